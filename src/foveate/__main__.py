@@ -1,0 +1,3 @@
+from foveate.tools.cli import main
+
+main()

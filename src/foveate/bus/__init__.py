@@ -1,0 +1,1 @@
+"""Topics, messages, sockets, the frame ring and the client."""

@@ -1,0 +1,146 @@
+"""Every message on the bus. Outside programs are written against these: add fields, and change none."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from foveate.box import Box
+
+
+class Message(Struct, kw_only=True):
+    """What every message carries. The publisher fills these in."""
+
+    v: int = 1
+    sender: str = ""
+    """The camera or worker that the topic names."""
+    seq: int = 0
+    """Counts up per topic, so that a gap shows."""
+    epoch: int = 0
+    """Changes when the sender restarts, and `seq` starts again with it."""
+    t_ns: int = 0
+    """CLOCK_MONOTONIC. The time of sending, unless the kind of message says otherwise."""
+    wall_ns: int = 0
+    """The time of sending, since 1970."""
+
+
+class FrameNotice(Message, kw_only=True):
+    """A frame is in the ring. `t_ns` is when it reached this box, with the network's jitter taken out."""
+
+    frame: int
+    """The source's frame count, from 0."""
+    ready_ns: int
+    """When the frame was complete in the ring."""
+    width: int
+    height: int
+    ring: str
+    """The name of the shared memory segment."""
+    generation: int
+    ticket: int
+    """Counts the frames written to this ring, from 1. It gives the slot, and shows an overwrite."""
+
+
+class Detected(Struct):
+    box: Box
+    score: float
+
+
+class Detections(Message, kw_only=True):
+    """The result of one whole-frame search. `t_ns` is that of the frame's notice."""
+
+    frame: int
+    width: int
+    height: int
+    detector: str
+    faces: list[Detected]
+
+
+class Track(Struct, omit_defaults=True):
+    id: int
+    state: Literal["tracked", "coasting"]
+    box: Box
+    score: float
+    pan: float | None = None
+    """The direction of the box's centre in the room, where the pose is known."""
+    tilt: float | None = None
+    rho: float | None = None
+    """The Bhattacharyya coefficient. This and the fields below appear where the method has them."""
+    phi: float | None = None
+    gamma: float | None = None
+    angle_deg: float | None = None
+    iterations: int | None = None
+
+
+class Tracks(Message, kw_only=True):
+    """All tracks in one frame. `t_ns` is the estimated time of exposure."""
+
+    frame: int
+    ready_ns: int
+    width: int
+    height: int
+    target: int | None
+    """The id that the camera follows."""
+    tracks: list[Track]
+
+
+class Pose(Message, kw_only=True):
+    """Where the head pointed at `t_ns`."""
+
+    pan: float
+    """Degrees, positive right."""
+    tilt: float
+    """Degrees, positive up."""
+    zoom: float
+    """Magnification."""
+
+
+class Command(Message, kw_only=True):
+    """One decision of the controller."""
+
+    motion: dict[str, Any]
+    mode: str
+    reason: str
+
+
+class Wire(Message, kw_only=True):
+    """Bytes exchanged with the head."""
+
+    direction: Literal["tx", "rx"]
+    data: bytes
+    protocol: str
+
+
+class Event(Message, kw_only=True):
+    """Something changed."""
+
+    event: str
+    """One word, such as acquired, lost, switched, fault, recovered or restart."""
+    reason: str
+    track: int | None = None
+
+
+class Health(Message, kw_only=True):
+    """How one worker fared over the last second."""
+
+    state: str
+    rate_hz: float
+    """Units of work done: frames, searches or control steps."""
+    drops: dict[str, int]
+    """What was dropped since the worker started, by cause."""
+    latency_ms: float | None
+    """The median delay of a unit of work."""
+    cpu: float
+    """The share of one core."""
+    memory_mb: float
+    """Resident memory."""
+
+
+KINDS: dict[str, type[Message]] = {
+    "frame": FrameNotice,
+    "detections": Detections,
+    "track": Tracks,
+    "pose": Pose,
+    "command": Command,
+    "wire": Wire,
+    "event": Event,
+    "health": Health,
+}

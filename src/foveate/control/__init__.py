@@ -1,0 +1,1 @@
+"""Geometry, estimation, target choice, and saccade and pursuit."""

@@ -1,0 +1,1 @@
+"""One driver per camera protocol. Codecs do no I/O."""

@@ -1,0 +1,78 @@
+"""The one interface behind which every protocol's driver sits."""
+
+from typing import Literal, NamedTuple, Protocol
+
+from foveate.ptz.motion import Motion
+from foveate.ptz.profile import HeadProfile
+
+
+class Ready(NamedTuple):
+    """The head is stopped and takes motions: at the start, and again after each outage."""
+
+    camera: str
+    t_ns: int
+    profile: HeadProfile
+
+
+class Reading(NamedTuple):
+    """Where the head was at `t_ns`: the driver's best estimate of when the head looked, not of the reply."""
+
+    camera: str
+    t_ns: int
+    pan_deg: float
+    tilt_deg: float
+    zoom_position: float
+
+
+class Sent(NamedTuple):
+    """A motion left for the head at `t_ns`. One that a newer motion replaced while it waited never does."""
+
+    camera: str
+    t_ns: int
+    motion: Motion
+
+
+class Exchange(NamedTuple):
+    """Bytes on the wire, without credentials."""
+
+    camera: str
+    t_ns: int
+    direction: Literal["tx", "rx"]
+    data: bytes
+    protocol: str
+
+
+class Trouble(NamedTuple):
+    """The head refused something or, if `down`, is out of reach until the next Ready."""
+
+    camera: str
+    t_ns: int
+    reason: str
+    down: bool
+
+
+Report = Ready | Reading | Sent | Exchange | Trouble
+
+
+class Link(Protocol):
+    """One port or connection, and the heads on it. No method blocks, and none reads a clock.
+
+    A link connects, stops its heads, polls their positions, retries and reconnects by itself.
+    """
+
+    def send(self, camera: str, motion: Motion) -> None:
+        """Queue a motion for the next `poll`. It replaces any waiting motion of the same motors."""
+
+    def poll(self, now_ns: int) -> list[Report]:
+        """Read what has arrived, write what is due, and tell what happened."""
+
+    def wake_ns(self) -> int:
+        """When `poll` must be called again even if nothing arrives."""
+
+    def filenos(self) -> list[int]:
+        """Descriptors that become readable when `poll` has something to do. They change on reconnection."""
+
+    def stopped(self) -> bool:
+        """Whether the last Stop has reached every head, as far as the protocol can tell."""
+
+    def close(self) -> None: ...

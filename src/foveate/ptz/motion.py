@@ -1,0 +1,49 @@
+"""What a head can be told to do, in no protocol's terms. Positive is right, up and tele."""
+
+from msgspec import Struct
+
+
+class _Motion(Struct, frozen=True, tag_field="kind", tag=str.lower):
+    pass
+
+
+class Drive(_Motion, frozen=True):
+    """Turn until told otherwise. Each value is a signed speed code, and 0 stops that axis."""
+
+    pan: int
+    tilt: int
+
+
+class Zoom(_Motion, frozen=True):
+    """Zoom until told otherwise, at a signed speed code. 0 stops."""
+
+    speed: int
+
+
+class Goto(_Motion, frozen=True):
+    """Turn to a pose, at the given speed code or else at the top speed."""
+
+    pan_deg: float
+    tilt_deg: float
+    speed: int | None = None
+
+
+class ZoomTo(_Motion, frozen=True):
+    position: float
+    """The share of the optical zoom's travel: 0 is wide and 1 is tele."""
+
+
+class Home(_Motion, frozen=True):
+    pass
+
+
+class Preset(_Motion, frozen=True):
+    number: int
+    store: bool = False
+
+
+class Stop(_Motion, frozen=True):
+    """Stop pan, tilt and zoom. It overtakes everything that waits, and is repeated until the head answers."""
+
+
+Motion = Drive | Zoom | Goto | ZoomTo | Home | Preset | Stop

@@ -1,0 +1,1 @@
+"""A simulated room, and a virtual camera head that speaks real protocols."""

@@ -1,0 +1,60 @@
+"""One picture, left as the decoder or the caller made it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+
+Colours = Literal["bgr", "bt601", "bt601-full", "bt709", "bt709-full"]
+"""`bgr` is one packed plane. The others are Y, U and V planes, in limited range unless marked full."""
+
+
+class TornFrameError(Exception):
+    """The writer reused the frame's memory while it was being read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A view of pixels that belong to a decoder, the frame ring or the caller.
+
+    Planes are C-contiguous and may be read-only. A YUV plane may be larger than the picture, since decoders
+    pad their rows: `width` and `height` say which part counts, and `chroma_shift` how many times U and V are
+    halved across and down. Whoever copies pixels out calls `verify` before acting on them.
+    """
+
+    planes: tuple[Pixels, ...]
+    width: int
+    height: int
+    colours: Colours
+    chroma_shift: tuple[int, int] = (1, 1)
+    pixel_aspect: float = 1.0
+    """A pixel's width over its height."""
+    intact: Callable[[], bool] | None = None
+
+    @classmethod
+    def from_bgr(cls, image: Pixels) -> "Frame":
+        """Wrap an 8-bit image as OpenCV gives it: BGR, BGRA or grey."""
+        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.ndim not in (2, 3):
+            found = (
+                f"{image.dtype} of shape {image.shape}"
+                if isinstance(image, np.ndarray)
+                else repr(type(image))
+            )
+            raise ValueError(f"an image must be a uint8 array of shape (height, width, 3), not {found}")
+        image = np.atleast_3d(image)
+        height, width, channels = image.shape
+        if not (height and width) or channels not in (1, 3, 4):
+            raise ValueError(
+                f"an image needs some pixels, with 1, 3 or 4 channels; its shape is {image.shape}"
+            )
+        bgr = image.repeat(3, axis=2) if channels == 1 else np.ascontiguousarray(image[:, :, :3])
+        return cls((bgr,), width, height, "bgr", (0, 0))
+
+    def verify(self) -> None:
+        """Raise TornFrameError unless everything read from the planes so far belongs to this frame."""
+        if self.intact is not None and not self.intact():
+            raise TornFrameError

@@ -1,0 +1,70 @@
+"""The interface of every single-target tracker."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from foveate.box import Box
+from foveate.video.frame import Frame, Pixels
+
+
+class Result(NamedTuple):
+    """Where the target is in one frame. The fields from `rho` on are set by the methods that have them."""
+
+    box: Box
+    """The best estimate, even when lost."""
+    score: float
+    lost: bool
+    rho: float | None = None
+    phi: float | None = None
+    gamma: float | None = None
+    angle_deg: float | None = None
+    iterations: int | None = None
+
+
+class Detection(NamedTuple):
+    box: Box
+    score: float
+
+
+class CameraMotion(NamedTuple):
+    """How the camera's own movement carried the target since the last frame."""
+
+    dx_px: float = 0.0
+    dy_px: float = 0.0
+    scale: float = 1.0
+
+
+STILL = CameraMotion()
+
+
+class Tracker(ABC):
+    """Follows one target. If a frame turns out torn, TornFrameError leaves the tracker as it was."""
+
+    def init(self, image: Pixels | Frame, box: Sequence[float]) -> None:
+        """Start on the target in `box`, which is (x, y, w, h) in pixels."""
+        frame = _as_frame(image)
+        self._start(frame, _checked(box, frame))
+
+    def update(self, image: Pixels | Frame, camera: CameraMotion = STILL) -> Result:
+        """Find the target in the next image."""
+        return self._step(_as_frame(image), camera)
+
+    @abstractmethod
+    def _start(self, frame: Frame, box: Box) -> None: ...
+
+    @abstractmethod
+    def _step(self, frame: Frame, camera: CameraMotion) -> Result: ...
+
+
+def _as_frame(image: Pixels | Frame) -> Frame:
+    return image if isinstance(image, Frame) else Frame.from_bgr(image)
+
+
+def _checked(values: Sequence[float], frame: Frame) -> Box:
+    if len(values) != 4:
+        raise ValueError(f"a box is (x, y, w, h), not {values}")
+    box = Box(*map(float, values))
+    if not (box.w > 0 and box.h > 0 and box.shared_area(Box(0, 0, frame.width, frame.height)) > 0):
+        raise ValueError(f"the box {tuple(box)} covers no part of the {frame.width}×{frame.height} picture")
+    return box

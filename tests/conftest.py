@@ -1,0 +1,58 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("repeatable")
+
+_FOOTAGE = os.environ.get("FOVEATE_FOOTAGE")
+_MODELS = os.environ.get("FOVEATE_MODELS")
+
+
+def _folder_or_skip(value, reason):
+    if value and Path(value).is_dir():
+        return Path(value).absolute()
+    if os.environ.get("FOVEATE_NO_SKIPS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def footage():
+    """The folder of real video."""
+    return _folder_or_skip(_FOOTAGE, "needs real video: set FOVEATE_FOOTAGE (see docs/development.md)")
+
+
+@pytest.fixture(scope="session")
+def models():
+    """The folder that holds YuNet."""
+    return _folder_or_skip(
+        _MODELS, "needs YuNet: run `foveate model fetch` and set FOVEATE_MODELS to its folder"
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_users_files():
+    """No test meets the user's daemon, state or model unless it asks to."""
+    with tempfile.TemporaryDirectory(prefix="fov") as folder, pytest.MonkeyPatch.context() as patch:
+        for name in ("RUNTIME_DIR", "STATE_DIR", "MODELS"):
+            patch.setenv(f"FOVEATE_{name}", f"{folder}/{name.lower()}")
+        yield
+
+
+@pytest.fixture
+def yunet(models, monkeypatch):
+    """Let the product find YuNet."""
+    monkeypatch.setenv("FOVEATE_MODELS", str(models))
+
+
+@pytest.fixture
+def runtime(monkeypatch):
+    """Fresh runtime and state folders, with a path short enough for a socket."""
+    with tempfile.TemporaryDirectory(prefix="fov") as folder:
+        monkeypatch.setenv("FOVEATE_RUNTIME_DIR", f"{folder}/run")
+        monkeypatch.setenv("FOVEATE_STATE_DIR", f"{folder}/state")
+        yield Path(folder, "run")

@@ -1,0 +1,1 @@
+"""One module per command. Each imports its heavy parts on use, so that `--help` is quick."""

@@ -1,0 +1,1 @@
+"""One thin loop per process, around the library's plain objects."""
