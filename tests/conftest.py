@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from support.needs import need
+
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("repeatable")
 
@@ -13,11 +15,8 @@ _MODELS = os.environ.get("FOVEATE_MODELS")
 
 
 def _folder_or_skip(value, reason):
-    if value and Path(value).is_dir():
-        return Path(value).absolute()
-    if os.environ.get("FOVEATE_NO_SKIPS"):
-        pytest.fail(reason)
-    pytest.skip(reason)
+    need(value and Path(value).is_dir(), reason)
+    return Path(value).absolute()
 
 
 @pytest.fixture(scope="session")

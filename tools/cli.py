@@ -1,11 +1,14 @@
 """The `foveate` command: the table of commands, and how failures reach the user."""
 
+import importlib
 import os
+import pkgutil
 import sys
 
 import typer
 
 from foveate.errors import FoveateError
+from foveate.tools import commands
 
 app = typer.Typer(
     help="Detect and track faces, and steer a pan/tilt/zoom camera to follow one.",
@@ -19,6 +22,10 @@ app = typer.Typer(
 @app.callback()
 def _root() -> None:
     pass
+
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(importlib.import_module(f"{commands.__name__}.{_module.name}").app)
 
 
 def main() -> None:

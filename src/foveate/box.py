@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Box(NamedTuple):
-    """The origin is the top left corner of the top left pixel, so pixel (0, 0) has its centre at (0.5, 0.5)."""
+    """The origin is the picture's top left corner, so pixel (0, 0) has its centre at (0.5, 0.5)."""
 
     x: float
     y: float

@@ -1,4 +1,4 @@
-"""The one way in which hot loops are compiled. Only modules that hold kernels import this, and numba with it."""
+"""The one way in which hot loops are compiled. Only modules with kernels import this, and so numba."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar

@@ -91,6 +91,17 @@ class Pose(Message, kw_only=True):
     """Degrees, positive up."""
     zoom: float
     """Magnification."""
+    pan_dps: float = 0.0
+    """How fast the head turns from `t_ns` on, as far as control can tell."""
+    tilt_dps: float = 0.0
+    view_deg: float = 0.0
+    """The horizontal field of view."""
+    video_delay_s: float = 0.0
+    """From exposure until a frame reaches this box."""
+    flipped: tuple[bool, bool] = (False, False)
+    """Whether the picture's x and y run against the head's pan and tilt."""
+    measured: bool = True
+    """False for a head that reports no position: the angles are then reckoned, and drift."""
 
 
 class Command(Message, kw_only=True):
@@ -99,6 +110,21 @@ class Command(Message, kw_only=True):
     motion: dict[str, Any]
     mode: str
     reason: str
+
+
+class Step(Message, kw_only=True):
+    """One step of the controller, for replay. `t_ns` is the time that the controller was given."""
+
+    inputs: list[dict[str, Any]]
+    """What the step consumed, in order."""
+
+
+class Snapshot(Message, kw_only=True):
+    """The controller's whole state, from which a replay can start."""
+
+    next_step: int
+    """The `seq` of the first step after this state."""
+    state: dict[str, Any]
 
 
 class Wire(Message, kw_only=True):
@@ -140,6 +166,8 @@ KINDS: dict[str, type[Message]] = {
     "track": Tracks,
     "pose": Pose,
     "command": Command,
+    "step": Step,
+    "snapshot": Snapshot,
     "wire": Wire,
     "event": Event,
     "health": Health,
