@@ -1,0 +1,39 @@
+"""What users can set about finding and tracking faces."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+DetectorName = Literal["auto", "yunet", "cascade", "colour"]
+Method = Literal["face", "object", "comaniciu-ramesh", "camshift", "weighted", "ratio", "candidate"]
+TargetRule = Literal["largest", "central", "first", "manual"]
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class DetectionSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    detector: DetectorName = "auto"
+    """`auto` is YuNet where its model is installed, and the embedded cascades otherwise."""
+    threshold: Share | None = None
+    """The least score of a face that starts a track. Unset, each detector has its own."""
+
+
+class BestPictureSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    save: bool = False
+    """Keep the best picture of each followed face in the state folder."""
+    max_mb: Annotated[float, Meta(gt=0, le=1e6)] = 100.0
+    """The oldest pictures of a camera go when together they take more than this."""
+    max_age_days: Annotated[float, Meta(gt=0, le=36_500)] = 7.0
+
+
+class TrackingSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    method: Method = "face"
+    kalman: bool = False
+    """Start each search where a Kalman filter expects the target."""
+    failure_threshold: Share | None = None
+    """A tracker whose score falls below this has lost its target. Unset, each method has its own."""
+    max_faces: Annotated[int, Meta(ge=1, le=200)] = 20
+    """Past this many, the least important faces are dropped and counted."""
+    choose: TargetRule = "largest"
+    """Which face becomes the target when there is none. `manual` waits for `foveate follow`."""
+    best_pictures: BestPictureSettings = BestPictureSettings()
