@@ -54,6 +54,16 @@ class Frame:
         bgr = image.repeat(3, axis=2) if channels == 1 else np.ascontiguousarray(image[:, :, :3])
         return cls((bgr,), width, height, "bgr", (0, 0))
 
+    def visible_planes(self) -> list[Pixels]:
+        """Views of the planes without their padding."""
+        across, down = self.chroma_shift
+        chroma_width, chroma_height = -(-self.width >> across), -(-self.height >> down)
+        first, *chroma = self.planes
+        return [
+            first[: self.height, : self.width],
+            *(plane[:chroma_height, :chroma_width] for plane in chroma),
+        ]
+
     def verify(self) -> None:
         """Raise TornFrameError unless everything read from the planes so far belongs to this frame."""
         if self.intact is not None and not self.intact():

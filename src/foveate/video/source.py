@@ -1,0 +1,140 @@
+"""The `source` setting as people type it, and what can be checked without opening the video."""
+
+import os
+import re
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote, unquote, urlsplit
+
+from foveate.errors import FoveateError, UsageError
+
+Kind = Literal["file", "device", "rtsp", "http", "unix"]
+
+_NETWORK_KINDS: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "http", "https": "http"}
+_FORMS = "a video file, /dev/video0, rtsp://host/path or http://host/path"
+_DEVICE = re.compile(r"/dev/(?!shm/)")
+# Some makers put the password in the query, and some in the path: /user=admin_password=x_channel=1.
+_SECRET_FIELD = re.compile(r"((?:pass(?:word|wd)?|pwd?|pas|token|auth|key|secret)=)[^&;]*", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where video comes from. `str` and `repr` hide the password."""
+
+    kind: Kind
+    location: str = field(repr=False)
+    """An absolute path, or a URL with its credentials. Never show it."""
+    redacted: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.kind == "file"
+
+    def __str__(self) -> str:
+        return self.redacted
+
+
+def parse_source(
+    text: str, username: str | None = None, password: str | None = None, *, folder: Path | None = None
+) -> Source:
+    """Understand a source, or raise UsageError. A relative path starts from `folder` or the working one.
+
+    `username` and `password` count as typed, and go before any in the URL, which are percent-encoded.
+    """
+    text = text.strip()
+    if not text or not text.isprintable():
+        raise UsageError(f"the video source is empty or holds a control character: give {_FORMS}")
+    match = re.match(r"([a-z][a-z0-9+.-]*)://(.*)", text, re.IGNORECASE)
+    scheme, rest = (match[1].lower(), match[2]) if match else ("", text)
+    if scheme in _NETWORK_KINDS:
+        return _network_source(scheme, rest, username, password)
+    if scheme not in ("", "file", "v4l2", "unix"):
+        raise UsageError(f"video cannot be read from {scheme}:// addresses: give {_FORMS}")
+    if text.isdecimal():
+        rest = f"/dev/video{text}"
+    path = (folder or Path.cwd()) / os.path.expanduser(unquote(rest) if scheme == "file" else rest)  # noqa: PTH111
+    location = str(path.absolute())
+    if not scheme and re.match(r"(rtsps?|https?):|[^/]*:.*@|\d+(\.\d+){3}(:\d+)?(/|$)", text, re.IGNORECASE):
+        if not os.path.exists(location):  # noqa: PTH110
+            raise UsageError("the video source looks like an address: begin it with rtsp:// or http://")
+    if scheme == "unix":
+        return Source("unix", location, f"unix://{location}")
+    return Source("device" if scheme == "v4l2" or _DEVICE.match(location) else "file", location, location)
+
+
+def _network_source(scheme: str, rest: str, username: str | None, password: str | None) -> Source:
+    authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
+    credentials, _, host = authority.rpartition("@")
+    tail = rest[len(authority) :]
+    if "@" in tail and ":" in authority and not re.fullmatch(r"[^@]*:\d+|.*@[^@]*\..*", authority):
+        raise UsageError(
+            "the password in the video address holds / ? or #: write them as %2F %3F %23,"
+            " or put the password in the `password` setting as it is"
+        )
+    try:
+        parts = urlsplit(f"//{host}")
+        valid = parts.hostname and parts.port != 0 and " " not in host
+    except ValueError:
+        valid = False
+    if not valid:
+        raise UsageError(
+            f"the video address needs a host, and a port from 1 to 65535 if any: {scheme}://host/path"
+        )
+    name, _, secret = credentials.partition(":")
+    username, password = username or unquote(name), password or unquote(secret)
+    if password and not username:
+        raise UsageError("the video source has a password but no user: set `username`")
+    user = quote(username, safe="")
+    login = f"{user}:{quote(password, safe='')}@" if user else ""
+    shown = f"{user}:***@" if password else "***@" if user else ""
+    shown_tail = _SECRET_FIELD.sub(r"\1***", tail)
+    if "@" in tail:
+        # What looks like a port and a path may be a password that was not encoded.
+        shown, host_shown, shown_tail = "***@", "", shown_tail.rpartition("@")[2]
+    else:
+        host_shown = host
+    return Source(
+        _NETWORK_KINDS[scheme],
+        f"{scheme}://{login}{host}{tail.replace(' ', '%20')}",
+        f"{scheme}://{shown}{host_shown}{shown_tail}",
+    )
+
+
+def check_source(source: Source) -> None:
+    """Raise one clear error for a file or device that is missing, forbidden or plainly not video."""
+    if source.kind == "file":
+        check_file(Path(source.location))
+    elif source.kind == "device":
+        _check_device(Path(source.location))
+
+
+def check_file(path: Path) -> None:
+    status = _status(path, "video file", "check the path")
+    if not stat.S_ISREG(status.st_mode):
+        what = "a folder" if stat.S_ISDIR(status.st_mode) else "not an ordinary file"
+        raise UsageError(f"{path} is {what}: name a video file")
+    if not os.access(path, os.R_OK):
+        raise FoveateError(f"this user may not read the video file {path}: check its permissions")
+    if not status.st_size:
+        raise FoveateError(f"the video file {path} is empty")
+
+
+def _check_device(path: Path) -> None:
+    status = _status(path, "video device", "plug the camera in, or see `ls /dev/v4l/by-id`")
+    if not stat.S_ISCHR(status.st_mode):
+        raise UsageError(f"{path} is not a video device: name one such as /dev/video0")
+    if not os.access(path, os.R_OK | os.W_OK):
+        raise FoveateError(
+            f"this user may not open {path}: run `sudo usermod -aG video $USER` and log in again"
+        )
+
+
+def _status(path: Path, what: str, advice: str) -> os.stat_result:
+    try:
+        return path.stat()
+    except FileNotFoundError:
+        raise UsageError(f"the {what} {path} does not exist: {advice}") from None
+    except OSError as error:
+        raise FoveateError(f"cannot reach the {what} {path}: {error.strerror}") from None
