@@ -1,0 +1,52 @@
+"""The table `[cameras.NAME.control]`. There are no gains to tune: these say what the shot should be."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+_Seconds = Annotated[float, Meta(ge=0, le=86_400)]
+_Magnification = Annotated[float, Meta(ge=1, le=100)]
+_Pan = Annotated[float, Meta(ge=-180, le=180)]
+_Tilt = Annotated[float, Meta(ge=-90, le=90)]
+
+
+class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    face_size: Annotated[float, Meta(ge=0.03, le=0.5)] | None = None
+    """Zoom to keep the face at this share of the picture's height. Unset, the zoom is left alone."""
+    headroom: Annotated[float, Meta(ge=0.1, le=0.5)] = 0.3
+    """With `face_size`: the share of the picture's height above the face. It never aims below the centre."""
+    max_zoom: _Magnification | None = None
+    """The most that `face_size` may magnify."""
+    fixed_zoom: _Magnification | None = None
+    """Follow at this magnification."""
+    pan_only: bool = False
+    max_speed_dps: Annotated[float, Meta(ge=1, le=1000)] | None = None
+    """The fastest that following may turn the head."""
+    pan_limits: tuple[_Pan, _Pan] | None = None
+    """Travel limits in degrees, lowest first. They bind the operator too."""
+    tilt_limits: tuple[_Tilt, _Tilt] | None = None
+
+    coast_s: Annotated[float, Meta(ge=0, le=3)] = 0.5
+    """How long the head goes on along an unseen target's path."""
+    widen_after_s: _Seconds = 2.0
+    """From the last sight of the target until the zoom widens. 0 is never."""
+    home_after_s: _Seconds = 15.0
+    """From the last sight of the target until the head goes home. 0 is never."""
+    home: tuple[_Pan, _Tilt] | None = None
+    """Home as pan and tilt. Unset, it is the head's own."""
+    resume_after_s: _Seconds = 10.0
+    """From the last move by hand until following resumes. 0 waits for `foveate resume`."""
+
+    flipped: tuple[bool, bool] = (False, False)
+    """Without a calibration: whether the picture's x and y run against the head's pan and tilt."""
+
+    def __post_init__(self) -> None:
+        if self.face_size is not None and self.fixed_zoom is not None:
+            raise ValueError("face_size and fixed_zoom both set the zoom: keep one")
+        for axis, name in enumerate(("pan_limits", "tilt_limits")):
+            if (limits := getattr(self, name)) is None:
+                continue
+            if limits[0] >= limits[1]:
+                raise ValueError(f"{name} must be [lowest, highest], not {list(limits)}")
+            if self.home is not None and not limits[0] <= self.home[axis] <= limits[1]:
+                raise ValueError(f"home {list(self.home)} lies outside {name} {list(limits)}")
