@@ -1,5 +1,8 @@
 """What the controller needs to know of a head: from its model's data sheet, or from calibration."""
 
+import math
+from bisect import bisect_left
+
 from msgspec import Struct
 
 
@@ -11,6 +14,17 @@ class Axis(Struct, frozen=True):
     acceleration_dps2: float
     step_deg: float
     """The resolution of positions."""
+
+    @property
+    def endless(self) -> bool:
+        """Whether the axis has no end stops. Its positions then wrap at ±180°."""
+        return self.max_deg - self.min_deg >= 360
+
+    def clamped(self, angle_deg: float) -> float:
+        """The nearest position that the axis has."""
+        if self.endless:
+            return math.remainder(angle_deg, 360)
+        return min(max(angle_deg, self.min_deg), self.max_deg)
 
 
 class HeadProfile(Struct, frozen=True):
@@ -25,3 +39,43 @@ class HeadProfile(Struct, frozen=True):
     """From handing a motion to the link until the motors begin to obey."""
     reports_position: bool = True
     can_goto: bool = True
+
+    def view_at(self, zoom_position: float) -> float:
+        """The horizontal field of view in degrees. Focal length grows geometrically between table rows."""
+        rows = self.view_deg
+        after = bisect_left(rows, (zoom_position,))
+        if after in (0, len(rows)):
+            return rows[min(after, len(rows) - 1)][1]
+        (start, wider), (end, narrower) = rows[after - 1], rows[after]
+        share = (zoom_position - start) / (end - start)
+        return _view_deg(_half_width(wider) ** (1 - share) * _half_width(narrower) ** share)
+
+    def magnification_at(self, zoom_position: float) -> float:
+        return _half_width(self.view_deg[0][1]) / _half_width(self.view_at(zoom_position))
+
+
+def lens(wide_deg: float, magnifications: dict[float, float]) -> tuple[tuple[float, float], ...]:
+    """A table for `view_deg`, from the widest view and the magnification at each zoom position."""
+    return tuple((at, _view_deg(_half_width(wide_deg) / times)) for at, times in magnifications.items())
+
+
+def geometric_zoom(times: float) -> dict[float, float]:
+    """The usual guess where no table is published: each step of travel magnifies by the same factor."""
+    return {step / 8: times ** (step / 8) for step in range(9)}
+
+
+def even_speeds(slowest: float, fastest: float, codes: int) -> tuple[float, ...]:
+    return tuple(slowest + (fastest - slowest) * code / (codes - 1) for code in range(codes))
+
+
+def speed_of(code: int, speeds: tuple[float, ...]) -> float:
+    """The signed speed of a signed code. A code past the table gives the top speed."""
+    return math.copysign(speeds[min(abs(code), len(speeds)) - 1], code) if code and speeds else 0.0
+
+
+def _half_width(view_deg: float) -> float:
+    return math.tan(math.radians(view_deg / 2))
+
+
+def _view_deg(half_width: float) -> float:
+    return 2 * math.degrees(math.atan(half_width))

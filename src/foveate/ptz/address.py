@@ -1,0 +1,227 @@
+"""Where a head is and how to talk to it: the value of `--ptz`, and of `ptz` in the config."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+from msgspec import Struct
+
+from foveate.errors import UsageError
+from foveate.ptz.visca.models import ALIASES, MODELS
+
+Scheme = Literal["visca", "visca+udp", "visca+tcp", "pelco-d", "pelco-d+tcp", "onvif", "uvc", "digital"]
+
+BAUD_RATES = (1200, 2400, 4800, 9600, 19200, 38400, 57600, 115200)
+MAX_URL_LENGTH = 2000
+RAW_VISCA_UDP_PORT = 1259
+
+_OPTIONS: dict[Scheme, dict[str, Any]] = {
+    "visca": {"baud": 9600, "address": 1, "profile": "", "replies": True},
+    "visca+udp": {"profile": "", "framing": "sony", "sequence": True, "replies": True},
+    "visca+tcp": {"address": 1, "profile": "", "replies": True},
+    "pelco-d": {"baud": 2400, "address": 1, "replies": True},
+    "pelco-d+tcp": {"address": 1, "replies": True},
+    "onvif": {"profile": "", "tls": False},
+    "uvc": {},
+    "digital": {},
+}
+"""The options that each scheme takes, with their defaults."""
+_PORTS = {"visca+udp": 52381, "visca+tcp": 5678, "pelco-d+tcp": 4001, "onvif": 80}
+_SPELLINGS = {"pelcod": "pelco-d", "pelco": "pelco-d", "pelco_d": "pelco-d", "v4l2": "uvc"}
+_YES_NO = dict.fromkeys(("yes", "true", "on", "1"), True) | dict.fromkeys(("no", "false", "off", "0"), False)
+_FORMS = (
+    "visca:///dev/ttyUSB0, visca+udp://HOST, visca+tcp://HOST, pelco-d:///dev/ttyUSB0, onvif://HOST, "
+    "uvc:///dev/video0, digital or none"
+)
+
+
+class PtzAddress(Struct, frozen=True, omit_defaults=True):
+    """As text it leaves the credentials out. Encoded by msgspec it holds them."""
+
+    scheme: Scheme
+    device: str = ""
+    host: str = ""
+    port: int = 0
+    baud: int = 0
+    address: int = 1
+    """The head's number on its line."""
+    profile: str = ""
+    """VISCA: the model, where the head is not to be asked. ONVIF: the media profile's name or token."""
+    replies: bool = True
+    """False for a line that is wired one way."""
+    framing: Literal["sony", "raw"] = "sony"
+    sequence: bool = True
+    """False for a camera that works only if every message is numbered 0."""
+    tls: bool = False
+    username: str = ""
+    password: str = ""
+
+    @property
+    def endpoint(self) -> str:
+        """The device, or the host and port."""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return self.device or (f"{host}:{self.port}" if host else "")
+
+    def link_key(self, camera: str) -> str:
+        """Equal for cameras that must share one link, and so one control worker."""
+        if self.scheme == "visca+udp":
+            return f"udp:{self.port}"
+        if self.scheme in ("onvif", "digital"):
+            return f"{self.scheme}:{camera}"
+        return os.path.realpath(self.device) if self.device else self.endpoint
+
+    def __str__(self) -> str:
+        if self.scheme == "digital":
+            return self.scheme
+        query = "&".join(
+            f"{name}={('no', 'yes')[value] if isinstance(value, bool) else quote(str(value))}"
+            for name, default in _defaults(self.scheme, self.port).items()
+            if (value := getattr(self, name)) != default
+        )
+        return f"{self.scheme}://{self.endpoint}{'?' if query else ''}{query}"
+
+    def __repr__(self) -> str:
+        return f"PtzAddress({str(self)!r})"
+
+
+def parse_ptz(url: str, username: str | None = None, password: str | None = None) -> PtzAddress | None:
+    """Read an address as people type it; None means no head. No error repeats the credentials.
+
+    `username` and `password` are taken as they are, and win over percent-encoded ones in the URL.
+    """
+    url = url.strip()
+    if len(url) > MAX_URL_LENGTH or not url.isprintable():
+        raise UsageError(f"a PTZ address must be one line of at most {MAX_URL_LENGTH} characters")
+    if url.lower() in ("", "none"):
+        return None
+    name, _, rest = ("visca", "", url) if url.startswith(("/", "~", ".")) else url.partition(":")
+    name = _SPELLINGS.get(name.lower(), name.lower())
+    scheme = next((scheme for scheme in _OPTIONS if scheme == name), None)
+    if scheme is None:
+        raise UsageError(f"the PTZ address names no known protocol; write it like {_FORMS}")
+    rest = rest.removeprefix("//")
+    if scheme in _PORTS:
+        fields, query = _network_fields(scheme, rest)
+        fields |= {key: value for key, value in (("username", username), ("password", password)) if value}
+        if scheme != "onvif":  # No other protocol has a login, so these were meant for the video.
+            fields["username"] = fields["password"] = ""
+    else:
+        path, _, query = rest.partition("?")
+        fields = _device_fields(scheme, path)
+    options = _options(scheme, query)
+    if scheme in _PORTS and not fields["port"]:
+        raw = options.get("framing") == "raw"
+        fields["port"] = RAW_VISCA_UDP_PORT if raw else 443 if options.get("tls") else _PORTS[scheme]
+    return PtzAddress(scheme, **fields, **_defaults(scheme, fields.get("port", 0)) | options)
+
+
+def group_by_link(heads: Mapping[str, PtzAddress]) -> list[dict[str, PtzAddress]]:
+    """Sort cameras into those that share a link. Raises UsageError if two of them clash."""
+    links: dict[str, dict[str, PtzAddress]] = {}
+    owners: dict[tuple[object, ...], str] = {}
+    for camera, head in heads.items():
+        key = head.link_key(camera)
+        neighbours = links.setdefault(key, {})
+        for other, theirs in neighbours.items():
+            if (head.scheme, head.baud) != (theirs.scheme, theirs.baud):
+                raise UsageError(
+                    f"cameras {other} and {camera} share {head.endpoint}, "
+                    f"so they need the same protocol and baud rate, not {theirs} and {head}"
+                )
+        place = (head.host, head.port, head.profile if head.scheme == "onvif" else "") if head.host else key
+        if (owner := owners.setdefault((place, head.address), camera)) != camera:
+            hint = "; give each its own ?address=" if "address" in _OPTIONS[head.scheme] else ""
+            raise UsageError(f"cameras {owner} and {camera} would both steer the head at {head}{hint}")
+        neighbours[camera] = head
+    return list(links.values())
+
+
+def _defaults(scheme: Scheme, port: int) -> dict[str, Any]:
+    if scheme == "visca+udp" and port == RAW_VISCA_UDP_PORT:
+        return _OPTIONS[scheme] | {"framing": "raw"}
+    if scheme == "onvif" and port == 443:
+        return _OPTIONS[scheme] | {"tls": True}
+    return _OPTIONS[scheme]
+
+
+def _device_fields(scheme: Scheme, path: str) -> dict[str, Any]:
+    if scheme == "digital":
+        if path:
+            raise UsageError("the PTZ address `digital` takes no device or host")
+        return {}
+    path = unquote(path)
+    if path.startswith(("dev/", "/~")):  # One slash too few, or one too many.
+        path = f"/{path}" if path[0] == "d" else path[1:]
+    if not path.startswith(("/", "~", ".")) or not path.isprintable():
+        example = "uvc:///dev/video0" if scheme == "uvc" else f"{scheme}:///dev/ttyUSB0"
+        network = "" if scheme == "uvc" else f"; for a network camera, write {scheme}+tcp://HOST"
+        network += " or visca+udp://HOST" if scheme == "visca" else ""
+        raise UsageError(f"a {scheme} address needs the path of a device, as in {example}{network}")
+    return {"device": str(Path(os.path.expanduser(path)).absolute())}  # noqa: PTH111 (it never raises)
+
+
+def _network_fields(scheme: Scheme, rest: str) -> tuple[dict[str, Any], str]:
+    # The last @ ends the login, so that a password typed without encoding is never read as a host.
+    login, _, place = rest.rpartition("@")
+    username, _, password = login.partition(":")
+    try:
+        parts = urlsplit(f"//{place}")
+        host, port = parts.hostname, parts.port
+        (host or "").encode("idna")
+    except ValueError:
+        host = port = None
+    if not host or " " in host or port == 0:
+        raise UsageError(
+            f"a {scheme} address needs a host, and may have a port from 1 to 65535, "
+            f"as in {scheme}://192.168.0.90:{_PORTS[scheme]}"
+        )
+    if parts.path.rstrip("/").lower() not in ("", "/onvif/device_service"):
+        raise UsageError(f"a {scheme} address takes no path after its host")
+    return {
+        "host": host,
+        "port": port,
+        "username": unquote(username),
+        "password": unquote(password),
+    }, parts.query
+
+
+def _options(scheme: Scheme, query: str) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for typed, text in parse_qsl(query.replace(";", "&").replace("?", "&"), keep_blank_values=True):
+        name = typed.strip().lower()
+        if name not in _OPTIONS[scheme]:
+            known = ", ".join(_OPTIONS[scheme]) or "none"
+            raise UsageError(f"a {scheme} address has no option {name!r}; its options are: {known}")
+        value = _value(scheme, name, text.strip())
+        if options.setdefault(name, value) != value:
+            raise UsageError(f"the PTZ address gives {name} twice, with different values")
+    return options
+
+
+def _value(scheme: Scheme, name: str, text: str) -> object:
+    choices: Mapping[str, object]
+    if name == "profile" and scheme == "onvif":
+        return text
+    if name == "profile":
+        choices = {model: model for model in MODELS} | ALIASES
+    elif name == "baud":
+        choices = {str(baud): baud for baud in BAUD_RATES}
+    elif name == "address":
+        choices = {str(number): number for number in range(1, 8 if "visca" in scheme else 256)}
+    else:
+        choices = {"sony": "sony", "raw": "raw"} if name == "framing" else _YES_NO
+    for spelling, value in choices.items():
+        if _plain(spelling) == _plain(text):
+            return value
+    allowed = f"from 1 to {len(choices)}" if name == "address" else f"one of {', '.join(choices)}"
+    raise UsageError(f"{name} in a {scheme} address must be {allowed}, not {text!r}")
+
+
+def _plain(text: str) -> str:
+    """Without the differences between `EVI D30` and `evi-d30`, or between `01` and `1`."""
+    return text.lstrip("0") if text.isdigit() else text[:1].lower() + text[1:].lower().translate(_SEPARATORS)
+
+
+_SEPARATORS = str.maketrans("", "", " -_")

@@ -1,0 +1,1 @@
+"""Sony's VISCA, on a serial line and over IP."""

@@ -1,0 +1,171 @@
+"""VISCA cameras as data: scales, speeds, lenses and packet layouts, from their manuals.
+
+No manual gives accelerations or zoom times, and some give no speed table or lens curve. Those are estimates
+here, which `foveate calibrate` improves on.
+"""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from foveate.ptz.profile import Axis, HeadProfile, even_speeds, geometric_zoom, lens
+
+SONY_VENDOR_IDS = (0x0001, 0x0020)
+
+_ACCELERATION_DPS2 = 300.0
+_COMMAND_DELAY_S = 0.02
+"""A Drive spends 9 ms on a 9600-baud wire, waits half a video field, and at times waits for an inquiry."""
+
+
+class ViscaModel(Struct, frozen=True):
+    profile: HeadProfile
+    model_ids: tuple[int, ...] = ()
+    nibbles: tuple[int, int] = (4, 4)
+    """The width of pan and tilt positions."""
+    pan_sign: int = 1
+    """-1 where positions count up to the left."""
+    zoom_units: int = 0x4000
+    """The position at the end of the optical zoom."""
+    slowest_zoom: int = 0
+    one_goto_speed: bool = False
+    """An absolute move takes one speed for both axes, followed by a zero."""
+    presets: int = 16
+    reserved_presets: tuple[int, ...] = ()
+    """Numbers that do something else, such as opening the menu."""
+    tracks_by_itself: bool = False
+
+
+def _axis(min_deg: float, max_deg: float, units_per_deg: float, speeds_dps: tuple[float, ...]) -> Axis:
+    return Axis(min_deg, max_deg, speeds_dps, _ACCELERATION_DPS2, 1 / units_per_deg)
+
+
+def _head(
+    name: str, pan: Axis, tilt: Axis, wide_deg: float, zoom: dict[float, float], zoom_codes: int = 8
+) -> HeadProfile:
+    zoom_speeds = even_speeds(1 / 8, 1 / 2, zoom_codes)
+    return HeadProfile(name, pan, tilt, lens(wide_deg, zoom), zoom_speeds, _COMMAND_DELAY_S)
+
+
+def _zoom_table(magnifications: dict[int, float]) -> dict[float, float]:
+    return {0.0: 1.0} | {units / 0x4000: times for units, times in magnifications.items()}
+
+
+def _rising(slowest: float, fastest: float, codes: int) -> tuple[float, ...]:
+    """Sony's published speed tables are close to geometric, so this is the guess where there is none."""
+    return tuple(slowest * (fastest / slowest) ** (code / (codes - 1)) for code in range(codes))
+
+
+# fmt: off
+_D100_SPEEDS = (2.0, 2.4, 3.0, 3.7, 4.7, 6.1, 7.4, 9.1, 11, 14, 18, 22,
+                27, 34, 42, 52, 65, 81, 100, 125, 155, 190, 240, 300)
+_SRG_PAN_SPEEDS = (1.1, 1.3, 1.6, 2.2, 2.9, 6.7, 11, 23, 24, 27, 41, 43,
+                   47, 49, 54, 57, 62, 64, 69, 72, 80, 84, 91, 101)
+_SRG_TILT_SPEEDS = (1.1, 1.3, 1.6, 2.2, 2.9, 6.7, 11, 16, 26, 29, 31, 34,
+                    50, 52, 54, 57, 62, 64, 69, 72, 80, 84, 91)
+_360SHE_SPEEDS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.9, 1.2, 1.5, 1.9, 2.4, 3.0, 3.6,
+                  4.2, 6.6, 7.8, 8.9, 13, 16, 20, 24, 30, 38, 47, 60)
+# fmt: on
+_ZOOM_12X = _zoom_table({0x1970: 2, 0x249C: 3, 0x2B5F: 4, 0x33C4: 6, 0x392F: 8, 0x4000: 12})
+_ZOOM_30X = _zoom_table({0x16A1: 2, 0x2063: 3, 0x2A1D: 5, 0x3486: 10, 0x3D60: 20, 0x4000: 30})
+
+EVI_D30 = _head(
+    "evi-d30",
+    _axis(-100, 100, 8.8, even_speeds(80 / 24, 80, 24)),
+    _axis(-25, 25, 12, even_speeds(2.5, 50, 20)),
+    48.8,
+    geometric_zoom(12),
+    zoom_codes=6,
+)
+_EVI_D70 = _head(
+    "evi-d70",
+    _axis(-170, 170, 40 / 3, _rising(1.7, 100, 24)),
+    _axis(-30, 90, 40 / 3, _rising(1.7, 90, 23)),
+    48,
+    geometric_zoom(18),
+)
+_EVI_D100 = _head(
+    "evi-d100",
+    _axis(-100, 100, 14.4, _D100_SPEEDS),
+    _axis(-25, 25, 14.4, _D100_SPEEDS[:20]),
+    65,
+    geometric_zoom(10),
+)
+_SRG_120DH = _head(
+    "srg-120dh", _axis(-100, 100, 51.2, _D100_SPEEDS), _axis(-25, 25, 51.2, _D100_SPEEDS[:20]), 71, _ZOOM_12X
+)
+_SRG_300H = _head(
+    "srg-300h", _axis(-170, 170, 51.2, _SRG_PAN_SPEEDS), _axis(-20, 90, 51.2, _SRG_TILT_SPEEDS), 65, _ZOOM_30X
+)
+_SRG_360SHE = _head(
+    "srg-360she", _axis(-170, 170, 512, _360SHE_SPEEDS), _axis(-30, 90, 512, _360SHE_SPEEDS), 65, _ZOOM_30X
+)
+_BRC_X400 = _head(
+    "brc-x400",
+    _axis(-170, 170, 51.2, _SRG_PAN_SPEEDS),
+    _axis(-20, 90, 51.2, tuple(min(speed, 91) for speed in _SRG_PAN_SPEEDS)),
+    70,
+    geometric_zoom(20),
+)
+_BRC_X1000 = _head(
+    "brc-x1000",
+    _axis(-170, 170, 235.9, _360SHE_SPEEDS),
+    _axis(-30, 90, 235.9, _360SHE_SPEEDS),
+    64.6,
+    _ZOOM_12X,
+)
+_BRC_H700 = _head(
+    "brc-h700",
+    _axis(-170, 170, 35416 / 170, _360SHE_SPEEDS),
+    _axis(-30, 90, 35416 / 170, _360SHE_SPEEDS),
+    60.3,
+    _ZOOM_12X,
+)
+_GENERIC = _head(
+    "generic",
+    _axis(-170, 170, 14.4, even_speeds(1.7, 100, 24)),
+    _axis(-30, 90, 14.4, even_speeds(1.7, 69.9, 20)),
+    60.7,
+    geometric_zoom(20),
+)
+
+
+def _ptzoptics(times: int, wide_deg: float) -> ViscaModel:
+    profile = replace(_GENERIC, name=f"ptzoptics-{times}x", view_deg=lens(wide_deg, geometric_zoom(times)))
+    return ViscaModel(profile, presets=255, reserved_presets=tuple(range(90, 100)))
+
+
+MODELS = {
+    model.profile.name: model
+    for model in (
+        ViscaModel(EVI_D30, (0x0402,), zoom_units=0x3FF, slowest_zoom=2, presets=6, tracks_by_itself=True),
+        ViscaModel(_EVI_D70, (0x040E,), presets=6),
+        ViscaModel(_EVI_D100, (0x040D,), presets=6),
+        ViscaModel(_SRG_120DH, (0x0511,)),
+        ViscaModel(_SRG_300H, (0x0513,)),
+        ViscaModel(_SRG_360SHE, (0x0604,), (5, 5), one_goto_speed=True, presets=100),
+        ViscaModel(_BRC_X400, (0x051C, 0x0617), one_goto_speed=True, presets=100),
+        ViscaModel(_BRC_X1000, (0x0519, 0x051A), (5, 4), pan_sign=-1, one_goto_speed=True, presets=100),
+        ViscaModel(_BRC_H700, (), (5, 4), pan_sign=-1, one_goto_speed=True),
+        _ptzoptics(12, 72.5),
+        _ptzoptics(20, 60.7),
+        _ptzoptics(30, 60.7),
+        ViscaModel(_GENERIC, presets=90),
+    )
+}
+
+ALIASES = {
+    "evi-d31": "evi-d30",
+    "srg-x400": "brc-x400",
+    "brc-h800": "brc-x1000",
+    "ptzoptics": "ptzoptics-20x",
+}
+
+
+def model_by_id(vendor_id: int, model_id: int) -> ViscaModel | None:
+    """The model that a version reply names. Other makers put what they like in those fields."""
+    known = (model for model in MODELS.values() if model_id in model.model_ids)
+    return next(known, None) if vendor_id in SONY_VENDOR_IDS else None
+
+
+def model_by_layout(nibbles: tuple[int, int]) -> ViscaModel:
+    """The best guess for a camera that is known only by the length of its position reply."""
+    return MODELS[{(5, 4): "brc-x1000", (5, 5): "srg-360she"}.get(nibbles, "generic")]

@@ -1,0 +1,24 @@
+"""The simulator's head: the truth about where the camera points, which the product never sees."""
+
+from foveate.ptz.mechanics import HeadPose, Mechanics
+from foveate.ptz.profile import HeadProfile
+from foveate.ptz.visca.models import EVI_D30
+
+__all__ = ["EVI_D30", "HeadPose", "VirtualHead"]
+
+
+class VirtualHead(Mechanics):
+    """A head that moves as its profile says: an EVI-D30, unless told otherwise."""
+
+    def __init__(
+        self,
+        profile: HeadProfile = EVI_D30,
+        pan_deg: float = 0.0,
+        tilt_deg: float = 0.0,
+        zoom_position: float = 0.0,
+    ) -> None:
+        super().__init__(profile, pan_deg, tilt_deg, zoom_position)
+
+    def view_deg(self, t_ns: int) -> float:
+        """The true horizontal field of view."""
+        return self.profile.view_at(self.zoom.state(t_ns / 1e9)[0])
