@@ -1,0 +1,84 @@
+"""`foveate evaluate`: score trackers on labelled video."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foveate.errors import FoveateError, UsageError
+
+app = typer.Typer()
+
+
+@app.command()
+def evaluate(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            help="A labelled video or image folder, or a folder of such. Each PATH gets a table.",
+        ),
+    ],
+    method: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--method",
+            "-m",
+            help="Trackers to run, separated by commas: face, face:yunet, face:cascade, object, "
+            "comaniciu-ramesh, camshift, weighted, ratio, candidate (each also with +kalman), csrt, kcf, "
+            "mosse, opencv-camshift, or the groups published, opencv and all (the default).",
+        ),
+    ] = None,
+    truth: Annotated[
+        Path | None, typer.Option(help="The ground truth of a single sequence: x, y, w, h for each frame.")
+    ] = None,
+    first_frame: Annotated[
+        int | None,
+        typer.Option(min=0, help="The frame (from 0) of the first row, if only a part is labelled."),
+    ] = None,
+    plots: Annotated[
+        Path | None, typer.Option(help="Write success plots and distance curves into this folder.")
+    ] = None,
+    per_sequence: Annotated[bool, typer.Option("--per-sequence", help="Also list each sequence.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
+) -> None:
+    """Score trackers on labelled video, beside OpenCV's.
+
+    Each tracker starts from the first box and is never restarted. All get the same decoded frames and one
+    thread. Times are CPU times; they include detectors, and exclude decoding and warm-up.
+    """
+    import msgspec
+    from rich.console import Console
+
+    from foveate.tools.evaluation.contenders import contenders
+    from foveate.tools.evaluation.report import Runs, summarise, table
+    from foveate.tools.evaluation.runs import run_all
+    from foveate.tools.evaluation.sequences import find_sequences
+
+    if truth and len(paths) > 1:
+        raise UsageError("--truth belongs to one sequence: give a single PATH with it")
+    trackers = contenders(method or ["all"])
+    console, progress = Console(markup=False, highlight=False), Console(stderr=True, markup=False)
+    reports = []
+    try:
+        sets = [find_sequences(path, truth, first_frame) for path in paths]
+        if plots:
+            plots.mkdir(parents=True, exist_ok=True)
+        for number, (path, sequences) in enumerate(zip(paths, sets, strict=True), 1):
+            runs: Runs = {}
+            for done, sequence in enumerate(sequences):
+                with progress.status(f"Sequence {done + 1} of {len(sequences)}"):
+                    runs[sequence.name] = run_all(sequence, trackers, warm_up=not done)
+            reports.append(report := summarise(str(path), runs))
+            if not as_json:
+                count = f"{report.sequences} sequence{'s' * (report.sequences > 1)}, {report.frames} frames"
+                console.print(f"{path}: {count}", table(report, per_sequence=per_sequence))
+            if plots:
+                from foveate.tools.evaluation.plots import write_plots
+
+                title = path.resolve().name
+                write_plots(plots / f"{number}-{title}" if len(paths) > 1 else plots, title, runs)
+    except OSError as error:
+        raise FoveateError(f"cannot use {error.filename}: {error.strerror}") from error
+    if as_json:
+        print(msgspec.json.format(msgspec.json.encode({"sets": reports})).decode())

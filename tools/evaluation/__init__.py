@@ -1,0 +1,1 @@
+"""Scores trackers on labelled video, the way the OTB benchmark does."""

@@ -1,0 +1,94 @@
+"""The figures of an evaluation, and their table."""
+
+from collections.abc import Iterable
+from statistics import fmean
+
+from msgspec import Struct
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from foveate.tools.evaluation import scoring
+from foveate.tools.evaluation.runs import Run
+
+Runs = dict[str, dict[str, Run]]
+"""By sequence, then by tracker."""
+
+YARDSTICKS = {"csrt": "× CSRT", "opencv-camshift": "× CamShift"}
+"""The peers that speeds are compared with, and the headings of their columns."""
+
+
+class Scores(Struct):
+    auc: float
+    precision: float
+    ms_per_frame: float
+    iterations: float | None
+    """Mean shift iterations per frame, for the methods that count them."""
+
+
+class Summary(Scores):
+    """One tracker's scores, as the mean over sequences."""
+
+    speed: dict[str, float]
+    """How many times as fast as each yardstick in the run."""
+    sequences: dict[str, Scores]
+
+
+class Report(Struct):
+    path: str
+    sequences: int
+    frames: int
+    trackers: dict[str, Summary]
+
+
+def summarise(path: str, runs: Runs) -> Report:
+    names = list(next(iter(runs.values())))
+    scores = {name: {sequence: _score(run[name]) for sequence, run in runs.items()} for name in names}
+    cost_ms = {name: fmean(one.ms_per_frame for one in scores[name].values()) for name in names}
+    trackers = {
+        name: Summary(
+            auc=fmean(one.auc for one in each.values()),
+            precision=fmean(one.precision for one in each.values()),
+            ms_per_frame=cost_ms[name],
+            iterations=_mean(one.iterations for one in each.values()),
+            speed={peer: cost_ms[peer] / cost_ms[name] for peer in YARDSTICKS if peer in cost_ms},
+            sequences=each,
+        )
+        for name, each in scores.items()
+    }
+    return Report(path, len(runs), sum(len(run[names[0]].results) for run in runs.values()), trackers)
+
+
+def _score(run: Run) -> Scores:
+    boxes = run.boxes
+    return Scores(
+        auc=float(scoring.success_curve(boxes, run.truth).mean()),
+        precision=scoring.precision(boxes, run.truth),
+        ms_per_frame=1000 * run.cpu_s / len(boxes),
+        iterations=_mean(result.iterations for result in run.results),
+    )
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def table(report: Report, *, per_sequence: bool) -> Table:
+    yardsticks = [peer for peer in YARDSTICKS if peer in report.trackers]
+    result = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    result.add_column("Tracker", no_wrap=True)
+    for heading in ("AUC", "Precision", "ms/frame", "Iter.", *(YARDSTICKS[peer] for peer in yardsticks)):
+        result.add_column(heading, justify="right")
+    for name, summary in report.trackers.items():
+        speeds = [summary.speed[peer] for peer in yardsticks]
+        result.add_row(name, *_cells(summary), *(f"{speed:.{1 if speed >= 1 else 2}f}" for speed in speeds))
+        if per_sequence:
+            for sequence, scores in summary.sequences.items():
+                result.add_row(Text(f"  {sequence}"), *_cells(scores), style="dim")
+    return result
+
+
+def _cells(scores: Scores) -> list[str]:
+    iterations = "" if scores.iterations is None else f"{scores.iterations:.1f}"
+    return [f"{scores.auc:.3f}", f"{scores.precision:.3f}", f"{scores.ms_per_frame:.3f}", iterations]

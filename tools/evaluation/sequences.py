@@ -1,0 +1,151 @@
+"""Finds labelled sequences: a video or a folder of images, with a ground-truth file beside it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from foveate.errors import FoveateError, UsageError
+from foveate.tools.evaluation.scoring import labelled
+from foveate.tools.evaluation.truth import Boxes, read_truth
+from foveate.video.convert import to_bgr
+from foveate.video.files import VideoFile
+from foveate.video.frame import Pixels
+
+_VIDEOS = {".mp4", ".m4v", ".mkv", ".avi", ".mov", ".webm", ".mpg", ".mpeg", ".ts", ".wmv", ".y4m", ".nut"}
+_IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+_TABLES = {".txt", ".csv", ".tsv"}
+_TRUTH_STEM = re.compile(r"(ground[-_ ]?truth|gt)(_rect)?(\.(?P<target>\d+))?", re.IGNORECASE)
+
+_OTB_STEM = "groundtruth_rect"
+"""OTB's own files count pixels from 1."""
+_OTB_PARTS = {
+    ("david", 471): 299,
+    ("diving", 215): 0,
+    ("football1", 74): 0,
+    ("freeman3", 460): 0,
+    ("freeman4", 283): 0,
+}
+"""OTB labels only part of these. By name and number of rows: the frame at which the labels start."""
+
+
+@dataclass(frozen=True)
+class Sequence:
+    name: str
+    pictures: Path
+    """A video, or a folder of images."""
+    truth: Boxes
+    first_frame: int | None
+    """The frame of the first row. None demands exactly one row for each frame."""
+
+    def images(self) -> Iterator[Pixels]:
+        """One BGR image for each row of the ground truth."""
+        first = self.first_frame or 0
+        count = 0
+        for count, image in enumerate(_read(self.pictures), 1):
+            if first < count <= first + len(self.truth):
+                yield image
+            if self.first_frame is not None and count == first + len(self.truth):
+                return
+        if count != first + len(self.truth):
+            raise UsageError(
+                f"{self.pictures} has {count} frames, but its ground truth has {len(self.truth)} rows"
+                + (f" from frame {first} on" if first else "")
+                + ". Give each frame a row (0,0,0,0 where there is no target), or say with --first-frame"
+                " where a shorter list starts"
+            )
+
+
+def find_sequences(path: Path, truth: Path | None = None, first_frame: int | None = None) -> list[Sequence]:
+    """The sequences at `path`: a video, the folder of one sequence, or a folder of such."""
+    for given in filter(None, (path, truth)):
+        if not given.exists():
+            raise UsageError(f"{given} does not exist")
+    path = path.resolve()
+    if truth:
+        return [_sequence(path, truth, first_frame)]
+    found = _own_sequences(path, first_frame)
+    if not found and path.is_dir():
+        parts = [part for part in _listing(path) if part.is_dir() or part.suffix.lower() in _VIDEOS]
+        for part in parts:
+            if not (own := _own_sequences(part, first_frame)) and _pictures(part):
+                raise _no_truth(part)
+            found += own
+    if not found:
+        raise _no_truth(path)
+    return found
+
+
+def _no_truth(path: Path) -> UsageError:
+    wanted = "groundtruth.txt" if path.is_dir() else f"{path.stem}.txt"
+    return UsageError(f"found no ground truth for {path}: add {wanted}, or name the file with --truth")
+
+
+def _own_sequences(path: Path, first_frame: int | None) -> list[Sequence]:
+    siblings = _listing(path if path.is_dir() else path.parent)
+    tables = [file for file in siblings if file.suffix.lower() in _TABLES]
+    truths = [file for file in tables if path.is_file() and file.stem == path.stem]
+    if not truths and (path.is_dir() or sum(file.suffix.lower() in _VIDEOS for file in siblings) <= 1):
+        # OTB keeps an empty file for a target that it has withdrawn.
+        truths = [
+            file
+            for file in tables
+            if _TRUTH_STEM.fullmatch(file.stem) and (file.stat().st_size or not _target(file))
+        ]
+    if len({_target(file) for file in truths}) < len(truths):
+        raise UsageError(f"{path} has several ground-truth files: choose one with --truth")
+    return [_sequence(path, file, first_frame) for file in truths]
+
+
+def _target(truth: Path) -> str | None:
+    """The number in `groundtruth_rect.2.txt`, which OTB uses where a sequence has two targets."""
+    return named["target"] if (named := _TRUTH_STEM.fullmatch(truth.stem)) else None
+
+
+def _sequence(path: Path, truth: Path, first_frame: int | None) -> Sequence:
+    candidates = _pictures(path)
+    if len(candidates) != 1:
+        raise UsageError(f"{path} must hold one video or one folder of images, but holds {len(candidates)}")
+    name = path.name if path.is_dir() else path.stem
+    boxes = read_truth(truth)
+    if not labelled(boxes).any():
+        raise UsageError(f"{truth} holds no box with a width and a height")
+    if truth.stem.lower().startswith(_OTB_STEM):
+        boxes[:, :2] -= 1
+        part = _OTB_PARTS.get((name.lower(), len(boxes)))
+        if first_frame is None and len(_images(candidates[0])) > len(boxes):
+            first_frame = part
+    return Sequence("-".join(filter(None, (name, _target(truth)))), candidates[0], boxes, first_frame)
+
+
+def _pictures(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    entries = _listing(path)
+    videos = [entry for entry in entries if entry.suffix.lower() in _VIDEOS]
+    return videos or [entry for entry in entries if _images(entry)] or [path] * bool(_images(path))
+
+
+def _images(folder: Path) -> list[Path]:
+    return [file for file in _listing(folder) if file.suffix.lower() in _IMAGES] if folder.is_dir() else []
+
+
+def _listing(folder: Path) -> list[Path]:
+    """Without hidden files, and with 2.jpg before 10.jpg."""
+    entries = (entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    return sorted(entries, key=lambda entry: re.sub(r"\d+", lambda run: run[0].zfill(20), entry.name.lower()))
+
+
+def _read(pictures: Path) -> Iterator[Pixels]:
+    if not pictures.is_dir():
+        with VideoFile(pictures, threads=1) as video:
+            yield from (to_bgr(frame) for frame, _ in video)
+        return
+    for file in _images(pictures):
+        image = cv2.imread(str(file))
+        if image is None:
+            raise FoveateError(f"{file} cannot be read as an image")
+        yield np.asarray(image, np.uint8)
