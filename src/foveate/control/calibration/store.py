@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from foveate import places
 from foveate.errors import FoveateError
 from foveate.ptz.profile import HeadProfile
+from foveate.storage import replace_file
 
 VERSION = 1
 
@@ -20,10 +21,8 @@ class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     """The driver's profile, with measured speeds, accelerations, views and command delay."""
     video_delay_s: Annotated[float, Meta(ge=0, le=10)]
     """From the middle of a frame's exposure until the frame arrives."""
-    flip_pan: bool = False
-    """A rising pan turns the view to the picture's left: it is mirrored, or the camera hangs upside down."""
-    flip_tilt: bool = False
-    """A rising tilt turns the view to the picture's bottom."""
+    flipped: tuple[bool, bool] = (False, False)
+    """Whether a rising pan turns the view to the picture's left, and a rising tilt to its bottom."""
 
     def __post_init__(self) -> None:
         # The controller divides by these, and people do edit the file.
@@ -72,11 +71,8 @@ def load(camera: str) -> Calibration | None:
 def save(camera: str, calibration: Calibration) -> Path:
     """Replace the camera's calibration in one step, so that a failed write leaves the old one."""
     path = path_of(camera)
-    draft = path.with_suffix(".new")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(calibration)) + b"\n")
-        draft.replace(path)
+        replace_file(path, msgspec.json.format(msgspec.json.encode(calibration)) + b"\n")
     except OSError as error:
         raise FoveateError(f"cannot store the calibration in {path}: {error.strerror}") from None
     return path

@@ -1,0 +1,1 @@
+"""The drawings: the room, its people and the things that they pass behind. All lengths are metres."""

@@ -1,0 +1,42 @@
+"""How the virtual camera is built and mounted, and where it points. Importing this module is cheap."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from foveate.errors import UsageError
+
+LARGEST_SIDE_PX = 4096
+
+
+class Optics(Struct, frozen=True, kw_only=True):
+    width: int = 640
+    height: int = 360
+    fps: float = 30
+    exposure_s: float = 1 / 60
+    noise: float = 2
+    """The sensor noise's standard deviation, in grey levels."""
+    night: bool = False
+    """Grey, dim and noisy."""
+    mirror: bool = False
+    upside_down: bool = False
+    """Hung from the ceiling with its picture turned upright, so that pan and tilt both run backwards."""
+
+    def __post_init__(self) -> None:
+        if not all(16 <= side <= LARGEST_SIDE_PX and side % 2 == 0 for side in (self.width, self.height)):
+            raise UsageError(
+                f"the picture's sides must be even, from 16 to {LARGEST_SIDE_PX}, not {self.width}×{self.height}"
+            )
+        if not 1 <= self.fps <= 240:
+            raise UsageError(f"the frame rate must be from 1 to 240, not {self.fps:g}")
+
+
+class Aim(NamedTuple):
+    """The head's true state."""
+
+    pan_deg: float = 0
+    tilt_deg: float = 0
+    view_deg: float = 48.8
+    """Across the picture."""
+    pan_dps: float = 0
+    tilt_dps: float = 0

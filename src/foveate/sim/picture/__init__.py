@@ -1,0 +1,1 @@
+"""Turning a scene and a pose into a video frame."""

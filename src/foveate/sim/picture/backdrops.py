@@ -1,0 +1,136 @@
+"""What lies behind the people: the drawn room, a panorama or a video.
+
+A camera that only turns sees any two of its views related by a homography. So the backdrop is painted now
+and then, as a plate somewhat larger and finer than the view, and each frame is one warp of that plate.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from foveate.errors import UsageError
+from foveate.sim.art.room import paint_room
+from foveate.sim.picture.sprite import Planes
+from foveate.sim.picture.view import Matrix, View, focal_px
+from foveate.video.convert import to_bgr
+from foveate.video.files import VideoFile
+from foveate.video.frame import Frame, Pixels
+
+PLATES_PER_OCTAVE = 3
+"""Of zoom. A plate is then at most 1.26 times finer than the frame, so that shrinking it does not alias."""
+PANORAMA_HEIGHT_DEG = 60
+"""What a picture covers, unless its shape of 2:1 says that it is a whole sphere."""
+VIDEO_WIDTH_DEG = 90
+
+
+class Plate(NamedTuple):
+    planes: Planes
+    to_room: Matrix
+    """From the plate's pixels to directions in the room."""
+
+    @classmethod
+    def of(cls, image: Pixels, view: View) -> "Plate":
+        planes = split_i420(np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), np.uint8))
+        return cls(planes, np.linalg.inv(view.projection()))
+
+
+Backdrop = Callable[[View, float], Plate]
+"""Gives a plate that covers the view at a time in seconds."""
+
+
+def split_i420(pixels: Pixels) -> Planes:
+    height, width = len(pixels) * 2 // 3, pixels.shape[1]
+    u, v = pixels[height:].reshape(2, height // 2, width // 2)
+    return pixels[:height], u, v
+
+
+@lru_cache(maxsize=32)
+def _plate(paint: Callable[[View], Pixels], centre: View, step_deg: float) -> Plate:
+    """A plate for all views within half a step of `centre`, and down to the next coarser zoom level."""
+    widest = centre._replace(focal_px=centre.focal_px / 2 ** (1 / PLATES_PER_OCTAVE))
+    corners = np.array([[0, centre.width] * 2, [0, 0, centre.height, centre.height], [1] * 4])
+    to_plate, reach = centre._replace(width=1, height=1).projection(), np.zeros(2)
+    for tilt_deg in (centre.tilt_deg - step_deg / 4, centre.tilt_deg + step_deg / 4):
+        turned = widest._replace(pan_deg=centre.pan_deg + step_deg / 2, tilt_deg=tilt_deg)
+        points = to_plate @ np.linalg.inv(turned.projection()) @ corners
+        reach = np.maximum(reach, np.abs(points[:2] / points[2]).max(1))
+    view = centre._replace(width=2 * math.ceil(reach[0] + 2), height=2 * math.ceil(reach[1] + 2))
+    return Plate.of(paint(view), view)
+
+
+def _painted(paint: Callable[[View], Pixels], view: View, _t_s: float) -> Plate:
+    focal = 2 ** (math.ceil(math.log2(view.focal_px) * PLATES_PER_OCTAVE) / PLATES_PER_OCTAVE)
+    step_deg = min(math.degrees(view.width / focal) / 2, 20)
+    pan_deg = round(view.pan_deg / step_deg) * step_deg
+    tilt_deg = round(view.tilt_deg / step_deg * 2) * step_deg / 2
+    return _plate(paint, View(pan_deg, tilt_deg, focal, view.width, view.height), step_deg)
+
+
+ROOM: Backdrop = partial(_painted, paint_room)
+
+
+def _paint_panorama(image: Pixels, view: View) -> Pixels:
+    rows, columns = image.shape[:2]
+    whole = abs(columns / rows - 2) < 0.01
+    px_per_deg = max(rows / (180 if whole else PANORAMA_HEIGHT_DEG), columns / 360)
+    shrink = min(math.radians(view.focal_px) / px_per_deg, 1)
+    small = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    x, y, z = view.rays(view.width, view.height)
+    across = np.degrees(np.arctan2(x, z)) * px_per_deg * shrink + (small.shape[1] - 1) / 2
+    down = (small.shape[0] - 1) / 2 - np.degrees(np.arctan2(y, np.hypot(x, z))) * px_per_deg * shrink
+    border = cv2.BORDER_WRAP if whole else cv2.BORDER_CONSTANT
+    return np.asarray(
+        cv2.remap(
+            small, across.astype(np.float32), down.astype(np.float32), cv2.INTER_LINEAR, borderMode=border
+        ),
+        np.uint8,
+    )
+
+
+class _Screen:
+    """A video that plays for ever on a flat screen straight ahead."""
+
+    def __init__(self, path: Path) -> None:
+        self._frames = self._looped(path)
+        self._frame, self._until_s = next(self._frames)
+        self._plate: Plate | None = None
+
+    @staticmethod
+    def _looped(path: Path) -> Iterator[tuple[Frame, float]]:
+        until_s = 0.0
+        while True:
+            with VideoFile(path) as video:
+                for frame, _ in video:
+                    until_s += 1 / video.fps
+                    yield frame, until_s
+
+    def __call__(self, view: View, t_s: float) -> Plate:
+        while t_s >= self._until_s:
+            self._plate, (self._frame, self._until_s) = None, next(self._frames)
+        if self._plate is None:
+            width, height = (
+                round(self._frame.width * self._frame.pixel_aspect / 2) * 2,
+                self._frame.height // 2 * 2,
+            )
+            screen = View(0, 0, focal_px(VIDEO_WIDTH_DEG, width), width, height)
+            self._plate = Plate.of(to_bgr(self._frame, width, height), screen)
+        if math.cos(math.radians(view.pan_deg)) < 0:
+            # A homography cannot tell ahead from behind: put the screen under the floor.
+            return self._plate._replace(to_room=self._plate.to_room[[0, 2, 1]] * [[1], [-1], [1]])
+        return self._plate
+
+
+def backdrop_from(path: Path) -> Backdrop:
+    """A user's panorama (equirectangular) or video."""
+    if not path.is_file():
+        raise UsageError(f"the room {path} does not exist; give a panorama or a video file")
+    if not cv2.haveImageReader(str(path)):
+        return _Screen(path)
+    if (image := cv2.imread(str(path))) is None:
+        raise UsageError(f"the panorama {path} is damaged or too large to read")
+    return partial(_painted, partial(_paint_panorama, np.asarray(image, np.uint8)))
