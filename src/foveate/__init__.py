@@ -1,1 +1,20 @@
 """Foveate detects and tracks faces, and steers a pan/tilt/zoom camera to follow one."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from foveate.bus.client import subscribe
+    from foveate.vision.methods import create_tracker
+
+__version__ = "0.1.0"
+__all__ = ["create_tracker", "subscribe"]
+
+# Imported on first use, so that a subscriber loads no vision code and a tracker no sockets.
+_HOMES = {"create_tracker": "foveate.vision.methods", "subscribe": "foveate.bus.client"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'foveate' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -80,6 +80,10 @@ class Tracks(Message, kw_only=True):
     target: int | None
     """The id that the camera follows."""
     tracks: list[Track]
+    arrived_ns: int = 0
+    """The `t_ns` of the frame's notice."""
+    pixel_aspect: float = 1.0
+    """A pixel's width over its height."""
 
 
 class Pose(Message, kw_only=True):
@@ -142,6 +146,8 @@ class Event(Message, kw_only=True):
     """One word, such as acquired, lost, switched, fault, recovered or restart."""
     reason: str
     track: int | None = None
+    worker: str = ""
+    """The worker that noticed it, or that it happened to."""
 
 
 class Health(Message, kw_only=True):

@@ -1,0 +1,126 @@
+"""All the workers of one daemon: keeping them to the plan, and serving what they ask of the supervisor."""
+
+import logging
+
+from msgspec.structs import replace
+
+from foveate.bus.messages import Event, Health
+from foveate.bus.sockets import Publisher
+from foveate.daemon.child import Child
+from foveate.daemon.desk import Desk
+from foveate.daemon.memos import Memos
+from foveate.daemon.rings import Rings
+from foveate.daemon.table import Plan
+from foveate.errors import FoveateError
+from foveate.workers import channel as notes
+
+log = logging.getLogger(__name__)
+
+SUPERVISOR = "supervisor"
+_WARNINGS = ("fault", "restart", "stall")
+
+
+class Crew:
+    def __init__(self, publisher: Publisher, rings: Rings, memos: Memos, desk: Desk) -> None:
+        self.children: dict[str, Child] = {}
+        self._plans: dict[str, Plan] = {}
+        self._publisher = publisher
+        self._rings = rings
+        self._memos = memos
+        self._desk = desk
+
+    def follow(self, plans: dict[str, Plan]) -> None:
+        """Retire the workers whose plan has changed or gone. `tend` starts the new ones."""
+        self._plans = plans
+        for name, child in self.children.items():
+            if plans.get(name) != child.plan:
+                child.retire()
+
+    def reconfigure(self, plans: dict[str, Plan]) -> None:
+        """Hand changed settings to the workers as they run."""
+        for name, child in self.children.items():
+            if name in plans and child.plan == self._plans.get(name) != plans[name]:
+                child.plan = plans[name]
+                child.send(notes.Reconfigured(child.plan.config))
+        self._plans = plans
+
+    def serving(self, kind: str, camera: str | None = None) -> list[Child]:
+        """The workers of a kind, or those that work for one camera."""
+        return [
+            child
+            for child in self.children.values()
+            if child.plan.kind.name == kind
+            and (camera is None or not child.cameras or camera in child.cameras)
+        ]
+
+    def tend(self, now: float) -> None:
+        for name, child in list(self.children.items()):
+            for note in child.hear(now):
+                self._serve(child, note)
+            child.tend(now)
+            if child.process is None:
+                self._rings.release(name)
+                if child.retired and not (child.finished and self._plans.get(name) == child.plan):
+                    del self.children[name]
+        self._hire(now)
+        for capture in self.serving("capture"):
+            if capture.process and not capture.told_to_go:
+                (camera,) = capture.cameras
+                if all(peer.up for kind in ("tracking", "detection") for peer in self.serving(kind, camera)):
+                    capture.told_to_go = capture.send(notes.Go())
+
+    def announce(self, event: Event, camera: str = SUPERVISOR) -> None:
+        """Publish an event, and log it."""
+        self._publisher.publish(camera, event)
+        log.log(
+            logging.WARNING if event.event in _WARNINGS else logging.INFO,
+            "%s: %s: %s",
+            camera,
+            event.event,
+            event.reason,
+            extra={"FOVEATE_CAMERA": camera, "FOVEATE_WORKER": event.worker or SUPERVISOR},
+        )
+
+    def _hire(self, now: float) -> None:
+        # A leaving worker may still hold a port or a device that a new one needs, under any name.
+        leaving = {
+            child.plan.kind.name for child in self.children.values() if child.retired and child.process
+        }
+        for name, plan in self._plans.items():
+            if name not in self.children and plan.kind.name not in leaving:
+                child = self.children[name] = Child(plan, self._memos.of(name), self._tell)
+                child.tend(now)
+
+    def _tell(self, child: Child, event: Event) -> None:
+        for camera in child.cameras or (child.name,):
+            self.announce(replace(event, worker=child.name), camera)
+
+    def _serve(self, child: Child, note: notes.ToSupervisor) -> None:
+        match note:
+            case notes.Tally() if child.process:
+                cpu, memory_mb = child.process.usage()
+                child.health = Health(
+                    state=child.state,
+                    rate_hz=note.rate_hz,
+                    drops=note.drops,
+                    latency_ms=note.latency_ms,
+                    cpu=cpu,
+                    memory_mb=memory_mb,
+                )
+                self._publisher.publish(child.name, child.health)
+            case notes.Happened(camera, event):
+                if event.event in ("fault", "stall", "recovered"):
+                    child.fault = None if event.event == "recovered" else event.reason
+                self.announce(replace(event, worker=child.name), camera)
+            case notes.Logged(level, text):
+                fields = {"FOVEATE_CAMERA": " ".join(child.cameras), "FOVEATE_WORKER": child.name}
+                log.log(level, "%s: %s", child.name, text, extra=fields)
+            case notes.Remember(key, value):
+                self._memos.keep(child.name, key, value)
+            case notes.Reserve(stream, size):
+                try:
+                    child.send(notes.Reserved(*self._rings.reserve(child.name, stream, size)))
+                except FoveateError as error:
+                    child.send(notes.Reserved("", 0, str(error)))
+            case notes.Answered(number, answer):
+                self._desk.answer(number, answer)

@@ -1,0 +1,84 @@
+"""The daemon's log: written off the main loop, to the journal or a terminal, and never a flood."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from foveate.daemon.service import systemd_module, under_systemd
+
+REPEAT_S = 60.0
+LINES_PER_MINUTE = 60
+_BACKLOG = 1000
+
+
+class FloodGate(logging.Filter):
+    """Each minute, passes a worker's line once and at most `LINES_PER_MINUTE` lines, and counts the rest."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        super().__init__()
+        self._clock = clock
+        self._opened: dict[str, float] = {}
+        self._passed: dict[str, set[str]] = {}
+        self._held: dict[str, int] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        worker, text, now = getattr(record, "FOVEATE_WORKER", ""), record.getMessage(), self._clock()
+        if worker not in self._opened or now - self._opened[worker] >= REPEAT_S:
+            self._opened[worker], self._passed[worker] = now, set()
+            if held := self._held.pop(worker, 0):
+                record.msg, record.args = f"{text} ({held} earlier lines were left out)", None
+        passed = self._passed[worker]
+        if text in passed or len(passed) >= LINES_PER_MINUTE:
+            self._held[worker] = self._held.get(worker, 0) + 1
+            return False
+        passed.add(text)
+        return True
+
+
+class _Background(logging.Handler):
+    """A stalled terminal or journal loses lines, and holds nothing up."""
+
+    def __init__(self, target: logging.Handler) -> None:
+        super().__init__()
+        self._records: queue.Queue[logging.LogRecord | None] = queue.Queue(_BACKLOG)
+        self._thread = threading.Thread(target=self._write, args=(target,), name="log", daemon=True)
+        self._thread.start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(queue.Full):
+            self._records.put_nowait(record)
+
+    def finish(self) -> None:
+        with suppress(queue.Full):
+            self._records.put_nowait(None)
+        self._thread.join(1)
+
+    def _write(self, target: logging.Handler) -> None:
+        while record := self._records.get():
+            target.handle(record)
+
+
+def _default_target() -> logging.Handler:
+    if under_systemd():
+        journal: logging.Handler = systemd_module("journal").JournalHandler(SYSLOG_IDENTIFIER="foveate")
+        return journal
+    terminal = logging.StreamHandler()
+    terminal.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    return terminal
+
+
+@contextmanager
+def logging_to(target: logging.Handler | None = None) -> Iterator[None]:
+    handler = _Background(target or _default_target())
+    handler.addFilter(FloodGate())
+    logger = logging.getLogger("foveate")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        handler.finish()

@@ -1,0 +1,25 @@
+"""What can be found wrong before any worker starts."""
+
+import logging
+
+from foveate.config import Camera, Config
+from foveate.daemon.service import under_systemd
+from foveate.ptz.drivers import check_reachable
+from foveate.video.source import check_source
+from foveate.vision import detectors
+
+log = logging.getLogger(__name__)
+
+
+def preflight(config: Config) -> None:
+    """Someone who starts one camera by hand wants to hear at once. Otherwise its workers keep trying."""
+    if len(config.cameras) == 1 and not under_systemd():
+        _check(*config.cameras.values())
+    detectors.prepare(config.detection.detector)
+    log.info("%s", detectors.describe(config.detection.detector))
+
+
+def _check(camera: Camera) -> None:
+    check_source(camera.source_address)
+    if head := camera.ptz_address:
+        check_reachable(head)

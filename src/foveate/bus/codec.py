@@ -1,0 +1,39 @@
+"""How topics and messages look on the wire."""
+
+from typing import Any, TypeVar
+
+import msgpack
+import msgspec
+
+from foveate.bus.messages import KINDS, Message
+
+_T = TypeVar("_T")
+
+KIND_OF = {schema: kind for kind, schema in KINDS.items()}
+
+
+def topic(kind: str, sender: str | None = None) -> bytes:
+    """The topic of one sender or, without one, the prefix of the whole kind."""
+    return (f"{kind}/{sender}/" if sender else f"{kind}/").encode()
+
+
+def _from_numpy(scalar: Any) -> Any:
+    return scalar.item()
+
+
+def pack(value: object) -> bytes:
+    return msgpack.packb(msgspec.to_builtins(value, builtin_types=(bytes,), enc_hook=_from_numpy))
+
+
+def unpack(data: bytes, schema: type[_T]) -> _T:
+    """Raises ValueError if `data` is not msgpack, or not of that schema."""
+    try:
+        return msgspec.convert(msgpack.unpackb(data), schema, builtin_types=(bytes,))
+    except (msgpack.UnpackException, msgspec.ValidationError, TypeError) as error:
+        raise ValueError(str(error) or "not msgpack") from None
+
+
+def decode(topic: bytes, data: bytes) -> Message | None:
+    """The typed message, or None for a kind that only a newer daemon knows."""
+    schema = KINDS.get(topic.partition(b"/")[0].decode())
+    return unpack(data, schema) if schema else None

@@ -1,0 +1,105 @@
+"""The middle of the bus: it owns the runtime folder, and passes what is published on to every subscriber."""
+
+import fcntl
+import grp
+import os
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import zmq
+
+from foveate.bus.sockets import BUS, CONTROL, INBOX, QUEUE_LENGTH, address
+from foveate.errors import FoveateError, UsageError
+
+MAX_REQUEST_BYTES = 256 * 1024
+_MAX_SUBSCRIPTION_BYTES = 512
+_MAX_SOCKET_PATH_BYTES = 107
+_LINGER_MS = 200  # Lets subscribers have the last messages.
+
+
+def group_id(name: str) -> int:
+    try:
+        return grp.getgrnam(name).gr_gid
+    except KeyError:
+        raise UsageError(f"there is no group {name!r}. `foveate install-service` makes it.") from None
+
+
+def share(path: Path, group: str | None, mode: int) -> None:
+    """Give a group `mode` on a file of ours. Without a group it is ours alone."""
+    if group:
+        os.chown(path, -1, group_id(group))
+    path.chmod(mode if group else mode & 0o700)
+
+
+class Hub:
+    """Holds `folder` against any other hub until closed, and then leaves no socket in it."""
+
+    def __init__(self, folder: Path, readers: str | None = None) -> None:
+        self.folder = folder
+        with ExitStack() as stack:
+            self._stack = stack
+            stack.callback(os.close, _lock(folder))
+            self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+            stack.callback(self._context.term)
+            inbox = self._bind(zmq.PULL, INBOX, None, -1)
+            bus = self._bind(zmq.PUB, BUS, readers, _MAX_SUBSCRIPTION_BYTES)
+            threading.Thread(target=_forward, args=(inbox, bus), name="bus", daemon=True).start()
+            self._stack = stack.pop_all()
+
+    def listen_for_requests(self, operators: str | None = None) -> zmq.Socket[bytes]:
+        return self._stack.enter_context(self._bind(zmq.ROUTER, CONTROL, operators, MAX_REQUEST_BYTES))
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _bind(self, kind: int, name: str, group: str | None, max_bytes: int) -> zmq.Socket[bytes]:
+        socket = self._context.socket(kind)
+        socket.linger = _LINGER_MS
+        socket.maxmsgsize = max_bytes
+        socket.hwm = 16 if kind == zmq.ROUTER else QUEUE_LENGTH
+        umask = os.umask(0o177)  # So that nobody can connect before the socket has its rights.
+        try:
+            socket.bind(address(self.folder, name))
+        finally:
+            os.umask(umask)
+        self._stack.callback((self.folder / name).unlink, missing_ok=True)
+        share(self.folder / name, group, 0o660)
+        return socket
+
+
+def _forward(inbox: zmq.Socket[bytes], bus: zmq.Socket[bytes]) -> None:
+    """Runs in libzmq without the GIL, until the context ends."""
+    with inbox, bus:
+        try:
+            zmq.proxy(inbox, bus)
+        except zmq.ContextTerminated:
+            return
+
+
+def _lock(folder: Path) -> int:
+    if len(os.fsencode(folder / CONTROL)) > _MAX_SOCKET_PATH_BYTES:
+        raise UsageError(
+            f"{folder} is too long a path for a socket. Set FOVEATE_RUNTIME_DIR to a shorter one."
+        )
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError as error:
+        raise FoveateError(
+            f"cannot use {folder} for sockets: {error.strerror}. Set FOVEATE_RUNTIME_DIR to another folder."
+        ) from None
+    try:
+        if os.fstat(descriptor).st_uid != os.geteuid() or not os.access(folder, os.W_OK):
+            raise FoveateError(f"{folder} is not yours to write. Set FOVEATE_RUNTIME_DIR to another folder.")
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise FoveateError(
+                f"a daemon is already running in {folder}. "
+                "Stop it, or set FOVEATE_RUNTIME_DIR to another folder."
+            ) from None
+    except FoveateError:
+        os.close(descriptor)
+        raise
+    return descriptor

@@ -1,0 +1,100 @@
+"""What can be asked of the daemon. A request is one msgpack map, whose `request` field names its kind."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from foveate.box import Box
+
+_Speed = Annotated[float, Meta(ge=-1, le=1)]
+_Degrees = Annotated[float, Meta(ge=-360, le=360)]
+
+
+class _Request(
+    Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="request", tag=str.lower
+):
+    pass
+
+
+class Status(_Request, frozen=True, kw_only=True):
+    """Report the cameras and workers."""
+
+
+class Adjust(_Request, frozen=True, kw_only=True):
+    """Change settings while running. The change is laid over the config, and outlasts a restart."""
+
+    settings: dict[str, Any]
+    """Values by dotted name, such as `cameras.main.tracking.method`. Nil restores the config's value."""
+
+
+class CameraRequest(_Request, frozen=True, kw_only=True):
+    camera: str = ""
+    """May be left out when there is only one camera, or for the one named `main`."""
+
+
+class Follow(CameraRequest, frozen=True, kw_only=True):
+    """Follow a track, or whatever is in a box. With neither, choose a target afresh."""
+
+    track: int | None = None
+    box: Box | None = None
+
+    def __post_init__(self) -> None:
+        if self.track is not None and self.box is not None:
+            raise ValueError("give a track or a box, not both")
+        if self.box and not (all(abs(value) < 1e6 for value in self.box) and min(self.box[2:]) > 0):
+            raise ValueError("a box is x, y, width and height in pixels, with some width and height")
+
+
+class Pause(CameraRequest, frozen=True, kw_only=True):
+    """Stop steering the head until `resume`. Tracking goes on."""
+
+
+class Resume(CameraRequest, frozen=True, kw_only=True):
+    """End a pause or a manual hold."""
+
+
+class Move(CameraRequest, frozen=True, kw_only=True):
+    """Turn and zoom at shares of the top speed, positive right, up and tele. It ends unless renewed."""
+
+    pan: _Speed = 0.0
+    tilt: _Speed = 0.0
+    zoom: _Speed = 0.0
+    seconds: Annotated[float, Meta(gt=0, le=10)] = 0.5
+
+
+class Goto(CameraRequest, frozen=True, kw_only=True):
+    """Go to a pose. What is left out stays as it is."""
+
+    pan: _Degrees | None = None
+    tilt: _Degrees | None = None
+    zoom: Annotated[float, Meta(ge=1, le=1000)] | None = None
+    """Magnification."""
+
+
+class Preset(CameraRequest, frozen=True, kw_only=True):
+    """Recall one of the head's own presets, or store the present pose in it."""
+
+    number: Annotated[int, Meta(ge=0, le=255)]
+    store: bool = False
+
+
+class Home(CameraRequest, frozen=True, kw_only=True):
+    """Go to the home pose."""
+
+
+class Stop(CameraRequest, frozen=True, kw_only=True):
+    """Stop pan, tilt and zoom now."""
+
+
+ControlRequest = Pause | Resume | Move | Goto | Preset | Home | Stop
+Request = Status | Adjust | Follow | ControlRequest
+
+
+class Answer(Struct, frozen=True):
+    """Every request gets one."""
+
+    ok: bool
+    result: Any = None
+    error: str | None = None
+    usage: bool = False
+    """The request itself was wrong, so sending it again cannot help."""

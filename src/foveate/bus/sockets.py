@@ -1,0 +1,94 @@
+"""The two ends of the bus. Neither ever blocks its caller for longer than it asks."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import zmq
+
+from foveate.bus.codec import KIND_OF, decode, pack, topic
+from foveate.bus.messages import Message
+
+BUS = "bus.sock"
+"""Subscribers connect here."""
+CONTROL = "control.sock"
+"""Requests go here."""
+INBOX = "inbox.sock"
+"""The daemon's own processes publish here."""
+
+QUEUE_LENGTH = 10_000
+"""Messages that may wait for one peer, about a minute of one camera's. Past it they are dropped."""
+
+_LINGER_MS = 200  # Long enough for a leaving worker's last messages.
+_NOBLOCK, _MORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)  # Plain integers: enum arithmetic costs microseconds.
+
+
+def address(folder: Path, name: str) -> str:
+    return f"ipc://{folder / name}"
+
+
+def open_socket(kind: int) -> zmq.Socket[bytes]:
+    socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
+    socket.linger = 0
+    socket.hwm = QUEUE_LENGTH
+    return socket
+
+
+class Publisher:
+    """Stamps messages and hands them to the hub. A topic must have only one publisher."""
+
+    def __init__(self, folder: Path) -> None:
+        self._socket = open_socket(zmq.PUSH)
+        self._socket.connect(address(folder, INBOX))
+        self._epoch = time.time_ns() // 1000  # Microseconds, which a JSON number holds exactly.
+        self._sent: Counter[bytes] = Counter()
+        self.dropped = 0
+
+    def publish(self, sender: str, message: Message) -> None:
+        """Fill in the message's common fields, `t_ns` only if it is 0, and send it."""
+        name = topic(KIND_OF[type(message)], sender)
+        message.sender, message.epoch, message.seq = sender, self._epoch, self._sent[name]
+        message.t_ns = message.t_ns or time.monotonic_ns()
+        message.wall_ns = time.time_ns()
+        self._sent[name] += 1
+        self.forward(name, pack(message))
+
+    def forward(self, name: bytes, data: bytes) -> None:
+        """Send a message that is already stamped and packed."""
+        try:
+            self._socket.send(name, _NOBLOCK | _MORE)
+            self._socket.send(data, _NOBLOCK)
+        except zmq.Again:
+            self.dropped += 1
+
+    def close(self) -> None:
+        self._socket.close(linger=_LINGER_MS)
+
+
+class Subscriber:
+    """Receives the topics that begin with any of `prefixes`, across restarts of the daemon."""
+
+    def __init__(self, folder: Path, prefixes: Iterable[bytes] = (b"",)) -> None:
+        self.socket = open_socket(zmq.SUB)
+        for prefix in prefixes:
+            self.socket.subscribe(prefix)
+        self.socket.connect(address(folder, BUS))
+
+    def packed(self, timeout_s: float = 0.0) -> Iterator[tuple[bytes, bytes]]:
+        """The (topic, data) pairs that are waiting, at most a queue's worth; waits only for the first."""
+        if timeout_s > 0 and not self.socket.poll(max(1, round(timeout_s * 1000))):
+            return
+        for _ in range(QUEUE_LENGTH):
+            try:
+                name = self.socket.recv(_NOBLOCK)
+            except zmq.Again:
+                return
+            yield name, self.socket.recv()
+
+    def messages(self, timeout_s: float = 0.0) -> list[Message]:
+        """As `packed`, but typed."""
+        return [message for name, data in self.packed(timeout_s) if (message := decode(name, data))]
+
+    def close(self) -> None:
+        self.socket.close()

@@ -1,0 +1,103 @@
+"""Every setting of the daemon. The tables of each part are defined beside that part."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from foveate.control.settings import ControlSettings
+from foveate.control.zones import Zone
+from foveate.errors import UsageError
+from foveate.ptz.address import PtzAddress, group_by_link, parse_ptz
+from foveate.video.settings import VideoSettings
+from foveate.video.source import Source, parse_source
+from foveate.vision.settings import DetectionSettings, TrackingSettings
+
+VERSION = 1
+DEFAULT_CAMERA = "main"
+MAX_CAMERAS = 64
+MAX_ZONES = 100
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
+# These send under their own names, in the place of a topic where a camera's would stand.
+_RESERVED_NAMES = ("supervisor", "capture", "tracking", "control", "detection", "recorder", "console")
+
+
+class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    source: str
+    ptz: str = "none"
+    username: str | None = None
+    """For the video and, over ONVIF, the head. This and the password count exactly as typed."""
+    password: str | None = None
+    password_file: str | None = None
+    """A file that holds the password. Loading the config reads it into `password`."""
+    loop: bool = False
+    """Play a video file again and again."""
+    video: VideoSettings = VideoSettings()
+    tracking: TrackingSettings = TrackingSettings()
+    control: ControlSettings = ControlSettings()
+    zones: tuple[Zone, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.zones) > MAX_ZONES:
+            raise ValueError(f"a camera can have at most {MAX_ZONES} zones")
+
+    def __repr__(self) -> str:
+        return "Camera(...)"  # Its fields hold passwords.
+
+    @property
+    def source_address(self) -> Source:
+        return parse_source(self.source, self.username, self.password)
+
+    @property
+    def ptz_address(self) -> PtzAddress | None:
+        return parse_ptz(self.ptz, self.username, self.password)
+
+
+class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    version: int = VERSION
+    detection: DetectionSettings = DetectionSettings()
+    cameras: dict[str, Camera] = {}
+
+    def __post_init__(self) -> None:
+        if len(self.cameras) > MAX_CAMERAS:
+            raise ValueError(f"one daemon serves at most {MAX_CAMERAS} cameras")
+        for name in self.cameras:
+            if not _NAME.fullmatch(name):
+                raise ValueError(f"the camera name {name[:40]!r} must be 1 to 32 letters, digits, - or _")
+            if name in _RESERVED_NAMES:
+                raise ValueError(f"the name {name!r} belongs to a process; call the camera something else")
+
+    def heads(self) -> dict[str, PtzAddress]:
+        """The address of each camera that has a head."""
+        return {name: head for name, camera in self.cameras.items() if (head := camera.ptz_address)}
+
+    def links(self) -> list[dict[str, PtzAddress]]:
+        return group_by_link(self.heads())
+
+    def camera_name(self, wanted: str | None) -> str:
+        """The camera that is meant, also when none is named."""
+        name = wanted or (next(iter(self.cameras)) if len(self.cameras) == 1 else DEFAULT_CAMERA)
+        if name not in self.cameras:
+            problem = f"there is no camera {wanted!r}" if wanted else "there are several cameras"
+            raise UsageError(f"{problem}. Name one of {', '.join(self.cameras)}.")
+        return name
+
+    def public(self) -> dict[str, Any]:
+        """The settings as plain data without any password, fit for a recording or a page."""
+        data: dict[str, Any] = _without_passwords(msgspec.to_builtins(self))
+        for name, camera in self.cameras.items():
+            data["cameras"][name] |= {
+                "source": str(camera.source_address),
+                "ptz": str(camera.ptz_address or "none"),
+            }
+        return data
+
+
+def _without_passwords(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_passwords(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if isinstance(value, dict) or key not in ("password", "token")
+    }

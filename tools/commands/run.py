@@ -1,0 +1,51 @@
+"""`foveate run`: the daemon."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foveate.errors import UsageError
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    config: Annotated[Path | None, typer.Argument(help="A TOML file of one or more cameras.")] = None,
+    source: Annotated[
+        str | None, typer.Option(help="In place of a config: a video file, /dev/video0 or rtsp://host/path.")
+    ] = None,
+    ptz: Annotated[
+        str | None, typer.Option(help="With --source: the head, such as visca:///dev/ttyUSB0?baud=9600.")
+    ] = None,
+    seconds: Annotated[float | None, typer.Option(min=0, help="Stop this long after it is ready.")] = None,
+    loop: Annotated[bool, typer.Option("--loop", help="Play video files again and again.")] = False,
+    readers: Annotated[
+        str | None, typer.Option(metavar="GROUP", help="Let this group read the bus and the frames.")
+    ] = None,
+    operators: Annotated[
+        str | None, typer.Option(metavar="GROUP", help="Let this group send requests.")
+    ] = None,
+) -> None:
+    """Run the daemon: track faces, steer the camera, and publish on the bus.
+
+    A video file plays at its own rate, and its end ends the run unless --loop is given.
+    """
+    from msgspec.structs import replace
+
+    from foveate.config import Config, load, single_camera
+    from foveate.daemon import logs, supervisor
+
+    def load_config() -> Config:
+        if config is not None and source is None and ptz is None:
+            loaded = load(config)
+        elif config is None and source is not None:
+            loaded = single_camera(source, ptz or "none")
+        else:
+            raise UsageError("give either a config file, or --source with --ptz if there is a head.")
+        cameras = {name: replace(camera, loop=loop or camera.loop) for name, camera in loaded.cameras.items()}
+        return replace(loaded, cameras=cameras)
+
+    with logs.logging_to():
+        supervisor.run(load_config, seconds=seconds, access=supervisor.Access(readers, operators))

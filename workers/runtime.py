@@ -1,0 +1,190 @@
+"""What every worker's loop is made of: waiting, beating, publishing and answering.
+
+A worker is a module with `main(worker)`, which sets up, calls `worker.enter("running")`, and loops on
+`worker.wait` while `worker.running`. A FoveateError that leaves `main` is reported as a fault, and the worker
+is started again after a while.
+"""
+
+import math
+import select
+import statistics
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import zmq
+
+from foveate.bus.codec import topic
+from foveate.bus.messages import Event, Message
+from foveate.bus.requests import Answer
+from foveate.bus.sockets import Publisher, Subscriber
+from foveate.errors import FoveateError
+from foveate.workers import channel as notes
+from foveate.workers.channel import Asked, Channel, Reconfigured
+
+_TALLY_S = 1.0
+_RESERVE_S = 5.0
+_READABLE = int(zmq.POLLIN)
+
+
+class Worker:
+    def __init__(self, channel: Channel[notes.ToWorker], folder: Path) -> None:
+        assignment, *self._unread = channel.receive()
+        assert isinstance(assignment, notes.Assignment)
+        self.name = assignment.name
+        self.config = assignment.config
+        self.memos = assignment.memos
+        """What this worker had `remember`ed before it was restarted."""
+        self.runtime_dir = folder
+        self.peers_ready = False
+        """For capture: whether tracking and detection are ready, so that a file may start to play."""
+        self._channel = channel
+        self._beat_s = assignment.beat_s
+        self._publisher = Publisher(folder)
+        self._subscriber: Subscriber | None = None
+        self._state = "starting"
+        self._stopping = False
+        self._beaten_at = self._tallied_at = time.monotonic()
+        self._done = 0
+        self._latencies_ns: list[int] = []
+        self._drops: Counter[str] = Counter()
+
+    @property
+    def camera(self) -> str:
+        """The name of the camera, for a worker that serves one."""
+        (name,) = self.config.cameras
+        return name
+
+    @property
+    def running(self) -> bool:
+        """False once told to stop, or when the supervisor has died."""
+        return self._channel.open and not self._stopping
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def finish(self, error: str | None = None) -> None:
+        """The work is over for good, as at the end of a file. With `error`, the run fails."""
+        self._channel.send(notes.Leaving(error, for_good=True))
+        self.stop()
+
+    def enter(self, state: str) -> None:
+        """Name the state that `status` shows. Leaving `starting` begins the short deadline between beats."""
+        if state != self._state:
+            self._state = state
+            self._channel.send(notes.Beat(state))
+
+    @contextmanager
+    def busy(self, seconds: float) -> Iterator[None]:
+        """Allow up to `seconds` without a beat, to compile or to connect."""
+        self._channel.send(notes.Beat(self._state, seconds))
+        try:
+            yield
+        finally:
+            self._channel.send(notes.Beat(self._state))
+
+    def subscribe(self, kind: str, sender: str | None = None) -> None:
+        """Have `wait` return these messages."""
+        if self._subscriber is None:
+            self._subscriber = Subscriber(self.runtime_dir, ())
+        self._subscriber.socket.subscribe(topic(kind, sender))
+
+    def wait(
+        self, timeout_s: float = math.inf, filenos: Iterable[int] = ()
+    ) -> list[Message | Asked | Reconfigured]:
+        """Beat, and return all that has come, oldest first.
+
+        It returns when something arrives, one of `filenos` is readable, the time is up or a beat is due.
+        A loop that blocks elsewhere calls `wait(0)` on each turn.
+        """
+        line = self._channel.fileno()
+        sources: list[tuple[Any, int]] = [(fileno, _READABLE) for fileno in (line, *filenos)]
+        if self._subscriber:
+            sources.append((self._subscriber.socket, _READABLE))
+        timeout_s = 0 if self._unread else max(0, min(timeout_s, self._beat()))
+        ready = dict(zmq.zmq_poll(sources, math.ceil(timeout_s * 1000)))
+        items: list[Message | Asked | Reconfigured] = []
+        if self._subscriber and self._subscriber.socket in ready:
+            items += self._subscriber.messages()
+        if line in ready or self._unread:
+            received, self._unread = self._unread + self._channel.receive(), []
+            for note in received:
+                if isinstance(note, notes.Go):
+                    self.peers_ready = True
+                elif isinstance(note, Reconfigured):
+                    self.config = note.config
+                if isinstance(note, Asked | Reconfigured):
+                    items.append(note)
+        return items
+
+    def publish(self, sender: str, message: Message) -> None:
+        """Send a message under a camera's name. It fills in `seq` and the other common fields."""
+        if isinstance(message, Event):
+            message.t_ns = message.t_ns or time.monotonic_ns()
+            if not self._channel.send(notes.Happened(sender, message)):
+                self.dropped("event")
+        else:
+            self._publisher.publish(sender, message)
+
+    def answer(self, asked: Asked, result: object = None) -> None:
+        self._channel.send(notes.Answered(asked.number, Answer(True, result)))
+
+    def refuse(self, asked: Asked, reason: str) -> None:
+        self._channel.send(notes.Answered(asked.number, Answer(False, error=reason)))
+
+    def remember(self, key: str, value: object) -> None:
+        """Keep a small plain value in `memos` across a crash of this worker or of the whole daemon."""
+        self.memos[key] = value
+        self._channel.send(notes.Remember(key, value))
+
+    def reserve(self, size: int, stream: str = "") -> tuple[str, int]:
+        """The `reserve` of a RingWriter. The new segment replaces this worker's last one of that stream."""
+        deadline = time.monotonic() + _RESERVE_S
+        with self.busy(_RESERVE_S):
+            self._channel.send(notes.Reserve(stream, size))
+            while (
+                self._channel.open
+                and select.select([self._channel], [], [], max(0, deadline - time.monotonic()))[0]
+            ):
+                received = self._channel.receive()
+                self._unread += received
+                for note in received:
+                    if isinstance(note, notes.Reserved):
+                        if note.error:
+                            raise FoveateError(note.error)
+                        return note.ring, note.generation
+        raise FoveateError("the supervisor did not reserve a frame ring.")
+
+    def did(self, latency_ns: int | None = None, count: int = 1) -> None:
+        """Count a unit of work for `health`: a frame, a search or a control step."""
+        self._done += count
+        if latency_ns is not None:
+            self._latencies_ns.append(latency_ns)
+
+    def dropped(self, cause: str, count: int = 1) -> None:
+        if count:
+            self._drops[cause] += count
+
+    def close(self) -> None:
+        self._publisher.close()
+        if self._subscriber:
+            self._subscriber.close()
+
+    def _beat(self) -> float:
+        """Beat if it is time, and return the time left until the next."""
+        now = time.monotonic()
+        if now - self._beaten_at >= self._beat_s:
+            self._beaten_at = now
+            self._channel.send(notes.Beat(self._state))
+            if now - self._tallied_at >= _TALLY_S:
+                self._tally(now)
+        return self._beaten_at + self._beat_s - now
+
+    def _tally(self, now: float) -> None:
+        drops = self._drops + Counter(bus=self._publisher.dropped)
+        latency_ms = statistics.median(self._latencies_ns) / 1e6 if self._latencies_ns else None
+        self._channel.send(notes.Tally(self._done / (now - self._tallied_at), drops, latency_ms))
+        self._tallied_at, self._done, self._latencies_ns = now, 0, []
