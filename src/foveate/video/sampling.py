@@ -1,33 +1,16 @@
 """Small colour patches cut from a frame, at a cost that depends on the patch and not on the frame."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from foveate.box import Box
 from foveate.jit import kernel
+from foveate.video.convert import yuv_to_bgr_matrix
 from foveate.video.frame import Frame, Pixels
 
 _ONE = 256
 """Tap weights are integers out of this."""
-_FRACTION_BITS = 12
-"""Precision of the YUV to BGR factors."""
-
-
-def _yuv_to_bgr(red: float, blue: float, *, full: bool) -> NDArray[np.int32]:
-    """Black level and the factors Y, U→B, U→G, V→G, V→R, for the given shares of red and blue in luma."""
-    luma, chroma = (1.0, 1.0) if full else (255 / 219, 255 / 224)
-    to_blue, to_red = 2 * (1 - blue) * chroma, 2 * (1 - red) * chroma
-    green = 1 - red - blue
-    factors = (luma, to_blue, -to_blue * blue / green, -to_red * red / green, to_red)
-    return np.array([0 if full else 16, *(round(f * 2**_FRACTION_BITS) for f in factors)], np.int32)
-
-
-_CONVERSIONS = {
-    "bt601": _yuv_to_bgr(0.299, 0.114, full=False),
-    "bt601-full": _yuv_to_bgr(0.299, 0.114, full=True),
-    "bt709": _yuv_to_bgr(0.2126, 0.0722, full=False),
-    "bt709-full": _yuv_to_bgr(0.2126, 0.0722, full=True),
-}
 
 
 def patch(frame: Frame, box: Box, width: int, height: int) -> Pixels:
@@ -40,15 +23,16 @@ def patch(frame: Frame, box: Box, width: int, height: int) -> Pixels:
     area = (float(box[0]), float(box[1]), float(box[2]), float(box[3]))
     size = (frame.width, frame.height)
     if frame.colours == "bgr":
-        _sample_bgr(_read_only(frame.planes[0]), size, area, out)
+        _sample_bgr(read_only(frame.planes[0]), size, area, out)
     else:
-        y, u, v = map(_read_only, frame.planes)
-        _sample_yuv(y, u, v, size, frame.chroma_shift, area, _CONVERSIONS[frame.colours], out)
+        y, u, v = map(read_only, frame.planes)
+        _sample_yuv(y, u, v, size, frame.chroma_shift, area, out)
+        cv2.transform(out, yuv_to_bgr_matrix(frame.colours), out)
     frame.verify()
     return out
 
 
-def _read_only(plane: Pixels) -> Pixels:
+def read_only(plane: Pixels) -> Pixels:
     """Numba would compile a second copy of each kernel for writable planes."""
     view = plane.view()
     view.setflags(write=False)
@@ -57,7 +41,7 @@ def _read_only(plane: Pixels) -> Pixels:
 
 @kernel
 def _taps(start: float, length: float, count: int, limit: int, stride: int) -> NDArray[np.uint32]:
-    """For each of `count` pixels along one axis: the offsets of two source pixels, and the second's weight."""
+    """For each of `count` pixels along one axis: two source offsets, and the second's weight."""
     taps = np.empty((count, 3), np.uint32)
     step = length / count
     spread = max(step / 4 - 0.5, 0.0)
@@ -107,7 +91,6 @@ def _sample_yuv(
     size: tuple[int, int],
     shift: tuple[int, int],
     area: tuple[float, float, float, float],
-    conversion: NDArray[np.int32],
     out: Pixels,
 ) -> None:
     height, width, channels = out.shape
@@ -121,12 +104,3 @@ def _sample_yuv(
             top, bottom, down = rows[j, 0], rows[j, 1], rows[j, 2]
             for i in range(width):
                 out[j, i, c] = _blend(source, top, bottom, down, columns[i, 0], columns[i, 1], columns[i, 2])
-    black, gain, u_blue = conversion[0], conversion[1], conversion[2]
-    u_green, v_green, v_red = conversion[3], conversion[4], conversion[5]
-    pixels = out.reshape(out.size)
-    for k in range(height * width):
-        luma = (pixels[3 * k] - black) * gain + (1 << _FRACTION_BITS - 1)
-        cb, cr = pixels[3 * k + 1] - 128, pixels[3 * k + 2] - 128
-        pixels[3 * k] = min(max((luma + u_blue * cb) >> _FRACTION_BITS, 0), 255)
-        pixels[3 * k + 1] = min(max((luma + u_green * cb + v_green * cr) >> _FRACTION_BITS, 0), 255)
-        pixels[3 * k + 2] = min(max((luma + v_red * cr) >> _FRACTION_BITS, 0), 255)

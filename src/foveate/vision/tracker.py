@@ -19,7 +19,11 @@ class Result(NamedTuple):
     phi: float | None = None
     gamma: float | None = None
     angle_deg: float | None = None
+    axes_px: tuple[float, float] | None = None
+    """The length and width of the method's ellipse."""
     iterations: int | None = None
+    confirmed: bool = False
+    """The detector saw a face at the box in this frame."""
 
 
 class Detection(NamedTuple):

@@ -1,0 +1,72 @@
+"""Face detectors. Importing this package loads none of them."""
+
+from typing import TYPE_CHECKING, Protocol
+
+from foveate.box import Box
+from foveate.errors import UsageError
+from foveate.vision.detectors.model import model_path, prepared_model
+
+if TYPE_CHECKING:
+    from foveate.video.frame import Frame
+    from foveate.vision.tracker import Detection
+
+NEAR_SPAN = 2.4
+"""How many faces wide a close look is, unless the caller widens it."""
+
+
+class Detector(Protocol):
+    """Finds faces, and lists the surest first. Both searches may raise TornFrameError."""
+
+    name: str
+
+    def search(self, frame: "Frame", region: Box | None = None) -> "list[Detection]":
+        """The faces that are sure enough to start a track. A `region` costs its share of the frame."""
+
+    def near(self, frame: "Frame", box: Box, span: float = NEAR_SPAN) -> "list[Detection]":
+        """Faces of about the size of `box` in a region `span` times as wide, doubtful ones included."""
+
+
+def create_detector(
+    name: str = "auto", threshold: float | None = None, face_model: str | None = None
+) -> Detector:
+    """`threshold` is the least score of a face that `search` reports; each detector has a default.
+
+    `face_model` is the file of skin colours for the colour detector.
+    """
+    options = {} if threshold is None else {"threshold": threshold}
+    match _resolved(name):
+        case "yunet":
+            from foveate.vision.detectors.yunet import YuNetDetector
+
+            return YuNetDetector(prepared_model(), **options)
+        case "cascade":
+            from foveate.vision.detectors.cascade import CascadeDetector
+
+            return CascadeDetector(**options)
+        case "colour":
+            from foveate.vision.detectors.colour import ColourDetector
+
+            return ColourDetector(threshold=threshold, face_model=face_model)
+    raise UsageError(f"there is no detector called {name!r}: choose auto, yunet, cascade or colour")
+
+
+def prepare(name: str = "auto") -> None:
+    """Do the detector's one-time work, and report a missing or damaged model, before any worker starts."""
+    if _resolved(name) == "yunet":
+        prepared_model()
+
+
+def describe(name: str = "auto") -> str:
+    """One line on which detector `name` stands for, and how to get the better one."""
+    chosen = _resolved(name)
+    if chosen == "yunet":
+        return "Detecting faces with YuNet."
+    what = "OpenCV's embedded cascades" if chosen == "cascade" else "the skin colour model"
+    how = 'set detector = "auto"' if model_path().is_file() else "run `foveate model fetch`"
+    return f"Detecting faces with {what}; for YuNet, which is faster and finds more, {how}."
+
+
+def _resolved(name: str) -> str:
+    if name != "auto":
+        return name
+    return "yunet" if model_path().is_file() else "cascade"
