@@ -16,6 +16,8 @@ class DetectionSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only
     """`auto` is YuNet where its model is installed, and the embedded cascades otherwise."""
     threshold: Share | None = None
     """The least score of a face that starts a track. Unset, each detector has its own."""
+    face_model: str | None = None
+    """A model from `foveate model learn`, for the `colour` detector and the `comaniciu-ramesh` method."""
 
 
 class BestPictureSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

@@ -1,0 +1,249 @@
+"""One camera's frames, poses and detections in; its tracks and events out."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from foveate.box import Box
+from foveate.bus.messages import Detections, Event, Pose, Track, Tracks
+from foveate.control.choice import Chooser
+from foveate.control.geometry import View
+from foveate.control.poses import PoseHistory
+from foveate.control.zones import NEEDS_MEASURED_POSE, Zone, excluding
+from foveate.errors import FoveateError
+from foveate.video.frame import Frame
+from foveate.vision.detectors import Detector
+from foveate.vision.methods import create_tracker
+from foveate.vision.settings import TrackingSettings
+from foveate.vision.tracker import CameraMotion, Detection, Tracker
+from foveate.vision.tracks.appearance import Look
+from foveate.vision.tracks.drawn import DrawnTrack
+from foveate.vision.tracks.faces import FaceTracks, Sighting
+from foveate.vision.tracks.leads import LEAD_SPAN
+from foveate.vision.tracks.lock import Carry
+
+_SAME_BOX_IOU = 0.4
+"""A drawn box that overlaps a face's this much means that face."""
+_WARM_UP_STEPS = 12
+
+
+class _Shot(NamedTuple):
+    """The geometry of one picture."""
+
+    width: int
+    height: int
+    view: View | None
+
+    def towards(self, later: "_Shot") -> Carry:
+        if self.view and later.view:
+            return partial(self.view.carry, later=later.view)
+        across, down = later.width / self.width, later.height / self.height
+        return lambda box: Box(box.x * across, box.y * down, box.w * across, box.h * down)
+
+
+class Pipeline:
+    """Give it poses and detections as they come. `step` each frame, pass the result on, then call `learn`.
+
+    It waits for nothing: a frame is paired with the best pose known so far.
+    """
+
+    def __init__(
+        self,
+        settings: TrackingSettings,
+        detector: Detector,
+        zones: Sequence[Zone] = (),
+        *,
+        first_id: int = 1,
+        face_model: str | None = None,
+    ) -> None:
+        self._ids = count(first_id)
+        self._made_with = (settings.method, settings.kalman, settings.failure_threshold, detector, face_model)
+        self._faces = FaceTracks(detector, self._new_tracker, self._ids, settings.max_faces)
+        self._chooser = Chooser(settings.choose)
+        self._zones = zones
+        self._zones_refused = False
+        self._poses = PoseHistory()
+        self._drawn: DrawnTrack | None = None
+        self._shot: _Shot | None = None
+        self._last: list[Track] = []
+        self._time_s = 0.0
+        self.target_confirmed = False
+        """Whether the target showed its face to a detector in the last frame."""
+
+    @property
+    def dropped_faces(self) -> int:
+        return self._faces.dropped
+
+    def configure(
+        self,
+        settings: TrackingSettings,
+        detector: Detector,
+        zones: Sequence[Zone],
+        face_model: str | None = None,
+    ) -> None:
+        """Change settings between frames. Everyone keeps their id."""
+        made_with = (settings.method, settings.kalman, settings.failure_threshold, detector, face_model)
+        self._faces.detector, self._faces.max_faces = detector, settings.max_faces
+        if made_with != self._made_with:
+            self._made_with = made_with
+            self._faces.restart_trackers()
+            self.warm_up()
+        self._chooser.rule, self._zones, self._zones_refused = settings.choose, zones, False
+
+    def add_pose(self, pose: Pose) -> None:
+        self._poses.add(pose)
+
+    def add_detections(self, found: Detections) -> None:
+        """Take the result of a search, of this frame or of an earlier one."""
+        pixel_aspect = self._shot.view.pixel_aspect if self._shot and self._shot.view else 1.0
+        then = self._shot_at(self._poses.exposure_ns(found.t_ns), found.width, found.height, pixel_aspect)
+        self._shot = self._shot or then
+        carry = then.towards(self._shot)
+        self._faces.offer([Detection(box, face.score) for face in found.faces if (box := carry(face.box))])
+
+    def follow(self, track: int | None) -> None:
+        """Follow that id, or with None choose afresh."""
+        ids = [known.id for known in self._last]
+        if track is not None and track not in ids:
+            now = f"The tracks in view are {', '.join(map(str, ids))}" if ids else "Nobody is in view"
+            raise FoveateError(f"there is no track {track}. {now}.")
+        self._chooser.follow(track, self._time_s)
+
+    def follow_box(self, box: Box) -> int:
+        """Follow whatever is in that box of the last frame, and return its id."""
+        if self._shot is None:
+            raise FoveateError("no picture has come from the camera yet.")
+        width, height, _ = self._shot
+        left, top = max(box.x, 0), max(box.y, 0)
+        inside = Box(left, top, min(box.x + box.w, width) - left, min(box.y + box.h, height) - top)
+        if not (inside.w >= 1 and inside.h >= 1):
+            raise FoveateError(f"the box covers no part of the {width}×{height} picture.")
+        for track in self._last:
+            is_face = self._faces.confirmed_s(track.id) is not None
+            if is_face and track.box.iou(inside) > _SAME_BOX_IOU:
+                self._chooser.follow(track.id, self._time_s, "the operator drew a box around it")
+                return track.id
+        self._drawn = DrawnTrack(next(self._ids), inside, partial(create_tracker, "object"))
+        self._chooser.follow(self._drawn.id, self._time_s, "the operator drew a box around it")
+        return self._drawn.id
+
+    def step(
+        self, frame: Frame, number: int, arrived_ns: int, ready_ns: int = 0
+    ) -> tuple[Tracks, list[Event]]:
+        """Track in the frame that reached this box at `arrived_ns`. It may raise TornFrameError."""
+        exposure_ns = self._poses.exposure_ns(arrived_ns)
+        # Trackers count in times of arrival, which do not jump when the estimate of the delay does.
+        time_s = arrived_ns / 1e9
+        shot = self._shot_at(exposure_ns, frame.width, frame.height, frame.pixel_aspect)
+        self._move_to(shot)
+        if self._drawn and self._drawn.id != self._chooser.target:
+            self._drawn = None
+        drawn = self._drawn.step(frame, time_s) if self._drawn else None
+        sightings = self._faces.step(frame, time_s, self._chooser.target)
+        tracks = [as_track(sighting, shot.view) for sighting in [*sightings, drawn] if sighting]
+
+        zones, events = self._usable_zones()
+        events += self._chooser.choose(tracks, zones, (frame.width / 2, frame.height / 2), time_s)
+        target = self._chooser.target
+        if zones:
+            # A poster is still tracked, unreported, so that no one who passes it loses their id to it.
+            tracks = [track for track in tracks if track.id == target or not _excluded(track, zones)]
+        self._last, self._time_s = tracks, time_s
+        self.target_confirmed = target is not None and self._faces.confirmed_s(target) == time_s
+        message = Tracks(
+            t_ns=exposure_ns,
+            frame=number,
+            ready_ns=ready_ns,
+            arrived_ns=arrived_ns,
+            width=frame.width,
+            height=frame.height,
+            pixel_aspect=frame.pixel_aspect,
+            target=target if any(track.id == target for track in tracks) else None,
+            tracks=tracks,
+        )
+        return message, events
+
+    def learn(self, frame: Frame) -> None:
+        """The work on the frame last stepped that can wait. TornFrameError from it does no harm."""
+        self._faces.learn(frame, self._time_s)
+
+    def warm_up(self) -> None:
+        """Compile and load all that tracking may need, so that no frame has to wait for it."""
+        noise = np.random.default_rng(0).integers(0, 256, (120, 160), np.uint8)
+        frames = []
+        for luma in noise, np.full_like(noise, 128):
+            chroma = luma[::2, ::2].copy()
+            luma.flags.writeable = chroma.flags.writeable = False
+            frames.append(Frame((luma, chroma, chroma), 160, 120, "bt601"))
+        box = Box(60, 40, 40, 40)
+        Look.of(frames[0], box)
+        self._faces.detector.near(frames[0], box, LEAD_SPAN)
+        for tracker in self._new_tracker(), create_tracker("object"):
+            tracker.init(frames[0], box)
+            for frame in frames:  # The second loses the target, which runs other code.
+                for _ in range(_WARM_UP_STEPS):
+                    tracker.update(frame, CameraMotion(0.5, 0.0, 1.01))
+
+    def _new_tracker(self) -> Tracker:
+        method, kalman, failure_threshold, detector, face_model = self._made_with
+        return create_tracker(
+            method,
+            detector=detector,
+            kalman=kalman,
+            failure_threshold=failure_threshold,
+            face_model=face_model,
+            roam=False,
+        )
+
+    def _shot_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> _Shot:
+        pose = self._poses.at(exposure_ns)
+        return _Shot(
+            width, height, View.of(pose, width, height, pixel_aspect) if pose and pose.view_deg else None
+        )
+
+    def _move_to(self, shot: _Shot) -> None:
+        before, self._shot = self._shot or shot, shot
+        if before == shot:
+            return
+        carry = before.towards(shot)
+        self._faces.carry(carry)
+        if self._drawn:
+            self._drawn.carry(carry)
+        if before[:2] != shot[:2]:
+            self._faces.restart_trackers()
+            if self._drawn:
+                self._drawn.restart_tracker()
+
+    def _usable_zones(self) -> tuple[Sequence[Zone], list[Event]]:
+        pose = self._poses.latest
+        if not self._zones or pose is None or pose.measured:
+            return self._zones, []
+        told, self._zones_refused = self._zones_refused, True
+        return (), [] if told else [
+            Event(event="fault", reason=f"the zones are not used: {NEEDS_MEASURED_POSE}")
+        ]
+
+
+def as_track(sighting: Sighting, view: View | None) -> Track:
+    result = sighting.result
+    pan, tilt = view.direction(*result.box.centre) if view else (None, None)
+    return Track(
+        sighting.id,
+        "coasting" if result.lost else "tracked",
+        result.box,
+        result.score,
+        pan,
+        tilt,
+        result.rho,
+        result.phi,
+        result.gamma,
+        result.angle_deg,
+        result.iterations,
+    )
+
+
+def _excluded(track: Track, zones: Sequence[Zone]) -> bool:
+    return track.pan is not None and track.tilt is not None and bool(excluding(zones, track.pan, track.tilt))

@@ -1,0 +1,42 @@
+"""One single-target tracker at work, with no opinion on whom it follows."""
+
+from collections.abc import Callable
+from math import hypot
+
+from foveate.box import Box
+from foveate.video.frame import Frame
+from foveate.vision.tracker import STILL, CameraMotion, Result, Tracker
+
+Carry = Callable[[Box], Box | None]
+"""Where the camera's own movement takes a box around something that stands still. None if behind it."""
+
+
+class Lock:
+    def __init__(self, tracker: Tracker, frame: Frame, box: Box, score: float, time_s: float) -> None:
+        tracker.init(frame, box)
+        self.result = Result(box, score, lost=False, confirmed=True)
+        self.box = box
+        """The result's box, moved along with the camera since."""
+        self.confirmed_s = time_s
+        """When a detector last saw a face here."""
+        self._tracker = tracker
+
+    def carry(self, carry: Carry) -> None:
+        self.box = carry(self.box) or self.box
+
+    def update(self, frame: Frame, time_s: float) -> None:
+        before, camera = self.result.box, STILL
+        if self.box != before:
+            (x, y), (carried_x, carried_y) = before.centre, self.box.centre
+            camera = CameraMotion(carried_x - x, carried_y - y, self.box.w / before.w)
+        self.result = self._tracker.update(frame, camera)
+        self.box = self.result.box
+        if self.result.confirmed:
+            self.confirmed_s = time_s
+
+
+def faces_apart(a: Box, b: Box) -> float:
+    """The distance between the centres, in mean face widths across and mean face heights down."""
+    across = (2 * (a.x - b.x) + a.w - b.w) / (a.w + b.w)
+    down = (2 * (a.y - b.y) + a.h - b.h) / (a.h + b.h)
+    return hypot(across, down)

@@ -1,0 +1,46 @@
+"""Who gets which tracker, when people meet, hide and reappear."""
+
+from collections.abc import Callable, Hashable, Sequence
+from itertools import combinations
+from typing import TypeVar
+
+_P = TypeVar("_P", bound=Hashable)
+_L = TypeVar("_L", bound=Hashable)
+
+MARGIN = 1.0
+"""What a change must gain, so that noise does not pass an id back and forth."""
+
+
+def rematch(held: dict[_P, _L | None], free: Sequence[_L], cost: Callable[[_P, _L], float]) -> None:
+    """Improve `held` in place, by the best single exchange or take-over, until none gains enough.
+
+    Holding nothing costs 0, so someone empty-handed takes a free item only at a negative cost. Nobody gives
+    an item up unless another takes it or a better one is free.
+    """
+
+    def price(person: _P, item: _L | None) -> float:
+        return 0.0 if item is None else cost(person, item)
+
+    spare = list(free)
+    while True:
+        best_gain, swap, take = 0.0, None, None
+        for a, b in combinations(held, 2):
+            gain = price(a, held[a]) + price(b, held[b]) - price(a, held[b]) - price(b, held[a]) - MARGIN
+            if gain > best_gain:
+                best_gain, swap = gain, (a, b)
+        for person, own in held.items():
+            for item in spare:
+                gain = -cost(person, item) - (0 if own is None else MARGIN - min(cost(person, own), 0))
+                if gain > best_gain:
+                    best_gain, take = gain, (person, item)
+        if take:
+            person, item = take
+            spare.remove(item)
+            if (own := held[person]) is not None:
+                spare.append(own)
+            held[person] = item
+        elif swap:
+            a, b = swap
+            held[a], held[b] = held[b], held[a]
+        else:
+            return

@@ -1,0 +1,133 @@
+"""`foveate track`: track through a video file."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foveate.errors import UsageError
+from foveate.vision.settings import DetectionSettings, DetectorName, Method, TrackingSettings
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+app = typer.Typer()
+
+
+@app.command()
+def track(
+    source: Annotated[Path, typer.Argument(metavar="VIDEO", help="The file to read.")],
+    box: Annotated[
+        str | None,
+        typer.Option(metavar="X,Y,W,H", help="Track what is in this box in the first frame, and no faces."),
+    ] = None,
+    method: Annotated[
+        Method | None,
+        typer.Option(case_sensitive=False, help="The tracker. The default is face, or with --box object."),
+    ] = None,
+    detector: Annotated[DetectorName, typer.Option(case_sensitive=False, help="The face detector.")] = "auto",
+    out: Annotated[Path | None, typer.Option(metavar="F.csv", help="Write the table of tracks here.")] = None,
+    video: Annotated[
+        Path | None, typer.Option(metavar="F.mp4", help="Write the video with its tracks.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="The least score of a face that starts a track.")
+    ] = None,
+    failure_threshold: Annotated[
+        float | None, typer.Option(help="Below this score a target is lost.")
+    ] = None,
+    kalman: Annotated[bool, typer.Option("--kalman", help="Start each search from a prediction.")] = False,
+    face_model: Annotated[str | None, typer.Option(help="A colour model from `foveate model learn`.")] = None,
+    max_faces: Annotated[
+        int, typer.Option(help="The most faces tracked at once.")
+    ] = TrackingSettings().max_faces,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a summary as JSON.")] = False,
+) -> None:
+    """Track every face in a video file, or whatever is in a box. Every run gives the same result.
+
+    The table has a row for each track in each frame. Without --out, --video or --json it is printed.
+    """
+    import json
+    from collections import Counter
+    from contextlib import ExitStack
+    from itertools import chain
+
+    import cv2
+    import msgspec
+
+    from foveate.tools.box_option import parse_box
+    from foveate.tools.offline.outputs import Table, annotated, check_outputs, table_file
+    from foveate.tools.offline.tracking import FaceRun, box_run
+    from foveate.video.files import VideoFile
+    from foveate.video.writer import VideoWriter
+    from foveate.vision.detectors import describe
+
+    start = None if box is None else parse_box(box)
+    method = method or ("object" if start else "face")
+    try:
+        detection = msgspec.convert(
+            {"detector": detector, "threshold": threshold, "face_model": face_model}, DetectionSettings
+        )
+        tracking = msgspec.convert(
+            {
+                "method": method,
+                "kalman": kalman,
+                "failure_threshold": failure_threshold,
+                "max_faces": max_faces,
+            },
+            TrackingSettings,
+        )
+    except msgspec.ValidationError as error:
+        problem, _, field = str(error).rpartition(" - at `$.")
+        raise UsageError(f"--{field.rstrip('`').replace('_', '-')}: {problem}") from None
+    check_outputs(source, out, video)
+    printed = not (out or video or as_json)
+    cv2.setNumThreads(1)
+
+    frames_by_id: Counter[int] = Counter()
+    with ExitStack() as stack:
+        file = stack.enter_context(VideoFile(source))
+        if method == "face" or not start:
+            print(describe(detector), file=sys.stderr)
+        faces = None if start else FaceRun(file, tracking, detection)
+        results = box_run(file, start, tracking, detection) if start else iter(faces or ())
+        # Nothing is overwritten until a first frame has been tracked.
+        first = next(results)
+        writer = video and stack.enter_context(VideoWriter(video, file.fps, first[0].pixel_aspect))
+        table = stack.enter_context(table_file(out)) if out else Table(sys.stdout) if printed else None
+        progress = stack.enter_context(_progress(hidden=printed and sys.stdout.isatty()))
+        task = progress.add_task("Tracking", total=file.frame_count)
+        for frame, tracks in chain([first], results):
+            frames_by_id.update(track.id for track in tracks.tracks)
+            if table:
+                table.write(tracks)
+            if writer:
+                writer.write(annotated(frame, tracks))
+            progress.update(task, completed=tracks.frame + 1)
+
+    frames, dropped = tracks.frame + 1, faces.pipeline.dropped_faces if faces else 0
+    if as_json:
+        listed = [{"id": number, "frames": count} for number, count in frames_by_id.items()]
+        print(json.dumps({"frames": frames, "method": method, "tracks": listed, "dropped_faces": dropped}))
+    else:
+        count = len(frames_by_id)
+        found = f"{count} track{'s' * (count != 1)} in {frames} frame{'s' * (frames != 1)}."
+        crowd = f" Faces were left out {dropped} times: raise --max-faces to keep them." if dropped else ""
+        print(found + crowd, file=sys.stderr)
+
+
+def _progress(*, hidden: bool) -> "Progress":
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    return Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+        disable=hidden or not console.is_terminal,
+    )

@@ -1,0 +1,67 @@
+"""Tracks through a file with the daemon's own objects, in the file's time, so that runs are repeatable."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from foveate.box import Box
+from foveate.bus.messages import Tracks
+from foveate.errors import UsageError
+from foveate.pipeline.search import Searcher, detector_for
+from foveate.pipeline.tracking import Pipeline, as_track
+from foveate.video.frame import Frame
+from foveate.vision.methods import create_tracker
+from foveate.vision.settings import DetectionSettings, TrackingSettings
+from foveate.vision.tracks.drawn import DrawnTrack
+
+Frames = Iterable[tuple[Frame, float]]
+"""Each with its time in seconds."""
+
+
+class FaceRun:
+    """Every face in the frames."""
+
+    def __init__(self, frames: Frames, tracking: TrackingSettings, detection: DetectionSettings) -> None:
+        detector = detector_for(detection)
+        self._frames = frames
+        self._searcher = Searcher(detector)
+        self.pipeline = Pipeline(tracking, detector, face_model=detection.face_model)
+
+    def __iter__(self) -> Iterator[tuple[Frame, Tracks]]:
+        for number, (frame, time_s) in enumerate(self._frames):
+            t_ns = round(time_s * 1e9)
+            if found := self._searcher.search(frame, number, t_ns):
+                self.pipeline.add_detections(found)
+            tracks, _ = self.pipeline.step(frame, number, t_ns)
+            self.pipeline.learn(frame)
+            yield frame, tracks
+
+
+def box_run(
+    frames: Frames, box: Box, tracking: TrackingSettings, detection: DetectionSettings
+) -> Iterator[tuple[Frame, Tracks]]:
+    """Whatever is in `box` in the first frame, to the end: one track with the id 1."""
+    new_tracker = partial(
+        create_tracker,
+        tracking.method,
+        detector=detector_for(detection) if tracking.method == "face" else detection.detector,
+        kalman=tracking.kalman,
+        failure_threshold=tracking.failure_threshold,
+        face_model=detection.face_model,
+    )
+    drawn = DrawnTrack(1, box, new_tracker)
+    for number, (frame, time_s) in enumerate(frames):
+        sighting = drawn.step(frame, time_s)
+        if sighting is None:
+            raise UsageError(f"--box covers no part of the {frame.width}×{frame.height} picture")
+        yield (
+            frame,
+            Tracks(
+                t_ns=round(time_s * 1e9),
+                frame=number,
+                ready_ns=0,
+                width=frame.width,
+                height=frame.height,
+                target=drawn.id,
+                tracks=[as_track(sighting, None)],
+            ),
+        )

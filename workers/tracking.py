@@ -1,0 +1,125 @@
+"""Tracks the faces in one camera's newest frame, chooses the target, and publishes both."""
+
+import gc
+import time
+from contextlib import closing, suppress
+
+import cv2
+
+from foveate import places
+from foveate.bus.messages import Detections, Event, FrameNotice, Pose
+from foveate.bus.requests import Follow
+from foveate.bus.ring import RingReader
+from foveate.errors import FoveateError
+from foveate.pipeline.album import Album
+from foveate.pipeline.search import detector_for
+from foveate.pipeline.tracking import Pipeline
+from foveate.video.frame import TornFrameError
+from foveate.workers.channel import Asked, Reconfigured
+from foveate.workers.runtime import Worker
+
+_COMPILE_S = 180.0
+"""A method that has never run on this box must be compiled first, perhaps on a slow and busy core."""
+_NEXT_ID = "next_id"
+
+
+def main(worker: Worker) -> None:
+    cv2.setNumThreads(1)
+    settings = worker.config.cameras[worker.camera].tracking
+    with closing(Album(places.state_dir() / "faces" / worker.camera, settings.best_pictures)) as album:
+        _Tracking(worker, album).run()
+
+
+class _Tracking:
+    def __init__(self, worker: Worker, album: Album) -> None:
+        self._worker = worker
+        self._album = album
+        self._name = worker.camera
+        self._ring = RingReader()
+        self._detection = worker.config.detection
+        self._detector = detector_for(self._detection)
+        self._next_id: int = worker.memos.get(_NEXT_ID, 1)
+        camera = worker.config.cameras[self._name]
+        self._pipeline = Pipeline(
+            camera.tracking,
+            self._detector,
+            camera.zones,
+            first_id=self._next_id,
+            face_model=self._detection.face_model,
+        )
+
+    def run(self) -> None:
+        worker, pipeline = self._worker, self._pipeline
+        with worker.busy(_COMPILE_S):
+            pipeline.warm_up()
+        gc.freeze()  # A full collection would otherwise walk all of numba's objects between two frames.
+        for kind in "frame", "detections", "pose":
+            worker.subscribe(kind, self._name)
+        worker.enter("running")
+        while worker.running:
+            newest = None
+            for item in worker.wait():
+                if isinstance(item, FrameNotice):
+                    worker.dropped("skipped", newest is not None)
+                    newest = item
+                elif isinstance(item, Pose):
+                    pipeline.add_pose(item)
+                elif isinstance(item, Detections):
+                    pipeline.add_detections(item)
+                elif isinstance(item, Asked):
+                    self._answer(item)
+                elif isinstance(item, Reconfigured):
+                    self._reconfigure()
+            if newest:
+                self._track(newest)
+
+    def _track(self, notice: FrameNotice) -> None:
+        worker, pipeline = self._worker, self._pipeline
+        dropped = pipeline.dropped_faces
+        try:
+            frame = self._ring.frame(notice)
+            tracks, events = pipeline.step(frame, notice.frame, notice.t_ns, notice.ready_ns)
+        except TornFrameError:
+            worker.dropped("torn")
+            return
+        for track in tracks.tracks:
+            self._retire(track.id)
+        worker.publish(self._name, tracks)
+        worker.did(time.monotonic_ns() - notice.ready_ns)
+        worker.dropped("faces", pipeline.dropped_faces - dropped)
+        with suppress(TornFrameError):
+            pipeline.learn(frame)
+            self._album.consider(frame, tracks, pipeline.target_confirmed)
+        events += [Event(event="fault", reason=trouble) for trouble in self._album.troubles()]
+        for event in events:
+            worker.publish(self._name, event)
+
+    def _retire(self, track: int) -> None:
+        """See that an id is not given out again after a restart."""
+        if track >= self._next_id:
+            self._next_id = track + 1
+            self._worker.remember(_NEXT_ID, self._next_id)
+
+    def _answer(self, asked: Asked) -> None:
+        request = asked.request
+        assert isinstance(request, Follow)
+        try:
+            if request.box:
+                target: int | None = self._pipeline.follow_box(request.box)
+            else:
+                self._pipeline.follow(target := request.track)
+        except FoveateError as error:
+            self._worker.refuse(asked, str(error))
+        else:
+            self._worker.answer(asked, {"camera": self._name, "target": target})
+
+    def _reconfigure(self) -> None:
+        config = self._worker.config
+        camera = config.cameras[self._name]
+        with self._worker.busy(_COMPILE_S):
+            if config.detection != self._detection:
+                self._detection, self._detector = config.detection, detector_for(config.detection)
+            self._pipeline.configure(
+                camera.tracking, self._detector, camera.zones, config.detection.face_model
+            )
+        self._album.settings = camera.tracking.best_pictures
