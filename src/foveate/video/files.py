@@ -7,6 +7,7 @@ from typing import Self
 import av
 from av.container import InputContainer
 from av.stream import Disposition
+from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
 from foveate.errors import FoveateError
@@ -44,14 +45,14 @@ class VideoFile:
             self.close()
             raise FoveateError(f"{self.path} holds no video that can be decoded")
         self._stream = stream
-        stream.thread_type = "AUTO"
-        stream.codec_context.thread_count = threads
-        stream.codec_context.options["max_pixels"] = str(MAX_SIDE_PX**2)
+        self._decoder = prepare_decoder(stream, threads)
+        self.width, self.height = self._decoder.width, self._decoder.height
+        """As stored. Frames are turned upright, and may change their size."""
         self.fps = float(stream.average_rate or stream.guessed_rate or _ASSUMED_FPS)
         self._duration_s = (self._container.duration or 0) / av.time_base
         self.frame_count: int | None = stream.frames or round(self._duration_s * self.fps) or None
         """What the header promises, good for a progress bar. None if it does not say."""
-        self._damaged = 0
+        self._damaged, self._whole = 0, True
 
     def __enter__(self) -> Self:
         return self
@@ -67,7 +68,6 @@ class VideoFile:
         aspect = self._settings.pixel_aspect or float(self._stream.sample_aspect_ratio or 1)
         tick_s, period_s = float(self._stream.time_base or 0), 1 / self.fps
         origin_s, time_s, count = None, -period_s, 0
-        self._whole = True
         for picture in self._pictures():
             stamp_s = None if picture.pts is None else picture.pts * tick_s
             if stamp_s is None:
@@ -106,7 +106,7 @@ class VideoFile:
 
     def _decode(self, packet: "av.Packet[VideoStream] | None") -> list[av.VideoFrame]:
         try:
-            return self._stream.codec_context.decode(packet)
+            return self._decoder.decode(packet)
         except av.FFmpegError:
             self._damaged += 1
             return []
@@ -127,3 +127,11 @@ def video_stream(container: InputContainer) -> VideoStream | None:
         if decoder and decoder.name not in _TEXT_CODECS and not stream.disposition & Disposition.attached_pic:
             return stream
     return None
+
+
+def prepare_decoder(stream: VideoStream, threads: int) -> VideoCodecContext:
+    """Each thread after the first holds one frame back."""
+    decoder = stream.codec_context
+    decoder.thread_type, decoder.thread_count = "AUTO", threads
+    decoder.options["max_pixels"] = str(MAX_SIDE_PX**2)
+    return decoder

@@ -7,6 +7,17 @@ from msgspec import Meta, Struct
 MAX_SIDE_PX = 8192
 """Larger pictures are refused: 8K is the most that cameras deliver."""
 
+# Formats as v4l2-ctl and manuals name them.
+_FOURCCS = {
+    "mjpg": "mjpeg",
+    "yuyv": "yuyv422",
+    "yuy2": "yuyv422",
+    "uyvy": "uyvy422",
+    "yu12": "yuv420p",
+    "grey": "gray",
+    "h265": "hevc",
+}
+
 Side = Annotated[int, Meta(ge=16, le=MAX_SIDE_PX)]
 
 
@@ -31,9 +42,17 @@ class VideoSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     """Unset, it is done to video that is marked as interlaced or comes from an analogue grabber."""
     pixel_aspect: Annotated[float, Meta(ge=0.25, le=4)] | None = None
     """A pixel's width over its height, for a source that states it wrongly."""
+    timestamps: bool = True
+    """Whether the camera's timestamps keep real time. If not, a frame's time is simply its arrival."""
     timeout_s: Annotated[float, Meta(ge=0.2, le=120)] = 3.0
     """How long a stream may be silent before it is connected afresh."""
 
     def __post_init__(self) -> None:
         if (self.width is None) != (self.height is None):
             raise ValueError("give both `width` and `height`, or neither")
+
+    @property
+    def v4l2_format(self) -> str | None:
+        """`format` as FFmpeg names it."""
+        name = self.format and self.format.strip().lower()
+        return name and _FOURCCS.get(name, name)

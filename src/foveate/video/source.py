@@ -15,6 +15,7 @@ Kind = Literal["file", "device", "rtsp", "http", "unix"]
 _NETWORK_KINDS: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "http", "https": "http"}
 _FORMS = "a video file, /dev/video0, rtsp://host/path or http://host/path"
 _DEVICE = re.compile(r"/dev/(?!shm/)")
+_LIKE_AN_ADDRESS = re.compile(r"(rtsps?|https?):|[^/]*:.*@|\d+(\.\d+){3}(:\d+)?(/|$)", re.IGNORECASE)
 # Some makers put the password in the query, and some in the path: /user=admin_password=x_channel=1.
 _SECRET_FIELD = re.compile(r"((?:pass(?:word|wd)?|pwd?|pas|token|auth|key|secret)=)[^&;]*", re.IGNORECASE)
 
@@ -31,6 +32,10 @@ class Source:
     @property
     def is_file(self) -> bool:
         return self.kind == "file"
+
+    @property
+    def is_encrypted(self) -> bool:
+        return self.location.startswith(("rtsps:", "https:"))
 
     def __str__(self) -> str:
         return self.redacted
@@ -56,9 +61,8 @@ def parse_source(
         rest = f"/dev/video{text}"
     path = (folder or Path.cwd()) / os.path.expanduser(unquote(rest) if scheme == "file" else rest)  # noqa: PTH111
     location = str(path.absolute())
-    if not scheme and re.match(r"(rtsps?|https?):|[^/]*:.*@|\d+(\.\d+){3}(:\d+)?(/|$)", text, re.IGNORECASE):
-        if not os.path.exists(location):  # noqa: PTH110
-            raise UsageError("the video source looks like an address: begin it with rtsp:// or http://")
+    if not scheme and _LIKE_AN_ADDRESS.match(text) and not os.path.lexists(location):
+        raise UsageError("the video source looks like an address: begin it with rtsp:// or http://")
     if scheme == "unix":
         return Source("unix", location, f"unix://{location}")
     return Source("device" if scheme == "v4l2" or _DEVICE.match(location) else "file", location, location)

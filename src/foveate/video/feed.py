@@ -1,0 +1,41 @@
+"""What the capture loop needs of a source, whether it is a camera or a file played at its own rate."""
+
+from collections import Counter
+from typing import NamedTuple, Protocol
+
+from foveate.video.frame import Frame
+
+MAX_AGE_NS = 500_000_000
+"""Older frames are of no use for steering, and are dropped."""
+MAX_SKIP_NS = 100_000_000
+"""While catching up, frames are passed over for newer ones, but for no longer than this."""
+
+
+class Captured(NamedTuple):
+    frame: Frame
+    number: int
+    """Counts the source's frames from 0, those that were skipped included."""
+    t_ns: int
+    """When the frame reached this box, with the network's jitter taken out."""
+
+
+class News(NamedTuple):
+    event: str
+    reason: str
+
+
+class Feed(Protocol):
+    state: str
+    """One word for `status`. It is `ended` once nothing more will come."""
+    drops: Counter[str]
+    """Frames that were not handed out, by cause. This and `news` are for the caller to empty."""
+    news: list[News]
+    filenos: tuple[int, ...]
+
+    def idle_s(self) -> float:
+        """How long the caller may sleep before `read`, unless one of `filenos` becomes readable."""
+
+    def read(self) -> Captured | None:
+        """Do at most one frame's work, and never wait."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,63 @@
+"""The decoding of one connection."""
+
+import math
+import time
+
+import av
+
+from foveate.video.feed import MAX_AGE_NS
+from foveate.video.frame import Frame
+from foveate.video.live.backlog import Arrived
+from foveate.video.live.clock import ArrivalClock
+from foveate.video.normalise import Normaliser
+from foveate.video.settings import VideoSettings
+
+_SMOOTHING = 0.05
+
+
+class Decoding:
+    """What belongs to one connection: its decoder, its clock, and running means of what it costs."""
+
+    def __init__(self, first: Arrived, settings: VideoSettings) -> None:
+        self.connection = first.connection
+        self.began_ns = self._arrival_ns = first.arrival_ns
+        self.clock = ArrivalClock()
+        self.clock.settled = not self.connection.tick_ns
+        self.late_since_ns = math.inf
+        """Since when frames have been arriving too late."""
+        self.period_ns = self.wall_ns = self.cpu_ns = 0.0
+        self._count = 0
+        self._aspect = settings.pixel_aspect
+        grabbed = settings.deinterlace is None and self.connection.analogue
+        self._normalise = Normaliser(grabbed or settings.deinterlace)
+
+    def decode(self, arrived: Arrived) -> list[av.VideoFrame] | None:
+        """None if the packet is damaged."""
+        wall_ns, cpu_ns = time.monotonic_ns(), time.process_time_ns()
+        try:
+            pictures = self.connection.decoder.decode(arrived.packet)
+        except av.FFmpegError:
+            return None
+        # Costs rise from nothing, so that a dear first keyframe does not pass for the rule.
+        self.wall_ns += _SMOOTHING * (time.monotonic_ns() - wall_ns - self.wall_ns)
+        cpu_ns = (time.process_time_ns() - cpu_ns) // self.connection.decoder.thread_count
+        self.cpu_ns += _SMOOTHING * (cpu_ns - self.cpu_ns)
+        if self.clock.settled:
+            self._count += 1
+            weight = max(_SMOOTHING, 1 / self._count)
+            self.period_ns += weight * (arrived.arrival_ns - self._arrival_ns - self.period_ns)
+        self._arrival_ns = arrived.arrival_ns
+        return pictures
+
+    def place(self, picture: av.VideoFrame, arrival_ns: int) -> int:
+        tick_ns = self.connection.tick_ns
+        pts_ns = round(picture.pts * tick_ns) if tick_ns and picture.pts is not None else None
+        t_ns = self.clock.place(pts_ns, arrival_ns)
+        self.late_since_ns = (
+            min(self.late_since_ns, arrival_ns) if arrival_ns - t_ns > MAX_AGE_NS else math.inf
+        )
+        return t_ns
+
+    def frame(self, picture: av.VideoFrame) -> Frame:
+        stated = self.connection.decoder.sample_aspect_ratio
+        return self._normalise(picture, self._aspect or float(stated or self.connection.pixel_aspect))

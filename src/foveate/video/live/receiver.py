@@ -1,0 +1,96 @@
+"""The thread that does all the waiting: it connects, receives, and connects again without end."""
+
+import math
+import socket
+import threading
+import time
+from contextlib import suppress
+from queue import SimpleQueue
+
+from foveate.errors import FoveateError
+from foveate.video.live.backlog import Arrived, Backlog
+from foveate.video.live.connection import CONNECT_S, Connection, LoginError, StreamError
+from foveate.video.settings import VideoSettings
+from foveate.video.source import Source
+
+_FIRST_RETRY_S = 0.1
+_LAST_RETRY_S = 2.0
+# Cameras lock an account after a run of failed logins.
+_LAST_LOGIN_RETRY_S = 60.0
+# A connection that lasted this long was sound, and the next failure starts the backoff afresh.
+_SOUND_S = 5.0
+
+
+class Receiver:
+    def __init__(self, source: Source, settings: VideoSettings) -> None:
+        self.backlog = Backlog()
+        self.threads = 1
+        """For the next connection's decoder."""
+        self._source, self._settings = source, settings
+        self._failures: SimpleQueue[Exception] = SimpleQueue()
+        self._bell, self._rope = socket.socketpair()
+        self._bell.setblocking(False)
+        self._rope.setblocking(False)
+        self._closed = threading.Event()
+        self._unwanted: Connection | None = None
+        self._patience_s = 3 * max(CONNECT_S, settings.timeout_s)
+        self._stuck_at = self._first_at = math.inf
+        threading.Thread(target=self._run, name="receiver", daemon=True).start()
+
+    def fileno(self) -> int:
+        """Readable when something has happened since `failures` was called."""
+        return self._bell.fileno()
+
+    def failures(self) -> list[str]:
+        """Why connections have ended or failed since the last call."""
+        with suppress(BlockingIOError):
+            self._bell.recv(4096)
+        reasons = []
+        while not self._failures.empty():
+            error = self._failures.get()
+            if not isinstance(error, StreamError):
+                raise error
+            reasons.append(str(error))
+        if time.monotonic() > self._stuck_at:
+            # A V4L2 read or a name lookup heeds no timeout. Only the end of the process frees the device.
+            raise FoveateError(f"no video from {self._source}: it has hung for {self._patience_s:.0f} s")
+        return reasons
+
+    def reconnect(self, connection: Connection) -> None:
+        self._unwanted = connection
+
+    def close(self) -> None:
+        """The thread ends when its present wait does."""
+        self._closed.set()
+        self._bell.close()
+
+    def _run(self) -> None:
+        retry_s = 0.0
+        with self._rope:
+            while not self._closed.wait(retry_s):
+                longest_s, self._first_at = _LAST_RETRY_S, math.inf
+                try:
+                    self._receive()
+                except Exception as error:
+                    longest_s = _LAST_LOGIN_RETRY_S if isinstance(error, LoginError) else longest_s
+                    self._failures.put(error)
+                    self._ring()
+                self._stuck_at = math.inf
+                sound = time.monotonic() - self._first_at > _SOUND_S
+                retry_s = _FIRST_RETRY_S if sound else min(max(2 * retry_s, _FIRST_RETRY_S), longest_s)
+
+    def _receive(self) -> None:
+        self._stuck_at = time.monotonic() + self._patience_s
+        with Connection(self._source, self._settings, self.threads) as connection:
+            for packet in connection.packets():
+                if self._closed.is_set() or self._unwanted is connection:
+                    return
+                now_ns = time.monotonic_ns()
+                self.backlog.put(Arrived(connection, packet, now_ns))
+                self._first_at = min(self._first_at, now_ns / 1e9)
+                self._stuck_at = now_ns / 1e9 + self._patience_s
+                self._ring()
+
+    def _ring(self) -> None:
+        with suppress(OSError):  # It has been rung enough, or nobody listens any more.
+            self._rope.send(b"\0", socket.MSG_NOSIGNAL)

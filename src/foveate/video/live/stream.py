@@ -1,0 +1,121 @@
+"""A camera as a Feed: the newest frame, as early as it can be had, and never an old one."""
+
+import os
+import time
+from collections import Counter
+
+from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, News
+from foveate.video.live.backlog import Arrived
+from foveate.video.live.connection import Connection
+from foveate.video.live.decoding import Decoding
+from foveate.video.live.outages import Outages
+from foveate.video.live.receiver import Receiver
+from foveate.video.settings import VideoSettings
+from foveate.video.source import Source
+
+# Silence is a stall after this long, or after this many frame periods of a slow camera.
+_STALL_NS = 1_000_000_000
+_STALL_PERIODS = 3
+# A connection that yields no usable frame for this long is made afresh. It outlasts any wait for a keyframe.
+_BARREN_NS = 15_000_000_000
+# Frames that keep arriving too late for this long are queued up on the way, and only reconnecting sheds them.
+_LATE_NS = 1_000_000_000
+# If decoding what waits would take longer than this, waiting for the next keyframe is the quicker way back.
+_HOPELESS_NS = 1_000_000_000
+# Decoding gets more threads when it takes this share of a frame period. Each adds a frame of delay.
+_BUSY_SHARE = 0.9
+_MAX_THREADS = 4
+
+_LATE = (
+    "frames arrive ever later: lower the camera's bit rate or, if its clock is at fault,"
+    " set `timestamps = false`"
+)
+
+
+class LiveStream:
+    def __init__(self, source: Source, settings: VideoSettings) -> None:
+        self.state = "connecting"
+        self.drops: Counter[str] = Counter()
+        self.news: list[News] = []
+        self._settings = settings
+        self._outages = Outages(str(source), self.news)
+        self._receiver = Receiver(source, settings)
+        self.filenos: tuple[int, ...] = (self._receiver.fileno(),)
+        self._decoding: Decoding | None = None
+        self._number = self._shown_ns = 0
+
+    def idle_s(self) -> float:
+        return 0 if self._receiver.backlog else _STALL_NS / 1e10
+
+    def read(self) -> Captured | None:
+        for reason in self._receiver.failures():
+            self._receiver.backlog.skip_to_keyframe(time.monotonic_ns())
+            self._fail("connecting", reason)
+        arrived, dropped = self._receiver.backlog.take()
+        self._drop("overload", dropped)
+        captured = self._decode(arrived) if arrived else None
+        now_ns = time.monotonic_ns()
+        if captured:
+            self.state, self._shown_ns = "running", now_ns
+            self._outages.flowing(now_ns / 1e9)
+        elif self.state == "running" and self._decoding:
+            if now_ns - self._shown_ns > max(_STALL_NS, _STALL_PERIODS * self._decoding.period_ns):
+                overloaded = arrived or dropped
+                self._fail(
+                    "stalled", "its frames cannot be decoded in time" if overloaded else "it has stalled"
+                )
+        return captured
+
+    def close(self) -> None:
+        self._receiver.close()
+
+    def _decode(self, arrived: Arrived) -> Captured | None:
+        connection, _, arrival_ns = arrived
+        if self._decoding is None or self._decoding.connection is not connection:
+            self._decoding = Decoding(arrived, self._settings)
+        decoding, backlog = self._decoding, self._receiver.backlog
+        pictures = decoding.decode(arrived)
+        now_ns = time.monotonic_ns()
+        if len(backlog) * decoding.wall_ns > _HOPELESS_NS:
+            backlog.skip_to_keyframe(now_ns)
+        if now_ns - arrival_ns > MAX_AGE_NS and decoding.cpu_ns > _BUSY_SHARE * decoding.period_ns > 0:
+            self._add_threads(connection)
+        if arrival_ns - max(decoding.began_ns, self._shown_ns) > _BARREN_NS:
+            self._reconnect(connection, "nothing that it sends can be decoded")
+        if pictures is None:
+            self._drop("damaged")
+        if not pictures:
+            return None
+        self._drop("overload", len(pictures) - 1)
+        t_ns = decoding.place(pictures[-1], arrival_ns)
+        if arrival_ns - t_ns > MAX_AGE_NS or not decoding.clock.settled:
+            if arrival_ns - decoding.late_since_ns > _LATE_NS:
+                self._reconnect(connection, _LATE)
+            self._drop("late", int(self._shown_ns > 0))
+        elif now_ns - t_ns > MAX_AGE_NS or (backlog and now_ns - self._shown_ns < MAX_SKIP_NS):
+            self._drop("overload")
+        else:
+            self._number += 1
+            return Captured(decoding.frame(pictures[-1]), self._number - 1, t_ns)
+        return None
+
+    def _add_threads(self, connection: Connection) -> None:
+        threads = min(2 * connection.decoder.thread_count, _MAX_THREADS, len(os.sched_getaffinity(0)))
+        if threads > self._receiver.threads:
+            self._receiver.threads = threads
+            self._receiver.reconnect(connection)
+            advice = "a smaller picture would cost less and arrive sooner"
+            self.news.append(News("overload", f"decoding now takes {threads} threads: {advice}"))
+
+    def _reconnect(self, connection: Connection, reason: str) -> None:
+        self._receiver.reconnect(connection)
+        self._fail("connecting", reason)
+
+    def _fail(self, state: str, reason: str) -> None:
+        self.state = state
+        self._outages.failed(reason, time.monotonic())
+
+    def _drop(self, cause: str, count: int = 1) -> None:
+        if count:
+            self.drops[cause] += count
+            self._number += count

@@ -1,0 +1,64 @@
+"""Capture: decodes one camera's video into the frame ring, and announces each frame."""
+
+import time
+from contextlib import closing
+
+from foveate.bus.messages import Event, FrameNotice
+from foveate.bus.ring import RingWriter
+from foveate.errors import FoveateError
+from foveate.video.feed import Captured, Feed
+from foveate.video.live.stream import LiveStream
+from foveate.video.playback import Playback
+from foveate.workers.runtime import Worker
+
+
+def main(worker: Worker) -> None:
+    camera = worker.config.cameras[worker.camera]
+    source = camera.source_address
+    if not source.is_file:
+        _capture(worker, LiveStream(source, camera.video))
+        return
+    try:
+        playback = Playback(source.location, camera.video, loop=camera.loop)
+        worker.enter("waiting")
+        while worker.running and not worker.peers_ready:
+            worker.wait()
+        _capture(worker, playback)
+    except FoveateError as error:
+        worker.finish(str(error))  # Playing the file again would end the same way.
+
+
+def _capture(worker: Worker, feed: Feed) -> None:
+    ring = RingWriter(worker.reserve)
+    with closing(feed):
+        while worker.running:
+            worker.wait(feed.idle_s(), feed.filenos)
+            if captured := feed.read():
+                _announce(worker, ring, captured)
+            while feed.drops:
+                worker.dropped(*feed.drops.popitem())
+            while feed.news:
+                event, reason = feed.news.pop(0)
+                worker.publish(worker.camera, Event(event=event, reason=reason))
+            if feed.state == "ended":
+                worker.finish()
+            else:
+                worker.enter(feed.state)
+
+
+def _announce(worker: Worker, ring: RingWriter, captured: Captured) -> None:
+    frame, number, t_ns = captured
+    name, generation, ticket = ring.write(frame)
+    ready_ns = time.monotonic_ns()
+    notice = FrameNotice(
+        t_ns=t_ns,
+        frame=number,
+        ready_ns=ready_ns,
+        width=frame.width,
+        height=frame.height,
+        ring=name,
+        generation=generation,
+        ticket=ticket,
+    )
+    worker.publish(worker.camera, notice)
+    worker.did(ready_ns - t_ns)
