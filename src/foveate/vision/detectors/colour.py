@@ -1,0 +1,53 @@
+"""Comaniciu and Ramesh's face detector: the tracker's climb, started from five ellipses."""
+
+from collections.abc import Iterable
+
+from foveate.box import Box
+from foveate.video.frame import Frame
+from foveate.vision.detectors import NEAR_SPAN
+from foveate.vision.published.climb import START_PLACES, Peak, climb_scales, start_ellipse
+from foveate.vision.published.comaniciu_ramesh import DETECTION_THRESHOLD, FAILURE_THRESHOLD
+from foveate.vision.published.face_model import load_face_model
+from foveate.vision.published.lattice import within
+from foveate.vision.published.model_file import EMBEDDED
+from foveate.vision.tracker import Detection
+
+SEARCH_FACTORS = (0.5, 0.7, 1.4)
+"""Bandwidths tried at each peak, so that a track does not start on a box of the wrong size."""
+NEAR_FACTORS = (0.9, 1.1)
+SAME_FACE_OVERLAP = 0.3
+"""Two peaks are one face when they share this much of the smaller one."""
+
+
+class ColourDetector:
+    """Finds up to five skin-coloured ellipses. It knows nothing of eyes or mouths; the score is γ."""
+
+    name = "colour"
+
+    def __init__(self, threshold: float | None = None, face_model: str | None = None) -> None:
+        self._threshold = DETECTION_THRESHOLD if threshold is None else threshold
+        self._model = load_face_model(face_model or EMBEDDED)
+
+    def search(self, frame: Frame) -> list[Detection]:
+        starts = (start_ellipse(frame, index) for index in range(len(START_PLACES)))
+        peaks = (climb_scales(frame, self._model, *start, SEARCH_FACTORS) for start in starts)
+        return _distinct(peaks, self._threshold)
+
+    def near(self, frame: Frame, box: Box, span: float = NEAR_SPAN) -> list[Detection]:
+        peak = climb_scales(
+            frame, self._model, box.centre, within(frame, (box.w / 2, box.h / 2)), NEAR_FACTORS
+        )
+        inside = box.scaled(span).shared_area(peak.box) > peak.box.area / 2
+        return _distinct([peak] if inside else [], min(self._threshold, FAILURE_THRESHOLD))
+
+
+def _distinct(peaks: Iterable[Peak], threshold: float) -> list[Detection]:
+    faces: list[Detection] = []
+    for peak in sorted(peaks, key=lambda peak: -peak.gamma):
+        box = peak.box
+        known = (
+            box.shared_area(face.box) > SAME_FACE_OVERLAP * min(box.area, face.box.area) for face in faces
+        )
+        if peak.gamma > threshold and not any(known):
+            faces.append(Detection(box, peak.gamma))
+    return faces

@@ -1,0 +1,126 @@
+"""The four methods that Artner compares. They share Bradski's search window and ellipse."""
+
+import math
+
+import numpy as np
+
+from foveate.box import Box
+from foveate.video.frame import Frame
+from foveate.vision.published import core
+from foveate.vision.published.climb import MAX_ITERATIONS
+from foveate.vision.published.core import Histogram
+from foveate.vision.published.lattice import MIN_HALF_PX, Blob, Lattice, Node, Pair, within
+from foveate.vision.published.spaces import HSV, HUE, NO_HUE
+from foveate.vision.tracker import CameraMotion, Result, Tracker
+
+FAILURE_THRESHOLD = 0.2
+"""The paper has no test for failure. Ours is the Bhattacharyya coefficient of the model and the ellipse."""
+FACE_ASPECT = 1.2
+"""Bradski's window is this much taller than wide for a face. A first box nearer to square gets a square."""
+CANDIDATE_SHARE = 0.7
+FIRST_MODEL_SHARE = 0.5
+"""α1, the part of `candidate`'s model that always comes from the first frame."""
+
+
+class CamShift(Tracker):
+    """Bradski's CAMShift: mean shift on the back-projection of a plain hue histogram."""
+
+    _space = HUE
+    _profile = core.FLAT
+
+    def __init__(self, failure_threshold: float | None = None) -> None:
+        self._failure = FAILURE_THRESHOLD if failure_threshold is None else failure_threshold
+
+    def _start(self, frame: Frame, box: Box) -> None:
+        half = within(frame, (box.w / 2, box.h / 2))
+        lattice = Lattice(frame, self._space, half)
+        node = lattice.node(box.centre)
+        colours = lattice.histogram(node, half, self._profile)
+        self._model = self._first_model = self._probabilities(colours, lattice, node, half)
+        self._colours, self._peak = colours, float(self._model.max())
+        self._aspect = FACE_ASPECT if box.h / box.w > (1 + FACE_ASPECT) / 2 else 1.0
+        self._box, self._window = box, half
+
+    def _step(self, frame: Frame, camera: CameraMotion) -> Result:
+        box = self._box.shifted(camera.dx_px, camera.dy_px).scaled(camera.scale)
+        half = within(frame, (self._window[0] * camera.scale, self._window[1] * camera.scale))
+        lattice = Lattice(frame, self._space, half)
+        node, iterations, moving = lattice.node(box.centre), 0, True
+        while moving and iterations < MAX_ITERATIONS:
+            iterations += 1
+            blob = lattice.blob(node, half, self._weights(lattice, node, half))
+            previous, node = node, lattice.node(blob.centre) if blob else node
+            moving = node != previous
+        if not blob:
+            self._box, self._window = box, half
+            return Result(box, 0.0, True, iterations=iterations)
+        result = self._conclude(lattice, node, half, blob)
+        self._box = result.box
+        return result._replace(iterations=iterations)
+
+    def _probabilities(self, colours: Histogram, lattice: Lattice, node: Node, half: Pair) -> Histogram:
+        """The model: for each bin, how likely its pixels are to belong to the target."""
+        colours[NO_HUE] = 0
+        return colours
+
+    def _weights(self, lattice: Lattice, node: Node, half: Pair) -> Histogram:
+        """The weight of each bin in the mean shift step from `node`."""
+        return self._model
+
+    def _conclude(self, lattice: Lattice, node: Node, half: Pair, blob: Blob) -> Result:
+        """Read the ellipse and the next window off the converged one."""
+        seen = lattice.histogram(node, (half[0] * CANDIDATE_SHARE, half[1] * CANDIDATE_SHARE))
+        score, _ = core.compare(seen, self._colours)
+        return self._ellipse(blob, blob.centre, score)
+
+    def _ellipse(self, blob: Blob, centre: Pair, score: float) -> Result:
+        half_side = math.sqrt(blob.mass / self._peak)
+        self._window = (half_side, half_side * self._aspect)
+        width, height = (max(4 * math.sqrt(variance), 2 * MIN_HALF_PX) for variance in (blob.a, blob.c))
+        box = Box.around(*centre, width, height)
+        return Result(box, score, score < self._failure, angle_deg=blob.angle_deg)
+
+
+class Weighted(CamShift):
+    """Allen, Xu and Jin: a histogram of all of HSV, in which pixels count less towards the rim."""
+
+    _space = HSV
+    _profile = core.EPANECHNIKOV
+
+    def _probabilities(self, colours: Histogram, lattice: Lattice, node: Node, half: Pair) -> Histogram:
+        return colours
+
+
+class Ratio(Weighted):
+    """Allen, Xu and Jin: the weighted histogram, times o_min / o_u for the surround's histogram o."""
+
+    def _probabilities(self, colours: Histogram, lattice: Lattice, node: Node, half: Pair) -> Histogram:
+        surround = lattice.histogram(node, half, core.SURROUND)
+        present = surround > 0
+        model = colours.copy()
+        model[present] *= surround[present].min(initial=np.inf) / surround[present]
+        return model
+
+
+class Candidate(Weighted):
+    """Comaniciu, Ramesh and Meer, as Artner builds it: weights √(q/p), and a model that adapts."""
+
+    def _weights(self, lattice: Lattice, node: Node, half: Pair) -> Histogram:
+        self._seen = lattice.histogram(node, (half[0] * CANDIDATE_SHARE, half[1] * CANDIDATE_SHARE))
+        self._rho, weights = core.compare(self._seen, self._model)
+        return weights
+
+    def _conclude(self, lattice: Lattice, node: Node, half: Pair, blob: Blob) -> Result:
+        model = adapted(self._first_model, self._model, self._seen, self._rho)
+        shape = lattice.blob(node, half, model) or blob
+        self._model, self._peak = model, float(model.max())
+        return self._ellipse(shape, blob.centre, self._rho)._replace(rho=self._rho)
+
+
+def adapted(first: Histogram, previous: Histogram, candidate: Histogram, rho: float) -> Histogram:
+    """Artner's parameterised neglecting: q_t = α1 q_0 + α2 q_(t−1) + α3 p."""
+    kept = (1 - FIRST_MODEL_SHARE) * rho
+    return FIRST_MODEL_SHARE * first + kept * previous + (1 - FIRST_MODEL_SHARE - kept) * candidate
+
+
+FAMILY = {"camshift": CamShift, "weighted": Weighted, "ratio": Ratio, "candidate": Candidate}

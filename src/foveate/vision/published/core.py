@@ -1,0 +1,114 @@
+"""The compiled arithmetic that all five methods share.
+
+The kernels work on an image of bin numbers. A window is (column, row, half width, half height), and r is
+a pixel's squared distance from its centre with each axis divided by the half size. Pixels outside the
+image do not count. Indices are unsigned where it matters, which spares the test for a negative one.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foveate.jit import kernel
+from foveate.video.frame import Pixels
+from foveate.vision.published.spaces import Bins
+
+Histogram = NDArray[np.float32]
+Window = tuple[int, int, float, float]
+
+FLAT, EPANECHNIKOV, SURROUND = range(3)
+"""Profiles: 1 in the rectangle; 1 − r in the ellipse; r outside the ellipse, in the widened rectangle."""
+SURROUND_SCALE = 3.0
+BORDER_POINTS = 60
+
+_TURNS = np.arange(BORDER_POINTS) * 2 * np.pi / BORDER_POINTS
+_COSINES, _SINES = np.cos(_TURNS), np.sin(_TURNS)
+_LUMA = (0.114, 0.587, 0.299)
+
+
+@kernel
+def _span(centre: int, half: float, limit: int) -> tuple[int, int]:
+    """The indices that lie less than `half` from `centre`, as a range."""
+    reach = math.ceil(half) - 1
+    first = max(centre - reach, 0)
+    return first, max(min(centre + reach + 1, limit), first)
+
+
+@kernel
+def histogram(bins: Bins, window: Window, profile: int, size: int) -> Histogram:
+    """p_u = C Σ k(r_i) δ[b(x_i) − u], with C such that the bins sum to 1: Comaniciu and Ramesh (3) to (6)."""
+    column, row, half_w, half_h = window
+    scale = SURROUND_SCALE if profile == SURROUND else 1.0
+    counts = np.zeros(size, np.float32)
+    total = 0.0
+    top, bottom = _span(row, half_h * scale, bins.shape[0])
+    for j in range(top, bottom):
+        down = ((j - row) / half_h) ** 2
+        across = half_w * (math.sqrt(1 - down) if profile == EPANECHNIKOV else scale)
+        left, right = _span(column, across, bins.shape[1])
+        for i in range(left, right):
+            r = ((i - column) / half_w) ** 2 + down
+            k = 1 - r if profile == EPANECHNIKOV else 1.0 if profile == FLAT else r * (r > 1)
+            counts[bins[np.uint64(j), np.uint64(i)]] += np.float32(k)
+            total += k
+    factor = np.float32(1 / total if total > 0 else 0)
+    for u in range(size):
+        counts[u] *= factor
+    return counts
+
+
+@kernel
+def compare(candidate: Histogram, model: Histogram) -> tuple[float, Histogram]:
+    """ρ = Σ √(p_u q_u), and the weights w_u = √(q_u / p_u): Comaniciu and Ramesh (2) and (9)."""
+    weights = np.empty(model.size, np.float32)
+    rho = np.float32(0)
+    for u in range(model.size):
+        p = candidate[u]
+        # The floor keeps an unused bin from being divided by.
+        weight = np.sqrt(model[u] / max(p, np.float32(1e-12)))
+        weights[u] = weight if p > 0 else np.float32(0)
+        rho += weight * p
+    return min(float(rho), 1.0), weights
+
+
+@kernel
+def moments(
+    bins: Bins, window: Window, weights: Histogram, elliptic: bool
+) -> tuple[float, float, float, float, float, float]:
+    """M00, M10, M01, M20, M11 and M02 about the window's centre, of the image P = weights[bins]."""
+    column, row, half_w, half_h = window
+    m00 = m10 = m01 = m20 = m11 = m02 = 0.0
+    top, bottom = _span(row, half_h, bins.shape[0])
+    for j in range(top, bottom):
+        y = j - row
+        across = half_w * math.sqrt(1 - (y / half_h) ** 2) if elliptic else half_w
+        left, right = _span(column, across, bins.shape[1])
+        mass = first = second = np.float32(0)
+        for i in range(left, right):
+            weight = weights[bins[np.uint64(j), np.uint64(i)]]
+            x = np.float32(np.int32(i - column))
+            mass += weight
+            first += weight * x
+            second += weight * x * x
+        m00, m10, m20 = m00 + mass, m10 + first, m20 + second
+        m01, m11, m02 = m01 + mass * y, m11 + first * y, m02 + mass * y * y
+    return m00, m10, m01, m20, m11, m02
+
+
+@kernel
+def border_gradients(pixels: Pixels, window: Window) -> NDArray[np.float64]:
+    """The size of the luminance gradient across the ellipse, at points all round it; 0 outside the image."""
+    column, row, half_w, half_h = window
+    gradients = np.zeros(BORDER_POINTS)
+    for k in range(BORDER_POINTS):
+        i = column + math.floor(half_w * _COSINES[k] + 0.5)
+        j = row + math.floor(half_h * _SINES[k] + 0.5)
+        if 0 < i < pixels.shape[2] - 1 and 0 < j < pixels.shape[1] - 1:
+            dx = dy = 0.0
+            for c in range(len(_LUMA)):
+                dx += _LUMA[c] * (np.float64(pixels[c, j, i + 1]) - np.float64(pixels[c, j, i - 1])) / 2
+                dy += _LUMA[c] * (np.float64(pixels[c, j + 1, i]) - np.float64(pixels[c, j - 1, i])) / 2
+            nx, ny = half_h * _COSINES[k], half_w * _SINES[k]
+            gradients[k] = abs(dx * nx + dy * ny) / math.sqrt(nx * nx + ny * ny)
+    return gradients

@@ -1,0 +1,165 @@
+"""The pixels that a search looks at, read from the frame only where the search goes."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foveate.jit import kernel
+from foveate.video.convert import yuv_to_bgr_matrix
+from foveate.video.frame import Frame, Pixels
+from foveate.vision.published import core
+from foveate.vision.published.core import Histogram, Window
+from foveate.vision.published.spaces import Space
+
+Node = tuple[int, int]
+"""A column and a row of the lattice."""
+Pair = tuple[float, float]
+"""A point or a pair of half sizes, in source pixels."""
+
+MAX_SAMPLES = 6000
+"""An ellipse is read pixel by pixel up to the size of Comaniciu and Ramesh's, and thinned out beyond."""
+MARGIN = 0.2
+"""Reading this share more than a window needs usually spares a second read when the window moves."""
+MIN_HALF_PX = 2.0
+
+
+class Blob(NamedTuple):
+    """The moments of a probability image, in source pixels."""
+
+    mass: float
+    centre: Pair
+    a: float
+    """μ20 / M00"""
+    b: float
+    """2 μ11 / M00"""
+    c: float
+    """μ02 / M00"""
+
+    @property
+    def axes_px(self) -> Pair:
+        """The ellipse's length and width: four standard deviations along each axis."""
+        spread = math.hypot(self.b, self.a - self.c)
+        return 4 * math.sqrt((self.a + self.c + spread) / 2), 4 * math.sqrt(
+            max(self.a + self.c - spread, 0) / 2
+        )
+
+    @property
+    def angle_deg(self) -> float:
+        """The direction of the long axis, clockwise from the picture's x axis."""
+        return math.degrees(math.atan2(self.b, self.a - self.c)) / 2
+
+
+def within(frame: Frame, half: Pair) -> Pair:
+    """Half sizes that are neither too small to hold a histogram nor needlessly larger than the picture."""
+    return max(min(half[0], frame.width), MIN_HALF_PX), max(min(half[1], frame.height), MIN_HALF_PX)
+
+
+class Lattice:
+    """A frame as a grid of bins, as fine as windows of about `half` need. Reads may raise TornFrameError."""
+
+    def __init__(self, frame: Frame, space: Space, half: Pair) -> None:
+        self._frame, self._space = frame, space
+        self._step = step = max(math.sqrt(math.pi * half[0] * half[1] / MAX_SAMPLES), 1.0)
+        self._columns, self._rows = max(int(frame.width / step), 1), max(int(frame.height / step), 1)
+        self._left = self._top = self._right = self._bottom = 0
+
+    def node(self, point: Pair) -> Node:
+        """The node inside the picture that is nearest to `point`."""
+        column, row = int(point[0] / self._step), int(point[1] / self._step)
+        return min(max(column, 0), self._columns - 1), min(max(row, 0), self._rows - 1)
+
+    def point(self, node: Node) -> Pair:
+        return (node[0] + 0.5) * self._step, (node[1] + 0.5) * self._step
+
+    def histogram(self, node: Node, half: Pair, profile: int = core.EPANECHNIKOV) -> Histogram:
+        window = self.window(node, half, core.SURROUND_SCALE if profile == core.SURROUND else 1.0)
+        return core.histogram(self._bins, window, profile, self._space.size)
+
+    def blob(self, node: Node, half: Pair, weights: Histogram, *, elliptic: bool = False) -> Blob | None:
+        """The moments of the back-projection of `weights` in a window, unless it is empty."""
+        window = self.window(node, half)
+        m00, m10, m01, m20, m11, m02 = core.moments(self._bins, window, weights, elliptic)
+        if m00 <= 0:
+            return None
+        x, y, step = m10 / m00, m01 / m00, self._step
+        area = step * step
+        return Blob(
+            m00 * area,
+            ((node[0] + 0.5 + x) * step, (node[1] + 0.5 + y) * step),
+            max(m20 / m00 - x * x, 0.0) * area,
+            2 * (m11 / m00 - x * y) * area,
+            max(m02 / m00 - y * y, 0.0) * area,
+        )
+
+    def border_gradients(self, node: Node, half: Pair) -> NDArray[np.float64]:
+        """In grey levels per node, so that a face's outline is as steep in any resolution."""
+        window = self.window(node, half)
+        return core.border_gradients(self._pixels, window)
+
+    def window(self, node: Node, half: Pair, scale: float = 1.0) -> Window:
+        """Make sure that `scale` times the window has been read, and say where the window lies in that."""
+        column, row = node
+        half_w, half_h = half[0] / self._step, half[1] / self._step
+        # The gradient on the border needs the pixels next to it.
+        across, down = int(half_w * scale) + 3, int(half_h * scale) + 3
+        if (
+            (column - across < self._left and self._left)
+            or (row - down < self._top and self._top)
+            or (column + across > self._right and self._right < self._columns)
+            or (row + down > self._bottom and self._bottom < self._rows)
+        ):
+            across, down = across + int(half_w * MARGIN), down + int(half_h * MARGIN)
+            self._left, self._right = max(column - across, 0), min(column + across, self._columns)
+            self._top, self._bottom = max(row - down, 0), min(row + down, self._rows)
+            self._read()
+        return column - self._left, row - self._top, half_w, half_h
+
+    def _read(self) -> None:
+        frame, shape = self._frame, (self._bottom - self._top, self._right - self._left)
+        self._pixels, self._bins = np.empty((3, *shape), np.uint8), np.empty(shape, np.uint16)
+        packed = frame.colours == "bgr"
+        grid = (self._left, self._top, self._step, frame.width, frame.height)
+        for index, plane in enumerate(frame.planes):
+            source = plane.reshape(len(plane), -1)
+            # Numba would compile the kernel twice if some planes were writable.
+            source.flags.writeable = False
+            out = self._pixels if packed else self._pixels[index : index + 1]
+            _pick(source, grid, frame.chroma_shift if index else (0, 0), out)
+        frame.verify()
+        flat = self._pixels.reshape(3, -1)
+        if not packed:
+            _transform(flat, yuv_to_bgr_matrix(frame.colours))
+        self._space.assign(flat, self._bins.reshape(-1))
+
+
+@kernel
+def _pick(source: Pixels, grid: tuple[int, int, float, int, int], shift: Node, out: Pixels) -> None:
+    """Copy the pixel under each node. Blending would make up colours that the picture does not hold."""
+    left, top, step, width, height = grid
+    channels, rows, columns = out.shape
+    offsets = np.empty(columns, np.uint64)
+    for i in range(columns):
+        offsets[i] = (min(int((left + i + 0.5) * step), width - 1) >> shift[0]) * channels
+    for j in range(rows):
+        line = source[min(int((top + j + 0.5) * step), height - 1) >> shift[1]]
+        for c in range(channels):
+            for i in range(columns):
+                out[c, j, i] = line[offsets[i] + np.uint64(c)]
+
+
+@kernel
+def _transform(pixels: Pixels, matrix: NDArray[np.float32]) -> None:
+    """Apply a 3×4 colour matrix to each column."""
+    source = pixels.copy()
+    for c in range(len(pixels)):
+        first, second, third, offset = (
+            matrix[c, 0],
+            matrix[c, 1],
+            matrix[c, 2],
+            matrix[c, 3] + np.float32(0.5),
+        )
+        for i in range(pixels.shape[1]):
+            value = first * source[0, i] + second * source[1, i] + third * source[2, i] + offset
+            pixels[c, i] = np.int32(min(max(value, np.float32(0)), np.float32(255)))
