@@ -17,7 +17,7 @@ from foveate.workers import channel as notes
 log = logging.getLogger(__name__)
 
 SUPERVISOR = "supervisor"
-_WARNINGS = ("fault", "restart", "stall")
+_WARNINGS = ("fault", "restart", "stall", "refused")
 
 
 class Crew:

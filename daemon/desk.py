@@ -38,10 +38,10 @@ class Desk:
             try:
                 request = unpack(data, cast(type[Request], Request))
             except ValueError as error:
-                self.refuse(number, UsageError(f"the request is malformed: {error}"))
+                self._refuse(number, UsageError(f"the request is malformed: {error}"))
                 continue
             if len(self._waiting) > MAX_WAITING:
-                self.refuse(number, FoveateError("too many requests are waiting. Try again."))
+                self._refuse(number, FoveateError("too many requests are waiting. Try again."))
             else:
                 yield number, request
 
@@ -49,9 +49,9 @@ class Desk:
         if waiting := self._waiting.pop(number, None):
             self.socket.send_multipart([*waiting.envelope, pack(answer)])  # A ROUTER drops, and never blocks.
 
-    def refuse(self, number: int, error: FoveateError) -> None:
-        self.answer(number, Answer(False, error=str(error), usage=isinstance(error, UsageError)))
+    def _refuse(self, number: int, error: FoveateError) -> None:
+        self.answer(number, Answer.refusing(error))
 
     def expire(self, now: float) -> None:
         for number in [number for number, waiting in self._waiting.items() if waiting.deadline < now]:
-            self.refuse(number, FoveateError(f"no answer within {ANSWER_S:g} s. See `foveate status`."))
+            self._refuse(number, FoveateError(f"no answer within {ANSWER_S:g} s. See `foveate status`."))

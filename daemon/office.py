@@ -17,24 +17,21 @@ from foveate.config import Config, overrides
 from foveate.daemon import status, table
 from foveate.daemon.crew import Crew
 from foveate.daemon.desk import MAX_WAITING, Desk
-from foveate.daemon.service import Notifier
 from foveate.errors import FoveateError, UsageError
 from foveate.vision import detectors
 from foveate.workers.channel import Asked
 
-_Finish = Callable[[], None]
+_Finish = Callable[[], object]
 
 
 class Office:
     """Changes of settings read and write files, so they run in order on one thread.
 
-    Each such chore returns what is then left to do on the main thread.
+    Each such chore returns what is then left to do on the main thread, which gives the result.
     """
 
-    def __init__(
-        self, crew: Crew, desk: Desk, config: Config, load_config: Callable[[], Config], notifier: Notifier
-    ) -> None:
-        self._crew, self._desk, self._load_config, self._notifier = crew, desk, load_config, notifier
+    def __init__(self, crew: Crew, desk: Desk, config: Config, load_config: Callable[[], Config]) -> None:
+        self._crew, self._desk, self._load_config = crew, desk, load_config
         self._written = config
         self._overrides = overrides.load()
         try:
@@ -43,28 +40,34 @@ class Office:
             raise UsageError(f"{overrides.path()}: {error} Mend the file, or delete it.") from None
         self._started_at = time.monotonic()
         self._thread = ThreadPoolExecutor(1, "settings")
-        self._chores: deque[Future[_Finish]] = deque()
+        self._chores: deque[tuple[int | None, Future[_Finish]]] = deque()
 
     def handle(self, number: int, request: requests.Request) -> None:
         try:
             if isinstance(request, requests.Status):
                 self._desk.answer(number, requests.Answer(True, self._status()))
-            elif not isinstance(request, requests.Adjust):
-                self._pass_on(number, request)
-            elif len(self._chores) < MAX_WAITING:
-                self._chores.append(self._thread.submit(self._adjust, number, request.settings))
+            elif isinstance(request, requests.Reload):
+                self.reload(number)
+            elif isinstance(request, requests.Adjust):
+                self._begin(number, lambda: self._adjust(request.settings))
             else:
-                raise FoveateError(f"earlier changes are still being saved. Is {places.state_dir()} stalled?")
+                self._pass_on(number, request)
         except FoveateError as error:
-            self._desk.refuse(number, error)
+            self._desk.answer(number, requests.Answer.refusing(error))
 
-    def reload(self) -> None:
-        self._notifier.reloading()
-        self._chores.append(self._thread.submit(self._reload))
+    def reload(self, number: int | None = None) -> None:
+        self._begin(number, self._reload)
 
     def finish_chores(self) -> None:
-        while self._chores and self._chores[0].done():
-            self._chores.popleft().result()()
+        while self._chores and self._chores[0][1].done():
+            number, chore = self._chores.popleft()
+            try:
+                answer = requests.Answer(True, chore.result()())
+            except FoveateError as error:
+                self._crew.announce(Event(event="refused", reason=str(error)))
+                answer = requests.Answer.refusing(error)
+            if number is not None:
+                self._desk.answer(number, answer)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
@@ -80,42 +83,39 @@ class Office:
         ):
             raise FoveateError(f"{kind} of camera {camera} is not running at present. See `foveate status`.")
 
-    def _adjust(self, number: int, changes: overrides.Overrides) -> _Finish:
-        try:
-            changed = overrides.changed(self._written, self._overrides, changes)
-            config = overrides.applied(self._written, changed)
-            detectors.prepare(config.detection.detector)
-            overrides.save(changed)
-        except FoveateError as error:
-            refusal = error
-            return lambda: self._desk.refuse(number, refusal)
+    def _begin(self, number: int | None, chore: Callable[[], _Finish]) -> None:
+        if len(self._chores) < MAX_WAITING:  # Otherwise the disk has stalled, and the request expires.
+            self._chores.append((number, self._thread.submit(chore)))
+
+    def _adjust(self, changes: overrides.Overrides) -> _Finish:
+        changed = overrides.changed(self._written, self._overrides, changes)
+        config = _prepared(self._written, changed)
+        overrides.save(changed)
         self._overrides = changed
 
-        def finish() -> None:
+        def finish() -> overrides.Overrides:
             self.config = config
             self._crew.reconfigure(table.plans(config))
             self._crew.announce(Event(event="adjusted", reason=", ".join(changes)))
-            self._desk.answer(number, requests.Answer(True, overrides.in_force(config, changed)))
+            return overrides.in_force(config, changed)
 
         return finish
 
     def _reload(self) -> _Finish:
-        config = None
         try:
             written = self._load_config()
-            fresh = overrides.applied(written, self._overrides)
-            detectors.prepare(fresh.detection.detector)
-            self._written, config = written, fresh
-            event = Event(event="reloaded", reason="the config was read again")
+            config = _prepared(written, self._overrides)
         except FoveateError as error:
-            event = Event(event="fault", reason=f"the new config was refused, and the old one stays: {error}")
+            raise type(error)(f"the old config stays in force. {error}") from None
+        self._written = written
 
-        def finish() -> None:
-            if config is not None:
-                self.config = config
-                self._crew.follow(table.plans(config))
-            self._crew.announce(event)
-            self._notifier.ready()
+        def finish() -> list[str]:
+            before, after = table.plans(self.config), table.plans(config)
+            changed = [name for name in before | after if before.get(name) != after.get(name)]
+            self.config = config
+            self._crew.follow(after)
+            self._crew.announce(Event(event="reloaded", reason=f"changed: {', '.join(changed) or 'nothing'}"))
+            return changed
 
         return finish
 
@@ -134,3 +134,9 @@ class Office:
             "workers": [status.worker_row(child) for child in children],
             "overrides": overrides.in_force(self.config, self._overrides),
         }
+
+
+def _prepared(written: Config, changes: overrides.Overrides) -> Config:
+    config = overrides.applied(written, changes)
+    detectors.prepare(config.detection.detector)
+    return config

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import time
 from types import ModuleType
 
 from foveate.errors import UsageError
@@ -35,9 +34,6 @@ class Notifier:
         line = " ".join(summary.split())  # A line break would begin another assignment.
         self._send("WATCHDOG=1" if line == self._summary else f"WATCHDOG=1\nSTATUS={line}")
         self._summary = line
-
-    def reloading(self) -> None:
-        self._send(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
 
     def stopping(self) -> None:
         self._send("STOPPING=1")

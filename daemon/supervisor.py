@@ -1,6 +1,6 @@
 """The daemon's main loop. It only waits in one place, and leaves whatever may block to other threads."""
 
-import logging
+import faulthandler
 import math
 import os
 import signal
@@ -26,8 +26,6 @@ from foveate.daemon.rings import Rings
 from foveate.daemon.service import Notifier
 from foveate.errors import FoveateError
 
-log = logging.getLogger(__name__)
-
 _TURN_S = 0.1  # The longest wait, which bounds how late a signal or a finished chore is seen.
 _HELD_UP_S = 0.2  # A turn this much later than planned means that the whole box stood still.
 _NOTIFY_S = 0.5
@@ -49,6 +47,7 @@ def run(
 
     SIGHUP calls `load_config` again, where there is no terminal whose closing it could mean.
     """
+    faulthandler.enable()  # The watchdog's SIGABRT then shows where we hung.
     config, access, notifier = load_config(), access or Access(), Notifier()
     folder = places.runtime_dir()
     with ExitStack() as stack:
@@ -57,7 +56,7 @@ def run(
         rings = stack.enter_context(closing(Rings(folder, access.readers)))
         desk, memos = Desk(hub.listen_for_requests(access.operators)), Memos(folder)
         crew = Crew(publisher, rings, memos, desk)
-        office = stack.enter_context(closing(Office(crew, desk, config, load_config, notifier)))
+        office = stack.enter_context(closing(Office(crew, desk, config, load_config)))
         preflight(office.config)
         loop = _Loop(crew, desk, office, notifier)
         with _signals(loop):

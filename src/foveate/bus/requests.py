@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from foveate.box import Box
+from foveate.errors import FoveateError, UsageError
 
 _Speed = Annotated[float, Meta(ge=-1, le=1)]
 _Degrees = Annotated[float, Meta(ge=-360, le=360)]
@@ -18,6 +19,10 @@ class _Request(
 
 class Status(_Request, frozen=True, kw_only=True):
     """Report the cameras and workers."""
+
+
+class Reload(_Request, frozen=True, kw_only=True):
+    """Read the config again, and restart the workers whose settings changed. An invalid one is refused."""
 
 
 class Adjust(_Request, frozen=True, kw_only=True):
@@ -87,7 +92,7 @@ class Stop(CameraRequest, frozen=True, kw_only=True):
 
 
 ControlRequest = Pause | Resume | Move | Goto | Preset | Home | Stop
-Request = Status | Adjust | Follow | ControlRequest
+Request = Status | Reload | Adjust | Follow | ControlRequest
 
 
 class Answer(Struct, frozen=True):
@@ -98,3 +103,7 @@ class Answer(Struct, frozen=True):
     error: str | None = None
     usage: bool = False
     """The request itself was wrong, so sending it again cannot help."""
+
+    @classmethod
+    def refusing(cls, error: FoveateError) -> "Answer":
+        return cls(False, error=str(error), usage=isinstance(error, UsageError))

@@ -99,13 +99,17 @@ def _located(table: _Table, folder: Path, name: str) -> _Table:
             secret = key.removesuffix("_file")
             if values[secret] is not None:
                 raise UsageError(f"`{name}{secret}` and `{name}{key}` are both set. Keep one.")
-            # Under systemd, a bare name is first looked for among the service's credentials.
-            credential = Path(os.environ.get("CREDENTIALS_DIRECTORY", folder), value)
-            path = credential if os.path.lexists(credential) else folder / _expanded(value)
+            path = _credential(value) or folder / _expanded(value)
             values |= {secret: _read(path, f"`{name}{key}`").rstrip("\n"), key: None}
         elif key.endswith("_file") and value:
             values[key] = str(folder / _expanded(value))
     return type(table)(**values)
+
+
+def _credential(name: str) -> Path | None:
+    """Under systemd, the file passwords/main reaches the service as the credential passwords_main."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return path if folder and (path := Path(folder, name.replace("/", "_"))).is_file() else None
 
 
 def _checked(camera: Camera, folder: Path, name: str) -> Camera:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from foveate.control.settings import ControlSettings
-from foveate.control.zones import Zone
+from foveate.control.zones import NEEDS_MEASURED_POSE, Zone
 from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress, group_by_link, parse_ptz
 from foveate.video.settings import VideoSettings
@@ -42,6 +42,14 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     def __post_init__(self) -> None:
         if len(self.zones) > MAX_ZONES:
             raise ValueError(f"a camera can have at most {MAX_ZONES} zones")
+        if self.zones and not self.knows_its_pose:
+            raise ValueError(NEEDS_MEASURED_POSE)
+
+    @property
+    def knows_its_pose(self) -> bool:
+        """False where the address alone shows that the head cannot report its position."""
+        head = self.ptz_address
+        return head is not None and head.replies
 
     def __repr__(self) -> str:
         return "Camera(...)"  # Its fields hold passwords.

@@ -9,13 +9,16 @@ import msgspec
 from foveate import places
 from foveate.config.model import Config
 from foveate.config.schema import convert
+from foveate.control.zones import NEEDS_MEASURED_POSE
 from foveate.errors import UsageError
 from foveate.storage import replace_file
 
 Overrides = dict[str, Any]
 """Values by dotted name."""
 
-_ADJUSTABLE = re.compile(r"detection\.[a-z_]+|cameras\.(?P<camera>[^.]+)\.(zones|tracking\.[a-z_]+)")
+_ADJUSTABLE = re.compile(
+    r"detection\.[a-z_]+|cameras\.(?P<camera>[^.]+)\.((?P<zones>zones)|tracking\.[a-z_]+)"
+)
 
 
 class _Stored(msgspec.Struct):
@@ -45,14 +48,14 @@ def save(overrides: Overrides) -> None:
 def changed(config: Config, overrides: Overrides, changes: Overrides) -> Overrides:
     """`overrides` with `changes` made, where None takes an override away."""
     for name in (name for name, value in changes.items() if value is not None):
-        if _camera_of(name) not in (None, *config.cameras):
-            raise UsageError(f"there is no camera {_camera_of(name)!r}.")
+        if reason := _why_idle(config, name):
+            raise UsageError(f"`{name}`: {reason}.")
     return {name: value for name, value in (overrides | changes).items() if value is not None}
 
 
 def in_force(config: Config, overrides: Overrides) -> Overrides:
-    """Without those for cameras that the config lacks at present."""
-    return {name: value for name, value in overrides.items() if _camera_of(name) in (None, *config.cameras)}
+    """Without those that wait for a camera or a head that the config lacks at present."""
+    return {name: value for name, value in overrides.items() if not _why_idle(config, name)}
 
 
 def applied(config: Config, overrides: Overrides) -> Config:
@@ -66,10 +69,14 @@ def applied(config: Config, overrides: Overrides) -> Config:
     return convert(data, Config)
 
 
-def _camera_of(name: str) -> str | None:
-    if match := _ADJUSTABLE.fullmatch(name):
-        return match["camera"]
-    raise UsageError(
-        f"`{name}` cannot be changed while running: only detection.*, cameras.NAME.tracking.* and "
-        "cameras.NAME.zones can. Edit the config, and reload."
-    )
+def _why_idle(config: Config, name: str) -> str | None:
+    if not (match := _ADJUSTABLE.fullmatch(name)):
+        raise UsageError(
+            f"`{name}` cannot be changed while running: only detection.*, cameras.NAME.tracking.* and "
+            "cameras.NAME.zones can. Edit the config, and reload."
+        )
+    if (camera := match["camera"]) and camera not in config.cameras:
+        return f"there is no camera {camera!r}"
+    if match["zones"] and not config.cameras[camera].knows_its_pose:
+        return NEEDS_MEASURED_POSE
+    return None

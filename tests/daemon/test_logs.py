@@ -1,0 +1,39 @@
+import logging
+import threading
+
+from foveate.daemon.logs import LINES_PER_MINUTE, REPEAT_S, FloodGate, logging_to
+
+
+def record(text, worker="capture/main"):
+    return logging.makeLogRecord({"msg": text, "FOVEATE_WORKER": worker})
+
+
+def test_a_repeated_line_passes_once_a_minute_with_a_count():
+    now = 0.0
+    gate = FloodGate(lambda: now)
+    assert [gate.filter(record("no route")) for _ in range(4)] == [True, False, False, False]
+    now = REPEAT_S
+    assert gate.filter(later := record("no route"))
+    assert later.getMessage() == "no route (3 earlier lines were left out)"
+
+
+def test_one_workers_flood_does_not_silence_another():
+    gate = FloodGate(lambda: 0.0)
+    assert sum(gate.filter(record(f"line {n}")) for n in range(1000)) == LINES_PER_MINUTE
+    assert gate.filter(record("line 1", "control/main"))
+
+
+def test_a_stalled_terminal_holds_nothing_up():
+    released, written = threading.Event(), []
+
+    class Stalled(logging.Handler):
+        def emit(self, record):
+            released.wait()
+            written.append(record.getMessage())
+
+    with logging_to(Stalled()):
+        for n in range(5000):
+            logging.getLogger("foveate.test").info("line", extra={"FOVEATE_WORKER": str(n)})
+        assert not written
+        released.set()
+    assert 0 < len(written) < 5000

@@ -1,0 +1,105 @@
+"""The steps that install Foveate as a systemd service."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+import foveate
+from foveate.config import load
+from foveate.daemon.service import systemd_module
+from foveate.errors import FoveateError, UsageError
+from foveate.storage import replace_file
+from foveate.vision.detectors.model import model_path
+
+USER = "foveate"
+UNIT = Path("etc/systemd/system/foveate.service")
+CONFIG = Path("etc/foveate/foveate.toml")
+
+_SHIPPED_COMMAND = "/opt/foveate/bin/foveate"
+_HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # By ProtectHome and PrivateTmp.
+
+
+class Step(NamedTuple):
+    text: str
+    action: Callable[[], object] | None
+    """None where there is nothing to do."""
+
+
+def unit_text(python: Path, installation: list[Path]) -> str:
+    """The shipped unit, made to run this interpreter, and to see its folders from inside the sandbox."""
+    text = _shipped("foveate.service").decode().replace(_SHIPPED_COMMAND, f"{_quoted(python)} -P -m foveate")
+    hidden = {folder for folder in installation if any(map(folder.is_relative_to, _HIDDEN))}
+    outermost = sorted(folder for folder in hidden if hidden.isdisjoint(folder.parents))
+    mounts = "".join(f"BindReadOnlyPaths={_quoted(folder)}\n" for folder in outermost)
+    return text.replace("PrivateTmp=yes\n", f"PrivateTmp=yes\n{mounts}")
+
+
+def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[Step]:
+    """Below any `root` but /, files are written and nothing is run."""
+    live = root == Path("/")
+    if live:
+        systemd_module("daemon")
+    if config is not None:
+        load(config)
+    installation = [Path(sys.prefix), Path(sys.base_prefix), Path(foveate.__file__).parent]
+    unit = unit_text(Path(sys.executable), installation).encode()
+    users, passwords = root / "etc/sysusers.d/foveate.conf", root / CONFIG.with_name("passwords")
+    found = [
+        _writing(users, _shipped("foveate.sysusers"), 0o644, overwrite),
+        _writing(root / UNIT, unit, 0o644, overwrite),
+    ]
+    if config is None and (root / CONFIG).exists():
+        found.append(Step(f"keep {root / CONFIG}", None))
+    else:
+        content = config.expanduser().read_bytes() if config else _shipped("foveate.toml")
+        found.append(_writing(root / CONFIG, content, 0o600, overwrite))
+    found.append(Step(f"make {passwords}, for root alone", partial(passwords.mkdir, 0o700, exist_ok=True)))
+    model = root / "var/lib/foveate/models" / model_path().name
+    if model_path().is_file() and not model.exists():
+        found.append(_writing(model, model_path().read_bytes(), 0o644, overwrite))
+    if live:
+        found += [
+            _running("systemd-sysusers", str(users)),
+            # The group may watch, but the config can hold passwords.
+            Step(f"give {root / CONFIG} to the user {USER}", partial(shutil.chown, root / CONFIG, USER)),
+            _running("systemctl", "daemon-reload"),
+        ]
+    return found
+
+
+def _shipped(name: str) -> bytes:
+    return (resources.files("foveate") / "systemd" / name).read_bytes()
+
+
+def _quoted(path: Path) -> str:
+    text = str(path)
+    if not text.isprintable() or set(text) & set("\"'\\:$"):
+        raise UsageError(
+            f"a unit file cannot name {text!r}. Install Foveate in a plainer path, such as /opt."
+        )
+    return '"' + text.replace("%", "%%") + '"'
+
+
+def _writing(path: Path, content: bytes, mode: int, overwrite: bool) -> Step:
+    if path.exists() and path.read_bytes() == content:
+        return Step(f"keep {path}, which is up to date", None)
+    if path.exists() and not overwrite:
+        raise FoveateError(
+            f"{path} exists, with other content. Nothing was changed; --overwrite replaces it."
+        )
+    return Step(
+        f"{'replace' if path.exists() else 'write'} {path}", partial(replace_file, path, content, mode)
+    )
+
+
+def _running(*command: str) -> Step:
+    def run() -> None:
+        if subprocess.run(command, check=False).returncode:
+            raise FoveateError(f"`{' '.join(command)}` failed. Mend what it reports, and run this again.")
+
+    return Step(f"run `{' '.join(command)}`", run)
