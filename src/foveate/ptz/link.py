@@ -76,3 +76,36 @@ class Link(Protocol):
         """Whether the last Stop has reached every head, as far as the protocol can tell."""
 
     def close(self) -> None: ...
+
+
+NEVER = 2**62
+"""A time that does not come."""
+
+
+class Group:
+    """Several links behind one."""
+
+    def __init__(self, links: dict[str, Link]) -> None:
+        self._links = links
+
+    def send(self, camera: str, motion: Motion) -> None:
+        self._links[camera].send(camera, motion)
+
+    def poll(self, now_ns: int) -> list[Report]:
+        return [report for link in self._distinct() for report in link.poll(now_ns)]
+
+    def wake_ns(self) -> int:
+        return min((link.wake_ns() for link in self._distinct()), default=NEVER)
+
+    def filenos(self) -> list[int]:
+        return sorted({fileno for link in self._distinct() for fileno in link.filenos()})
+
+    def stopped(self) -> bool:
+        return all(link.stopped() for link in self._distinct())
+
+    def close(self) -> None:
+        for link in self._distinct():
+            link.close()
+
+    def _distinct(self) -> list[Link]:
+        return list(dict.fromkeys(self._links.values()))

@@ -36,7 +36,7 @@ class HeadProfile(Struct, frozen=True):
     zoom_speeds: tuple[float, ...]
     """The share of the zoom's travel per second of speed codes 1, 2, 3 and so on. Empty for a fixed lens."""
     command_delay_s: float
-    """From handing a motion to the link until the motors begin to obey."""
+    """From when a motion leaves the link (`Sent`) until the motors begin to obey."""
     reports_position: bool = True
     can_goto: bool = True
 

@@ -12,8 +12,8 @@ from foveate.ptz.profile import Axis, HeadProfile, even_speeds, geometric_zoom, 
 SONY_VENDOR_IDS = (0x0001, 0x0020)
 
 _ACCELERATION_DPS2 = 300.0
-_COMMAND_DELAY_S = 0.02
-"""A Drive spends 9 ms on a 9600-baud wire, waits half a video field, and at times waits for an inquiry."""
+_COMMAND_DELAY_S = 0.018
+"""A Drive spends 9.4 ms on a 9600-baud wire, then waits half a video field on average."""
 
 
 class ViscaModel(Struct, frozen=True):

@@ -1,0 +1,43 @@
+"""Stop heads whose owner has died. It is quick to import, as every millisecond is more travel."""
+
+import select
+import time
+from collections.abc import Callable, Mapping
+
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.drivers import open_link
+from foveate.ptz.link import Link, Report
+
+DEADLINE_S = 1.0
+ONVIF_DEADLINE_S = 5.0
+"""Logging in takes several calls. Meanwhile the last move's own timeout runs out, where it is honoured."""
+
+
+def halt(heads: Mapping[str, PtzAddress], deadline_s: float | None = None) -> bool:
+    """Stop pan, tilt and zoom, and tell whether every head confirmed it before the deadline.
+
+    It takes no lock, so it does not matter whether the last owner has let go of the port yet.
+    """
+    heads = {camera: head for camera, head in heads.items() if head.scheme != "digital"}
+    if deadline_s is None:
+        deadline_s = (
+            ONVIF_DEADLINE_S if any(head.scheme == "onvif" for head in heads.values()) else DEADLINE_S
+        )
+    link = open_link(heads, exclusive=False)  # Every link begins by stopping its heads.
+    try:
+        return run_until(link, lambda _: link.stopped(), deadline_s)
+    finally:
+        link.close()
+
+
+def run_until(link: Link, done: Callable[[list[Report]], object], deadline_s: float) -> bool:
+    """Poll a link in real time until `done` is true of a poll's reports. False at the deadline."""
+    end_ns = time.monotonic_ns() + int(deadline_s * 1e9)
+    while not done(link.poll(now_ns := time.monotonic_ns())):
+        if now_ns >= end_ns:
+            return False
+        waiting = select.poll()
+        for fileno in link.filenos():
+            waiting.register(fileno, select.POLLIN)
+        waiting.poll(max(min(link.wake_ns(), end_ns) - time.monotonic_ns(), 0) / 1e6)
+    return True

@@ -1,0 +1,43 @@
+"""Sony's UDP framing in front of a virtual VISCA camera."""
+
+from collections.abc import Hashable
+from typing import cast
+
+from foveate.ptz.visca import sony
+from foveate.ptz.visca.sony import Datagram
+from foveate.sim.servers.device import Device, Packet
+
+
+class SonyFraming:
+    """It refuses a sequence number that is not past the last one, so a repeated or overtaken message."""
+
+    def __init__(self, camera: Device) -> None:
+        self._camera = camera
+        self._sequence = 0
+        self._said: list[Packet] = []
+
+    def receive(self, packet: Packet) -> None:
+        if not (datagram := Datagram.decode(packet.data)):
+            return
+        if (datagram.kind, datagram.payload) == (sony.CONTROL, sony.RESET):
+            self._sequence = 0
+            answer = datagram._replace(kind=sony.CONTROL_REPLY)
+        elif datagram.kind not in (sony.COMMAND, sony.INQUIRY) or datagram.payload[-1:] != b"\xff":
+            answer = Datagram(sony.CONTROL, datagram.sequence, sony.BAD_MESSAGE)
+        elif not 0 < (datagram.sequence - self._sequence) % 2**32 < 2**31:
+            answer = Datagram(sony.CONTROL, datagram.sequence, sony.BAD_SEQUENCE)
+        else:
+            self._sequence = datagram.sequence
+            self._camera.receive(Packet(packet.t_ns, datagram.payload, (packet.peer, datagram.sequence)))
+            return
+        self._said.append(packet._replace(data=answer.encode()))
+
+    def advance(self, now_ns: int) -> list[Packet]:
+        said, self._said = self._said, []
+        for packet in self._camera.advance(now_ns):
+            peer, sequence = cast(tuple[Hashable, int], packet.peer or (None, 0))
+            said.append(Packet(packet.t_ns, Datagram(sony.REPLY, sequence, packet.data).encode(), peer))
+        return sorted(said, key=lambda packet: packet.t_ns)
+
+    def wake_ns(self) -> int:
+        return self._said[0].t_ns if self._said else self._camera.wake_ns()

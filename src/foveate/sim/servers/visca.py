@@ -1,0 +1,188 @@
+"""A virtual VISCA camera: one message in each video field, two sockets, ACK, completion and errors."""
+
+import math
+from collections import deque
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from foveate.ptz.link import NEVER
+from foveate.ptz.orders import Motors
+from foveate.ptz.visca import codec, units
+from foveate.ptz.visca.codec import Refusal
+from foveate.ptz.visca.models import MODELS, SONY_VENDOR_IDS, ViscaModel
+from foveate.sim.head import VirtualHead
+from foveate.sim.servers.device import Packet
+from foveate.sim.servers.visca_commands import Command, interpret
+
+FIELD_NS = 16_683_333
+"""NTSC."""
+INBOX_PACKETS = 16
+"""What comes faster than the camera can handle is dropped beyond this."""
+
+
+@dataclass
+class HeadFaults:
+    """They may be changed at any time."""
+
+    lost_stops: int = 0
+    """This many pan/tilt Stops go unheard."""
+    full_buffer: int = 0
+    """This many commands are refused as if both sockets were busy."""
+    strict: bool = False
+    """Speed 0 is refused, even on an idle axis."""
+    stubborn: bool = False
+    """Nothing but a cancel interrupts a position move."""
+    never_completes: bool = False
+    no_acks: bool = False
+    unnumbered: bool = False
+    """It answers to no address until it is given one, as after power-up."""
+
+
+class _Job(NamedTuple):
+    motors: Motors
+    peer: Hashable
+
+
+class ViscaCamera:
+    def __init__(
+        self, head: VirtualHead, model: ViscaModel | None = None, address: int = 1, last: bool = True
+    ) -> None:
+        """Unless `model` is given, the head's profile names it. `last` is for the end of a daisy chain."""
+        self.head, self.address, self._last = head, address, last
+        self.model = model or MODELS.get(head.profile.name, MODELS["evi-d30"])
+        self.faults = HeadFaults()
+        self.powered = True
+        self.handled: deque[Packet] = deque(maxlen=10_000)
+        """The latest packets, each with the time at which it was acted on."""
+        self.refused: deque[bytes] = deque(maxlen=100)
+        """The latest packets that were not legal."""
+        self.stops_ns: deque[int] = deque(maxlen=1000)
+        """When the latest pan/tilt Stops were acted on."""
+        self._pieces = codec.Pieces()
+        self._inbox: deque[Packet] = deque()
+        self._jobs: dict[int, _Job] = {}
+        self._said: list[Packet] = []
+        self._field_ns = 0
+        """The last field in which anything happened."""
+
+    def receive(self, packet: Packet) -> None:
+        for piece in self._pieces.cut(packet.data):
+            if piece[0] in (0x80 | self.address, 0x80 | codec.BROADCAST) and len(self._inbox) < INBOX_PACKETS:
+                self._inbox.append(packet._replace(data=piece))
+
+    def advance(self, now_ns: int) -> list[Packet]:
+        while (field_ns := self.wake_ns()) <= now_ns:
+            self._field_ns = field_ns
+            for socket, job in list(self._jobs.items()):
+                if self._end_ns(job) <= field_ns:
+                    self._say(self._jobs.pop(socket).peer, 0x50 | socket)
+            if self._inbox and self._inbox[0].t_ns <= field_ns:
+                self._handle(self._inbox.popleft())
+        said, self._said = self._said, []
+        return said
+
+    def wake_ns(self) -> int:
+        next_ns = self._inbox[0].t_ns if self._inbox else NEVER
+        for job in self._jobs.values():
+            next_ns = min(next_ns, self._end_ns(job))
+        return min(-(-max(next_ns, self._field_ns + 1) // FIELD_NS) * FIELD_NS, NEVER)
+
+    def restart(self, t_ns: int) -> None:
+        """Lose power for a moment: stop, forget the address, and say so."""
+        self._halt(Motors.ALL, t_ns)
+        self._jobs.clear()
+        self.faults.unnumbered = True
+        self._said.append(Packet(t_ns, bytes([self.address + 8 << 4, 0x38, 0xFF])))
+
+    def _end_ns(self, job: _Job) -> int:
+        if self.faults.never_completes:
+            return NEVER
+        turn_s = max(self.head.pan.rest_s, self.head.tilt.rest_s) if Motors.TURN in job.motors else 0.0
+        return math.ceil(max(turn_s, self.head.zoom.rest_s if Motors.ZOOM in job.motors else 0.0, 0.0) * 1e9)
+
+    def _say(self, peer: Hashable, *body: int) -> None:
+        self._said.append(Packet(self._field_ns, bytes([self.address + 8 << 4, *body, 0xFF]), peer))
+
+    def _handle(self, packet: Packet) -> None:
+        body, peer = packet.data[1:-1], packet.peer
+        stop = body[:3] + body[5:] == bytes([1, 6, 1, 3, 3])
+        if packet.data[0] == 0x80 | codec.BROADCAST:
+            self._broadcast(body, peer)
+        elif self.faults.unnumbered:
+            return
+        elif stop and self.faults.lost_stops:
+            self.faults.lost_stops -= 1
+            return
+        elif body == codec.IF_CLEAR:
+            self._jobs.clear()
+            self._say(peer, 0x50)
+        elif body in (codec.cancel(1), codec.cancel(2)):
+            if job := self._jobs.pop(body[0] & 0xF, None):
+                self._halt(job.motors, self._field_ns)
+            self._say(peer, 0x60 | body[0] & 0xF, Refusal.CANCELLED if job else Refusal.NO_SOCKET)
+        elif answer := self._answer(body):
+            self._say(peer, 0x50, *answer)
+        elif body in (codec.POWER_ON, bytes([1, 4, 0, 3])):
+            self.powered = True
+            self._execute(Command(Motors.NONE), peer)
+            self.powered = body == codec.POWER_ON
+        elif command := interpret(body, self.model, self.head, self.faults.strict):
+            self._execute(command, peer)
+        else:
+            self.refused.append(packet.data)
+            self._say(peer, 0x60, Refusal.SYNTAX)
+        if stop:
+            self.stops_ns.append(self._field_ns)
+        self.handled.append(packet._replace(t_ns=self._field_ns))
+
+    def _broadcast(self, body: bytes, peer: Hashable) -> None:
+        if body == codec.ADDRESS_SET:
+            self.faults.unnumbered = False
+            body = bytes([0x30, self.address + 1])
+        elif body == codec.IF_CLEAR:
+            self._jobs.clear()
+        if self._last:
+            self._said.append(Packet(self._field_ns, codec.packet(codec.BROADCAST, body), peer))
+
+    def _answer(self, body: bytes) -> bytes | None:
+        if body[:1] != b"\x09":
+            return None
+        model, pose = self.model, self.head.pose(self._field_ns)
+        if body == codec.ASK_POSITION:
+            position = units.to_position(model, pose.pan_deg, pose.tilt_deg)
+            return codec.position_nibbles(position)
+        ids = (SONY_VENDOR_IDS[0], model.model_ids[0]) if model.model_ids else (0, 0)
+        return {
+            codec.ASK_ZOOM: codec.to_nibbles(round(pose.zoom_position * model.zoom_units)),
+            codec.ASK_VERSION: ids[0].to_bytes(2) + ids[1].to_bytes(2) + bytes([1, 0, 2]),
+            bytes([9, 4, 0]): bytes([2 if self.powered else 3]),
+            bytes([9, 6, 0x11]): bytes(
+                [len(model.profile.pan.speeds_dps), len(model.profile.tilt.speeds_dps)]
+            ),
+        }.get(body)
+
+    def _execute(self, command: Command, peer: Hashable) -> None:
+        socket = next((socket for socket in (1, 2) if socket not in self._jobs), None)
+        if socket is None or self.faults.full_buffer:
+            self.faults.full_buffer = max(self.faults.full_buffer - 1, 0)
+            self._say(peer, 0x60, Refusal.BUFFER_FULL)
+            return
+        rivals = [rival for rival, job in self._jobs.items() if job.motors & command.motors]
+        if not self.powered or (rivals and self.faults.stubborn):
+            self._say(peer, 0x60 | socket, Refusal.NOT_NOW)
+            return
+        if not self.faults.no_acks:
+            self._say(peer, 0x40 | socket)
+        for rival in rivals:
+            self._say(self._jobs.pop(rival).peer, 0x60 | rival, Refusal.CANCELLED)
+        command.run(self._field_ns)
+        if command.takes_time:
+            self._jobs[socket] = _Job(command.motors, peer)
+        else:
+            self._say(peer, 0x50 | socket)
+
+    def _halt(self, motors: Motors, t_ns: int) -> None:
+        turning = (self.head.pan, self.head.tilt) if Motors.TURN in motors else ()
+        for motor in (*turning, *([self.head.zoom] if Motors.ZOOM in motors else [])):
+            motor.drive(t_ns / 1e9, 0.0)

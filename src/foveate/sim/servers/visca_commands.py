@@ -1,0 +1,73 @@
+"""What each VISCA command does to a virtual head, and which are not legal."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from foveate.ptz.motion import Drive, Home, Motion, Preset, Zoom, ZoomTo
+from foveate.ptz.orders import Motors, motors_of
+from foveate.ptz.visca import codec, units
+from foveate.ptz.visca.models import ViscaModel
+from foveate.sim.head import VirtualHead
+
+
+class Command(NamedTuple):
+    motors: Motors
+    run: Callable[[int], object] = lambda t_ns: None
+    takes_time: bool = False
+    """Whether it holds its socket until the motors rest."""
+
+
+def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -> Command | None:
+    """None means a syntax error."""
+    top_pan, top_tilt = len(model.profile.pan.speeds_dps), len(model.profile.tilt.speeds_dps)
+
+    def doing(motion: Motion) -> Command:
+        return Command(motors_of(motion), partial(head.apply, motion), not isinstance(motion, Drive | Zoom))
+
+    match list(body):
+        case [1, 6, 1, pan, tilt, 1 | 2 | 3 as pan_way, 1 | 2 | 3 as tilt_way]:
+            pan_sign, tilt_sign = (-1, 1, 0)[pan_way - 1], (1, -1, 0)[tilt_way - 1]
+            for speed, sign, top in ((pan, pan_sign, top_pan), (tilt, tilt_sign, top_tilt)):
+                if (sign or strict) and not 1 <= speed <= top:
+                    return None
+            return doing(Drive(pan * pan_sign, tilt * tilt_sign))
+        case [1, 6, 2 | 3 as kind, pan, tilt, *_]:
+            position = codec.parse_position(body[5:])
+            tilt = min(pan, top_tilt) if model.one_goto_speed else tilt
+            if (
+                position
+                and position.nibbles == model.nibbles
+                and 1 <= pan <= top_pan
+                and 1 <= tilt <= top_tilt
+            ):
+                move = partial(_move, head, units.to_degrees(model, position), kind == 3, pan, tilt)
+                return Command(Motors.TURN, move, takes_time=True)
+        case [1, 6, 4 | 5]:
+            return doing(Home())
+        case [1, 4, 7, 0]:
+            return doing(Zoom(0))
+        case [1, 4, 7, 2 | 3 as way]:
+            return doing(Zoom(len(model.profile.zoom_speeds) // 2 * (1 if way == 2 else -1)))
+        case [1, 4, 7, code] if code >> 4 in (2, 3) and model.slowest_zoom <= code & 0xF <= 7:
+            return doing(Zoom(((code & 0xF) - model.slowest_zoom + 1) * (1 if code >> 4 == 2 else -1)))
+        case [1, 4, 0x47, *nibbles] if len(nibbles) == 4 and max(nibbles) <= 0xF:
+            return doing(ZoomTo(codec.from_nibbles(body[3:], signed=False) / model.zoom_units))
+        case [1, 4, 0x3F, 0, number] if number < model.presets:
+            return Command(Motors.NONE, lambda t_ns: head.presets.pop(number, None))
+        case [1, 4, 0x3F, 1 | 2 as action, number] if number < model.presets:
+            return doing(Preset(number, store=action == 1))
+        case [1, 7, 1 | 8, 2 | 3] if model.tracks_by_itself:
+            return Command(Motors.NONE)
+        case [1, 0x7E, *_] | [1, 4, 0x08 | 0x18 | 0x35 | 0x38 | 0x39, _]:
+            return Command(
+                Motors.NONE
+            )  # Tally, focus, white balance and exposure, which clients set unasked.
+    return None
+
+
+def _move(
+    head: VirtualHead, angles_deg: tuple[float, float], relative: bool, pan: int, tilt: int, t_ns: int
+) -> None:
+    pan_deg, tilt_deg, _ = head.pose(t_ns) if relative else (0.0, 0.0, 0.0)
+    head.turn_to(t_ns, pan_deg + angles_deg[0], tilt_deg + angles_deg[1], pan, tilt)
