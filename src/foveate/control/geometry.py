@@ -4,7 +4,7 @@ Room angles are the head's own: a point's direction is the pan and tilt that wou
 """
 
 from itertools import pairwise
-from math import asin, atan, atan2, cos, degrees, hypot, log, radians, sin, tan
+from math import asin, atan2, cos, degrees, hypot, log, radians, sin, tan
 from typing import NamedTuple
 
 from foveate.box import Box
@@ -88,19 +88,6 @@ class View(NamedTuple):
             return None
         scale = abs(later.focal_px[0] / self.focal_px[0])
         return Box.around(*centre, box.w * scale, box.h * scale)
-
-
-def view_at(profile: HeadProfile, zoom_position: float) -> float:
-    """The horizontal view in degrees. Magnification is taken to grow exponentially between known points."""
-    for (low, wide), (high, narrow) in pairwise(profile.view_deg):
-        if zoom_position < high:
-            share = max(0.0, (zoom_position - low) / (high - low))
-            return degrees(2 * atan(half_width(wide) * (half_width(narrow) / half_width(wide)) ** share))
-    return profile.view_deg[-1][1]
-
-
-def magnification_at(profile: HeadProfile, zoom_position: float) -> float:
-    return half_width(profile.view_deg[0][1]) / half_width(view_at(profile, zoom_position))
 
 
 def zoom_position_for(profile: HeadProfile, magnification: float) -> float:

@@ -1,0 +1,274 @@
+"""One camera's controller. It is handed the time and its inputs, and knows no clock, socket or process."""
+
+from collections.abc import Sequence
+from math import atan, degrees
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from foveate.bus import requests
+from foveate.bus.messages import Command, Pose, Step
+from foveate.control import inputs, manual
+from foveate.control.alignment import Alignment
+from foveate.control.calibration import Calibration
+from foveate.control.errand import Errand
+from foveate.control.follower import Follower
+from foveate.control.geometry import half_width, wrap_deg
+from foveate.control.head import AXIS_NAMES, PAN, TILT, ZOOM, Head
+from foveate.control.inputs import Input
+from foveate.control.manual import Manual
+from foveate.control.obedience import Finding
+from foveate.control.reins import Outcome, Reins
+from foveate.control.settings import ControlSettings
+from foveate.ptz.motion import Stop
+from foveate.ptz.profile import HeadProfile
+
+STATE_VERSION = 1
+
+POSE_EVERY_S = 0.5
+"""For a head that is still and gives no readings."""
+HISTORY_S = 1.5
+"""The head's path is kept for this long beyond the longest video delay."""
+END_STOP_DEG = 8.0
+"""A stall this near the end of the travel is the real end stop, and no fault."""
+
+NEEDS_POSITION = "limits are in degrees, and this head does not report where it points. Remove them to follow"
+
+
+class State(Struct):
+    """All that a controller remembers."""
+
+    settings: ControlSettings
+    calibration: Calibration | None
+    follower: Follower
+    version: int = STATE_VERSION
+    head: Head | None = None
+    """None while the head is out of reach."""
+    manual: Manual = field(default_factory=Manual)
+    reins: Reins = field(default_factory=Reins)
+    errand: Errand | None = None
+    faulty: bool = False
+    """A fault of the head was announced, and its end was not."""
+    faulty_s: float = 0.0
+    ending: bool = False
+    posed_s: float = 0.0
+
+
+def _new_follower(settings: ControlSettings, calibration: Calibration | None) -> Follower:
+    if calibration:
+        return Follower(Alignment.start(calibration.video_delay_s), calibration.flipped)
+    return Follower(Alignment.start(None), settings.flipped)
+
+
+class Controller:
+    """The same settings, calibration, state and inputs always give the same outcome."""
+
+    def __init__(self, settings: ControlSettings, calibration: Calibration | None = None) -> None:
+        self._state = State(settings, calibration, _new_follower(settings, calibration))
+
+    @classmethod
+    def restore(cls, snapshot: dict[str, Any], settings: ControlSettings | None = None) -> "Controller":
+        """The controller that made a snapshot, or one like it with other settings. May raise ValueError."""
+        if (version := snapshot.get("version")) != STATE_VERSION:
+            raise ValueError(f"the controller's state has version {version}, not {STATE_VERSION}")
+        state = msgspec.convert(snapshot, State)
+        controller = cls(state.settings)
+        controller._state = state
+        controller._retune(settings or state.settings)
+        return controller
+
+    @property
+    def settings(self) -> ControlSettings:
+        return self._state.settings
+
+    @property
+    def mode(self) -> str:
+        state = self._state
+        if state.manual.paused:
+            return "paused"
+        if state.head is None:
+            return "offline"
+        return "manual" if state.manual.held else state.follower.mode
+
+    @property
+    def hold(self) -> requests.Pause | requests.Stop | None:
+        """The request that would bring the operator's pause or hold back after a restart."""
+        manual = self._state.manual
+        return requests.Pause() if manual.paused else requests.Stop() if manual.held else None
+
+    @property
+    def active(self) -> bool:
+        """Whether the head may be moving, so that steps should be frequent."""
+        return not self._state.reins.stopped
+
+    def refusal(self, request: requests.ControlRequest) -> str | None:
+        """Why an Order with this request would be ignored."""
+        head = self._state.head
+        return manual.refusal(request, head if head and head.located else None, self.settings)
+
+    def snapshot(self) -> dict[str, Any]:
+        state: dict[str, Any] = msgspec.to_builtins(self._state)
+        return state
+
+    def replay(self, step: Step) -> list[Command]:
+        """Take a recorded step again. Raises ValueError if its inputs are not ours."""
+        outcome = self.step(step.t_ns, msgspec.convert(step.inputs, list[Input]))
+        return [decision.message(step.t_ns) for decision in outcome.decisions]
+
+    def step(self, now_ns: int, news: Sequence[Input]) -> Outcome:
+        state, now_s, out = self._state, now_ns / 1e9, Outcome()
+        # Sights come last, to be paired with all that is known of the head.
+        for item in sorted(news, key=lambda item: isinstance(item, inputs.Sight)):
+            self._take(item, now_s, out)
+        state.manual.expire(now_s, self.settings, out)
+        if (head := state.head) and head.located and not state.ending:
+            self._act(now_s, head, out)
+            for decision in out.decisions:
+                head.handed(now_s, decision.motion)
+            read = any(isinstance(item, inputs.Reading) for item in news)
+            turning = state.posed_s < max(motor.still_from_s for motor in head.motors)
+            if read or turning or now_s > state.posed_s + POSE_EVERY_S:
+                out.pose, state.posed_s = self._pose(now_ns, head), now_s
+            head.forget(now_s - state.follower.alignment.horizon_s - HISTORY_S)
+        for event in out.events:
+            event.t_ns = now_ns
+        return out
+
+    def _take(self, item: Input, now_s: float, out: Outcome) -> None:
+        state, head = self._state, self._state.head
+        match item:
+            case inputs.Sight() if head and head.located:
+                state.follower.see(item, head, steering=not (state.manual.held or state.manual.paused))
+            case inputs.Reading() if head:
+                for axis, finding in head.read(item):
+                    self._heed(axis, finding, now_s, head, out)
+                if state.faulty and head.moved_s > state.faulty_s + 1:
+                    self._recover("the head moves again", out)
+            case inputs.Sent() if head:
+                head.sent(item.t_ns / 1e9, item.motion)
+            case inputs.Order() if self.refusal(item.request) is None and not state.ending:
+                self._obey(item.request, now_s, out)
+            case inputs.Ready():
+                self._connect(item.profile, out)
+            case inputs.Trouble(down=True):
+                state.head = state.errand = state.manual.move = None
+                state.reins = Reins()
+                self._fault(item.reason, now_s, out)
+            case inputs.Trouble():
+                out.tell("refused", item.reason)
+            case inputs.Retuned():
+                self._retune(item.settings)
+            case inputs.Ending():
+                state.ending = True
+                state.reins.force_stop(out, "idle", "control is ending")
+
+    def _retune(self, settings: ControlSettings) -> None:
+        state = self._state
+        if settings.flipped != state.settings.flipped:
+            state.follower = _new_follower(settings, state.calibration)
+        state.settings = settings
+
+    def _connect(self, profile: HeadProfile, out: Outcome) -> None:
+        state = self._state
+        if state.calibration:
+            profile = replace(
+                state.calibration.profile,
+                reports_position=profile.reports_position,
+                can_goto=profile.can_goto,
+            )
+        state.head, state.reins = Head.of(profile, state.calibration is not None), Reins()
+        state.errand = state.manual.move = state.follower.target = None
+        state.follower.let_go()
+        self._recover("the head answers", out)
+        if self._limits_refused(state.head):
+            out.tell("fault", NEEDS_POSITION)
+
+    def _limits_refused(self, head: Head) -> bool:
+        return not head.profile.reports_position and bool(
+            self.settings.pan_limits or self.settings.tilt_limits
+        )
+
+    def _obey(self, request: requests.ControlRequest, now_s: float, out: Outcome) -> None:
+        state = self._state
+        if isinstance(request, requests.Resume):
+            if not (state.manual.paused or state.manual.held):
+                return
+            if state.follower.alignment.reversed_axis is not None:
+                state.follower = _new_follower(state.settings, state.calibration)
+                out.tell("recovered", "the operator resumed following")
+        state.follower.let_go()
+        state.errand = state.manual.obey(request, now_s, state.head, self.settings, state.reins, out)
+
+    def _heed(self, axis: int, finding: Finding, now_s: float, head: Head, out: Outcome) -> None:
+        state, settings = self._state, self.settings
+        if finding == "stalled":
+            low, high = head.limits(axis, ControlSettings())
+            position = head.motors[axis].position(now_s)
+            if axis != ZOOM and low + END_STOP_DEG < position < high - END_STOP_DEG:
+                stuck = f"{AXIS_NAMES[axis]} stays at {position:.1f}° although it is driven"
+                self._fault(f"{stuck}: the head is blocked, or ignores commands", now_s, out)
+        elif axis != ZOOM or settings.face_size or settings.fixed_zoom or state.manual.held:
+            state.reins.send(out, Stop(), "manual", "someone else steers the head")
+            state.errand = state.manual.move = None
+            state.follower.let_go()
+            state.manual.take_over(now_s, "yielded", "someone else steers the head", settings, out)
+        else:
+            state.follower.framing.before_loss = None
+
+    def _act(self, now_s: float, head: Head, out: Outcome) -> None:
+        state, settings = self._state, self.settings
+        if state.errand:
+            self._watch(state.errand, now_s, head, out)
+        if state.manual.held or state.manual.paused:
+            state.manual.steer(now_s, head, settings, state.reins, out)
+        elif (axis := state.follower.alignment.reversed_axis) is not None:
+            reason = (
+                f"the error grows when {AXIS_NAMES[axis]} corrects it: "
+                "the picture is mirrored or upside down. Run `foveate calibrate`, then `foveate resume`"
+            )
+            state.reins.force_stop(out, "paused", reason)
+            state.manual.paused = True
+            out.tell("fault", reason)
+        elif self._limits_refused(head):
+            state.reins.send(out, Stop(), "idle", NEEDS_POSITION)
+        else:
+            errand = state.follower.steer(now_s, head, settings, state.reins, out)
+            state.errand = (errand or state.errand) if state.follower.phase == "home" else None
+
+    def _watch(self, errand: Errand, now_s: float, head: Head, out: Outcome) -> None:
+        state = self._state
+        state.manual.touched_s = now_s
+        if errand.arrived(now_s, head):
+            state.errand = None
+            state.reins.send(out, Stop(), self.mode, "the move is complete")
+        elif reason := errand.failure(now_s, head):
+            state.errand, head.self_steered_until_s = None, now_s
+            state.reins.force_stop(out, self.mode, reason)
+            self._fault(reason, now_s, out)
+
+    def _fault(self, reason: str, now_s: float, out: Outcome) -> None:
+        self._state.faulty, self._state.faulty_s = True, now_s
+        out.tell("fault", reason)
+
+    def _recover(self, reason: str, out: Outcome) -> None:
+        if self._state.faulty:
+            self._state.faulty = False
+            out.tell("recovered", reason)
+
+    def _pose(self, now_ns: int, head: Head) -> Pose:
+        now_s, follower = now_ns / 1e9, self._state.follower
+        pan, tilt = head.direction(now_s)
+        return Pose(
+            t_ns=now_ns,
+            pan=wrap_deg(pan),
+            tilt=tilt,
+            zoom=head.profile.magnification_at(head.zoom_position(now_s)),
+            pan_dps=head.motors[PAN].commanded(now_s)[1],
+            tilt_dps=head.motors[TILT].commanded(now_s)[1],
+            view_deg=2 * degrees(atan(half_width(head.view_deg(now_s)) / follower.alignment.scales[0])),
+            video_delay_s=follower.alignment.delay_s,
+            flipped=follower.flipped,
+            measured=head.profile.reports_position,
+        )

@@ -1,0 +1,128 @@
+"""Where the target is along one axis, and where it is heading.
+
+People go steadily most of the time and change pace in bursts. So two Kalman filters on position, velocity
+and acceleration run side by side, one for each, and are mixed by how well they predict (the interacting
+multiple model filter of Blom and Bar-Shalom, 1988). Lengths scale with the target's size, which stands in
+for its distance.
+"""
+
+from math import exp
+
+from msgspec import Struct
+
+STEADY_DRIFT = 0.15
+"""Sizes per second that a steady velocity wanders in a second."""
+BURST_ACCELERATION = 12.0
+"""Sizes per second² at the start of a change of pace."""
+BURST_JERK = 15.0
+"""Sizes per second² that this acceleration wanders in a second."""
+BURST_FADE_S = 0.5
+"""How long an acceleration is expected to last."""
+BURSTS_PER_S = 0.7
+BURST_ENDS_PER_S = 2.0
+FIRST_SPEED = 3.0
+"""Sizes per second that a new target may have."""
+
+State = tuple[float, float, float, float, float, float, float, float, float]
+"""x, v, a, and their covariance: xx, xv, xa, vv, va, aa."""
+
+
+def _blend(one: State, other: State, share: float) -> State:
+    """The mean and covariance of a mixture that has `share` of `other`."""
+    x, v, a, xx, xv, xa, vv, va, aa = [
+        mine + share * (theirs - mine) for mine, theirs in zip(one, other, strict=True)
+    ]
+    dx, dv, da = other[0] - one[0], other[1] - one[1], other[2] - one[2]
+    w = share * (1 - share)
+    return (
+        x,
+        v,
+        a,
+        xx + w * dx * dx,
+        xv + w * dx * dv,
+        xa + w * dx * da,
+        vv + w * dv * dv,
+        va + w * dv * da,
+        aa + w * da * da,
+    )
+
+
+def _fading(dt: float) -> tuple[float, float, float]:
+    """What a fading acceleration of 1 adds to position and velocity in `dt`, and what is left of it."""
+    left = exp(-dt / BURST_FADE_S)
+    to_velocity = BURST_FADE_S * (1 - left)
+    return BURST_FADE_S * (dt - to_velocity), to_velocity, left
+
+
+def _advance(state: State, dt: float, drift: float, jerk: float) -> State:
+    """The Kalman prediction, with variances per second of velocity (`drift`) and acceleration (`jerk`)."""
+    x, v, a, xx, xv, xa, vv, va, aa = state
+    p, q, r = _fading(dt)
+    new_xa, new_va = xa + dt * va + p * aa, va + q * aa
+    half_xv = xv + dt * vv + p * va
+    drift, jerk = drift * dt, jerk * dt
+    return (
+        x + dt * v + p * a,
+        v + q * a,
+        r * a,
+        xx + dt * xv + p * xa + dt * half_xv + p * new_xa + drift * dt**2 / 3 + jerk * dt**4 / 20,
+        half_xv + q * new_xa + drift * dt / 2 + jerk * dt**3 / 8,
+        r * new_xa + jerk * dt**2 / 6,
+        vv + q * va + q * new_va + drift + jerk * dt**2 / 3,
+        r * new_va + jerk * dt / 2,
+        r * r * aa + jerk,
+    )
+
+
+def _measure(state: State, seen: float, noise: float) -> tuple[State, float]:
+    """The Kalman update, and the likelihood of the measurement."""
+    x, v, a, xx, xv, xa, vv, va, aa = state
+    spread, miss = xx + noise, seen - x
+    # Student's t: a tracker's slips are far more common than a normal curve allows.
+    likelihood = (1 + miss * miss / spread / 8) ** -4.5 / spread**0.5
+    kx, kv, ka = xx / spread, xv / spread, xa / spread
+    updated = (
+        x + kx * miss, v + kv * miss, a + ka * miss,
+        xx - kx * xx, xv - kx * xv, xa - kx * xa, vv - kv * xv, va - kv * xa, aa - ka * xa,
+    )  # fmt: skip
+    return updated, likelihood
+
+
+def _without_acceleration(state: State, variance: float) -> State:
+    x, v, _, xx, xv, _, vv, _, _ = state
+    return x, v, 0.0, xx, xv, 0.0, vv, 0.0, variance
+
+
+class Estimator(Struct, frozen=True):
+    steady: State
+    burst: State
+    bursting: float
+    """The probability that the target is changing pace."""
+
+    @classmethod
+    def start(cls, position: float, size: float, noise: float) -> "Estimator":
+        state = (position, 0.0, 0.0, noise, 0.0, 0.0, (FIRST_SPEED * size) ** 2, 0.0, 0.0)
+        return cls(state, state, 0.1)
+
+    def updated(self, dt: float, seen: float, size: float, noise: float) -> "Estimator":
+        """The estimate after a measurement with variance `noise`, taken `dt` after the last."""
+        begins = (1 - self.bursting) * (1 - exp(-BURSTS_PER_S * dt))
+        ends = self.bursting * (1 - exp(-BURST_ENDS_PER_S * dt))
+        bursting = self.bursting + begins - ends
+        steady = _without_acceleration(_blend(self.steady, self.burst, ends / (1 - bursting)), 0.0)
+        begun = _without_acceleration(self.steady, (BURST_ACCELERATION * size) ** 2)
+        burst = _blend(self.burst, begun, begins / bursting)
+        drift = (STEADY_DRIFT * size) ** 2
+        steady, steady_fit = _measure(_advance(steady, dt, drift, 0.0), seen, noise)
+        burst, burst_fit = _measure(_advance(burst, dt, drift, (BURST_JERK * size) ** 2), seen, noise)
+        odds = bursting * burst_fit / ((1 - bursting) * steady_fit)
+        return Estimator(steady, burst, min(max(odds / (1 + odds), 1e-4), 1 - 1e-4))
+
+    def predict(self, ahead_s: float) -> tuple[float, float]:
+        """The expected position and velocity."""
+        share = self.bursting
+        x = self.steady[0] + share * (self.burst[0] - self.steady[0])
+        v = self.steady[1] + share * (self.burst[1] - self.steady[1])
+        a = share * self.burst[2]
+        to_position, to_velocity, _ = _fading(ahead_s)
+        return x + v * ahead_s + a * to_position, v + a * to_velocity

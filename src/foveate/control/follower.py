@@ -1,0 +1,180 @@
+"""Following by itself: steer while the target is seen; on a loss coast, stop, widen, and go home."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from foveate.control.alignment import Alignment
+from foveate.control.errand import Errand, homeward
+from foveate.control.framing import FIXED_TOLERANCE, Framing, rise_deg
+from foveate.control.head import Head
+from foveate.control.inputs import Sight
+from foveate.control.reins import HALT, Outcome, Reins
+from foveate.control.runaway import Runaway
+from foveate.control.settings import ControlSettings
+from foveate.control.steering import Aim, Steering
+from foveate.control.target import Glimpse, Target
+from foveate.ptz.motion import Goto, Stop, Zoom
+
+STALE_S = 0.45
+"""With no frame newer than this, the head is stopped."""
+BLINK_S = 0.12
+"""A target that is unseen for less than this has only missed a frame or two."""
+
+Phase = Literal["idle", "follow", "coast", "wait", "widen", "home", "blind", "runaway"]
+
+_REASONS = {
+    "rest": "the target stands within the dead zone",
+    "pursuit": "the target is in the fovea",
+    "saccade": "the target is outside the fovea",
+    "step": "the slowest speed is too fast for this view",
+}
+
+
+class Follower(Struct):
+    alignment: Alignment
+    flipped: tuple[bool, bool]
+    phase: Phase = "idle"
+    target: Target | None = None
+    """The one last seen."""
+    frame_s: float = 0.0
+    """When the newest frame arrived."""
+    shape: float = 0.75
+    """The picture's height over its width."""
+    steering: Steering = field(default_factory=Steering)
+    framing: Framing = field(default_factory=Framing)
+    runaway: Runaway = field(default_factory=Runaway)
+
+    @property
+    def mode(self) -> str:
+        return self.steering.gait if self.phase == "follow" else self.phase
+
+    def see(self, sight: Sight, head: Head, steering: bool) -> None:
+        arrived_s = sight.arrived_ns / 1e9
+        if arrived_s <= self.frame_s:
+            return
+        self.frame_s, self.shape = arrived_s, sight.height / sight.width / sight.pixel_aspect
+        if (
+            sight.target is None
+            or sight.box is None
+            or not (sight.box.h > 0 and all(abs(n) < 1e6 for n in sight.box))
+        ):
+            return
+        alignment = self.alignment
+        if self.target is None or self.target.id != sight.target:
+            self.target, self.runaway = Target(sight.target), Runaway()
+            self.steering.calm_s = 0.0
+            self.framing.interrupt()
+            alignment.interrupt()
+        glimpse = Glimpse.of(sight, sight.box, self.flipped)
+        if steering:
+            self.runaway.check(
+                glimpse, head, alignment.plausible_s[1] if alignment.plausible_s else alignment.delay_s
+            )
+        # Only the head's commanded moves are timed well enough to learn from.
+        if steering and not (self.runaway.caught or self.runaway.suspect(glimpse)):
+            offsets_deg = glimpse.offsets_deg(head, alignment.delay_s, (1.0, 1.0))
+            alignment.observe(head, arrived_s, offsets_deg, head.view_deg(arrived_s))
+        self.target.see(glimpse, head, alignment)
+
+    def let_go(self) -> None:
+        """Someone else has the camera. What they leave is not a loss to search after."""
+        self.phase, self.steering, self.framing = "idle", Steering(), Framing()
+
+    def steer(
+        self, now_s: float, head: Head, settings: ControlSettings, reins: Reins, out: Outcome
+    ) -> Errand | None:
+        """Decide on this step's motions. Returns the way home, if that begins now."""
+        before, self.phase = self.phase, self._phase(now_s, settings)
+        target, changed = self.target, self.phase != before
+        if changed:
+            self._announce(before, head, settings, out)
+            if self.phase != "follow":
+                self.framing.interrupt()
+        if target and self.phase in ("follow", "coast"):
+            self._pursue(now_s, head, target, settings, reins, out)
+        elif changed and self.phase != "idle":
+            reins.send(out, Stop(), self.phase, self._why(settings))
+
+        if self.phase in ("idle", "wait", "widen", "home") and settings.fixed_zoom is not None:
+            code = self.framing.toward(now_s, head, settings.fixed_zoom, FIXED_TOLERANCE)
+            reins.send(out, Zoom(code), self.phase, "the zoom is fixed")
+        elif self.phase in ("widen", "home") and settings.widen_after_s:
+            reins.send(out, Zoom(self.framing.widen(now_s, head)), self.phase, self._why(settings))
+        elif self.phase == "idle":
+            reins.send(out, Stop(), "idle", "there is nobody to follow")
+        if self.phase == "home" and changed:
+            way = homeward(head, settings)
+            if settings.pan_only and head.can_goto:
+                way = Goto(way.pan_deg if isinstance(way, Goto) else 0.0, head.direction(now_s)[1])
+            reins.send(out, way, "home", self._why(settings))
+            return Errand.begin(now_s, head, (way.pan_deg, way.tilt_deg) if isinstance(way, Goto) else None)
+        return None
+
+    def _phase(self, now_s: float, settings: ControlSettings) -> Phase:
+        if self.target is None:
+            return "idle"
+        unseen_s = self.frame_s - self.target.seen_s
+        if self.phase == "idle" and (unseen_s > BLINK_S or now_s - self.frame_s > STALE_S):
+            return "idle"
+        if now_s - self.frame_s > STALE_S:
+            return "home" if self.phase == "home" else "blind"
+        if unseen_s <= BLINK_S:
+            return "runaway" if self.runaway.caught else "follow"
+        if 0 < settings.home_after_s < unseen_s:
+            return "home"
+        if 0 < settings.widen_after_s < unseen_s and settings.fixed_zoom is None:
+            return "widen"
+        return "coast" if unseen_s < settings.coast_s and self.phase in ("follow", "coast") else "wait"
+
+    def _why(self, settings: ControlSettings) -> str:
+        match self.phase:
+            case "blind":
+                return f"no track message has come for {STALE_S:g} s"
+            case "runaway":
+                return "turning the head brings the target no nearer: the picture is frozen, or not its own"
+            case "widen":
+                return f"the target has been unseen for {settings.widen_after_s:g} s"
+            case "home":
+                return f"the target has been unseen for {settings.home_after_s:g} s"
+        return "the target is unseen"
+
+    def _announce(self, before: Phase, head: Head, settings: ControlSettings, out: Outcome) -> None:
+        track = self.target.id if self.target else None
+        if before == "runaway":
+            out.tell("recovered", "the target is no longer stuck to the picture", track)
+        if self.phase == "follow" and before in ("wait", "widen", "home", "blind"):
+            out.tell(
+                "following",
+                "track messages come again" if before == "blind" else "a target is in sight",
+                track,
+            )
+        elif self.phase != "widen" or head.zoom_position(self.frame_s) > 0.02:
+            events = {
+                "wait": "waiting",
+                "widen": "widening",
+                "home": "homing",
+                "blind": "stopped",
+                "runaway": "fault",
+            }
+            if event := events.get(self.phase):
+                out.tell(event, self._why(settings), track)
+
+    def _pursue(
+        self, now_s: float, head: Head, target: Target, settings: ControlSettings, reins: Reins, out: Outcome
+    ) -> None:
+        view_deg = head.view_deg(now_s) / self.alignment.scales[0]
+        rise = rise_deg(settings, view_deg, self.shape)
+        aim = Aim(view_deg, -rise if self.flipped[1] else rise, self.alignment.plausible_s is not None)
+        motion = self.steering.decide(now_s, head, target, aim, reins.drive, settings)
+        zoom = (
+            self.framing.follow(now_s, head, target, self.steering, self.shape, settings)
+            if self.phase == "follow"
+            else 0
+        )
+        reason = _REASONS[self.steering.gait] if self.phase == "follow" else self._why(settings)
+        if self.steering.gait == "rest" and motion == HALT and not zoom:
+            motion = Stop()
+        if motion:
+            reins.send(out, motion, self.mode, reason)
+        reins.send(out, Zoom(zoom), self.mode, "framing the face" if self.phase == "follow" else reason)

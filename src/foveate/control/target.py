@@ -1,0 +1,129 @@
+"""The followed target in room angles: each sight is paired with the head's pose at its exposure."""
+
+from math import degrees
+
+from msgspec import Struct, field
+
+from foveate.box import Box
+from foveate.control.alignment import Alignment
+from foveate.control.estimator import Estimator
+from foveate.control.geometry import View, half_width, room_direction
+from foveate.control.head import Head
+from foveate.control.inputs import Sight
+
+KEPT_S = 0.7
+"""Sights are kept this long, to be paired again when the delay or the scale turns out different."""
+REPAIR_DELAY_S = 0.004
+REPAIR_SCALE = 0.02
+
+SIZE_RANGE = (0.05, 0.25)
+"""In views. How a person moves is judged by their size, but a box's size is only a hint of that."""
+SIZE_MEMORY = 0.1
+
+NOISE_FLOOR = 0.012
+"""In sizes: the least that a tracker is taken to err."""
+NOISE_FACTOR = 1.3
+"""A tracker's errors linger, so they are larger than the jitter from frame to frame shows."""
+FIRST_JITTER = 0.03
+JITTER_MEMORY = 0.02
+
+JUMP = 0.8
+"""In sizes. A target this far from where it should be has not moved there: the estimate starts afresh."""
+JUMP_PER_S = 4.0
+"""And further by this for each second unseen."""
+
+
+class Glimpse(Struct, frozen=True, array_like=True):
+    """A sight in halves of the picture's width from its centre, in the sense of pan and tilt."""
+
+    arrived_s: float
+    right: float
+    up: float
+    height: float
+
+    @classmethod
+    def of(cls, sight: Sight, box: Box, flipped: tuple[bool, bool]) -> "Glimpse":
+        across, down = View(0, 0, 90, sight.width, sight.height, sight.pixel_aspect, flipped).focal_px
+        x, y = box.centre
+        right, up = (x - sight.width / 2) / across, (y - sight.height / 2) / down
+        return cls(sight.arrived_ns / 1e9, right, up, box.h / abs(down))
+
+    def offsets_deg(self, head: Head, delay_s: float, scales: tuple[float, float]) -> tuple[float, float]:
+        """How far the head was from pointing at the target."""
+        exposed_s = self.arrived_s - delay_s
+        half, tilt = half_width(head.view_deg(exposed_s)), head.direction(exposed_s)[1]
+        level = tilt if head.profile.reports_position else 0.0
+        right, up = room_direction(0.0, level, self.right * half / scales[0], self.up * half / scales[1])
+        return right, up - level
+
+
+class Target(Struct):
+    id: int
+    glimpses: list[Glimpse] = field(default_factory=list)
+    estimators: list[Estimator] = field(default_factory=list)
+    """Of pan and tilt."""
+    paired: tuple[float, float, float] = (0.0, 1.0, 1.0)
+    """The delay and scales that the estimate rests on."""
+    exposed_s: float = 0.0
+    size_deg: float = 0.0
+    jitter: float = FIRST_JITTER
+    """In sizes."""
+    trail: list[tuple[float, float]] = field(default_factory=list)
+    """The last few directions."""
+
+    @property
+    def seen_s(self) -> float:
+        return self.glimpses[-1].arrived_s
+
+    def predict(self, axis: int, t_s: float) -> tuple[float, float]:
+        """The expected angle and its rate."""
+        return self.estimators[axis].predict(t_s - self.exposed_s)
+
+    def see(self, glimpse: Glimpse, head: Head, alignment: Alignment) -> None:
+        self.glimpses = [
+            *(kept for kept in self.glimpses if kept.arrived_s > glimpse.arrived_s - KEPT_S),
+            glimpse,
+        ]
+        if self.estimators and not alignment.can_pair(head, glimpse.arrived_s):
+            return
+        delay_s, *scales = self.paired
+        rescaled = any(
+            abs(new / old - 1) > REPAIR_SCALE for new, old in zip(alignment.scales, scales, strict=True)
+        )
+        if rescaled or abs(alignment.delay_s - delay_s) > REPAIR_DELAY_S:
+            self.paired, self.estimators = (alignment.delay_s, *alignment.scales), []
+            for kept in self.glimpses[:-1]:
+                self._pair(kept, head, alignment.delay_s)
+        pose_delay_s = alignment.plausible_s[1] if alignment.plausible_s else self.paired[0]
+        self._measure_jitter(self._pair(glimpse, head, pose_delay_s))
+
+    def _pair(self, glimpse: Glimpse, head: Head, delay_s: float) -> tuple[float, float]:
+        scales, exposed_s = self.paired[1:], glimpse.arrived_s - delay_s
+        view_deg = head.view_deg(exposed_s) / scales[0]
+        size_deg = degrees(glimpse.height * half_width(view_deg))
+        self.size_deg += (SIZE_MEMORY if self.size_deg else 1.0) * (size_deg - self.size_deg)
+        size = min(max(self.size_deg, SIZE_RANGE[0] * view_deg), SIZE_RANGE[1] * view_deg)
+        noise = size**2 * (NOISE_FLOOR**2 + (NOISE_FACTOR * self.jitter) ** 2)
+        dt = glimpse.arrived_s - self.paired[0] - self.exposed_s
+        self.exposed_s = glimpse.arrived_s - self.paired[0]
+
+        seen, estimators = [], []
+        for axis, offset_deg in enumerate(glimpse.offsets_deg(head, delay_s, scales)):
+            angle_deg = head.motors[axis].position(exposed_s) + offset_deg
+            seen.append(angle_deg)
+            if not self.estimators or abs(angle_deg - self.estimators[axis].predict(dt)[0]) > size * (
+                JUMP + JUMP_PER_S * dt
+            ):
+                estimators.append(Estimator.start(angle_deg, size, noise))
+            else:
+                estimators.append(self.estimators[axis].updated(dt, angle_deg, size, noise))
+        self.estimators = estimators
+        return seen[0], seen[1]
+
+    def _measure_jitter(self, direction: tuple[float, float]) -> None:
+        """A person's path is smooth, so its third differences are the tracker's noise, √20 times over."""
+        self.trail = [*self.trail[-3:], direction]
+        if len(self.trail) == 4:
+            pan, tilt = (abs(a - 3 * b + 3 * c - d) for a, b, c, d in zip(*self.trail, strict=True))
+            jitter = (pan + tilt) / 2 / self.size_deg / (0.8 * 20**0.5)
+            self.jitter += JITTER_MEMORY * (min(jitter, 4 * self.jitter + NOISE_FLOOR) - self.jitter)

@@ -1,0 +1,88 @@
+"""The control worker: the only process that talks to the heads on one link."""
+
+import select
+import time
+from contextlib import closing
+
+import msgspec
+
+from foveate.bus.messages import Step, Tracks
+from foveate.bus.requests import ControlRequest
+from foveate.control import calibration, inputs
+from foveate.control.controller import Controller
+from foveate.control.station import Station
+from foveate.ptz.drivers import open_link
+from foveate.ptz.link import Link
+from foveate.workers.channel import Asked, Reconfigured
+from foveate.workers.runtime import Worker
+
+_LAST_STOP_S = 1.0
+"""How long the head may take to confirm the last Stop."""
+
+
+def main(worker: Worker) -> None:
+    cameras = worker.config.cameras
+    controllers = {
+        name: Controller(camera.control, calibration.load(name)) for name, camera in cameras.items()
+    }
+    with closing(open_link(worker.config.heads())) as link:
+        station = Station(link, controllers)
+        for name in controllers:
+            worker.subscribe("track", name)
+            if hold := worker.memos.get(f"hold/{name}"):
+                station.give(name, inputs.Order(msgspec.convert(hold, ControlRequest)))
+        worker.enter("running")
+        try:
+            _serve(worker, link, station, controllers)
+        finally:
+            _stop_heads(worker, link, station, list(controllers))
+
+
+def _serve(worker: Worker, link: Link, station: Station, controllers: dict[str, Controller]) -> None:
+    while worker.running:
+        for item in worker.wait((station.wake_ns() - time.monotonic_ns()) / 1e9, link.filenos()):
+            if isinstance(item, Tracks):
+                station.give(item.sender, inputs.Sight.of(item))
+            elif isinstance(item, Asked) and isinstance(item.request, ControlRequest):
+                if reason := controllers[item.request.camera].refusal(item.request):
+                    worker.refuse(item, reason)
+                else:
+                    station.give(item.request.camera, inputs.Order(item.request))
+                    _turn(worker, station)
+                    _remember_holds(worker, controllers)
+                    worker.answer(item)
+            elif isinstance(item, Reconfigured):
+                for name, controller in controllers.items():
+                    if (settings := item.config.cameras[name].control) != controller.settings:
+                        station.give(name, inputs.Retuned(settings))
+        if _turn(worker, station):
+            _remember_holds(worker, controllers)
+
+
+def _turn(worker: Worker, station: Station) -> bool:
+    """Returns whether a controller took a step."""
+    now_ns = time.monotonic_ns()
+    messages = station.turn(now_ns)
+    spent_ns = time.monotonic_ns() - now_ns
+    for camera, message in messages:
+        worker.publish(camera, message)
+    if steps := sum(isinstance(message, Step) for _, message in messages):
+        worker.did(spent_ns, steps)
+    return steps > 0
+
+
+def _remember_holds(worker: Worker, controllers: dict[str, Controller]) -> None:
+    for name, controller in controllers.items():
+        if (hold := msgspec.to_builtins(controller.hold)) != worker.memos.get(f"hold/{name}"):
+            worker.remember(f"hold/{name}", hold)
+
+
+def _stop_heads(worker: Worker, link: Link, station: Station, cameras: list[str]) -> None:
+    for camera in cameras:
+        station.give(camera, inputs.Ending())
+    deadline_ns = time.monotonic_ns() + round(_LAST_STOP_S * 1e9)
+    with worker.busy(_LAST_STOP_S):
+        _turn(worker, station)
+        while not link.stopped() and (now_ns := time.monotonic_ns()) < deadline_ns:
+            select.select(link.filenos(), [], [], max(min(link.wake_ns(), deadline_ns) - now_ns, 0) / 1e9)
+            _turn(worker, station)
