@@ -1,0 +1,154 @@
+"""`foveate ptz`: steer the head by hand."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foveate.errors import FoveateError, UsageError
+
+if TYPE_CHECKING:
+    from foveate.bus.requests import ControlRequest
+    from foveate.ptz.address import PtzAddress
+
+app = typer.Typer()
+group = typer.Typer(
+    help="Steer by hand. Following gives way at once, and resumes a while after your last move.",
+    no_args_is_help=True,
+)
+app.add_typer(group, name="ptz")
+
+_Camera = Annotated[str, typer.Option(help="Which camera, if there are several.")]
+
+
+def _ask(request: "ControlRequest") -> None:
+    import msgspec
+
+    from foveate.bus.client import ask
+
+    try:
+        msgspec.convert(msgspec.to_builtins(request), type(request))
+    except msgspec.ValidationError as error:
+        raise UsageError(str(error).replace("`$.", "`--")) from None
+    ask(request)
+
+
+@group.command()
+def move(
+    pan: Annotated[float, typer.Option(min=-1, max=1, help="Share of the top speed, positive right.")] = 0,
+    tilt: Annotated[float, typer.Option(min=-1, max=1, help="Positive up.")] = 0,
+    zoom: Annotated[float, typer.Option(min=-1, max=1, help="Positive in.")] = 0,
+    seconds: Annotated[float, typer.Option(min=0.01, max=10, help="It ends then, unless renewed.")] = 0.5,
+    camera: _Camera = "",
+) -> None:
+    """Turn or zoom for a moment."""
+    from foveate.bus.requests import Move
+
+    if not (pan or tilt or zoom):
+        raise UsageError("give --pan, --tilt or --zoom, such as `--pan -0.3`")
+    _ask(Move(camera=camera, pan=pan, tilt=tilt, zoom=zoom, seconds=seconds))
+
+
+@group.command()
+def goto(
+    pan: Annotated[float | None, typer.Option(help="Degrees, positive right.")] = None,
+    tilt: Annotated[float | None, typer.Option(help="Degrees, positive up.")] = None,
+    zoom: Annotated[float | None, typer.Option(help="Magnification: 1 is wide.")] = None,
+    camera: _Camera = "",
+) -> None:
+    """Go to a pose. What you leave out stays as it is."""
+    from foveate.bus.requests import Goto
+
+    if pan is None and tilt is None and zoom is None:
+        raise UsageError("give --pan, --tilt or --zoom, such as `--pan -20 --zoom 2`")
+    _ask(Goto(camera=camera, pan=pan, tilt=tilt, zoom=zoom))
+
+
+@group.command()
+def preset(
+    number: Annotated[int, typer.Argument(min=0, max=255, help="One of the head's own presets.")],
+    store: Annotated[bool, typer.Option("--store", help="Store the present pose in it.")] = False,
+    camera: _Camera = "",
+) -> None:
+    """Go to a preset, or store one."""
+    from foveate.bus.requests import Preset
+
+    _ask(Preset(camera=camera, number=number, store=store))
+
+
+@group.command()
+def home(camera: _Camera = "") -> None:
+    """Go to the home pose."""
+    from foveate.bus.requests import Home
+
+    _ask(Home(camera=camera))
+
+
+@group.command()
+def stop(
+    camera: Annotated[str, typer.Option(help="Only this camera. Otherwise all are stopped.")] = "",
+    config: Annotated[
+        Path | None, typer.Option(help="With no daemon: stop the heads of this config.", show_default=False)
+    ] = None,
+    ptz: Annotated[
+        str | None, typer.Option(metavar="URL", help="Stop the head at this address directly.")
+    ] = None,
+) -> None:
+    """Stop pan, tilt and zoom now. With --config or --ptz, no daemon is needed."""
+    from foveate.bus.client import NoDaemonError
+    from foveate.ptz.address import parse_ptz
+
+    if ptz is not None:
+        if config or camera:
+            raise UsageError("--ptz names the head by itself: leave out --config and --camera")
+        _halt({"main": head} if (head := parse_ptz(ptz)) else {})
+        return
+    try:
+        stopped = _stop_through_daemon(camera)
+    except FoveateError as error:
+        if config is None and isinstance(error, NoDaemonError):
+            raise FoveateError(
+                "no daemon is running, so name the head: `foveate ptz stop --config FILE` or `--ptz URL`."
+            ) from None
+        if config is None:
+            raise
+        stopped = []
+    if config is not None:
+        _halt({name: head for name, head in _heads_of(config, camera).items() if str(head) not in stopped})
+
+
+def _stop_through_daemon(camera: str) -> list[str]:
+    """Returns the addresses of the heads that the daemon stopped. One failure does not spare the others."""
+    from foveate.bus.client import ask
+    from foveate.bus.requests import Status, Stop
+
+    heads = {
+        each["name"]: each["ptz"] for each in ask(Status(), timeout_s=1)["cameras"] if each["ptz"] != "none"
+    }
+    failures = []
+    for name in [camera] if camera else heads:
+        try:
+            ask(Stop(camera=name), timeout_s=1)
+        except FoveateError as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+    return list(heads.values())
+
+
+def _heads_of(path: Path, camera: str) -> dict[str, "PtzAddress"]:
+    from foveate.config import load
+
+    config = load(path)
+    only = camera and config.camera_name(camera)
+    return {name: head for name, head in config.heads().items() if name == (only or name)}
+
+
+def _halt(heads: dict[str, "PtzAddress"]) -> None:
+    from foveate.ptz.drivers import check_reachable
+    from foveate.ptz.halt import halt
+
+    if heads and not halt(heads):
+        for head in heads.values():
+            check_reachable(head)
+        raise FoveateError(f"not every head confirmed the stop: {', '.join(map(str, heads.values()))}.")

@@ -1,0 +1,64 @@
+"""From a simulated frame to a sight: with the real vision, or with a fast stand-in for tuning and tests."""
+
+from random import Random
+from typing import Protocol
+
+from foveate.bus.messages import Detections, Pose
+from foveate.control.inputs import Sight
+from foveate.pipeline.search import Searcher
+from foveate.pipeline.tracking import Pipeline
+from foveate.sim.rig import Shot
+from foveate.vision.detectors import Detector
+from foveate.vision.settings import TrackingSettings
+
+JITTER = 0.012
+LINGER = 0.5
+"""The stand-in errs by this share of the face's height, and keeps that share of it from frame to frame."""
+FOUND_AFTER_FRAMES = 10
+LEAST_VISIBLE = 0.5
+
+
+class Eyes(Protocol):
+    def add_pose(self, pose: Pose) -> None: ...
+
+    def look(self, shot: Shot) -> Sight: ...
+
+
+class Vision:
+    """What the tracking and detection workers do. A search's result comes one frame late, as theirs does."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._pipeline, self._searcher = Pipeline(TrackingSettings(), detector), Searcher(detector)
+        self._found: Detections | None = None
+
+    def add_pose(self, pose: Pose) -> None:
+        self._pipeline.add_pose(pose)
+
+    def look(self, shot: Shot) -> Sight:
+        if self._found:
+            self._pipeline.add_detections(self._found)
+        tracks, _ = self._pipeline.step(shot.frame, shot.number, shot.arrived_ns)
+        self._pipeline.learn(shot.frame)
+        self._found = self._searcher.search(shot.frame, shot.number, shot.arrived_ns)
+        return Sight.of(tracks)
+
+
+class StandIn:
+    """The first person's true box, with errors like the real tracker's. It renders nothing."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self._chance = Random(seed)
+        self._slip: tuple[float, ...] = (0.0, 0.0)
+
+    def add_pose(self, pose: Pose) -> None:
+        pass
+
+    def look(self, shot: Shot) -> Sight:
+        optics, box = shot.camera.optics, None
+        fresh = JITTER * (1 - LINGER**2) ** 0.5
+        across, down = self._slip = tuple(LINGER * slip + self._chance.gauss(0, fresh) for slip in self._slip)
+        if shot.number >= FOUND_AFTER_FRAMES and shot.truth and shot.truth[0].visible >= LEAST_VISIBLE:
+            box = shot.truth[0].box
+        if box:
+            box = box.shifted(across * box.h, down * box.h)
+        return Sight(shot.arrived_ns, optics.width, optics.height, 1.0, 1 if box else None, box)
