@@ -5,6 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from foveate.errors import UsageError
+from foveate.sim.head import VirtualHead
 
 LARGEST_SIDE_PX = 4096
 
@@ -25,7 +26,7 @@ class Optics(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not all(16 <= side <= LARGEST_SIDE_PX and side % 2 == 0 for side in (self.width, self.height)):
             raise UsageError(
-                f"the picture's sides must be even, from 16 to {LARGEST_SIDE_PX}, not {self.width}×{self.height}"
+                f"a picture needs even sides of 16 to {LARGEST_SIDE_PX}, not {self.width}×{self.height}"
             )
         if not 1 <= self.fps <= 240:
             raise UsageError(f"the frame rate must be from 1 to 240, not {self.fps:g}")
@@ -40,3 +41,8 @@ class Aim(NamedTuple):
     """Across the picture."""
     pan_dps: float = 0
     tilt_dps: float = 0
+
+    @classmethod
+    def of(cls, head: VirtualHead, t_ns: int) -> "Aim":
+        pan_deg, tilt_deg, _ = head.pose(t_ns)
+        return cls(pan_deg, tilt_deg, head.view_deg(t_ns), *head.velocity(t_ns)[:2])

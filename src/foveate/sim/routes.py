@@ -23,7 +23,7 @@ class Stance(NamedTuple):
 
 
 class Route:
-    """Each method adds to the route's end. Past the end the person stays put or, after `loop`, starts again."""
+    """Each method adds to the route. Past its end the person stays put or, after `loop`, starts again."""
 
     def __init__(self, pan_deg: float, distance_m: float, acceleration_dps2: float = 35) -> None:
         self._stances = [Stance(pan_deg, 0, distance_m, 0, 0)]

@@ -1,0 +1,66 @@
+"""What the camera process is told and what it answers, each as one line of JSON."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from foveate.errors import UsageError
+from foveate.ptz.profile import HeadProfile
+from foveate.ptz.visca.models import EVI_D30
+from foveate.sim.optics import Optics
+
+PORT_NAME, VIDEO_NAME = "tty", "video.sock"
+"""In the process's folder."""
+LONGEST_VIDEO_DELAY_S = 3
+
+
+class Setup(Struct, frozen=True, kw_only=True):
+    scenario: str = "demo"
+    seed: int = 0
+    room: str | None = None
+    """The path of a panorama or video that stands in for the drawn room."""
+    optics: Optics = field(default_factory=Optics)
+    video_delay_s: float = 0.1
+    jitter_s: float = 0.0
+    """On top of what the machine adds."""
+    profile: HeadProfile = EVI_D30
+    """How the head truly moves, whatever it calls itself."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.video_delay_s <= LONGEST_VIDEO_DELAY_S:
+            raise UsageError(
+                f"the video delay must be from 0 to {LONGEST_VIDEO_DELAY_S} s, not {self.video_delay_s:g} s"
+            )
+
+
+class Faults(Struct, frozen=True, kw_only=True):
+    video_stalled: bool = False
+    """No frames come, and the connection stays open."""
+    people_hidden: bool = False
+    port: Literal["plugged", "unplugged", "deaf"] = "plugged"
+    """A deaf port is never read."""
+    reply_delay_s: float = 0.0
+
+
+class Request(Struct, frozen=True):
+    """Each is answered with a Status, from before it takes effect."""
+
+    faults: Faults | None = None
+    restart_score: bool = False
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    """Ground truth. The score is that of the scene's first person, over frames that had a viewer."""
+
+    t_ns: int
+    scene_s: float
+    frames: int
+    centred_share: float
+    """Of those frames, the share with the face in the picture's middle third."""
+    rms_deg: float
+    pan_deg: float
+    tilt_deg: float
+    view_deg: float
+    moving: bool
+    stops_ns: tuple[int, ...]
+    """When the latest Stops arrived, on the monotonic clock."""

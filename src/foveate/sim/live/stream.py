@@ -1,0 +1,83 @@
+"""Raw video in a NUT container, to whoever connects to a Unix socket."""
+
+import contextlib
+import queue
+import socket
+import threading
+import time
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+
+from foveate.errors import FoveateError
+from foveate.sim.optics import Optics
+
+STALE_NS = 100_000_000
+"""A frame that a slow reader has kept waiting this long is dropped, so that no backlog builds."""
+MOST_VIEWERS = 8
+
+_TIME_BASE = Fraction(1, 1_000_000)
+
+
+class Parcel(NamedTuple):
+    pixels: bytes
+    exposed_ns: int
+    due_ns: int
+
+
+class Stream:
+    def __init__(self, path: Path, optics: Optics, in_flight: int) -> None:
+        """`in_flight` is how many frames are on their way at once, between exposure and arrival."""
+        self._path, self._optics, self._in_flight = path, optics, in_flight
+        self._viewers: dict[socket.socket, queue.Queue[Parcel | None]] = {}
+        self._listener = socket.socket(socket.AF_UNIX)
+        try:
+            self._listener.bind(str(path))
+        except OSError as error:
+            self._listener.close()
+            raise FoveateError(f"cannot serve the picture at {path}: {error.strerror or error}") from None
+        self._listener.listen()
+        self._listener.setblocking(False)
+
+    def watched(self) -> bool:
+        """Let newcomers in, and tell whether anyone is connected."""
+        with contextlib.suppress(BlockingIOError):
+            while len(self._viewers) < MOST_VIEWERS:
+                connection, _ = self._listener.accept()
+                self._viewers[connection] = queue.Queue()
+                threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
+        return bool(self._viewers)
+
+    def send(self, parcel: Parcel) -> None:
+        for parcels in list(self._viewers.values()):
+            if parcels.qsize() < self._in_flight:
+                parcels.put(parcel)
+
+    def _serve(self, connection: socket.socket) -> None:
+        parcels = self._viewers[connection]
+        with (
+            connection,
+            contextlib.suppress(OSError, av.FFmpegError),
+            av.open(f"pipe:{connection.fileno()}", "w", "nut", options={"flush_packets": "1"}) as container,
+        ):
+            video = container.add_stream("rawvideo", Fraction(self._optics.fps).limit_denominator(1001))
+            video.width, video.height, video.time_base = self._optics.width, self._optics.height, _TIME_BASE
+            container.start_encoding()
+            while parcel := parcels.get():
+                time.sleep(max(parcel.due_ns - time.monotonic_ns(), 0) / 1e9)
+                if time.monotonic_ns() - parcel.due_ns < STALE_NS:
+                    packet = av.Packet(parcel.pixels)
+                    packet.stream, packet.time_base, packet.is_keyframe = video, _TIME_BASE, True
+                    packet.pts = packet.dts = parcel.exposed_ns // 1000
+                    container.mux_one(packet)
+        del self._viewers[connection]
+
+    def close(self) -> None:
+        self._listener.close()
+        self._path.unlink(missing_ok=True)
+        for connection, parcels in list(self._viewers.items()):
+            parcels.put(None)
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
