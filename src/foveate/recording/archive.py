@@ -1,0 +1,107 @@
+"""A recording as its users see it: one file, or all the files of a black box."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from foveate.bus.messages import Message
+from foveate.errors import FoveateError
+from foveate.recording import blackbox
+from foveate.recording.format import RECORDED_KINDS, Manifest, Record, kind_of
+from foveate.recording.reader import Contents, FileReader, MissingFileError, Selection
+
+_DECODERS = {kind: msgspec.msgpack.Decoder(schema).decode for kind, schema in RECORDED_KINDS.items()}
+
+
+class Recording:
+    """`path` is a file, a black box's folder, or the state folder that holds one."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.is_black_box = path.is_dir()
+        self._passed_over: list[str] = []
+        self._garbled = 0
+        self.files = self._black_box(path) if self.is_black_box else [FileReader(path)]
+
+    def contents(self) -> Contents:
+        parts = [file.contents for file in self.files]
+        filled = [part for part in parts if part.counts]
+        return Contents(
+            sum((part.counts for part in filled), Counter()),
+            min((part.start_ns for part in filled), default=0),
+            max((part.end_ns for part in filled), default=0),
+            next((part.manifest for part in reversed(parts) if part.manifest), None),
+        )
+
+    def files_in(self, selection: Selection) -> list[FileReader]:
+        _, since_ns, until_ns = selection
+        if not self.is_black_box:
+            return self.files
+        return [f for f in self.files if f.contents.start_ns <= until_ns and f.contents.end_ns >= since_ns]
+
+    def read(self, selection: Selection = Selection()) -> Iterator[Record | Manifest]:  # noqa: B008
+        """The selected messages, with each manifest just ahead of the first one that it holds for."""
+        given = waiting = None
+        for file in self.files_in(selection):
+            try:
+                for item in file.read(selection):
+                    if isinstance(item, Manifest):
+                        waiting = item if item != given else None
+                        continue
+                    if waiting:
+                        yield waiting
+                        given, waiting = waiting, None
+                    yield item
+            except MissingFileError:
+                self._passed_over.append(f"{file.path} was deleted before it could be read.")
+
+    def records(self, selection: Selection = Selection()) -> Iterator[Record]:  # noqa: B008
+        return (item for item in self.read(selection) if isinstance(item, Record))
+
+    def typed(self, record: Record) -> Message | None:
+        """None for a kind that only a newer Foveate knows, and for a message that breaks its schema."""
+        if decode := _DECODERS.get(kind_of(record.topic)):
+            try:
+                return decode(record.data)
+            except (ValueError, RecursionError):
+                self._garbled += 1
+        return None
+
+    def flaws(self, selection: Selection = Selection()) -> list[str]:  # noqa: B008
+        """What a user must know about the files. Damage shows only once it has been read."""
+        flaws = list(self._passed_over)
+        for file in self.files_in(selection):
+            if file.state == "cut":
+                flaws.append(f"{file.path} was cut short: its end is missing. All before the cut was read.")
+            elif file.state == "growing" and not self.is_black_box:
+                flaws.append(f"{file.path} is still being written, and was read up to where it is cut now.")
+            if file.damaged:
+                flaws.append(f"{file.path} is damaged: {len(file.damaged)} of its parts could not be read.")
+        if self._garbled:
+            flaws.append(f"{self._garbled} messages do not match their schemas, and were left out.")
+        return flaws
+
+    def _black_box(self, folder: Path) -> list[FileReader]:
+        try:
+            inner = folder / blackbox.FOLDER
+            paths = blackbox.files(inner if inner.is_dir() else folder)
+        except OSError as error:
+            raise FoveateError(
+                f"cannot read the black box in {folder}: {error.strerror}. Try as the daemon's user, or root."
+            ) from None
+        readers = []
+        for path in paths:
+            try:
+                reader = FileReader(path)
+                _ = reader.contents
+                readers.append(reader)
+            except MissingFileError:
+                continue
+            except FoveateError as error:
+                self._passed_over.append(f"left out: {error}")
+        if not readers:
+            why = self._passed_over[0] if self._passed_over else "Name a recording, or start the daemon."
+            raise FoveateError(f"{folder} holds no file of a black box that can be read. {why}")
+        return readers

@@ -1,0 +1,1 @@
+"""What is done with a recording afterwards: cutting, playing, replaying and reporting."""

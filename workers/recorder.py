@@ -1,0 +1,41 @@
+"""The recorder: it keeps every message in the black box."""
+
+import time
+from contextlib import closing
+
+from foveate import places
+from foveate.recording import blackbox, calibrations
+from foveate.recording.format import Manifest
+from foveate.recording.spool import Spool
+from foveate.recording.tap import Tap
+from foveate.workers.runtime import Worker
+
+
+def main(worker: Worker) -> None:
+    settings, state_dir = worker.config.recording, places.state_dir()
+    box = blackbox.BlackBox(state_dir / blackbox.FOLDER, settings)
+    with closing(Tap(worker.runtime_dir, settings)) as tap, closing(Spool(box)) as spool:
+        calibrated = calibrations.stored(state_dir, worker.config.cameras)
+
+        def describe() -> Manifest:
+            return tap.manifest(worker.config.public(), calibrated)
+
+        manifest, lost = describe(), 0
+        worker.enter("running")
+        while worker.running:
+            if worker.wait(tap.turn_s):  # Only changed settings arrive this way.
+                manifest = describe()
+            records = tap.take()
+            spool.put(manifest, records)
+            if tap.clock_jumped:
+                tap.set_clock()
+                manifest = describe()
+            worker.did(count=len(records))
+            unwritten = spool.lost - lost
+            lost += unwritten
+            worker.dropped("disk", unwritten)
+            while tap.drops:
+                worker.dropped(*tap.drops.popitem())
+            if event := spool.news(time.monotonic()):
+                worker.publish(worker.name, event)
+        spool.put(manifest, tap.take())

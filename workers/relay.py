@@ -1,0 +1,16 @@
+"""The relay: it publishes the bus over TCP, away from the processes that track and steer."""
+
+from contextlib import closing
+
+from foveate.bus.relay import Relay
+from foveate.workers.runtime import Worker
+
+_TURN_S = 0.2
+
+
+def main(worker: Worker) -> None:
+    with closing(Relay(worker.runtime_dir, worker.config.publish)) as relay:
+        worker.enter("running")
+        while worker.running:
+            worker.did(count=relay.forward(_TURN_S))
+            worker.wait(0)
