@@ -1,7 +1,6 @@
 """Searches every camera's picture for new faces, away from the frame-by-frame work of tracking."""
 
 import math
-import os
 import time
 
 import cv2
@@ -12,13 +11,9 @@ from foveate.pipeline.search import Searcher, detector_for
 from foveate.video.frame import TornFrameError
 from foveate.workers.runtime import Worker
 
-_NICENESS = 3
-"""Where cores are short, tracking and control go first."""
-
 
 def main(worker: Worker) -> None:
     cv2.setNumThreads(1)
-    os.nice(_NICENESS)
     settings = worker.config.detection
     detector = detector_for(settings)
     cameras: dict[str, tuple[RingReader, Searcher]] = {}

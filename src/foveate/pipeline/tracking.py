@@ -18,7 +18,7 @@ from foveate.video.frame import Frame
 from foveate.vision.detectors import Detector
 from foveate.vision.methods import create_tracker
 from foveate.vision.settings import TrackingSettings
-from foveate.vision.tracker import CameraMotion, Detection, Tracker
+from foveate.vision.tracker import CameraMotion, Tracker
 from foveate.vision.tracks.appearance import Look
 from foveate.vision.tracks.drawn import DrawnTrack
 from foveate.vision.tracks.faces import FaceTracks, Sighting
@@ -102,7 +102,7 @@ class Pipeline:
         then = self._shot_at(self._poses.exposure_ns(found.t_ns), found.width, found.height, pixel_aspect)
         self._shot = self._shot or then
         carry = then.towards(self._shot)
-        self._faces.offer([Detection(box, face.score) for face in found.faces if (box := carry(face.box))])
+        self._faces.offer([box for face in found.faces if (box := carry(face.box))])
 
     def follow(self, track: int | None) -> None:
         """Follow that id, or with None choose afresh."""

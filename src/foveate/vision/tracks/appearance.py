@@ -21,9 +21,9 @@ _AXES = np.array([[0.15, 0.2, 0.15], [0.0, -1.0, 1.0], [1.0, -0.5, -0.5]], np.fl
 _GREY = 0.025
 """A head with less colour than this on both axes is in a grey picture."""
 
-_CLOTHES_ALIKE, _HEAD_ALIKE = 0.075, 0.06
+_CLOTHES_ALIKE, _HEAD_ALIKE = 0.1, 0.07
 """Distances that speak neither for nor against two looks being of one person."""
-_CLOTHES_WEIGHT, _HEAD_WEIGHT = 3.0, 1.0
+_CLOTHES_WEIGHT, _HEAD_WEIGHT = 3.0, 1.5
 _MOST_UNLIKE = 2.0
 """No distance counts for more than this many times the weight, since something may be in the way."""
 

@@ -7,24 +7,33 @@ from foveate.box import Box
 from foveate.video.frame import Frame
 from foveate.vision.detectors import Detector
 from foveate.vision.tracker import Detection
-from foveate.vision.tracks.lock import Carry, Lock, faces_apart
+from foveate.vision.tracks.lock import Carry, Lock, faces_apart, overlap, same_face
 
-MAX_LEADS = 32
-"""The largest faces of a search are looked at. It bounds the work of one frame in a crowd."""
-
-_SAME_PLACE, _SAME_AREA = 0.4, 3.0
-"""Two boxes are on one face if fewer faces apart than the first, with areas within the second factor."""
 LEAD_SPAN = 3.2
-"""How many faces wide the look is, which allows for movement since the search."""
+"""How many faces wide a close look is, which allows for movement since the search."""
+SURE_SCORE = 0.7
+"""A close look that scores this much has seen a face."""
+
+_LOOKS = 8
+"""The most leads looked at in one frame, largest first. It bounds the delay when a crowd comes into view."""
 _TRIES = 3
 """Frames in which a face must turn up again."""
-_PROBE_FRAMES = 3
-"""One hidden person is looked for every so many frames."""
-_PROBE_SCORE = 0.7
+_PROBE_FRAMES = 4
+"""Each place where a face should be, and is not, gets a look every so many frames."""
+_COVERED = 0.5
+"""A face that overlaps a tracked one more than this is a part of it."""
+
+
+class Find(NamedTuple):
+    """A face in this frame that no tracker is on."""
+
+    face: Detection
+    searched: bool
+    """Whether a whole-frame search saw it too. Only then may it be someone new."""
 
 
 class _Lead(NamedTuple):
-    face: Detection
+    box: Box
     tries: int = _TRIES
 
 
@@ -34,53 +43,50 @@ class Leads:
         self._open: list[_Lead] = []
         self._frames = 0
 
-    def add(self, faces: Sequence[Detection]) -> None:
-        older = [
-            lead for lead in self._leads if not any(same_face(lead.face.box, face.box) for face in faces)
-        ]
-        self._leads = sorted([*map(_Lead, faces), *older], key=lambda lead: -lead.face.box.area)
+    def replace(self, faces: Sequence[Box]) -> None:
+        self._leads = sorted(map(_Lead, faces), key=lambda lead: -lead.box.area)
 
     def carry(self, carry: Carry) -> None:
-        self._leads = [
-            lead._replace(face=lead.face._replace(box=box))
-            for lead in self._leads
-            if (box := carry(lead.face.box))
-        ]
+        self._leads = [lead._replace(box=box) for lead in self._leads if (box := carry(lead.box))]
+
+    def untracked(self, locks: Sequence[Lock], time_s: float) -> list[Box]:
+        """The leads that no tracker is on, largest first. The others confirm their trackers."""
+        self._leads = [lead for lead in self._leads if not _confirms(lead.box, locks, time_s)]
+        return [lead.box for lead in self._leads]
+
+    def keep_largest(self, count: int) -> None:
+        del self._leads[count:]
 
     def pursue(
         self, frame: Frame, detector: Detector, locks: Sequence[Lock], hidden: Sequence[Box], time_s: float
-    ) -> list[tuple[Detection, bool]]:
-        """The faces in this frame that no tracker is on, each with whether a search saw it too."""
+    ) -> list[Find]:
+        """Look at the leads, and at some of the `hidden` places and of the trackers that see no face."""
         picture = Box(0, 0, frame.width, frame.height)
-        found: list[tuple[Detection, bool]] = []
+        finds: list[Find] = []
 
-        def untracked(faces: Sequence[Detection]) -> list[Detection]:
-            taken = [lock.box for lock in locks] + [face.box for face, _ in found]
-            return [
+        def look_at(box: Box, *, searched: bool) -> bool:
+            faces = [
                 face
-                for face in faces
-                if face.box.shared_area(picture) and not any(same_face(face.box, box) for box in taken)
+                for face in detector.near(frame, box, LEAD_SPAN)
+                if face.score >= SURE_SCORE
+                and face.box.shared_area(picture)
+                and not _confirms(face.box, locks, time_s)
+                and not any(overlap(face.box, find.face.box) > _COVERED for find in finds)
+                and not any(
+                    overlap(face.box, lock.box) > _COVERED for lock in locks if not lock.faceless(time_s)
+                )
             ]
+            if faces:
+                finds.append(Find(min(faces, key=lambda face: faces_apart(face.box, box)), searched))
+            return bool(faces)
 
-        unknown = []
-        for lead in self._leads:
-            if lock := next((lock for lock in locks if same_face(lock.box, lead.face.box)), None):
-                lock.confirmed_s = time_s
-            else:
-                unknown.append(lead)
-        self._open = []
-        for lead in unknown[:MAX_LEADS]:
-            faces = detector.near(frame, lead.face.box, LEAD_SPAN)
-            if new := untracked(faces):
-                found.append((min(new, key=lambda face: faces_apart(face.box, lead.face.box)), True))
-            elif lead.tries > 1:
-                self._open.append(lead._replace(tries=lead.tries - 1))
-
-        turn, waiting = divmod(self._frames, _PROBE_FRAMES)
-        if not waiting and (expected := [box for box in hidden if box.shared_area(picture)]):
-            faces = detector.near(frame, expected[turn % len(expected)], LEAD_SPAN)
-            found += [(face, False) for face in untracked(faces)[:1] if face.score >= _PROBE_SCORE]
-        return found
+        missed = [lead for lead in self._leads[:_LOOKS] if not look_at(lead.box, searched=True)]
+        self._open = self._leads[_LOOKS:] + [_Lead(box, tries - 1) for box, tries in missed if tries > 1]
+        places = [*hidden, *(lock.box for lock in locks if lock.faceless(time_s))]
+        for box in places[self._frames % _PROBE_FRAMES :: _PROBE_FRAMES]:
+            if box.shared_area(picture):
+                look_at(box, searched=False)
+        return finds
 
     def commit(self) -> None:
         """The frame of the last `pursue` was whole."""
@@ -88,5 +94,9 @@ class Leads:
         self._frames += 1
 
 
-def same_face(a: Box, b: Box) -> bool:
-    return faces_apart(a, b) < _SAME_PLACE and a.area < _SAME_AREA * b.area and b.area < _SAME_AREA * a.area
+def _confirms(face: Box, locks: Sequence[Lock], time_s: float) -> bool:
+    for lock in locks:
+        if same_face(lock.box, face):
+            lock.confirmed_s = time_s
+            return True
+    return False

@@ -10,6 +10,10 @@ from foveate.vision.tracker import STILL, CameraMotion, Result, Tracker
 Carry = Callable[[Box], Box | None]
 """Where the camera's own movement takes a box around something that stands still. None if behind it."""
 
+_FACELESS_S = 0.35
+_SAME_PLACE, _SAME_AREA = 0.4, 2.5
+"""Two boxes are on one face if fewer faces apart than the first, with areas within the second factor."""
+
 
 class Lock:
     def __init__(self, tracker: Tracker, frame: Frame, box: Box, score: float, time_s: float) -> None:
@@ -33,6 +37,19 @@ class Lock:
         self.box = self.result.box
         if self.result.confirmed:
             self.confirmed_s = time_s
+
+    def faceless(self, time_s: float) -> bool:
+        """Whether it has gone without a face for a while: the head has turned, or the tracker has slipped."""
+        return time_s - self.confirmed_s > _FACELESS_S
+
+
+def same_face(a: Box, b: Box) -> bool:
+    return faces_apart(a, b) < _SAME_PLACE and a.area < _SAME_AREA * b.area and b.area < _SAME_AREA * a.area
+
+
+def overlap(a: Box, b: Box) -> float:
+    """The share of the smaller box that lies in the other."""
+    return a.shared_area(b) / min(a.area, b.area)
 
 
 def faces_apart(a: Box, b: Box) -> float:

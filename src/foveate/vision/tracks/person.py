@@ -1,12 +1,30 @@
 """What an id stands for: where someone was, how they moved, and what they look like."""
 
-from math import exp, log
+from math import exp, inf, log
 from typing import NamedTuple
 
 from foveate.box import Box
 from foveate.vision.tracks.appearance import Look
 from foveate.vision.tracks.lock import Carry, Lock, faces_apart
 
+COAST_S = 3.0
+"""How long someone who is hidden within the picture is still reported."""
+COAST_OUT_S = 0.7
+"""The same for someone whose course leads out of the picture."""
+REMEMBER_S = 20.0
+"""Someone who is back within this time can have their id again."""
+FACELESS_S = 30.0
+"""How long a head is followed without any detector seeing a face on it."""
+
+_FIRST_TRUST, _TRUSTED_S = 0.1, 1.5
+"""The times above are earned by showing a face for this long, so that a false detection soon goes."""
+_MOST_PER_SIGHTING_S = 0.4
+_LEAST_FACELESS_S = 0.8
+_INSIDE = 0.9
+"""With a smaller share of their box in the picture, someone unseen is taken to be leaving."""
+_LEARN_SHARE = 0.25
+_DETOUR = 2.5
+"""What it counts against someone that they have left the course they held before meeting another."""
 _VELOCITY_S = 0.25
 """The time over which velocity is averaged."""
 _GLIDE_S = 1.5
@@ -15,8 +33,10 @@ _TOP_SPEED = 15.0
 """Face widths a second. A faster step is the tracker jumping, and no walk."""
 _SPREAD, _SPREAD_PER_S, _MOST_SPREAD = 0.5, 1.5, 3.5
 """How many faces from the expected place someone typically turns up: at once, per second, and at most."""
-_FAR = 9.0
-"""The most that an unexpected place counts against someone who has been gone for long."""
+_FAR = 5.5
+"""The most that the place counts against someone who has been gone for `COAST_S`, so that looks decide."""
+_FADE_S = 2.0
+"""From then on, with this time constant, they become no likelier at their last place than at any other."""
 _SIZE_SPREAD, _SIZE_SPREAD_PER_S = 0.25, 0.15
 """The same for the logarithm of the face's size."""
 
@@ -50,52 +70,82 @@ class Course(NamedTuple):
         elapsed_s = max(time_s - self.time_s, 0.0)
         spread = min(_SPREAD + _SPREAD_PER_S * elapsed_s, _MOST_SPREAD)
         place = (faces_apart(self.at(time_s), box) / spread) ** 2 / 2
-        if spread == _MOST_SPREAD:
-            place = min(place, _FAR)
         size = (log(box.area / self.box.area) / 2 / (_SIZE_SPREAD + _SIZE_SPREAD_PER_S * elapsed_s)) ** 2 / 2
-        return place + size + log(spread / _SPREAD)
+        near = place + size + log(spread / _SPREAD)
+        if elapsed_s < COAST_S:
+            return near
+        return _FAR + min(near - _FAR, 0.0) * exp((COAST_S - elapsed_s) / _FADE_S)
 
 
 class Person:
     def __init__(self, number: int, lock: Lock, look: Look, time_s: float) -> None:
         self.id = number
         self.lock: Lock | None = lock
-        self.look = look
-        self.course = Course(lock.box, time_s)
-        """Up to the last sighting."""
-        self.sure_course = self.course
-        """Up to the last sighting that cannot have been someone else."""
-        self.doubted_until_s = -1.0
-        """Until then, this person's tracker may be on someone else."""
-        self.learnt_s = time_s
         self.seen = True
         self.box = lock.box
         """Where the face is, or is expected to be."""
+        self.course = Course(lock.box, time_s)
+        """Up to the last sighting."""
+        self.doubted_until_s = -inf
+        """Until then, this person's tracker may be on someone else."""
+        self.learnt_s = time_s
+        self._look = look
+        self._sure_course = self.course
+        """Up to the last sighting that cannot have been someone else."""
+        self._trust = _FIRST_TRUST
+        self._confirmed_s = time_s
 
     def carry(self, carry: Carry) -> None:
-        self.course = self.course._replace(box=carry(self.course.box) or self.course.box)
-        self.sure_course = self.sure_course._replace(box=carry(self.sure_course.box) or self.sure_course.box)
+        self.course, self._sure_course = (
+            course._replace(box=carry(course.box) or course.box)
+            for course in (self.course, self._sure_course)
+        )
         if self.lock:
             self.lock.carry(carry)
 
     def advance(self, lock: Lock | None, time_s: float) -> None:
         """Take the result of this frame, which is in `lock` unless that is lost."""
+        if lock and time_s - lock.confirmed_s > max(FACELESS_S * self._trust**2, _LEAST_FACELESS_S):
+            lock = None
         if lock and not lock.result.lost:
             if lock is not self.lock and self.seen:
                 self.course = self.course._replace(box=lock.box)  # A change of tracker is no movement.
+            faced_s = min(max(lock.confirmed_s - self._confirmed_s, 0.0), _MOST_PER_SIGHTING_S)
+            self._trust, self._confirmed_s = min(self._trust + faced_s / _TRUSTED_S, 1.0), lock.confirmed_s
             self.seen, self.box = True, lock.box
             self.course = self.course.through(lock.box, time_s)
             if time_s > self.doubted_until_s:
-                self.sure_course = self.course
+                self._sure_course = self.course
         else:
             self.seen, self.box = False, self.course.at(time_s)
         self.lock = lock
 
+    def learn(self, look: Look, time_s: float) -> None:
+        self._look, self.learnt_s = self._look.blended(look, _LEARN_SHARE), time_s
+
+    def vanish(self, time_s: float) -> None:
+        """Be no longer tracked or expected, only remembered."""
+        self.course = self._sure_course = Course(self.box, min(self.course.time_s, time_s - COAST_S))
+        self.seen, self.lock = False, None
+
+    def expected(self, time_s: float) -> bool:
+        """Whether the course still says where to look."""
+        return time_s - self.course.time_s < COAST_S * self._trust
+
+    def stays(self, picture: Box, time_s: float) -> bool:
+        """Whether to go on reporting this person. If not, their tracker ends."""
+        if not self.seen:
+            inside = self.box.shared_area(picture) / self.box.area
+            leaving = inside < _INSIDE and (not inside or time_s - self.course.time_s > COAST_OUT_S)
+            if leaving or not self.expected(time_s):
+                self.lock = None
+                return False
+        return True
+
+    def remembered(self, time_s: float) -> bool:
+        return time_s - self.course.time_s < REMEMBER_S * self._trust
+
     def unlikely(self, box: Box, look: Look, time_s: float) -> float:
         """How much speaks against the face in `box` being this person's, by motion and by looks."""
-        motion = min(self.sure_course.unlikely(box, time_s), self.course.unlikely(box, time_s) + _DETOUR)
-        return motion + self.look.unlike(look)
-
-
-_DETOUR = 2.5
-"""What it counts against someone that they have left the course they held before meeting another."""
+        motion = min(self._sure_course.unlikely(box, time_s), self.course.unlikely(box, time_s) + _DETOUR)
+        return motion + self._look.unlike(look)

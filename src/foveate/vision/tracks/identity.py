@@ -1,0 +1,75 @@
+"""Decides whose face each tracker is on, wherever there is doubt."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import combinations
+
+from foveate.vision.tracks.appearance import Look
+from foveate.vision.tracks.lock import Lock, faces_apart, overlap
+from foveate.vision.tracks.matching import rematch
+from foveate.vision.tracks.person import Person
+
+Holdings = dict[Person, Lock | None]
+
+_CLOSE = 1.2
+"""Trackers that are fewer faces apart than this may have changed people."""
+_DOUBT_S = 1.5
+"""How long after a meeting ids may still be put right."""
+_STRANGER = 4.5
+"""A face is someone new if more than this speaks against each known person."""
+_FACELESS = 3.0
+"""A tracker that sees no face yields to one that does, by this much."""
+_DOUBLE = 0.6
+"""Two trackers that overlap more than this are on one head."""
+
+
+def identify(held: Holdings, found: Sequence[Lock], look: Callable[[Lock], Look], time_s: float) -> None:
+    """Correct `held`, and give it those of the new trackers in `found` that are on someone known."""
+    _release_doubles(held)
+    live = on_target(held)
+    places = [
+        (person, live[person].box if person in live else person.course.at(time_s))
+        for person in held
+        if person in live or person.expected(time_s)
+    ]
+    for (a, here), (b, there) in combinations(places, 2):
+        if faces_apart(here, there) < _CLOSE:
+            a.doubted_until_s = b.doubted_until_s = time_s + _DOUBT_S
+    doubted = {
+        person: live.get(person)
+        for person in held
+        if time_s <= person.doubted_until_s
+        or (found and (person not in live or live[person].faceless(time_s)))
+    }
+    if not doubted:
+        return
+
+    @cache
+    def cost(person: Person, lock: Lock) -> float:
+        return person.unlikely(lock.box, look(lock), time_s) + _FACELESS * lock.faceless(time_s) - _STRANGER
+
+    rematch(doubted, found, cost)
+    held.update({person: lock for person, lock in doubted.items() if lock or person in live})
+
+    # A tracker slips to the side of a head that turns. The face that then shows beside it is nobody new.
+    for face in found:
+        slipped = [
+            (faces_apart(lock.box, face.box), person.id, person)
+            for person, lock in on_target(held).items()
+            if lock.faceless(time_s) and overlap(lock.box, face.box)
+        ]
+        if slipped and face not in held.values():
+            held[min(slipped)[2]] = face
+
+
+def on_target(held: Holdings) -> dict[Person, Lock]:
+    """Those whose tracker has not lost its target."""
+    return {person: lock for person, lock in held.items() if lock and not lock.result.lost}
+
+
+def _release_doubles(held: Holdings) -> None:
+    """Where two trackers have come to follow one head, drop the less certain."""
+    for (a, first), (b, second) in combinations(on_target(held).items(), 2):
+        if overlap(first.box, second.box) > _DOUBLE and held[a] and held[b]:
+            weaker = (first.confirmed_s, first.result.score) < (second.confirmed_s, second.result.score)
+            held[a if weaker else b] = None

@@ -1,0 +1,94 @@
+"""Runs the pipeline on a simulated scene in virtual time, with searches that come back late."""
+
+import math
+from typing import NamedTuple
+
+from foveate.bus.messages import Event, Pose, Tracks
+from foveate.pipeline.search import Searcher
+from foveate.pipeline.tracking import Pipeline
+from foveate.sim.camera import Camera, Truth
+from foveate.sim.optics import Aim
+from foveate.video.frame import Frame
+from foveate.vision.settings import TrackingSettings
+
+FPS = 30
+VIDEO_DELAY_S = 0.1
+SEARCH_LATE_FRAMES = 2
+
+
+class Take(NamedTuple):
+    t_s: float
+    frame: Frame
+    tracks: Tracks
+    events: list[Event]
+    truths: list[Truth]
+
+    def id_on(self, person=0):
+        """The id that is being tracked on a person's face, or None."""
+        truth = self.truths[person].box
+        near = [
+            (math.dist(track.box.centre, truth.centre), track.id)
+            for track in self.tracks.tracks
+            if truth and track.state == "tracked"
+        ]
+        return min(near)[1] if near and min(near)[0] < 0.7 * truth.w else None
+
+
+def following(scene):
+    """An aim that trails the first person, as a head under control would."""
+    return lambda t_s: scene.people[0].route.at(t_s - 0.3).pan_deg
+
+
+class Stage:
+    def __init__(self, scene, detector, *, pan=lambda t_s: 0.0, zones=(), seed=0, optics=None, **settings):
+        self.camera = Camera(scene, optics, seed)
+        self.pipeline = Pipeline(TrackingSettings(**settings), detector, zones)
+        self.number = 0
+        self._pan = pan
+        self._searcher = Searcher(detector)
+        self._late = {}
+
+    def take(self, spoil=lambda frame: frame):
+        number, self.number = self.number, self.number + 1
+        t_s = number / FPS
+        arrived_ns = round((t_s + VIDEO_DELAY_S) * 1e9)
+        aim, now = self._aim(t_s), self._aim(t_s + VIDEO_DELAY_S)
+        if not number:
+            self.pipeline.add_pose(self._pose(aim, 0))
+        self.pipeline.add_pose(self._pose(now, arrived_ns))
+        frame = spoil(self.camera.shoot(t_s, aim))
+        if found := self._searcher.search(frame, number, arrived_ns):
+            self._late[number + SEARCH_LATE_FRAMES] = found
+        if found := self._late.pop(number, None):
+            self.pipeline.add_detections(found)
+        tracks, events = self.pipeline.step(frame, number, arrived_ns)
+        self.pipeline.learn(frame)
+        return Take(t_s, frame, tracks, events, self.camera.truth(t_s, aim))
+
+    def until(self, t_s, spoil=lambda frame: frame):
+        return [self.take(spoil) for _ in range(self.number, round(t_s * FPS))]
+
+    def _aim(self, t_s):
+        return Aim(self._pan(t_s), 2.0, pan_dps=(self._pan(t_s + 0.01) - self._pan(t_s - 0.01)) / 0.02)
+
+    def _pose(self, aim, t_ns):
+        return Pose(
+            t_ns=t_ns,
+            pan=aim.pan_deg,
+            tilt=aim.tilt_deg,
+            zoom=1.0,
+            pan_dps=aim.pan_dps,
+            view_deg=aim.view_deg,
+            video_delay_s=VIDEO_DELAY_S,
+        )
+
+
+def keeps_target(scene, detector, seed=0, *, follow=False):
+    """Whether the first person ends the scene as the target, under the id that they had at first."""
+    stage = Stage(scene, detector, seed=seed, **({"pan": following(scene)} if follow else {}))
+    first = stage.until(0.5)[-1].id_on()
+    if first is None:
+        return False
+    stage.pipeline.follow(first)
+    last = stage.until(scene.seconds)[-1]
+    return last.id_on() == last.tracks.target == first
