@@ -22,6 +22,8 @@ from support.needs import need
 from support.video import add_encoder, card, encode
 
 USER, PASSWORD = "viewer", "a@b:/#?%41 &z"
+RTSP_PASSWORD = PASSWORD.replace(":", "")
+"""mediamtx refuses any password with a colon."""
 FPS = 30
 DEADLINE_S = 30
 
@@ -33,13 +35,13 @@ def free_port(kind=socket.SOCK_STREAM):
 
 
 class RtspServer:
-    """mediamtx. Anyone may publish, and read any path but `locked`, which needs USER and PASSWORD."""
+    """mediamtx. Anyone may publish, and read any path but `locked`, which needs USER and RTSP_PASSWORD."""
 
     def __init__(self, folder, **settings):
         self._program = need(shutil.which("mediamtx"), "needs the RTSP server mediamtx on PATH")
         self.port = free_port()
         self._config = folder / f"mediamtx-{self.port}.yml"
-        digest = base64.b64encode(hashlib.sha256(PASSWORD.encode()).digest()).decode()
+        digest = base64.b64encode(hashlib.sha256(RTSP_PASSWORD.encode()).digest()).decode()
         anyone = [{"action": "publish"}, {"action": "read", "path": "~^[^l]"}]
         config = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {
             "logLevel": "error",
@@ -145,7 +147,7 @@ def send_mjpeg(peer, ended):
 
 
 class Relay:
-    """A `handle` that passes a connection on. While `open` is clear it keeps the sockets, and says nothing."""
+    """A `handle` that passes a connection on. While `open` is clear it keeps the sockets, in silence."""
 
     def __init__(self, port):
         self._port = port

@@ -44,7 +44,7 @@ class VideoFile:
         if stream is None:
             self.close()
             raise FoveateError(f"{self.path} holds no video that can be decoded")
-        self._stream = stream
+        self._stream, self._is_avi = stream, self._container.format.name == "avi"
         self._decoder = prepare_decoder(stream, threads)
         self.width, self.height = self._decoder.width, self._decoder.height
         """As stored. Frames are turned upright, and may change their size."""
@@ -69,7 +69,8 @@ class VideoFile:
         tick_s, period_s = float(self._stream.time_base or 0), 1 / self.fps
         origin_s, time_s, count = None, -period_s, 0
         for picture in self._pictures():
-            stamp_s = None if picture.pts is None else picture.pts * tick_s
+            stamp = picture.dts if self._is_avi else picture.pts  # AVI keeps only the order of decoding.
+            stamp_s = None if stamp is None else stamp * tick_s
             if stamp_s is None:
                 time_s += period_s
             elif origin_s is None or stamp_s - origin_s <= time_s:
@@ -115,8 +116,9 @@ class VideoFile:
         if not end_s or 0 < self._stream.frames <= packets:
             return False
         # FFmpeg shortens a cut AVI's duration to fit its size, but keeps the count of frames.
-        avi = self._container.format.name == "avi"
-        promised_s = self._stream.frames * float(self._stream.time_base or 0) if avi else self._duration_s
+        promised_s = (
+            self._stream.frames * float(self._stream.time_base or 0) if self._is_avi else self._duration_s
+        )
         return promised_s - end_s > _DURATION_SLACK_FRAMES / self.fps
 
 

@@ -16,7 +16,7 @@ _ONE_CORE_PIXELS_PER_S = 1920 * 1088 * 31
 
 
 class Playback:
-    """A Feed whose clock starts at the first `read`. A bad file raises FoveateError, at once or at its end."""
+    """A Feed whose clock starts at the first `read`. A bad file raises FoveateError, now or at its end."""
 
     filenos: tuple[int, ...] = ()
 

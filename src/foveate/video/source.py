@@ -14,8 +14,9 @@ Kind = Literal["file", "device", "rtsp", "http", "unix"]
 
 _NETWORK_KINDS: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "http", "https": "http"}
 _FORMS = "a video file, /dev/video0, rtsp://host/path or http://host/path"
+_MAX_CHARACTERS = 4096
 _DEVICE = re.compile(r"/dev/(?!shm/)")
-_LIKE_AN_ADDRESS = re.compile(r"(rtsps?|https?):|[^/]*:.*@|\d+(\.\d+){3}(:\d+)?(/|$)", re.IGNORECASE)
+_LIKE_AN_ADDRESS = re.compile(r"(rtsps?|https?)(:|//)|[^:]*:.*@|\d+(\.\d+){3}(:\d+)?(/|$)", re.IGNORECASE)
 # Some makers put the password in the query, and some in the path: /user=admin_password=x_channel=1.
 _SECRET_FIELD = re.compile(r"((?:pass(?:word|wd)?|pwd?|pas|token|auth|key|secret)=)[^&;]*", re.IGNORECASE)
 
@@ -51,6 +52,8 @@ def parse_source(
     text = text.strip()
     if not text or not text.isprintable():
         raise UsageError(f"the video source is empty or holds a control character: give {_FORMS}")
+    if len(text) > _MAX_CHARACTERS:
+        raise UsageError(f"the video source is longer than {_MAX_CHARACTERS} characters: give {_FORMS}")
     match = re.match(r"([a-z][a-z0-9+.-]*)://(.*)", text, re.IGNORECASE)
     scheme, rest = (match[1].lower(), match[2]) if match else ("", text)
     if scheme in _NETWORK_KINDS:
@@ -72,10 +75,10 @@ def _network_source(scheme: str, rest: str, username: str | None, password: str 
     authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
     credentials, _, host = authority.rpartition("@")
     tail = rest[len(authority) :]
-    if "@" in tail and ":" in authority and not re.fullmatch(r"[^@]*:\d+|.*@[^@]*\..*", authority):
+    if "@" in tail and ":" in authority:
         raise UsageError(
-            "the password in the video address holds / ? or #: write them as %2F %3F %23,"
-            " or put the password in the `password` setting as it is"
+            "it is unclear where the password in the video address ends. Put it in the `password` setting"
+            " as it is, or write / ? # in a password as %2F %3F %23, and @ in a path as %40."
         )
     try:
         parts = urlsplit(f"//{host}")
@@ -84,26 +87,27 @@ def _network_source(scheme: str, rest: str, username: str | None, password: str 
         valid = False
     if not valid:
         raise UsageError(
-            f"the video address needs a host, and a port from 1 to 65535 if any: {scheme}://host/path"
+            f"the video address needs a host, and any port from 1 to 65535: {scheme}://host:554/path"
         )
     name, _, secret = credentials.partition(":")
-    username, password = username or unquote(name), password or unquote(secret)
+    username, password = username or _decoded(name), password or _decoded(secret)
     if password and not username:
         raise UsageError("the video source has a password but no user: set `username`")
     user = quote(username, safe="")
     login = f"{user}:{quote(password, safe='')}@" if user else ""
-    shown = f"{user}:***@" if password else "***@" if user else ""
-    shown_tail = _SECRET_FIELD.sub(r"\1***", tail)
-    if "@" in tail:
-        # What looks like a port and a path may be a password that was not encoded.
-        shown, host_shown, shown_tail = "***@", "", shown_tail.rpartition("@")[2]
-    else:
-        host_shown = host
+    shown = f"{user}:***@" if password else "***@" if user else ""  # A name alone may be a token.
     return Source(
         _NETWORK_KINDS[scheme],
         f"{scheme}://{login}{host}{tail.replace(' ', '%20')}",
-        f"{scheme}://{shown}{host_shown}{shown_tail}",
+        f"{scheme}://{shown}{host}" + _SECRET_FIELD.sub(r"\1***", tail),
     )
+
+
+def _decoded(text: str) -> str:
+    try:
+        return unquote(text, errors="strict")
+    except UnicodeDecodeError:
+        return text  # Its % is a plain one, as in 100%better.
 
 
 def check_source(source: Source) -> None:

@@ -1,9 +1,9 @@
 """Joins the RTP payloads of H.264 or H.265 into pictures, without waiting for the next picture to begin.
 
 FFmpeg hides RTP's end-of-picture marker, so its parser holds each picture back for a whole frame period. The
-end can be told otherwise: a NAL unit's last fragment is shorter than the rest, and a camera cuts every picture
-into the same number of slices. That guess is acted on only after it has proved right on this stream, and never
-again once it has been wrong.
+end can be told otherwise: a NAL unit's last fragment is shorter than the rest, and a camera cuts every
+picture into the same number of slices. That guess is acted on only after it has proved right on this stream,
+and never again once it has been wrong.
 """
 
 from typing import NamedTuple
@@ -57,7 +57,7 @@ class Assembler:
         units = [unit for unit in payload.split(_START) if len(unit) > syntax.header_bytes] if opens else []
         kinds = [unit[0] >> syntax.shift & syntax.mask for unit in units]
         slices = [unit for unit, kind in zip(units, kinds, strict=True) if kind in syntax.slices]
-        # The first bit after the header is set in a picture's first slice. It tells even if timestamps repeat.
+        # The first bit after the header is set in a picture's first slice. Timestamps may repeat.
         if pts != self._pts or (slices and slices[0][syntax.header_bytes] & 0x80):
             self._right_guesses += self._seems_whole
             self._seems_whole = False

@@ -7,7 +7,7 @@ _MAX_BURST_NS = 1_000_000_000
 
 
 class ArrivalClock:
-    """Follows the least delay between a stream's timestamps and arrivals: the network only ever adds to it."""
+    """Follows the least delay between a stream's timestamps and arrivals: jitter only ever adds to it."""
 
     def __init__(self) -> None:
         self.settled = False

@@ -37,6 +37,7 @@ _REASONS: dict[int | None, str] = {
     errno.EHOSTUNREACH: "the host cannot be reached: check the address and the network",
     errno.ENETUNREACH: "the host cannot be reached: check the address and the network",
     errno.ETIMEDOUT: _SILENT,
+    errno.ENOENT: "it does not exist",
     errno.EBUSY: "another program is using the device",
     errno.ENODEV: "the device was unplugged, or does not capture video",
     errno.ENOTTY: "it is not a V4L2 video device",
@@ -133,13 +134,13 @@ class Connection:
         elif kind == "device":
             reason = f"the device refused ({error.strerror}): check its format, size, fps, input and standard"
         elif kind != "unix" and error.errno == errno.EIO:
-            reason = "the connection failed: check the host's name"
+            reason = "the host is unknown, or what it sent is not a video stream: check the address"
             if self._source.is_encrypted:
                 reason += ". If the camera signed its own certificate, set `ca_file` or `verify_tls`"
         elif isinstance(error, av.error.InvalidDataError) or error.errno == errno.EINVAL:
             reason = "what it sends is not a video stream: check the port and the path in the address"
         else:
-            reason = str(error.strerror)
+            reason = f"{error.strerror}: check the address"
         return StreamError(reason)
 
 
@@ -176,7 +177,7 @@ def request(source: Source, settings: VideoSettings) -> tuple[str, str | None, d
 
 
 def television_aspect(source: Source, width: int, height: int) -> float | None:
-    """The shape of the pixels if this is an analogue grabber's picture, about which V4L2 frames say nothing."""
+    """The shape of the pixels if this is an analogue grabber's picture, which its frames do not state."""
     return _TELEVISION_ASPECTS.get(height) if source.kind == "device" and width in (704, 720) else None
 
 

@@ -73,6 +73,7 @@ class Receiver:
                     self._receive()
                 except Exception as error:
                     longest_s = _LAST_LOGIN_RETRY_S if isinstance(error, LoginError) else longest_s
+                    self.backlog.skip_to_keyframe(time.monotonic_ns())
                     self._failures.put(error)
                     self._ring()
                 self._stuck_at = math.inf

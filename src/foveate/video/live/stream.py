@@ -49,7 +49,6 @@ class LiveStream:
 
     def read(self) -> Captured | None:
         for reason in self._receiver.failures():
-            self._receiver.backlog.skip_to_keyframe(time.monotonic_ns())
             self._fail("connecting", reason)
         arrived, dropped = self._receiver.backlog.take()
         self._drop("overload", dropped)
@@ -58,16 +57,16 @@ class LiveStream:
         if captured:
             self.state, self._shown_ns = "running", now_ns
             self._outages.flowing(now_ns / 1e9)
-        elif self.state == "running" and self._decoding:
-            if now_ns - self._shown_ns > max(_STALL_NS, _STALL_PERIODS * self._decoding.period_ns):
-                overloaded = arrived or dropped
-                self._fail(
-                    "stalled", "its frames cannot be decoded in time" if overloaded else "it has stalled"
-                )
+        elif self.state == "running" and now_ns - self._shown_ns > self._stall_ns():
+            busy = arrived or dropped
+            self._fail("stalled", "its frames come late, or too fast to decode" if busy else "it has stalled")
         return captured
 
     def close(self) -> None:
         self._receiver.close()
+
+    def _stall_ns(self) -> float:
+        return max(_STALL_NS, _STALL_PERIODS * self._decoding.period_ns if self._decoding else 0)
 
     def _decode(self, arrived: Arrived) -> Captured | None:
         connection, _, arrival_ns = arrived
