@@ -1,6 +1,7 @@
 """All the workers of one daemon: keeping them to the plan, and serving what they ask of the supervisor."""
 
 import logging
+import math
 
 from msgspec.structs import replace
 
@@ -17,6 +18,8 @@ from foveate.workers import channel as notes
 log = logging.getLogger(__name__)
 
 SUPERVISOR = "supervisor"
+_HEAD_START_S = 0.5  # The most that the others wait for the witnesses.
+_NEED_FRAMES = ("tracking", "detection", "control")
 _WARNINGS = ("fault", "restart", "stall", "refused")
 
 
@@ -28,6 +31,15 @@ class Crew:
         self._rings = rings
         self._memos = memos
         self._desk = desk
+        self._first_hire_at = math.inf
+
+    @property
+    def assembled(self) -> bool:
+        """Whether every worker has either come up or had its try."""
+        children = self.children.values()
+        return self._plans.keys() <= self.children.keys() and all(
+            c.up or c.fault or c.finished for c in children
+        )
 
     def follow(self, plans: dict[str, Plan]) -> None:
         """Retire the workers whose plan has changed or gone. `tend` starts the new ones."""
@@ -66,7 +78,11 @@ class Crew:
         for capture in self.serving("capture"):
             if capture.process and not capture.told_to_go:
                 (camera,) = capture.cameras
-                if all(peer.up for kind in ("tracking", "detection") for peer in self.serving(kind, camera)):
+                if all(
+                    peer.up or peer.crash_looping
+                    for kind in _NEED_FRAMES
+                    for peer in self.serving(kind, camera)
+                ):
                     capture.told_to_go = capture.send(notes.Go())
 
     def announce(self, event: Event, camera: str = SUPERVISOR) -> None:
@@ -87,7 +103,11 @@ class Crew:
             child.plan.kind.name for child in self.children.values() if child.retired and child.process
         }
         for name, plan in self._plans.items():
-            if name not in self.children and plan.kind.name not in leaving:
+            if name in self.children or plan.kind.name in leaving:
+                continue
+            self._first_hire_at = min(self._first_hire_at, now)
+            awaited = any(child.plan.kind.witness and not child.up for child in self.children.values())
+            if plan.kind.witness or not awaited or now > self._first_hire_at + _HEAD_START_S:
                 child = self.children[name] = Child(plan, self._memos.of(name), self._tell)
                 child.tend(now)
 

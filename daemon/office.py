@@ -131,6 +131,7 @@ class Office:
                 {"name": name, "source": str(camera.source_address), "ptz": str(camera.ptz_address or "none")}
                 for name, camera in self.config.cameras.items()
             ],
+            "config": self.config.public(),
             "workers": [status.worker_row(child) for child in children],
             "overrides": overrides.in_force(self.config, self._overrides),
         }

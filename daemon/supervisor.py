@@ -87,7 +87,7 @@ class _Loop:
             if self._now - self._notified_at >= _NOTIFY_S:
                 self._notified_at = self._now
                 self._notifier.alive(status.summary(len(self._office.config.cameras), children))
-            if not ready and all(child.up or child.fault or child.finished for child in children):
+            if not ready and self._crew.assembled:
                 ready, end_at = True, self._now + (math.inf if seconds is None else seconds)
                 self._notifier.ready()
                 self._crew.announce(Event(event="started", reason=f"ready in {places.runtime_dir()}"))
@@ -106,8 +106,7 @@ class _Loop:
         self._notifier.stopping()
         self._crew.announce(Event(event="stopping", reason=self.stop_reason or "the supervisor failed"))
         children = self._crew.children
-        # Those that leave last get to see the others' last messages.
-        for staying in ({name: c.plan for name, c in children.items() if c.plan.kind.leaves_last}, {}):
+        for staying in ({name: c.plan for name, c in children.items() if c.plan.kind.witness}, {}):
             self._crew.follow(staying)
             while any(child.process for name, child in children.items() if name not in staying):
                 self._turn()

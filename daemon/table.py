@@ -18,7 +18,8 @@ class Kind(NamedTuple):
     """It counts as hung after this long without a beat."""
     niceness: int = 0
     """Work that can wait yields the processor to the path from frame to motor."""
-    leaves_last: bool = False
+    witness: bool = False
+    """It starts first and leaves last, so as to see all that the others publish."""
 
 
 class Plan(NamedTuple):
@@ -43,7 +44,19 @@ def _each_link(config: Config) -> dict[str, Config]:
     }
 
 
+def _whole(config: Config, wanted: object) -> dict[str, Config]:
+    return {"": config} if wanted else {}
+
+
 KINDS = (
+    Kind("recorder", lambda c: _whole(c, c.recording.enabled), 0.5, deadline_s=2.5, niceness=5, witness=True),
+    Kind(
+        "relay",
+        lambda c: _whole(Config(publish=c.publish), c.publish.listen),
+        0.5,
+        deadline_s=2.5,
+        witness=True,
+    ),
     Kind("control", _each_link, beat_s=0.1, deadline_s=0.4),
     Kind("tracking", _each_camera_with_detection, beat_s=0.1, deadline_s=0.4),
     Kind("capture", _each_camera, beat_s=0.1, deadline_s=0.4),

@@ -1,4 +1,3 @@
-import os
 import stat
 from contextlib import closing
 
@@ -68,7 +67,7 @@ def test_a_folder_has_one_hub_whose_sockets_are_private_and_go_with_it(runtime):
         with pytest.raises(FoveateError, match="already running"):
             Hub(runtime)
         assert [stat.S_IMODE(path.stat().st_mode) for path in runtime.iterdir()] == [0o600] * 3
-    assert not os.listdir(runtime)
+    assert not list(runtime.iterdir())
     Hub(runtime).close()
 
 

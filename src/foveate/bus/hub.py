@@ -39,7 +39,7 @@ class Hub:
         self.folder = folder
         with ExitStack() as stack:
             self._stack = stack
-            stack.callback(os.close, _lock(folder))
+            stack.callback(os.close, lock_folder(folder))
             self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
             stack.callback(self._context.term)
             inbox = self._bind(zmq.PULL, INBOX, None, -1)
@@ -77,7 +77,8 @@ def _forward(inbox: zmq.Socket[bytes], bus: zmq.Socket[bytes]) -> None:
             return
 
 
-def _lock(folder: Path) -> int:
+def lock_folder(folder: Path) -> int:
+    """Make the runtime folder ours until the returned descriptor is closed."""
     if len(os.fsencode(folder / CONTROL)) > _MAX_SOCKET_PATH_BYTES:
         raise UsageError(
             f"{folder} is too long a path for a socket. Set FOVEATE_RUNTIME_DIR to a shorter one."

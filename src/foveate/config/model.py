@@ -6,10 +6,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from foveate.bus.relay_settings import PublishSettings
 from foveate.control.settings import ControlSettings
 from foveate.control.zones import NEEDS_MEASURED_POSE, Zone
 from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress, group_by_link, parse_ptz
+from foveate.recording.settings import RecordingSettings
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source, parse_source
 from foveate.vision.settings import DetectionSettings, TrackingSettings
@@ -21,7 +23,17 @@ MAX_ZONES = 100
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
 # These send under their own names, in the place of a topic where a camera's would stand.
-_RESERVED_NAMES = ("supervisor", "capture", "tracking", "control", "detection", "recorder", "console")
+_RESERVED_NAMES = (
+    "supervisor",
+    "capture",
+    "tracking",
+    "control",
+    "detection",
+    "recorder",
+    "relay",
+    "console",
+    "mqtt",
+)
 
 
 class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -66,6 +78,8 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     version: int = VERSION
     detection: DetectionSettings = DetectionSettings()
+    recording: RecordingSettings = RecordingSettings()
+    publish: PublishSettings = PublishSettings()
     cameras: dict[str, Camera] = {}
 
     def __post_init__(self) -> None:

@@ -1,0 +1,25 @@
+"""`foveate demo`: the real daemon on a simulated room and head."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    seconds: Annotated[float | None, typer.Option(min=0, help="Stop this long after it is ready.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other people and other paths.")] = 0,
+    room: Annotated[
+        Path | None, typer.Option(help="A panorama or a video to stand in for the drawn room.")
+    ] = None,
+    delay_ms: Annotated[float, typer.Option(help="How late the simulated video arrives.")] = 100,
+) -> None:
+    """Watch the real daemon follow a person in a simulated room. It needs no camera."""
+    from foveate.sim.live import Setup
+    from foveate.tools.demo import run_demo
+
+    setup = Setup(seed=seed, room=str(room.expanduser()) if room else None, video_delay_s=delay_ms / 1000)
+    run_demo(setup, seconds)
