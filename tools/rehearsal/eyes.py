@@ -1,5 +1,6 @@
 """From a simulated frame to a sight: with the real vision, or with a fast stand-in for tuning and tests."""
 
+from math import radians, sin
 from random import Random
 from typing import Protocol
 
@@ -11,9 +12,11 @@ from foveate.sim.rig import Shot
 from foveate.vision.detectors import Detector
 from foveate.vision.settings import TrackingSettings
 
-JITTER = 0.012
+JITTER = 0.005
 LINGER = 0.5
 """The stand-in errs by this share of the face's height, and keeps that share of it from frame to frame."""
+YAW_SLIP = 0.2
+"""A box follows the features, which a turned head carries aside by this share of its height × sin(yaw)."""
 FOUND_AFTER_FRAMES = 10
 LEAST_VISIBLE = 0.5
 
@@ -60,5 +63,6 @@ class StandIn:
         if shot.number >= FOUND_AFTER_FRAMES and shot.truth and shot.truth[0].visible >= LEAST_VISIBLE:
             box = shot.truth[0].box
         if box:
+            across += YAW_SLIP * sin(radians(shot.truth[0].yaw_deg))
             box = box.shifted(across * box.h, down * box.h)
         return Sight(shot.arrived_ns, optics.width, optics.height, 1.0, 1 if box else None, box)

@@ -4,9 +4,14 @@ import math
 from typing import NamedTuple, Protocol
 
 from foveate.bus.messages import Message, Pose
+from foveate.control.calibration import Calibration
+from foveate.control.controller import Controller
 from foveate.control.geometry import separation_deg
 from foveate.control.inputs import Input
+from foveate.control.settings import ControlSettings
+from foveate.control.station import Station
 from foveate.control.steering import FOVEA
+from foveate.ptz.link import Link
 from foveate.sim.optics import Aim
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import LEAD_IN_S
@@ -48,6 +53,20 @@ class Stage:
         self.samples: list[Sample] = []
         self.messages: list[Message] = []
 
+    @classmethod
+    def following(
+        cls,
+        rig: Rig,
+        eyes: Eyes,
+        calibration: Calibration | None = None,
+        settings: ControlSettings | None = None,
+        link: Link | None = None,
+    ) -> "Stage":
+        """Foveate's controller on the rig's own link, or on any other that leads to `rig.head`."""
+        rig.link = link or rig.link
+        controller = Controller(settings or ControlSettings(), calibration)
+        return cls(rig, Station(rig.link, {CAMERA: controller}), eyes)
+
     def run(self, until_s: float) -> None:
         rig, until_ns = self.rig, round(until_s * 1e9)
         while rig.now_ns < until_ns:
@@ -65,6 +84,10 @@ class Stage:
     def rms_deg(self, from_s: float = LEAD_IN_S) -> float:
         scored = self.scored(from_s)
         return math.sqrt(sum(sample.error_deg**2 for sample in scored) / len(scored))
+
+    def fovea_share(self, from_s: float = LEAD_IN_S) -> float:
+        scored = self.scored(from_s)
+        return sum(sample.in_fovea for sample in scored) / len(scored)
 
     def _sample(self) -> None:
         t_s, aim = self.rig.now_ns / 1e9, Aim.of(self.rig.head, self.rig.now_ns)
