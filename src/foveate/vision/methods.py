@@ -59,12 +59,12 @@ def create_tracker(
         from foveate.vision.fused.face import FaceTracker
 
         if isinstance(detector, str):
-            detector = create_detector(detector, detection_threshold)
-        tracker = FaceTracker(detector, roam=roam)
+            detector = create_detector(detector, detection_threshold, face_model)
+        tracker = FaceTracker(detector, roam=roam, failure_threshold=failure_threshold)
     elif method == "object":
         from foveate.vision.fused.object import ObjectTracker
 
-        tracker = ObjectTracker()
+        tracker = ObjectTracker(failure_threshold=failure_threshold)
     elif method == "comaniciu-ramesh":
         from foveate.vision.published.comaniciu_ramesh import ComaniciuRamesh
 

@@ -28,10 +28,12 @@ class ColourDetector:
         self._threshold = DETECTION_THRESHOLD if threshold is None else threshold
         self._model = load_face_model(face_model or EMBEDDED)
 
-    def search(self, frame: Frame) -> list[Detection]:
+    def search(self, frame: Frame, region: Box | None = None) -> list[Detection]:
+        """All five climbs run whatever the `region`, since any of them may end in it."""
         starts = (start_ellipse(frame, index) for index in range(len(START_PLACES)))
         peaks = (climb_scales(frame, self._model, *start, SEARCH_FACTORS) for start in starts)
-        return _distinct(peaks, self._threshold)
+        faces = _distinct(peaks, self._threshold)
+        return [face for face in faces if region is None or region.shared_area(face.box)]
 
     def near(self, frame: Frame, box: Box, span: float = NEAR_SPAN) -> list[Detection]:
         peak = climb_scales(

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from foveate.box import Box
+from foveate.jit import kernel
 from foveate.video.frame import Frame
 from foveate.vision.published import core
 from foveate.vision.published.climb import MAX_ITERATIONS
-from foveate.vision.published.core import Histogram
+from foveate.vision.published.core import Histogram, Model
 from foveate.vision.published.lattice import MIN_HALF_PX, Blob, Lattice, Node, Pair, within
 from foveate.vision.published.spaces import HSV, HUE, NO_HUE
 from foveate.vision.tracker import CameraMotion, Result, Tracker
@@ -20,6 +21,8 @@ FACE_ASPECT = 1.2
 CANDIDATE_SHARE = 0.7
 FIRST_MODEL_SHARE = 0.5
 """α1, the part of `candidate`'s model that always comes from the first frame."""
+_FORGOTTEN = 1e-7
+"""A colour whose share has decayed to this leaves the model, which would otherwise only ever grow."""
 
 
 class CamShift(Tracker):
@@ -37,7 +40,7 @@ class CamShift(Tracker):
         node = lattice.node(box.centre)
         colours = lattice.histogram(node, half, self._profile)
         self._model = self._first_model = self._probabilities(colours, lattice, node, half)
-        self._colours, self._peak = colours, float(self._model.max())
+        self._reference = Model(colours)
         self._aspect = FACE_ASPECT if box.h / box.w > (1 + FACE_ASPECT) / 2 else 1.0
         self._box, self._window = box, half
 
@@ -45,18 +48,18 @@ class CamShift(Tracker):
         box = self._box.shifted(camera.dx_px, camera.dy_px).scaled(camera.scale)
         half = within(frame, (self._window[0] * camera.scale, self._window[1] * camera.scale))
         lattice = Lattice(frame, self._space, half)
-        node, iterations, moving = lattice.node(box.centre), 0, True
-        while moving and iterations < MAX_ITERATIONS:
-            iterations += 1
+        node, visited = lattice.node(box.centre), set[Node]()
+        # A step back to any earlier pixel ends the search, since it would only go round from there.
+        while node not in visited and len(visited) < MAX_ITERATIONS:
+            visited.add(node)
             blob = lattice.blob(node, half, self._weights(lattice, node, half))
-            previous, node = node, lattice.node(blob.centre) if blob else node
-            moving = node != previous
+            node = lattice.node(blob.centre) if blob else node
         if not blob:
             self._box, self._window = box, half
-            return Result(box, 0.0, True, iterations=iterations)
+            return Result(box, 0.0, True, iterations=len(visited))
         result = self._conclude(lattice, node, half, blob)
         self._box = result.box
-        return result._replace(iterations=iterations)
+        return result._replace(iterations=len(visited))
 
     def _probabilities(self, colours: Histogram, lattice: Lattice, node: Node, half: Pair) -> Histogram:
         """The model: for each bin, how likely its pixels are to belong to the target."""
@@ -69,16 +72,15 @@ class CamShift(Tracker):
 
     def _conclude(self, lattice: Lattice, node: Node, half: Pair, blob: Blob) -> Result:
         """Read the ellipse and the next window off the converged one."""
-        seen = lattice.histogram(node, (half[0] * CANDIDATE_SHARE, half[1] * CANDIDATE_SHARE))
-        score, _ = core.compare(seen, self._colours)
+        score, _ = lattice.compare(node, _inner(half), self._reference)
         return self._ellipse(blob, blob.centre, score)
 
     def _ellipse(self, blob: Blob, centre: Pair, score: float) -> Result:
-        half_side = math.sqrt(blob.mass / self._peak)
+        half_side = math.sqrt(blob.mass / blob.peak)
         self._window = (half_side, half_side * self._aspect)
         width, height = (max(4 * math.sqrt(variance), 2 * MIN_HALF_PX) for variance in (blob.a, blob.c))
         box = Box.around(*centre, width, height)
-        return Result(box, score, score < self._failure, angle_deg=blob.angle_deg)
+        return Result(box, score, score < self._failure, angle_deg=blob.angle_deg, axes_px=blob.axes_px)
 
 
 class Weighted(CamShift):
@@ -106,21 +108,32 @@ class Candidate(Weighted):
     """Comaniciu, Ramesh and Meer, as Artner builds it: weights √(q/p), and a model that adapts."""
 
     def _weights(self, lattice: Lattice, node: Node, half: Pair) -> Histogram:
-        self._seen = lattice.histogram(node, (half[0] * CANDIDATE_SHARE, half[1] * CANDIDATE_SHARE))
-        self._rho, weights = core.compare(self._seen, self._model)
-        return weights
+        return lattice.compare(node, _inner(half), self._reference)[1]
 
     def _conclude(self, lattice: Lattice, node: Node, half: Pair, blob: Blob) -> Result:
-        model = adapted(self._first_model, self._model, self._seen, self._rho)
+        rho, _ = lattice.compare(node, _inner(half), self._reference)
+        seen = lattice.histogram(node, _inner(half))
+        model = adapted(self._first_model, self._model, seen, FIRST_MODEL_SHARE, rho)
         shape = lattice.blob(node, half, model) or blob
-        self._model, self._peak = model, float(model.max())
-        return self._ellipse(shape, blob.centre, self._rho)._replace(rho=self._rho)
+        self._model, self._reference = model, Model(model)
+        return self._ellipse(shape, blob.centre, rho)._replace(rho=rho)
 
 
-def adapted(first: Histogram, previous: Histogram, candidate: Histogram, rho: float) -> Histogram:
+def _inner(half: Pair) -> Pair:
+    return half[0] * CANDIDATE_SHARE, half[1] * CANDIDATE_SHARE
+
+
+@kernel
+def adapted(
+    first: Histogram, previous: Histogram, candidate: Histogram, first_share: float, rho: float
+) -> Histogram:
     """Artner's parameterised neglecting: q_t = α1 q_0 + α2 q_(t−1) + α3 p."""
-    kept = (1 - FIRST_MODEL_SHARE) * rho
-    return FIRST_MODEL_SHARE * first + kept * previous + (1 - FIRST_MODEL_SHARE - kept) * candidate
+    kept = (1 - first_share) * rho
+    model = np.empty_like(first)
+    for u in range(model.size):
+        share = first_share * first[u] + kept * previous[u] + (1 - first_share - kept) * candidate[u]
+        model[u] = share if share > _FORGOTTEN else 0
+    return model
 
 
 FAMILY = {"camshift": CamShift, "weighted": Weighted, "ratio": Ratio, "candidate": Candidate}

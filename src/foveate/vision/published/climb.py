@@ -6,7 +6,7 @@ from typing import NamedTuple
 from foveate.box import Box
 from foveate.video.frame import Frame
 from foveate.vision.published import core
-from foveate.vision.published.core import Histogram
+from foveate.vision.published.core import Model
 from foveate.vision.published.lattice import Lattice, Node, Pair, within
 from foveate.vision.published.spaces import RG
 
@@ -38,10 +38,10 @@ class Peak(NamedTuple):
         return Box.around(*self.centre, 2 * self.half[0], 2 * self.half[1])
 
 
-def climb(lattice: Lattice, model: Histogram, start: Pair, half: Pair) -> Peak:
+def climb(lattice: Lattice, model: Model, start: Pair, half: Pair) -> Peak:
     """The location optimisation of section 4, at one bandwidth."""
     here = lattice.node(start)
-    rho, weights = core.compare(lattice.histogram(here, half), model)
+    rho, weights = lattice.compare(here, half, model)
     iterations = 0
     while iterations < MAX_ITERATIONS:
         iterations += 1
@@ -49,7 +49,7 @@ def climb(lattice: Lattice, model: Histogram, start: Pair, half: Pair) -> Peak:
         blob = lattice.blob(here, half, weights, elliptic=True)
         there = lattice.node(blob.centre) if blob else here
         while there != here:
-            rho_there, weights = core.compare(lattice.histogram(there, half), model)
+            rho_there, weights = lattice.compare(there, half, model)
             if rho_there >= rho:
                 break
             there = _halfway(here, there)
@@ -71,11 +71,12 @@ def _phi(lattice: Lattice, node: Node, half: Pair) -> float:
     return mean / (mean + MIDDLING_GRADIENT)
 
 
-def climb_scales(frame: Frame, model: Histogram, start: Pair, half: Pair, factors: Iterable[float]) -> Peak:
+def climb_scales(frame: Frame, model: Model, start: Pair, half: Pair, factors: Iterable[float]) -> Peak:
     """Climb at `half`, then on from there at each multiple of it. The highest γ wins; iterations add up."""
-    lattice = Lattice(frame, RG, half)
     others = [within(frame, (half[0] * factor, half[1] * factor)) for factor in factors]
-    lattice.window(lattice.node(start), max([half, *others]))
+    largest = max([half, *others])
+    lattice = Lattice(frame, RG, largest)
+    lattice.window(lattice.node(start), largest)
     first = climb(lattice, model, start, half)
     peaks = [first, *(climb(lattice, model, first.centre, other) for other in others)]
     best = max(peaks, key=lambda peak: peak.gamma)

@@ -5,6 +5,7 @@ import numpy as np
 from foveate.box import Box
 from foveate.video.frame import Frame
 from foveate.vision.published.climb import climb_scales, start_ellipse
+from foveate.vision.published.core import Model
 from foveate.vision.published.face_model import load_face_model, sample_histogram
 from foveate.vision.published.lattice import within
 from foveate.vision.tracker import CameraMotion, Result, Tracker
@@ -40,7 +41,7 @@ class ComaniciuRamesh(Tracker):
         self._roam = roam
 
     def _start(self, frame: Frame, box: Box) -> None:
-        self._model = sample_histogram(frame, box) if self._given_model is None else self._given_model
+        self._model = self._given_model or Model(sample_histogram(frame, box))
         self._centre, self._half = box.centre, within(frame, (box.w / 2, box.h / 2))
         self._frames, self._lost = 0, False
 

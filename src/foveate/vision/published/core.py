@@ -17,11 +17,22 @@ from foveate.vision.published.spaces import Bins
 Histogram = NDArray[np.float32]
 Window = tuple[int, int, float, float]
 
+
+class Model:
+    """A histogram to compare others with. Listing its colours spares a pass over all 16,384 bins."""
+
+    def __init__(self, histogram: Histogram) -> None:
+        self.histogram = histogram
+        self.colours = np.flatnonzero(histogram > 0).astype(np.uint16)
+
+
 FLAT, EPANECHNIKOV, SURROUND = range(3)
 """Profiles: 1 in the rectangle; 1 − r in the ellipse; r outside the ellipse, in the widened rectangle."""
 SURROUND_SCALE = 3.0
 BORDER_POINTS = 60
 
+_NEXT_TO_NOTHING = np.float32(1e-5)
+"""Rounding can give a pixel on the rim this much weight, where it should have none."""
 _TURNS = np.arange(BORDER_POINTS) * 2 * np.pi / BORDER_POINTS
 _COSINES, _SINES = np.cos(_TURNS), np.sin(_TURNS)
 _LUMA = (0.114, 0.587, 0.299)
@@ -36,49 +47,61 @@ def _span(centre: int, half: float, limit: int) -> tuple[int, int]:
 
 
 @kernel
-def histogram(bins: Bins, window: Window, profile: int, size: int) -> Histogram:
-    """p_u = C Σ k(r_i) δ[b(x_i) − u], with C such that the bins sum to 1: Comaniciu and Ramesh (3) to (6)."""
+def weighted_counts(bins: Bins, window: Window, profile: int, size: int) -> tuple[Histogram, float]:
+    """Σ k(r_i) δ[b(x_i) − u] for each bin u, and Σ k(r_i): Comaniciu and Ramesh (3) to (6)."""
     column, row, half_w, half_h = window
     scale = SURROUND_SCALE if profile == SURROUND else 1.0
+    top, bottom = _span(row, half_h * scale, bins.shape[0])
+    first, last = _span(column, half_w * scale, bins.shape[1])
+    squares = np.empty(last, np.float32)
+    for i in range(first, last):
+        squares[i] = ((i - column) / half_w) ** 2
     counts = np.zeros(size, np.float32)
     total = 0.0
-    top, bottom = _span(row, half_h * scale, bins.shape[0])
     for j in range(top, bottom):
-        down = ((j - row) / half_h) ** 2
-        across = half_w * (math.sqrt(1 - down) if profile == EPANECHNIKOV else scale)
-        left, right = _span(column, across, bins.shape[1])
-        for i in range(left, right):
-            r = ((i - column) / half_w) ** 2 + down
-            k = 1 - r if profile == EPANECHNIKOV else 1.0 if profile == FLAT else r * (r > 1)
-            counts[bins[np.uint64(j), np.uint64(i)]] += np.float32(k)
-            total += k
-    factor = np.float32(1 / total if total > 0 else 0)
-    for u in range(size):
-        counts[u] *= factor
-    return counts
+        down = np.float32(((j - row) / half_h) ** 2)
+        line_total = np.float32(0)
+        if profile == EPANECHNIKOV:
+            left, right = _span(column, half_w * math.sqrt(max(1 - down, 0)), last)
+            for i in range(max(left, first), right):
+                k = abs(np.float32(1) - down - squares[np.uint64(i)])
+                counts[bins[np.uint64(j), np.uint64(i)]] += k
+                line_total += k
+        else:
+            for i in range(first, last):
+                r = down + squares[np.uint64(i)]
+                k = np.float32(1) if profile == FLAT else r if r > 1 else np.float32(0)
+                counts[bins[np.uint64(j), np.uint64(i)]] += k
+                line_total += k
+        total += line_total
+    return counts, total
 
 
 @kernel
-def compare(candidate: Histogram, model: Histogram) -> tuple[float, Histogram]:
-    """ρ = Σ √(p_u q_u), and the weights w_u = √(q_u / p_u): Comaniciu and Ramesh (2) and (9)."""
-    weights = np.empty(model.size, np.float32)
+def compare(bins: Bins, window: Window, model: Histogram, colours: Bins) -> tuple[float, Histogram]:
+    """ρ = Σ √(p_u q_u) and w_u = √(q_u / p_u), for the ellipse's histogram p: Comaniciu and Ramesh (2), (9).
+
+    Only the `colours` that the model holds add to either. A bin that is empty in p gets no weight.
+    """
+    counts, total = weighted_counts(bins, window, np.int64(EPANECHNIKOV), model.size)
+    weights = np.zeros(model.size, np.float32)
     rho = np.float32(0)
-    for u in range(model.size):
-        p = candidate[u]
-        # The floor keeps an unused bin from being divided by.
-        weight = np.sqrt(model[u] / max(p, np.float32(1e-12)))
-        weights[u] = weight if p > 0 else np.float32(0)
-        rho += weight * p
-    return min(float(rho), 1.0), weights
+    for u in colours:
+        count = counts[u]
+        weight = np.sqrt(model[u] * np.float32(total) / max(count, _NEXT_TO_NOTHING))
+        weights[u] = weight * np.float32(count > _NEXT_TO_NOTHING)
+        rho += weight * count
+    return min(rho / total, 1.0) if total else 0.0, weights
 
 
 @kernel
 def moments(
     bins: Bins, window: Window, weights: Histogram, elliptic: bool
-) -> tuple[float, float, float, float, float, float]:
-    """M00, M10, M01, M20, M11 and M02 about the window's centre, of the image P = weights[bins]."""
+) -> tuple[float, float, float, float, float, float, float]:
+    """M00, M10, M01, M20, M11 and M02 about the window's centre, and the maximum, of P = weights[bins]."""
     column, row, half_w, half_h = window
     m00 = m10 = m01 = m20 = m11 = m02 = 0.0
+    peak = np.float32(0)
     top, bottom = _span(row, half_h, bins.shape[0])
     for j in range(top, bottom):
         y = j - row
@@ -88,12 +111,13 @@ def moments(
         for i in range(left, right):
             weight = weights[bins[np.uint64(j), np.uint64(i)]]
             x = np.float32(np.int32(i - column))
+            peak = max(peak, weight)
             mass += weight
             first += weight * x
             second += weight * x * x
         m00, m10, m20 = m00 + mass, m10 + first, m20 + second
         m01, m11, m02 = m01 + mass * y, m11 + first * y, m02 + mass * y * y
-    return m00, m10, m01, m20, m11, m02
+    return m00, m10, m01, m20, m11, m02, float(peak)
 
 
 @kernel

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from foveate.box import Box
 from foveate.video.frame import Frame
-from foveate.vision.published.core import Histogram
+from foveate.vision.published.core import Histogram, Model
 from foveate.vision.published.lattice import Lattice, within
 from foveate.vision.published.model_file import EMBEDDED, RG_SIDE, read_model
 from foveate.vision.published.spaces import RG
@@ -27,7 +27,7 @@ def sample_histogram(frame: Frame, box: Box) -> Histogram:
     return lattice.histogram(lattice.node(box.centre), half)
 
 
-def load_face_model(name: str) -> Histogram:
+def load_face_model(name: str) -> Model:
     """`name` is `skin` for the embedded model, the name of a learnt one, or the path of its file."""
     if name == EMBEDDED:
         return skin_model()
@@ -38,7 +38,7 @@ def load_face_model(name: str) -> Histogram:
 
 
 @cache
-def skin_model() -> Histogram:
+def skin_model() -> Model:
     centres = (np.arange(RG_SIDE) + 0.5) / RG_SIDE
     r, g = np.meshgrid(centres, centres, indexing="ij")
     squared = np.full(r.shape, np.inf)
@@ -50,5 +50,5 @@ def skin_model() -> Histogram:
     return _normalised(np.exp(-(deviations**2) / 2) * (deviations < 2))
 
 
-def _normalised(histogram: NDArray[np.float64]) -> Histogram:
-    return (histogram / histogram.sum()).astype(np.float32).reshape(-1)
+def _normalised(histogram: NDArray[np.float64]) -> Model:
+    return Model((histogram / histogram.sum()).astype(np.float32).reshape(-1))

@@ -10,7 +10,7 @@ from foveate.jit import kernel
 from foveate.video.convert import yuv_to_bgr_matrix
 from foveate.video.frame import Frame, Pixels
 from foveate.vision.published import core
-from foveate.vision.published.core import Histogram, Window
+from foveate.vision.published.core import Histogram, Model, Window
 from foveate.vision.published.spaces import Space
 
 Node = tuple[int, int]
@@ -29,6 +29,7 @@ class Blob(NamedTuple):
     """The moments of a probability image, in source pixels."""
 
     mass: float
+    peak: float
     centre: Pair
     a: float
     """μ20 / M00"""
@@ -64,6 +65,10 @@ class Lattice:
         self._step = step = max(math.sqrt(math.pi * half[0] * half[1] / MAX_SAMPLES), 1.0)
         self._columns, self._rows = max(int(frame.width / step), 1), max(int(frame.height / step), 1)
         self._left = self._top = self._right = self._bottom = 0
+        self._planes = [plane.reshape(len(plane), -1) for plane in frame.planes]
+        for plane in self._planes:
+            # Numba would compile the kernel twice if some planes were writable.
+            plane.setflags(write=False)
 
     def node(self, point: Pair) -> Node:
         """The node inside the picture that is nearest to `point`."""
@@ -75,18 +80,26 @@ class Lattice:
 
     def histogram(self, node: Node, half: Pair, profile: int = core.EPANECHNIKOV) -> Histogram:
         window = self.window(node, half, core.SURROUND_SCALE if profile == core.SURROUND else 1.0)
-        return core.histogram(self._bins, window, profile, self._space.size)
+        counts, total = core.weighted_counts(self._bins, window, profile, self._space.size)
+        counts *= 1 / total if total else 0
+        return counts
+
+    def compare(self, node: Node, half: Pair, model: Model) -> tuple[float, Histogram]:
+        """ρ between the ellipse and `model`, and each bin's weight in a mean shift step."""
+        window = self.window(node, half)
+        return core.compare(self._bins, window, model.histogram, model.colours)
 
     def blob(self, node: Node, half: Pair, weights: Histogram, *, elliptic: bool = False) -> Blob | None:
         """The moments of the back-projection of `weights` in a window, unless it is empty."""
         window = self.window(node, half)
-        m00, m10, m01, m20, m11, m02 = core.moments(self._bins, window, weights, elliptic)
+        m00, m10, m01, m20, m11, m02, peak = core.moments(self._bins, window, weights, elliptic)
         if m00 <= 0:
             return None
         x, y, step = m10 / m00, m01 / m00, self._step
         area = step * step
         return Blob(
             m00 * area,
+            peak,
             ((node[0] + 0.5 + x) * step, (node[1] + 0.5 + y) * step),
             max(m20 / m00 - x * x, 0.0) * area,
             2 * (m11 / m00 - x * y) * area,
@@ -121,12 +134,9 @@ class Lattice:
         self._pixels, self._bins = np.empty((3, *shape), np.uint8), np.empty(shape, np.uint16)
         packed = frame.colours == "bgr"
         grid = (self._left, self._top, self._step, frame.width, frame.height)
-        for index, plane in enumerate(frame.planes):
-            source = plane.reshape(len(plane), -1)
-            # Numba would compile the kernel twice if some planes were writable.
-            source.flags.writeable = False
+        for index, plane in enumerate(self._planes):
             out = self._pixels if packed else self._pixels[index : index + 1]
-            _pick(source, grid, frame.chroma_shift if index else (0, 0), out)
+            _pick(plane, grid, frame.chroma_shift if index else (0, 0), out)
         frame.verify()
         flat = self._pixels.reshape(3, -1)
         if not packed:
@@ -143,10 +153,16 @@ def _pick(source: Pixels, grid: tuple[int, int, float, int, int], shift: Node, o
     for i in range(columns):
         offsets[i] = (min(int((left + i + 0.5) * step), width - 1) >> shift[0]) * channels
     for j in range(rows):
-        line = source[min(int((top + j + 0.5) * step), height - 1) >> shift[1]]
-        for c in range(channels):
+        y = np.uint64(min(int((top + j + 0.5) * step), height - 1) >> shift[1])
+        if step == 1 and channels == 3:
+            # The same, in a form that compiles to vector instructions.
             for i in range(columns):
-                out[c, j, i] = line[offsets[i] + np.uint64(c)]
+                for c in range(3):
+                    out[c, j, i] = source[y, np.uint64(3 * (left + i)) + np.uint64(c)]
+        else:
+            for c in range(channels):
+                for i in range(columns):
+                    out[c, j, i] = source[y, offsets[i] + np.uint64(c)]
 
 
 @kernel

@@ -27,42 +27,47 @@ class Space(NamedTuple):
     """Takes B, G and R as three rows of pixels, and fills in one bin for each column."""
 
 
+_F = np.float32
+"""The arithmetic is on whole numbers, which single precision holds exactly and divides eight at a time."""
+
+
 @kernel
-def _floor_of(above: float, below: float) -> int:
-    """Integer division in vector instructions. The half keeps rounding errors away from a bin's edge."""
-    return np.int32((np.float32(above) + np.float32(0.5)) / np.float32(below))  # type: ignore[return-value]
+def _quotient(above: _F, below: _F, count: int) -> _F:
+    """The bin of above / below, among `count` from 0 to 1. The half keeps rounding away from a bin's edge."""
+    return min(np.floor((above * _F(count) + _F(0.5)) / max(below, _F(1))), _F(count - 1))  # type: ignore[no-any-return]
 
 
 @kernel
 def _rg_bins(pixels: Pixels, bins: Bins) -> None:
     """r = R/(R+G+B) and g = G/(R+G+B). Black counts as grey."""
     for i in range(bins.size):
-        blue, green, red = np.int32(pixels[0, i]), np.int32(pixels[1, i]), np.int32(pixels[2, i])
-        black = np.int32(blue + green + red == 0)
-        total = np.int32(blue + green + red + 3 * black)
-        r = min(_floor_of(np.int32((red + black) * RG_SIDE), total), np.int32(RG_SIDE - 1))
-        g = min(_floor_of(np.int32((green + black) * RG_SIDE), total), np.int32(RG_SIDE - 1))
-        bins[i] = r * RG_SIDE + g
+        blue, green, red = _F(pixels[0, i]), _F(pixels[1, i]), _F(pixels[2, i])
+        black = _F(blue + green + red == 0)
+        total = blue + green + red + _F(3) * black
+        r, g = _quotient(red + black, total, RG_SIDE), _quotient(green + black, total, RG_SIDE)
+        bins[i] = np.int32(r * _F(RG_SIDE) + g)
 
 
 @kernel
 def _hsv_bins(pixels: Pixels, bins: Bins, hue_only: bool) -> None:
     hues, saturations, values = HSV_SHAPE
     for i in range(bins.size):
-        blue, green, red = np.int32(pixels[0, i]), np.int32(pixels[1, i]), np.int32(pixels[2, i])
+        blue, green, red = _F(pixels[0, i]), _F(pixels[1, i]), _F(pixels[2, i])
         value = max(blue, green, red)
-        chroma = np.int32(value - min(blue, green, red))
+        chroma = value - min(blue, green, red)
         # The hue, in sixths of a turn, times the chroma.
-        turn = red - green + 4 * chroma
-        turn = blue - red + 2 * chroma if value == green else turn
-        turn = green - blue + 6 * chroma * (green < blue) if value == red else turn
-        hue = _floor_of(np.int32(turn * hues), np.int32(max(6 * chroma, 1)))
-        saturation = min(_floor_of(np.int32(chroma * saturations), np.int32(max(value, 1))), saturations - 1)
-        has_hue = (value >= MIN_VALUE) & (
-            np.float32(chroma) >= np.float32(value) * np.float32(MIN_SATURATION)
-        )
-        coarse = hue // (hues // HUES) if has_hue else NO_HUE
-        bins[i] = coarse if hue_only else (hue * saturations + saturation) * values + (value * values >> 8)
+        turn = red - green + _F(4) * chroma
+        turn = blue - red + _F(2) * chroma if value == green else turn
+        turn = green - blue + (_F(6) * chroma if green < blue else _F(0)) if value == red else turn
+        if hue_only:
+            has_hue = (value >= _F(MIN_VALUE)) & (chroma >= value * _F(MIN_SATURATION))
+            index = _quotient(turn, _F(6) * chroma, HUES) if has_hue else _F(NO_HUE)
+        else:
+            index = _quotient(turn, _F(6) * chroma, hues) * _F(saturations) + _quotient(
+                chroma, value, saturations
+            )
+            index = index * _F(values) + _quotient(value, _F(256), values)
+        bins[i] = np.int32(index)
 
 
 RG = Space(RG_SIDE**2, _rg_bins)
