@@ -5,18 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-import numpy as np
-
-from foveate.errors import FoveateError, UsageError
+from foveate.errors import UsageError
 from foveate.tools.evaluation.scoring import labelled
 from foveate.tools.evaluation.truth import Boxes, read_truth
+from foveate.tools.pictures import IMAGES, VIDEOS, listing, read_image
 from foveate.video.convert import to_bgr
 from foveate.video.files import VideoFile
 from foveate.video.frame import Pixels
 
-_VIDEOS = {".mp4", ".m4v", ".mkv", ".avi", ".mov", ".webm", ".mpg", ".mpeg", ".ts", ".wmv", ".y4m", ".nut"}
-_IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 _TABLES = {".txt", ".csv", ".tsv"}
 _TRUTH_STEM = re.compile(r"(ground[-_ ]?truth|gt)(_rect)?(\.(?P<target>\d+))?", re.IGNORECASE)
 
@@ -69,7 +65,7 @@ def find_sequences(path: Path, truth: Path | None = None, first_frame: int | Non
         return [_sequence(path, truth, first_frame)]
     found = _own_sequences(path, first_frame)
     if not found and path.is_dir():
-        parts = [part for part in _listing(path) if part.is_dir() or part.suffix.lower() in _VIDEOS]
+        parts = [part for part in listing(path) if part.is_dir() or part.suffix.lower() in VIDEOS]
         for part in parts:
             if not (own := _own_sequences(part, first_frame)) and _pictures(part):
                 raise _no_truth(part)
@@ -85,10 +81,10 @@ def _no_truth(path: Path) -> UsageError:
 
 
 def _own_sequences(path: Path, first_frame: int | None) -> list[Sequence]:
-    siblings = _listing(path if path.is_dir() else path.parent)
+    siblings = listing(path if path.is_dir() else path.parent)
     tables = [file for file in siblings if file.suffix.lower() in _TABLES]
     truths = [file for file in tables if path.is_file() and file.stem == path.stem]
-    if not truths and (path.is_dir() or sum(file.suffix.lower() in _VIDEOS for file in siblings) <= 1):
+    if not truths and (path.is_dir() or sum(file.suffix.lower() in VIDEOS for file in siblings) <= 1):
         # OTB keeps an empty file for a target that it has withdrawn.
         truths = [
             file
@@ -124,19 +120,13 @@ def _sequence(path: Path, truth: Path, first_frame: int | None) -> Sequence:
 def _pictures(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    entries = _listing(path)
-    videos = [entry for entry in entries if entry.suffix.lower() in _VIDEOS]
+    entries = listing(path)
+    videos = [entry for entry in entries if entry.suffix.lower() in VIDEOS]
     return videos or [entry for entry in entries if _images(entry)] or [path] * bool(_images(path))
 
 
 def _images(folder: Path) -> list[Path]:
-    return [file for file in _listing(folder) if file.suffix.lower() in _IMAGES] if folder.is_dir() else []
-
-
-def _listing(folder: Path) -> list[Path]:
-    """Without hidden files, and with 2.jpg before 10.jpg."""
-    entries = (entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    return sorted(entries, key=lambda entry: re.sub(r"\d+", lambda run: run[0].zfill(20), entry.name.lower()))
+    return [file for file in listing(folder) if file.suffix.lower() in IMAGES] if folder.is_dir() else []
 
 
 def _read(pictures: Path) -> Iterator[Pixels]:
@@ -144,8 +134,4 @@ def _read(pictures: Path) -> Iterator[Pixels]:
         with VideoFile(pictures, threads=1) as video:
             yield from (to_bgr(frame) for frame, _ in video)
         return
-    for file in _images(pictures):
-        image = cv2.imread(str(file))
-        if image is None:
-            raise FoveateError(f"{file} cannot be read as an image")
-        yield np.asarray(image, np.uint8)
+    yield from map(read_image, _images(pictures))

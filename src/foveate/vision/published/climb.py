@@ -60,7 +60,7 @@ def climb(lattice: Lattice, model: Model, start: Pair, half: Pair) -> Peak:
 
 
 def _halfway(here: Node, there: Node) -> Node:
-    """Rounded towards `here`, which caps the halving: a step of n nodes is gone after log2(n) + 1 halvings."""
+    """Rounded towards `here`, which caps the halving: a step of n nodes is gone after log2(n) + 1 turns."""
     return here[0] + int((there[0] - here[0]) / 2), here[1] + int((there[1] - here[1]) / 2)
 
 

@@ -12,7 +12,7 @@ from foveate.vision.tracker import CameraMotion, Result, Tracker
 
 FAILURE_THRESHOLD = 0.3
 DETECTION_THRESHOLD = 0.45
-"""Above the failure threshold by more than γ jitters, so that a weak candidate is not found and lost in turn."""
+"""Far enough above the failure threshold that a weak candidate is not found and lost in turn."""
 BANDWIDTH_GAIN = 0.1
 """The IIR filter: the share of the way that the bandwidth moves towards the winner's in one frame."""
 SCALE_RANGE = 0.5

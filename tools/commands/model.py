@@ -1,0 +1,118 @@
+"""`foveate model`: fetch the face detector, learn a face's colours, and see which models there are."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foveate.errors import UsageError
+
+_group = typer.Typer(help="Fetch the face detector's model, or learn a colour model.", no_args_is_help=True)
+app = typer.Typer()
+app.add_typer(_group, name="model")
+
+_Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _print_json(report: object) -> None:
+    import msgspec
+
+    typer.echo(msgspec.json.format(msgspec.json.encode(report)).decode())
+
+
+@_group.command()
+def fetch(
+    origin: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="URL_OR_FILE", help="Take the model from a mirror or a file, not Hugging Face."
+        ),
+    ] = None,
+    as_json: _Json = False,
+) -> None:
+    """Download the YuNet face detector (233 kB) and check its SHA-256.
+
+    It goes into the folder FOVEATE_MODELS, or else the user's data folder. A good copy there is left alone.
+    """
+    from foveate.tools.models.inventory import yunet_entry
+    from foveate.vision.detectors import model
+
+    needed = yunet_entry().state != "ready"
+    if needed:
+        url = origin or model.URL
+        model.fetch(url if "://" in url else Path(url).absolute().as_uri())
+    if as_json:
+        _print_json({"path": str(model.model_path()), "fetched": needed})
+    elif needed:
+        typer.echo(f"Installed YuNet as {model.model_path()}. A daemon uses it from its next start.")
+    else:
+        typer.echo(f"YuNet is already installed as {model.model_path()}.")
+
+
+@_group.command("list")
+def list_models(as_json: _Json = False) -> None:
+    """Show which detectors and colour models are present, and check their files."""
+    from foveate.tools.models.inventory import inventory
+
+    found = inventory()
+    if as_json:
+        _print_json(found)
+        return
+    typer.echo(f"Models folder: {found.folder}")
+    width = max(len(entry.name) for entry in found.models)
+    for entry in found.models:
+        typer.echo(f"  {entry.name:{width}}  {entry.kind:8}  {entry.state:8}  {entry.detail}")
+
+
+@_group.command()
+def learn(
+    samples: Annotated[
+        list[Path], typer.Argument(metavar="SAMPLE...", help="Photos, videos, or folders of them.")
+    ],
+    name: Annotated[
+        str, typer.Option("--name", "--out", help="A name in the models folder, or the path of a .json file.")
+    ] = "face",
+    box: Annotated[
+        str | None, typer.Option(metavar="x,y,w,h", help="Where the face is in every picture.")
+    ] = None,
+    cropped: Annotated[bool, typer.Option("--cropped", help="Each picture is just a face.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace a model of the same name.")] = False,
+    as_json: _Json = False,
+) -> None:
+    """Learn a face colour model, for the comaniciu-ramesh method and the colour detector.
+
+    The model is the mean histogram of the largest face in each photo, and in two frames a second of each
+    video. Use the camera that will do the tracking, in each kind of light that it will meet.
+    """
+    import shlex
+
+    from foveate.tools.box_option import parse_box
+    from foveate.tools.models import learning
+    from foveate.vision.published.model_file import EMBEDDED, model_file, write_model
+
+    if box is not None and cropped:
+        raise UsageError("--box and --cropped both say where the face is: give one of them")
+    if name == EMBEDDED or not name.strip():
+        raise UsageError(f"a model cannot be called {name!r}: choose another --name")
+    if model_file(name).exists() and not force:
+        raise UsageError(f"{model_file(name)} exists: choose another --name, or replace it with --force")
+    if box is not None:
+        fixed = parse_box(box)
+        model, sources = learning.learn(samples, lambda _: fixed)
+    else:
+        model, sources = learning.learn(
+            samples, learning.whole_picture if cropped else learning.largest_face()
+        )
+    path = write_model(name, model)
+
+    if as_json:
+        _print_json({"name": name, "path": str(path), "samples": model.samples, "sources": sources})
+        return
+    for source in sources:
+        left_out = {"without a face": source.without_face, "without colour": source.without_colour}
+        if reasons := [f"{count} {why}" for why, count in left_out.items() if count]:
+            typer.echo(f"{source.path}: used {source.samples}, left out {' and '.join(reasons)}")
+    typer.echo(f"Learnt {path} from {model.samples} sample{'s' * (model.samples > 1)}.")
+    typer.echo(
+        f"Use it with `foveate track --face-model {shlex.quote(name)}`, or as face_model under [detection]."
+    )
