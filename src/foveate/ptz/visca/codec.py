@@ -13,6 +13,7 @@ LONGEST_PACKET = 17
 ADDRESS_SET = bytes.fromhex("30 01")
 IF_CLEAR = bytes.fromhex("01 00 01")
 POWER_ON = bytes.fromhex("01 04 00 02")
+POWER_OFF = bytes.fromhex("01 04 00 03")
 AUTO_TRACKING_OFF = bytes.fromhex("01 07 01 03")
 HOME = bytes.fromhex("01 06 04")
 ASK_VERSION = bytes.fromhex("09 00 02")

@@ -123,7 +123,7 @@ class ViscaCamera:
             self._say(peer, 0x60 | body[0] & 0xF, Refusal.CANCELLED if job else Refusal.NO_SOCKET)
         elif answer := self._answer(body):
             self._say(peer, 0x50, *answer)
-        elif body in (codec.POWER_ON, bytes([1, 4, 0, 3])):
+        elif body in (codec.POWER_ON, codec.POWER_OFF):
             self.powered = True
             self._execute(Command(Motors.NONE), peer)
             self.powered = body == codec.POWER_ON

@@ -1,0 +1,1 @@
+"""Pelco-D, on a line that is wired one way or both."""
