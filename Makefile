@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+WHEEL_VENV := build/venv
+PINNED := --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test test-all lint bench soak wheel
 
 demo: $(INSTALLED)
-	$(BIN)/foveate demo $(ARGS)
+	@$(BIN)/foveate demo $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# Also the tests of the installed wheel. Its extra `systemd` needs gcc, pkg-config and libsystemd-dev.
+test-all: wheel
+	FOVEATE_INSTALLED=$(WHEEL_VENV) $(MAKE) test
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -16,7 +22,24 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: $(INSTALLED)
+	@for file in $(or $(ONLY:%=benchmarks/%.py),benchmarks/*.py); do \
+		printf '\n== %s\n' $$file; $(BIN)/python $$file || exit 1; \
+	done
+
+soak: $(INSTALLED)
+	PYTHONPATH=benchmarks $(BIN)/python benchmarks/scripts/soak.py $(ARGS)
+
+wheel: $(WHEEL_VENV)/bin/python
+	rm -rf build/lib dist
+	$(WHEEL_VENV)/bin/pip wheel $(PINNED) --no-deps --wheel-dir dist .
+	$(WHEEL_VENV)/bin/pip install $(PINNED) --force-reinstall --no-deps dist/*.whl
+	$(WHEEL_VENV)/bin/pip install $(PINNED) "$$(echo dist/*.whl)[systemd]"
+
+$(WHEEL_VENV)/bin/python:
+	$(PYTHON) -m venv $(WHEEL_VENV)
+
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install $(PINNED) --editable '.[dev]'
 	touch $@

@@ -27,7 +27,7 @@ class Child:
         self.finished: notes.Leaving | None = None
         self.told_to_go = False
         self.retired = False
-        self._memos = memos
+        self.memos = memos
         self._tell = tell
         self._pulse = liveness.Pulse(plan.kind.deadline_s, 0)
         self._failure: str | None = None
@@ -109,7 +109,7 @@ class Child:
         self._pulse.beat(now, liveness.STARTING_S)
         self.state, self.told_to_go = "starting", False
         try:
-            self.process = Process(self.plan, self._memos)
+            self.process = Process(self.plan, self.memos)
         except OSError as error:
             self._failed(f"could not be started: {error.strerror}", now)
             return

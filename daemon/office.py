@@ -18,7 +18,6 @@ from foveate.daemon import status, table
 from foveate.daemon.crew import Crew
 from foveate.daemon.desk import MAX_WAITING, Desk
 from foveate.errors import FoveateError, UsageError
-from foveate.vision import detectors
 from foveate.workers.channel import Asked
 
 _Finish = Callable[[], object]
@@ -127,6 +126,7 @@ class Office:
             "uptime_s": time.monotonic() - self._started_at,
             "summary": status.summary(len(self.config.cameras), children),
             "state_dir": str(places.state_dir()),
+            "console": next((c.memos.get("address") for c in self._crew.serving("console") if c.up), None),
             "cameras": [
                 {"name": name, "source": str(camera.source_address), "ptz": str(camera.ptz_address or "none")}
                 for name, camera in self.config.cameras.items()
@@ -139,5 +139,5 @@ class Office:
 
 def _prepared(written: Config, changes: overrides.Overrides) -> Config:
     config = overrides.applied(written, changes)
-    detectors.prepare(config.detection.detector)
+    config.detection.prepare()
     return config

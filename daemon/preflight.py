@@ -15,11 +15,16 @@ def preflight(config: Config) -> None:
     """Someone who starts one camera by hand wants to hear at once. Otherwise its workers keep trying."""
     if len(config.cameras) == 1 and not under_systemd():
         _check(*config.cameras.values())
-    detectors.prepare(config.detection.detector)
+    config.detection.prepare()
     log.info("%s", detectors.describe(config.detection.detector))
 
 
 def _check(camera: Camera) -> None:
-    check_source(camera.source_address)
+    source = camera.source_address
+    check_source(source)
+    if source.is_file:
+        from foveate.video.files import VideoFile  # Only a file is worth FFmpeg's memory in the supervisor.
+
+        VideoFile(source.location, threads=1).close()
     if head := camera.ptz_address:
         check_reachable(head)

@@ -61,6 +61,13 @@ KINDS = (
     Kind("tracking", _each_camera_with_detection, beat_s=0.1, deadline_s=0.4),
     Kind("capture", _each_camera, beat_s=0.1, deadline_s=0.4),
     Kind("detection", lambda c: {"": Config(detection=c.detection)}, beat_s=0.5, deadline_s=2.0, niceness=5),
+    Kind(
+        "console",
+        lambda c: _whole(Config(console=c.console), c.console.enabled),
+        beat_s=1.0,
+        deadline_s=2.5,
+        niceness=10,
+    ),
 )
 
 

@@ -33,6 +33,14 @@ def models():
     )
 
 
+@pytest.fixture(scope="session")
+def installed():
+    """An environment that holds the wheel and nothing else."""
+    return _folder_or_skip(
+        os.environ.get("FOVEATE_INSTALLED"), "needs the wheel installed: run `make test-all`"
+    )
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_users_files():
     """No test meets the user's daemon, state or model unless it asks to."""

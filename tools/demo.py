@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from rich.console import Console
@@ -14,7 +14,7 @@ from foveate import places
 from foveate.bus.codec import topic
 from foveate.bus.messages import Command, Tracks
 from foveate.bus.sockets import Subscriber
-from foveate.config import single_camera
+from foveate.config import Config, single_camera
 from foveate.daemon import logs, supervisor
 from foveate.errors import FoveateError
 from foveate.sim.live import Setup, Status, VirtualCamera
@@ -23,13 +23,13 @@ _REFRESH_S = 0.2
 _STARTING = "Starting. The first run compiles the trackers, which can take half a minute."
 
 
-def run_demo(setup: Setup, seconds: float | None) -> None:
+def run_demo(setup: Setup, seconds: float | None, adjusted: Callable[[Config], Config]) -> None:
     # The real camera named `main` keeps its calibration, zones and recordings to itself.
     os.environ.setdefault("FOVEATE_STATE_DIR", str(places.state_dir() / "demo"))
     console = Console(highlight=False, markup=False, soft_wrap=True)
     with VirtualCamera(setup) as camera:
         with logs.logging_to(_Above(console)), _status_line(console, camera):
-            supervisor.run(lambda: single_camera(camera.source, camera.ptz), seconds=seconds)
+            supervisor.run(lambda: adjusted(single_camera(camera.source, camera.ptz)), seconds=seconds)
         console.print(_verdict(camera.status()))
 
 

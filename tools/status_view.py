@@ -12,6 +12,7 @@ def describe(status: dict[str, Any]) -> str:
     workers = status["workers"]
     sections = [
         [f"Foveate {status['version']}, pid {status['pid']}, up {uptime}: {status['summary']}"],
+        [f"Console: {status['console']}"] if status["console"] else [],
         aligned(
             [("CAMERA", "SOURCE", "HEAD"), *((c["name"], c["source"], c["ptz"]) for c in status["cameras"])]
         ),

@@ -16,16 +16,22 @@ def main(worker: Worker) -> None:
     camera = worker.config.cameras[worker.camera]
     source = camera.source_address
     if not source.is_file:
+        if source.kind == "unix":  # The simulator's scene begins with its first viewer, as a file does.
+            _await_peers(worker)
         _capture(worker, LiveStream(source, camera.video))
         return
     try:
         playback = Playback(source.location, camera.video, loop=camera.loop)
-        worker.enter("waiting")
-        while worker.running and not worker.peers_ready:
-            worker.wait()
+        _await_peers(worker)
         _capture(worker, playback)
     except FoveateError as error:
         worker.finish(str(error))  # Playing the file again would end the same way.
+
+
+def _await_peers(worker: Worker) -> None:
+    worker.enter("waiting")
+    while worker.running and not worker.peers_ready:
+        worker.wait()
 
 
 def _capture(worker: Worker, feed: Feed) -> None:

@@ -27,9 +27,14 @@ def foveate(*arguments, command=FOVEATE, **options):
 
 
 class Daemon:
-    """`with Daemon("run", "--source", path) as daemon`. It uses the runtime folder of the environment."""
+    """`with Daemon("run", "--source", path) as daemon`. It uses the runtime folder of the environment.
+
+    It serves no console unless given `--console-port`.
+    """
 
     def __init__(self, *arguments, command=FOVEATE, **options):
+        if arguments[0] in ("run", "demo") and "--console-port" not in arguments:
+            arguments += ("--no-console",)
         self.folder = places.runtime_dir()
         self.messages = []
         self._output = tempfile.TemporaryFile("a+")  # noqa: SIM115

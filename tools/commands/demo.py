@@ -5,12 +5,16 @@ from typing import Annotated
 
 import typer
 
+from foveate.tools.daemon_options import ConsolePort, NoConsole, Seconds, with_console
+
 app = typer.Typer()
 
 
 @app.command()
 def demo(
-    seconds: Annotated[float | None, typer.Option(min=0, help="Stop this long after it is ready.")] = None,
+    seconds: Seconds = None,
+    no_console: NoConsole = False,
+    console_port: ConsolePort = None,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other people and other paths.")] = 0,
     room: Annotated[
         Path | None, typer.Option(help="A panorama or a video to stand in for the drawn room.")
@@ -22,4 +26,4 @@ def demo(
     from foveate.tools.demo import run_demo
 
     setup = Setup(seed=seed, room=str(room.expanduser()) if room else None, video_delay_s=delay_ms / 1000)
-    run_demo(setup, seconds)
+    run_demo(setup, seconds, lambda config: with_console(config, no_console, console_port))

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from foveate.errors import UsageError
+from foveate.tools.daemon_options import ConsolePort, NoConsole, Seconds, with_console
 
 app = typer.Typer()
 
@@ -19,8 +20,10 @@ def run(
     ptz: Annotated[
         str | None, typer.Option(help="With --source: the head, such as visca:///dev/ttyUSB0?baud=9600.")
     ] = None,
-    seconds: Annotated[float | None, typer.Option(min=0, help="Stop this long after it is ready.")] = None,
+    seconds: Seconds = None,
     loop: Annotated[bool, typer.Option("--loop", help="Play video files again and again.")] = False,
+    no_console: NoConsole = False,
+    console_port: ConsolePort = None,
     readers: Annotated[
         str | None, typer.Option(metavar="GROUP", help="Let this group read the bus and the frames.")
     ] = None,
@@ -45,7 +48,7 @@ def run(
         else:
             raise UsageError("give either a config file, or --source with --ptz if there is a head.")
         cameras = {name: replace(camera, loop=loop or camera.loop) for name, camera in loaded.cameras.items()}
-        return replace(loaded, cameras=cameras)
+        return with_console(replace(loaded, cameras=cameras), no_console, console_port)
 
     with logs.logging_to():
         supervisor.run(load_config, seconds=seconds, access=supervisor.Access(readers, operators))

@@ -16,6 +16,7 @@ from foveate.config.schema import convert
 from foveate.errors import UsageError
 from foveate.ptz.address import parse_ptz
 from foveate.video.source import parse_source
+from foveate.vision.published.model_file import EMBEDDED, model_file
 
 MAX_BYTES = 128 * 1024
 
@@ -101,6 +102,8 @@ def _located(table: _Table, folder: Path, name: str) -> _Table:
                 raise UsageError(f"`{name}{secret}` and `{name}{key}` are both set. Keep one.")
             path = _credential(value) or folder / _expanded(value)
             values |= {secret: _read(path, f"`{name}{key}`").rstrip("\n"), key: None}
+        elif key == "face_model" and value not in (None, EMBEDDED):
+            values[key] = str(folder / model_file(value))
         elif key.endswith("_file") and value:
             values[key] = str(folder / _expanded(value))
     return type(table)(**values)

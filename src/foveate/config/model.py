@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from foveate.bus.relay_settings import PublishSettings
+from foveate.console.settings import ConsoleSettings
 from foveate.control.settings import ControlSettings
 from foveate.control.zones import NEEDS_MEASURED_POSE, Zone
 from foveate.errors import UsageError
@@ -80,6 +81,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     detection: DetectionSettings = DetectionSettings()
     recording: RecordingSettings = RecordingSettings()
     publish: PublishSettings = PublishSettings()
+    console: ConsoleSettings = ConsoleSettings()
     cameras: dict[str, Camera] = {}
 
     def __post_init__(self) -> None:

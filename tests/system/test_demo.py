@@ -1,0 +1,25 @@
+import os
+import re
+
+from foveate.bus.messages import Command, Tracks, Wire
+from support.daemon import Daemon, alive
+
+
+def test_the_demo_follows_a_person_and_ctrl_c_leaves_nothing(runtime, tmp_path):
+    with Daemon("demo", "--console-port", 0, env=os.environ | {"TMPDIR": str(runtime.parent)}) as demo:
+        demo.wait(Tracks, lambda message: message.frame >= 600)
+        processes = demo.descendants()
+        assert demo.interrupt() == 0
+        assert not alive(processes) and not demo.leftovers()
+        assert sorted(path.name for path in runtime.parent.iterdir()) == ["run", "state"]
+        assert "embedded cascades" in demo.output and "The head is stopped." in demo.output
+        assert float(re.search(r"middle third of the picture in ([\d.]+)%", demo.output)[1]) >= 90
+    assert {"saccade", "pursuit"} <= {command.mode for command in demo.seen(Command)}
+    assert {wire.direction for wire in demo.seen(Wire)} == {"tx", "rx"}
+
+
+def test_the_installed_wheel_runs_the_demo_from_anywhere(runtime, installed, tmp_path):
+    command = [installed / "bin/foveate"]
+    with Daemon("demo", "--seconds", 5, "--console-port", 0, command=command, cwd=tmp_path) as demo:
+        assert demo.process.wait(170) == 0
+    assert demo.seen(Tracks, lambda message: message.target is not None)

@@ -1,0 +1,111 @@
+"""One daemon on a virtual camera, whose parts fail one after another."""
+
+import os
+import signal
+import tempfile
+import time
+
+import pytest
+
+from foveate.bus import requests
+from foveate.bus.client import ask
+from foveate.bus.messages import Command, Event, Pose, Tracks
+from foveate.sim.live import Setup, VirtualCamera
+from support.daemon import Daemon, alive
+from support.waiting import wait_for
+
+
+@pytest.fixture(scope="module")
+def camera():
+    with (
+        tempfile.TemporaryDirectory(prefix="fov") as folder,
+        pytest.MonkeyPatch.context() as patch,
+        VirtualCamera(Setup(scenario="still")) as camera,
+    ):
+        patch.setenv("FOVEATE_RUNTIME_DIR", f"{folder}/run")
+        patch.setenv("FOVEATE_STATE_DIR", f"{folder}/state")
+        yield camera
+
+
+def started(camera):
+    return Daemon("run", "--source", camera.source, "--ptz", camera.ptz)
+
+
+@pytest.fixture(scope="module")
+def daemon(camera):
+    with started(camera) as daemon:
+        daemon.wait(Tracks, lambda message: message.target is not None)
+        yield daemon
+
+
+def set_turning(daemon, camera):
+    """A slow pan towards the middle, which only a Stop ends within ten seconds."""
+    daemon.running("control/main")
+    daemon.next(Pose)
+    ask(requests.Move(pan=-0.03 if camera.status().pan_deg > 0 else 0.03, seconds=10))
+    wait_for(lambda: camera.status().moving, "the head to turn")
+    return time.monotonic_ns()
+
+
+def wait_for_stop(camera, since_ns):
+    def stopped():
+        truth = camera.status()
+        return not truth.moving and [t_ns for t_ns in truth.stops_ns if t_ns > since_ns]
+
+    return wait_for(stopped, "a Stop", timeout_s=8)[0]
+
+
+@pytest.mark.parametrize("fault", [{"reply_delay_s": 2.0}, {"port": "deaf"}, {"port": "unplugged"}], ids=str)
+def test_tracks_advance_while_the_port_is_blocked(daemon, camera, fault):
+    before = len(daemon.messages)
+    camera.stage(**fault)
+    daemon.wait(Event, lambda event: (event.event, event.worker) == ("fault", "control/main"), before)
+    blocked = len(daemon.messages)
+    first = daemon.next(Tracks)
+    daemon.next(Tracks, lambda message: message.seq >= first.seq + 15)
+    assert not daemon.seen(
+        Event, lambda event: event.event == "recovered" and "control" in event.worker, blocked
+    )
+    camera.stage(reply_delay_s=0.0, port="plugged")
+    daemon.wait(Event, lambda event: (event.event, event.worker) == ("recovered", "control/main"), blocked)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+@pytest.mark.parametrize("name", ["capture/main", "tracking/main", "detection", "recorder"])
+def test_a_failed_worker_comes_back_and_subscribers_stay_connected(daemon, name, how):
+    old, before = daemon.running(name), len(daemon.messages)
+    highest_id = max(track.id for message in daemon.seen(Tracks) for track in message.tracks)
+    epoch = daemon.next(Tracks).epoch
+    os.kill(old["pid"], how)
+    restart = daemon.wait(Event, lambda event: (event.event, event.worker) == ("restart", name), before)
+    assert ("hung" if how == signal.SIGSTOP else "killed") in restart.reason
+    new = daemon.running(name)
+    assert new["pid"] != old["pid"] and new["restarts"] == old["restarts"] + 1
+    if name == "tracking/main":
+        fresh = daemon.wait(Tracks, lambda message: message.epoch != epoch and message.tracks, before)
+        assert min(track.id for track in fresh.tracks) > highest_id
+    daemon.next(Tracks, lambda message: message.tracks)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_the_supervisor_stops_the_head_before_control_is_started_again(daemon, camera, how):
+    since_ns, before = set_turning(daemon, camera), len(daemon.messages)
+    os.kill(daemon.running("control/main")["pid"], how)
+    restart = daemon.wait(
+        Event, lambda event: (event.event, event.worker) == ("restart", "control/main"), before
+    )
+    assert wait_for_stop(camera, since_ns) < restart.t_ns
+
+
+def test_a_killed_supervisor_takes_its_workers_along_stops_the_head_and_keeps_a_pause(daemon, camera):
+    daemon.running("control/main")
+    ask(requests.Pause())
+    since_ns, processes = set_turning(daemon, camera), daemon.descendants()
+    os.kill(daemon.running("tracking/main")["pid"], signal.SIGSTOP)
+    daemon.process.kill()
+    wait_for_stop(camera, since_ns)
+    wait_for(lambda: not alive(processes), "the workers to die")
+    with started(camera) as successor:
+        successor.wait(Command, lambda command: command.mode == "paused")
+        assert successor.interrupt() == 0
+        assert not successor.leftovers()
