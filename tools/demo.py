@@ -1,4 +1,4 @@
-"""The demo: the daemon, a virtual camera beside it, and a line on how the one is doing by the other's truth."""
+"""The demo: the daemon, a virtual camera beside it, and a line on how well the one follows the other."""
 
 import logging
 import os

@@ -89,7 +89,7 @@ def test_a_config_as_people_type_it_means_the_same(loaded, typed):
     ids=lambda value: repr(value[-24:]),
 )
 def test_a_fault_names_the_file_and_the_line_or_setting(loaded, typed, says):
-    with pytest.raises(UsageError, match="foveate.toml") as raised:
+    with pytest.raises(UsageError, match=r"foveate\.toml") as raised:
         loaded(typed)
     assert says in str(raised.value)
 
@@ -113,7 +113,8 @@ def test_a_password_counts_as_typed_and_is_never_shown(loaded, tmp_path, monkeyp
     )
     line = f"password = '{PASSWORD}'" if where == "field" else "password_file = 'passwords/hall'"
     config = loaded(
-        f"[cameras.hall]\nsource = 'rtsp://127.0.0.1/'\nptz = 'onvif://u:other@127.0.0.1'\nusername = 'u'\n{line}"
+        f"[cameras.hall]\nsource = 'rtsp://127.0.0.1/'\nptz = 'onvif://u:other@127.0.0.1'\n"
+        f"username = 'u'\n{line}"
     )
     assert config.heads()["hall"].password == PASSWORD
     shown = json.dumps(config.public()) + repr(config)

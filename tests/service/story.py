@@ -30,7 +30,7 @@ READ_A_FRAME = """
 import foveate
 from foveate.bus.ring import RingReader
 assert next(message for message in foveate.subscribe("track", timeout_s=60) if message.tracks)
-RingReader().borrow(next(foveate.subscribe("frame", timeout_s=60)))
+RingReader().frame(next(foveate.subscribe("frame", timeout_s=60)))
 """
 
 
@@ -62,7 +62,8 @@ def install(camera):
         device.chmod(0o660)
     (CONFIG.parent / "passwords/main").write_text(f"{PASSWORD}\n")
     CONFIG.write_text(
-        f"[cameras.main]\nsource = '{camera.source}'\nptz = '{camera.ptz}'\npassword_file = 'passwords/main'\n"
+        f"[cameras.main]\nsource = '{camera.source}'\nptz = '{camera.ptz}'\n"
+        "password_file = 'passwords/main'\n"
     )
 
 
