@@ -1,5 +1,6 @@
 """The interface of every single-target tracker."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -45,13 +46,20 @@ STILL = CameraMotion()
 class Tracker(ABC):
     """Follows one target. If a frame turns out torn, TornFrameError leaves the tracker as it was."""
 
+    _started = False
+
     def init(self, image: Pixels | Frame, box: Sequence[float]) -> None:
         """Start on the target in `box`, which is (x, y, w, h) in pixels."""
         frame = _as_frame(image)
         self._start(frame, _checked(box, frame))
+        self._started = True
 
     def update(self, image: Pixels | Frame, camera: CameraMotion = STILL) -> Result:
         """Find the target in the next image."""
+        if not self._started:
+            raise RuntimeError("the tracker has no target yet: call init first")
+        if not (all(map(math.isfinite, camera)) and camera.scale > 0):
+            raise ValueError(f"the camera's motion must be finite, with a positive scale, not {camera}")
         return self._step(_as_frame(image), camera)
 
     @abstractmethod
@@ -69,6 +77,8 @@ def _checked(values: Sequence[float], frame: Frame) -> Box:
     if len(values) != 4:
         raise ValueError(f"a box is (x, y, w, h), not {values}")
     box = Box(*map(float, values))
+    if not all(map(math.isfinite, box)):
+        raise ValueError(f"a box is four finite numbers, not {tuple(box)}")
     if not (box.w > 0 and box.h > 0 and box.shared_area(Box(0, 0, frame.width, frame.height)) > 0):
         raise ValueError(f"the box {tuple(box)} covers no part of the {frame.width}×{frame.height} picture")
     return box
