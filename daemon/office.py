@@ -13,7 +13,7 @@ import foveate
 from foveate import places
 from foveate.bus import requests
 from foveate.bus.messages import Event
-from foveate.config import Config, overrides
+from foveate.config import Config, last_heads, overrides
 from foveate.daemon import status, table
 from foveate.daemon.crew import Crew
 from foveate.daemon.desk import MAX_WAITING, Desk
@@ -106,6 +106,7 @@ class Office:
             config = _prepared(written, self._overrides)
         except FoveateError as error:
             raise type(error)(f"the old config stays in force. {error}") from None
+        last_heads.note(places.runtime_dir(), config)
         self._written = written
 
         def finish() -> list[str]:

@@ -15,7 +15,7 @@ from foveate import places
 from foveate.bus.hub import Hub
 from foveate.bus.messages import Event
 from foveate.bus.sockets import Publisher
-from foveate.config import Config
+from foveate.config import Config, last_heads
 from foveate.daemon import status, table
 from foveate.daemon.crew import Crew
 from foveate.daemon.desk import Desk
@@ -58,6 +58,7 @@ def run(
         crew = Crew(publisher, rings, memos, desk)
         office = stack.enter_context(closing(Office(crew, desk, config, load_config)))
         preflight(office.config)
+        last_heads.note(folder, office.config)
         loop = _Loop(crew, desk, office, notifier)
         with _signals(loop):
             try:
@@ -66,6 +67,7 @@ def run(
             finally:
                 loop.dismiss()
         memos.forget()
+        last_heads.forget(folder)
     if failure:
         raise FoveateError(failure)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from support.daemon import fresh_places
 from support.needs import need
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -57,9 +58,6 @@ def yunet(models, monkeypatch):
 
 
 @pytest.fixture
-def runtime(monkeypatch):
-    """Fresh runtime and state folders, with a path short enough for a socket."""
-    with tempfile.TemporaryDirectory(prefix="fov") as folder:
-        monkeypatch.setenv("FOVEATE_RUNTIME_DIR", f"{folder}/run")
-        monkeypatch.setenv("FOVEATE_STATE_DIR", f"{folder}/state")
-        yield Path(folder, "run")
+def runtime():
+    with fresh_places() as folder:
+        yield folder

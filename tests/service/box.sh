@@ -55,6 +55,7 @@ ip link set lo up
 pivot_root . old
 cd /
 umount -l /old
+mount --make-rshared /  # As at boot. Credentials need it.
 exec env -i PATH=/usr/bin:/usr/sbin container=other \
     SYSTEMD_UNIT_PATH=/etc/systemd/system:/units:/run/systemd/transient \
     SYSTEMD_GENERATOR_PATH=/none SYSTEMD_ENVIRONMENT_GENERATOR_PATH=/none \

@@ -11,7 +11,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -21,6 +20,7 @@ import psutil
 from foveate.bus import requests
 from foveate.bus.client import ask, subscribe
 from foveate.sim.live import Setup, VirtualCamera
+from support.turning import set_turning, wait_for_stop
 from support.waiting import wait_for
 
 FOVEATE = str(Path(sys.executable).with_name("foveate"))
@@ -105,23 +105,12 @@ def reload(_camera):
     wait_for(lambda: "workers running" in ask(requests.Status())["summary"], "the workers")
 
 
-def set_turning(camera):
-    """A slow pan towards the middle, which only a Stop ends within ten seconds."""
-    next(subscribe("pose", timeout_s=60))
-    ask(requests.Move(pan=-0.03 if camera.status().pan_deg > 0 else 0.03, seconds=10))
-    wait_for(lambda: camera.status().moving, "the head to turn")
-    return time.monotonic_ns()
-
-
-def wait_for_stop(camera, since_ns):
-    wait_for(lambda: not (truth := camera.status()).moving and max(truth.stops_ns) > since_ns, "a Stop")
-
-
 def come_back_from_a_freeze(camera):
+    """All its processes freeze, so the Stop can only come from the unit's stop hook."""
     since_ns, frozen = set_turning(camera), psutil.Process(int(unit("MainPID")))
     for process in (frozen, *frozen.children()):
         process.send_signal(signal.SIGSTOP)
-    wait_for_stop(camera, since_ns)
+    wait_for_stop(camera, since_ns, timeout_s=60)
     wait_for(lambda: unit("NRestarts") == "1" and unit("ActiveState") == "active", "the restart")
     assert not frozen.is_running() and any("watchdog" in entry["MESSAGE"].lower() for entry in journal())
     next(subscribe("track", timeout_s=60))

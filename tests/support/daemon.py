@@ -6,7 +6,9 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from unittest import mock
 
 import psutil
 
@@ -129,3 +131,12 @@ def alive(processes):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
     return list(filter(is_alive, processes))
+
+
+@contextmanager
+def fresh_places():
+    """Empty runtime and state folders, with a path short enough for a socket. Gives the runtime folder."""
+    with tempfile.TemporaryDirectory(prefix="fov") as folder:
+        names = {"FOVEATE_RUNTIME_DIR": f"{folder}/run", "FOVEATE_STATE_DIR": f"{folder}/state"}
+        with mock.patch.dict(os.environ, names):
+            yield Path(folder, "run")

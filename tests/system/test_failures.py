@@ -2,28 +2,21 @@
 
 import os
 import signal
-import tempfile
-import time
 
 import pytest
 
 from foveate.bus import requests
 from foveate.bus.client import ask
-from foveate.bus.messages import Command, Event, Pose, Tracks
+from foveate.bus.messages import Command, Event, Tracks
 from foveate.sim.live import Setup, VirtualCamera
-from support.daemon import Daemon, alive
+from support.daemon import Daemon, alive, fresh_places
+from support.turning import set_turning, wait_for_stop
 from support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")
 def camera():
-    with (
-        tempfile.TemporaryDirectory(prefix="fov") as folder,
-        pytest.MonkeyPatch.context() as patch,
-        VirtualCamera(Setup(scenario="still")) as camera,
-    ):
-        patch.setenv("FOVEATE_RUNTIME_DIR", f"{folder}/run")
-        patch.setenv("FOVEATE_STATE_DIR", f"{folder}/state")
+    with fresh_places(), VirtualCamera(Setup(scenario="still")) as camera:
         yield camera
 
 
@@ -36,23 +29,6 @@ def daemon(camera):
     with started(camera) as daemon:
         daemon.wait(Tracks, lambda message: message.target is not None)
         yield daemon
-
-
-def set_turning(daemon, camera):
-    """A slow pan towards the middle, which only a Stop ends within ten seconds."""
-    daemon.running("control/main")
-    daemon.next(Pose)
-    ask(requests.Move(pan=-0.03 if camera.status().pan_deg > 0 else 0.03, seconds=10))
-    wait_for(lambda: camera.status().moving, "the head to turn")
-    return time.monotonic_ns()
-
-
-def wait_for_stop(camera, since_ns):
-    def stopped():
-        truth = camera.status()
-        return not truth.moving and [t_ns for t_ns in truth.stops_ns if t_ns > since_ns]
-
-    return wait_for(stopped, "a Stop", timeout_s=8)[0]
 
 
 @pytest.mark.parametrize("fault", [{"reply_delay_s": 2.0}, {"port": "deaf"}, {"port": "unplugged"}], ids=str)
@@ -89,7 +65,8 @@ def test_a_failed_worker_comes_back_and_subscribers_stay_connected(daemon, name,
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 def test_the_supervisor_stops_the_head_before_control_is_started_again(daemon, camera, how):
-    since_ns, before = set_turning(daemon, camera), len(daemon.messages)
+    daemon.running("control/main")
+    since_ns, before = set_turning(camera), len(daemon.messages)
     os.kill(daemon.running("control/main")["pid"], how)
     restart = daemon.wait(
         Event, lambda event: (event.event, event.worker) == ("restart", "control/main"), before
@@ -100,7 +77,7 @@ def test_the_supervisor_stops_the_head_before_control_is_started_again(daemon, c
 def test_a_killed_supervisor_takes_its_workers_along_stops_the_head_and_keeps_a_pause(daemon, camera):
     daemon.running("control/main")
     ask(requests.Pause())
-    since_ns, processes = set_turning(daemon, camera), daemon.descendants()
+    since_ns, processes = set_turning(camera), daemon.descendants()
     os.kill(daemon.running("tracking/main")["pid"], signal.SIGSTOP)
     daemon.process.kill()
     wait_for_stop(camera, since_ns)

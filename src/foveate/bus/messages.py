@@ -68,6 +68,8 @@ class Track(Struct, omit_defaults=True):
     gamma: float | None = None
     angle_deg: float | None = None
     iterations: int | None = None
+    axes_px: tuple[float, float] | None = None
+    """The length and width of the method's ellipse, which `angle_deg` turns."""
 
 
 class Tracks(Message, kw_only=True):
@@ -106,6 +108,9 @@ class Pose(Message, kw_only=True):
     """Whether the picture's x and y run against the head's pan and tilt."""
     measured: bool = True
     """False for a head that reports no position: the angles are then reckoned, and drift."""
+    mode: str = ""
+    """What the controller is doing, as in its last command."""
+    reason: str = ""
 
 
 class Command(Message, kw_only=True):
