@@ -2,46 +2,70 @@
 
 import math
 import time
+from dataclasses import dataclass, field
 
 import cv2
 
-from foveate.bus.messages import FrameNotice
+from foveate.bus.messages import Event, FrameNotice
 from foveate.bus.ring import RingReader
-from foveate.pipeline.search import Searcher, detector_for
+from foveate.pipeline.search import WATCHING, Searcher, detector_for
+from foveate.pipeline.warm_up import practice_frames
 from foveate.video.frame import TornFrameError
 from foveate.workers.runtime import Worker
+
+_LOAD_S = 180.0
+"""The colour detector may have to be compiled first, perhaps on a slow and busy core."""
+_FORGET_NS = 10_000_000_000
+"""A camera that is silent for this long may have been removed, and its ring's memory must be let go."""
+
+
+@dataclass
+class _Camera:
+    searcher: Searcher
+    ring: RingReader = field(default_factory=RingReader)
+    heard_ns: int = 0
 
 
 def main(worker: Worker) -> None:
     cv2.setNumThreads(1)
+    for kind in "frame", "event":
+        worker.subscribe(kind)
+    while worker.running:
+        _serve(worker)
+
+
+def _serve(worker: Worker) -> None:
+    """Until the settings change."""
     settings = worker.config.detection
-    detector = detector_for(settings)
-    cameras: dict[str, tuple[RingReader, Searcher]] = {}
+    with worker.busy(_LOAD_S):
+        detector = detector_for(settings)
+        detector.search(practice_frames()[0])
+    cameras: dict[str, _Camera] = {}
     waiting: dict[str, FrameNotice] = {}
     """The newest frame of each camera that is due. A newer one keeps its camera's place in the queue."""
-    worker.subscribe("frame")
     worker.enter("running")
-    while worker.running:
-        items = worker.wait(0 if waiting else math.inf)
-        if worker.config.detection != settings:
-            settings = worker.config.detection
-            detector = detector_for(settings)
-            cameras.clear()
-            waiting.clear()
-        for notice in items:
-            if isinstance(notice, FrameNotice):
-                if notice.sender not in cameras:
-                    cameras[notice.sender] = RingReader(), Searcher(detector)
-                if notice.sender in waiting or cameras[notice.sender][1].due(notice.frame):
-                    waiting[notice.sender] = notice
+    while worker.running and worker.config.detection == settings:
+        for item in worker.wait(0 if waiting else math.inf):
+            if isinstance(item, FrameNotice):
+                if item.sender not in cameras:
+                    cameras[item.sender] = _Camera(Searcher(detector))
+                camera = cameras[item.sender]
+                camera.heard_ns = item.ready_ns
+                if item.sender in waiting or camera.searcher.due(item.frame, item.t_ns):
+                    waiting[item.sender] = item
+            elif isinstance(item, Event) and item.event == WATCHING and item.sender in cameras:
+                cameras[item.sender].searcher = Searcher(detector)
         if waiting:
             notice = waiting.pop(next(iter(waiting)))
-            _search(worker, notice, *cameras[notice.sender])
+            _search(worker, notice, cameras[notice.sender])
+        else:
+            since_ns = time.monotonic_ns() - _FORGET_NS
+            cameras = {name: camera for name, camera in cameras.items() if camera.heard_ns > since_ns}
 
 
-def _search(worker: Worker, notice: FrameNotice, ring: RingReader, searcher: Searcher) -> None:
+def _search(worker: Worker, notice: FrameNotice, camera: _Camera) -> None:
     try:
-        found = searcher.search(ring.frame(notice), notice.frame, notice.t_ns)
+        found = camera.searcher.search(camera.ring.frame(notice), notice.frame, notice.t_ns)
     except TornFrameError:
         worker.dropped("torn")
         return

@@ -12,7 +12,7 @@ from foveate.bus.requests import Follow
 from foveate.bus.ring import RingReader
 from foveate.errors import FoveateError
 from foveate.pipeline.album import Album
-from foveate.pipeline.search import detector_for
+from foveate.pipeline.search import WATCHING, detector_for
 from foveate.pipeline.tracking import Pipeline
 from foveate.video.frame import TornFrameError
 from foveate.workers.channel import Asked, Reconfigured
@@ -56,6 +56,7 @@ class _Tracking:
         for kind in "frame", "detections", "pose":
             worker.subscribe(kind, self._name)
         worker.enter("running")
+        announced = False
         while worker.running:
             newest = None
             for item in worker.wait():
@@ -72,6 +73,9 @@ class _Tracking:
                     self._reconfigure()
             if newest:
                 self._track(newest)
+                if not announced:
+                    announced = True
+                    worker.publish(self._name, Event(event=WATCHING, reason="tracking has its first frame"))
 
     def _track(self, notice: FrameNotice) -> None:
         worker, pipeline = self._worker, self._pipeline
@@ -103,9 +107,10 @@ class _Tracking:
     def _answer(self, asked: Asked) -> None:
         request = asked.request
         assert isinstance(request, Follow)
+        target: int | None
         try:
             if request.box:
-                target: int | None = self._pipeline.follow_box(request.box)
+                self._retire(target := self._pipeline.follow_box(request.box))
             else:
                 self._pipeline.follow(target := request.track)
         except FoveateError as error:

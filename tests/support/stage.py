@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from foveate.bus.messages import Event, Pose, Tracks
+from foveate.pipeline.inline import Inline
 from foveate.pipeline.search import Searcher
 from foveate.pipeline.tracking import Pipeline
 from foveate.sim.camera import Camera, Truth
@@ -45,8 +46,7 @@ class Stage:
         self.pipeline = Pipeline(TrackingSettings(**settings), detector, zones)
         self.number = 0
         self._pan = pan
-        self._searcher = Searcher(detector)
-        self._late = {}
+        self._inline = Inline(self.pipeline, Searcher(detector), SEARCH_LATE_FRAMES)
 
     def take(self, spoil=lambda frame: frame):
         number, self.number = self.number, self.number + 1
@@ -57,12 +57,7 @@ class Stage:
             self.pipeline.add_pose(self._pose(aim, 0))
         self.pipeline.add_pose(self._pose(now, arrived_ns))
         frame = spoil(self.camera.shoot(t_s, aim))
-        if found := self._searcher.search(frame, number, arrived_ns):
-            self._late[number + SEARCH_LATE_FRAMES] = found
-        if found := self._late.pop(number, None):
-            self.pipeline.add_detections(found)
-        tracks, events = self.pipeline.step(frame, number, arrived_ns)
-        self.pipeline.learn(frame)
+        tracks, events = self._inline.step(frame, number, arrived_ns)
         return Take(t_s, frame, tracks, events, self.camera.truth(t_s, aim))
 
     def until(self, t_s, spoil=lambda frame: frame):

@@ -6,6 +6,7 @@ from functools import partial
 from foveate.box import Box
 from foveate.bus.messages import Tracks
 from foveate.errors import UsageError
+from foveate.pipeline.inline import Inline
 from foveate.pipeline.search import Searcher, detector_for
 from foveate.pipeline.tracking import Pipeline, as_track
 from foveate.video.frame import Frame
@@ -23,16 +24,12 @@ class FaceRun:
     def __init__(self, frames: Frames, tracking: TrackingSettings, detection: DetectionSettings) -> None:
         detector = detector_for(detection)
         self._frames = frames
-        self._searcher = Searcher(detector)
         self.pipeline = Pipeline(tracking, detector, face_model=detection.face_model)
+        self._inline = Inline(self.pipeline, Searcher(detector))
 
     def __iter__(self) -> Iterator[tuple[Frame, Tracks]]:
         for number, (frame, time_s) in enumerate(self._frames):
-            t_ns = round(time_s * 1e9)
-            if found := self._searcher.search(frame, number, t_ns):
-                self.pipeline.add_detections(found)
-            tracks, _ = self.pipeline.step(frame, number, t_ns)
-            self.pipeline.learn(frame)
+            tracks, _ = self._inline.step(frame, number, round(time_s * 1e9))
             yield frame, tracks
 
 
@@ -46,6 +43,7 @@ def box_run(
         detector=detector_for(detection) if tracking.method == "face" else detection.detector,
         kalman=tracking.kalman,
         failure_threshold=tracking.failure_threshold,
+        detection_threshold=detection.threshold,
         face_model=detection.face_model,
     )
     drawn = DrawnTrack(1, box, new_tracker)

@@ -13,6 +13,7 @@ from foveate.storage import replace_file
 from foveate.video.frame import Frame, Pixels
 from foveate.video.sampling import patch
 from foveate.vision.settings import BestPictureSettings
+from foveate.vision.tracks.drawn import within
 
 _SPAN = 2.0
 """A picture is this many faces wide."""
@@ -59,7 +60,9 @@ class Album:
         )
         if quality <= best * _BETTER:
             return
-        region = target.box.scaled(_SPAN)
+        region = within(target.box.scaled(_SPAN), frame.width, frame.height)
+        if region is None:
+            return
         width, height = region.w * frame.pixel_aspect, region.h
         scale = min(1.0, _MAX_SIDE_PX / max(width, height))
         picture = patch(frame, region, max(1, round(width * scale)), max(1, round(height * scale)))
@@ -89,7 +92,8 @@ class Album:
                 while self._unwritten:
                     name, picture = self._unwritten.popitem()
                     replace_file(self._folder / name, cv2.imencode(".jpg", picture)[1].tobytes(), 0o600)
-                self._prune()
+                if self.settings.save:  # Otherwise the caps are only defaults, which nobody chose.
+                    self._prune()
                 failing = False
             except (FoveateError, OSError) as error:
                 if not failing:

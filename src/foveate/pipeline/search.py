@@ -1,26 +1,22 @@
-"""When, and where, a picture is searched for new faces. A search costs more than decoding a frame."""
+"""When, and where, a picture is searched for new faces. A whole search costs more than decoding a frame."""
 
-import cv2
-import numpy as np
-
-from foveate.box import Box
 from foveate.bus.messages import Detected, Detections
-from foveate.video.convert import to_grey
+from foveate.pipeline.changes import cells_of, changed_regions, in_pixels
 from foveate.video.frame import Frame, Pixels
 from foveate.vision.detectors import Detector, create_detector
+from foveate.vision.detectors.grouping import group
 from foveate.vision.settings import DetectionSettings
+from foveate.vision.tracker import Detection
 
-SEARCH_FRAMES = 6
-"""The picture is checked this often. That leaves four of ten frames to search, and to confirm a new face."""
+CHECK_FRAMES, CHECK_NS = 4, 400_000_000
+"""The picture is checked for change after this many frames or, if they come slowly, this much time."""
+SMALL_SHARE = 0.2
+"""A change in more of the picture than this is searched at every second check. That bounds the cost, and
+leaves two of ten frames to search and to confirm a new face."""
 REFRESH_FRAMES = 90
 """All of it is searched this often, changed or not, for a face that was missed or lost without moving."""
-
-_CELLS = 64 * 36
-"""Change is judged on about this many cells, each a third as wide as the smallest face that can be found."""
-_CHANGE_LEVELS = 7
-"""Less change in a cell's brightness is taken for noise."""
-_MARGIN_CELLS = 4
-"""A search reaches this far beyond the change, since only a part of a face may have changed."""
+WATCHING = "watching"
+"""The event with which tracking starts. It has missed all earlier searches, so a whole one follows."""
 
 
 def detector_for(settings: DetectionSettings) -> Detector:
@@ -28,45 +24,30 @@ def detector_for(settings: DetectionSettings) -> Detector:
 
 
 class Searcher:
-    """Serves one camera. It counts frames and knows no clock."""
+    """Serves one camera."""
 
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
         self._searched: Pixels | None = None
         """Each cell as it was when last searched."""
-        self._checked_at = self._refreshed_at = 0
+        self._checked_at = self._checked_ns = self._refreshed_at = 0
+        self._resting = False
+        """Whether the last check led to a search."""
 
-    def due(self, number: int) -> bool:
-        """Whether `search` would read the frame of this number."""
-        return self._searched is None or not 0 <= number - self._checked_at < SEARCH_FRAMES
+    def due(self, number: int, t_ns: int) -> bool:
+        """Whether `search` would read this frame."""
+        recent = 0 <= number - self._checked_at < CHECK_FRAMES and t_ns - self._checked_ns < CHECK_NS
+        return self._searched is None or not recent
 
     def search(self, frame: Frame, number: int, t_ns: int) -> Detections | None:
-        """None if no search is due or nothing has changed. After TornFrameError the search is still due."""
-        if not self.due(number):
+        """None if nothing was searched. After TornFrameError the search is still due."""
+        if not self.due(number, t_ns):
             return None
-        columns = max(1, round((_CELLS * frame.width / frame.height) ** 0.5))
-        cells = to_grey(frame, columns, max(1, _CELLS // columns))
-        searched = self._searched
-        if (
-            searched is None
-            or searched.shape != cells.shape
-            or not 0 <= number - self._refreshed_at < REFRESH_FRAMES
-        ):
-            faces = self._detector.search(frame)
-            self._searched, self._refreshed_at = cells, number
-        else:
-            x, y, w, h = cv2.boundingRect((cv2.absdiff(cells, searched) > _CHANGE_LEVELS).view(np.uint8))
-            if not w:
-                self._checked_at = number
-                return None
-            across, down = frame.width / cells.shape[1], frame.height / cells.shape[0]
-            left, top = max(x - _MARGIN_CELLS, 0), max(y - _MARGIN_CELLS, 0)
-            right = min(x + w + _MARGIN_CELLS, cells.shape[1])
-            bottom = min(y + h + _MARGIN_CELLS, cells.shape[0])
-            region = Box(left * across, top * down, (right - left) * across, (bottom - top) * down)
-            faces = self._detector.search(frame, region)
-            searched[y : y + h, x : x + w] = cells[y : y + h, x : x + w]
-        self._checked_at = number
+        # If frames were skipped, the wait is over already.
+        faces = self._faces(frame, number, self._resting and number - self._checked_at < 2 * CHECK_FRAMES - 1)
+        self._checked_at, self._checked_ns, self._resting = number, t_ns, faces is not None
+        if faces is None:
+            return None
         return Detections(
             t_ns=t_ns,
             frame=number,
@@ -75,3 +56,23 @@ class Searcher:
             detector=self._detector.name,
             faces=[Detected(*face) for face in faces],
         )
+
+    def _faces(self, frame: Frame, number: int, resting: bool) -> list[Detection] | None:
+        cells, searched = cells_of(frame), self._searched
+        stale = not 0 <= number - self._refreshed_at < REFRESH_FRAMES
+        if searched is None or searched.shape != cells.shape or stale:
+            faces = self._detector.search(frame)
+            self._searched, self._refreshed_at = cells, number
+            return faces
+        regions = changed_regions(searched, cells)
+        share = sum(cells[part].size for part in regions) / cells.size
+        if not regions or (resting and share > SMALL_SHARE):
+            return None
+        faces = [
+            face for part in regions for face in self._detector.search(frame, in_pixels(part, cells, frame))
+        ]
+        for part in regions:
+            searched[part] = cells[part]
+        if share >= 1:
+            self._refreshed_at = number
+        return [same[0] for same in group(faces)]

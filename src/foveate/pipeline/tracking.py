@@ -5,8 +5,6 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-import numpy as np
-
 from foveate.box import Box
 from foveate.bus.messages import Detections, Event, Pose, Track, Tracks
 from foveate.control.choice import Chooser
@@ -14,13 +12,14 @@ from foveate.control.geometry import View
 from foveate.control.poses import PoseHistory
 from foveate.control.zones import NEEDS_MEASURED_POSE, Zone, excluding
 from foveate.errors import FoveateError
+from foveate.pipeline.warm_up import practice_frames
 from foveate.video.frame import Frame
 from foveate.vision.detectors import Detector
 from foveate.vision.methods import create_tracker
 from foveate.vision.settings import TrackingSettings
-from foveate.vision.tracker import CameraMotion, Tracker
+from foveate.vision.tracker import CameraMotion, Detection, Tracker
 from foveate.vision.tracks.appearance import Look
-from foveate.vision.tracks.drawn import DrawnTrack
+from foveate.vision.tracks.drawn import DrawnTrack, within
 from foveate.vision.tracks.faces import FaceTracks, Sighting
 from foveate.vision.tracks.leads import LEAD_SPAN
 from foveate.vision.tracks.lock import Carry
@@ -102,7 +101,7 @@ class Pipeline:
         then = self._shot_at(self._poses.exposure_ns(found.t_ns), found.width, found.height, pixel_aspect)
         self._shot = self._shot or then
         carry = then.towards(self._shot)
-        self._faces.offer([box for face in found.faces if (box := carry(face.box))])
+        self._faces.offer([Detection(box, face.score) for face in found.faces if (box := carry(face.box))])
 
     def follow(self, track: int | None) -> None:
         """Follow that id, or with None choose afresh."""
@@ -117,9 +116,7 @@ class Pipeline:
         if self._shot is None:
             raise FoveateError("no picture has come from the camera yet.")
         width, height, _ = self._shot
-        left, top = max(box.x, 0), max(box.y, 0)
-        inside = Box(left, top, min(box.x + box.w, width) - left, min(box.y + box.h, height) - top)
-        if not (inside.w >= 1 and inside.h >= 1):
+        if (inside := within(box, width, height)) is None:
             raise FoveateError(f"the box covers no part of the {width}×{height} picture.")
         for track in self._last:
             is_face = self._faces.confirmed_s(track.id) is not None
@@ -172,18 +169,13 @@ class Pipeline:
 
     def warm_up(self) -> None:
         """Compile and load all that tracking may need, so that no frame has to wait for it."""
-        noise = np.random.default_rng(0).integers(0, 256, (120, 160), np.uint8)
-        frames = []
-        for luma in noise, np.full_like(noise, 128):
-            chroma = luma[::2, ::2].copy()
-            luma.flags.writeable = chroma.flags.writeable = False
-            frames.append(Frame((luma, chroma, chroma), 160, 120, "bt601"))
+        frames = practice_frames()
         box = Box(60, 40, 40, 40)
         Look.of(frames[0], box)
         self._faces.detector.near(frames[0], box, LEAD_SPAN)
         for tracker in self._new_tracker(), create_tracker("object"):
             tracker.init(frames[0], box)
-            for frame in frames:  # The second loses the target, which runs other code.
+            for frame in frames:
                 for _ in range(_WARM_UP_STEPS):
                     tracker.update(frame, CameraMotion(0.5, 0.0, 1.01))
 
@@ -242,6 +234,7 @@ def as_track(sighting: Sighting, view: View | None) -> Track:
         result.gamma,
         result.angle_deg,
         result.iterations,
+        result.axes_px,
     )
 
 

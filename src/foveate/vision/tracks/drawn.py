@@ -9,6 +9,13 @@ from foveate.vision.tracks.faces import Sighting
 from foveate.vision.tracks.lock import Carry, Lock
 
 
+def within(box: Box, width: int, height: int) -> Box | None:
+    """The part of `box` in a picture of this size. None if that is less than a pixel wide or high."""
+    left, top = max(box.x, 0), max(box.y, 0)
+    part = Box(left, top, min(box.x + box.w, width) - left, min(box.y + box.h, height) - top)
+    return part if part.w >= 1 and part.h >= 1 else None
+
+
 class DrawnTrack:
     """Starts at the first `step`, and lasts for as long as it is stepped."""
 

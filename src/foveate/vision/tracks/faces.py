@@ -7,10 +7,10 @@ from typing import NamedTuple
 from foveate.box import Box
 from foveate.video.frame import Frame
 from foveate.vision.detectors import Detector
-from foveate.vision.tracker import Result, Tracker
+from foveate.vision.tracker import Detection, Result, Tracker
 from foveate.vision.tracks.appearance import Look
 from foveate.vision.tracks.cuts import Layout, is_cut, layout_of
-from foveate.vision.tracks.identity import Holdings, identify, on_target
+from foveate.vision.tracks.identity import Holdings, identify, on_target, reunite
 from foveate.vision.tracks.leads import SURE_SCORE, Leads
 from foveate.vision.tracks.lock import Carry, Lock, faces_apart, same_face
 from foveate.vision.tracks.person import Person
@@ -58,7 +58,7 @@ class FaceTracks:
                 return person.lock.confirmed_s
         return None
 
-    def offer(self, faces: Sequence[Box]) -> None:
+    def offer(self, faces: Sequence[Detection]) -> None:
         """Take the faces of a recent whole-frame search, in the pixels of the last frame."""
         self._leads.replace(faces)
 
@@ -79,16 +79,17 @@ class FaceTracks:
         found = self._new_locks(frame, time_s, held, target)
         look = cache(lambda lock: Look.of(frame, lock.box))
         identify(held, list(found), look, time_s)
+        reunite(held, look, time_s, target)
         strangers = [
             (lock, look(lock)) for lock, searched in found.items() if searched and lock not in held.values()
         ]
 
         # No pixel is read from here on.
-        self._leads.commit()
+        self._leads.commit(time_s)
         self._restart = False
         for person, lock in held.items():
             person.advance(lock, time_s)
-        self._people += [Person(next(self._ids), lock, its, time_s) for lock, its in strangers]
+        self._people = [*held, *(Person(next(self._ids), lock, its, time_s) for lock, its in strangers)]
         return [_sighting(person) for person in self._reported(frame, time_s, target)]
 
     def learn(self, frame: Frame, time_s: float) -> None:

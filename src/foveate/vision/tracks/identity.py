@@ -6,7 +6,7 @@ from itertools import combinations
 
 from foveate.vision.tracks.appearance import Look
 from foveate.vision.tracks.lock import Lock, faces_apart, overlap
-from foveate.vision.tracks.matching import rematch
+from foveate.vision.tracks.matching import MARGIN, rematch
 from foveate.vision.tracks.person import Person
 
 Holdings = dict[Person, Lock | None]
@@ -34,7 +34,7 @@ def identify(held: Holdings, found: Sequence[Lock], look: Callable[[Lock], Look]
     ]
     for (a, here), (b, there) in combinations(places, 2):
         if faces_apart(here, there) < _CLOSE:
-            a.doubted_until_s = b.doubted_until_s = time_s + _DOUBT_S
+            a.doubted_until_s = b.doubted_until_s = a.met_until_s[b.id] = time_s + _DOUBT_S
     doubted = {
         person: live.get(person)
         for person in held
@@ -48,7 +48,9 @@ def identify(held: Holdings, found: Sequence[Lock], look: Callable[[Lock], Look]
     def cost(person: Person, lock: Lock) -> float:
         return person.unlikely(lock.box, look(lock), time_s) + _FACELESS * lock.faceless(time_s) - _STRANGER
 
-    rematch(doubted, found, cost)
+    # Trackers change hands only between those who met, which keeps the cost in a crowd linear.
+    pairs = [(a, b) for a, b in combinations(doubted, 2) if found or b.id in a.met_until_s]
+    rematch(doubted, pairs, found, cost)
     held.update({person: lock for person, lock in doubted.items() if lock or person in live})
 
     # A tracker slips to the side of a head that turns. The face that then shows beside it is nobody new.
@@ -60,6 +62,26 @@ def identify(held: Holdings, found: Sequence[Lock], look: Callable[[Lock], Look]
         ]
         if slipped and face not in held.values():
             held[min(slipped)[2]] = face
+
+
+def reunite(held: Holdings, look: Callable[[Lock], Look], time_s: float, target: int | None) -> None:
+    """Take out of `held` a newcomer who proves to be someone hidden, and hand their tracker over.
+
+    Whoever steps out from behind something shows its colours at first, and not their own clothes.
+    """
+    for newcomer, lock in on_target(held).items():
+        if time_s - newcomer.came_s > _DOUBT_S or newcomer.id == target:
+            continue
+        live = on_target(held)
+        odds = {
+            person: person.unlikely(lock.box, look(lock), time_s)
+            for person in held
+            if person not in live
+            and person.course.time_s < newcomer.came_s
+            and person.expected(newcomer.came_s)
+        }
+        if odds and odds[known := min(odds, key=odds.__getitem__)] < _STRANGER - MARGIN:
+            held[known] = held.pop(newcomer)
 
 
 def on_target(held: Holdings) -> dict[Person, Lock]:

@@ -14,12 +14,14 @@ LEAD_SPAN = 3.2
 SURE_SCORE = 0.7
 """A close look that scores this much has seen a face."""
 
+_AS_SURE = 0.95
+"""So has one that scores this share of what the search did, since users may set its threshold lower."""
 _LOOKS = 8
 """The most leads looked at in one frame, largest first. It bounds the delay when a crowd comes into view."""
 _TRIES = 3
 """Frames in which a face must turn up again."""
-_PROBE_FRAMES = 4
-"""Each place where a face should be, and is not, gets a look every so many frames."""
+_PROBE_FRAMES, _SLOW_FRAME_S = 4, 0.09
+"""Each place where a face should be, and is not, gets a look every so many frames, or in each slow one."""
 _COVERED = 0.5
 """A face that overlaps a tracked one more than this is a part of it."""
 
@@ -34,6 +36,7 @@ class Find(NamedTuple):
 
 class _Lead(NamedTuple):
     box: Box
+    score: float
     tries: int = _TRIES
 
 
@@ -42,9 +45,10 @@ class Leads:
         self._leads: list[_Lead] = []
         self._open: list[_Lead] = []
         self._frames = 0
+        self._time_s = 0.0
 
-    def replace(self, faces: Sequence[Box]) -> None:
-        self._leads = sorted(map(_Lead, faces), key=lambda lead: -lead.box.area)
+    def replace(self, faces: Sequence[Detection]) -> None:
+        self._leads = sorted((_Lead(*face) for face in faces), key=lambda lead: -lead.box.area)
 
     def carry(self, carry: Carry) -> None:
         self._leads = [lead._replace(box=box) for lead in self._leads if (box := carry(lead.box))]
@@ -64,11 +68,11 @@ class Leads:
         picture = Box(0, 0, frame.width, frame.height)
         finds: list[Find] = []
 
-        def look_at(box: Box, *, searched: bool) -> bool:
+        def look_at(box: Box, least_score: float, *, searched: bool) -> bool:
             faces = [
                 face
                 for face in detector.near(frame, box, LEAD_SPAN)
-                if face.score >= SURE_SCORE
+                if face.score >= least_score
                 and face.box.shared_area(picture)
                 and not _confirms(face.box, locks, time_s)
                 and not any(overlap(face.box, find.face.box) > _COVERED for find in finds)
@@ -80,18 +84,21 @@ class Leads:
                 finds.append(Find(min(faces, key=lambda face: faces_apart(face.box, box)), searched))
             return bool(faces)
 
-        missed = [lead for lead in self._leads[:_LOOKS] if not look_at(lead.box, searched=True)]
-        self._open = self._leads[_LOOKS:] + [_Lead(box, tries - 1) for box, tries in missed if tries > 1]
+        self._open = self._leads[_LOOKS:]
+        for box, score, tries in self._leads[:_LOOKS]:
+            if not look_at(box, min(_AS_SURE * score, SURE_SCORE), searched=True) and tries > 1:
+                self._open.append(_Lead(box, score, tries - 1))
         places = [*hidden, *(lock.box for lock in locks if lock.faceless(time_s))]
-        for box in places[self._frames % _PROBE_FRAMES :: _PROBE_FRAMES]:
+        stride = 1 if time_s - self._time_s > _SLOW_FRAME_S else _PROBE_FRAMES
+        for box in places[self._frames % stride :: stride]:
             if box.shared_area(picture):
-                look_at(box, searched=False)
+                look_at(box, SURE_SCORE, searched=False)
         return finds
 
-    def commit(self) -> None:
+    def commit(self, time_s: float) -> None:
         """The frame of the last `pursue` was whole."""
         self._leads = self._open
-        self._frames += 1
+        self._frames, self._time_s = self._frames + 1, time_s
 
 
 def _confirms(face: Box, locks: Sequence[Lock], time_s: float) -> bool:

@@ -1,7 +1,6 @@
 """Who gets which tracker, when people meet, hide and reappear."""
 
 from collections.abc import Callable, Hashable, Sequence
-from itertools import combinations
 from typing import TypeVar
 
 _P = TypeVar("_P", bound=Hashable)
@@ -11,8 +10,13 @@ MARGIN = 1.0
 """What a change must gain, so that noise does not pass an id back and forth."""
 
 
-def rematch(held: dict[_P, _L | None], free: Sequence[_L], cost: Callable[[_P, _L], float]) -> None:
-    """Improve `held` in place, by the best single exchange or take-over, until none gains enough.
+def rematch(
+    held: dict[_P, _L | None],
+    pairs: Sequence[tuple[_P, _P]],
+    free: Sequence[_L],
+    cost: Callable[[_P, _L], float],
+) -> None:
+    """Improve `held` in place, by the best exchange within one of `pairs` or take-over, while one gains enough.
 
     Holding nothing costs 0, so someone empty-handed takes a free item only at a negative cost. Nobody gives
     an item up unless another takes it or a better one is free.
@@ -24,7 +28,7 @@ def rematch(held: dict[_P, _L | None], free: Sequence[_L], cost: Callable[[_P, _
     spare = list(free)
     while True:
         best_gain, swap, take = 0.0, None, None
-        for a, b in combinations(held, 2):
+        for a, b in pairs:
             gain = price(a, held[a]) + price(b, held[b]) - price(a, held[b]) - price(b, held[a]) - MARGIN
             if gain > best_gain:
                 best_gain, swap = gain, (a, b)

@@ -1,6 +1,6 @@
 """What an id stands for: where someone was, how they moved, and what they look like."""
 
-from math import exp, inf, log
+from math import exp, hypot, inf, log
 from typing import NamedTuple
 
 from foveate.box import Box
@@ -33,6 +33,8 @@ _TOP_SPEED = 15.0
 """Face widths a second. A faster step is the tracker jumping, and no walk."""
 _SPREAD, _SPREAD_PER_S, _MOST_SPREAD = 0.5, 1.5, 3.5
 """How many faces from the expected place someone typically turns up: at once, per second, and at most."""
+_STEADY_PER_S, _STEADY_PER_FACE = 0.3, 0.2
+"""Most people keep standing or walking. They stray only this many faces a second, and per face walked."""
 _FAR = 5.5
 """The most that the place counts against someone who has been gone for `COAST_S`, so that looks decide."""
 _FADE_S = 2.0
@@ -69,7 +71,12 @@ class Course(NamedTuple):
         """The negative log likelihood of being in `box`, counted from 0 for an unbroken track."""
         elapsed_s = max(time_s - self.time_s, 0.0)
         spread = min(_SPREAD + _SPREAD_PER_S * elapsed_s, _MOST_SPREAD)
-        place = (faces_apart(self.at(time_s), box) / spread) ** 2 / 2
+        steady_spread = _SPREAD + (_STEADY_PER_S + _STEADY_PER_FACE * hypot(self.vx, self.vy)) * elapsed_s
+        steady = self.box.shifted(self.vx * elapsed_s * self.box.w, self.vy * elapsed_s * self.box.w)
+        place = min(
+            (faces_apart(self.at(time_s), box) / spread) ** 2 / 2,
+            (faces_apart(steady, box) / steady_spread) ** 2 / 2 + 2 * log(steady_spread / spread),
+        )
         size = (log(box.area / self.box.area) / 2 / (_SIZE_SPREAD + _SIZE_SPREAD_PER_S * elapsed_s)) ** 2 / 2
         near = place + size + log(spread / _SPREAD)
         if elapsed_s < COAST_S:
@@ -81,6 +88,7 @@ class Person:
     def __init__(self, number: int, lock: Lock, look: Look, time_s: float) -> None:
         self.id = number
         self.lock: Lock | None = lock
+        self.came_s = time_s
         self.seen = True
         self.box = lock.box
         """Where the face is, or is expected to be."""
@@ -88,6 +96,8 @@ class Person:
         """Up to the last sighting."""
         self.doubted_until_s = -inf
         """Until then, this person's tracker may be on someone else."""
+        self.met_until_s: dict[int, float] = {}
+        """The same for each later id that this person has met."""
         self.learnt_s = time_s
         self._look = look
         self._sure_course = self.course
@@ -119,6 +129,7 @@ class Person:
         else:
             self.seen, self.box = False, self.course.at(time_s)
         self.lock = lock
+        self.met_until_s = {other: until_s for other, until_s in self.met_until_s.items() if until_s > time_s}
 
     def learn(self, look: Look, time_s: float) -> None:
         self._look, self.learnt_s = self._look.blended(look, _LEARN_SHARE), time_s
