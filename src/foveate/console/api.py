@@ -1,0 +1,125 @@
+"""The HTTP API. An action's body holds the fields of the request that the CLI would send."""
+
+import asyncio
+from typing import Any, get_args
+
+import msgspec
+from aiohttp import web
+
+from foveate.bus import requests
+from foveate.console import downloads
+from foveate.console.feeds import WIDTHS, Feeds, Watcher
+from foveate.console.history import History
+from foveate.console.scene import glance
+from foveate.console.viewer import Viewer
+from foveate.errors import FoveateError, UsageError
+from foveate.vision.methods import METHODS
+from foveate.vision.settings import DetectorName, TargetRule
+
+MAX_WATCHERS = 32
+_BODY_S = 10.0
+_PICTURE_S = 10.0
+
+_OF_DAEMON = (requests.Adjust, requests.Reload)
+_OF_CAMERAS = (requests.Follow, *get_args(requests.ControlRequest))
+_ACTIONS: dict[str, Any] = {schema.__name__.lower(): schema for schema in (*_OF_DAEMON, *_OF_CAMERAS)}
+
+
+def reply(data: object, status: int = 200) -> web.Response:
+    return web.Response(
+        body=msgspec.json.encode(data) + b"\n", status=status, content_type="application/json"
+    )
+
+
+class Api:
+    def __init__(self, feeds: Feeds, history: History) -> None:
+        self._feeds, self._line, self._history = feeds, feeds.line, history
+        self._downloads = downloads.Downloads()
+
+    def routes(self) -> list[web.RouteDef]:
+        def one_of(schemas: tuple[type, ...]) -> str:
+            return "|".join(name for name, schema in _ACTIONS.items() if schema in schemas)
+
+        return [
+            web.get("/metrics", self._metrics),
+            web.get("/api/status", self._status),
+            web.get("/api/events", self._events),
+            web.get("/api/choices", self._choices),
+            web.get(f"/api/{{kind:{'|'.join(downloads.KINDS)}}}", self._download, allow_head=False),
+            web.post(f"/api/{{action:{one_of(_OF_DAEMON)}}}", self._act),
+            web.get("/api/cameras/{camera}", self._scene),
+            web.get("/api/cameras/{camera}/picture.jpg", self._picture),
+            web.get("/api/cameras/{camera}/live", self._live),
+            web.post(f"/api/cameras/{{camera}}/{{action:{one_of(_OF_CAMERAS)}}}", self._act),
+        ]
+
+    async def _metrics(self, request: web.Request) -> web.Response:
+        from foveate.console import metrics  # Most boxes are never scraped.
+
+        return await metrics.scrape(request, self._feeds, self._history)
+
+    async def _status(self, _: web.Request) -> web.Response:
+        return reply(await self._line.status())
+
+    async def _events(self, request: web.Request) -> web.Response:
+        kept = list(self._history.events)
+        return reply(kept[-_number(request, "last", len(kept) or 1, 10**6) :])
+
+    async def _choices(self, _: web.Request) -> web.Response:
+        return reply({"method": METHODS, "detector": get_args(DetectorName), "choose": get_args(TargetRule)})
+
+    async def _download(self, request: web.Request) -> web.Response:
+        minutes = _number(request, "minutes", 5, downloads.MAX_MINUTES)
+        camera = await self._known(request.query["camera"]) if "camera" in request.query else None
+        return await self._downloads.fetch(request.match_info["kind"], minutes, camera)
+
+    async def _act(self, request: web.Request) -> web.Response:
+        try:
+            body = await asyncio.wait_for(request.read(), _BODY_S)
+            action = msgspec.json.decode(body.strip() or b"{}", type=_ACTIONS[request.match_info["action"]])
+        except TimeoutError:
+            raise web.HTTPRequestTimeout(text=f"the body did not come within {_BODY_S:g} s.") from None
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"the body must be a JSON object of this action's fields: {error}.") from None
+        if camera := request.match_info.get("camera"):
+            if action.camera not in ("", camera):
+                raise UsageError("the body names another camera than the address does. Leave it out.")
+            action = msgspec.structs.replace(action, camera=await self._known(camera))
+        return reply({"result": await self._line.ask(action)})
+
+    async def _scene(self, request: web.Request) -> web.Response:
+        return reply(await glance(self._line, await self._known(request.match_info["camera"])))
+
+    async def _picture(self, request: web.Request) -> web.Response:
+        camera, width = await self._watched(request)
+        watcher = Watcher(width, credit=1)
+        with self._feeds.watching(camera, watcher):
+            try:
+                picture = await asyncio.wait_for(watcher.pictures.get(), _PICTURE_S)
+            except TimeoutError:
+                raise FoveateError(f"camera {camera} gave no picture within {_PICTURE_S:g} s.") from None
+        return web.Response(body=picture.jpeg, content_type="image/jpeg")
+
+    async def _live(self, request: web.Request) -> web.WebSocketResponse:
+        return await Viewer(self._feeds, *await self._watched(request)).serve(request)
+
+    async def _watched(self, request: web.Request) -> tuple[str, int]:
+        camera = await self._known(request.match_info["camera"])
+        if self._feeds.watchers >= MAX_WATCHERS:
+            raise web.HTTPTooManyRequests(text=f"the console has {MAX_WATCHERS} viewers already. Close one.")
+        return camera, _number(request, "width", WIDTHS[-1], 10**5)
+
+    async def _known(self, camera: str) -> str:
+        cameras = (await self._line.status())["config"]["cameras"]
+        if camera not in cameras:
+            raise web.HTTPNotFound(
+                text=f"there is no camera {camera[:40]!r}. Name one of {', '.join(cameras)}."
+            )
+        return camera
+
+
+def _number(request: web.Request, name: str, default: int, most: int) -> int:
+    text = request.query.get(name, str(default))
+    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= most):
+        raise UsageError(f"`{name}` must be a whole number from 1 to {most}.")
+    return int(text)

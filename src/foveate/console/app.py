@@ -1,0 +1,76 @@
+"""The web application: the page, the API and the health check, all behind one gate."""
+
+from importlib.resources import files
+from pathlib import PurePath
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from foveate.console.access import Gate
+from foveate.console.api import Api, reply
+from foveate.console.feeds import Feeds
+from foveate.console.history import History
+from foveate.console.line import SilenceError
+from foveate.errors import FoveateError, UsageError
+
+MAX_BODY_BYTES = 64 * 1024
+
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+    "Server": "foveate",
+}
+
+
+def create_app(gate: Gate, feeds: Feeds, history: History) -> web.Application:
+    # Read now, so that an upgrade under a running daemon cannot mix two versions.
+    page = {file.name: file.read_bytes() for file in (files("foveate.console") / "page").iterdir()}
+
+    async def serve_page(request: web.Request) -> web.Response:
+        if (name := request.match_info.get("name", "index.html")) not in page:
+            raise web.HTTPNotFound
+        return web.Response(body=page[name], content_type=_TYPES.get(PurePath(name).suffix), charset="utf-8")
+
+    async def check_health(request: web.Request) -> web.Response:
+        try:
+            status = await feeds.line.status()
+            well, summary = all(row["state"] == "running" for row in status["workers"]), status["summary"]
+        except FoveateError as error:
+            well, summary = False, str(error)
+        return reply(
+            {"ok": well} | ({"summary": summary} if gate.admits(request) else {}), 200 if well else 503
+        )
+
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            gate.refuse_strangers(request)
+            if request.match_info.handler not in (serve_page, check_health):
+                gate.require_token(request)
+            if (request.content_length or 0) > MAX_BODY_BYTES:
+                raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
+            return await handler(request)
+        except web.HTTPError as error:
+            response = reply({"error": error.text}, error.status)
+            response.headers.update({k: v for k, v in error.headers.items() if k != "Content-Type"})
+            return response
+        except FoveateError as error:
+            status = 400 if isinstance(error, UsageError) else 503 if isinstance(error, SilenceError) else 409
+            return reply({"error": str(error)}, status)
+        except (ConnectionError, web.RequestPayloadError):
+            return reply({"error": "the body was cut short or garbled."}, 400)
+
+    async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(_HEADERS)
+
+    app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
+    app.on_response_prepare.append(add_headers)
+    app.add_routes([web.get("/", serve_page), web.get("/page/{name}", serve_page)])
+    app.add_routes([web.get("/healthz", check_health), *Api(feeds, history).routes()])
+    return app

@@ -1,0 +1,92 @@
+"""The console's line to the daemon: requests, and messages for as long as somebody listens."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import zmq
+import zmq.asyncio
+
+from foveate.bus.codec import KIND_OF, pack, topic, unpack
+from foveate.bus.messages import Message
+from foveate.bus.requests import Answer, Request, Status
+from foveate.bus.sockets import CONTROL, Subscriber, address, open_socket
+from foveate.errors import FoveateError, UsageError
+
+ANSWER_S = 5.0
+
+_M = TypeVar("_M", bound=Message)
+
+
+class SilenceError(FoveateError):
+    """The daemon does not answer."""
+
+
+class Line:
+    def __init__(self, folder: Path) -> None:
+        self.config: dict[str, Any] = {}
+        """The daemon's settings, as of the last `status`."""
+        self._folder = folder
+        self._subscriber = Subscriber(folder, ())
+        self._listeners: dict[tuple[type[Message], str | None], list[Callable[[Any], object]]] = {}
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(self._subscriber.socket.fileno(), self._deliver)
+
+    async def ask(self, request: Request) -> Any:
+        """The request's result. A refusal raises FoveateError with the daemon's reason."""
+        try:
+            data = pack(request)
+        except (OverflowError, ValueError, RecursionError):
+            raise UsageError("the request holds a number that is too large, or nests too deeply.") from None
+        with open_socket(zmq.REQ) as socket:
+            socket.connect(address(self._folder, CONTROL))
+            socket.send(data)
+            poller = zmq.asyncio.Poller()
+            poller.register(socket, zmq.POLLIN)
+            if not await poller.poll(ANSWER_S * 1000):
+                raise SilenceError(f"the daemon did not answer within {ANSWER_S:g} s.")
+            answer = unpack(socket.recv(), Answer)
+        if not answer.ok:
+            raise (UsageError if answer.usage else FoveateError)(answer.error)
+        return answer.result
+
+    async def status(self) -> dict[str, Any]:
+        status: dict[str, Any] = await self.ask(Status())
+        self.config = status["config"]
+        return status
+
+    @contextmanager
+    def listening(self, schema: type[_M], sender: str | None, hear: Callable[[_M], object]) -> Iterator[None]:
+        """Outside this block the daemon does not even send those messages here."""
+        socket, name = self._subscriber.socket, topic(KIND_OF[schema], sender)
+        listeners = self._listeners.setdefault((schema, sender), [])
+        listeners.append(hear)
+        socket.subscribe(name)  # ZeroMQ counts subscriptions to the same topic.
+        self._loop.call_soon(self._deliver)  # Any use of the socket can swallow the descriptor's signal.
+        try:
+            yield
+        finally:
+            listeners.remove(hear)
+            if not socket.closed:
+                socket.unsubscribe(name)
+                self._loop.call_soon(self._deliver)
+
+    async def next(self, schema: type[_M], sender: str, timeout_s: float) -> _M | None:
+        heard: asyncio.Queue[_M] = asyncio.Queue()
+        with self.listening(schema, sender, heard.put_nowait), suppress(TimeoutError):
+            return await asyncio.wait_for(heard.get(), timeout_s)
+        return None
+
+    def close(self) -> None:
+        self._loop.remove_reader(self._subscriber.socket.fileno())
+        self._subscriber.close()
+
+    def _deliver(self) -> None:
+        if not self._subscriber.socket.closed and (messages := self._subscriber.messages()):
+            self._loop.call_soon(self._deliver)  # The descriptor signals again only after an empty read.
+            for message in messages:
+                for sender in message.sender, None:
+                    for hear in self._listeners.get((type(message), sender), ()):
+                        hear(message)

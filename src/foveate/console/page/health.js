@@ -1,0 +1,64 @@
+// The workers' health, and the list of events.
+
+import { byId, element, onChange, show } from "./dom.js";
+
+const EVENT_TONES = {
+  good: ["acquired", "switched", "following", "recovered", "resumed"],
+  wary: ["lost", "waiting", "paused", "yielded", "stopped"],
+  bad: ["fault", "restart", "stall", "refused"],
+  busy: ["manual", "adjusted", "reloaded"],
+};
+
+/** Whether a worker or a sender is one camera's or the whole box's, and not another camera's. */
+export function concerns(name, camera, cameras) {
+  const served = name.split("/").at(-1).split("+");
+  return served.includes(camera) || !served.some((other) => cameras.includes(other));
+}
+
+export const toneOf = ({ state, fault }) => (state === "running" ? (fault ? "wary" : "good") : fault ? "bad" : "wary");
+
+function rowsOf(worker) {
+  const figure = (value, digits) => element("td", {}, value?.toFixed(digits) ?? "–");
+  const drops = Object.entries(worker.drops ?? {});
+  const dataset = { tone: toneOf(worker) };
+  const trouble = [
+    worker.state !== "running" && worker.state,
+    worker.restarts && `${worker.restarts} restart${worker.restarts > 1 ? "s" : ""}`,
+    worker.fault,
+  ].filter(Boolean);
+  const row = element(
+    "tr",
+    { dataset, title: worker.memory_mb ? `${worker.memory_mb.toFixed(0)} MB resident` : "" },
+    element("td", { className: "dot" }, worker.name.split("/")[0]),
+    figure(worker.rate_hz, 0),
+    figure(worker.latency_ms, 1),
+    element("td", {}, worker.cpu === null ? "–" : `${(worker.cpu * 100).toFixed(0)}%`),
+    element(
+      "td",
+      { title: drops.map(([cause, count]) => `${cause}: ${count}`).join("\n") },
+      drops.reduce((sum, [, count]) => sum + count, 0),
+    ),
+  );
+  if (!trouble.length) return [row];
+  return [row, element("tr", { dataset }, element("td", { colSpan: 5 }, trouble.join(" · ")))];
+}
+
+export function showHealth(status, workers) {
+  const tones = status.workers.map(toneOf);
+  show(byId("summary"), status.summary, ["bad", "wary"].find((tone) => tones.includes(tone)) ?? "good");
+  byId("workers").replaceChildren(...workers.flatMap(rowsOf));
+}
+
+export const showEvents = onChange((events) => {
+  const items = events.map(({ event, reason, track, wall_ns: wallNs }) => {
+    const tone = Object.keys(EVENT_TONES).find((name) => EVENT_TONES[name].includes(event)) ?? "plain";
+    return element(
+      "li",
+      { dataset: { tone } },
+      element("span", { className: "dot" }, track === null ? event : `${event} · ${track}`),
+      element("time", { className: "faint" }, new Date(wallNs / 1e6).toLocaleTimeString([], { hour12: false })),
+      element("p", { className: "faint" }, reason),
+    );
+  });
+  byId("events").replaceChildren(...items.reverse());
+});

@@ -1,0 +1,127 @@
+// What is drawn over the picture: zones, the fovea, tracks, and the box being dragged.
+
+import { COLOURS, FONT } from "./dom.js";
+import { Room } from "./room.js";
+
+export const ZONE_COLOURS = { start: COLOURS.blue, exclude: COLOURS.red };
+const TURN = 2 * Math.PI;
+const SHADE = "#0008";
+
+export const centreOf = ([x, y, w, h]) => [x + w / 2, y + h / 2];
+
+/** Where source pixels fall on the canvas: `focus` lies at `middle`, and a pixel is `scale` high. */
+export class Lens {
+  constructor(focus, middle, scale, aspect) {
+    Object.assign(this, { focus, middle, scales: [scale * aspect, scale] });
+  }
+
+  onCanvas = (point) => point.map((value, i) => this.middle[i] + (value - this.focus[i]) * this.scales[i]);
+  inSource = (point) => point.map((value, i) => this.focus[i] + (value - this.middle[i]) / this.scales[i]);
+  rectangle = ([x, y, w, h]) => [...this.onCanvas([x, y]), w * this.scales[0], h * this.scales[1]];
+}
+
+/** Strokes the present path on a dark edge, so that it shows on any picture. */
+function stroke(context, colour, width, dashes = []) {
+  context.setLineDash(dashes);
+  for (const [style, extra] of [["#0005", 2], [colour, 0]]) {
+    Object.assign(context, { strokeStyle: style, lineWidth: width + extra });
+    context.stroke();
+  }
+  context.setLineDash([]);
+}
+
+export function label(context, text, x, y, colour, ground = SHADE) {
+  Object.assign(context, { font: `600 12px ${FONT}`, textAlign: "center", textBaseline: "middle" });
+  const width = Math.max(context.measureText(text).width + 14, 22);
+  context.beginPath();
+  context.roundRect(x - width / 2, y - 10, width, 20, 10);
+  context.fillStyle = ground;
+  context.fill();
+  context.fillStyle = colour;
+  context.fillText(text, x, y + 0.5);
+}
+
+export function drawZones(context, lens, scene, zones) {
+  const room = Room.of(scene);
+  if (!room) return;
+  const trace = (lines) => {
+    context.beginPath();
+    for (const line of lines) {
+      line.forEach((point, index) => context[index ? "lineTo" : "moveTo"](...lens.onCanvas(point)));
+    }
+  };
+  for (const zone of zones) {
+    const { cells, border } = room.outline(zone);
+    const colour = ZONE_COLOURS[zone.kind];
+    trace(cells);
+    context.fillStyle = `${colour}2c`;
+    context.fill();
+    trace(border);
+    stroke(context, colour, 2);
+    const seen = border.flat().filter(([x, y]) => x > 0 && x < scene.width && y > 0 && y < scene.height);
+    if (seen.length) {
+      const [xs, ys] = [0, 1].map((axis) => seen.map((point) => point[axis]));
+      const [x, y] = lens.onCanvas([(Math.min(...xs) + Math.max(...xs)) / 2, Math.min(...ys)]);
+      label(context, zone.name, x, y + 18, "#fff");
+    }
+  }
+}
+
+export function drawFovea(context, lens, [x, y, radius]) {
+  const [cx, cy] = lens.onCanvas([x, y]);
+  const reach = radius * lens.scales[0];
+  context.beginPath();
+  context.arc(cx, cy, reach, 0, TURN);
+  stroke(context, "#fffb", 1, [3, 5]);
+  context.beginPath();
+  for (const [across, down] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
+    context.moveTo(cx + across * reach, cy + down * reach);
+    context.lineTo(cx + across * (reach + 8), cy + down * (reach + 8));
+  }
+  stroke(context, "#fffd", 1.5);
+}
+
+function traceEllipse(context, lens, track) {
+  const [length, breadth] = track.axes_px ?? track.box.slice(2);
+  const turn = track.axes_px ? ((track.angle_deg ?? 0) * Math.PI) / 180 : 0;
+  context.save();
+  context.translate(...lens.onCanvas(centreOf(track.box)));
+  context.scale(...lens.scales);
+  context.ellipse(0, 0, Math.abs(length) / 2, Math.abs(breadth) / 2, turn, 0, TURN);
+  context.restore();
+}
+
+function traceCorners(context, lens, track) {
+  const [x, y, w, h] = lens.rectangle(track.box);
+  const arm = Math.min(w, h) / 4;
+  for (const [cx, across] of [[x, arm], [x + w, -arm]]) {
+    for (const [cy, down] of [[y, arm], [y + h, -arm]]) {
+      context.moveTo(cx + across, cy);
+      context.lineTo(cx, cy);
+      context.lineTo(cx, cy + down);
+    }
+  }
+}
+
+export function drawTracks(context, lens, scene, asEllipses) {
+  for (const track of scene.tracks) {
+    const followed = track.id === scene.target;
+    const coasting = track.state === "coasting";
+    const colour = coasting ? COLOURS.amber : followed ? COLOURS.accent : "#fff";
+    context.beginPath();
+    (asEllipses ? traceEllipse : traceCorners)(context, lens, track);
+    stroke(context, colour, followed ? 2.5 : 1.5, coasting ? [5, 4] : []);
+    const [x, y, w, h] = lens.rectangle(track.box);
+    const text = `${track.id}${coasting ? " · unseen" : followed ? " · target" : ""}`;
+    const colours = followed ? [COLOURS["on-accent"], colour] : [colour];
+    label(context, text, x + w / 2, y > 32 ? y - 20 : y + h + 20, ...colours);
+  }
+}
+
+export function drawBand(context, lens, box, colour) {
+  context.beginPath();
+  context.rect(...lens.rectangle(box));
+  context.fillStyle = `${colour}22`;
+  context.fill();
+  stroke(context, colour, 1.5, [6, 4]);
+}

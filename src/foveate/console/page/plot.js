@@ -1,0 +1,72 @@
+// The pointing error over the last half minute, against the fovea.
+
+import { COLOURS, FONT, byId, freshContext, show } from "./dom.js";
+
+const SPAN_S = 30;
+const GAP_S = 1;
+const RANGES = [0.5, 1, 2, 5, 10, 20, 50, 100];
+const AXIS_PX = 38;
+
+/** In degrees from the fovea's centre or, with no head to give angles, in percent of the picture. */
+function sampleOf(scene) {
+  if (scene.fovea) {
+    const halfView = Math.tan((scene.pose.view_deg * Math.PI) / 360);
+    const fovea = (Math.atan((2 * halfView * scene.fovea[2]) / scene.width) * 180) / Math.PI;
+    return { unit: "°", fovea, error: scene.error_deg };
+  }
+  const box = scene.tracks.find(({ id, state }) => id === scene.target && state === "tracked")?.box;
+  const error = box && [(box[0] + box[2] / 2) / scene.width - 0.5, 0.5 - (box[1] + box[3] / 2) / scene.height];
+  return { unit: "%", fovea: 0, error: error?.map((share) => share * 100) };
+}
+
+export class Plot {
+  #samples = [];
+
+  add(scene) {
+    const sample = { at: performance.now() / 1000, ...sampleOf(scene) };
+    if (this.#samples.at(-1)?.unit !== sample.unit) this.clear();
+    this.#samples.push(sample);
+    while (this.#samples[0].at < sample.at - SPAN_S) this.#samples.shift();
+  }
+
+  clear() {
+    this.#samples = [];
+  }
+
+  draw() {
+    const now = performance.now() / 1000;
+    const samples = this.#samples.filter(({ at }) => at > now - SPAN_S);
+    const { unit = "°", fovea = 0 } = samples.at(-1) ?? {};
+    const errors = samples.filter(({ error }) => error).map(({ error }) => error);
+    const peak = Math.max(fovea * 1.2, ...errors.flat().map(Math.abs)) || 5;
+    const range = RANGES.find((limit) => limit >= peak) ?? peak;
+    const rms = Math.sqrt(errors.reduce((sum, [pan, tilt]) => sum + pan ** 2 + tilt ** 2, 0) / errors.length);
+    show(byId("rms"), errors.length ? `RMS ${rms.toFixed(1)}${unit}` : "");
+
+    const [context, width, height] = freshContext(byId("plot"));
+    const x = (at) => width - ((now - at) / SPAN_S) * (width - AXIS_PX);
+    const y = (value) => 8 + ((1 - value / range) / 2) * (height - 28);
+    Object.assign(context, { font: `11px ${FONT}`, textBaseline: "middle", textAlign: "right", lineJoin: "round" });
+    context.fillStyle = `${COLOURS.accent}12`;
+    context.fillRect(AXIS_PX, y(fovea), width, y(-fovea) - y(fovea));
+    for (const value of [range, 0, -range]) {
+      context.fillStyle = COLOURS.line;
+      context.fillRect(AXIS_PX, Math.round(y(value)), width, 1);
+      context.fillStyle = COLOURS.faint;
+      context.fillText(`${value}${unit}`.replace("-", "−"), AXIS_PX - 8, y(value));
+    }
+    for (const ago of [0, 10, 20]) context.fillText(ago ? `−${ago} s` : "now", x(now - ago), height - 6);
+    context.textAlign = "left";
+    if (fovea) context.fillText("fovea", AXIS_PX + 6, y(fovea) + 9);
+
+    for (const [axis, colour] of [[1, COLOURS.blue], [0, COLOURS.accent]]) {
+      context.beginPath();
+      samples.forEach(({ at, error }, index) => {
+        const joined = samples[index - 1]?.error && at - samples[index - 1].at < GAP_S;
+        if (error) context[joined ? "lineTo" : "moveTo"](x(at), y(error[axis]));
+      });
+      Object.assign(context, { strokeStyle: colour, lineWidth: 1.5 });
+      context.stroke();
+    }
+  }
+}

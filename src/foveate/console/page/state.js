@@ -1,0 +1,47 @@
+// The card that says what the camera is doing and why, and whom it sees.
+
+import { byId, degrees, element, onChange, show } from "./dom.js";
+
+const TONES = {
+  good: ["pursuit", "rest", "step", "tracking"],
+  busy: ["saccade", "manual", "home"],
+  wary: ["paused", "coast", "wait", "widen"],
+  bad: ["offline", "blind", "runaway", "no video"],
+};
+
+const showTracks = onChange((tracks, target) => {
+  const list = byId("tracks");
+  // Buttons stay while their tracks do, or a click would often land on one that has just been replaced.
+  const kept = new Map([...list.children].map((button) => [Number(button.value), button]));
+  for (const [id, state] of tracks) {
+    const button = kept.get(id) ?? list.appendChild(element("button", { value: id, title: `Follow ${id}` }, id));
+    button.dataset.state = state;
+    button.setAttribute("aria-pressed", id === target);
+    kept.delete(id);
+  }
+  for (const button of kept.values()) button.remove();
+});
+
+function modeOf(scene, hasHead) {
+  if (!scene) return ["no video", "no picture comes from this camera"];
+  if (scene.pose) return [scene.pose.mode, scene.pose.reason];
+  if (hasHead) return ["offline", "the head has not said where it points"];
+  return [scene.target === null ? "watching" : "tracking", "this camera has no head to steer"];
+}
+
+/** `scene` is null while no pictures come. */
+export function showState(scene, hasHead) {
+  const pose = scene?.pose;
+  const [mode, reason] = modeOf(scene, hasHead);
+  show(byId("mode"), mode, Object.keys(TONES).find((tone) => TONES[tone].includes(mode)) ?? "plain");
+  show(byId("reason"), reason);
+  show(byId("pan"), pose ? degrees(pose.pan) : "–");
+  show(byId("tilt"), pose ? degrees(pose.tilt) : "–");
+  show(byId("zoom"), pose ? `${pose.zoom.toFixed(1)}×` : "–");
+  const pause = byId("pause");
+  pause.value = mode === "paused" || mode === "manual" ? "resume" : "pause";
+  pause.classList.toggle("primary", pause.value === "resume");
+  show(pause, pause.value === "resume" ? "Resume" : "Pause");
+  pause.hidden = byId("pose").hidden = byId("steering").hidden = !hasHead;
+  showTracks(scene?.tracks.map(({ id, state }) => [id, state]) ?? [], scene?.target);
+}

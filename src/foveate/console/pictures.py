@@ -1,0 +1,36 @@
+"""JPEGs of the frames in a ring. This is imported with the first viewer, as OpenCV takes memory."""
+
+from dataclasses import replace
+
+import cv2
+
+from foveate.box import Box
+from foveate.video.convert import to_bgr
+from foveate.video.frame import Frame
+
+QUALITY = 80
+CLOSE_UP_SPAN = 2.2
+"""The side of a close-up, in sides of the target's box. It covers what the page's face views show."""
+CLOSE_UP_PX = 480
+
+
+def whole(frame: Frame, width: int) -> bytes:
+    """The frame, no wider than `width`. Raises TornFrameError."""
+    image = to_bgr(frame, min(width, frame.width))
+    return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, QUALITY))[1].tobytes()
+
+
+def close_up(frame: Frame, box: Box) -> tuple[Box, bytes] | None:
+    """The surroundings of `box` in the detail that a scaled-down picture has lost, and where they lie."""
+    side = CLOSE_UP_SPAN * max(box.w, box.h)
+    around = Box.around(*box.centre, side, side)
+    across, down = frame.chroma_shift
+    left, top = max(int(around.x), 0) >> across << across, max(int(around.y), 0) >> down << down
+    width = min(int(around.x + side), frame.width) - left
+    height = min(int(around.y + side), frame.height) - top
+    if min(width, height) < 2:
+        return None
+    first, *chroma = frame.planes
+    planes = (first[top:, left:], *(plane[top >> down :, left >> across :] for plane in chroma))
+    part = replace(frame, planes=planes, width=width, height=height)
+    return Box(left, top, width, height), whole(part, CLOSE_UP_PX)

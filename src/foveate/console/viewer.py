@@ -1,0 +1,87 @@
+"""One page's WebSocket: pictures go out, and receipts and moves by hand come in."""
+
+import asyncio
+import struct
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import msgspec
+from aiohttp import WSMsgType, web
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from foveate.bus.requests import Move, Stop
+from foveate.console.feeds import Feeds, Picture, Watcher
+from foveate.errors import FoveateError
+
+PROTOCOL = "foveate.1"
+IN_FLIGHT = 2
+"""Pictures on their way to one viewer. A slow link gets fewer pictures, and never older ones."""
+_HEARTBEAT_S = 20.0
+_MAX_NOTE_BYTES = 1024
+
+
+class _Shown(Struct, tag_field="request", tag="shown"):
+    """The page has drawn a picture, and wants the next one this wide."""
+
+    width: Annotated[int, Meta(ge=1)]
+
+
+_NOTES: msgspec.json.Decoder[_Shown | Move | Stop] = msgspec.json.Decoder(_Shown | Move | Stop)
+
+
+class Viewer:
+    def __init__(self, feeds: Feeds, camera: str, width: int) -> None:
+        self._feeds, self._camera = feeds, camera
+        self._watcher = Watcher(width, IN_FLIGHT)
+        self._socket = web.WebSocketResponse(
+            protocols=[PROTOCOL], heartbeat=_HEARTBEAT_S, max_msg_size=_MAX_NOTE_BYTES, compress=False
+        )
+        self._moving_until_s = 0.0
+
+    async def serve(self, request: web.Request) -> web.WebSocketResponse:
+        with self._feeds.watching(self._camera, self._watcher):
+            await self._socket.prepare(request)
+            sending = asyncio.create_task(self._send_pictures())
+            try:
+                with suppress(ConnectionError, msgspec.DecodeError):
+                    await self._listen()
+            finally:
+                sending.cancel()
+        # A move ends by itself when it is not renewed. This only ends it sooner.
+        if time.monotonic() < self._moving_until_s:
+            await self._steer(Stop())
+        return self._socket
+
+    async def _listen(self) -> None:
+        async for message in self._socket:
+            if message.type != WSMsgType.TEXT:
+                return
+            note = _NOTES.decode(message.data)
+            if isinstance(note, _Shown):
+                self._watcher.width = note.width
+                self._watcher.credit = min(self._watcher.credit + 1, IN_FLIGHT)
+            else:
+                await self._socket.send_json({"error": await self._steer(note)})
+
+    async def _steer(self, request: Move | Stop) -> str | None:
+        """Returns why the daemon refused, if it did."""
+        try:
+            await self._feeds.line.ask(replace(request, camera=self._camera))
+        except FoveateError as error:
+            return str(error)
+        self._moving_until_s = time.monotonic() + request.seconds if isinstance(request, Move) else 0.0
+        return None
+
+    async def _send_pictures(self) -> None:
+        with suppress(ConnectionError):
+            while True:
+                await self._socket.send_bytes(_packed(await self._watcher.pictures.get()))
+
+
+def _packed(picture: Picture) -> bytes:
+    """Two lengths, then that much JSON, that much JPEG, and the close-up's JPEG if there is one."""
+    box, close_up = picture.close_up or (None, b"")
+    header = msgspec.json.encode({"scene": picture.scene, "close_up": box})
+    return b"".join((struct.pack("<II", len(header), len(picture.jpeg)), header, picture.jpeg, close_up))
