@@ -41,23 +41,22 @@ def record(
             calibrated = calibrations.stored(Path(status["state_dir"]), config["cameras"])
         except FoveateError as error:
             no_config = str(error)
-        writer, count = None, 0
+        writer = None
         try:
             writer = FileWriter(path.open(mode))
             writer.write([tap.manifest(config, calibrated)])
-            flushed_at = -FLUSH_S
+            writer.flush()
+            flushed_at = time.monotonic()
             while until:
+                time.sleep(max(0, min(tap.turn_s, until.left_s)))
+                writer.write(tap.take())
                 if time.monotonic() - flushed_at >= FLUSH_S:
                     flushed_at = time.monotonic()
                     writer.flush()
-                time.sleep(max(0, min(tap.turn_s, until.left_s)))
-                records = tap.take()
-                writer.write(records)
-                count += len(records)
             writer.finish()
         except OSError as error:
             if writer:
                 writer.abandon()
-            kept = " What was recorded until now is in it." if count else ""
+            kept = " What was recorded until now is in it." if writer and writer.messages else ""
             raise FoveateError(f"cannot write {path}: {error.strerror}.{kept}") from None
-        return Recorded(count, tap.drops, no_config)
+        return Recorded(writer.messages, tap.drops, no_config)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from foveate.errors import UsageError
-from foveate.recording.format import RECORDED_KINDS
+from foveate.recording.format import RECORDED_KINDS, kind_of
 
 
 def prefixes(filters: Sequence[str] | None) -> tuple[str, ...]:
@@ -17,3 +17,8 @@ def prefixes(filters: Sequence[str] | None) -> tuple[str, ...]:
             raise UsageError(f"there is no topic {typed!r}. Topics begin with {', '.join(RECORDED_KINDS)}.")
         found += [f"{k}/{sender}/" if sender else f"{k}/" for k in kinds]
     return tuple(found) or ("",)
+
+
+def without(kind: str, wanted: tuple[str, ...]) -> tuple[str, ...]:
+    spelt_out = [f"{each}/" for each in RECORDED_KINDS] if "" in wanted else wanted
+    return tuple(prefix for prefix in spelt_out if kind_of(prefix) != kind)

@@ -20,6 +20,11 @@ def clock(time_ns: int, digits: int = 3) -> str:
     return local(time_ns).strftime("%H:%M:%S.%f")[: 9 + digits].rstrip(".")
 
 
+def stamp(time_ns: int, digits: int = 0) -> str:
+    """The local date and time."""
+    return f"{local(time_ns):%Y-%m-%d} {clock(time_ns, digits)}"
+
+
 def local(time_ns: int) -> datetime:
     return datetime.fromtimestamp(time_ns / 1e9).astimezone()
 
@@ -54,7 +59,8 @@ def summary(message: m.Message) -> str:
             return f"{message.mode}: {motion(message.motion)} ({message.reason})"
         case m.Wire():
             arrow = "→" if message.direction == "tx" else "←"
-            return f"{arrow} {describe(message.protocol, message.direction, message.data)} [{_bytes(message.data)}]"
+            meaning = describe(message.protocol, message.direction, message.data)
+            return f"{arrow} {meaning} [{_bytes(message.data)}]"
         case m.Event():
             return f"{message.event}{'' if message.track is None else f' #{message.track}'}: {message.reason}"
         case m.Health():

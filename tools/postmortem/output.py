@@ -1,9 +1,11 @@
 """Files that the user asks for. None replaces another unless the user says so."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from foveate.errors import FoveateError, UsageError
 from foveate.recording.blackbox import being_written
@@ -29,14 +31,26 @@ def check_free(path: Path, force: bool, sources: Iterable[Path] = ()) -> None:
 
 
 @contextmanager
-def drafted(path: Path) -> Iterator[Path]:
-    """A path to write, which becomes `path` only if all goes well."""
+def drafted(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, which becomes `path` only if all goes well."""
     draft = path.with_name(f".foveate-{os.getpid()}{path.suffix}")
     try:
         try:
-            yield draft
+            with draft.open("wb") as file:
+                yield file
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise FoveateError(f"cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def printing() -> Iterator[BinaryIO]:
+    try:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise  # As after `| head`: the command line ends quietly.
+    except OSError as error:
+        raise FoveateError(f"cannot write the output: {error.strerror}.") from None

@@ -13,7 +13,7 @@ _PUBLIC_KEY = re.compile(r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}")  # Z85
 
 class PublishSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     listen: str | None = None
-    """An address of this box and a port, such as `127.0.0.1:5570` or `0.0.0.0:5570`. Unset, nothing listens."""
+    """An address of this box and a port, such as `127.0.0.1:5570` or `0.0.0.0:5570`. Unset, it is off."""
     topics: tuple[str, ...] = ("track", "pose", "event", "health")
     """Kinds, such as `track`, or single topics, such as `track/main`."""
     secret_key_file: str | None = None

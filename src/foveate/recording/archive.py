@@ -9,8 +9,8 @@ import msgspec
 from foveate.bus.messages import Message
 from foveate.errors import FoveateError
 from foveate.recording import blackbox
-from foveate.recording.format import RECORDED_KINDS, Manifest, Record, kind_of
-from foveate.recording.reader import Contents, FileReader, MissingFileError, Selection
+from foveate.recording.format import RECORDED_KINDS, Manifest, Record, kind_of, moment_ns
+from foveate.recording.reader import EVERYTHING, Contents, FileReader, MissingFileError, Selection
 
 _DECODERS = {kind: msgspec.msgpack.Decoder(schema).decode for kind, schema in RECORDED_KINDS.items()}
 
@@ -22,13 +22,12 @@ class Recording:
         self.path = path
         self.is_black_box = path.is_dir()
         self._passed_over: list[str] = []
-        self._garbled = 0
+        self.garbled = 0
+        """How many messages could not be decoded."""
         self.files = self._black_box(path) if self.is_black_box else [FileReader(path)]
-
-    def contents(self) -> Contents:
         parts = [file.contents for file in self.files]
         filled = [part for part in parts if part.counts]
-        return Contents(
+        self.contents = Contents(
             sum((part.counts for part in filled), Counter()),
             min((part.start_ns for part in filled), default=0),
             max((part.end_ns for part in filled), default=0),
@@ -41,7 +40,7 @@ class Recording:
             return self.files
         return [f for f in self.files if f.contents.start_ns <= until_ns and f.contents.end_ns >= since_ns]
 
-    def read(self, selection: Selection = Selection()) -> Iterator[Record | Manifest]:  # noqa: B008
+    def read(self, selection: Selection = EVERYTHING) -> Iterator[Record | Manifest]:
         """The selected messages, with each manifest just ahead of the first one that it holds for."""
         given = waiting = None
         for file in self.files_in(selection):
@@ -57,8 +56,17 @@ class Recording:
             except MissingFileError:
                 self._passed_over.append(f"{file.path} was deleted before it could be read.")
 
-    def records(self, selection: Selection = Selection()) -> Iterator[Record]:  # noqa: B008
+    def records(self, selection: Selection = EVERYTHING) -> Iterator[Record]:
         return (item for item in self.read(selection) if isinstance(item, Record))
+
+    def messages(self, selection: Selection = EVERYTHING) -> Iterator[tuple[Record, Message, int]]:
+        """Each record that can be decoded, its message, and the latter's `t_ns` on the recording's clock."""
+        clock_ns = 0
+        for item in self.read(selection):
+            if isinstance(item, Manifest):
+                clock_ns = item.clock_ns
+            elif message := self.typed(item):
+                yield item, message, moment_ns(item, message, clock_ns)
 
     def typed(self, record: Record) -> Message | None:
         """None for a kind that only a newer Foveate knows, and for a message that breaks its schema."""
@@ -66,10 +74,10 @@ class Recording:
             try:
                 return decode(record.data)
             except (ValueError, RecursionError):
-                self._garbled += 1
+                self.garbled += 1
         return None
 
-    def flaws(self, selection: Selection = Selection()) -> list[str]:  # noqa: B008
+    def flaws(self, selection: Selection = EVERYTHING) -> list[str]:
         """What a user must know about the files. Damage shows only once it has been read."""
         flaws = list(self._passed_over)
         for file in self.files_in(selection):
@@ -79,8 +87,8 @@ class Recording:
                 flaws.append(f"{file.path} is still being written, and was read up to where it is cut now.")
             if file.damaged:
                 flaws.append(f"{file.path} is damaged: {len(file.damaged)} of its parts could not be read.")
-        if self._garbled:
-            flaws.append(f"{self._garbled} messages do not match their schemas, and were left out.")
+        if self.garbled:
+            flaws.append(f"{self.garbled} messages do not match their schemas, and were left out.")
         return flaws
 
     def _black_box(self, folder: Path) -> list[FileReader]:
@@ -94,9 +102,7 @@ class Recording:
         readers = []
         for path in paths:
             try:
-                reader = FileReader(path)
-                _ = reader.contents
-                readers.append(reader)
+                readers.append(FileReader(path))
             except MissingFileError:
                 continue
             except FoveateError as error:

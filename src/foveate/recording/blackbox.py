@@ -56,7 +56,7 @@ class BlackBox:
     def write(self, manifest: Manifest, records: list[Record]) -> None:
         """Store the records where a kill cannot lose them."""
         try:
-            if self._writer and (manifest.clock_ns != self._manifest.clock_ns or self._full(self._writer)):
+            if self._writer and (manifest.epoch != self._manifest.epoch or self._full(self._writer)):
                 self.finish()
             fresh = self._writer is None or manifest != self._manifest
             self._manifest = manifest

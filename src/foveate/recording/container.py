@@ -8,7 +8,7 @@ import io
 import os
 import struct
 import zlib
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from typing import BinaryIO, Protocol, TypeVar
 
 import zstandard
@@ -25,8 +25,8 @@ MAX_RECORD_BYTES = 64_000_000
 FAULTS = (ValueError, struct.error, McapError, zstandard.ZstdError, RuntimeError, OverflowError)
 """What parsing damaged bytes may raise."""
 
-CHUNK_TIMES = struct.Struct("<QQ")
-_HEAD = struct.Struct("<BQ")
+HEAD = struct.Struct("<BQ")
+"""Of every record: its opcode and the length of its body."""
 _FOOTER = struct.Struct("<BQQQI8s")
 _CRC_AND_MAGIC_BYTES = 12
 
@@ -41,24 +41,30 @@ def parse(kind: _Parser[_T], body: bytes) -> _T:
     return kind.read(ReadDataStream(io.BytesIO(body)))
 
 
-def walk(file: BinaryIO, start: int, end: int, wanted: Container[int]) -> Iterator[tuple[int, int, bytes]]:
-    """Offset, opcode and body of each wanted record from `start` on, up to the first that is not whole."""
-    offset = file.seek(start)
-    while len(head := file.read(_HEAD.size)) == _HEAD.size:
-        opcode, length = _HEAD.unpack(head)
-        following = offset + _HEAD.size + length
+def walk(file: BinaryIO, offset: int, end: int) -> Iterator[tuple[int, int]]:
+    """The offset and opcode of each record from `offset` on, up to the first that is not whole."""
+    file.seek(offset)
+    while len(head := file.read(HEAD.size)) == HEAD.size:
+        opcode, length = HEAD.unpack(head)
+        following = offset + HEAD.size + length
         # A power cut can leave zeros, which are no opcode.
         if following > end or not opcode or length > MAX_RECORD_BYTES:
             return
-        if opcode in wanted:
-            if len(body := file.read(length)) < length:
-                return
-            yield offset, opcode, body
+        yield offset, opcode
         offset = file.seek(following)
 
 
+def record_at(file: BinaryIO, offset: int) -> tuple[int, bytes]:
+    """The opcode and the body."""
+    file.seek(offset)
+    opcode, length = HEAD.unpack(file.read(HEAD.size))
+    if length > MAX_RECORD_BYTES or len(body := file.read(length)) < length:
+        raise ValueError("the record is not whole")
+    return opcode, body
+
+
 def summary_of(file: BinaryIO) -> bytes | None:
-    """The summary section of a finished file, empty if it is absent or damaged. None for a cut file."""
+    """The summary section of a finished file, empty if it has none. None for a cut file."""
     size = file.seek(0, os.SEEK_END)
     if size < len(MAGIC) + _FOOTER.size:
         return None
@@ -66,11 +72,15 @@ def summary_of(file: BinaryIO) -> bytes | None:
     opcode, _, start, _, crc, magic = _FOOTER.unpack(file.read(_FOOTER.size))
     if (opcode, magic) != (Opcode.FOOTER, MAGIC):
         return None
-    if not 0 < start < size - _FOOTER.size or size - start > 4 * MAX_RECORD_BYTES:
+    if not start:
         return b""
+    if not 0 < size - _FOOTER.size - start < 4 * MAX_RECORD_BYTES:
+        raise ValueError("the footer is damaged")
     file.seek(start)
     summary = file.read(size - start - _CRC_AND_MAGIC_BYTES)
-    return summary if crc in (0, zlib.crc32(summary)) else b""
+    if crc not in (0, zlib.crc32(summary)):
+        raise ValueError("the summary is damaged")
+    return summary
 
 
 def unpacked(body: bytes) -> bytes:

@@ -13,6 +13,8 @@ VERSION = 1
 MANIFEST = "foveate"
 """The name of the metadata records that hold a Manifest: one JSON value under each field's name."""
 
+_OLDEST_NS = 20_000_000_000  # An older `t_ns` is of another clock, as in a recording of `bus play`.
+
 
 class Manifest(Struct, frozen=True, kw_only=True):
     """What made the messages that follow it. A file has another wherever that changes."""
@@ -21,6 +23,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     product: str = foveate.__version__
     boot: str = ""
     """The kernel's boot id, which says whose monotonic clock `t_ns` counts."""
+    epoch: int = 0
+    """Changes when the recorder restarts or the wall clock is set. Within one, time runs evenly."""
     clock_ns: int = 0
     """Added to a `t_ns`, this gives the recording's time."""
     config: dict[str, Any] = {}
@@ -49,6 +53,12 @@ class Record(NamedTuple):
     """When it was sent, since 1970, on a clock that does not jump within a run of the recorder."""
     seq: int
     data: bytes
+
+
+def moment_ns(record: Record, message: Message, clock_ns: int) -> int:
+    """The message's `t_ns` on the recording's clock. For a track that is the exposure, not the sending."""
+    time_ns = message.t_ns + clock_ns
+    return time_ns if time_ns >= 0 and abs(record.time_ns - time_ns) < _OLDEST_NS else record.time_ns
 
 
 def clock_ns() -> int:

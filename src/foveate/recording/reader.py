@@ -6,7 +6,6 @@ import struct
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple
 
@@ -16,23 +15,27 @@ from mcap.records import Channel, Metadata, MetadataIndex, Statistics
 
 from foveate.errors import FoveateError, UsageError
 from foveate.recording.blackbox import being_written
-from foveate.recording.container import CHUNK_TIMES, FAULTS, MAGIC, parse, summary_of, unpacked, walk
+from foveate.recording.container import FAULTS, HEAD, MAGIC, parse, record_at, summary_of, unpacked, walk
 from foveate.recording.format import MANIFEST, VERSION, Manifest, Record
 
 END_OF_TIME_NS = 2**63 - 1
 
 _INNER_HEAD = struct.Struct("<BQH")  # Opcode, length and, for a message, its channel.
 _MESSAGE = struct.Struct("<11xIQ8x")  # Sequence and log time.
-_HEAD_BYTES = 9
+_CHUNK_INDEX = struct.Struct("<QQQ")  # First time, last time and offset.
+_HEAD_BYTES = HEAD.size
 _MESSAGE_OPCODE, _CHANNEL_OPCODE = int(Opcode.MESSAGE), int(Opcode.CHANNEL)
-_DATA = {Opcode.CHUNK, Opcode.METADATA, Opcode.CHANNEL, Opcode.MESSAGE, Opcode.DATA_END}
-_SUMMARY = {Opcode.CHANNEL, Opcode.STATISTICS, Opcode.METADATA_INDEX}
+_DATA = {Opcode.CHUNK, Opcode.METADATA, Opcode.CHANNEL, Opcode.MESSAGE}
+_SUMMARY = {Opcode.CHANNEL, Opcode.STATISTICS, Opcode.METADATA_INDEX, Opcode.CHUNK_INDEX}
 
 
 class Selection(NamedTuple):
     prefixes: tuple[str, ...] = ("",)
     since_ns: int = 0
     until_ns: int = END_OF_TIME_NS
+
+
+EVERYTHING = Selection()
 
 
 class Contents(NamedTuple):
@@ -44,8 +47,19 @@ class Contents(NamedTuple):
     """The first."""
 
 
+class _Part(NamedTuple):
+    """A chunk or a manifest, and the times for which it must be read."""
+
+    offset: int
+    first_ns: int = 0
+    last_ns: int = END_OF_TIME_NS
+
+
 class FileReader:
-    """It holds the file open only while reading. Raises FoveateError for what is no recording of ours."""
+    """It holds the file open only while reading. Raises FoveateError for what is no recording of ours.
+
+    A finished file is known from its index. Any other is read through once, to make one.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -53,59 +67,64 @@ class FileReader:
         """The offsets of the parts that were found unreadable so far."""
         self.state: Literal["finished", "cut", "growing"] = "finished"
         self._topics: dict[int, str] = {}
-        self._indexed: Contents | None = None
+        self._parts: list[_Part] = []
         with self._open() as file:
             if not MAGIC.startswith(file.read(len(MAGIC))):
                 raise UsageError(f"{path} is not an MCAP file. `foveate bus record` makes one.")
-            growing, summary = being_written(file.fileno()), summary_of(file)
+            growing, indexed = being_written(file.fileno()), None
             self.size_bytes = file.seek(0, io.SEEK_END)
-            if summary is None:
-                self.state = "growing" if growing else "cut"
-            else:
-                try:
-                    self._indexed = self._read_summary(file, summary)
-                except FAULTS:
-                    self.damaged.add(self.size_bytes)
-
-    @cached_property
-    def contents(self) -> Contents:
-        """From the index of a finished file; otherwise by reading it all."""
-        if self._indexed:
-            return self._indexed
-        counts: Counter[str] = Counter()
-        start_ns, end_ns, manifest = END_OF_TIME_NS, 0, None
-        for item in self.read(Selection()):
-            if isinstance(item, Record):
-                counts[item.topic] += 1
-                start_ns, end_ns = min(start_ns, item.time_ns), max(end_ns, item.time_ns)
-            else:
-                manifest = manifest or item
-        return Contents(counts, min(start_ns, end_ns), end_ns, manifest)
+            try:
+                if (summary := summary_of(file)) is None:
+                    self.state = "growing" if growing else "cut"
+                else:
+                    indexed = self._read_summary(file, summary)
+            except FAULTS:
+                self.damaged.add(self.size_bytes)
+            self.contents = indexed or self._scan(file)
 
     def read(self, selection: Selection) -> Iterator[Record | Manifest]:
         """The selected messages and every manifest, in the order of the file."""
-        _, since_ns, until_ns = selection
-        wanted = {number: t for number, t in self._topics.items() if t.startswith(selection.prefixes)}
+        prefixes, since_ns, until_ns = selection
+        wanted = {number: topic for number, topic in self._topics.items() if topic.startswith(prefixes)}
         with self._open() as file:
-            for offset, opcode, body in walk(file, len(MAGIC), self.size_bytes, _DATA):
-                try:
-                    if opcode == Opcode.DATA_END:
-                        return
-                    if opcode == Opcode.METADATA:
-                        yield from self._manifest(body)
-                    elif opcode != Opcode.CHUNK:
-                        yield from self._records(
-                            struct.pack("<BQ", opcode, len(body)) + body, wanted, selection
-                        )
-                    else:
-                        first_ns, last_ns = CHUNK_TIMES.unpack_from(body)
-                        # Without an index, any chunk may be the one that names a channel.
-                        if (first_ns <= until_ns and last_ns >= since_ns) or not self._indexed:
-                            yield from self._records(unpacked(body), wanted, selection)
-                except FAULTS:
-                    self.damaged.add(offset)
-        if self.state == "finished":  # The walk lost its footing before the end of the data.
+            for offset, first_ns, last_ns in self._parts:
+                if first_ns <= until_ns and last_ns >= since_ns:
+                    yield from self._items(file, offset, wanted, selection)
+
+    def _items(
+        self, file: BinaryIO, offset: int, wanted: dict[int, str], selection: Selection
+    ) -> list[Record] | list[Manifest]:
+        try:
+            opcode, body = record_at(file, offset)
+            if opcode == Opcode.METADATA:
+                return self._manifest(body)
+            if opcode not in _DATA:
+                raise ValueError("the index points at something else")
+            data = unpacked(body) if opcode == Opcode.CHUNK else HEAD.pack(opcode, len(body)) + body
+            return self._records(data, wanted, selection)
+        except FAULTS:
+            self.damaged.add(offset)
+            return []
+
+    def _scan(self, file: BinaryIO) -> Contents:
+        counts: Counter[str] = Counter()
+        start_ns, end_ns, manifest, wanted, ended = END_OF_TIME_NS, 0, None, dict(self._topics), False
+        self._parts = []
+        for offset, opcode in walk(file, len(MAGIC), self.size_bytes):
+            if ended := opcode == Opcode.DATA_END:
+                break
+            items = self._items(file, offset, wanted, EVERYTHING) if opcode in _DATA else []
+            if records := [item for item in items if isinstance(item, Record)]:
+                topics, times_ns, _, _ = zip(*records, strict=True)
+                counts.update(topics)
+                self._parts.append(part := _Part(offset, min(times_ns), max(times_ns)))
+                start_ns, end_ns = min(start_ns, part.first_ns), max(end_ns, part.last_ns)
+            elif items and isinstance(items[0], Manifest):
+                self._parts.append(_Part(offset))
+                manifest = manifest or items[0]
+        if self.state == "finished" and not ended:  # The walk lost its footing.
             self.damaged.add(self.size_bytes)
+        return Contents(counts, min(start_ns, end_ns), end_ns, manifest)
 
     def _records(self, data: bytes, wanted: dict[int, str], selection: Selection) -> list[Record]:
         prefixes, since_ns, until_ns = selection
@@ -131,8 +150,8 @@ class FileReader:
         channel = parse(Channel, body)
         if channel.message_encoding != "msgpack":
             raise UsageError(
-                f"{self.path} holds {channel.message_encoding[:20]!r} messages, so it is an export or another "
-                "program's file. Use the recording itself."
+                f"{self.path} holds {channel.message_encoding[:20]!r} messages, so it is an export or "
+                "another program's file. Use the recording itself."
             )
         self._topics[channel.id] = channel.topic
         return channel.topic
@@ -144,28 +163,35 @@ class FileReader:
         fields = {name: msgspec.json.decode(value) for name, value in record.metadata.items()}
         if fields.get("version") != VERSION:
             raise FoveateError(
-                f"{self.path} is a recording of version {fields.get('version')!r:.20}, and this Foveate reads "
-                f"version {VERSION}. Open it with the Foveate that made it, or a newer one."
+                f"{self.path} is a recording of version {fields.get('version')!r:.20}, and this Foveate "
+                f"reads version {VERSION}. Open it with the Foveate that made it, or a newer one."
             )
         return [msgspec.convert(fields, Manifest)]
 
     def _read_summary(self, file: BinaryIO, summary: bytes) -> Contents | None:
-        statistics, manifests = None, []
-        for _, opcode, body in walk(io.BytesIO(summary), 0, len(summary), _SUMMARY):
-            if opcode == Opcode.CHANNEL:
+        statistics, stream, chunks, manifests = None, io.BytesIO(summary), [], []
+        for offset, opcode in walk(stream, 0, len(summary)):
+            if opcode not in _SUMMARY:
+                continue
+            _, body = record_at(stream, offset)
+            if opcode == Opcode.CHUNK_INDEX:
+                first_ns, last_ns, chunk_offset = _CHUNK_INDEX.unpack_from(body)
+                chunks.append(_Part(chunk_offset, first_ns, last_ns))
+            elif opcode == Opcode.CHANNEL:
                 self._learn(body)
             elif opcode == Opcode.STATISTICS:
                 statistics = parse(Statistics, body)
-            elif not manifests and (index := parse(MetadataIndex, body)).name == MANIFEST:
-                for _, _, found in walk(file, index.offset, index.offset + index.length, _DATA):
-                    manifests = self._manifest(found)
-        if statistics is None or not statistics.channel_message_counts.keys() <= self._topics.keys():
+            elif (index := parse(MetadataIndex, body)).name == MANIFEST:
+                manifests.append(_Part(index.offset))
+        if not (statistics and chunks and statistics.channel_message_counts.keys() <= self._topics.keys()):
             return None
+        self._parts = sorted(chunks + manifests)
+        first = self._manifest(record_at(file, manifests[0].offset)[1]) if manifests else []
         counts: Counter[str] = Counter()
         for channel, count in statistics.channel_message_counts.items():
             counts[self._topics[channel]] += count
         times_ns = statistics.message_start_time, min(statistics.message_end_time, END_OF_TIME_NS)
-        return Contents(counts, min(times_ns), times_ns[1], next(iter(manifests), None))
+        return Contents(counts, min(times_ns), times_ns[1], next(iter(first), None))
 
     @contextmanager
     def _open(self) -> Iterator[BinaryIO]:

@@ -9,8 +9,8 @@ from foveate.bus.messages import Event
 from foveate.recording.blackbox import BlackBox
 from foveate.recording.format import Manifest, Record
 
-FLUSH_S = 0.5
-"""With the tap's turn, this bounds what a kill can lose."""
+FLUSH_S = 0.4
+"""The least time between two writes. With the tap's turn, this bounds what a kill can lose."""
 
 _MAX_WAITING_BYTES = 32_000_000  # Several minutes of one camera's messages.
 _RECORD_BYTES = 200  # What Python adds to each.
@@ -38,7 +38,8 @@ class Spool:
         self._writing_since: float | None = None
         self._trouble: str | None = None
         self._lost_before = 0
-        self._closing = threading.Event()
+        self._closing = False
+        self._wake, self._woken_at = threading.Event(), 0.0
         self._thread = threading.Thread(target=self._run, name="spool", daemon=True)
         self._thread.start()
 
@@ -55,6 +56,9 @@ class Spool:
         elif records:
             self._put_bytes += size_bytes
             self._batches.append(_Batch(manifest, records, size_bytes))
+        if (now := time.monotonic()) - self._woken_at >= FLUSH_S:
+            self._woken_at = now
+            self._wake.set()
 
     def news(self, now_s: float) -> Event | None:
         """What has changed since the last call. `now_s` is the monotonic time."""
@@ -70,13 +74,17 @@ class Spool:
         return Event(event="recovered", reason=f"recording goes on; {lost} messages were lost")
 
     def close(self) -> None:
-        self._closing.set()
+        self._closing = True
+        self._wake.set()
         self._thread.join(_FINISH_S)
 
     def _run(self) -> None:
-        while not self._closing.wait(FLUSH_S):
+        last = False
+        while not last:
+            self._wake.wait()
+            self._wake.clear()
+            last = self._closing
             self._write_waiting()
-        self._write_waiting()
         try:
             self._box.finish()
         except OSError:

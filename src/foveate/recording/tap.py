@@ -11,7 +11,7 @@ from foveate.recording.format import Manifest, Record, boot_id, clock_ns
 from foveate.recording.gaps import Gaps, read_stamp
 from foveate.recording.settings import RecordingSettings
 
-_TURN_S = 0.1  # Taking messages in batches costs far less than waking for each.
+_TURN_S = 0.5  # Taking messages in batches costs far less than waking for each.
 _VIDEO_TURN_S = 0.02  # The ring keeps a frame for little more than 100 ms.
 _JUMP_NS = 1_000_000_000
 _JITTER_NS = 1_000_000  # Of reading two clocks one after the other.
@@ -36,14 +36,20 @@ class Tap:
 
     def set_clock(self) -> None:
         """Take the wall clock as it is now. The records that follow need a new manifest."""
-        self._clock_ns, self._last_ns = clock_ns(), 0
+        self._epoch, self._clock_ns, self._last_ns = time.time_ns() // 1000, clock_ns(), 0
 
     @property
     def clock_jumped(self) -> bool:
         return abs(clock_ns() - self._clock_ns) > _JUMP_NS
 
     def manifest(self, config: dict[str, Any], calibrations: dict[str, Any]) -> Manifest:
-        return Manifest(boot=boot_id(), clock_ns=self._clock_ns, config=config, calibrations=calibrations)
+        return Manifest(
+            boot=boot_id(),
+            epoch=self._epoch,
+            clock_ns=self._clock_ns,
+            config=config,
+            calibrations=calibrations,
+        )
 
     def take(self) -> list[Record]:
         waiting = list(self._subscriber.packed())

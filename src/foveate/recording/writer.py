@@ -21,6 +21,7 @@ class FileWriter:
     encoding = "msgpack"
 
     def __init__(self, file: BinaryIO) -> None:
+        self.messages = 0
         self._file = file
         self._mcap = Writer(file)
         self._channels: dict[str, int] = {}
@@ -39,6 +40,7 @@ class FileWriter:
             if isinstance(item, Record):
                 topic, time_ns, seq, data = item
                 add(channels.get(topic) or self._open(topic), time_ns, data, time_ns, seq & _SEQUENCE_MASK)
+                self.messages += 1
             else:
                 self.flush()  # Or the manifest would overtake the messages before it.
                 fields = msgspec.structs.asdict(item).items()

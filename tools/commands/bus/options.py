@@ -24,3 +24,4 @@ Since = Annotated[
 ]
 Till = Annotated[str | None, typer.Option("--until", metavar="TIME", help="In the same forms as --since.")]
 Around = Annotated[str | None, typer.Option(metavar="TIME", help="Two minutes to either side of this time.")]
+Camera = Annotated[str | None, typer.Option(metavar="NAME", help="Only this camera.")]

@@ -1,0 +1,183 @@
+"""The `bus` commands for a recording or the black box."""
+
+import json
+import math
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foveate.errors import FoveateError, UsageError
+from foveate.tools.commands.bus.options import Around, Camera, Force, Json, Since, Source, Till, TopicOption
+
+app = typer.Typer()
+
+
+class Format(StrEnum):
+    MCAP = "mcap"
+    FOXGLOVE = "foxglove"
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+@app.command()
+def info(file: Source = None, as_json: Json = False) -> None:
+    """Say what a recording holds, and whether it is whole."""
+    from foveate.tools.postmortem import info, source
+
+    with source.opened(file) as excerpt:
+        facts = info.facts(excerpt.recording)
+        typer.echo(json.dumps(facts, indent=2) if as_json else info.describe(facts))
+
+
+@app.command()
+def export(
+    file: Source = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="A .mcap, .jsonl or .csv file. Otherwise it prints.")
+    ] = None,
+    form: Annotated[
+        Format | None,
+        typer.Option(
+            "--format", case_sensitive=False, help="foxglove is MCAP with JSON; csv has the tracks."
+        ),
+    ] = None,
+    topic: TopicOption = None,
+    since: Since = None,
+    until: Till = None,
+    around: Around = None,
+    no_video: Annotated[bool, typer.Option("--no-video", help="Leave out the pictures.")] = False,
+    force: Force = False,
+) -> None:
+    """Cut a time range out of a recording or the black box."""
+    from foveate.tools.live.topics import prefixes, without
+    from foveate.tools.postmortem import export, output, source
+
+    out = None if out == Path("-") else out
+    name, wanted = export.format_for(out, form), prefixes(topic)
+    with source.opened(
+        file, without("picture", wanted) if no_video else wanted, since, until, around
+    ) as part:
+        if out is None:
+            with output.printing() as stream:
+                export.WRITERS[name](part, stream)
+            return
+        output.check_free(out, force, part.paths)
+        with output.drafted(out) as stream:
+            count = export.WRITERS[name](part, stream)
+        typer.echo(
+            f"Wrote {count} {'rows' if name == 'csv' else 'messages'} of {part.recording.path} to {out}."
+        )
+
+
+@app.command()
+def play(
+    file: Source = None,
+    rate: Annotated[float, typer.Option(min=0, help="Times the recorded speed. 0 is as fast as it can.")] = 1,
+    topic: TopicOption = None,
+    since: Since = None,
+    until: Till = None,
+    around: Around = None,
+    loop: Annotated[bool, typer.Option("--loop", help="Start again at the end, until Ctrl-C.")] = False,
+    wait: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="How long to await a subscriber.")
+    ] = 2,
+    runtime_dir: Annotated[
+        Path | None, typer.Option(help="Where to put bus.sock. A running daemon's folder is refused.")
+    ] = None,
+) -> None:
+    """Publish a recording again for subscribers, in a runtime folder of its own. No head moves."""
+    import shlex
+    from contextlib import closing
+
+    from foveate.tools.live.listening import until_stopped
+    from foveate.tools.live.topics import prefixes
+    from foveate.tools.postmortem import play, source
+
+    if math.isnan(rate):
+        raise UsageError("--rate must be a number.")
+    folder = runtime_dir.absolute() if runtime_dir else play.own_folder()
+    with (
+        source.opened(file, prefixes(topic), since, until, around) as (recording, selection),
+        closing(play.Player(folder)) as player,
+        until_stopped(None) as going,
+    ):
+        typer.echo(f"Playing to subscribers with FOVEATE_RUNTIME_DIR={shlex.quote(str(folder))}", err=True)
+        player.await_subscriber(wait, going)
+        player.play(recording.read(selection), rate, going)
+        while loop and going and player.played:
+            player.play(recording.read(selection), rate, going)
+        typer.echo(f"Played {player.played} messages.")
+        if player.outran:
+            typer.echo("foveate: a subscriber stopped taking messages, and missed some.", err=True)
+
+
+@app.command()
+def replay(
+    file: Source = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Change a control setting. May be repeated."),
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="Take the control settings from this config.")] = None,
+    camera: Camera = None,
+    since: Since = None,
+    until: Till = None,
+    around: Around = None,
+    as_json: Json = False,
+) -> None:
+    """Run today's controller on the recorded inputs. Exit 0 if its commands are identical, 1 if not."""
+    import msgspec
+
+    from foveate.tools.postmortem import replay, source
+    from foveate.tools.postmortem.changes import Changes
+
+    changed = Changes(changes or (), config)
+    with source.opened(file, ("",), since, until, around) as excerpt:
+        topics = tuple(f"{kind}/{camera}/" if camera else f"{kind}/" for kind in replay.KINDS)
+        results = replay.replay(
+            excerpt._replace(selection=excerpt.selection._replace(prefixes=topics)), changed
+        )
+        different = any(result.difference for result in results)
+        if not different and not any(result.steps for result in results):
+            raise FoveateError(
+                f"there is nothing to replay{f' for camera {camera!r}' if camera else ''} in "
+                f"{excerpt.recording.path}. It takes a camera with a head, the topics "
+                f"{', '.join(replay.KINDS)}, and over 10 s of them."
+            )
+        if as_json:
+            answer = {"identical": not different, "cameras": results, "flaws": excerpt.flaws()}
+            typer.echo(msgspec.json.format(msgspec.json.encode(answer)))
+        else:
+            typer.echo("\n".join(map(replay.describe, results)))
+    sys.exit(int(different))
+
+
+@app.command()
+def report(
+    file: Source = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", help="The HTML file. Otherwise it is named after the recording."),
+    ] = None,
+    camera: Camera = None,
+    since: Since = None,
+    until: Till = None,
+    around: Around = None,
+    force: Force = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the incidents as JSON too.")] = False,
+) -> None:
+    """Write one HTML page: the incidents, what led up to each, and plots."""
+    from foveate.tools.postmortem import output, source
+    from foveate.tools.postmortem.report import listing, page
+    from foveate.tools.postmortem.report.survey import survey
+
+    with source.opened(file, ("",), since, until, around) as excerpt:
+        out = out or listing.default_name(excerpt)
+        output.check_free(out, force, excerpt.paths)
+        findings = survey(excerpt, camera)
+        with output.drafted(out) as stream:
+            stream.write(page.render(findings, excerpt).encode(errors="replace"))
+        typer.echo(listing.as_json(findings, excerpt, out) if as_json else listing.as_text(findings, out))

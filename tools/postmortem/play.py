@@ -1,0 +1,80 @@
+"""Publishes a recording again. No worker runs and no request is taken, so no head can move."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+import zmq
+
+from foveate import places
+from foveate.bus.hub import lock_folder
+from foveate.bus.sockets import BUS, QUEUE_LENGTH, address
+from foveate.recording.format import Manifest, Record
+from foveate.tools.live.listening import Until
+
+_TURN_S = 0.1
+_JOIN_S = 0.3  # After the first subscriber, for the others: ZeroMQ tries to connect every 0.1 to 0.2 s.
+_PATIENCE_MS = 5000  # For a subscriber that takes nothing.
+_MAX_SUBSCRIPTION_BYTES = 512
+
+
+def own_folder() -> Path:
+    """The folder that the user named, or else one beside the daemon's, which misleads no live subscriber."""
+    folder = places.runtime_dir()
+    return folder if os.environ.get("FOVEATE_RUNTIME_DIR") else folder.with_name(f"{folder.name}-play")
+
+
+class Player:
+    """Unlike the daemon, it waits for a slow subscriber, so that none misses a message at any rate."""
+
+    def __init__(self, folder: Path) -> None:
+        self.played = 0
+        self.outran = False
+        """Whether it gave up waiting for a subscriber."""
+        with ExitStack() as stack:
+            stack.callback(os.close, lock_folder(folder))
+            stack.callback((folder / BUS).unlink, missing_ok=True)
+            context: zmq.Context[zmq.Socket[bytes]] = stack.enter_context(zmq.Context())
+            self._socket = socket = stack.enter_context(context.socket(zmq.XPUB))
+            socket.linger = socket.sndtimeo = _PATIENCE_MS
+            socket.hwm, socket.maxmsgsize, socket.xpub_nodrop = QUEUE_LENGTH, _MAX_SUBSCRIPTION_BYTES, 1
+            stack.callback(os.umask, os.umask(0o177))
+            socket.bind(address(folder, BUS))
+            self._stack = stack.pop_all()
+
+    def await_subscriber(self, wait_s: float, until: Until) -> None:
+        deadline = time.monotonic() + wait_s
+        while until and time.monotonic() < deadline:
+            if self._socket.poll(round(_TURN_S * 1000)):
+                time.sleep(_JOIN_S)
+                return
+
+    def play(self, items: Iterable[Record | Manifest], rate: float, until: Until) -> None:
+        """At `rate` 0, as fast as it can. The time between two runs of a recorder is skipped."""
+        due_at, last_ns, epoch = time.monotonic(), None, None
+        for item in items:
+            if isinstance(item, Manifest):
+                last_ns, epoch = last_ns if item.epoch == epoch else None, item.epoch
+                continue
+            if rate and last_ns is not None:
+                due_at += max(0, item.time_ns - last_ns) / 1e9 / rate
+            last_ns = item.time_ns
+            while until and (left_s := due_at - time.monotonic()) > 0:
+                time.sleep(min(left_s, _TURN_S))
+            if not until:
+                return
+            self._send(item)
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _send(self, record: Record) -> None:
+        frames = record.topic.encode(), record.data
+        try:
+            self._socket.send_multipart(frames)
+        except zmq.Again:
+            self._socket.xpub_nodrop, self.outran = 0, True
+            self._socket.send_multipart(frames)
+        self.played += 1

@@ -1,0 +1,73 @@
+"""The incidents in words, for the page, the terminal and other programs."""
+
+import json
+from pathlib import Path
+
+from foveate.tools.live import words
+from foveate.tools.postmortem.report.incidents import Incident
+from foveate.tools.postmortem.report.survey import Findings
+from foveate.tools.postmortem.source import Excerpt
+
+_PRINTED = 20
+
+
+def default_name(excerpt: Excerpt) -> Path:
+    if excerpt.recording.is_black_box:
+        return Path(f"foveate-{words.local(excerpt.span_ns[1]):%Y%m%d-%H%M%S}.html")
+    return Path(f"{excerpt.recording.path.stem}.html")
+
+
+def story(incident: Incident) -> str:
+    sentences = list(incident.notes)
+    lasted = words.duration(((incident.end_ns or 0) - incident.start_ns) / 1e9)
+    if incident.end_ns is None:
+        sentences.append("it lasted to the end of this report")
+    elif incident.times > 1:
+        sentences.append(f"it happened {incident.times} times in {lasted}")
+    elif incident.outcome:
+        sentences.append(f"after {lasted}: {incident.outcome}")
+    elif incident.end_ns > incident.start_ns:
+        sentences.append(f"it lasted {lasted}")
+    return " ".join(map(_sentence, sentences))
+
+
+def count(findings: Findings) -> str:
+    total = len(findings.incidents) + findings.unlisted
+    return f"{total or 'No'} incident{'s' * (total != 1)}"
+
+
+def as_text(findings: Findings, out: Path) -> str:
+    lines = [
+        f"{words.stamp(each.start_ns, 1)}  {each.camera or '(daemon)'}  {each.title}. {story(each)}"
+        for each in findings.incidents[-_PRINTED:]
+    ]
+    which = f", of which these are the last {_PRINTED}" * (len(findings.incidents) > _PRINTED)
+    return "\n".join(map(words.printable, [*lines, f"{count(findings)}{which}. Wrote {out}."]))
+
+
+def as_json(findings: Findings, excerpt: Excerpt, out: Path) -> str:
+    incidents = [
+        {
+            "kind": each.kind,
+            "title": each.title,
+            "camera": each.camera or None,
+            "time": words.iso(each.start_ns),
+            "start_ns": each.start_ns,
+            "end_ns": each.end_ns,
+            "text": story(each),
+        }
+        for each in findings.incidents
+    ]
+    answer = {
+        "out": str(out),
+        "incidents": incidents,
+        "unlisted": findings.unlisted,
+        "flaws": excerpt.flaws(),
+    }
+    return json.dumps(answer, indent=2)
+
+
+def _sentence(text: str) -> str:
+    """A name such as `control/main` keeps its case."""
+    first = text.partition(" ")[0].rstrip(":")
+    return (text[:1].upper() + text[1:] if first.isalpha() else text).rstrip(".") + "."

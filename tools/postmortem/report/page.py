@@ -1,0 +1,194 @@
+"""The report as one HTML page. It is built as a tree, so whatever a recording says stays text."""
+
+import json
+from base64 import b64encode
+from collections.abc import Iterator
+from importlib import resources
+from xml.etree.ElementTree import Element, tostring
+
+from foveate.tools.live import words
+from foveate.tools.postmortem.report import listing, plots
+from foveate.tools.postmortem.report.incidents import Incident
+from foveate.tools.postmortem.report.leadup import lead_up
+from foveate.tools.postmortem.report.stills import Still, stills
+from foveate.tools.postmortem.report.survey import Findings, cameras_in
+from foveate.tools.postmortem.source import Excerpt
+
+EXPLAINED, PICTURED = 100, 12
+"""So many of the latest incidents get their lead-up, and so many a plot and stills as well."""
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_STILL_OFFSETS_NS = (-2_000_000_000, 0, 1_500_000_000)
+_OVERVIEW_STILLS = 6
+
+
+def render(findings: Findings, excerpt: Excerpt) -> str:
+    start_ns, end_ns = excerpt.span_ns
+    numbered = list(enumerate(findings.incidents, 1))
+    sections = [
+        _section("incidents", listing.count(findings), *_index(findings, numbered)),
+        *(_camera(name, findings, numbered, excerpt) for name in findings.traces),
+    ]
+    if numbered:
+        sections.insert(1, _section("lead-up", "What led up to each", *_details(numbered, excerpt)))
+    if manifest := findings.manifest:
+        settings = json.dumps({"config": manifest.config, "calibrations": manifest.calibrations}, indent=2)
+        summary = _tag("summary", f"Settings and calibration, as Foveate {manifest.product} recorded them")
+        sections.append(_tag("details", summary, _tag("pre", settings)))
+    period = "It holds no messages."
+    if excerpt.recording.contents.counts:
+        period = (
+            f"{words.stamp(start_ns)} to {words.stamp(end_ns)} ({words.local(start_ns):%Z, UTC%z}), "
+            f"{words.duration((end_ns - start_ns) / 1e9)}"
+        )
+    links = [
+        ("incidents", "Incidents"),
+        *((f"camera-{name}", f"Plots of {name}") for name in findings.traces),
+    ]
+    header = _tag(
+        "header",
+        _tag("h1", "Foveate report"),
+        _tag("p", f"{excerpt.recording.path.name} · {period}", class_="quiet"),
+        _tag("nav", *(_tag("a", text, href=f"#{anchor}") for anchor, text in links)),
+        *(_tag("p", flaw, class_="flaw") for flaw in excerpt.flaws()),
+    )
+    head = _tag(
+        "head",
+        _tag("meta", charset="utf-8"),
+        _tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        _tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        _tag("title", f"Foveate report: {excerpt.recording.path.name}"),
+        _tag("style", resources.files(__package__).joinpath("style.css").read_text()),
+    )
+    page = _tag("html", head, _tag("body", header, _tag("main", *sections)), lang="en")
+    return "<!doctype html>\n" + tostring(page, "unicode", "html")
+
+
+def _index(findings: Findings, numbered: list[tuple[int, Incident]]) -> Iterator[Element]:
+    if not numbered:
+        yield _tag(
+            "p", "No lost or switched target, stall, restart, head error or manual takeover was found."
+        )
+        return
+    if findings.unlisted:
+        yield _tag(
+            "p", f"The earliest {findings.unlisted} are not listed. --until brings them in.", class_="flaw"
+        )
+    rows = [
+        _tag(
+            "tr",
+            _tag("td", str(number), class_="number"),
+            _tag("td", _time(each.start_ns, words.stamp(each.start_ns, 1))),
+            _tag("td", each.camera or "all"),
+            _tag(
+                "th",
+                _tag("a", each.title, href=f"#incident-{number}") if explained else each.title,
+                scope="row",
+            ),
+            _tag("td", listing.story(each)),
+        )
+        for number, each in numbered
+        for explained in [number > len(numbered) - EXPLAINED]
+    ]
+    heads = (_tag("th", name, scope="col") for name in ("", "Time", "Camera", "Incident", "What happened"))
+    yield _tag("div", _tag("table", _tag("thead", _tag("tr", *heads)), _tag("tbody", *rows)), class_="wide")
+
+
+def _details(numbered: list[tuple[int, Incident]], excerpt: Excerpt) -> Iterator[Element]:
+    recording, cameras, incidents = excerpt.recording, cameras_in(excerpt), [each for _, each in numbered]
+    if len(numbered) > PICTURED:
+        limits = f"The last {PICTURED} have plots" + f", and the last {EXPLAINED} words" * (
+            len(numbered) > EXPLAINED
+        )
+        yield _tag("p", f"{limits}. For any other, report again with --around and its time.", class_="quiet")
+    for number, incident in numbered[-EXPLAINED:]:
+        found = lead_up(recording, incident, incidents, cameras)
+        when = words.clock(incident.start_ns, 1)
+        heading = f"{incident.title} at {when}" + f", camera {incident.camera}" * bool(incident.camera)
+        parts = [
+            _tag("h3", _tag("span", str(number), class_="number"), _tag("span", heading)),
+            _tag("p", listing.story(incident)),
+            *([_tag("p", found.verdict, class_="verdict")] if found.verdict else []),
+            _tag("ul", *(_tag("li", fact) for fact in found.facts)),
+            _tag(
+                "ol",
+                *(_tag("li", _time(t, words.clock(t)), _tag("span", text)) for t, text in found.timeline),
+            ),
+        ]
+        if incident.camera and number > len(numbered) - PICTURED:
+            if svg := plots.timeline(found.traces, _of(incident.camera, numbered), plots.CLOSE_UP):
+                parts.append(_plot(svg, f"The seconds around {heading}"))
+            times_ns = (incident.start_ns + offset_ns for offset_ns in _STILL_OFFSETS_NS)
+            parts.append(_strip(stills(recording, incident.camera, times_ns)))
+        yield _tag("article", *parts, id=f"incident-{number}")
+
+
+def _camera(name: str, findings: Findings, numbered: list[tuple[int, Incident]], excerpt: Excerpt) -> Element:
+    traces, (start_ns, end_ns) = findings.traces[name], excerpt.span_ns
+    svg = plots.timeline(traces, _of(name, numbered), list(plots.PANELS))
+    parts = [
+        _plot(svg, "Angles, mode, score, latency and drops over time")
+        if svg
+        else _tag("p", "Nothing to plot.")
+    ]
+    if iterations := traces.iterations:
+        mean = sum(count * frames for count, frames in iterations.items()) / iterations.total()
+        parts += [
+            _tag("h3", f"Mean shift iterations: {mean:.1f} on average"),
+            _image("image/svg+xml", plots.histogram(iterations), "Histogram of mean shift iterations"),
+        ]
+    elif svg:
+        parts.append(_tag("p", "The tracks report no mean shift iterations.", class_="quiet"))
+    times_ns = (start_ns + (end_ns - start_ns) * (n + 1) // _OVERVIEW_STILLS for n in range(_OVERVIEW_STILLS))
+    parts.append(_strip(stills(excerpt.recording, name, times_ns)))
+    return _section(f"camera-{name}", f"Camera {name}", *parts)
+
+
+def _of(camera: str, numbered: list[tuple[int, Incident]]) -> list[tuple[int, Incident]]:
+    return [(number, each) for number, each in numbered if each.camera in ("", camera)]
+
+
+def _strip(found: list[Still]) -> Element:
+    return _tag("div", *map(_still, found), class_="stills")
+
+
+def _still(still: Still) -> Element:
+    time_ns, picture, tracks = still
+    caption = f"{words.clock(time_ns)}, frame {picture.frame}"
+    boxes = []
+    for track in tracks.tracks if tracks and picture.width and picture.height else ():
+        sizes = zip(
+            ("left", "top", "width", "height"), track.box, (picture.width, picture.height) * 2, strict=True
+        )
+        place = ";".join(f"{side}:{value / whole:.2%}" for side, value, whole in sizes)
+        role = "target" if tracks and track.id == tracks.target else "other"
+        boxes.append(_tag("span", _tag("i", str(track.id)), class_=f"{track.state} {role}", style=place))
+    frame = _tag("div", _image("image/jpeg", picture.jpeg, caption), *boxes)
+    return _tag("figure", frame, _tag("figcaption", caption))
+
+
+def _plot(svg: bytes, alt: str) -> Element:
+    return _tag("div", _image("image/svg+xml", svg, alt), class_="wide plot")
+
+
+def _image(media_type: str, data: bytes, alt: str) -> Element:
+    return _tag("img", src=f"data:{media_type};base64,{b64encode(data).decode()}", alt=alt)
+
+
+def _time(time_ns: int, text: str) -> Element:
+    return _tag("time", text, datetime=words.iso(time_ns))
+
+
+def _section(anchor: str, title: str, *children: Element) -> Element:
+    return _tag("section", _tag("h2", title), *children, id=anchor)
+
+
+def _tag(name: str, /, *content: Element | str, **attributes: str) -> Element:
+    """The content is either elements or one text."""
+    element = Element(name, {key.rstrip("_").replace("_", "-"): value for key, value in attributes.items()})
+    for item in content:
+        if isinstance(item, str):
+            element.text = item
+        else:
+            element.append(item)
+    return element

@@ -1,0 +1,98 @@
+"""Finds the recording that the user means, and the part of it."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from foveate import places
+from foveate.bus.client import ask
+from foveate.bus.requests import Status
+from foveate.errors import FoveateError
+from foveate.recording import blackbox
+from foveate.recording.archive import Recording
+from foveate.recording.reader import EVERYTHING, Selection
+from foveate.tools.live import words
+from foveate.tools.postmortem import times
+
+_SERVICE_STATE_DIR = Path("/var/lib/foveate")
+
+
+class Excerpt(NamedTuple):
+    recording: Recording
+    selection: Selection
+
+    @property
+    def paths(self) -> list[Path]:
+        return [file.path for file in self.recording.files]
+
+    @property
+    def span_ns(self) -> tuple[int, int]:
+        """The selected times, as far as the recording reaches."""
+        contents = self.recording.contents
+        return max(contents.start_ns, self.selection.since_ns), min(contents.end_ns, self.selection.until_ns)
+
+    def flaws(self) -> list[str]:
+        return self.recording.flaws(self.selection)
+
+
+@contextmanager
+def opened(
+    path: Path | None,
+    prefixes: tuple[str, ...] = ("",),
+    since: str | None = None,
+    until: str | None = None,
+    around: str | None = None,
+) -> Iterator[Excerpt]:
+    """However the work ends, the user is then told what was found wrong with the files."""
+    recording = Recording(path.expanduser() if path else black_box())
+    contents = recording.contents
+    moments = times.Moments(contents.start_ns, contents.end_ns, time.time_ns())
+    excerpt = Excerpt(recording, Selection(prefixes, *times.span(since, until, around, moments)))
+    try:
+        if excerpt.selection != EVERYTHING and not next(recording.records(excerpt.selection), None):
+            raise FoveateError(_nothing_in(excerpt))
+        yield excerpt
+    finally:
+        for flaw in excerpt.flaws():
+            print(words.printable(f"foveate: {flaw}"), file=sys.stderr)
+
+
+def black_box() -> Path:
+    """That of the state folder named, or of the running daemon, or else the one written last."""
+    own = places.state_dir()
+    if os.environ.get("FOVEATE_STATE_DIR"):
+        folders = [own]
+    else:
+        folders = [own, own / "demo", _SERVICE_STATE_DIR]
+        with suppress(FoveateError):
+            folders = [Path(ask(Status())["state_dir"])]
+    written: dict[Path, float] = {}
+    for folder in (folder / blackbox.FOLDER for folder in folders):
+        try:
+            written[folder] = folder.stat().st_mtime
+        except PermissionError:
+            written[folder] = 0  # Opening it will say whom to ask.
+        except OSError:
+            continue
+    if not written:
+        raise FoveateError(
+            f"there is no black box in {folders[0]}. Name a recording, or set FOVEATE_STATE_DIR to the "
+            "daemon's state folder."
+        )
+    return max(written, key=written.__getitem__)
+
+
+def _nothing_in(excerpt: Excerpt) -> str:
+    path, contents = excerpt.recording.path, excerpt.recording.contents
+    if not contents.counts:
+        return f"{path} holds no messages."
+    if not any(topic.startswith(excerpt.selection.prefixes) for topic in contents.counts):
+        return f"{path} holds no such topic. `foveate bus info` lists those that it has."
+    return (
+        f"{path} holds nothing of that from that time. It runs from {words.stamp(contents.start_ns)} "
+        f"to {words.stamp(contents.end_ns)}."
+    )
