@@ -1,4 +1,4 @@
-"""More and more 720p30 cameras on one box, each with a face in view: frames skipped, processor time, memory."""
+"""More and more 720p30 cameras, each with a face in view: frames skipped, processor time and memory."""
 
 import os
 

@@ -3,18 +3,19 @@
 import os
 import signal
 import time
+from collections import defaultdict
+from itertools import product
 
 import numpy as np
 
 from foveate.bus import requests
 from foveate.bus.client import ask, subscribe
-from foveate.bus.messages import Command, Event, Tracks
-from foveate.sim.live import Setup, VirtualCamera
+from foveate.bus.messages import Event, Tracks
+from foveate.sim.live import VirtualCamera
 from support.daemon import Daemon, fresh_places
-from support.turning import set_turning, wait_for_stop
-from support.waiting import wait_for
+from support.turning import set_turning, wait_for_pursuit, wait_for_stop
 
-WATCH_S = 6
+WATCH_S, ROUNDS = 6, 3
 PORTS = {
     "healthy": {},
     "answers after 2 s": {"reply_delay_s": 2.0},
@@ -39,55 +40,62 @@ def blocked_ports(daemon, camera):
         daemon.running("control/main")
 
 
-def follow_into_a_pan(daemon, camera):
-    """Returns while the controller itself is turning the head, with tracks to go by."""
-    ask(requests.Resume())
-    daemon.next(Tracks, lambda message: message.target is not None)
+def turn(camera, name):
+    """Returns in mid-pan: by hand where control is to fail, and otherwise in pursuit of the tracks."""
+    if name.startswith("control"):
+        set_turning(camera)
+    else:
+        ask(requests.Resume())
+        wait_for_pursuit(camera)
 
-    def turning_steadily():
-        commands = daemon.seen(Command, since=max(0, len(daemon.messages) - 300))
-        return commands and commands[-1].mode == "pursuit" and camera.status().moving
 
-    wait_for(turning_steadily, "a pursuit", 120)
+def stop_ms(camera, since_ns):
+    return (wait_for_stop(camera, since_ns) - since_ns) / 1e6
+
+
+def fail(daemon, camera, name, number):
+    pid, steers = daemon.running(name)["pid"], "/" in name
+    if steers:
+        turn(camera, name)
+    before, since_ns = len(daemon.messages) - 30, time.monotonic_ns()
+    os.kill(pid, number)
+    stopped_ms = stop_ms(camera, since_ns) if steers else np.nan
+    daemon.wait(Event, lambda event: (event.event, event.worker) == ("restart", name), before)
+    daemon.running(name)
+    back_s = (time.monotonic_ns() - since_ns) / 1e9
+    daemon.next(Tracks)
+    return stopped_ms, back_s, np.diff([m.ready_ns for m in daemon.seen(Tracks, since=before)]).max() / 1e9
 
 
 def worker_failures(daemon, camera):
-    print(f"\n{'Worker':24}{'Stop after ms':>14}{'running after s':>17}{'longest gap in tracks s':>25}")
-    for name in daemon.workers():
-        for how, number in SIGNALS.items():
-            pid, steers = daemon.running(name)["pid"], "/" in name
-            if steers:
-                follow_into_a_pan(daemon, camera)
-            before, since_ns = len(daemon.messages) - 30, time.monotonic_ns()
-            os.kill(pid, number)
-            stop = f"{(wait_for_stop(camera, since_ns) - since_ns) / 1e6:.0f}" if steers else "-"
-            daemon.wait(
-                Event, lambda event, name=name: (event.event, event.worker) == ("restart", name), before
-            )
-            daemon.running(name)
-            back_s = (time.monotonic_ns() - since_ns) / 1e9
-            daemon.next(Tracks)
-            gap_s = np.diff([tracks.ready_ns for tracks in daemon.seen(Tracks, since=before)]).max() / 1e9
-            print(f"{f'{name} {how}':24}{stop:>14}{back_s:17.2f}{gap_s:25.2f}")
+    results = defaultdict(list)
+    for _, (how, number), name in product(range(ROUNDS), SIGNALS.items(), daemon.workers()):
+        results[f"{name} {how}"].append(fail(daemon, camera, name, number))
+    print(f"\n{f'Worst of {ROUNDS}':24}{'Stop after ms':>14}{'running after s':>17}{'gap in tracks s':>17}")
+    for case, rounds in sorted(results.items()):
+        stopped_ms, back_s, gap_s = np.max(rounds, axis=0)
+        print(f"{case:24}{stopped_ms:14.0f}{back_s:17.2f}{gap_s:17.2f}".replace("nan", "  -"))
 
 
-def stalled_video(daemon, camera):
-    follow_into_a_pan(daemon, camera)
-    since_ns = camera.stage(video_stalled=True).t_ns
-    print(f"{'frames stop arriving':24}{(wait_for_stop(camera, since_ns) - since_ns) / 1e6:14.0f}")
-    camera.stage(video_stalled=False)
+def stalled_video(_daemon, camera):
+    times_ms = []
+    for _ in range(ROUNDS):
+        turn(camera, "capture")
+        times_ms.append(stop_ms(camera, camera.stage(video_stalled=True).t_ns))
+        camera.stage(video_stalled=False)
+    print(f"{'frames stop arriving':24}{max(times_ms):14.0f}")
 
 
 def killed_supervisor(daemon, camera):
     since_ns = set_turning(camera)
     daemon.process.kill()
-    print(f"{'supervisor killed':24}{(wait_for_stop(camera, since_ns) - since_ns) / 1e6:14.0f}")
+    print(f"{'supervisor killed, once':24}{stop_ms(camera, since_ns):14.0f}")
 
 
 if __name__ == "__main__":
     with (
         fresh_places(),
-        VirtualCamera(Setup(scenario="walk")) as camera,
+        VirtualCamera() as camera,
         Daemon("run", "--source", camera.source, "--ptz", camera.ptz, "--console-port", 0) as daemon,
     ):
         daemon.wait(Tracks, lambda message: message.frame > 60)

@@ -85,9 +85,7 @@ def report(title, source, ptz, floor=None, usual=None):
     ratios = (
         f" = {sum(shares) / floor:.2f} × decoding, {sum(shares) / usual:.2f} × the script" if floor else ""
     )
-    print(
-        f"  {title}: {sum(shares):.1%} of a core{ratios}; {sum(memory):.0f} MB; a target in {followed:.0%} of frames"
-    )
+    print(f"  {title}: {sum(shares):.1%} of a core{ratios}; {sum(memory):.0f} MB; followed {followed:.0%}")
     parts = zip(processes, shares, memory, strict=True)
     print(
         "    " + ", ".join(f"{names.get(p.pid, 'other')} {share:.1%} {mb:.0f} MB" for p, share, mb in parts)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from foveate.tools.installer import UNIT
+from support.daemon import foveate
 from support.needs import need
 
 HERE = Path(__file__).parent
@@ -52,3 +54,13 @@ def test_the_service_lives_its_whole_story(installed, tmp_path):
     log = (tmp_path / "out/story.log").read_text()
     print(log)
     assert "passed stop_and_leave_nothing" in log and "Traceback" not in log
+
+
+def test_the_unit_is_sound_and_tightly_sandboxed(tmp_path):
+    need(shutil.which("systemd-analyze"), "needs systemd")
+    assert foveate("install-service", "--root", tmp_path, "--yes").returncode == 0
+    analyze = ("systemd-analyze", "--man=no")
+    verdict = foveate("verify", "--recursive-errors=no", tmp_path / UNIT, command=analyze)
+    assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
+    exposure = foveate("security", "--offline=true", "--threshold=20", tmp_path / UNIT, command=analyze)
+    assert exposure.returncode == 0, exposure.stdout

@@ -15,6 +15,13 @@ def set_turning(camera):
     return time.monotonic_ns()
 
 
+def wait_for_pursuit(camera):
+    """Returns when the controller has the head in a steady pan."""
+    poses = subscribe("pose", timeout_s=60)
+    wait_for(lambda: (pose := next(poses)).mode == "pursuit" and abs(pose.pan_dps) > 4, "a pursuit")
+    assert camera.status().moving
+
+
 def wait_for_stop(camera, since_ns, timeout_s=8):
     """When the first Stop since then arrived, once the head stands still."""
 

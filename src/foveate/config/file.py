@@ -112,7 +112,7 @@ def _located(table: _Table, folder: Path, name: str) -> _Table:
 def _credential(name: str) -> Path | None:
     """Under systemd, the file passwords/main reaches the service as the credential passwords_main."""
     folder = os.environ.get("CREDENTIALS_DIRECTORY")
-    return path if folder and (path := Path(folder, name.replace("/", "_"))).is_file() else None
+    return path if folder and os.access(path := Path(folder, name.replace("/", "_")), os.R_OK) else None
 
 
 def _checked(camera: Camera, folder: Path, name: str) -> Camera:
