@@ -38,6 +38,13 @@ class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         if profile.command_delay_s < 0 or any(speed <= 0 for speed in profile.zoom_speeds):
             raise ValueError("command_delay_s and zoom_speeds must be positive")
 
+    def fits(self, profile: HeadProfile) -> bool:
+        """Whether it was made for the kind of head that a driver has found."""
+        mine, found = (
+            (p.name, len(p.pan.speeds_dps), len(p.tilt.speeds_dps)) for p in (self.profile, profile)
+        )
+        return mine == found
+
 
 class _Versioned(Struct):
     version: int
@@ -71,8 +78,5 @@ def load(camera: str) -> Calibration | None:
 def save(camera: str, calibration: Calibration) -> Path:
     """Replace the camera's calibration in one step, so that a failed write leaves the old one."""
     path = path_of(camera)
-    try:
-        replace_file(path, msgspec.json.format(msgspec.json.encode(calibration)) + b"\n")
-    except OSError as error:
-        raise FoveateError(f"cannot store the calibration in {path}: {error.strerror}") from None
+    replace_file(path, msgspec.json.format(msgspec.json.encode(calibration)) + b"\n")
     return path

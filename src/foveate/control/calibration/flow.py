@@ -1,0 +1,112 @@
+"""How the camera turned or zoomed between two pictures, from corners that are found in both.
+
+Points are in pixels from the picture's middle, with y upwards.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from foveate.video.convert import to_grey
+from foveate.video.frame import Frame, Pixels
+
+Floats = NDArray[np.float64]
+
+WIDTH_PX = 320
+"""Pictures are shrunk to this, which is quick and still resolves a fiftieth of a pixel."""
+FEWEST_CORNERS = 12
+
+_MOST_CORNERS = 90
+_WEAKEST_CORNER = 2e-4
+"""In OpenCV's measure. Sensor noise stays below it."""
+_AGREEMENT_PX = 0.8
+_WINDOW = 15, 15
+
+
+def shrink(frame: Frame) -> Pixels:
+    """With square pixels, and softened so that shifts of a fraction of a pixel measure true."""
+    height = max(round(WIDTH_PX * frame.height / (frame.width * frame.pixel_aspect)), 1)
+    return np.asarray(cv2.GaussianBlur(to_grey(frame, WIDTH_PX, height), (5, 5), 0.9), np.uint8)
+
+
+def _middle(picture: Pixels) -> Floats:
+    return (np.array(picture.shape[::-1]) - 1) / 2
+
+
+def corners_of(picture: Pixels) -> Floats:
+    found, strengths = cv2.goodFeaturesToTrackWithQuality(
+        picture, _MOST_CORNERS, 0.005, 14, None, blockSize=5
+    )
+    if found is None:
+        return np.empty((0, 2))
+    return (found.reshape(-1, 2)[strengths.ravel() > _WEAKEST_CORNER] - _middle(picture)) * (1, -1)
+
+
+def richest_spot(picture: Pixels) -> Floats:
+    """The point to zoom in on: one with detail close by and all around, and rather near the middle."""
+    detail = np.sqrt(cv2.cornerMinEigenVal(picture, 3).clip(0))
+    richness = cv2.GaussianBlur(detail, (0, 0), 4) * cv2.GaussianBlur(detail, (0, 0), 16)
+    y, x = np.indices(picture.shape)
+    offsets = (np.stack([x, y], -1) - _middle(picture)) * (1, -1)
+    richness *= (1 - ((offsets / _middle(picture)) ** 2).sum(-1)).clip(0)
+    spot: Floats = offsets.reshape(-1, 2)[richness.argmax()]
+    return spot
+
+
+class Match(NamedTuple):
+    before: Floats
+    after: Floats
+
+    @property
+    def reach_px(self) -> float:
+        """How far the points that moved most have moved."""
+        return float(np.abs(self.after - self.before).max())
+
+    def log_scale(self) -> float:
+        fit, _ = cv2.estimateAffinePartial2D(self.before, self.after, method=cv2.LMEDS)
+        return float(np.log(np.hypot(fit[0, 0], fit[1, 0])))
+
+    def rotation(self, focal_px: float) -> tuple[Floats, float]:
+        """The camera's turn in degrees (right, up and roll), and the typical misfit in pixels.
+
+        This is Kabsch's fit between the two sets of rays. Its second and third pass drop what fits worst,
+        which is whatever moves by itself.
+        """
+        before, after = (_rays(points, focal_px) for points in self)
+        kept = np.ones(len(before), bool)
+        for _ in range(3):
+            u, _, vt = np.linalg.svd(before[kept].T @ after[kept])
+            turn = u @ vt
+            misfit = np.linalg.norm(before - after @ turn.T, axis=1)
+            kept = misfit <= 2 * np.sort(misfit)[len(misfit) // 2]
+        about_x, about_y, about_z = np.degrees(cv2.Rodrigues(turn)[0].ravel())
+        return np.array([about_y, -about_x, about_z]), float(misfit[kept].mean() * focal_px)
+
+
+def _rays(points: Floats, focal_px: float) -> Floats:
+    rays = np.column_stack([points, np.full(len(points), focal_px)])
+    units: Floats = rays / np.linalg.norm(rays, axis=1, keepdims=True)
+    return units
+
+
+def follow(key: Pixels, corners: Floats, picture: Pixels, guess: Floats) -> Match | None:
+    """Find the `corners` of `key` in `picture`, starting from a guess of their places."""
+    middle = _middle(key)
+    inside = (np.abs(guess) < middle - 4).all(1)
+    if picture.shape != key.shape or inside.sum() < FEWEST_CORNERS:
+        return None
+    start, guessed = ((points[inside] * (1, -1) + middle).astype(np.float32) for points in (corners, guess))
+    end, found, _ = cv2.calcOpticalFlowPyrLK(
+        key, picture, start, guessed, winSize=_WINDOW, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+    )
+    found = found.ravel().astype(bool)
+    if found.sum() < FEWEST_CORNERS:
+        return None
+    before, after = corners[inside][found], (end[found] - middle) * (1, -1)
+    _, agreed = cv2.findHomography(before, after, cv2.RANSAC, _AGREEMENT_PX, maxIters=200)
+    if agreed is None or agreed.sum() < max(FEWEST_CORNERS, 0.35 * inside.sum()):
+        return None
+    kept = agreed.ravel().astype(bool)
+    return Match(before[kept], after[kept])

@@ -1,0 +1,1 @@
+"""What `foveate calibrate` adds to the procedure: real time, a guard on the head, and a report."""

@@ -1,0 +1,28 @@
+"""A process that stops a head if its parent dies, as the supervisor does for the daemon."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.halt import halt
+
+
+@contextmanager
+def guarding(heads: dict[str, PtzAddress]) -> Iterator[None]:
+    """The guard has a session of its own, so a signal to the terminal's group does not reach it."""
+    command = [sys.executable, "-P", "-m", __name__]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True) as guard:
+        assert guard.stdin
+        guard.stdin.write(msgspec.json.encode(heads))
+        try:
+            yield
+        finally:
+            guard.kill()
+
+
+if __name__ == "__main__" and (orphaned := sys.stdin.buffer.read()):
+    halt(msgspec.json.decode(orphaned, type=dict[str, PtzAddress]))

@@ -1,0 +1,71 @@
+"""What can be found wrong before the head moves."""
+
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from foveate import places
+from foveate.bus.client import NoDaemonError, ask
+from foveate.bus.requests import Status
+from foveate.config import Camera
+from foveate.control.calibration import path_of
+from foveate.errors import FoveateError, UsageError
+from foveate.ptz.address import PtzAddress, parse_ptz
+from foveate.ptz.drivers import check_reachable
+from foveate.tools import installer
+from foveate.video.source import check_source
+
+SERVICE_CONFIG = Path("/", installer.CONFIG)
+SERVICE_STATE_DIR = "/var/lib/foveate"
+
+
+def store_for(config: Path) -> None:
+    """A calibration for the service's config goes where the service looks for it."""
+    if config.resolve() == SERVICE_CONFIG.resolve():
+        os.environ.setdefault("FOVEATE_STATE_DIR", SERVICE_STATE_DIR)
+
+
+def checked_head(name: str, camera: Camera) -> PtzAddress:
+    head, source = camera.ptz_address, camera.source_address
+    if head is None:
+        raise UsageError(f"camera {name} has no head to calibrate. Give it a `ptz` address.")
+    if head.scheme == "digital":
+        raise UsageError(f"camera {name} is steered by cropping its picture, which needs no calibration.")
+    check_source(source)
+    if source.is_file:
+        raise UsageError(f"{source} is a file. Calibration needs the live picture of the head that it turns.")
+    check_reachable(head)
+    _check_free(name, head)
+    _check_writable(path_of(name).parent)
+    return head
+
+
+def _check_free(name: str, head: PtzAddress) -> None:
+    """Heads on one serial line, or with one UDP reply port, have a single owner."""
+    with suppress(NoDaemonError):
+        status = ask(Status())
+        for held in status["cameras"]:
+            if (other := parse_ptz(held["ptz"])) and other.link_key("") == head.link_key(""):
+                if head.scheme == "onvif" and other.endpoint != head.endpoint:
+                    continue
+                how = (
+                    f"`sudo systemctl stop foveate`, then `sudo foveate calibrate {SERVICE_CONFIG} --camera"
+                    f" {name}`, then `sudo systemctl start foveate`"
+                    if places.running_daemon_dir() == places.SERVICE_RUNTIME_DIR
+                    else "stop it, calibrate, and start it again"
+                )
+                raise FoveateError(
+                    f"the daemon (process {status['pid']}) holds the link to {head.endpoint}: {how}."
+                )
+
+
+def _check_writable(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise FoveateError(
+            f"cannot store a calibration in {folder}: {error.strerror}. Use sudo for the service's"
+            " camera, or set FOVEATE_STATE_DIR."
+        ) from None

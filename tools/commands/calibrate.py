@@ -1,0 +1,56 @@
+"""`foveate calibrate`: measure a camera from its own picture."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foveate.errors import UsageError
+
+app = typer.Typer()
+
+
+@app.command()
+def calibrate(
+    config: Annotated[Path | None, typer.Argument(help="The TOML file that `foveate run` takes.")] = None,
+    camera: Annotated[str, typer.Option(help="Which camera of the config, if there are several.")] = "",
+    source: Annotated[
+        str | None, typer.Option(help="In place of a config: /dev/video0 or rtsp://host/path.")
+    ] = None,
+    ptz: Annotated[
+        str | None, typer.Option(help="With --source: the head, such as visca:///dev/ttyUSB0?baud=9600.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Measure a camera's delays, directions, speeds and lens, for the daemon to steer by.
+
+    The head turns and zooms for a minute or so, and then returns to where it was. Point it at something
+    with detail, such as shelves, and stop the daemon first. Ctrl-C breaks off and takes the head back;
+    a second Ctrl-C stops it where it is.
+    """
+    import msgspec
+
+    from foveate.config import load, single_camera
+    from foveate.control.calibration import save
+    from foveate.tools.calibration import preflight, report
+    from foveate.tools.calibration.live import calibrate_live
+
+    if config is not None and source is None and ptz is None:
+        loaded = load(config)
+        preflight.store_for(config)
+    elif config is None and source is not None and ptz is not None:
+        loaded = single_camera(source, ptz)
+    else:
+        raise UsageError("give either a config file, or both --source and --ptz.")
+    name = loaded.camera_name(camera)
+    head = preflight.checked_head(name, loaded.cameras[name])
+    with report.showing_progress() as progress:
+        calibration, notes, seconds = calibrate_live(name, loaded.cameras[name], head, progress)
+    path = save(name, calibration)
+    if as_json:
+        facts = {"camera": name, "path": str(path), "seconds": round(seconds, 1), "notes": notes}
+        print(json.dumps(facts | msgspec.to_builtins(calibration)))
+    else:
+        ending = f"Measured in {seconds:.0f} s and stored in {path}. The daemon uses it from its next start."
+        print(report.summary(calibration), "", *notes, ending, sep="\n")
