@@ -61,7 +61,7 @@ function showPanels() {
     const rate = (1000 * (arrivals.length - 1)) / (arrivals.at(-1) - arrivals[0]) || 0;
     show(byId("format"), `${scene.width}×${scene.height} · ${rate.toFixed(0)} fps${scene.tracking ? "" : " · not tracked"}`);
   }
-  if (status) showState(fresh ? scene : null, hasHead());
+  if (status) showState(fresh ? scene : null, hasHead(), (canvas, id) => stage.portray(canvas, id));
   plot.draw();
 }
 
@@ -79,7 +79,7 @@ function showStatus() {
   steering.enabled = hasHead();
   stage.zones = status.config.cameras[camera].zones;
   document.title = `${camera} · Foveate`;
-  show(byId("source"), `${camera} · version ${status.version}`);
+  show(byId("source"), `${status.version} · camera ${camera}`);
   byId("source").title = `Video: ${chosen.source}\nHead: ${chosen.ptz}`;
   showCameras(status, camera);
   showHealth(status, workers());

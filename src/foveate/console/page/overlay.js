@@ -6,6 +6,7 @@ import { Room } from "./room.js";
 export const ZONE_COLOURS = { start: COLOURS.blue, exclude: COLOURS.red };
 const TURN = 2 * Math.PI;
 const SHADE = "#0008";
+const WORDS_FROM_PX = 500; // On a narrower picture, words would hide faces.
 
 export const centreOf = ([x, y, w, h]) => [x + w / 2, y + h / 2];
 
@@ -72,7 +73,8 @@ export function drawFovea(context, lens, [x, y, radius]) {
   const reach = radius * lens.scales[0];
   context.beginPath();
   context.arc(cx, cy, reach, 0, TURN);
-  stroke(context, "#fffb", 1, [3, 5]);
+  Object.assign(context, { strokeStyle: "#fff9", lineWidth: 1.25 });
+  context.stroke();
   context.beginPath();
   for (const [across, down] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
     context.moveTo(cx + across * reach, cy + down * reach);
@@ -104,15 +106,17 @@ function traceCorners(context, lens, track) {
 }
 
 export function drawTracks(context, lens, scene, asEllipses) {
-  for (const track of scene.tracks) {
-    const followed = track.id === scene.target;
+  const isTarget = (track) => track.id === scene.target;
+  const roomy = scene.width * lens.scales[0] > WORDS_FROM_PX;
+  for (const track of [...scene.tracks].sort((a, b) => isTarget(a) - isTarget(b))) {
+    const followed = isTarget(track);
     const coasting = track.state === "coasting";
     const colour = coasting ? COLOURS.amber : followed ? COLOURS.accent : "#fff";
     context.beginPath();
     (asEllipses ? traceEllipse : traceCorners)(context, lens, track);
     stroke(context, colour, followed ? 2.5 : 1.5, coasting ? [5, 4] : []);
     const [x, y, w, h] = lens.rectangle(track.box);
-    const text = `${track.id}${coasting ? " · unseen" : followed ? " · target" : ""}`;
+    const text = followed && roomy ? `${track.id} · ${coasting ? "unseen" : "target"}` : `${track.id}`;
     const colours = followed ? [COLOURS["on-accent"], colour] : [colour];
     label(context, text, x + w / 2, y > 32 ? y - 20 : y + h + 20, ...colours);
   }

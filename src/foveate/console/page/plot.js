@@ -4,7 +4,7 @@ import { COLOURS, FONT, byId, freshContext, show } from "./dom.js";
 
 const SPAN_S = 30;
 const GAP_S = 1;
-const RANGES = [0.5, 1, 2, 5, 10, 20, 50, 100];
+const RANGES = [0.5, 1, 2, 4, 6, 10, 20, 50, 100];
 const AXIS_PX = 38;
 
 /** In degrees from the fovea's centre or, with no head to give angles, in percent of the picture. */

@@ -12,6 +12,8 @@ const EASING = 0.15; // The share by which a window's size, or the jump to a new
 const DRAG_PX = 8;
 const REACH_PX = 16; // Faces move and fingers are blunt.
 
+const spanOf = (box, scene) => FACE_SPAN * Math.max(box[2] * scene.pixel_aspect, box[3]);
+
 export class Stage {
   view = VIEWS[0];
   zones = [];
@@ -96,7 +98,7 @@ export class Stage {
   #follow(scene) {
     const box = scene.tracks.find((track) => track.id === scene.target)?.box;
     const centre = box ? centreOf(box) : [scene.width / 2, scene.height / 2];
-    const size = box ? Math.max(box[2] * scene.pixel_aspect, box[3]) : 0;
+    const size = box ? spanOf(box, scene) : 0;
     const last = this.#pin ?? { target: scene.target, size, slack: [0, 0] };
     const same = last.target === scene.target;
     const slack = centre.map((value, i) => (same ? last.slack[i] : last.focus[i] - value) * (1 - EASING));
@@ -113,7 +115,7 @@ export class Stage {
     const { scene, image, closeUp } = this.#picture;
     const middle = [x + side / 2, y + side / 2];
     if (!this.#pin.size) return label(context, "No target", ...middle, COLOURS.faint);
-    const lens = new Lens(this.#pin.centre, middle, side / (FACE_SPAN * this.#pin.size), scene.pixel_aspect);
+    const lens = new Lens(this.#pin.centre, middle, side / this.#pin.size, scene.pixel_aspect);
     const outline = new Path2D();
     outline.roundRect(x, y, side, side, side / 14);
     context.save();
@@ -125,7 +127,16 @@ export class Stage {
     context.restore();
     Object.assign(context, { strokeStyle: COLOURS.accent, lineWidth: 2 });
     context.stroke(outline);
-    label(context, `${scene.target}`, x + 18, y + side - 17, COLOURS["on-accent"], COLOURS.accent);
+  }
+
+  /** Fills a small canvas with one track of the picture on show. */
+  portray(canvas, id) {
+    const { scene, image } = this.#picture ?? {};
+    const box = scene?.tracks.find((track) => track.id === id && track.state === "tracked")?.box;
+    if (!box) return;
+    const [context, side] = freshContext(canvas);
+    const lens = new Lens(centreOf(box), [side / 2, side / 2], side / spanOf(box, scene), scene.pixel_aspect);
+    context.drawImage(image, ...lens.rectangle([0, 0, scene.width, scene.height]));
   }
 
   /** The event's place in the picture, kept within it. */

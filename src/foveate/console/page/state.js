@@ -1,6 +1,6 @@
 // The card that says what the camera is doing and why, and whom it sees.
 
-import { byId, degrees, element, onChange, show } from "./dom.js";
+import { byId, degrees, element, show } from "./dom.js";
 
 const TONES = {
   good: ["pursuit", "rest", "step", "tracking"],
@@ -9,18 +9,27 @@ const TONES = {
   bad: ["offline", "blind", "runaway", "no video"],
 };
 
-const showTracks = onChange((tracks, target) => {
+function buttonFor(id) {
+  const parts = [element("canvas"), element("b", {}, id), element("span"), element("progress", { title: "Score" })];
+  return element("button", { value: id, title: `Follow ${id}` }, ...parts);
+}
+
+/** Buttons stay while their tracks do, or a click would often land on one that has just been replaced. */
+function showTracks(scene, portray) {
   const list = byId("tracks");
-  // Buttons stay while their tracks do, or a click would often land on one that has just been replaced.
-  const kept = new Map([...list.children].map((button) => [Number(button.value), button]));
-  for (const [id, state] of tracks) {
-    const button = kept.get(id) ?? list.appendChild(element("button", { value: id, title: `Follow ${id}` }, id));
+  const unused = new Map([...list.children].map((button) => [Number(button.value), button]));
+  for (const { id, state, score } of scene?.tracks ?? []) {
+    const button = unused.get(id) ?? list.appendChild(buttonFor(id));
+    const [portrait, , words, bar] = button.children;
     button.dataset.state = state;
-    button.setAttribute("aria-pressed", id === target);
-    kept.delete(id);
+    button.setAttribute("aria-current", id === scene.target);
+    show(words, state === "coasting" ? "unseen" : id === scene.target ? "target" : "tracked");
+    bar.value = score;
+    portray(portrait, id);
+    unused.delete(id);
   }
-  for (const button of kept.values()) button.remove();
-});
+  for (const button of unused.values()) button.remove();
+}
 
 function modeOf(scene, hasHead) {
   if (!scene) return ["no video", "no picture comes from this camera"];
@@ -30,7 +39,7 @@ function modeOf(scene, hasHead) {
 }
 
 /** `scene` is null while no pictures come. */
-export function showState(scene, hasHead) {
+export function showState(scene, hasHead, portray) {
   const pose = scene?.pose;
   const [mode, reason] = modeOf(scene, hasHead);
   show(byId("mode"), mode, Object.keys(TONES).find((tone) => TONES[tone].includes(mode)) ?? "plain");
@@ -43,5 +52,5 @@ export function showState(scene, hasHead) {
   pause.classList.toggle("primary", pause.value === "resume");
   show(pause, pause.value === "resume" ? "Resume" : "Pause");
   pause.hidden = byId("pose").hidden = byId("steering").hidden = !hasHead;
-  showTracks(scene?.tracks.map(({ id, state }) => [id, state]) ?? [], scene?.target);
+  showTracks(scene, portray);
 }

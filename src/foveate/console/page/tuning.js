@@ -30,6 +30,7 @@ export class Tuning {
       if (row.editing) continue;
       const shown = String(value ?? 0.5);
       if (input.value !== shown) input.value = shown;
+      input.classList.toggle("unset", value === null);
       if (input.type === "range") show(output, value?.toFixed(2) ?? "automatic");
       else show(help, this.choices[key][value] ?? "");
     }
@@ -51,6 +52,7 @@ export class Tuning {
     const row = { ...setting, input, output, reset, help, node: element("div", {}, title, input, help) };
     input.oninput = () => {
       row.editing = true;
+      input.classList.remove("unset");
       if (!names) show(output, input.valueAsNumber.toFixed(2));
     };
     input.onchange = async () => {
