@@ -43,6 +43,8 @@ class Theatre:
         self.puppets = list(puppets)
         self.tracks = FaceTracks(self, lambda: _Gullible(self), count(1), max_faces)
         self.target = None
+        self.shade = 60
+        """Of the wall's left half."""
         self.time_s, self._fps = 0.0, fps
         self._number = 0
 
@@ -64,7 +66,7 @@ class Theatre:
 
     def frame(self):
         image = np.full((HEIGHT, WIDTH, 3), 120, np.uint8)
-        image[:, : WIDTH // 2] = 60
+        image[:, : WIDTH // 2] = self.shade
         for puppet in self.puppets:
             x, y, w, h = map(round, puppet.box)
             cv2.rectangle(image, (x - w // 2, y + h, 2 * w, 3 * h), puppet.top, cv2.FILLED)

@@ -1,14 +1,17 @@
 """Runs the pipeline on a simulated scene in virtual time, with searches that come back late."""
 
 import math
+from random import Random
 from typing import NamedTuple
 
 from foveate.bus.messages import Event, Pose, Tracks
 from foveate.pipeline.inline import Inline
 from foveate.pipeline.search import Searcher
 from foveate.pipeline.tracking import Pipeline
+from foveate.sim.art.looks import cast
 from foveate.sim.camera import Camera, Truth
 from foveate.sim.optics import Aim
+from foveate.sim.scene import Person, Scene
 from foveate.video.frame import Frame
 from foveate.vision.settings import TrackingSettings
 
@@ -33,6 +36,11 @@ class Take(NamedTuple):
             if truth and track.state == "tracked"
         ]
         return min(near)[1] if near and min(near)[0] < 0.7 * truth.w else None
+
+
+def scene_of(*routes, props=(), seed=0):
+    people = tuple(map(Person, cast(Random(seed), len(routes)), routes))
+    return Scene(people, props, max(route.seconds for route in routes))
 
 
 def following(scene):
@@ -78,12 +86,14 @@ class Stage:
         )
 
 
-def keeps_target(scene, detector, seed=0, *, follow=False):
-    """Whether the first person ends the scene as the target, under the id that they had at first."""
+def target_takes(scene, detector, seed=0, *, follow=False):
+    """The scene from half a second in, when the operator picks the first person's track."""
     stage = Stage(scene, detector, seed=seed, **({"pan": following(scene)} if follow else {}))
-    first = stage.until(0.5)[-1].id_on()
-    if first is None:
-        return False
-    stage.pipeline.follow(first)
-    last = stage.until(scene.seconds)[-1]
-    return last.id_on() == last.tracks.target == first
+    first = stage.until(0.5)[-1]
+    stage.pipeline.follow(first.id_on())
+    return [first, *stage.until(scene.seconds)]
+
+
+def kept(takes):
+    """Whether the first person ends as the target, under the id that they had at first."""
+    return takes[0].id_on() == takes[-1].id_on() == takes[-1].tracks.target is not None

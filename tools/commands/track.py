@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from foveate.errors import UsageError
-from foveate.vision.settings import DetectionSettings, DetectorName, Method, TrackingSettings
+from foveate.vision.settings import DetectionSettings, DetectorName, Method, TargetRule, TrackingSettings
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -31,6 +31,13 @@ def track(
     video: Annotated[
         Path | None, typer.Option(metavar="F.mp4", help="Write the video with its tracks.")
     ] = None,
+    reframe: Annotated[
+        bool,
+        typer.Option("--reframe", help="Make --video a smooth crop that follows the target, without boxes."),
+    ] = False,
+    choose: Annotated[
+        TargetRule, typer.Option(case_sensitive=False, help="Which face becomes the target.")
+    ] = TrackingSettings().choose,
     threshold: Annotated[
         float | None, typer.Option(help="The least score of a face that starts a track.")
     ] = None,
@@ -56,6 +63,7 @@ def track(
     import cv2
     import msgspec
 
+    from foveate.control.digital.offline import Reframer
     from foveate.tools.box_option import parse_box
     from foveate.tools.offline.outputs import Table, annotated, check_outputs, table_file
     from foveate.tools.offline.tracking import FaceRun, box_run
@@ -75,27 +83,31 @@ def track(
                 "kalman": kalman,
                 "failure_threshold": failure_threshold,
                 "max_faces": max_faces,
+                "choose": choose,
             },
             TrackingSettings,
         )
     except msgspec.ValidationError as error:
         problem, _, field = str(error).rpartition(" - at `$.")
         raise UsageError(f"--{field.rstrip('`').replace('_', '-')}: {problem}") from None
+    if reframe and not video:
+        raise UsageError("--reframe needs --video F.mp4, the file to write")
     check_outputs(source, out, video)
+    draw = Reframer() if reframe else annotated
     printed = not (out or video or as_json)
     cv2.setNumThreads(1)
 
     frames_by_id: Counter[int] = Counter()
     with ExitStack() as stack:
         file = stack.enter_context(VideoFile(source))
-        if method == "face" or not start:
-            print(describe(detector), file=sys.stderr)
         faces = None if start else FaceRun(file, tracking, detection)
         results = box_run(file, start, tracking, detection) if start else iter(faces or ())
         # Nothing is overwritten until a first frame has been tracked.
         first = next(results)
         writer = video and stack.enter_context(VideoWriter(video, file.fps, first[0].pixel_aspect))
         table = stack.enter_context(table_file(out)) if out else Table(sys.stdout) if printed else None
+        if method == "face" or not start:
+            print(describe(detector), file=sys.stderr)
         progress = stack.enter_context(_progress(hidden=printed and sys.stdout.isatty()))
         task = progress.add_task("Tracking", total=file.frame_count)
         for frame, tracks in chain([first], results):
@@ -103,7 +115,7 @@ def track(
             if table:
                 table.write(tracks)
             if writer:
-                writer.write(annotated(frame, tracks))
+                writer.write(draw(frame, tracks))
             progress.update(task, completed=tracks.frame + 1)
 
     frames, dropped = tracks.frame + 1, faces.pipeline.dropped_faces if faces else 0

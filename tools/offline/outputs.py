@@ -13,7 +13,7 @@ from foveate.errors import FoveateError, UsageError
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame, Pixels
 
-COLUMNS = "frame,time_s,id,state,x,y,w,h,score,target,rho,phi,gamma,angle_deg,iterations"
+COLUMNS = "frame,time_s,id,state,x,y,w,h,score,target,rho,phi,gamma,angle_deg,iterations,long_axis,short_axis"
 
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm")
 _COLOURS = ((80, 220, 60), (255, 170, 40), (40, 200, 255), (230, 110, 240), (90, 110, 255), (220, 230, 70))
@@ -27,6 +27,8 @@ def check_outputs(source: Path, table: Path | None, video: Path | None) -> None:
             raise UsageError(
                 f"{option} {path} would overwrite the video that is being read: choose another name"
             )
+        if path and not path.parent.is_dir():
+            raise UsageError(f"{option} {path}: there is no folder {path.parent}")
     if table and table.suffix.lower() in _VIDEO_SUFFIXES:
         raise UsageError(f"--out writes a CSV table, but {table} names a video: use --video for that")
     if table and video and _same_file(table, video):
@@ -61,6 +63,7 @@ class Table:
                         for value in (track.rho, track.phi, track.gamma, track.angle_deg)
                     ),
                     track.iterations,
+                    *([f"{axis:.2f}" for axis in track.axes_px] if track.axes_px else (None, None)),
                 ]
             )
 

@@ -72,6 +72,16 @@ def test_a_head_that_turns_away_is_followed_but_not_for_ever():
     assert not theatre.play(COAST_S + 3)
 
 
+def test_a_face_that_shows_again_takes_its_id_from_a_tracker_that_slipped():
+    theatre = Theatre(head := Puppet(100))
+    theatre.play(2)
+    head.turned = True
+    theatre.play(2, (head, 35))
+    theatre.puppets.append(face := Puppet(100))
+    results = theatre.play(0.3)
+    assert list(results) == [id_on(face, results)] == [1]
+
+
 def test_a_face_that_is_seen_only_once_is_soon_gone():
     theatre = Theatre(pattern := Puppet(100))
     assert theatre.step()
@@ -130,17 +140,21 @@ def test_a_torn_frame_changes_no_id():
     assert list(theatre.step()) == [1, 2]
 
 
-def test_a_cut_ends_the_tracks_whose_face_is_gone():
-    theatre = Theatre(stays := Puppet(100), goes := Puppet(500))
+def test_after_a_cut_only_the_same_person_in_the_same_place_keeps_a_track():
+    theatre = Theatre(stays := Puppet(100), replaced := Puppet(250), goes := Puppet(500))
     theatre.play(2)
-    goes.turned = True
+    goes.turned, replaced.top, theatre.shade = True, GREEN, 200
+    results = theatre.play(0.3)
+    assert (id_on(stays, results), id_on(replaced, results), len(results)) == (1, 4, 2)
 
-    def inverted(frame):
-        return Frame.from_bgr(255 - frame.planes[0])
 
-    theatre.step(inverted)
-    results = theatre.step(inverted)
-    assert list(results) == [id_on(stays, results)]
+def test_a_tracker_that_was_lost_does_not_pass_its_id_to_a_stranger():
+    theatre = Theatre(Puppet(100))
+    theatre.play(2)
+    theatre.puppets.clear()
+    theatre.play(2)
+    theatre.puppets.append(stranger := Puppet(120, size=32, top=GREEN))
+    assert id_on(stranger, theatre.play(0.5)) == 2
 
 
 def test_a_flash_is_no_cut():

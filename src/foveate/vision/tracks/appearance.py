@@ -24,7 +24,7 @@ _GREY = 0.025
 _CLOTHES_ALIKE, _HEAD_ALIKE = 0.1, 0.07
 """Distances that speak neither for nor against two looks being of one person."""
 _CLOTHES_WEIGHT, _HEAD_WEIGHT = 3.0, 1.5
-_MOST_UNLIKE = 2.0
+_MOST_UNLIKE = 2.5
 """No distance counts for more than this many times the weight, since something may be in the way."""
 
 

@@ -97,7 +97,7 @@ class FaceTracks:
         layout = layout_of(frame) if self._people else None
         if is_cut(self._layout, layout):
             for person in [person for person in self._people if not self._shows_face(frame, person)]:
-                person.vanish(time_s)
+                person.vanish(time_s, placeless=True)
         if layout is not None or not self._people:
             self._layout = layout
         seen = [person for person in self._people if person.seen]
@@ -113,7 +113,8 @@ class FaceTracks:
 
     def _shows_face(self, frame: Frame, person: Person) -> bool:
         faces = self.detector.near(frame, person.box) if person.seen else ()
-        return any(face.score >= SURE_SCORE and same_face(face.box, person.box) for face in faces)
+        there = any(face.score >= SURE_SCORE and same_face(face.box, person.box) for face in faces)
+        return there and person.look.unlike(Look.of(frame, person.box)) <= 0
 
     def _updated(self, frame: Frame, time_s: float) -> Holdings:
         for person in self._people:

@@ -19,13 +19,26 @@ _STRANGER = 4.5
 """A face is someone new if more than this speaks against each known person."""
 _FACELESS = 3.0
 """A tracker that sees no face yields to one that does, by this much."""
+_BLINK_S = 0.4
+"""A tracker that was lost for less than this is believed when it finds its target again."""
+_MOST_JUMP, _SURE_TRACKER = 3.0, 3.0
+"""Of two trackers on one head: the most that a sudden arrival counts against one, and a full score for it."""
 _DOUBLE = 0.6
 """Two trackers that overlap more than this are on one head."""
 
 
 def identify(held: Holdings, found: Sequence[Lock], look: Callable[[Lock], Look], time_s: float) -> None:
     """Correct `held`, and give it those of the new trackers in `found` that are on someone known."""
-    _release_doubles(held)
+
+    @cache
+    def cost(person: Person, lock: Lock) -> float:
+        return person.unlikely(lock.box, look(lock), time_s) + _FACELESS * lock.faceless(time_s) - _STRANGER
+
+    for person, lock in on_target(held).items():
+        returned = not person.seen and time_s - person.course.time_s > _BLINK_S
+        if returned and person.unlikely(lock.box, look(lock), time_s) > _STRANGER:
+            held[person] = None
+    _release_doubles(held, cost, time_s)
     live = on_target(held)
     places = [
         (person, live[person].box if person in live else person.course.at(time_s))
@@ -43,10 +56,6 @@ def identify(held: Holdings, found: Sequence[Lock], look: Callable[[Lock], Look]
     }
     if not doubted:
         return
-
-    @cache
-    def cost(person: Person, lock: Lock) -> float:
-        return person.unlikely(lock.box, look(lock), time_s) + _FACELESS * lock.faceless(time_s) - _STRANGER
 
     # Trackers change hands only between those who met, which keeps the cost in a crowd linear.
     pairs = [(a, b) for a, b in combinations(doubted, 2) if found or b.id in a.met_until_s]
@@ -89,9 +98,13 @@ def on_target(held: Holdings) -> dict[Person, Lock]:
     return {person: lock for person, lock in held.items() if lock and not lock.result.lost}
 
 
-def _release_doubles(held: Holdings) -> None:
-    """Where two trackers have come to follow one head, drop the less certain."""
+def _release_doubles(held: Holdings, cost: Callable[[Person, Lock], float], time_s: float) -> None:
+    """Where two trackers have come to follow one head, drop the less likely."""
+
+    def doubt(person: Person, lock: Lock) -> float:
+        jump = min(person.course.unlikely(lock.box, time_s), _MOST_JUMP)
+        return cost(person, lock) + jump - _SURE_TRACKER * lock.result.score
+
     for (a, first), (b, second) in combinations(on_target(held).items(), 2):
         if overlap(first.box, second.box) > _DOUBLE and held[a] and held[b]:
-            weaker = (first.confirmed_s, first.result.score) < (second.confirmed_s, second.result.score)
-            held[a if weaker else b] = None
+            held[a if doubt(a, first) > doubt(b, second) else b] = None

@@ -16,7 +16,7 @@ def rematch(
     free: Sequence[_L],
     cost: Callable[[_P, _L], float],
 ) -> None:
-    """Improve `held` in place, by the best exchange within one of `pairs` or take-over, while one gains enough.
+    """Improve `held` in place, by the best take-over or exchange within `pairs`, until none gains enough.
 
     Holding nothing costs 0, so someone empty-handed takes a free item only at a negative cost. Nobody gives
     an item up unless another takes it or a better one is free.

@@ -33,6 +33,10 @@ _TOP_SPEED = 15.0
 """Face widths a second. A faster step is the tracker jumping, and no walk."""
 _SPREAD, _SPREAD_PER_S, _MOST_SPREAD = 0.5, 1.5, 3.5
 """How many faces from the expected place someone typically turns up: at once, per second, and at most."""
+_SPREAD_PER_FACE = 0.6
+"""The same per face walked, for someone fast."""
+_HALT = 1.0
+"""What it counts against someone that they stopped, or turned back, as soon as they were out of sight."""
 _STEADY_PER_S, _STEADY_PER_FACE = 0.3, 0.2
 """Most people keep standing or walking. They stray only this many faces a second, and per face walked."""
 _FAR = 5.5
@@ -70,11 +74,13 @@ class Course(NamedTuple):
     def unlikely(self, box: Box, time_s: float) -> float:
         """The negative log likelihood of being in `box`, counted from 0 for an unbroken track."""
         elapsed_s = max(time_s - self.time_s, 0.0)
-        spread = min(_SPREAD + _SPREAD_PER_S * elapsed_s, _MOST_SPREAD)
-        steady_spread = _SPREAD + (_STEADY_PER_S + _STEADY_PER_FACE * hypot(self.vx, self.vy)) * elapsed_s
+        speed = hypot(self.vx, self.vy)
+        spread = min(_SPREAD + max(_SPREAD_PER_S, _SPREAD_PER_FACE * speed) * elapsed_s, _MOST_SPREAD)
+        steady_spread = _SPREAD + (_STEADY_PER_S + _STEADY_PER_FACE * speed) * elapsed_s
         steady = self.box.shifted(self.vx * elapsed_s * self.box.w, self.vy * elapsed_s * self.box.w)
         place = min(
             (faces_apart(self.at(time_s), box) / spread) ** 2 / 2,
+            (faces_apart(self.box, box) / spread) ** 2 / 2 + _HALT,
             (faces_apart(steady, box) / steady_spread) ** 2 / 2 + 2 * log(steady_spread / spread),
         )
         size = (log(box.area / self.box.area) / 2 / (_SIZE_SPREAD + _SIZE_SPREAD_PER_S * elapsed_s)) ** 2 / 2
@@ -99,16 +105,19 @@ class Person:
         self.met_until_s: dict[int, float] = {}
         """The same for each later id that this person has met."""
         self.learnt_s = time_s
-        self._look = look
+        self.look = look
         self._sure_course = self.course
         """Up to the last sighting that cannot have been someone else."""
+        self._faced_course = self.course
+        """Up to the last of those that showed the face. Since then the tracker may have slipped off."""
+        self._placeless = False
         self._trust = _FIRST_TRUST
         self._confirmed_s = time_s
 
     def carry(self, carry: Carry) -> None:
-        self.course, self._sure_course = (
+        self.course, self._sure_course, self._faced_course = (
             course._replace(box=carry(course.box) or course.box)
-            for course in (self.course, self._sure_course)
+            for course in (self.course, self._sure_course, self._faced_course)
         )
         if self.lock:
             self.lock.carry(carry)
@@ -122,21 +131,25 @@ class Person:
                 self.course = self.course._replace(box=lock.box)  # A change of tracker is no movement.
             faced_s = min(max(lock.confirmed_s - self._confirmed_s, 0.0), _MOST_PER_SIGHTING_S)
             self._trust, self._confirmed_s = min(self._trust + faced_s / _TRUSTED_S, 1.0), lock.confirmed_s
-            self.seen, self.box = True, lock.box
+            self.seen, self.box, self._placeless = True, lock.box, False
             self.course = self.course.through(lock.box, time_s)
             if time_s > self.doubted_until_s:
                 self._sure_course = self.course
+                if lock.confirmed_s == time_s:
+                    self._faced_course = self.course
         else:
             self.seen, self.box = False, self.course.at(time_s)
         self.lock = lock
         self.met_until_s = {other: until_s for other, until_s in self.met_until_s.items() if until_s > time_s}
 
     def learn(self, look: Look, time_s: float) -> None:
-        self._look, self.learnt_s = self._look.blended(look, _LEARN_SHARE), time_s
+        self.look, self.learnt_s = self.look.blended(look, _LEARN_SHARE), time_s
 
-    def vanish(self, time_s: float) -> None:
-        """Be no longer tracked or expected, only remembered."""
-        self.course = self._sure_course = Course(self.box, min(self.course.time_s, time_s - COAST_S))
+    def vanish(self, time_s: float, *, placeless: bool = False) -> None:
+        """Be no longer tracked or expected, only remembered: if `placeless`, by looks alone."""
+        self._placeless = placeless
+        course = Course(self.box, min(self.course.time_s, time_s - COAST_S))
+        self.course = self._sure_course = self._faced_course = course
         self.seen, self.lock = False, None
 
     def expected(self, time_s: float) -> bool:
@@ -159,4 +172,6 @@ class Person:
     def unlikely(self, box: Box, look: Look, time_s: float) -> float:
         """How much speaks against the face in `box` being this person's, by motion and by looks."""
         motion = min(self._sure_course.unlikely(box, time_s), self.course.unlikely(box, time_s) + _DETOUR)
-        return motion + self._look.unlike(look)
+        if self.lock and self.lock.faceless(time_s):
+            motion = min(motion, self._faced_course.unlikely(box, time_s))
+        return (_FAR if self._placeless else motion) + self.look.unlike(look)
