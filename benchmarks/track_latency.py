@@ -80,7 +80,7 @@ def floor(folder, path):
 
 def daemon(folder, path):
     command = [*FOVEATE, "run", "--source", path, "--loop", "--console-port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:
             return listen(folder)
         finally:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 app = typer.Typer()
+_DEFAULTS = TrackingSettings()
 
 
 @app.command()
@@ -37,7 +38,7 @@ def track(
     ] = False,
     choose: Annotated[
         TargetRule, typer.Option(case_sensitive=False, help="Which face becomes the target.")
-    ] = TrackingSettings().choose,
+    ] = _DEFAULTS.choose,
     threshold: Annotated[
         float | None, typer.Option(help="The least score of a face that starts a track.")
     ] = None,
@@ -46,9 +47,7 @@ def track(
     ] = None,
     kalman: Annotated[bool, typer.Option("--kalman", help="Start each search from a prediction.")] = False,
     face_model: Annotated[str | None, typer.Option(help="A colour model from `foveate model learn`.")] = None,
-    max_faces: Annotated[
-        int, typer.Option(help="The most faces tracked at once.")
-    ] = TrackingSettings().max_faces,
+    max_faces: Annotated[int, typer.Option(help="The most faces tracked at once.")] = _DEFAULTS.max_faces,
     as_json: Annotated[bool, typer.Option("--json", help="Print a summary as JSON.")] = False,
 ) -> None:
     """Track every face in a video file, or whatever is in a box. Every run gives the same result.
