@@ -1,7 +1,9 @@
 """Runs trackers side by side over one sequence, and times them."""
 
+import gc
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
@@ -57,13 +59,24 @@ def run_all(sequence: Sequence, contenders: Contenders, *, warm_up: bool = True)
     for batch in chain([opening], batches):
         for name, tracker in trackers.items():
             run, images = runs[name], iter(batch)
-            began = time.process_time()
-            if not run.results:
-                tracker.init(next(images), box)
-                run.results.append(Result(box, 1.0, False))
-            run.results += map(tracker.update, images)
-            run.cpu_s += time.process_time() - began
+            with _timed(run):
+                if not run.results:
+                    tracker.init(next(images), box)
+                    run.results.append(Result(box, 1.0, False))
+                run.results += map(tracker.update, images)
     return runs
+
+
+@contextmanager
+def _timed(run: Run) -> Iterator[None]:
+    """A collection walks the results of all trackers, and would be charged to whichever is running."""
+    gc.disable()
+    began = time.process_time()
+    try:
+        yield
+    finally:
+        run.cpu_s += time.process_time() - began
+        gc.enable()
 
 
 def _batches(images: Iterator[Pixels]) -> Iterator[list[Pixels]]:

@@ -12,8 +12,8 @@ from foveate.vision.published.lattice import within
 from foveate.vision.published.model_file import EMBEDDED
 from foveate.vision.tracker import Detection
 
-SEARCH_FACTORS = (0.5, 0.7, 1.4)
-"""Bandwidths tried at each peak, so that a track does not start on a box of the wrong size."""
+SEARCH_FACTORS = tuple(1.09**step for step in range(-8, 5) if step)
+"""Bandwidths tried at each peak. They lie close, since φ is high only right on a face's outline."""
 NEAR_FACTORS = (0.9, 1.1)
 SAME_FACE_OVERLAP = 0.3
 """Two peaks are one face when they share this much of the smaller one."""

@@ -48,12 +48,12 @@ class CamShift(Tracker):
         box = self._box.shifted(camera.dx_px, camera.dy_px).scaled(camera.scale)
         half = within(frame, (self._window[0] * camera.scale, self._window[1] * camera.scale))
         lattice = Lattice(frame, self._space, half)
-        node, visited = lattice.node(box.centre), set[Node]()
+        target, visited = lattice.node(box.centre), set[Node]()
         # A step back to any earlier pixel ends the search, since it would only go round from there.
-        while node not in visited and len(visited) < MAX_ITERATIONS:
-            visited.add(node)
+        while target not in visited and len(visited) < MAX_ITERATIONS:
+            visited.add(node := target)
             blob = lattice.blob(node, half, self._weights(lattice, node, half))
-            node = lattice.node(blob.centre) if blob else node
+            target = lattice.node(blob.centre) if blob else node
         if not blob:
             self._box, self._window = box, half
             return Result(box, 0.0, True, iterations=len(visited))
@@ -108,11 +108,11 @@ class Candidate(Weighted):
     """Comaniciu, Ramesh and Meer, as Artner builds it: weights √(q/p), and a model that adapts."""
 
     def _weights(self, lattice: Lattice, node: Node, half: Pair) -> Histogram:
-        return lattice.compare(node, _inner(half), self._reference)[1]
+        self._rho, weights = lattice.compare(node, _inner(half), self._reference)
+        return weights
 
     def _conclude(self, lattice: Lattice, node: Node, half: Pair, blob: Blob) -> Result:
-        rho, _ = lattice.compare(node, _inner(half), self._reference)
-        seen = lattice.histogram(node, _inner(half))
+        rho, seen = self._rho, lattice.histogram(node, _inner(half))
         model = adapted(self._first_model, self._model, seen, FIRST_MODEL_SHARE, rho)
         shape = lattice.blob(node, half, model) or blob
         self._model, self._reference = model, Model(model)

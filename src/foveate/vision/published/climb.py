@@ -40,28 +40,8 @@ class Peak(NamedTuple):
 
 def climb(lattice: Lattice, model: Model, start: Pair, half: Pair) -> Peak:
     """The location optimisation of section 4, at one bandwidth."""
-    here = lattice.node(start)
-    rho, weights = lattice.compare(here, half, model)
-    iterations = 0
-    while iterations < MAX_ITERATIONS:
-        iterations += 1
-        # With Epanechnikov's profile g is constant, so (10) is the plain centre of the weights.
-        blob = lattice.blob(here, half, weights, elliptic=True)
-        there = lattice.node(blob.centre) if blob else here
-        while there != here:
-            rho_there, weights = lattice.compare(there, half, model)
-            if rho_there >= rho:
-                break
-            there = _halfway(here, there)
-        if there == here:
-            break
-        here, rho = there, rho_there
-    return Peak(lattice.point(here), half, rho, _phi(lattice, here, half), iterations)
-
-
-def _halfway(here: Node, there: Node) -> Node:
-    """Rounded towards `here`, which caps the halving: a step of n nodes is gone after log2(n) + 1 turns."""
-    return here[0] + int((there[0] - here[0]) / 2), here[1] + int((there[1] - here[1]) / 2)
+    node, rho, iterations = lattice.ascend(lattice.node(start), half, model, MAX_ITERATIONS)
+    return Peak(lattice.point(node), half, rho, _phi(lattice, node, half), iterations)
 
 
 def _phi(lattice: Lattice, node: Node, half: Pair) -> float:

@@ -16,6 +16,8 @@ from foveate.vision.published.spaces import Bins
 
 Histogram = NDArray[np.float32]
 Window = tuple[int, int, float, float]
+Room = tuple[int, int, int, int]
+"""The least column and row, and the greatest, at which a window may be centred."""
 
 
 class Model:
@@ -47,8 +49,8 @@ def _span(centre: int, half: float, limit: int) -> tuple[int, int]:
 
 
 @kernel
-def weighted_counts(bins: Bins, window: Window, profile: int, size: int) -> tuple[Histogram, float]:
-    """Σ k(r_i) δ[b(x_i) − u] for each bin u, and Σ k(r_i): Comaniciu and Ramesh (3) to (6)."""
+def add_counts(bins: Bins, window: Window, profile: int, counts: Histogram) -> float:
+    """Add Σ k(r_i) δ[b(x_i) − u] to each bin u, and return Σ k(r_i): Comaniciu and Ramesh (3) to (6)."""
     column, row, half_w, half_h = window
     scale = SURROUND_SCALE if profile == SURROUND else 1.0
     top, bottom = _span(row, half_h * scale, bins.shape[0])
@@ -56,7 +58,6 @@ def weighted_counts(bins: Bins, window: Window, profile: int, size: int) -> tupl
     squares = np.empty(last, np.float32)
     for i in range(first, last):
         squares[i] = ((i - column) / half_w) ** 2
-    counts = np.zeros(size, np.float32)
     total = 0.0
     for j in range(top, bottom):
         down = np.float32(((j - row) / half_h) ** 2)
@@ -74,24 +75,28 @@ def weighted_counts(bins: Bins, window: Window, profile: int, size: int) -> tupl
                 counts[bins[np.uint64(j), np.uint64(i)]] += k
                 line_total += k
         total += line_total
-    return counts, total
+    return total
 
 
 @kernel
-def compare(bins: Bins, window: Window, model: Histogram, colours: Bins) -> tuple[float, Histogram]:
-    """ρ = Σ √(p_u q_u) and w_u = √(q_u / p_u), for the ellipse's histogram p: Comaniciu and Ramesh (2), (9).
+def compare(
+    bins: Bins, window: Window, model: Histogram, colours: Bins, counts: Histogram, weights: Histogram
+) -> float:
+    """Return ρ = Σ √(p_u q_u) and set w_u = √(q_u / p_u): Comaniciu and Ramesh (2) and (9).
 
-    Only the `colours` that the model holds add to either. A bin that is empty in p gets no weight.
+    p is the ellipse's histogram, and a bin that is empty in p gets no weight. Only the model's `colours` add
+    to either result, so only they are cleared: `counts` and `weights` start as zeros and serve many calls.
     """
-    counts, total = weighted_counts(bins, window, np.int64(EPANECHNIKOV), model.size)
-    weights = np.zeros(model.size, np.float32)
+    for u in colours:
+        counts[u] = 0
+    total = add_counts(bins, window, np.int64(EPANECHNIKOV), counts)
     rho = np.float32(0)
     for u in colours:
         count = counts[u]
         weight = np.sqrt(model[u] * np.float32(total) / max(count, _NEXT_TO_NOTHING))
         weights[u] = weight * np.float32(count > _NEXT_TO_NOTHING)
         rho += weight * count
-    return min(rho / total, 1.0) if total else 0.0, weights
+    return min(rho / total, 1.0) if total else 0.0
 
 
 @kernel
@@ -118,6 +123,36 @@ def moments(
         m00, m10, m20 = m00 + mass, m10 + first, m20 + second
         m01, m11, m02 = m01 + mass * y, m11 + first * y, m02 + mass * y * y
     return m00, m10, m01, m20, m11, m02, float(peak)
+
+
+@kernel
+def ascend(
+    bins: Bins, window: Window, room: Room, model: Histogram, colours: Bins, most: int
+) -> tuple[int, int, float, int, int]:
+    """Comaniciu and Ramesh's location optimisation, steps 1 to 5, for at `most` iterations.
+
+    Returns the column, the row, ρ there, the iterations, and 0. If a step would leave the `room`, the last
+    value is that step's length instead, and the caller goes on from here with a larger image.
+    """
+    column, row, half_w, half_h = window
+    counts, weights = np.zeros(model.size, np.float32), np.zeros(model.size, np.float32)
+    rho = compare(bins, window, model, colours, counts, weights)
+    for done in range(most):
+        # With Epanechnikov's profile g is constant, so (10) is the plain centre of the weights.
+        m00, m10, m01, _, _, _, _ = moments(bins, (column, row, half_w, half_h), weights, np.bool_(True))
+        dx, dy = (math.floor(m10 / m00 + 0.5), math.floor(m01 / m00 + 0.5)) if m00 > 0 else (0, 0)
+        if not (room[0] <= column + dx <= room[2] and room[1] <= row + dy <= room[3]):
+            return column, row, rho, done, max(abs(dx), abs(dy))
+        while dx or dy:
+            there = compare(bins, (column + dx, row + dy, half_w, half_h), model, colours, counts, weights)
+            if there >= rho:
+                column, row, rho = column + dx, row + dy, there
+                break
+            # Rounding towards zero caps the halving: a step of n pixels is gone after log2(n) + 1 turns.
+            dx, dy = int(dx / 2), int(dy / 2)
+        if not (dx or dy):
+            return column, row, rho, done + 1, 0
+    return column, row, rho, most, 0
 
 
 @kernel

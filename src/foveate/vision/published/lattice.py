@@ -23,6 +23,8 @@ MAX_SAMPLES = 6000
 MARGIN = 0.2
 """Reading this share more than a window needs usually spares a second read when the window moves."""
 MIN_HALF_PX = 2.0
+_BORDER = 3
+"""Nodes read beyond a window, since the gradient on its border needs the pixels next to it."""
 
 
 class Blob(NamedTuple):
@@ -42,9 +44,8 @@ class Blob(NamedTuple):
     def axes_px(self) -> Pair:
         """The ellipse's length and width: four standard deviations along each axis."""
         spread = math.hypot(self.b, self.a - self.c)
-        return 4 * math.sqrt((self.a + self.c + spread) / 2), 4 * math.sqrt(
-            max(self.a + self.c - spread, 0) / 2
-        )
+        along, across = (self.a + self.c + spread) / 2, max(self.a + self.c - spread, 0) / 2
+        return 4 * math.sqrt(along), 4 * math.sqrt(across)
 
     @property
     def angle_deg(self) -> float:
@@ -80,19 +81,44 @@ class Lattice:
 
     def histogram(self, node: Node, half: Pair, profile: int = core.EPANECHNIKOV) -> Histogram:
         window = self.window(node, half, core.SURROUND_SCALE if profile == core.SURROUND else 1.0)
-        counts, total = core.weighted_counts(self._bins, window, profile, self._space.size)
+        counts = np.zeros(self._space.size, np.float32)
+        total = core.add_counts(self._bins, window, profile, counts)
         counts *= 1 / total if total else 0
         return counts
 
     def compare(self, node: Node, half: Pair, model: Model) -> tuple[float, Histogram]:
         """ρ between the ellipse and `model`, and each bin's weight in a mean shift step."""
         window = self.window(node, half)
-        return core.compare(self._bins, window, model.histogram, model.colours)
+        counts, weights = np.zeros(self._space.size, np.float32), np.zeros(self._space.size, np.float32)
+        return core.compare(self._bins, window, model.histogram, model.colours, counts, weights), weights
 
-    def blob(self, node: Node, half: Pair, weights: Histogram, *, elliptic: bool = False) -> Blob | None:
+    def ascend(self, node: Node, half: Pair, model: Model, most: int) -> tuple[Node, float, int]:
+        """The peak of ρ that mean shift reaches from `node`, ρ there, and the iterations that it took."""
+        iterations = 0
+        while True:
+            window = self.window(node, half)
+            across, down = int(window[2]) + _BORDER, int(window[3]) + _BORDER
+            rows, columns = self._bins.shape
+            # At the picture's edge there is nothing more to read.
+            room = (
+                across if self._left else 0,
+                down if self._top else 0,
+                columns - across if self._right < self._columns else columns,
+                rows - down if self._bottom < self._rows else rows,
+            )
+            column, row, rho, more, stride = core.ascend(
+                self._bins, window, room, model.histogram, model.colours, most - iterations
+            )
+            node, iterations = (column + self._left, row + self._top), iterations + more
+            if not stride:
+                return node, rho, iterations
+            reach = (stride + 1) * self._step
+            self.window(node, (half[0] + reach, half[1] + reach))
+
+    def blob(self, node: Node, half: Pair, weights: Histogram) -> Blob | None:
         """The moments of the back-projection of `weights` in a window, unless it is empty."""
         window = self.window(node, half)
-        m00, m10, m01, m20, m11, m02, peak = core.moments(self._bins, window, weights, elliptic)
+        m00, m10, m01, m20, m11, m02, peak = core.moments(self._bins, window, weights, False)
         if m00 <= 0:
             return None
         x, y, step = m10 / m00, m01 / m00, self._step
@@ -115,8 +141,7 @@ class Lattice:
         """Make sure that `scale` times the window has been read, and say where the window lies in that."""
         column, row = node
         half_w, half_h = half[0] / self._step, half[1] / self._step
-        # The gradient on the border needs the pixels next to it.
-        across, down = int(half_w * scale) + 3, int(half_h * scale) + 3
+        across, down = int(half_w * scale) + _BORDER, int(half_h * scale) + _BORDER
         if (
             (column - across < self._left and self._left)
             or (row - down < self._top and self._top)
