@@ -1,7 +1,9 @@
 """Where a head is and how to talk to it: the value of `--ptz`, and of `ptz` in the config."""
 
 import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
@@ -16,16 +18,19 @@ Scheme = Literal["visca", "visca+udp", "visca+tcp", "pelco-d", "pelco-d+tcp", "o
 BAUD_RATES = (1200, 2400, 4800, 9600, 19200, 38400, 57600, 115200)
 MAX_URL_LENGTH = 2000
 RAW_VISCA_UDP_PORT = 1259
+DIGITAL_WIDTH = 1280
+WIDTHS = range(64, 7681)
 
+_POSITIONS: dict[str, Any] = {"goto": True, "pan": None, "tilt": None}
 _OPTIONS: dict[Scheme, dict[str, Any]] = {
     "visca": {"baud": 9600, "address": 1, "profile": "", "replies": True},
     "visca+udp": {"profile": "", "framing": "sony", "sequence": True, "replies": True},
     "visca+tcp": {"address": 1, "profile": "", "replies": True},
-    "pelco-d": {"baud": 2400, "address": 1, "replies": True},
-    "pelco-d+tcp": {"address": 1, "replies": True},
-    "onvif": {"profile": "", "tls": False},
-    "uvc": {},
-    "digital": {},
+    "pelco-d": {"baud": 2400, "address": 1, "replies": True} | _POSITIONS,
+    "pelco-d+tcp": {"address": 1, "replies": True} | _POSITIONS,
+    "onvif": {"profile": "", "tls": False, "verify": True} | _POSITIONS,
+    "uvc": {"goto": True},
+    "digital": {"width": DIGITAL_WIDTH},
 }
 """The options that each scheme takes, with their defaults."""
 _PORTS = {"visca+udp": 52381, "visca+tcp": 5678, "pelco-d+tcp": 4001, "onvif": 80}
@@ -55,6 +60,15 @@ class PtzAddress(Struct, frozen=True, omit_defaults=True):
     sequence: bool = True
     """False for a camera that works only if every message is numbered 0."""
     tls: bool = False
+    verify: bool = True
+    """False to accept any TLS certificate."""
+    goto: bool = True
+    """False for a head that offers moves to a position, but does them badly or not at all."""
+    pan: tuple[float, float] | None = None
+    tilt: tuple[float, float] | None = None
+    """The degrees at the two ends of the travel. High comes first where positions count the other way."""
+    width: int = 0
+    """The most pixels across the reframed picture."""
     username: str = ""
     password: str = ""
 
@@ -73,14 +87,13 @@ class PtzAddress(Struct, frozen=True, omit_defaults=True):
         return os.path.realpath(self.device) if self.device else self.endpoint
 
     def __str__(self) -> str:
-        if self.scheme == "digital":
-            return self.scheme
         query = "&".join(
-            f"{name}={('no', 'yes')[value] if isinstance(value, bool) else quote(str(value))}"
+            f"{name}={_spelt(value)}"
             for name, default in _defaults(self.scheme, self.port).items()
             if (value := getattr(self, name)) != default
         )
-        return f"{self.scheme}://{self.endpoint}{'?' if query else ''}{query}"
+        place = f"://{self.endpoint}" if self.endpoint else ""
+        return f"{self.scheme}{place}{'?' if query else ''}{query}"
 
     def __repr__(self) -> str:
         return f"PtzAddress({str(self)!r})"
@@ -96,12 +109,13 @@ def parse_ptz(url: str, username: str | None = None, password: str | None = None
         raise UsageError(f"a PTZ address must be one line of at most {MAX_URL_LENGTH} characters")
     if url.lower() in ("", "none"):
         return None
-    name, _, rest = ("visca", "", url) if url.startswith(("/", "~", ".")) else url.partition(":")
+    name = re.split("[:?]", url)[0]
+    name, rest = ("visca", url) if url.startswith(("/", "~", ".")) else (name, url[len(name) :])
     name = _SPELLINGS.get(name.lower(), name.lower())
     scheme = next((scheme for scheme in _OPTIONS if scheme == name), None)
     if scheme is None:
         raise UsageError(f"the PTZ address names no known protocol; write it like {_FORMS}")
-    rest = rest.removeprefix("//")
+    rest = rest.removeprefix(":").removeprefix("//")
     if scheme in _PORTS:
         fields, query = _network_fields(scheme, rest)
         fields |= {key: value for key, value in (("username", username), ("password", password)) if value}
@@ -136,6 +150,12 @@ def group_by_link(heads: Mapping[str, PtzAddress]) -> list[dict[str, PtzAddress]
             raise UsageError(f"cameras {owner} and {camera} would both steer the head at {head}{hint}")
         neighbours[camera] = head
     return list(links.values())
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(f"{angle_deg:g}" for angle_deg in value)
+    return ("no", "yes")[value] if isinstance(value, bool) else quote(str(value))
 
 
 def _defaults(scheme: Scheme, port: int) -> dict[str, Any]:
@@ -204,6 +224,12 @@ def _value(scheme: Scheme, name: str, text: str) -> object:
     choices: Mapping[str, object]
     if name == "profile" and scheme == "onvif":
         return text
+    if name in ("pan", "tilt"):
+        return _travel(name, text)
+    if name == "width":
+        if not (text.isdecimal() and int(text) in WIDTHS):
+            raise UsageError(f"width must be from {WIDTHS[0]} to {WIDTHS[-1]} pixels, not {text!r}")
+        return int(text)
     if name == "profile":
         choices = {model: model for model in MODELS} | ALIASES
     elif name == "baud":
@@ -217,6 +243,18 @@ def _value(scheme: Scheme, name: str, text: str) -> object:
             return value
     allowed = f"from 1 to {len(choices)}" if name == "address" else f"one of {', '.join(choices)}"
     raise UsageError(f"{name} in a {scheme} address must be {allowed}, not {text!r}")
+
+
+def _travel(name: str, text: str) -> tuple[float, float]:
+    most_deg = 180 if name == "pan" else 90
+    with suppress(ValueError):
+        first, last = map(float, text.split(","))
+        if abs(first) <= most_deg and abs(last) <= most_deg and abs(last - first) >= 1:
+            return first, last
+    raise UsageError(
+        f"{name} in a PTZ address must be two different angles within ±{most_deg}, "
+        f"as in {name}=-30,90, not {text!r}"
+    )
 
 
 def _plain(text: str) -> str:

@@ -1,7 +1,7 @@
 """Protocols that are calls and answers rather than bytes: ONVIF and UVC.
 
-Their drivers are scripts like any other. A call travels as JSON, which holds no credentials and is what `wire`
-messages show, to a port that performs it on a thread of its own.
+Their drivers are scripts like any other. A call travels as JSON, which holds no credentials and is what
+`wire` messages show, to a port that performs it on a thread of its own.
 """
 
 import os
@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -20,6 +20,10 @@ from foveate.ptz.link import NEVER
 from foveate.ptz.motion import Motion
 
 LONGEST_WORDS = 160
+
+Failure = Literal["refused", "lost", "denied"]
+"""The head refused this call, is out of reach, or does not accept our login."""
+T = TypeVar("T")
 
 
 class Call(Struct, frozen=True, tag="call", omit_defaults=True):
@@ -39,15 +43,29 @@ class Answer(Struct, frozen=True, tag="answer", omit_defaults=True):
     result: Any = None
     lane: int = 1
     error: str = ""
-    lost: bool = False
-    """With `error`: the head is out of reach or refuses us, rather than refusing this one call."""
+    failure: Failure | None = None
 
     @classmethod
-    def to(cls, call: Call, result: Any = None, error: str = "", lost: bool = False) -> "Answer":
-        return cls(call.name, call.number, result, call.lane, error, lost)
+    def to(cls, call: Call, result: Any = None) -> "Answer":
+        return cls(call.name, call.number, result, call.lane)
+
+    @classmethod
+    def failed(cls, call: Call, failure: Failure, error: str) -> "Answer":
+        return cls(call.name, call.number, None, call.lane, error, failure)
+
+    @property
+    def fatal(self) -> bool:
+        """Whether any other call would have failed too."""
+        return self.failure in ("lost", "denied")
+
+    def read(self, schema: type[T]) -> T | None:
+        """The result, unless the call failed or the result is of another shape."""
+        with suppress(msgspec.ValidationError):
+            return None if self.failure else msgspec.convert(self.result, schema, strict=False)
+        return None
 
     def __str__(self) -> str:
-        if self.error:
+        if self.failure:
             return f"{self.name} failed: {self.error}"
         return f"{self.name}: {_brief(self.result) or 'done'}"
 
@@ -91,7 +109,7 @@ class Caller(Conversation):
         self._number += 1
         call = Call(name, self._number, arguments, self.address)
         answer: Answer | None = yield Say(msgspec.json.encode(call), patience_ns, rank, motion)
-        return answer or Answer.to(call, error=f"no answer came in {patience_ns / 1e9:g} s", lost=True)
+        return answer or Answer.failed(call, "lost", f"no answer came in {patience_ns / 1e9:g} s")
 
 
 class Mailbox:

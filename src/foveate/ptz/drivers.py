@@ -4,14 +4,23 @@ import errno
 import os
 import stat
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress, group_by_link
+from foveate.ptz.calls import Lanes
+from foveate.ptz.digital import DigitalLink
 from foveate.ptz.line import Line
 from foveate.ptz.link import Group, Link
+from foveate.ptz.onvif.driver import OnvifDriver, OnvifWatcher
+from foveate.ptz.pelco import codec as pelco
+from foveate.ptz.pelco.driver import PelcoDriver
 from foveate.ptz.ports import Port, SerialPort, TcpPort, explain_device
+from foveate.ptz.puppet import presets_path
 from foveate.ptz.udp import SharedSocket, UdpPort
+from foveate.ptz.uvc.controls import ControlPort
+from foveate.ptz.uvc.driver import UvcDriver
 from foveate.ptz.visca import codec
 from foveate.ptz.visca.driver import ViscaDriver
 from foveate.ptz.visca.sony import Datagrams, SonyDriver
@@ -24,33 +33,55 @@ def open_link(heads: Mapping[str, PtzAddress], exclusive: bool = True) -> Link:
     """
     links: dict[str, Link] = {}
     for group in group_by_link(heads):
-        first = next(iter(group.values()))
-        if first.scheme == "visca+udp":
+        camera, first = next(iter(group.items()))
+        if first.scheme == "digital":
+            links[camera] = DigitalLink(camera, presets_path(camera, first.scheme))
+        elif first.scheme == "visca+udp":
             sockets: dict[str, SharedSocket] = {}
             for camera, head in group.items():
                 links[camera] = line_over(UdpPort(head.host, head.port, sockets), {camera: head})
         else:
-            port = (
-                TcpPort(first.host, first.port)
-                if first.host
-                else SerialPort(first.device, first.baud, exclusive)
-            )
-            links |= dict.fromkeys(group, line_over(port, group))
+            links |= dict.fromkeys(group, line_over(_port(first, exclusive), group))
     distinct = set(links.values())
     return distinct.pop() if len(distinct) == 1 else Group(links)
+
+
+def _port(address: PtzAddress, exclusive: bool) -> Port:
+    if address.scheme == "onvif":
+        from foveate.ptz.onvif.port import SoapPort  # asyncio would slow the start of every other driver.
+
+        return SoapPort(address)
+    if address.scheme == "uvc":
+        return ControlPort(address.device)
+    if address.host:
+        return TcpPort(address.host, address.port)
+    return SerialPort(address.device, address.baud, exclusive)
 
 
 def line_over(port: Port, heads: Mapping[str, PtzAddress]) -> Line:
     """The link for heads of one protocol on a port of the caller's choosing."""
     camera, first = next(iter(heads.items()))
-    if first.scheme == "visca+udp" and first.framing == "sony":
-        return Line(port, [SonyDriver(camera, first, port)], Datagrams)
+    match first.scheme:
+        case "onvif":
+            driver = OnvifDriver(camera, first)
+            return Line(port, [driver, OnvifWatcher(driver)], Lanes)
+        case "uvc":
+            return Line(port, [UvcDriver(camera, first, presets_path(camera, first.scheme))], Lanes)
+        case "pelco-d" | "pelco-d+tcp":
+            domes = [PelcoDriver(camera, head, port) for camera, head in heads.items()]
+            return Line(port, domes, partial(pelco.Splitter, pelco.ANSWERS.values()))
+        case "visca+udp" if first.framing == "sony":
+            return Line(port, [SonyDriver(camera, first, port)], Datagrams)
     drivers = [ViscaDriver(camera, head, port, len(heads)) for camera, head in heads.items()]
     return Line(port, drivers, codec.ReplySplitter, opening=codec.END if first.device else b"")
 
 
 def check_reachable(address: PtzAddress) -> None:
-    """Raise FoveateError if the head's device is missing or forbidden. It is not opened."""
+    """Raise FoveateError if the head's device is missing or forbidden, or its library. Nothing is opened."""
+    if address.scheme == "onvif":
+        from foveate.ptz.onvif.port import require_library
+
+        require_library()
     if not address.device:
         return
     try:

@@ -9,7 +9,9 @@ from foveate.ptz.drivers import open_link
 from foveate.ptz.link import Link, Report
 
 DEADLINE_S = 1.0
-ONVIF_DEADLINE_S = 5.0
+NEIGHBOUR_S = 0.25
+"""For each further head, which may share the wire."""
+ONVIF_DEADLINE_S = 10.0
 """Logging in takes several calls. Meanwhile the last move's own timeout runs out, where it is honoured."""
 
 
@@ -20,9 +22,8 @@ def halt(heads: Mapping[str, PtzAddress], deadline_s: float | None = None) -> bo
     """
     heads = {camera: head for camera, head in heads.items() if head.scheme != "digital"}
     if deadline_s is None:
-        deadline_s = (
-            ONVIF_DEADLINE_S if any(head.scheme == "onvif" for head in heads.values()) else DEADLINE_S
-        )
+        onvif = any(head.scheme == "onvif" for head in heads.values())
+        deadline_s = (ONVIF_DEADLINE_S if onvif else DEADLINE_S) + NEIGHBOUR_S * (len(heads) - 1)
     link = open_link(heads, exclusive=False)  # Every link begins by stopping its heads.
     try:
         return run_until(link, lambda _: link.stopped(), deadline_s)

@@ -27,9 +27,12 @@ class Line:
         splitter: Callable[[], Splitter],
         opening: bytes = b"",
     ) -> None:
-        """`opening` goes out before anything else, to end whatever the last owner left half sent."""
+        """`opening` goes out before anything else, to end whatever the last owner left half sent.
+
+        Where a camera has several scripts, the first takes its motions.
+        """
         self._port, self._new_splitter, self._opening = port, splitter, opening
-        self._heads = {head.camera: head for head in heads}
+        self._heads = heads
         self._reports: list[Report] = []
         for head in heads:
             head.reports = self._reports
@@ -38,11 +41,11 @@ class Line:
         self._now_ns = self._retry_ns = self._free_ns = self._heard_ns = 0
 
     def send(self, camera: str, motion: Motion) -> None:
-        self._heads[camera].send(motion)
+        next(head for head in self._heads if head.camera == camera).send(motion)
 
     def poll(self, now_ns: int) -> list[Report]:
         self._now_ns = now_ns
-        for head in self._heads.values():
+        for head in self._heads:
             head.now_ns = now_ns
         try:
             if not self._open and now_ns >= self._retry_ns:
@@ -53,7 +56,7 @@ class Line:
         except OSError as error:
             self.close()
             self._retry_ns = now_ns + REOPEN_NS
-            for head in self._heads.values():
+            for head in self._heads:
                 head.abandon(self._port.explain(error))
         reports = self._reports.copy()
         self._reports.clear()
@@ -62,7 +65,7 @@ class Line:
     def wake_ns(self) -> int:
         if not self._open:
             return self._retry_ns
-        heads = self._heads.values()
+        heads = self._heads
         due_ns = max(min(head.due_ns() for head in heads), self._free_ns)
         return min(due_ns, self._port.wake_ns(), *(head.deadline_ns() for head in heads))
 
@@ -70,7 +73,7 @@ class Line:
         return self._port.filenos() if self._open else []
 
     def stopped(self) -> bool:
-        return all(head.stopped() for head in self._heads.values())
+        return all(head.stopped() for head in self._heads)
 
     def close(self) -> None:
         self._open = False
@@ -84,22 +87,22 @@ class Line:
         self._free_ns = self._heard_ns = self._now_ns
         if self._opening:
             self._port.write(self._opening, self._now_ns)
-        for head in self._heads.values():
+        for head in self._heads:
             head.start()
 
     def _listen(self) -> None:
         for data in self._port.read(self._now_ns):
             for address, packet in self._splitter.feed(data):
                 self._heard_ns = self._now_ns
-                for head in self._heads.values():
+                for head in self._heads:
                     if address in (None, head.address):
                         self._reports.append(Exchange(head.camera, self._now_ns, "rx", packet, head.protocol))
                         head.hear(packet)
-        for head in self._heads.values():
+        for head in self._heads:
             head.expire()
 
     def _talk(self) -> None:
-        now_ns, heads = self._now_ns, self._heads.values()
+        now_ns, heads = self._now_ns, self._heads
         if now_ns - self._heard_ns > SILENCE_NS and not any(head.up for head in heads):
             self.close()
             self._retry_ns = now_ns

@@ -2,6 +2,7 @@
 
 import math
 from enum import Flag
+from typing import NamedTuple
 
 from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Zoom, ZoomTo
 
@@ -31,6 +32,26 @@ def is_finite(motion: Motion) -> bool:
     if isinstance(motion, Goto):
         return math.isfinite(motion.pan_deg) and math.isfinite(motion.tilt_deg)
     return not isinstance(motion, ZoomTo) or math.isfinite(motion.position)
+
+
+class Course(NamedTuple):
+    """The signed speed codes in force, for protocols in which they must be repeated."""
+
+    pan: int = 0
+    tilt: int = 0
+    zoom: int = 0
+
+    @property
+    def motors(self) -> Motors:
+        """Those that are being driven."""
+        return Motors(bool(self.pan or self.tilt) | bool(self.zoom) << 1)
+
+    def after(self, motion: Motion) -> "Course":
+        motors = motors_of(motion)
+        turn = (motion.pan, motion.tilt) if isinstance(motion, Drive) else (0, 0)
+        zoom = motion.speed if isinstance(motion, Zoom) else 0
+        pan, tilt = turn if Motors.TURN in motors else self[:2]
+        return Course(pan, tilt, zoom if Motors.ZOOM in motors else self.zoom)
 
 
 class Orders:

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -25,6 +26,24 @@ class Axis(Struct, frozen=True):
         if self.endless:
             return math.remainder(angle_deg, 360)
         return min(max(angle_deg, self.min_deg), self.max_deg)
+
+
+class Scale(NamedTuple):
+    """A straight line between a head's units and ours, by the two ends of each. Either may run backwards."""
+
+    theirs: tuple[float, float]
+    ours: tuple[float, float]
+
+    def to_ours(self, value: float) -> float:
+        return _along(value, self.theirs, self.ours)
+
+    def to_theirs(self, value: float) -> float:
+        return _along(value, self.ours, self.theirs)
+
+
+def _along(value: float, source: tuple[float, float], target: tuple[float, float]) -> float:
+    share = (value - source[0]) / ((source[1] - source[0]) or math.inf)
+    return target[0] + min(max(share, 0.0), 1.0) * (target[1] - target[0])
 
 
 class HeadProfile(Struct, frozen=True):
@@ -66,6 +85,12 @@ def geometric_zoom(times: float) -> dict[float, float]:
 
 def even_speeds(slowest: float, fastest: float, codes: int) -> tuple[float, ...]:
     return tuple(slowest + (fastest - slowest) * code / (codes - 1) for code in range(codes))
+
+
+def unknown_head(name: str, pan: Axis, tilt: Axis, zoom_codes: int, command_delay_s: float) -> HeadProfile:
+    """With the lens of a typical 20× camera, for protocols that tell nothing about it."""
+    zoom_speeds = tuple(code / zoom_codes / 3 for code in range(1, zoom_codes + 1))
+    return HeadProfile(name, pan, tilt, lens(60, geometric_zoom(20)), zoom_speeds, command_delay_s)
 
 
 def speed_of(code: int, speeds: tuple[float, ...]) -> float:

@@ -2,15 +2,14 @@
 
 import errno
 
-from foveate.ptz.address import PtzAddress, parse_ptz
+from foveate.ptz.address import PtzAddress
 from foveate.ptz.drivers import line_over
 from foveate.ptz.link import Link
 from foveate.ptz.ports import byte_ns, explain_device
 from foveate.sim.head import VirtualHead
+from foveate.sim.servers.cameras import camera_for, framed, virtual_address
 from foveate.sim.servers.device import Device, Packet
 from foveate.sim.servers.medium import LineFaults, Medium
-from foveate.sim.servers.sony import SonyFraming
-from foveate.sim.servers.visca import ViscaCamera
 
 
 class MemoryPort:
@@ -20,7 +19,8 @@ class MemoryPort:
         self, device: Device, address: PtzAddress, faults: LineFaults | None = None, seed: int = 0
     ) -> None:
         self.byte_ns, self.lossy = byte_ns(address.baud), address.scheme == "visca+udp"
-        self._medium = Medium(framed(device, address), address.baud, not self.lossy, faults, seed)
+        ordered = address.scheme not in ("visca+udp", "onvif")
+        self._medium = Medium(framed(device, address), address.baud, ordered, faults, seed)
         self._name = address.endpoint
         self.faults = self._medium.faults
         self.plugged = True
@@ -51,22 +51,6 @@ class MemoryPort:
     def _check(self, code: int) -> None:
         if not self.plugged:
             raise OSError(code, "unplugged")
-
-
-def framed(camera: Device, address: PtzAddress) -> Device:
-    return SonyFraming(camera) if address.scheme == "visca+udp" and address.framing == "sony" else camera
-
-
-def virtual_address(kind: str) -> PtzAddress:
-    """The address of a virtual head, from a scheme and options such as `pelco-d?baud=9600`."""
-    scheme, _, options = kind.partition("?")
-    address = parse_ptz(f"{scheme}://{'virtual' if '+' in scheme else '/virtual'}?{options}")
-    assert address is not None
-    return address
-
-
-def camera_for(head: VirtualHead, address: PtzAddress) -> Device:
-    return ViscaCamera(head, address=address.address)
 
 
 def memory_link(

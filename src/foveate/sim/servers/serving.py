@@ -1,98 +1,41 @@
 """Virtual cameras in real time: on a pseudo-terminal, or on a loopback UDP or TCP port."""
 
 import os
-import selectors
 import socket
-import threading
-import time
+import termios
 import tty
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self
-from urllib.parse import quote
 
+from msgspec.structs import replace
+
+from foveate.errors import UsageError
+from foveate.ptz.address import PtzAddress
 from foveate.ptz.ports import READ_BYTES
+from foveate.sim.servers.cameras import camera_for, framed, head_for, virtual_address
 from foveate.sim.servers.device import Device, Packet
 from foveate.sim.servers.medium import LineFaults, Medium
+from foveate.sim.servers.onvif import OnvifCamera
+from foveate.sim.servers.server import LOOPBACK, Server
+from foveate.sim.servers.soap import SoapServer
 
-LOOPBACK = "127.0.0.1"
 MAX_CLIENTS = 16
-BACKLOG_NS = 1_000_000_000
-"""A client that writes faster than the baud rate loses what is more than this far ahead of the wire."""
-
-
-class Server(ABC):
-    """Serves a device from a thread of its own, for the length of a `with` block."""
-
-    url: str
-    """The address for `--ptz`."""
-
-    def __init__(self, medium: Medium) -> None:
-        self._medium = medium
-        self.faults = medium.faults
-        self.lock = threading.Lock()
-        """Hold it to touch the device or its head."""
-        self._cleanup = ExitStack()
-        self._selector = self._cleanup.enter_context(selectors.DefaultSelector())
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._serve, name="virtual head", daemon=True)
-        self._bell = os.eventfd(0)
-        self._cleanup.callback(os.close, self._bell)
-        self._watch(self._bell, lambda: None)
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._closing.set()
-        os.eventfd_write(self._bell, 1)
-        self._thread.join()
-        self._cleanup.close()
-
-    @abstractmethod
-    def _deliver(self, packet: Packet) -> None: ...
-
-    def _watch(self, source: Any, on_readable: Callable[[], None]) -> None:
-        self._selector.register(source, selectors.EVENT_READ, on_readable)
-
-    def _received(self, data: bytes, peer: Hashable = None) -> None:
-        now_ns = time.monotonic_ns()
-        if self._medium.busy_until_ns() < now_ns + BACKLOG_NS + self.faults.delay_s * 1e9:
-            self._medium.receive(Packet(now_ns, data, peer))
-
-    def _serve(self) -> None:
-        wake_ns = 0
-        while not self._closing.is_set():
-            ready = self._selector.select(min(max(wake_ns - time.monotonic_ns(), 0) / 1e9, 0.1))
-            with self.lock:
-                for key, _ in ready:
-                    with suppress(OSError):  # Such as a descriptor that was closed while we waited.
-                        key.data()
-                for packet in self._medium.advance(time.monotonic_ns()):
-                    with suppress(OSError):  # Nobody is listening, which is no concern of a camera's.
-                        self._deliver(packet)
-                wake_ns = self._medium.wake_ns()
 
 
 class PtyServer(Server):
     def __init__(
         self,
         device: Device,
-        scheme: str = "visca",
         baud: int = 9600,
         faults: LineFaults | None = None,
         symlink: Path | None = None,
     ) -> None:
         """`symlink` gives the port a name that stays the same when it is unplugged and plugged in again."""
         super().__init__(Medium(device, baud, faults=faults))
-        self._symlink = symlink
+        self._symlink, self._speed = symlink, getattr(termios, f"B{baud}")
         self._plug = self._cleanup.enter_context(ExitStack())
         self._ours: int | None = None
         self.plug()
-        self.url = f"{scheme}://{quote(self.path)}?baud={baud}"
 
     def plug(self) -> None:
         self.unplug()
@@ -102,6 +45,9 @@ class PtyServer(Server):
             self._plug.callback(os.close, ours)
             self._plug.callback(os.close, theirs)
             tty.setraw(theirs)
+            settings = termios.tcgetattr(theirs)
+            settings[tty.ISPEED] = settings[tty.OSPEED] = self._speed
+            termios.tcsetattr(theirs, termios.TCSANOW, settings)
             os.set_blocking(ours, False)
             self.path = os.ttyname(theirs)
             if self._symlink:
@@ -129,7 +75,9 @@ class PtyServer(Server):
 
     def _read(self) -> None:
         if self._ours is not None:
-            self._received(os.read(self._ours, READ_BYTES))
+            data = os.read(self._ours, READ_BYTES)
+            if termios.tcgetattr(self._ours)[tty.OSPEED] == self._speed:  # At another, it hears only noise.
+                self._received(data)
 
     def _deliver(self, packet: Packet) -> None:
         if self._ours is not None:
@@ -140,12 +88,10 @@ class UdpServer(Server):
     def __init__(
         self,
         device: Device,
-        framing: str,
         host: str = LOOPBACK,
         port: int = 0,
         faults: LineFaults | None = None,
     ) -> None:
-        """`framing` only goes into the URL: wrap the device to match."""
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         with ExitStack() as on_error:
             on_error.enter_context(self._socket).bind((host, port))
@@ -153,7 +99,6 @@ class UdpServer(Server):
         super().__init__(Medium(device, 0, ordered=False, faults=faults))
         self._cleanup.enter_context(self._socket)
         self.port = self._socket.getsockname()[1]
-        self.url = f"visca+udp://{host}:{self.port}?framing={framing}"
         self._watch(self._socket, lambda: self._received(*self._socket.recvfrom(READ_BYTES)))
 
     def _deliver(self, packet: Packet) -> None:
@@ -165,18 +110,15 @@ class TcpServer(Server):
     def __init__(
         self,
         device: Device,
-        scheme: str = "visca",
-        host: str = LOOPBACK,
         port: int = 0,
         faults: LineFaults | None = None,
     ) -> None:
-        self._listener = socket.create_server((host, port))
+        self._listener = socket.create_server((LOOPBACK, port))
         super().__init__(Medium(device, 0, faults=faults))
         self._cleanup.enter_context(self._listener).setblocking(False)
         self._clients: set[socket.socket] = set()
         self._cleanup.callback(self._hang_up)
         self.port = self._listener.getsockname()[1]
-        self.url = f"{scheme}+tcp://{host}:{self.port}"
         self._watch(self._listener, self._accept)
 
     def _hang_up(self) -> None:
@@ -208,3 +150,32 @@ class TcpServer(Server):
     def _deliver(self, packet: Packet) -> None:
         if isinstance(packet.peer, socket.socket):
             packet.peer.send(packet.data)
+
+
+def serve(
+    kind: str | PtzAddress,
+    camera: Device | None = None,
+    faults: LineFaults | None = None,
+    port: int = 0,
+    symlink: Path | None = None,
+) -> Server:
+    """A server for a scheme with options, such as `visca?baud=38400`. Its `url` has the same options."""
+    address = virtual_address(kind) if isinstance(kind, str) else kind
+    camera = camera or camera_for(head_for(address), address)
+    faults = faults or LineFaults(one_way=not address.replies)
+    server: PtyServer | UdpServer | TcpServer | SoapServer
+    if isinstance(camera, OnvifCamera):
+        server = SoapServer(camera, port, faults)
+    elif address.scheme == "visca+udp":
+        server = UdpServer(framed(camera, address), port=port, faults=faults)
+    elif address.host:
+        server = TcpServer(camera, port, faults)
+    elif address.baud:
+        server = PtyServer(camera, address.baud, faults, symlink)
+    else:
+        raise UsageError(f"a {address.scheme} head cannot be served")
+    if isinstance(server, PtyServer):
+        server.url = str(replace(address, device=server.path))
+    else:
+        server.url = str(replace(address, host=LOOPBACK, port=server.port))
+    return server

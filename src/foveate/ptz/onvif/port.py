@@ -1,0 +1,69 @@
+"""The thread on which ONVIF calls run, side by side, so that a Stop never waits for another call."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from foveate.errors import UsageError
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.calls import Answer, Call, CallPort
+from foveate.ptz.ports import Errand, explain_host
+
+if TYPE_CHECKING:
+    from foveate.ptz.onvif.soap import SoapClient
+
+
+def require_library() -> None:
+    if not find_spec("zeep") or not find_spec("onvif"):
+        raise UsageError("ONVIF needs a library that is not installed: run `pip install 'foveate[onvif]'`")
+
+
+def load_client() -> type["SoapClient"]:
+    """It takes a second the first time."""
+    from foveate.ptz.onvif import soap
+
+    soap.load_schemas()
+    return soap.SoapClient
+
+
+class SoapPort(CallPort):
+    def __init__(self, address: PtzAddress) -> None:
+        super().__init__()
+        require_library()
+        self._where = address
+        self._loading = Errand(load_client)
+        self._submit: Callable[[tuple[Call, Callable[[Answer], None]] | None], object] = lambda job: None
+
+    def _connect(self) -> bool:
+        if not (new_client := self._loading.result()):
+            return False
+        loop, jobs = asyncio.new_event_loop(), asyncio.Queue[tuple[Call, Callable[[Answer], None]] | None]()
+
+        async def perform(client: "SoapClient", call: Call, post: Callable[[Answer], None]) -> None:
+            post(await client.perform(call))
+
+        async def serve() -> None:
+            client = new_client(self._where)
+            async with asyncio.TaskGroup() as running:
+                while job := await jobs.get():
+                    running.create_task(perform(client, *job))
+            await client.close()
+
+        def run() -> None:
+            with asyncio.Runner(loop_factory=lambda: loop) as runner:
+                runner.run(serve())
+
+        self._submit = lambda job: loop.call_soon_threadsafe(jobs.put_nowait, job)
+        threading.Thread(target=run, name="onvif", daemon=True).start()
+        return True
+
+    def _perform(self, call: Call, post: Callable[[Answer], None]) -> None:
+        self._submit((call, post))
+
+    def _disconnect(self) -> None:
+        self._submit(None)
+
+    def explain(self, error: OSError) -> str:
+        return explain_host(self._where.endpoint, error)

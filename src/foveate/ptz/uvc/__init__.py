@@ -1,0 +1,1 @@
+"""The pan, tilt and zoom controls of USB cameras, through V4L2."""

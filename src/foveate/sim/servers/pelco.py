@@ -1,0 +1,77 @@
+"""A virtual Pelco-D head. It answers queries, and gives the four-byte general reply to everything else."""
+
+from collections import deque
+
+from foveate.ptz.link import NEVER
+from foveate.ptz.motion import Drive, Preset, Zoom, ZoomTo
+from foveate.ptz.pelco import codec, model
+from foveate.ptz.pelco.codec import Body, Op
+from foveate.sim.head import VirtualHead
+from foveate.sim.servers.device import Packet
+
+THINKING_NS = round(model.THINKING_S * 1e9)
+INBOX_FRAMES = 16
+
+
+class PelcoCamera:
+    def __init__(self, head: VirtualHead, address: int = 1) -> None:
+        self.head, self.address = head, address
+        self.lost_stops = 0
+        """This many Stops go unheard."""
+        self.ignored: set[int] = set()
+        """The commands that this head does not know."""
+        self.handled: deque[Packet] = deque(maxlen=10_000)
+        self._splitter = codec.Splitter()
+        self._inbox: deque[Packet] = deque()
+        self._zoom_speed = 2
+
+    def receive(self, packet: Packet) -> None:
+        for address, frame in self._splitter.feed(packet.data):
+            if address == self.address and len(self._inbox) < INBOX_FRAMES:
+                self._inbox.append(Packet(packet.t_ns + THINKING_NS, frame, packet.peer))
+
+    def advance(self, now_ns: int) -> list[Packet]:
+        said = []
+        while self.wake_ns() <= now_ns:
+            packet = self._inbox.popleft()
+            body = codec.parse(packet.data)
+            if body == codec.STOP and self.lost_stops:
+                self.lost_stops -= 1
+            elif body and body.command not in self.ignored:
+                self.handled.append(packet)
+                general = bytes([codec.SYNC, self.address, 0, packet.data[-1]])
+                answer = self._handle(body, packet.t_ns)
+                said.append(packet._replace(data=codec.frame(self.address, answer) if answer else general))
+        return said
+
+    def wake_ns(self) -> int:
+        return self._inbox[0].t_ns if self._inbox else NEVER
+
+    def _handle(self, body: Body, t_ns: int) -> Body | None:
+        head, pose = self.head, self.head.pose(t_ns)
+        match body:
+            case (Op.ASK_PAN, _):
+                return Body(Op.PAN_IS, codec.to_units(pose.pan_deg))
+            case (Op.ASK_TILT, _):
+                return Body(Op.TILT_IS, codec.to_units(-pose.tilt_deg))
+            case (Op.ASK_ZOOM, _):
+                return Body(Op.ZOOM_IS, model.zoom_units(pose.zoom_position))
+            case (Op.PAN_TO, units):
+                head.turn_to(t_ns, codec.to_degrees(units), None)
+            case (Op.TILT_TO, units):
+                head.turn_to(t_ns, None, -codec.to_degrees(units))
+            case (Op.ZOOM_TO, units):
+                head.apply(ZoomTo(model.zoom_position(units)), t_ns)
+            case (Op.ZOOM_SPEED, speed):
+                self._zoom_speed = speed + 1
+            case (Op.RECALL_PRESET, model.PAN_ZERO_PRESET):
+                head.turn_to(t_ns, 0.0, None)
+            case (Op.STORE_PRESET | Op.RECALL_PRESET, number) if number < 256:
+                head.apply(Preset(number, store=body.command == Op.STORE_PRESET), t_ns)
+            case (Op.ERASE_PRESET, number):
+                head.presets.pop(number, None)
+            case (command, _) if not command % 2:
+                pan, tilt, zoom = codec.steering(body)
+                head.apply(Drive(pan, tilt), t_ns)
+                head.apply(Zoom(zoom * self._zoom_speed), t_ns)
+        return None

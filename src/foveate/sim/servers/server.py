@@ -1,0 +1,79 @@
+"""The thread that runs a virtual camera in real time."""
+
+import os
+import selectors
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from contextlib import ExitStack, suppress
+from typing import Any, Self
+
+from foveate.sim.servers.device import Packet
+from foveate.sim.servers.medium import Medium
+
+LOOPBACK = "127.0.0.1"
+BACKLOG_NS = 1_000_000_000
+"""A client that writes faster than the baud rate loses what is more than this far ahead of the wire."""
+
+
+class Server(ABC):
+    """Serves a device from a thread of its own, for the length of a `with` block."""
+
+    url: str
+    """The address for `--ptz`, where `serve` made the server."""
+
+    def __init__(self, medium: Medium) -> None:
+        self._medium = medium
+        self.faults = medium.faults
+        self.lock = threading.Lock()
+        """Hold it to touch the device or its head."""
+        self._cleanup = ExitStack()
+        self._selector = self._cleanup.enter_context(selectors.DefaultSelector())
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._serve, name="virtual head", daemon=True)
+        self._bell = os.eventfd(0)
+        self._cleanup.callback(os.close, self._bell)
+        self._watch(self._bell, lambda: os.eventfd_read(self._bell))
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self._closing.set()
+        os.eventfd_write(self._bell, 1)
+        self._thread.join()
+        self._cleanup.close()
+
+    @abstractmethod
+    def _deliver(self, packet: Packet) -> None: ...
+
+    def _watch(self, source: Any, on_readable: Callable[[], object]) -> None:
+        self._selector.register(source, selectors.EVENT_READ, on_readable)
+
+    def _received(self, data: bytes, peer: Hashable = None) -> None:
+        now_ns = time.monotonic_ns()
+        if self._medium.busy_until_ns() < now_ns + BACKLOG_NS + self.faults.delay_s * 1e9:
+            self._medium.receive(Packet(now_ns, data, peer))
+
+    def _take_in(self, data: bytes, peer: Hashable) -> None:
+        """`_received`, from another thread."""
+        with self.lock:
+            if not self._closing.is_set():
+                self._received(data, peer)
+                os.eventfd_write(self._bell, 1)
+
+    def _serve(self) -> None:
+        wake_ns = 0
+        while not self._closing.is_set():
+            ready = self._selector.select(min(max(wake_ns - time.monotonic_ns(), 0) / 1e9, 0.1))
+            with self.lock:
+                for key, _ in ready:
+                    with suppress(OSError):  # Such as a descriptor that was closed while we waited.
+                        key.data()
+                for packet in self._medium.advance(time.monotonic_ns()):
+                    with suppress(OSError):  # Nobody is listening, which is no concern of a camera's.
+                        self._deliver(packet)
+                wake_ns = self._medium.wake_ns()

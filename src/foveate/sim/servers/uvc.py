@@ -1,0 +1,59 @@
+"""A virtual USB camera's controls."""
+
+from typing import Any
+
+from foveate.ptz.calls import Call
+from foveate.ptz.motion import ZoomTo
+from foveate.ptz.uvc.model import ARC_SECONDS, POSITIONS, Ranges
+from foveate.sim.head import VirtualHead
+from foveate.sim.servers.callee import Callee
+
+GIMBAL: Ranges = {
+    "pan_absolute": (-130 * ARC_SECONDS, 130 * ARC_SECONDS, 360),
+    "tilt_absolute": (-90 * ARC_SECONDS, 90 * ARC_SECONDS, 360),
+    "zoom_absolute": (100, 400, 1),
+    "pan_speed": (-8, 8, 1),
+    "tilt_speed": (-8, 8, 1),
+}
+SPEED_DPS = 40.0
+"""At the highest value of a speed control."""
+
+
+class UvcCamera(Callee):
+    def __init__(self, head: VirtualHead, ranges: Ranges = GIMBAL) -> None:
+        super().__init__(head)
+        self.ranges = ranges
+
+    def perform(self, name: str, arguments: dict[str, Any], t_ns: int) -> Any:
+        if name == "ranges":
+            return self.ranges
+        if name == "get":
+            return {control: self._get(control, t_ns) for control in arguments}
+        for control, value in arguments.items():
+            low, high, step = self.ranges[control]
+            if not low <= value <= high or (value - low) % step:
+                raise ValueError(f"{control} cannot be {value}")
+            self._set(control, value, t_ns)
+        return None
+
+    def _stops(self, call: Call) -> bool:
+        return call.name == "set" and call.arguments.get("pan_speed") == 0
+
+    def _get(self, control: str, t_ns: int) -> int:
+        low, high, _ = self.ranges[control]
+        value = self.head.pose(t_ns)[POSITIONS.index(control)]
+        return round(low + value * (high - low) if control == "zoom_absolute" else value * ARC_SECONDS)
+
+    def _set(self, control: str, value: int, t_ns: int) -> None:
+        head, (low, high, _) = self.head, self.ranges[control]
+        match control.split("_"):
+            case ["zoom", "absolute"]:
+                head.apply(ZoomTo((value - low) / (high - low)), t_ns)
+            case ["zoom", _]:
+                head.zoom.drive(t_ns / 1e9, value / high / 2)
+            case ["pan", "absolute"]:
+                head.turn_to(t_ns, value / ARC_SECONDS, None)
+            case ["tilt", "absolute"]:
+                head.turn_to(t_ns, None, value / ARC_SECONDS)
+            case [axis, _]:
+                (head.pan if axis == "pan" else head.tilt).drive(t_ns / 1e9, SPEED_DPS * value / high)

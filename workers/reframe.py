@@ -1,0 +1,44 @@
+"""Cuts the digital crop out of one camera's frames, into a ring of its own."""
+
+import time
+
+from foveate.bus.messages import FrameNotice, Pose, Reframed
+from foveate.bus.ring import RingReader, RingWriter
+from foveate.control.digital.lens import Lens
+from foveate.video.frame import TornFrameError
+from foveate.workers.runtime import Worker
+
+
+def main(worker: Worker) -> None:
+    lens = Lens(worker.config.heads()[worker.camera].width)
+    source, ring = RingReader(), RingWriter(worker.reserve)
+    for kind in "frame", "pose":
+        worker.subscribe(kind, worker.camera)
+    worker.enter("running")
+    while worker.running:
+        newest = None
+        for item in worker.wait():
+            if isinstance(item, FrameNotice):
+                worker.dropped("skipped", newest is not None)
+                newest = item
+            elif isinstance(item, Pose) and item.crop:
+                lens.aim = item.crop
+        if newest is None:
+            continue
+        try:
+            frame, crop = lens.shoot(source.frame(newest), newest.t_ns)
+        except TornFrameError:
+            worker.dropped("torn")
+            continue
+        placed, ready_ns = ring.write(frame), time.monotonic_ns()
+        notice = Reframed(
+            t_ns=newest.t_ns,
+            frame=newest.frame,
+            ready_ns=ready_ns,
+            width=frame.width,
+            height=frame.height,
+            crop=crop,
+            **placed._asdict(),
+        )
+        worker.publish(worker.camera, notice)
+        worker.did(ready_ns - newest.ready_ns)
