@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from foveate.errors import UsageError
 from foveate.recording.format import RECORDED_KINDS, kind_of
 
+_CAMERA_WORKERS = ("capture", "tracking", "control")
+
 
 def prefixes(filters: Sequence[str] | None) -> tuple[str, ...]:
     """`track` is a whole kind, `track/main` one topic, and `*/main` all of one camera. None is everything."""
@@ -16,6 +18,8 @@ def prefixes(filters: Sequence[str] | None) -> tuple[str, ...]:
         if not kinds:
             raise UsageError(f"there is no topic {typed!r}. Topics begin with {', '.join(RECORDED_KINDS)}.")
         found += [f"{k}/{sender}/" if sender else f"{k}/" for k in kinds]
+        if kind == "*" and sender:
+            found += [f"health/{worker}/{sender}/" for worker in _CAMERA_WORKERS]
     return tuple(found) or ("",)
 
 

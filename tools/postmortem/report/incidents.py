@@ -150,7 +150,9 @@ class Detective:
         elif camera.unseen_ns:
             (first_ns, last_ns), camera.unseen_ns = camera.unseen_ns, None
             if last_ns - first_ns >= _HIDDEN_NS:
-                hidden = self._add("hidden", name, first_ns, time_ns, f"#{target} was out of sight", target)
+                hidden = self._add(
+                    "hidden", name, first_ns, time_ns, f"target #{target} was out of sight", target
+                )
                 hidden.outcome = "it was seen again, and stayed the target"
 
     def event(self, camera: str, time_ns: int, event: Event) -> None:
@@ -161,7 +163,7 @@ class Detective:
             case "lost":
                 state = self._cameras[camera]
                 unseen = state.former | ({state.target: state.unseen_ns[0]} if state.unseen_ns else {})
-                why = f"#{event.track} was given up at {words.clock(time_ns, 1)}: {reason}"
+                why = f"target #{event.track} was given up at {words.clock(time_ns, 1)}: {reason}"
                 since_ns = unseen.get(event.track, time_ns)
                 self._close((camera, "lost"), since_ns, "")
                 self._open[camera, "lost"] = self._add("lost", camera, since_ns, None, why, event.track)
@@ -181,6 +183,8 @@ class Detective:
             case "resumed":
                 self._close((camera, "manual"), time_ns, f"following resumed: {reason}")
             case "fault" | "stall":
+                if fault_kind == "stall":
+                    time_ns = self._cameras[camera].frame_ns or time_ns
                 self._begin(fault, fault_kind, time_ns, reason)
             case "recovered":
                 self._close(fault, time_ns, reason)

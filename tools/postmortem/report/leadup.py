@@ -19,7 +19,7 @@ AFTER_NS = 5_000_000_000
 _KINDS = ("track/", "pose/", "command/", "event/", "health/", "wire/")
 _ABOUT_THE_TARGET = ("lost", "hidden", "switched")
 _CAUSES = ("stall", "head", "manual", "restart")
-_CAUSE_NS = 2_000_000_000  # How long after its end such an incident may still cost the target.
+_CAUSE_NS = 1_000_000_000  # How long after its end such an incident may still cost the target.
 _EDGE = 0.5  # Of the box's size: nearer to the picture's edge than this, the face was on its way out.
 _NEAR = 1.5  # Of the box's height: a face whose centre is nearer than this may have covered the target.
 _MAX_LINES = 14
@@ -99,7 +99,7 @@ def _sighting(sightings: list[tuple[int, Tracks, Track]]) -> str:
 
 def _coinciding(incident: Incident, others: Sequence[Incident]) -> list[str]:
     return [
-        f"It coincided with “{other.title}” at {words.clock(other.start_ns, 1)}."
+        f"It came during or just after “{other.title}” of {words.clock(other.start_ns, 1)}."
         for other in others
         if other.kind in _CAUSES
         and other.camera in ("", incident.camera)

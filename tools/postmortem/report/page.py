@@ -38,7 +38,7 @@ def render(findings: Findings, excerpt: Excerpt) -> str:
     period = "It holds no messages."
     if excerpt.recording.contents.counts:
         period = (
-            f"{words.stamp(start_ns)} to {words.stamp(end_ns)} ({words.local(start_ns):%Z, UTC%z}), "
+            f"{words.stamp(start_ns)} to {words.stamp(end_ns)} ({words.local(start_ns):UTC%z}), "
             f"{words.duration((end_ns - start_ns) / 1e9)}"
         )
     links = [
@@ -110,10 +110,7 @@ def _details(numbered: list[tuple[int, Incident]], excerpt: Excerpt) -> Iterator
             _tag("p", listing.story(incident)),
             *([_tag("p", found.verdict, class_="verdict")] if found.verdict else []),
             _tag("ul", *(_tag("li", fact) for fact in found.facts)),
-            _tag(
-                "ol",
-                *(_tag("li", _time(t, words.clock(t)), _tag("span", text)) for t, text in found.timeline),
-            ),
+            _tag("ol", *(_moment(*line, incident) for line in found.timeline)),
         ]
         if incident.camera and number > len(numbered) - PICTURED:
             if svg := plots.timeline(found.traces, _of(incident.camera, numbered), plots.CLOSE_UP):
@@ -121,6 +118,11 @@ def _details(numbered: list[tuple[int, Incident]], excerpt: Excerpt) -> Iterator
             times_ns = (incident.start_ns + offset_ns for offset_ns in _STILL_OFFSETS_NS)
             parts.append(_strip(stills(recording, incident.camera, times_ns)))
         yield _tag("article", *parts, id=f"incident-{number}")
+
+
+def _moment(time_ns: int, text: str, incident: Incident) -> Element:
+    side = "before" if time_ns <= incident.start_ns else "after"
+    return _tag("li", _time(time_ns, words.clock(time_ns)), _tag("span", text), class_=side)
 
 
 def _camera(name: str, findings: Findings, numbered: list[tuple[int, Incident]], excerpt: Excerpt) -> Element:

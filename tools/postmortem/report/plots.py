@@ -47,8 +47,9 @@ _PANEL_IN, _MODE_IN, _TOP_IN, _BOTTOM_IN = 1.15, 0.16, 0.25, 0.4
 _TICKS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400)
 _MAX_TICKS = 9
 _LABEL_SHARE = 0.025  # Of the time axis: the room that an incident's number needs.
-_FRAME_SILENCE_S, _REPORT_SILENCE_S = 0.6, 2.5
-_PER_FRAME = ("target", "from the left", "from the top", "score", "ρ", "φ", "γ", "frame to track")
+_SILENCE_S = 0.7  # A line breaks where nothing came for so long.
+_HEALTH_SILENCE_S = 2.5
+_HEALTH_PANELS = ("latency", "drops")
 
 _Line = tuple[str, np.ndarray, np.ndarray]
 
@@ -94,7 +95,7 @@ def _lines(traces: Traces, panel: str) -> list[_Line]:
     lines = []
     for (name, label), series in sorted(traces.series.items(), key=lambda item: item[0][1]):
         if name == panel:
-            times_s, values = series.line(_FRAME_SILENCE_S if label in _PER_FRAME else _REPORT_SILENCE_S)
+            times_s, values = series.line(_HEALTH_SILENCE_S if panel in _HEALTH_PANELS else _SILENCE_S)
             if len(values) and not (panel == "zoom" and np.nanmax(values) == np.nanmin(values) == 1):
                 lines.append((label, times_s, values))
     if panel == "drops" and lines:
@@ -136,7 +137,7 @@ def _mark(rows: list[Axes], traces: Traces, incidents: Sequence[tuple[int, Incid
         end_s = traces.seconds if incident.end_ns is None else (incident.end_ns - traces.start_ns) / 1e9
         if start_s > traces.seconds or end_s < 0:
             continue
-        spans.append((start_s, max(end_s - start_s, 2 * traces.bin_s)))
+        spans.append((start_s, end_s - start_s))
         if start_s >= free_s:
             free_s = start_s + _LABEL_SHARE * traces.seconds * max(1, len(str(number)) / 2)
             place = rows[0].get_xaxis_transform()
@@ -145,7 +146,10 @@ def _mark(rows: list[Axes], traces: Traces, incidents: Sequence[tuple[int, Incid
             )
     for axes in rows:
         limits = axes.get_ylim()
-        axes.broken_barh(spans, (limits[0], limits[1] - limits[0]), color=_ALARM, alpha=0.13, linewidth=0)
+        axes.broken_barh(
+            spans, (limits[0], limits[1] - limits[0]), color=_ALARM, alpha=0.1, zorder=0, linewidth=0
+        )
+        axes.vlines([start_s for start_s, _ in spans], *limits, color=_ALARM, linewidth=0.6)
         axes.set_ylim(limits)
 
 

@@ -11,7 +11,8 @@ from foveate.tools.postmortem.report.incidents import Detective, Incident, targe
 from foveate.tools.postmortem.report.traces import Traces
 from foveate.tools.postmortem.source import Excerpt
 
-_KINDS = ("frame/", "track/", "pose/", "command/", "event/", "health/")
+_CAMERA_KINDS = ("frame/", "track/", "pose/", "command/")
+_KINDS = (*_CAMERA_KINDS, "event/", "health/")
 _LOOK_BACK_NS = 3600 * 1_000_000_000  # For what began before the chosen time, and lasts into it.
 
 
@@ -25,16 +26,16 @@ class Findings(NamedTuple):
 
 
 def concerned(topic: str, cameras: Collection[str]) -> list[str]:
-    """The cameras that a topic is about. None means the daemon as a whole, and so all of them."""
+    """The cameras that a topic is about. An empty list means the daemon as a whole, and so all of them."""
     sender = sender_of(topic)
     names = sender.partition("/")[2].split("+") if kind_of(topic) == "health" else [sender]
     return [name for name in names if name in cameras]
 
 
 def cameras_in(excerpt: Excerpt) -> list[str]:
-    contents = excerpt.recording.contents
-    heard = {sender_of(topic) for topic in contents.counts if kind_of(topic) not in ("event", "health")}
-    return sorted(heard | {t.split("/")[2] for t in contents.counts if t.startswith("health/capture/")})
+    topics = excerpt.recording.contents.counts
+    own = {sender_of(topic) for topic in topics if topic.startswith(_CAMERA_KINDS)}
+    return sorted(own | {topic.split("/")[2] for topic in topics if topic.startswith("health/capture/")})
 
 
 def survey(excerpt: Excerpt, only: str | None = None) -> Findings:

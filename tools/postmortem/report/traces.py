@@ -13,7 +13,7 @@ BINS = 1200
 
 _BATCH = 4096
 _MAX_MODES = 16
-_MODE_SILENCE_S = 1.5  # Control gives a pose twice a second for as long as it has a head.
+_MODE_SILENCE_S = 0.75  # Control gives a pose twice a second for as long as it has a head.
 _SLOW_WORK = {"detection": "whole-frame search", "control": "control step"}
 
 _Values = NDArray[np.float64]
@@ -73,7 +73,7 @@ class Traces:
             self.series["pan", "camera"].add(time_s, message.pan)
             self.series["tilt", "camera"].add(time_s, message.tilt)
             self.series["zoom", "camera"].add(time_s, message.zoom)
-            self._enter(message.mode, time_s)
+            self._enter(message.mode or self._mode, time_s)
         elif isinstance(message, Command):
             self._enter(message.mode, time_s)
         elif isinstance(message, Health):

@@ -1,0 +1,38 @@
+import sys
+import time
+from typing import NamedTuple
+
+import pytest
+
+from foveate.tools import cli
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def bus(capfd, monkeypatch, tmp_path, runtime):
+    """`bus("info", path)` runs that command in the test's folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["foveate", "bus", *map(str, arguments)])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        return Ran(ended.value.code, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture(autouse=True)
+def _in_berlin():
+    """Two hours ahead of UTC at the scripts' start, so that local time and UTC cannot be confused."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        yield
+    time.tzset()
