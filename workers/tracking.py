@@ -1,6 +1,7 @@
 """Tracks the faces in one camera's newest frame, chooses the target, and publishes both."""
 
 import gc
+import sys
 import time
 from contextlib import closing, suppress
 
@@ -16,6 +17,7 @@ from foveate.pipeline.search import WATCHING, detector_for
 from foveate.pipeline.tracking import Pipeline
 from foveate.video.frame import TornFrameError
 from foveate.workers.channel import Asked, Reconfigured
+from foveate.workers.memory import release_libraries
 from foveate.workers.runtime import Worker
 
 _COMPILE_S = 180.0
@@ -25,6 +27,8 @@ _NEXT_ID = "next_id"
 
 def main(worker: Worker) -> None:
     cv2.setNumThreads(1)
+    # Where SciPy happens to be installed, numba would load 18 MB of it that no kernel uses.
+    sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
     settings = worker.config.cameras[worker.camera].tracking
     with closing(Album(places.state_dir() / "faces" / worker.camera, settings.best_pictures)) as album:
         _Tracking(worker, album).run()
@@ -52,6 +56,7 @@ class _Tracking:
         worker, pipeline = self._worker, self._pipeline
         with worker.busy(_COMPILE_S):
             pipeline.warm_up()
+            release_libraries()
         gc.freeze()  # A full collection would otherwise walk all of numba's objects between two frames.
         for kind in "frame", "detections", "pose":
             worker.subscribe(kind, self._name)
