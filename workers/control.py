@@ -10,7 +10,9 @@ from foveate.bus.messages import Step, Tracks
 from foveate.bus.requests import ControlRequest
 from foveate.control import calibration, inputs
 from foveate.control.controller import Controller
+from foveate.control.digital.station import DigitalStation
 from foveate.control.station import Station
+from foveate.ptz.digital import DigitalLink
 from foveate.ptz.drivers import open_link
 from foveate.ptz.link import Link
 from foveate.workers.channel import Asked, Reconfigured
@@ -21,12 +23,8 @@ _LAST_STOP_S = 1.0
 
 
 def main(worker: Worker) -> None:
-    cameras = worker.config.cameras
-    controllers = {
-        name: Controller(camera.control, calibration.load(name)) for name, camera in cameras.items()
-    }
     with closing(open_link(worker.config.heads())) as link:
-        station = Station(link, controllers)
+        station, controllers = _station_for(worker, link)
         for name in controllers:
             worker.subscribe("track", name)
             if hold := worker.memos.get(f"hold/{name}"):
@@ -36,6 +34,17 @@ def main(worker: Worker) -> None:
             _serve(worker, link, station, controllers)
         finally:
             _stop_heads(worker, link, station, list(controllers))
+
+
+def _station_for(worker: Worker, link: Link) -> tuple[Station, dict[str, Controller]]:
+    cameras = worker.config.cameras
+    if isinstance(link, DigitalLink):
+        digital = DigitalStation(link, worker.camera, cameras[worker.camera].control)
+        return digital, {worker.camera: digital.controller}
+    controllers = {
+        name: Controller(camera.control, calibration.load(name)) for name, camera in cameras.items()
+    }
+    return Station(link, controllers), controllers
 
 
 def _serve(worker: Worker, link: Link, station: Station, controllers: dict[str, Controller]) -> None:

@@ -93,11 +93,24 @@ def stop(
     ptz: Annotated[
         str | None, typer.Option(metavar="URL", help="Stop the head at this address directly.")
     ] = None,
+    after_crash: Annotated[
+        bool,
+        typer.Option(
+            "--after-crash", help="Stop whichever heads a crashed daemon left, if any. For systemd."
+        ),
+    ] = False,
 ) -> None:
-    """Stop pan, tilt and zoom now. With --config or --ptz, no daemon is needed."""
+    """Stop pan, tilt and zoom now. With --config or --ptz, or after a crash, no daemon is needed."""
+    from foveate import places
     from foveate.bus.client import NoDaemonError
+    from foveate.config.last_heads import left_in
     from foveate.ptz.address import parse_ptz
 
+    if after_crash:
+        if config or camera or ptz is not None:
+            raise UsageError("--after-crash finds the heads by itself: leave out the other options")
+        _halt(left_in(places.runtime_dir()))
+        return
     if ptz is not None:
         if config or camera:
             raise UsageError("--ptz names the head by itself: leave out --config and --camera")
@@ -106,13 +119,23 @@ def stop(
     try:
         stopped = _stop_through_daemon(camera)
     except FoveateError as error:
-        if config is None and isinstance(error, NoDaemonError):
-            raise FoveateError(
-                "no daemon is running, so name the head: `foveate ptz stop --config FILE` or `--ptz URL`."
-            ) from None
-        if config is None:
+        left = {
+            name: head for name, head in left_in(places.running_daemon_dir()).items() if camera in ("", name)
+        }
+        if not (left or config):
+            if isinstance(error, NoDaemonError):
+                raise FoveateError(
+                    "no daemon is running, so name the head: `foveate ptz stop --config FILE` or `--ptz URL`."
+                ) from None
             raise
-        stopped = []
+        # These come first, since the config may have been spoilt. If one fails, the config has its turn.
+        try:
+            _halt(left)
+            stopped = [str(head) for head in left.values()]
+        except FoveateError:
+            if config is None:
+                raise
+            stopped = []
     if config is not None:
         _halt({name: head for name, head in _heads_of(config, camera).items() if str(head) not in stopped})
 

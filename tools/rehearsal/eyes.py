@@ -4,8 +4,9 @@ from math import radians, sin
 from random import Random
 from typing import Protocol
 
-from foveate.bus.messages import Detections, Pose
+from foveate.bus.messages import Pose
 from foveate.control.inputs import Sight
+from foveate.pipeline.inline import Inline
 from foveate.pipeline.search import Searcher
 from foveate.pipeline.tracking import Pipeline
 from foveate.sim.rig import Shot
@@ -31,19 +32,13 @@ class Vision:
     """What the tracking and detection workers do. A search's result comes one frame late, as theirs does."""
 
     def __init__(self, detector: Detector) -> None:
-        self._pipeline, self._searcher = Pipeline(TrackingSettings(), detector), Searcher(detector)
-        self._found: Detections | None = None
+        self._inline = Inline(Pipeline(TrackingSettings(), detector), Searcher(detector), late_frames=1)
 
     def add_pose(self, pose: Pose) -> None:
-        self._pipeline.add_pose(pose)
+        self._inline.pipeline.add_pose(pose)
 
     def look(self, shot: Shot) -> Sight:
-        if self._found:
-            self._pipeline.add_detections(self._found)
-        tracks, _ = self._pipeline.step(shot.frame, shot.number, shot.arrived_ns)
-        self._pipeline.learn(shot.frame)
-        self._found = self._searcher.search(shot.frame, shot.number, shot.arrived_ns)
-        return Sight.of(tracks)
+        return Sight.of(self._inline.step(shot.frame, shot.number, shot.arrived_ns)[0])
 
 
 class StandIn:

@@ -35,6 +35,8 @@ PLAUSIBLE = 12.0
 REVERSED = 40.0
 """The χ² by which the opposite sign must fit better."""
 SCALE_RANGE = (0.3, 3.0)
+DILUTION = 0.88
+"""The head's path is known only roughly, which can shrink the fitted scale to this share of the truth."""
 STILL = 0.005
 """In views."""
 
@@ -212,4 +214,5 @@ class Alignment(Struct):
     @staticmethod
     def _scale(fit: Fit, lag: int, share: float, prior: float) -> float:
         cross, power = (sums[lag] + share * (sums[lag + 1] - sums[lag]) for sums in (fit.cross, fit.power))
-        return min(max((cross + prior) / (power + prior), SCALE_RANGE[0]), SCALE_RANGE[1])
+        fitted = (cross + prior) / (power + prior)
+        return min(max(fitted, min(fitted / DILUTION, 1.0), SCALE_RANGE[0]), SCALE_RANGE[1])

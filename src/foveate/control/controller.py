@@ -35,6 +35,7 @@ END_STOP_DEG = 8.0
 """A stall this near the end of the travel is the real end stop, and no fault."""
 
 NEEDS_POSITION = "limits are in degrees, and this head does not report where it points. Remove them to follow"
+REVERSED = "the picture is mirrored or upside down. Run `foveate calibrate`, then `foveate resume`"
 
 
 class State(Struct):
@@ -91,6 +92,18 @@ class Controller:
         if state.head is None:
             return "offline"
         return "manual" if state.manual.held else state.follower.mode
+
+    @property
+    def reason(self) -> str:
+        """Why it is in that mode."""
+        state = self._state
+        if state.manual.paused:
+            return REVERSED if state.follower.alignment.reversed_axis is not None else "following is paused"
+        if state.head is None:
+            return "the head is out of reach"
+        if state.manual.held:
+            return "the head was steered by hand"
+        return NEEDS_POSITION if self._limits_refused(state.head) else state.follower.why(self.settings)
 
     @property
     def hold(self) -> requests.Pause | requests.Stop | None:
@@ -172,6 +185,13 @@ class Controller:
 
     def _connect(self, profile: HeadProfile, out: Outcome) -> None:
         state = self._state
+        if state.calibration and not state.calibration.fits(profile):
+            out.tell(
+                "fault",
+                f"the calibration is of another kind of head ({state.calibration.profile.name}) "
+                f"than this one ({profile.name}), so it is ignored. Run `foveate calibrate`",
+            )
+            state.calibration, state.follower = None, _new_follower(state.settings, None)
         if state.calibration:
             profile = replace(
                 state.calibration.profile,
@@ -224,10 +244,7 @@ class Controller:
         if state.manual.held or state.manual.paused:
             state.manual.steer(now_s, head, settings, state.reins, out)
         elif (axis := state.follower.alignment.reversed_axis) is not None:
-            reason = (
-                f"the error grows when {AXIS_NAMES[axis]} corrects it: "
-                "the picture is mirrored or upside down. Run `foveate calibrate`, then `foveate resume`"
-            )
+            reason = f"the error grows when {AXIS_NAMES[axis]} corrects it: {REVERSED}"
             state.reins.force_stop(out, "paused", reason)
             state.manual.paused = True
             out.tell("fault", reason)
@@ -271,4 +288,6 @@ class Controller:
             video_delay_s=follower.alignment.delay_s,
             flipped=follower.flipped,
             measured=head.profile.reports_position,
+            mode=self.mode,
+            reason=self.reason,
         )

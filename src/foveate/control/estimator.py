@@ -3,23 +3,31 @@
 People go steadily most of the time and change pace in bursts. So two Kalman filters on position, velocity
 and acceleration run side by side, one for each, and are mixed by how well they predict (the interacting
 multiple model filter of Blom and Bar-Shalom, 1988). Lengths scale with the target's size, which stands in
-for its distance.
+for its distance. A forecast trusts a velocity only for as long as this person has lately been keeping one.
 """
 
-from math import exp
+from math import atan, exp
 
 from msgspec import Struct
 
-STEADY_DRIFT = 0.15
+STEADY_DRIFT = 0.09
 """Sizes per second that a steady velocity wanders in a second."""
-BURST_ACCELERATION = 12.0
+BURST_ACCELERATION = 9.5
 """Sizes per second² at the start of a change of pace."""
-BURST_JERK = 15.0
+BURST_JERK = 3.0
 """Sizes per second² that this acceleration wanders in a second."""
-BURST_FADE_S = 0.5
-"""How long an acceleration is expected to last."""
-BURSTS_PER_S = 0.7
-BURST_ENDS_PER_S = 2.0
+BURST_FADE_S = 0.9
+"""How long an acceleration lasts while its burst does."""
+BURSTS_PER_S = 0.6
+BURST_ENDS_PER_S = 1.15
+FORECAST_FADE_S = 0.2
+"""How long a forecast counts on an acceleration: less, as the burst may end and the head cannot undo a lunge."""
+HABIT_S = 5.0
+"""Over this time, a person's restlessness is judged: their mean acceleration over their top speed."""
+LEAST_PACE = 2.0
+"""Sizes per second. Someone slower than this is not restless, however often they turn."""
+FICKLENESS_PER_S = 3.6
+"""A velocity is forecast to fall as 1 / (1 + this × restlessness × time²)."""
 FIRST_SPEED = 3.0
 """Sizes per second that a new target may have."""
 
@@ -47,17 +55,17 @@ def _blend(one: State, other: State, share: float) -> State:
     )
 
 
-def _fading(dt: float) -> tuple[float, float, float]:
+def _fading(dt: float, fade_s: float) -> tuple[float, float, float]:
     """What a fading acceleration of 1 adds to position and velocity in `dt`, and what is left of it."""
-    left = exp(-dt / BURST_FADE_S)
-    to_velocity = BURST_FADE_S * (1 - left)
-    return BURST_FADE_S * (dt - to_velocity), to_velocity, left
+    left = exp(-dt / fade_s)
+    to_velocity = fade_s * (1 - left)
+    return fade_s * (dt - to_velocity), to_velocity, left
 
 
 def _advance(state: State, dt: float, drift: float, jerk: float) -> State:
     """The Kalman prediction, with variances per second of velocity (`drift`) and acceleration (`jerk`)."""
     x, v, a, xx, xv, xa, vv, va, aa = state
-    p, q, r = _fading(dt)
+    p, q, r = _fading(dt, BURST_FADE_S)
     new_xa, new_va = xa + dt * va + p * aa, va + q * aa
     half_xv = xv + dt * vv + p * va
     drift, jerk = drift * dt, jerk * dt
@@ -98,11 +106,15 @@ class Estimator(Struct, frozen=True):
     burst: State
     bursting: float
     """The probability that the target is changing pace."""
+    pace: float
+    """The recent top speed."""
+    effort: float = 0.0
+    """The recent mean size of the acceleration."""
 
     @classmethod
     def start(cls, position: float, size: float, noise: float) -> "Estimator":
         state = (position, 0.0, 0.0, noise, 0.0, 0.0, (FIRST_SPEED * size) ** 2, 0.0, 0.0)
-        return cls(state, state, 0.1)
+        return cls(state, state, 0.1, LEAST_PACE * size)
 
     def updated(self, dt: float, seen: float, size: float, noise: float) -> "Estimator":
         """The estimate after a measurement with variance `noise`, taken `dt` after the last."""
@@ -116,7 +128,10 @@ class Estimator(Struct, frozen=True):
         steady, steady_fit = _measure(_advance(steady, dt, drift, 0.0), seen, noise)
         burst, burst_fit = _measure(_advance(burst, dt, drift, (BURST_JERK * size) ** 2), seen, noise)
         odds = bursting * burst_fit / ((1 - bursting) * steady_fit)
-        return Estimator(steady, burst, min(max(odds / (1 + odds), 1e-4), 1 - 1e-4))
+        bursting, kept = min(max(odds / (1 + odds), 1e-4), 1 - 1e-4), exp(-dt / HABIT_S)
+        pace = max(kept * self.pace, abs(steady[1] + bursting * (burst[1] - steady[1])), LEAST_PACE * size)
+        effort = kept * self.effort + (1 - kept) * abs(bursting * burst[2])
+        return Estimator(steady, burst, bursting, pace, effort)
 
     def predict(self, ahead_s: float) -> tuple[float, float]:
         """The expected position and velocity."""
@@ -124,5 +139,9 @@ class Estimator(Struct, frozen=True):
         x = self.steady[0] + share * (self.burst[0] - self.steady[0])
         v = self.steady[1] + share * (self.burst[1] - self.steady[1])
         a = share * self.burst[2]
-        to_position, to_velocity, _ = _fading(ahead_s)
-        return x + v * ahead_s + a * to_position, v + a * to_velocity
+        to_position, to_velocity, _ = _fading(ahead_s, FORECAST_FADE_S)
+        doubt = (FICKLENESS_PER_S * self.effort / self.pace) ** 0.5 + 1e-6
+        return (
+            x + v * atan(doubt * ahead_s) / doubt + a * to_position,
+            v / (1 + (doubt * ahead_s) ** 2) + a * to_velocity,
+        )

@@ -94,20 +94,20 @@ class Follower(Struct):
         if target and self.phase in ("follow", "coast"):
             self._pursue(now_s, head, target, settings, reins, out)
         elif changed and self.phase != "idle":
-            reins.send(out, Stop(), self.phase, self._why(settings))
+            reins.send(out, Stop(), self.phase, self.why(settings))
 
         if self.phase in ("idle", "wait", "widen", "home") and settings.fixed_zoom is not None:
             code = self.framing.toward(now_s, head, settings.fixed_zoom, FIXED_TOLERANCE)
             reins.send(out, Zoom(code), self.phase, "the zoom is fixed")
         elif self.phase in ("widen", "home") and settings.widen_after_s:
-            reins.send(out, Zoom(self.framing.widen(now_s, head)), self.phase, self._why(settings))
+            reins.send(out, Zoom(self.framing.widen(now_s, head)), self.phase, self.why(settings))
         elif self.phase == "idle":
-            reins.send(out, Stop(), "idle", "there is nobody to follow")
+            reins.send(out, Stop(), "idle", self.why(settings))
         if self.phase == "home" and changed:
             way = homeward(head, settings)
             if settings.pan_only and head.can_goto:
                 way = Goto(way.pan_deg if isinstance(way, Goto) else 0.0, head.direction(now_s)[1])
-            reins.send(out, way, "home", self._why(settings))
+            reins.send(out, way, "home", self.why(settings))
             return Errand.begin(now_s, head, (way.pan_deg, way.tilt_deg) if isinstance(way, Goto) else None)
         return None
 
@@ -127,8 +127,12 @@ class Follower(Struct):
             return "widen"
         return "coast" if unseen_s < settings.coast_s and self.phase in ("follow", "coast") else "wait"
 
-    def _why(self, settings: ControlSettings) -> str:
+    def why(self, settings: ControlSettings) -> str:
         match self.phase:
+            case "idle":
+                return "there is nobody to follow"
+            case "follow":
+                return _REASONS[self.steering.gait]
             case "blind":
                 return f"no track message has come for {STALE_S:g} s"
             case "runaway":
@@ -158,7 +162,7 @@ class Follower(Struct):
                 "runaway": "fault",
             }
             if event := events.get(self.phase):
-                out.tell(event, self._why(settings), track)
+                out.tell(event, self.why(settings), track)
 
     def _pursue(
         self, now_s: float, head: Head, target: Target, settings: ControlSettings, reins: Reins, out: Outcome
@@ -172,7 +176,7 @@ class Follower(Struct):
             if self.phase == "follow"
             else 0
         )
-        reason = _REASONS[self.steering.gait] if self.phase == "follow" else self._why(settings)
+        reason = self.why(settings)
         if self.steering.gait == "rest" and motion == HALT and not zoom:
             motion = Stop()
         if motion:

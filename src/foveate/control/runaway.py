@@ -9,8 +9,10 @@ from foveate.control.target import Glimpse
 FROZEN, FROZEN_TRAVEL = 0.0005, 0.2
 """A target that moves less than this in the picture while the head turns by that is frozen. In views."""
 SUSPECT_S = 1.5
-STUCK, STUCK_SPEED_CHANGE = 0.01, 0.7
+STUCK, STUCK_SPEED_CHANGE = 0.005, 0.7
 """No person can keep as still as this in the picture while the head's speed changes by that, per second."""
+CENTRED_SPEED_CHANGE = 1.5
+"""But good pursuit comes close, so near the centre it takes this much, or nearly the head's top speed."""
 FUTILE_VIEWS, FUTILE_DEG = 2.5, 100.0
 """Travel towards a target that stays outside the fovea all the while."""
 FREED = 0.03
@@ -53,7 +55,10 @@ class Runaway(Struct):
                 self.caught, self.futile = glimpse, False
             if stuck.arrived_s < exposed_s:
                 slowest, fastest = motor.velocity_range(stuck.arrived_s, exposed_s)
-                if fastest - slowest > max(STUCK_SPEED_CHANGE * view_deg, 5 * motor.speeds[0]):
+                enough = max(STUCK_SPEED_CHANGE * view_deg, 5 * motor.speeds[0])
+                if max(abs(glimpse.right), abs(glimpse.up)) < FOVEA:
+                    enough = max(enough, min(CENTRED_SPEED_CHANGE * view_deg, 0.9 * motor.speeds[-1]))
+                if fastest - slowest > enough:
                     self.caught, self.futile = glimpse, False
 
         pan_deg = head.direction(exposed_s)[0]

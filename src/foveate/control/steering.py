@@ -16,16 +16,17 @@ Gait = Literal["rest", "pursuit", "saccade", "step"]
 FOVEA = 0.06
 """The fovea's radius, in views: 6° across in a view of 50°. A saccade ends at half of this."""
 
-GAIN_PER_S = 9.0
+GAIN_PER_S = 11.0
 """Speed asked per degree of predicted error."""
 GAIN_PER_COMMAND = 0.5
 """On a slow link, the most of an error that one command may take away."""
 FRAME_S = 1 / 30
-FEED_FORWARD = 0.9
-"""The share of the target's predicted velocity that is passed on."""
-FEED_AHEAD_S = 0.03
+FEED_AHEAD_S = 0.12
+"""The head takes a while to reach a speed, so it is asked for the one that the target will have by then."""
 BRAKING = 0.6
-"""The share of the head's acceleration that is counted on to stop."""
+"""The share of the head's acceleration that is counted on to stop before a limit."""
+CLOSING = 0.35
+"""The share that is counted on to stop at the target, whose forecast may change meanwhile."""
 SMOOTH_DPS2 = 400.0
 """A head that could start and stop harder than this is eased in and out."""
 CODE_HYSTERESIS = 0.2
@@ -183,9 +184,9 @@ def _velocity(motor: Motor, head: Head, error: float, target_dps: float, code: i
     """Near the target, speed is proportional to the error. Far from it, it is what braking allows."""
     command_s = FRAME_S + head.queue_s
     gain = min(GAIN_PER_S, GAIN_PER_COMMAND / command_s)
-    closing = min(gain * abs(error), sqrt(2 * BRAKING * min(motor.acceleration, SMOOTH_DPS2) * abs(error)))
+    closing = min(gain * abs(error), sqrt(2 * CLOSING * min(motor.acceleration, SMOOTH_DPS2) * abs(error)))
     present = motor.velocity_of(code)
-    change = FEED_FORWARD * target_dps + copysign(closing, error) - present
+    change = target_dps + copysign(closing, error) - present
     ease = max(SMOOTH_DPS2 * 2 * command_s, _widest_gap(motor))
     wanted = present + min(max(change, -ease), ease)
     nearest = motor.velocity_of(motor.code_for(wanted))

@@ -3,6 +3,7 @@
 from math import degrees
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from foveate.box import Box
 from foveate.control.alignment import Alignment
@@ -20,9 +21,9 @@ SIZE_RANGE = (0.05, 0.25)
 """In views. How a person moves is judged by their size, but a box's size is only a hint of that."""
 SIZE_MEMORY = 0.1
 
-NOISE_FLOOR = 0.012
+NOISE_FLOOR = 0.005
 """In sizes: the least that a tracker is taken to err."""
-NOISE_FACTOR = 1.3
+NOISE_FACTOR = 1.2
 """A tracker's errors linger, so they are larger than the jitter from frame to frame shows."""
 FIRST_JITTER = 0.03
 JITTER_MEMORY = 0.02
@@ -91,9 +92,14 @@ class Target(Struct):
             abs(new / old - 1) > REPAIR_SCALE for new, old in zip(alignment.scales, scales, strict=True)
         )
         if rescaled or abs(alignment.delay_s - delay_s) > REPAIR_DELAY_S:
-            self.paired, self.estimators = (alignment.delay_s, *alignment.scales), []
+            habits, self.estimators = self.estimators, []
+            self.paired = (alignment.delay_s, *alignment.scales)
             for kept in self.glimpses[:-1]:
                 self._pair(kept, head, alignment.delay_s)
+            self.estimators = [
+                replace(new, pace=old.pace, effort=old.effort)
+                for new, old in zip(self.estimators, habits, strict=False)
+            ]
         pose_delay_s = alignment.plausible_s[1] if alignment.plausible_s else self.paired[0]
         self._measure_jitter(self._pair(glimpse, head, pose_delay_s))
 

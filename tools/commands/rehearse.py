@@ -1,0 +1,105 @@
+"""`foveate rehearse`: score camera control in simulation."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foveate.errors import FoveateError, UsageError
+
+app = typer.Typer()
+
+_MOST_JOBS = 8
+"""Each takes some 400 MB."""
+
+
+@app.command()
+def rehearse(
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="Chooses the people and their paths.")] = 0,
+    scenario: Annotated[
+        list[str] | None,
+        typer.Option(help="Only these: still, step, walk, dodge, approach, crossing, occlusion."),
+    ] = None,
+    controller: Annotated[
+        list[str] | None, typer.Option(help="Only these: foveate, pid, pid-oracle, move-and-wait.")
+    ] = None,
+    delay_ms: Annotated[
+        list[int] | None, typer.Option(min=0, max=1000, help="Video delays, in place of 70, 200 and 400.")
+    ] = None,
+    camera: Annotated[
+        str | None, typer.Option(help="Simulate this camera from its stored calibration, not an EVI-D30.")
+    ] = None,
+    calibration: Annotated[Path | None, typer.Option(help="The same, from a calibration file.")] = None,
+    plots: Annotated[
+        Path | None, typer.Option(help="The folder for the plots. Otherwise `rehearsal` in the state folder.")
+    ] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, max=64, help="Processes. Otherwise one a core.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the rows as JSON.")] = False,
+) -> None:
+    """Score camera control in simulation, beside PID and move-and-wait.
+
+    The real vision and control follow drawn people in virtual time, so a seed always gives the same result.
+    No camera moves. The whole rehearsal takes a few minutes.
+    """
+    import msgspec
+    from msgspec.structs import replace
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from foveate import places
+    from foveate.control.calibration import path_of, read
+    from foveate.tools.rehearsal import cases, report, runs
+    from foveate.vision import detectors
+
+    scenarios = _chosen("scenario", scenario, cases.SCENARIOS)
+    controllers = _chosen("controller", controller, cases.CONTROLLERS)
+    delays_ms = sorted(set(delay_ms or ()))
+    if camera is not None:
+        if calibration:
+            raise UsageError("give --camera or --calibration, not both")
+        if not (calibration := path_of(camera)).exists():
+            raise FoveateError(f"the camera {camera!r} has no calibration. Run `foveate calibrate` first.")
+    stored = read(calibration) if calibration else None
+    folder = plots or places.state_dir() / "rehearsal"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FoveateError(f"cannot make the folder {folder}: {error.strerror}") from None
+    detectors.prepare()
+
+    notes = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    notes.print(detectors.describe())
+    if stored or not set(delays_ms) <= set(cases.DELAYS_MS):
+        notes.print("The baselines are tuned for an EVI-D30 at 70, 200 and 400 ms, and could do better here.")
+    with (
+        runs.processes(jobs or min(len(os.sched_getaffinity(0)), _MOST_JOBS)) as pool,
+        Progress(console=notes, transient=True, disable=not notes.is_terminal) as progress,
+    ):
+        if stored:
+            cameras = [replace(stored, video_delay_s=each / 1000) for each in delays_ms] or [stored]
+            subjects = [runs.Subject(each, each, direct=True) for each in cameras]
+        else:
+            delays_ms = delays_ms or list(cases.DELAYS_MS)
+            measuring = pool.map(runs.calibrated_evi_d30, delays_ms)
+            subjects = list(progress.track(measuring, len(delays_ms), description="Calibrating"))
+        planned = runs.cases_of(scenarios, subjects, controllers, seed)
+        results = list(progress.track(pool.map(runs.play, planned), len(planned), description="Rehearsing"))
+
+    rows = [result.row for result in results]
+    if as_json:
+        print(msgspec.json.format(msgspec.json.encode(rows)).decode())
+    else:
+        Console(markup=False, highlight=False).print(report.table(rows), report.verdict(rows))
+    try:
+        report.write_plots(folder, results)
+    except OSError as error:
+        raise FoveateError(f"cannot write the plots in {folder}: {error.strerror}") from None
+    notes.print(f"The plots are in {folder}")
+
+
+def _chosen(what: str, given: list[str] | None, known: tuple[str, ...]) -> list[str]:
+    names = [name.strip() for each in given or known for name in each.split(",")]
+    if unknown := [name for name in names if name not in known]:
+        raise UsageError(f"there is no {what} {unknown[0]!r}: choose from {', '.join(known)}")
+    return [name for name in known if name in names]

@@ -1,0 +1,145 @@
+"""The control laws of other trackers, for comparison. They stay out of the daemon."""
+
+from collections import deque
+from math import hypot
+from typing import NamedTuple, Protocol
+
+from foveate.bus.messages import Message
+from foveate.bus.requests import Pause
+from foveate.control.calibration import Calibration
+from foveate.control.controller import Controller
+from foveate.control.geometry import View
+from foveate.control.head import Head
+from foveate.control.inputs import Input, Order, Sight
+from foveate.control.settings import ControlSettings
+from foveate.control.station import Station
+from foveate.ptz.link import Link
+from foveate.ptz.mechanics import Mechanics
+from foveate.ptz.motion import Drive, Goto, Motion
+from foveate.ptz.profile import HeadProfile
+from foveate.tools.rehearsal.stage import CAMERA
+
+COAST_S = 0.5
+"""How long the PID keeps its last speed with the target unseen."""
+LOOK_EVERY_S = 0.2
+VELOCITY_FRAMES = 3
+
+
+class PidGains(NamedTuple):
+    """Degrees per second, per degree of error, of its integral and of its rate."""
+
+    kp: float
+    ki: float
+    kd: float
+
+
+class WaitGains(NamedTuple):
+    dead_radius_deg: float
+    lead: float
+    """The share of velocity × (video delay + expected move time) that is added to a move."""
+
+
+class Law(Protocol):
+    def see(self, now_s: float, error_deg: tuple[float, float] | None) -> Motion | None: ...
+
+
+def pid(
+    gains: tuple[float, float, float], error: float, before: float, held: float, dt: float, top: float
+) -> tuple[float, float]:
+    """The speed, and the integral term, which cannot wind up past the top speed."""
+    held = min(max(held + gains[1] * error * dt, -top), top)
+    return gains[0] * error + held + gains[2] * (error - before) / dt, held
+
+
+class Pid:
+    """PID on the picture's error, mapped to the nearest speed code."""
+
+    def __init__(self, profile: HeadProfile, gains: PidGains, frame_s: float) -> None:
+        self._motors, self._gains, self._frame_s = Head.of(profile, True).motors, gains, frame_s
+        self._held = [0.0, 0.0]
+        self._before: tuple[float, float] | None = None
+        self._seen_s = 0.0
+        self._drive = Drive(0, 0)
+
+    def see(self, now_s: float, error_deg: tuple[float, float] | None) -> Motion | None:
+        before, self._before = self._before or error_deg, error_deg
+        codes = [0, 0]
+        if error_deg and before:
+            self._seen_s = now_s
+            for axis, motor in enumerate(self._motors[:2]):
+                speed, self._held[axis] = pid(
+                    self._gains,
+                    error_deg[axis],
+                    before[axis],
+                    self._held[axis],
+                    self._frame_s,
+                    motor.speeds[-1],
+                )
+                codes[axis] = motor.code_for(speed)
+        elif now_s < self._seen_s + COAST_S:
+            return None
+        else:
+            self._held = [0.0, 0.0]
+        last, self._drive = self._drive, Drive(*codes)
+        return None if self._drive == last else self._drive
+
+
+class MoveAndWait:
+    """Look five times a second, move by the error, and look again once the move has ended.
+
+    It is told the video delay and the head's mechanics, so it never waits longer than it must.
+    """
+
+    def __init__(self, profile: HeadProfile, gains: WaitGains, video_delay_s: float) -> None:
+        self._head, self._gains, self._delay_s = Mechanics(profile), gains, video_delay_s
+        self._looks: deque[tuple[float, float]] = deque(maxlen=VELOCITY_FRAMES)
+        self._clear_s = self._look_s = 0.0
+
+    def see(self, now_s: float, error_deg: tuple[float, float] | None) -> Motion | None:
+        if error_deg is None or now_s < self._clear_s:
+            self._looks.clear()
+            return None
+        self._looks.append((now_s, error_deg[0]))
+        if now_s < self._look_s or len(self._looks) < VELOCITY_FRAMES:
+            return None
+        self._look_s = now_s + LOOK_EVERY_S
+        if hypot(*error_deg) < self._gains.dead_radius_deg:
+            return None
+        head, (first_s, first_deg) = self._head, self._looks[0]
+        axis, start_s = head.profile.pan, now_s + head.profile.command_delay_s
+        move_s = max(
+            2 * (abs(error_deg[0]) / axis.acceleration_dps2) ** 0.5, abs(error_deg[0]) / axis.speeds_dps[-1]
+        )
+        lead_deg = (
+            self._gains.lead * (error_deg[0] - first_deg) / (now_s - first_s) * (self._delay_s + move_s)
+        )
+        pan, tilt, _ = head.pose(round(now_s * 1e9))
+        move = Goto(
+            axis.clamped(pan + error_deg[0] + lead_deg), head.profile.tilt.clamped(tilt + error_deg[1])
+        )
+        head.apply(move, round(start_s * 1e9))
+        self._clear_s = max(head.pan.rest_s, head.tilt.rest_s) + self._delay_s
+        return move
+
+
+class Baseline:
+    """A law in the controller's seat. A paused controller rides along, so that vision gets the same poses."""
+
+    def __init__(self, link: Link, law: Law, calibration: Calibration) -> None:
+        self._link, self._law, self._calibration = link, law, calibration
+        self._station = Station(link, {CAMERA: Controller(ControlSettings(), calibration)})
+        self._station.give(CAMERA, Order(Pause()))
+
+    def wake_ns(self) -> int:
+        return self._station.wake_ns()
+
+    def turn(self, now_ns: int) -> list[tuple[str, Message]]:
+        return self._station.turn(now_ns)
+
+    def give(self, camera: str, item: Input) -> None:
+        self._station.give(camera, item)
+        if isinstance(item, Sight):
+            wide_deg, flipped = self._calibration.profile.view_at(0), self._calibration.flipped
+            view = View(0, 0, wide_deg, item.width, item.height, item.pixel_aspect, flipped)
+            if motion := self._law.see(item.arrived_ns / 1e9, item.box and view.direction(*item.box.centre)):
+                self._link.send(camera, motion)

@@ -1,0 +1,87 @@
+"""A whole rehearsal: calibrate the simulated camera, then play each case with the real vision."""
+
+import itertools
+import multiprocessing
+import signal
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+from msgspec import Struct
+
+from foveate.control.calibration import Calibration
+from foveate.control.calibration.procedure import calibrate
+from foveate.errors import FoveateError
+from foveate.sim.head import EVI_D30
+from foveate.sim.scenarios import scenario
+from foveate.tools.rehearsal.cases import Case, perform, rig_for
+from foveate.tools.rehearsal.eyes import Vision
+from foveate.tools.rehearsal.stage import CAMERA, Sample
+from foveate.vision.detectors import Detector, create_detector
+
+
+class Row(Struct, frozen=True):
+    scenario: str
+    delay_ms: int
+    controller: str
+    rms_deg: float
+    """Between the optical axis and the first person's face, by ground truth."""
+    fovea_share: float
+    """The share of the time with the face in the fovea."""
+
+
+class Result(NamedTuple):
+    row: Row
+    samples: list[Sample]
+
+
+class Subject(NamedTuple):
+    """A camera to rehearse with, in the order of the last fields of a Case."""
+
+    camera: Calibration
+    measured: Calibration
+    direct: bool
+
+
+def calibrated_evi_d30(delay_ms: int) -> Subject:
+    camera = Calibration(profile=EVI_D30, video_delay_s=delay_ms / 1000)
+    rig = rig_for(camera, scenario("empty"), seed=0)
+    return Subject(camera, calibrate(rig.link, CAMERA, rig.look).calibration, direct=False)
+
+
+def cases_of(
+    scenarios: Sequence[str], subjects: Sequence[Subject], controllers: Sequence[str], seed: int
+) -> list[Case]:
+    combinations = itertools.product(scenarios, subjects, controllers)
+    return [Case(name, controller, seed, *subject) for name, subject, controller in combinations]
+
+
+def play(case: Case) -> Result:
+    stage = perform(case, Vision(_detector()))
+    rms_deg, fovea_share = round(stage.rms_deg(), 4), round(stage.fovea_share(), 4)
+    return Result(Row(case.scenario, case.delay_ms, case.controller, rms_deg, fovea_share), stage.samples)
+
+
+@contextmanager
+def processes(count: int) -> Iterator[Executor]:
+    """Cases share no state, so their results do not depend on how many processes play them."""
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare_process)
+    try:
+        yield pool
+    except BrokenExecutor:
+        raise FoveateError("a rehearsal process was killed. If memory is short, lower --jobs.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _prepare_process() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    cv2.setNumThreads(1)
+
+
+@cache
+def _detector() -> Detector:
+    return create_detector()
