@@ -114,5 +114,6 @@ def learn(
             typer.echo(f"{source.path}: used {source.samples}, left out {' and '.join(reasons)}")
     typer.echo(f"Learnt {path} from {model.samples} sample{'s' * (model.samples > 1)}.")
     typer.echo(
-        f"Use it with `foveate track --face-model {shlex.quote(name)}`, or as face_model under [detection]."
+        f"Use it with `foveate track --detector colour --face-model {shlex.quote(name)}`, "
+        "or as face_model under [detection]."
     )

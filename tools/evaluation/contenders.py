@@ -12,7 +12,7 @@ from foveate.vision.tracker import Tracker
 
 Contenders = dict[str, Callable[[], Tracker]]
 
-PUBLISHED = [method for method in METHODS if method not in ("face", "object")]
+PUBLISHED: list[str] = [method for method in METHODS if method not in ("face", "object")]
 _KALMAN = "+kalman"
 
 

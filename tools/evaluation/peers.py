@@ -29,7 +29,7 @@ class OpenCvTracker(Tracker):
         self._attempt(self._tracker.init, frame.planes[0], _whole_pixels(box, frame))
 
     def _step(self, frame: Frame, camera: CameraMotion) -> Result:
-        found, box = (self._tracker and self._attempt(self._tracker.update, frame.planes[0])) or (False, None)
+        found, box = (self._tracker and self._attempt(self._tracker.update, frame.planes[0])) or (False, ())
         if found:
             self._box = Box(*box)
         return Result(self._box, float(found), not found)

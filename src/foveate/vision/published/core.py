@@ -3,6 +3,7 @@
 The kernels work on an image of bin numbers. A window is (column, row, half width, half height), and r is
 a pixel's squared distance from its centre with each axis divided by the half size. Pixels outside the
 image do not count. Indices are unsigned where it matters, which spares the test for a negative one.
+Constants go from kernel to kernel as NumPy scalars, since numba compiles a copy for each literal.
 """
 
 import math
@@ -63,7 +64,7 @@ def add_counts(bins: Bins, window: Window, profile: int, counts: Histogram) -> f
         down = np.float32(((j - row) / half_h) ** 2)
         line_total = np.float32(0)
         if profile == EPANECHNIKOV:
-            left, right = _span(column, half_w * math.sqrt(max(1 - down, 0)), last)
+            left, right = _span(column, half_w * math.sqrt(max(1 - float(down), 0.0)), last)
             for i in range(max(left, first), right):
                 k = abs(np.float32(1) - down - squares[np.uint64(i)])
                 counts[bins[np.uint64(j), np.uint64(i)]] += k
@@ -74,7 +75,7 @@ def add_counts(bins: Bins, window: Window, profile: int, counts: Histogram) -> f
                 k = np.float32(1) if profile == FLAT else r if r > 1 else np.float32(0)
                 counts[bins[np.uint64(j), np.uint64(i)]] += k
                 line_total += k
-        total += line_total
+        total += float(line_total)
     return total
 
 
@@ -89,14 +90,14 @@ def compare(
     """
     for u in colours:
         counts[u] = 0
-    total = add_counts(bins, window, np.int64(EPANECHNIKOV), counts)
+    total = add_counts(bins, window, np.int64(EPANECHNIKOV), counts)  # type: ignore[arg-type]
     rho = np.float32(0)
     for u in colours:
         count = counts[u]
         weight = np.sqrt(model[u] * np.float32(total) / max(count, _NEXT_TO_NOTHING))
         weights[u] = weight * np.float32(count > _NEXT_TO_NOTHING)
         rho += weight * count
-    return min(rho / total, 1.0) if total else 0.0
+    return min(float(rho) / total, 1.0) if total else 0.0
 
 
 @kernel
@@ -120,8 +121,9 @@ def moments(
             mass += weight
             first += weight * x
             second += weight * x * x
-        m00, m10, m20 = m00 + mass, m10 + first, m20 + second
-        m01, m11, m02 = m01 + mass * y, m11 + first * y, m02 + mass * y * y
+        s0, s1, s2 = np.float64(mass), np.float64(first), np.float64(second)
+        m00, m10, m20 = m00 + s0, m10 + s1, m20 + s2
+        m01, m11, m02 = m01 + s0 * y, m11 + s1 * y, m02 + s0 * y * y
     return m00, m10, m01, m20, m11, m02, float(peak)
 
 
@@ -139,7 +141,7 @@ def ascend(
     rho = compare(bins, window, model, colours, counts, weights)
     for done in range(most):
         # With Epanechnikov's profile g is constant, so (10) is the plain centre of the weights.
-        m00, m10, m01, _, _, _, _ = moments(bins, (column, row, half_w, half_h), weights, np.bool_(True))
+        m00, m10, m01, _, _, _, _ = moments(bins, (column, row, half_w, half_h), weights, np.bool_(True))  # type: ignore[arg-type]
         dx, dy = (math.floor(m10 / m00 + 0.5), math.floor(m01 / m00 + 0.5)) if m00 > 0 else (0, 0)
         if not (room[0] <= column + dx <= room[2] and room[1] <= row + dy <= room[3]):
             return column, row, rho, done, max(abs(dx), abs(dy))

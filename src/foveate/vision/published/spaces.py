@@ -34,7 +34,7 @@ _F = np.float32
 @kernel
 def _quotient(above: _F, below: _F, count: int) -> _F:
     """The bin of above / below, among `count` from 0 to 1. The half keeps rounding away from a bin's edge."""
-    return min(np.floor((above * _F(count) + _F(0.5)) / max(below, _F(1))), _F(count - 1))  # type: ignore[no-any-return]
+    return min(np.floor((above * _F(count) + _F(0.5)) / max(below, _F(1))), _F(count - 1))
 
 
 @kernel
