@@ -64,6 +64,14 @@ def test_an_id_returns_only_to_someone_alike_who_is_back_soon(away_s, top, same)
     assert id_on(back, theatre.play(1)) == (1 if same else 2)
 
 
+@pytest.mark.parametrize(("top", "number"), [(RED, 1), (GREEN, 2)])
+def test_a_leap_across_the_picture_is_believed_of_someone_alike(top, number):
+    theatre = Theatre(leaper := Puppet(50))
+    theatre.play(2)
+    leaper.x, leaper.top = 280, top
+    assert id_on(leaper, theatre.play(0.2)) == number
+
+
 def test_a_head_that_turns_away_is_followed_but_not_for_ever():
     theatre = Theatre(speaker := Puppet(100), fps=10)
     theatre.play(2)

@@ -43,6 +43,8 @@ _FAR = 5.5
 """The most that the place counts against someone who has been gone for `COAST_S`, so that looks decide."""
 _FADE_S = 2.0
 """From then on, with this time constant, they become no likelier at their last place than at any other."""
+_LEAP = 6.5
+"""The most that it counts against anyone unseen, since frames get lost and cameras get knocked."""
 _SIZE_SPREAD, _SIZE_SPREAD_PER_S = 0.25, 0.15
 """The same for the logarithm of the face's size."""
 
@@ -174,4 +176,6 @@ class Person:
         motion = min(self._sure_course.unlikely(box, time_s), self.course.unlikely(box, time_s) + _DETOUR)
         if self.lock and self.lock.faceless(time_s):
             motion = min(motion, self._faced_course.unlikely(box, time_s))
+        if not self.seen:
+            motion = min(motion, _LEAP)
         return (_FAR if self._placeless else motion) + self.look.unlike(look)
