@@ -3,10 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from foveate.box import Box
-from foveate.video.frame import Frame, Pixels
+from foveate.video.frame import Frame, Pixels, TornFrameError
 
 
 class Result(NamedTuple):
@@ -54,13 +55,21 @@ class Tracker(ABC):
         self._start(frame, _checked(box, frame))
         self._started = True
 
-    def update(self, image: Pixels | Frame, camera: CameraMotion = STILL) -> Result:
-        """Find the target in the next image."""
+    def update(self, image: Pixels | Frame, camera: CameraMotion = STILL, *, defer: bool = False) -> Result:
+        """Find the target in the next image. With `defer`, pass the result on and then call `settle`."""
         if not self._started:
             raise RuntimeError("the tracker has no target yet: call init first")
         if not (all(map(math.isfinite, camera)) and camera.scale > 0):
             raise ValueError(f"the camera's motion must be finite, with a positive scale, not {camera}")
-        return self._step(_as_frame(image), camera)
+        frame = _as_frame(image)
+        result = self._step(frame, camera)
+        if not defer:
+            with suppress(TornFrameError):
+                self.settle(frame)
+        return result
+
+    def settle(self, frame: Frame) -> None:  # noqa: B027
+        """Learn from the frame of the last `update`. Skipping this, or TornFrameError, loses only the lesson."""
 
     @abstractmethod
     def _start(self, frame: Frame, box: Box) -> None: ...

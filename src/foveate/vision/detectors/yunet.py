@@ -31,6 +31,7 @@ class YuNetDetector:
     def __init__(self, model: Path, threshold: float = 0.75) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # It keeps a plan for each size of picture, and saves no time.
         session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         self._network = lru_cache(maxsize=12)(lambda width, height: _Network(session, width, height))
         self._threshold = threshold

@@ -10,21 +10,17 @@ import numpy as np
 from foveate.box import Box
 from foveate.video.frame import Frame
 from foveate.video.sampling import patch
-from foveate.vision.fused.colour import LIKELIHOODS, density, learn_colours
-from foveate.vision.fused.features import CELL_PX, CHANNELS, COLOUR_BINS, Bins, Floats, describe
+from foveate.vision.fused.colour import LIKELIHOODS, density, learn_colours, no_colours
+from foveate.vision.fused.features import CELL_PX, CHANNELS, Bins, Floats, describe, describe_colours
 from foveate.vision.fused.filter import respond, train
 from foveate.vision.fused.modes import best_mode
 
-TARGET_CELLS = 80
+TARGET_CELLS = 64
 """The target is resampled to this many cells whatever its size, which is what fixes the cost of a frame."""
 MAX_ASPECT = 5.0
-"""A thinner box gets oblong cells, so that it is still four across."""
-CONTEXT_CELLS = 1
-"""The filter reaches this far beyond the box, to take in the outline."""
-REACH_CELLS = 7
+"""A thinner box gets oblong cells, so that it is still four cells across."""
+REACH_CELLS = 6
 """How far an ordinary search looks: most of the target's size."""
-MASK_RADII = 0.9
-"""The filter learns most at the middle, where the background is least likely: a Gaussian this wide."""
 COLOUR_SHARE = 0.4
 """The weight of colour beside the filter's answer."""
 
@@ -32,9 +28,24 @@ FILTER_RATE, REHEARSAL_RATE, COLOUR_RATE = 0.2, 0.3, 0.03
 FIRST_LESSONS = 8
 MEMORIES, REMEMBER_EVERY = 40, 4
 """Each lesson is followed by an old one, so that neither a passing hand nor a turn erases what was known."""
+FIRST_SHARE = 0.1
+"""This share of those is the first box, the only certain one, which holds the drift of place and size."""
 
-SIZE_STEP, SIZE_RATE = 1.06, 0.4
-"""The size is tried this much smaller and larger, and goes this share of the way to the best."""
+SIZE_STEP, SIZE_GAIN, MAX_GROWTH = 1.06, 0.25, 0.03
+"""The size is tried this much smaller and larger. It follows the better answer by this gain, up to a limit."""
+
+GLIMPSE_CELLS = 25
+"""A glimpse is this many cells wide, of which the target takes three."""
+_GLIMPSE_KERNEL = np.array([0.25, 0.5, 0.25], np.float32)
+
+
+class Outline(NamedTuple):
+    """How much of the box's surround counts as part of the target."""
+
+    context_cells: int
+    """The filter reaches this far beyond the box."""
+    mask_radii: float
+    """It learns fastest at the middle: by a Gaussian this wide, in halves of the box."""
 
 
 class View(NamedTuple):
@@ -59,18 +70,19 @@ class Match(NamedTuple):
 
 
 class Appearance:
-    """Only the constructor, `find` and `growth` read a frame, and only `learn` changes the model."""
+    """Only the constructor, `find`, `glimpse` and `growth` read a frame, and only `learn` changes the model."""
 
-    def __init__(self, frame: Frame, box: Box) -> None:
+    def __init__(self, frame: Frame, box: Box, outline: Outline) -> None:
+        self._context = outline.context_cells
         aspect = min(max(box.w * frame.pixel_aspect / box.h, 1 / MAX_ASPECT), MAX_ASPECT)
         self._columns = round(math.sqrt(TARGET_CELLS * aspect))
         self._rows = round(math.sqrt(TARGET_CELLS / aspect))
-        down, across = _radii(self._rows), _radii(self._columns)
+        down, across = _radii(self._rows, self._context), _radii(self._columns, self._context)
         self._kernel = _epanechnikov(down), _epanechnikov(across)
-        mask = np.exp(-(down[:, None] ** 2 + across**2) / (2 * MASK_RADII**2))
+        mask = np.exp(-(down[:, None] ** 2 + across**2) / (2 * outline.mask_radii**2))
         self._mask = mask[..., None].repeat(CHANNELS, axis=2)
         self._weights = np.zeros_like(self._mask)
-        self._colours = np.zeros((3, COLOUR_BINS), np.float32)
+        self._colours = no_colours()
         self._chance = random.Random(0)
         self._lessons = 0
         self._learn_colours(self._view(frame, box, REACH_CELLS), box, 1.0)
@@ -91,15 +103,26 @@ class Appearance:
         dx, dy, *rest = best_mode(view.answers, colour, COLOUR_SHARE, spread * math.sqrt(TARGET_CELLS))
         return Match(box.shifted(dx * box.w / self._columns, dy * box.h / self._rows), *rest, view)
 
+    def glimpse(self, frame: Frame, box: Box) -> Box:
+        """Where, within several sizes of `box`, the target's colours are densest. A cheap and rough guess."""
+        region = box.scaled(GLIMPSE_CELLS / _GLIMPSE_KERNEL.size)
+        side_px = GLIMPSE_CELLS * CELL_PX
+        likelihood, _ = describe_colours(patch(frame, region, side_px, side_px), self._colours[LIKELIHOODS])
+        colour = density(likelihood, _GLIMPSE_KERNEL, _GLIMPSE_KERNEL)
+        dx, dy, *_ = best_mode(colour, colour, 0.0, GLIMPSE_CELLS / 2)
+        return box.shifted(dx * region.w / GLIMPSE_CELLS, dy * region.h / GLIMPSE_CELLS)
+
     def growth(self, frame: Frame, box: Box) -> float:
-        """The factor by which `box` should grow, from a parabola through the answers at three sizes."""
-        a, b, c = (
-            self._view(frame, box.scaled(s), 1).answers.item(4) for s in (1 / SIZE_STEP, 1.0, SIZE_STEP)
-        )
-        return math.pow(SIZE_STEP, SIZE_RATE * min(max((c - a) / max(2 * (2 * b - a - c), 2e-3), -1.0), 1.0))
+        """The factor by which `box` should grow, from the answers at a smaller and a larger size."""
+        small = self._view(frame, box.scaled(1 / SIZE_STEP), 0).answers.item()
+        large = self._view(frame, box.scaled(SIZE_STEP), 0).answers.item()
+        lead = (large - small) / max(large + small, 1e-3)
+        return 1 + min(max(SIZE_GAIN * lead, -MAX_GROWTH), MAX_GROWTH)
 
     def learn(self, view: View, box: Box) -> None:
-        """Take it that the target is at `box`, which lies in `view`."""
+        """Take it that the target is at `box`, which lies in `view`. A glance shows too little to learn from."""
+        if len(view.answers) <= 2 * REACH_CELLS:
+            return
         rows, columns, _ = view.cells.shape
         tall, wide, _ = self._weights.shape
         cx, cy = box.centre
@@ -110,13 +133,13 @@ class Appearance:
         self._lessons += 1
         if self._lessons % REMEMBER_EVERY == 0:
             if len(self._memories) >= MEMORIES:
-                # At random, which leaves a few old ones. The first is the only certain one, and stays.
+                # At random, which leaves a few old ones. The first stays.
                 del self._memories[self._chance.randrange(1, MEMORIES)]
             self._memories.append((view.cells, x, y))
         self._rehearse(REHEARSAL_RATE)
 
     def _view(self, frame: Frame, box: Box, reach_cells: int) -> View:
-        border = 2 * (CONTEXT_CELLS + reach_cells)
+        border = 2 * (self._context + reach_cells)
         columns, rows = self._columns + border, self._rows + border
         region = Box.around(*box.centre, box.w * columns / self._columns, box.h * rows / self._rows)
         image = patch(frame, region, columns * CELL_PX, rows * CELL_PX)
@@ -124,7 +147,9 @@ class Appearance:
         return View(region, cells, likelihood, bins, respond(cells, self._weights))
 
     def _rehearse(self, rate: float) -> None:
-        cells, x, y = self._chance.choice(self._memories)
+        cells, x, y = (
+            self._memories[0] if self._chance.random() < FIRST_SHARE else self._chance.choice(self._memories)
+        )
         train(self._weights, self._mask, cells, respond(cells, self._weights), x, y, rate)
 
     def _learn_colours(self, view: View, box: Box, rate: float) -> None:
@@ -135,9 +160,9 @@ class Appearance:
         learn_colours(self._colours, view.bins, x, y, box.w * across / 2, box.h * down / 2, rate)
 
 
-def _radii(cells: int) -> Floats:
+def _radii(cells: int, context: int) -> Floats:
     """How far each of the filter's cells along one axis is from the middle, in halves of the box."""
-    count = cells + 2 * CONTEXT_CELLS
+    count = cells + 2 * context
     return (np.arange(count, dtype=np.float32) + np.float32(0.5 - count / 2)) / np.float32(cells / 2)
 
 

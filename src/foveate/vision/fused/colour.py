@@ -5,7 +5,7 @@ from numpy import float32 as f32
 from numpy import uint64 as u64
 
 from foveate.jit import kernel
-from foveate.vision.fused.features import Bins, Floats
+from foveate.vision.fused.features import COLOUR_BINS, Bins, Floats
 
 TARGET, SURROUND, LIKELIHOODS = range(3)
 """The rows of a colour model: two histograms q and o, and q / (q + o)."""
@@ -15,6 +15,10 @@ UNSEEN = 2e-4
 """Added to q + o, so that a colour that has hardly been seen counts as background."""
 _TINY = 1e-12
 """Keeps fading bins from becoming denormal numbers, which are slow."""
+
+
+def no_colours() -> Floats:
+    return np.zeros((3, COLOUR_BINS), np.float32)
 
 
 @kernel

@@ -41,20 +41,24 @@ _DEPTH = DIRECTIONS + 1
 """The last direction is the first again, which spares each vote a remainder."""
 
 
-@kernel
 def describe(image: Pixels, likelihood: Floats) -> tuple[Floats, Floats, Bins]:
     """The cells' channels, each cell's mean `likelihood` of its colours, and each pixel's colour bin."""
-    height, width, _ = image.shape
-    planes = np.empty((4, (height + 2) * width), np.float32)
-    bins = np.empty((height, width), np.uint16)
-    split_colours(image, likelihood, planes, bins)
-    means = _cell_means(planes, height, width)
-    return _channels(edge_votes(planes[0], height, width), means), means[3], bins
+    luma, means, bins = split_colours(image, likelihood)
+    return _channels(edge_votes(luma, *bins.shape), means), means[3], bins
+
+
+def describe_colours(image: Pixels, likelihood: Floats) -> tuple[Floats, Bins]:
+    """The same without the channels, at a third of the cost."""
+    _, means, bins = split_colours(image, likelihood)
+    return means[3], bins
 
 
 @kernel
-def split_colours(image: Pixels, likelihood: Floats, planes: Floats, bins: Bins) -> None:
-    """Fill `bins`, and the start of four flat planes: brightness, blue and red hue, and likelihood."""
+def split_colours(image: Pixels, likelihood: Floats) -> tuple[Floats, Floats, Bins]:
+    """The pixels' brightness; the cells' mean brightness, two hues and likelihood; and the pixels' bins."""
+    height, width, _ = image.shape
+    planes = np.empty((4, height * width), np.float32)
+    bins = np.empty((height, width), np.uint16)
     source, flat = image.reshape(image.size), bins.reshape(bins.size)
     luma, blue, red, likely = planes[0], planes[1], planes[2], planes[3]
     middle, top = f32(LEVELS / 2 + 0.5), f32(LEVELS - 1)
@@ -71,6 +75,16 @@ def split_colours(image: Pixels, likelihood: Floats, planes: Floats, bins: Bins)
         )
     for k in range(flat.size):
         likely[k] = likelihood[flat[k]]
+    means = np.empty((len(planes), height // CELL_PX, width // CELL_PX), np.float32)
+    for p in range(len(planes)):
+        for j in range(means.shape[1]):
+            for i in range(means.shape[2]):
+                total = f32(0)
+                for dy in range(CELL_PX):
+                    for dx in range(CELL_PX):
+                        total += planes[p, u64((j * CELL_PX + dy) * width + i * CELL_PX + dx)]
+                means[p, j, i] = total * f32(1 / CELL_PX**2)
+    return luma, means, bins
 
 
 @kernel
@@ -116,20 +130,6 @@ def edge_votes(luma: Floats, height: int, width: int) -> Floats:
             first[k] += row[k] - row[k] * down
             second[k] += row[k] * down
     return votes
-
-
-@kernel
-def _cell_means(planes: Floats, height: int, width: int) -> Floats:
-    means = np.empty((len(planes), height // CELL_PX, width // CELL_PX), np.float32)
-    for p in range(len(planes)):
-        for j in range(means.shape[1]):
-            for i in range(means.shape[2]):
-                total = f32(0)
-                for dy in range(CELL_PX):
-                    for dx in range(CELL_PX):
-                        total += planes[p, u64((j * CELL_PX + dy) * width + i * CELL_PX + dx)]
-                means[p, j, i] = total * f32(1 / CELL_PX**2)
-    return means
 
 
 @kernel

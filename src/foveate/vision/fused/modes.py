@@ -28,11 +28,10 @@ def best_mode(
     rows, columns = shape.shape
     middle_x, middle_y = (columns - 1) / 2, (rows - 1) / 2
     fused = np.empty((rows, columns), np.float32)
-    worth, best_x, best_y, total = 0.0, columns // 2, rows // 2, 0.0
+    worth, best_x, best_y = 0.0, columns // 2, rows // 2
     for y in range(rows):
         for x in range(columns):
             fused[y, x] = shape[y, x] + colour_share * colour[y, x]
-            total += shape[y, x]
             away = ((x - middle_x) ** 2 + (y - middle_y) ** 2) / spread_cells**2
             value = fused[y, x] * (FAR_WORTH + (1 - FAR_WORTH) / (1 + away))
             if value > worth:
