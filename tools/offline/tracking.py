@@ -51,6 +51,7 @@ def box_run(
         sighting = drawn.step(frame, time_s)
         if sighting is None:
             raise UsageError(f"--box covers no part of the {frame.width}×{frame.height} picture")
+        drawn.learn(frame)
         yield (
             frame,
             Tracks(

@@ -165,6 +165,8 @@ class Pipeline:
 
     def learn(self, frame: Frame) -> None:
         """The work on the frame last stepped that can wait. TornFrameError from it does no harm."""
+        if self._drawn:
+            self._drawn.learn(frame)
         self._faces.learn(frame, self._time_s)
 
     def warm_up(self) -> None:

@@ -43,3 +43,8 @@ class DrawnTrack:
             return None
         self._box = self._lock.box
         return Sighting(self.id, self._lock.result)
+
+    def learn(self, frame: Frame) -> None:
+        """The part of the last step that can wait."""
+        if self._lock:
+            self._lock.settle(frame)

@@ -93,7 +93,10 @@ class FaceTracks:
         return [_sighting(person) for person in self._reported(frame, time_s, target)]
 
     def learn(self, frame: Frame, time_s: float) -> None:
-        """The part of the last step that can wait: notice a cut, and refresh the looks in plain view."""
+        """The part of the last step that can wait: train trackers, notice a cut, and refresh looks."""
+        for person in self._people:
+            if person.lock:
+                person.lock.settle(frame)
         layout = layout_of(frame) if self._people else None
         if is_cut(self._layout, layout):
             for person in [person for person in self._people if not self._shows_face(frame, person)]:

@@ -33,10 +33,14 @@ class Lock:
         if self.box != before:
             (x, y), (carried_x, carried_y) = before.centre, self.box.centre
             camera = CameraMotion(carried_x - x, carried_y - y, self.box.w / before.w)
-        self.result = self._tracker.update(frame, camera)
+        self.result = self._tracker.update(frame, camera, defer=True)
         self.box = self.result.box
         if self.result.confirmed:
             self.confirmed_s = time_s
+
+    def settle(self, frame: Frame) -> None:
+        """Let the tracker learn from the frame of the last `update`, once its result has been passed on."""
+        self._tracker.settle(frame)
 
     def faceless(self, time_s: float) -> bool:
         """Whether it has gone without a face for a while: the head has turned, or the tracker has slipped."""
