@@ -13,10 +13,10 @@ from foveate.sim.rig import Shot
 from foveate.vision.detectors import Detector
 from foveate.vision.settings import TrackingSettings
 
-JITTER = 0.005
+JITTER = 0.004
 LINGER = 0.5
 """The stand-in errs by this share of the face's height, and keeps that share of it from frame to frame."""
-YAW_SLIP = 0.2
+YAW_SLIP = 0.1
 """A box follows the features, which a turned head carries aside by this share of its height × sin(yaw)."""
 FOUND_AFTER_FRAMES = 10
 LEAST_VISIBLE = 0.5

@@ -21,7 +21,7 @@ BURST_FADE_S = 0.9
 BURSTS_PER_S = 0.6
 BURST_ENDS_PER_S = 1.15
 FORECAST_FADE_S = 0.2
-"""How long a forecast counts on an acceleration: less, as the burst may end and the head cannot undo a lunge."""
+"""How long a forecast counts on it: less, as the burst may end and a lunge is slow to undo."""
 HABIT_S = 5.0
 """Over this time, a person's restlessness is judged: their mean acceleration over their top speed."""
 LEAST_PACE = 2.0

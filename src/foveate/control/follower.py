@@ -178,7 +178,7 @@ class Follower(Struct):
         )
         reason = self.why(settings)
         if self.steering.gait == "rest" and motion == HALT and not zoom:
-            motion = Stop()
-        if motion:
+            reins.rest(out, reason)
+        elif motion:
             reins.send(out, motion, self.mode, reason)
         reins.send(out, Zoom(zoom), self.mode, "framing the face" if self.phase == "follow" else reason)

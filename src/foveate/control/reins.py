@@ -36,7 +36,7 @@ class Reins(Struct):
     zoom: int | None = 0
     """None after a move that the head steers itself."""
     stopped: bool = True
-    """Whether Stop was the last thing sent."""
+    """Whether Stop was the last thing sent, or the head has come to rest since."""
 
     def send(self, out: Outcome, motion: Motion, mode: str, reason: str) -> None:
         """Decide on a motion, unless the head is doing just that."""
@@ -61,6 +61,11 @@ class Reins(Struct):
                 self.drive = self.zoom = None
         self.stopped = isinstance(motion, Stop)
         out.decisions.append(Decision(motion, mode, reason))
+
+    def rest(self, out: Outcome, reason: str) -> None:
+        """Stop, unless each motor has been told to already: a camera at rest gets no command at all."""
+        self.stopped |= self.drive == HALT and self.zoom == 0
+        self.send(out, Stop(), "rest", reason)
 
     def force_stop(self, out: Outcome, mode: str, reason: str) -> None:
         """Stop, whatever the head is thought to be doing."""

@@ -1,0 +1,87 @@
+"""Heads and pictures that do not behave."""
+
+from math import inf, nan
+
+import pytest
+from msgspec.structs import replace
+
+from foveate.box import Box
+from foveate.bus.requests import Goto, Resume
+from foveate.control.calibration import Calibration
+from foveate.control.inputs import Ending
+from foveate.ptz.motion import Stop
+from foveate.sim.head import EVI_D30
+from foveate.sim.optics import Optics
+from foveate.tools.rehearsal.stage import CAMERA
+from support.loop import Loop, person
+
+MOUNTINGS = [(Optics(mirror=True), (True, False)), (Optics(upside_down=True), (True, True))]
+
+
+def stroll():
+    return person().stand(1).walk_to(12, 8).stand(1).walk_to(0, 8)
+
+
+@pytest.mark.parametrize(("optics", "flipped"), MOUNTINGS)
+def test_a_mirrored_or_hanging_camera_follows_once_its_signs_are_known(optics, flipped):
+    known = Calibration(profile=EVI_D30, video_delay_s=0.2, flipped=flipped)
+    assert Loop(stroll(), rig={"optics": optics}, known=known).until(6).fovea_share() == 1
+    assert Loop(stroll(), rig={"optics": optics}, known=None, flipped=flipped).until(7).fovea_share(6.5) == 1
+
+
+@pytest.mark.parametrize("delay_s", [0.07, 0.4])
+@pytest.mark.parametrize("calibrated", [True, False])
+@pytest.mark.parametrize("optics", [optics for optics, _ in MOUNTINGS], ids=["mirrored", "hanging"])
+def test_if_the_error_grows_under_correction_it_stops_and_says_why(optics, calibrated, delay_s):
+    loop = Loop(stroll(), delay_s, rig={"optics": optics}, **({} if calibrated else {"known": None})).until(8)
+    assert "mirrored or upside down" in loop.event("fault").reason
+    assert loop.told.mode == "paused" and "foveate calibrate" in loop.told.reason
+    assert not loop.moving and max(map(abs, loop.pans())) < 60
+    assert loop.order(Resume()).until(8.2).events(8) == ["recovered", "resumed"]
+
+
+def test_a_move_whose_completion_never_comes_is_judged_by_position():
+    loop = Loop(person()).until(1)
+    loop.visca.faults.never_completes = True
+    loop.order(Goto(pan=30)).until(4).order(Goto(pan=-10)).until(7)
+    assert loop.pose.pan_deg == pytest.approx(-10, abs=0.2) and loop.events() == ["manual"]
+
+
+def test_a_move_that_never_arrives_ends_at_a_deadline_with_a_named_fault():
+    loop = Loop(person()).until(1)
+    loop.head.pan.high = 20
+    loop.order(Goto(pan=60)).until(7)
+    reason = loop.event("fault").reason
+    assert "to pan 60.0°" in reason and "did not complete" in reason and "at pan 20.0°" in reason
+    assert loop.motions()[-1] == Stop()
+
+
+def test_a_blocked_head_is_a_fault_is_not_driven_on_and_recovers():
+    loop = Loop(person().stand(1).walk_to(20, 10).stand(3).walk_to(-5, 10))
+    loop.head.pan.high = 5
+    assert "blocked" in loop.until(5).event("fault").reason and loop.motions(4) == []
+    assert loop.until(10).events() == ["fault", "recovered"] and loop.scored()[-1].in_fovea
+
+
+@pytest.mark.parametrize("wobble_px", [0, 0.5])
+@pytest.mark.parametrize("offset_px", [3, 60])
+def test_a_target_stuck_to_the_picture_does_not_run_the_head_away(offset_px, wobble_px):
+    def stuck(sight):
+        wobble = wobble_px * (sight.arrived_ns % 7 / 3 - 1)
+        return replace(sight, target=1, box=Box.around(320 + offset_px + wobble, 180, 40, 50))
+
+    loop = Loop(person().stand(1).walk_to(40, 10)).until(2.5).spoil(stuck).until(9)
+    assert not loop.moving and loop.pose.pan_deg < 90
+    assert "frozen" in loop.event("fault").reason
+
+
+@pytest.mark.parametrize("box", [Box(nan, 0, 9, 9), Box(0, inf, 9, 9), Box(9, 9, 0, 0), Box(9, 9, 9, -9)])
+def test_a_senseless_box_counts_as_no_sight(box):
+    loop = Loop(person()).until(1).spoil(lambda sight: replace(sight, box=box)).until(2)
+    assert loop.events() == ["waiting"] and abs(loop.told.pan) < 0.2
+
+
+def test_after_its_end_the_controller_has_stopped_the_head_and_moves_it_no_more():
+    loop = Loop(stroll()).until(2)
+    loop.pilot.give(CAMERA, Ending())
+    assert loop.until(4).motions(2) == [Stop()] and not loop.moving

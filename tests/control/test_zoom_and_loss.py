@@ -1,0 +1,85 @@
+"""Zoom, and what happens while the target is out of sight."""
+
+import pytest
+
+from foveate.bus.requests import Goto
+from foveate.ptz.motion import Stop
+from foveate.sim.optics import Aim
+from support.loop import Loop, person
+
+
+def face_box(loop):
+    """In shares of the picture's height."""
+    camera, now_ns = loop.rig.camera, loop.rig.now_ns
+    box = camera.truth(now_ns / 1e9, Aim.of(loop.head, now_ns))[0].box
+    return box.y / camera.optics.height, box.h / camera.optics.height
+
+
+def test_zoom_keeps_the_face_at_its_size_with_headroom_and_then_rests():
+    loop = Loop(person(0, 5).stand(10).approach(2.5, 0.6).stand(1), face_size=0.25).until(10)
+    for _ in range(2):
+        above, size = face_box(loop)
+        assert size == pytest.approx(0.25, rel=0.22) and above == pytest.approx(0.3, abs=0.08)
+        assert loop.motions(loop.rig.now_ns / 1e9 - 2) == []
+        loop.until(21)
+
+
+def test_the_zoom_is_left_alone_by_default():
+    assert Loop(person().stand(1).walk_to(10, 8), zoom=0.3).until(4).pose.zoom_position == 0.3
+
+
+@pytest.mark.parametrize("settings", [{"fixed_zoom": 2.0}, {"face_size": 0.5, "max_zoom": 2.0}])
+def test_the_magnification_can_be_fixed_or_capped(settings):
+    assert Loop(person(0, 6), **settings).until(6).magnification == pytest.approx(2, rel=0.08)
+
+
+def test_a_face_covered_while_zooming_in_stops_the_zoom_and_then_widens_it():
+    loop = Loop(person(0, 8), face_size=0.4).until(3.5)
+    assert loop.head.velocity(loop.rig.now_ns)[2] > 0
+    held = loop.hide().until(3.8).magnification
+    assert held > 2 and loop.until(5.3).magnification == held
+    assert loop.until(9).magnification < 1.1 and loop.events() == ["waiting", "widening"]
+
+
+def test_someone_who_walks_off_in_a_close_shot_gets_a_wider_one():
+    loop = Loop(person(0, 6, acceleration_dps2=16).stand(8).walk_to(40, 12), face_size=0.35).until(8)
+    close = loop.magnification
+    assert close > 3.5 and loop.until(11).magnification < 0.6 * close
+    assert loop.events() == [] and loop.scored()[-1].in_fovea
+
+
+def test_on_a_loss_it_coasts_stops_widens_and_goes_home_each_on_its_timer():
+    timers = {"coast_s": 0.6, "widen_after_s": 2, "home_after_s": 5}
+    loop = Loop(person().stand(1).walk_to(60, 8), zoom=0.3, home=(-20, 5), **timers).until(3).hide()
+    assert loop.until(3.5).head.velocity(loop.rig.now_ns)[0] > 0 and loop.told.mode == "coast"
+    assert not loop.until(4).moving
+    loop.until(12)
+    times_s = [loop.event(name).t_ns / 1e9 - 3 for name in ("waiting", "widening", "homing")]
+    assert times_s == pytest.approx(list(timers.values()), abs=0.15)
+    assert loop.pose == pytest.approx((-20, 5, 0), abs=0.1) and not loop.moving
+
+
+def test_timers_of_zero_never_run_out():
+    loop = Loop(person(10), zoom=0.3, widen_after_s=0, home_after_s=0).until(2).hide()
+    pose = loop.pose
+    assert loop.until(20).pose == pose and loop.events() == ["waiting"]
+
+
+def test_a_target_that_returns_gets_the_operators_zoom_back():
+    loop = Loop(person(0, 6), resume_after_s=1).until(1).order(Goto(zoom=3)).until(5)
+    assert loop.hide().until(10).magnification < 1.1
+    assert loop.spoil().until(16).magnification == pytest.approx(3, rel=0.1)
+
+
+def test_a_target_seen_on_the_way_home_is_followed():
+    loop = Loop(person(30), 0.07, home_after_s=3).until(1).hide().until(4.15)
+    assert loop.moving and loop.spoil().until(7).scored()[-1].in_fovea
+    assert loop.events() == ["waiting", "homing", "following"]
+
+
+def test_when_tracks_cease_in_mid_pan_the_head_stops_and_it_follows_when_they_return():
+    loop = Loop(person().stand(1).walk_to(40, 10)).until(3).spoil(lambda _: None)
+    assert loop.moving and loop.until(3.5).motions()[-1] == Stop()
+    assert not loop.until(3.6).moving and "no track message" in loop.event("stopped").reason
+    assert loop.until(4).spoil().until(6).scored()[-1].in_fovea
+    assert loop.events() == ["stopped", "following"]

@@ -1,0 +1,113 @@
+"""The controller in a closed loop in virtual time, with stand-in eyes and ways to make things go wrong."""
+
+from random import Random
+
+import msgspec
+from msgspec.structs import replace
+
+from foveate.bus.messages import Command, Event, Pose
+from foveate.control.calibration import Calibration
+from foveate.control.controller import Controller
+from foveate.control.inputs import Order, Sight
+from foveate.control.settings import ControlSettings
+from foveate.control.station import Station
+from foveate.ptz.drivers import line_over
+from foveate.ptz.motion import Motion
+from foveate.sim.art.looks import cast
+from foveate.sim.camera import Camera
+from foveate.sim.head import EVI_D30, VirtualHead
+from foveate.sim.optics import Aim
+from foveate.sim.rig import Rig
+from foveate.sim.routes import Route
+from foveate.sim.scene import Person, Scene
+from foveate.sim.servers.cameras import virtual_address
+from foveate.sim.servers.memory import MemoryPort
+from foveate.sim.servers.visca import ViscaCamera
+from foveate.tools.rehearsal.direct import DirectLink
+from foveate.tools.rehearsal.eyes import StandIn
+from foveate.tools.rehearsal.stage import CAMERA, Stage
+
+
+def person(pan_deg=0.0, distance_m=2.8, **options):
+    return Route(pan_deg, distance_m, **options)
+
+
+class _Spoilt(Station):
+    def give(self, camera, item):
+        if item := self.spoil(item) if isinstance(item, Sight) else item:
+            super().give(camera, item)
+
+
+class Loop(Stage):
+    """The head starts on the face. `known` is the calibration: by default the truth, and None for none."""
+
+    def __init__(
+        self, scene, delay_s=0.2, *, profile=EVI_D30, known=..., zoom=0.0, direct=False, rig=None, **settings
+    ):
+        if isinstance(scene, Route):
+            scene = Scene((Person(cast(Random(0), 1)[0], scene),), seconds=scene.seconds)
+        face = Camera(scene, (rig or {}).get("optics")).truth(0, Aim())[0]
+        self.head = VirtualHead(profile, face.pan_deg, face.tilt_deg, zoom)
+        rig = Rig(scene, head=self.head, video_delay_s=delay_s, **rig or {})
+        self.visca, address = ViscaCamera(self.head), virtual_address("visca")
+        rig.link = (
+            DirectLink(self.head) if direct else line_over(MemoryPort(self.visca, address), {CAMERA: address})
+        )
+        if known is ...:
+            known = Calibration(profile=profile, video_delay_s=delay_s)
+        self.controller = Controller(ControlSettings(**settings), known)
+        super().__init__(rig, _Spoilt(rig.link, {CAMERA: self.controller}), StandIn())
+        self.spoil()
+
+    def spoil(self, how=lambda sight: sight):
+        """From now on, pass each sight through `how`. It drops one by returning None."""
+        self.pilot.spoil = how
+        return self
+
+    def hide(self):
+        return self.spoil(lambda sight: replace(sight, box=None))
+
+    def until(self, t_s):
+        self.run(t_s)
+        return self
+
+    def order(self, request):
+        self.pilot.give(CAMERA, Order(request))
+        return self
+
+    @property
+    def pose(self):
+        return self.head.pose(self.rig.now_ns)
+
+    @property
+    def moving(self):
+        return self.head.moving(self.rig.now_ns)
+
+    @property
+    def magnification(self):
+        return self.head.profile.magnification_at(self.pose.zoom_position)
+
+    @property
+    def told(self):
+        """The last pose that was published."""
+        return self.seen(Pose)[-1]
+
+    def seen(self, schema, from_s=0.0):
+        return [m for m in self.messages if isinstance(m, schema) and m.t_ns >= from_s * 1e9]
+
+    def motions(self, from_s=0.0):
+        return [msgspec.convert(command.motion, Motion) for command in self.seen(Command, from_s)]
+
+    def events(self, from_s=0.0):
+        return [event.event for event in self.seen(Event, from_s)]
+
+    def event(self, name):
+        """The only event of that name."""
+        (found,) = (event for event in self.seen(Event) if event.event == name)
+        return found
+
+    def pans(self, from_s=0.0):
+        return [sample.aim.pan_deg for sample in self.scored(from_s)]
+
+    def worst_deg(self, from_s):
+        return max(sample.error_deg for sample in self.scored(from_s))
