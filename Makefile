@@ -42,4 +42,6 @@ $(WHEEL_VENV)/bin/python:
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install $(PINNED) --editable '.[dev]'
+	@# Other people's VISCA client and ONVIF server, for the tests. Their dependencies would replace our OpenCV.
+	$(BIN)/pip install $(PINNED) --no-deps visca-over-ip ipycam
 	touch $@

@@ -38,6 +38,11 @@ def _each_camera_with_detection(config: Config) -> dict[str, Config]:
     return {name: replace(share, detection=config.detection) for name, share in _each_camera(config).items()}
 
 
+def _each_digital(config: Config) -> dict[str, Config]:
+    shares = _each_camera(config)
+    return {name: shares[name] for name, head in config.heads().items() if head.scheme == "digital"}
+
+
 def _each_link(config: Config) -> dict[str, Config]:
     return {
         "+".join(names): Config(cameras={n: config.cameras[n] for n in names}) for names in config.links()
@@ -60,6 +65,7 @@ KINDS = (
     Kind("control", _each_link, beat_s=0.1, deadline_s=0.4),
     Kind("tracking", _each_camera_with_detection, beat_s=0.1, deadline_s=0.4),
     Kind("capture", _each_camera, beat_s=0.1, deadline_s=0.4),
+    Kind("reframe", _each_digital, beat_s=0.5, deadline_s=2.0, niceness=5),
     Kind("detection", lambda c: {"": Config(detection=c.detection)}, beat_s=0.5, deadline_s=2.0, niceness=5),
     Kind(
         "console",

@@ -39,6 +39,13 @@ class FrameNotice(Message, kw_only=True):
     """Counts the frames written to this ring, from 1. It gives the slot, and shows an overwrite."""
 
 
+class Reframed(FrameNotice, kw_only=True):
+    """The digital crop of a frame is in a ring of its own. `t_ns` and `frame` are those of the frame."""
+
+    crop: Box
+    """The part of the frame that it shows, in source pixels."""
+
+
 class Detected(Struct):
     box: Box
     score: float
@@ -111,6 +118,8 @@ class Pose(Message, kw_only=True):
     mode: str = ""
     """What the controller is doing, as in its last command."""
     reason: str = ""
+    crop: Box | None = None
+    """For `digital`: the framed part of the picture, in shares of its sides. The angles are the camera's."""
 
 
 class Command(Message, kw_only=True):
@@ -173,6 +182,7 @@ class Health(Message, kw_only=True):
 
 KINDS: dict[str, type[Message]] = {
     "frame": FrameNotice,
+    "reframed": Reframed,
     "detections": Detections,
     "track": Tracks,
     "pose": Pose,

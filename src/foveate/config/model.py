@@ -32,6 +32,7 @@ _RESERVED_NAMES = (
     "detection",
     "recorder",
     "relay",
+    "reframe",
     "console",
     "mqtt",
 )
