@@ -32,7 +32,8 @@ class Way(NamedTuple):
             replace(axis, speeds_dps=even_speeds(axis.speeds_dps[-1] / codes, axis.speeds_dps[-1], codes))
             for axis, codes in zip((EVI_D30.pan, EVI_D30.tilt), self.codes, strict=True)
         )
-        return replace(EVI_D30, pan=pan, tilt=tilt, command_delay_s=self.command_delay_s)
+        name = "evi-d30" if self.kind.startswith("visca") else self.kind.partition("?")[0]
+        return replace(EVI_D30, name=name, pan=pan, tilt=tilt, command_delay_s=self.command_delay_s)
 
     def calibration(self, calibrated):
         return Calibration(profile=self.truth, video_delay_s=VIDEO_DELAY_S) if calibrated else None

@@ -5,7 +5,7 @@ from pathlib import Path
 from foveate.ptz.link import Reading, Ready, Report, Sent, Trouble
 from foveate.ptz.mechanics import HeadPose
 from foveate.ptz.motion import Motion
-from foveate.ptz.orders import Orders, is_finite
+from foveate.ptz.orders import Orders
 from foveate.ptz.profile import Axis, HeadProfile, even_speeds, geometric_zoom, lens
 from foveate.ptz.puppet import Puppet
 
@@ -38,7 +38,7 @@ class DigitalLink:
         return self._puppet.motors.pose(t_ns)
 
     def send(self, camera: str, motion: Motion) -> None:
-        if self._announced and is_finite(motion):
+        if self._announced:
             self._orders.put(motion)
 
     def poll(self, now_ns: int) -> list[Report]:

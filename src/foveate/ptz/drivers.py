@@ -24,6 +24,7 @@ from foveate.ptz.uvc.driver import UvcDriver
 from foveate.ptz.visca import codec
 from foveate.ptz.visca.driver import ViscaDriver
 from foveate.ptz.visca.sony import Datagrams, SonyDriver
+from foveate.ptz.visca.streaming import StreamingDriver
 
 
 def open_link(heads: Mapping[str, PtzAddress], exclusive: bool = True) -> Link:
@@ -72,6 +73,8 @@ def line_over(port: Port, heads: Mapping[str, PtzAddress]) -> Line:
             return Line(port, domes, partial(pelco.Splitter, pelco.ANSWERS.values()))
         case "visca+udp" if first.framing == "sony":
             return Line(port, [SonyDriver(camera, first, port)], Datagrams)
+        case "visca+udp":
+            return Line(port, [StreamingDriver(camera, first, port)], codec.ReplySplitter)
     drivers = [ViscaDriver(camera, head, port, len(heads)) for camera, head in heads.items()]
     return Line(port, drivers, codec.ReplySplitter, opening=codec.END if first.device else b"")
 

@@ -150,4 +150,4 @@ def stream_uri(address: PtzAddress) -> str:
         parts = urlsplit("")
     if parts.scheme not in ("rtsp", "rtsps"):
         raise FoveateError(f"the camera at {address}: {answer.error or 'it names no RTSP stream'}")
-    return urlunsplit(parts._replace(netloc=place))
+    return str(urlunsplit(parts._replace(netloc=place)))

@@ -11,6 +11,7 @@ from foveate import places
 from foveate.errors import FoveateError
 from foveate.ptz.mechanics import HeadPose, Mechanics
 from foveate.ptz.motion import Motion, Preset
+from foveate.ptz.orders import is_finite
 from foveate.ptz.profile import HeadProfile
 from foveate.storage import replace_file
 
@@ -49,6 +50,8 @@ class Puppet:
 
     def obey(self, motion: Motion, t_ns: int) -> str:
         """Returns the reason if it cannot."""
+        if not is_finite(motion):
+            return f"{motion} is not a position"
         if isinstance(motion, Preset):
             if self._unreadable or motion.number not in PRESETS:
                 return self._unreadable or f"presets run from 0 to {PRESETS[-1]}, not {motion.number}"

@@ -1,5 +1,7 @@
 """ONVIF calls as SOAP, through zeep and onvif-zeep-async: the login, the clock and the services."""
 
+# mypy: allow-untyped-calls
+
 import asyncio
 import logging
 import math
@@ -32,6 +34,7 @@ MOST_BYTES = 1 << 20
 
 _SCHEMAS = {"Device": "devicemgmt.wsdl", "Media": "media.wsdl", "PTZ": "ptz.wsdl"}
 _MEDIA_CALLS = ("GetProfiles", "GetStreamUri")
+_SOAP_STATUSES = (200, 202, 400, 500)
 _SETTINGS = Settings(strict=False, forbid_dtd=True)
 _DENIED = "it refuses the username and password. Many cameras keep separate accounts for ONVIF"
 
@@ -64,6 +67,10 @@ async def _guard(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
             raise _Failed("lost", "it redirects us; check the port, or try ?tls=yes")
         if response.status in (401, 403):
             raise _Failed("denied", _DENIED)
+        if response.status not in _SOAP_STATUSES:
+            raise _Failed(
+                "refused", f"it answers HTTP {response.status}; check its ONVIF port, and that ONVIF is on"
+            )
         reading = asyncio.ensure_future(response.read())
         try:
             while not (await asyncio.wait([reading], timeout=0.02))[0]:

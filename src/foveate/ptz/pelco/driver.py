@@ -19,6 +19,8 @@ TURNAROUND_NS = 25 * MS
 PATIENCE_NS = 200 * MS
 MOST_MISSES = 4
 """A head that has missed this many queries in a row is down."""
+BUSY_QUERY_NS = 400 * MS
+"""While motions keep coming, queries are this far apart: a late motion costs more than an old reading."""
 REFRESH_NS = 1000 * MS
 """A moving head hears its course this often: a frame may be lost, and some heads time out."""
 ERRAND_NS = 8000 * MS
@@ -41,7 +43,7 @@ class PelcoDriver(Conversation):
         self._refresh_ns = NEVER
         self._awaited: int | None = None
         self._reads_position = self._reads_zoom = False
-        self._misses = self._zoom_due_ns = 0
+        self._misses = self._zoom_due_ns = self._asked_ns = 0
         self._pan: tuple[int, float] | None = None
         self._tilt: tuple[int, float] | None = None
         self._zoom = 0.0
@@ -105,7 +107,8 @@ class PelcoDriver(Conversation):
         elif not self._reads_position and (yield from self._query(Op.ASK_PAN)):
             self.up = not (yield from self._answers(Op.ASK_TILT))  # To be greeted afresh.
             return
-        if self._reads_position:
+        if self._reads_position and (not motion or self.now_ns >= self._asked_ns + BUSY_QUERY_NS):
+            self._asked_ns = self.now_ns
             yield from self._read()
 
     def _obey(self, motion: Motion) -> Script[None]:

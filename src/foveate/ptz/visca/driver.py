@@ -25,13 +25,15 @@ RESTING_ZOOM_NS = 1000 * MS
 """Between readings of a zoom that seems to be at rest: the remote control may move it."""
 
 _STOPS = (codec.drive(0, 0), codec.zoom(0))
-_AT_REST: dict[Motors, Motion] = {Motors.TURN: Drive(0, 0), Motors.ZOOM: Zoom(0)}
+AT_REST: dict[Motors, Motion] = {Motors.TURN: Drive(0, 0), Motors.ZOOM: Zoom(0)}
 
 
 class ViscaDriver(Exchanges):
     def __init__(self, camera: str, address: PtzAddress, port: Port, heads_on_line: int = 1) -> None:
         super().__init__(camera, address, port)
         self._reading_ns = READING_NS * max(2, heads_on_line) // 2
+        self._early_ns = self._reading_ns // (2 if heads_on_line == 1 else 1)
+        """On a shared line an early reading would be at a neighbour's cost."""
         self._model = models.MODELS[address.profile or "generic"]
         self._reads_position = self._reads_zoom = False
         self._read_ns = self._zoom_due_ns = 0
@@ -68,9 +70,11 @@ class ViscaDriver(Exchanges):
         while waiting:
             tries += 1
             refusal = None
+            # Patience grows, or a head at the end of a slow network would never be heard.
+            patience_ns = max(STOP_PATIENCE_NS << min((tries - 1) // 2, 3), min(self._lags_ns, default=0) * 2)
             for body in waiting.copy():
                 rank = Rank.STOP if tries <= 3 else Rank.ROUTINE  # A dead head must not take over the wire.
-                reply = yield from self._ask(body, motion, rank=rank, patience_ns=STOP_PATIENCE_NS)
+                reply = yield from self._ask(body, motion, rank=rank, patience_ns=patience_ns)
                 motion = None
                 if isinstance(reply, Error):
                     refusal = reply
@@ -117,6 +121,8 @@ class ViscaDriver(Exchanges):
                 return
             yield from self._identify(position)
             zoom = yield from self._inquire(codec.ASK_ZOOM)
+        elif not self._where.profile:
+            self._warn("a head that is wired one way cannot tell its model; name it with ?profile=")
         if self._model.tracks_by_itself:
             yield from self._inquire(codec.AUTO_TRACKING_OFF)
         self._reads_position, self._reads_zoom = (
@@ -163,7 +169,7 @@ class ViscaDriver(Exchanges):
         if motion := self._orders.take():
             yield from self._obey(motion)
             since_ns = self.now_ns - self._read_ns
-            if since_ns < self._reading_ns // 2 or (self._orders and since_ns < self._reading_ns):
+            if since_ns < self._early_ns or (self._orders and since_ns < self._reading_ns):
                 return
         if self.up and self._reads_position:
             yield from self._read()
@@ -172,7 +178,7 @@ class ViscaDriver(Exchanges):
                 "inquiry", (yield from self._ask(codec.ASK_VERSION)) if self._where.replies else Ack(0)
             )
         for motors in self._to_repeat if self.up and not self._orders else ():
-            yield from self._ask(units.body_of(self._model, _AT_REST[motors]))
+            yield from self._ask(units.body_of(self._model, AT_REST[motors]))
             self._to_repeat &= ~motors
 
     def _heartbeat_ns(self) -> int:
@@ -193,7 +199,7 @@ class ViscaDriver(Exchanges):
         self._moved = True
         yield from self._release(motors)
         self._to_repeat &= ~motors
-        if motion in _AT_REST.values():
+        if motion in AT_REST.values():
             self._to_repeat |= motors
         if Motors.ZOOM in motors:
             self._expect_zoom()
@@ -205,7 +211,7 @@ class ViscaDriver(Exchanges):
                 if "command" in self._failing_since_ns:
                     yield from self._clear()
                 yield Idle(self.now_ns + FIELD_NS)
-            elif motion not in _AT_REST.values() or motors is Motors.ZOOM:
+            elif motion not in AT_REST.values() or motors is Motors.ZOOM:
                 reply = Done(0)  # It would only be refused again.
         if not isinstance(reply, Ack | Done):
             self._orders.put_back(motion)
@@ -216,7 +222,8 @@ class ViscaDriver(Exchanges):
         if self._reads_zoom and (self._out_of_step or self.now_ns >= self._zoom_due_ns):
             yield from self._read_zoom()
             if self._out_of_step or (self._orders and self.now_ns - self._read_ns < 2 * self._reading_ns):
-                self._judge("inquiry", None if self._out_of_step else Ack(0))
+                if self._out_of_step:
+                    self._judge("inquiry", None)
                 return
         reply = yield from self._ask(codec.ASK_POSITION)
         position = reply if isinstance(reply, Position) and reply.nibbles == self._model.nibbles else None
@@ -224,10 +231,10 @@ class ViscaDriver(Exchanges):
         if isinstance(reply, Error):
             self._warn(f"the head refused to tell its position: {reply}")
         if position:
-            self._report(position)
+            self._report(position, self._looked_ns())
         if reply:
             self._read_ns = self.now_ns
-        self._judge("position", position)
+        self._judge("inquiry", position)
 
     def _expect_zoom(self) -> None:
         """The zoom is about to change its speed."""
@@ -237,18 +244,19 @@ class ViscaDriver(Exchanges):
         reply = yield from self._ask(codec.ASK_ZOOM)
         self._out_of_step = self._out_of_step and reply is None
         if isinstance(reply, ZoomPosition):
-            t_ns, share = self._looked_ns(), self._zoom_share(reply)
-            before_ns, before, _ = self._zoom
-            steady = not self._zooming and 0 < t_ns - before_ns < RESTING_ZOOM_NS
-            self._zoom = (t_ns, share, (share - before) / (t_ns - before_ns) if steady else 0.0)
-            moving, self._zooming = self._zooming or share != before, False
-            self._zoom_due_ns = self.now_ns + (self._reading_ns // 2 if moving else RESTING_ZOOM_NS)
+            self._take_zoom(reply, self._looked_ns())
+
+    def _take_zoom(self, zoom: ZoomPosition, t_ns: int) -> None:
+        share, (before_ns, before, _) = self._zoom_share(zoom), self._zoom
+        steady = not self._zooming and self._reading_ns // 4 < t_ns - before_ns < RESTING_ZOOM_NS
+        self._zoom = (t_ns, share, (share - before) / (t_ns - before_ns) if steady else 0.0)
+        moving, self._zooming = self._zooming or share != before, False
+        self._zoom_due_ns = self.now_ns + (self._reading_ns // 2 if moving else RESTING_ZOOM_NS)
 
     def _zoom_share(self, zoom: ZoomPosition) -> float:
         return min(zoom.units / self._model.zoom_units, 1.0)
 
-    def _report(self, position: Position) -> None:
-        t_ns = self._looked_ns()
+    def _report(self, position: Position, t_ns: int) -> None:
         zoom_ns, zoom, zoom_speed = self._zoom
         zoom = min(max(zoom + zoom_speed * min(t_ns - zoom_ns, self._reading_ns), 0.0), 1.0)
         reading = Reading(self.camera, t_ns, *units.to_degrees(self._model, position), zoom)

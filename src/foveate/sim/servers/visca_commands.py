@@ -1,5 +1,6 @@
 """What each VISCA command does to a virtual head, and which are not legal."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -43,6 +44,9 @@ def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -
             ):
                 move = partial(_move, head, units.to_degrees(model, position), kind == 3, pan, tilt)
                 return Command(Motors.TURN, move, takes_time=True)
+        case [1, 6, 7, 0 | 1 as clear, 0 | 1 as upper, *_] if corner := codec.parse_position(body[5:]):
+            limits_deg = (math.inf if upper else -math.inf,) * 2 if clear else units.to_degrees(model, corner)
+            return Command(Motors.NONE, lambda t_ns: _limit(head, bool(upper), limits_deg))
         case [1, 6, 4 | 5]:
             return doing(Home())
         case [1, 4, 7, 0]:
@@ -60,10 +64,18 @@ def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -
         case [1, 7, 1 | 8, 2 | 3] if model.tracks_by_itself:
             return Command(Motors.NONE)
         case [1, 0x7E, *_] | [1, 4, 0x08 | 0x18 | 0x35 | 0x38 | 0x39, _]:
-            return Command(
-                Motors.NONE
-            )  # Tally, focus, white balance and exposure, which clients set unasked.
+            # Tally, focus, white balance and exposure, which clients set unasked.
+            return Command(Motors.NONE)
     return None
+
+
+def _limit(head: VirtualHead, upper: bool, limits_deg: tuple[float, ...]) -> None:
+    axes = (head.pan, head.profile.pan), (head.tilt, head.profile.tilt)
+    for (motor, axis), limit_deg in zip(axes, limits_deg, strict=True):
+        if upper:
+            motor.high = min(max(limit_deg, motor.low), axis.max_deg)
+        else:
+            motor.low = max(min(limit_deg, motor.high), axis.min_deg)
 
 
 def _move(

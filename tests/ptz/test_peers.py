@@ -1,0 +1,121 @@
+"""Against programs that we did not write. Both would listen on every interface, and are held to loopback."""
+
+import importlib
+import socket
+import threading
+import types
+from http.server import ThreadingHTTPServer
+from importlib.util import find_spec
+
+import pytest
+
+from foveate.errors import FoveateError
+from foveate.ptz.address import parse_ptz
+from foveate.ptz.link import Reading
+from foveate.ptz.motion import Drive, Goto, Home, Preset, Stop, Zoom
+from foveate.ptz.probe import probe, stream_uri
+from foveate.ptz.visca.models import MODELS
+from foveate.sim.head import VirtualHead
+from foveate.sim.servers.serving import UdpServer
+from foveate.sim.servers.sony import SonyFraming
+from foveate.sim.servers.visca import ViscaCamera
+from support.heads import LiveBench
+from support.needs import need
+from support.waiting import wait_for
+
+LOGIN = {"username": "operator", "password": "a@b:/#?%41 &z"}
+
+
+def peer(module):
+    need(find_spec(module), "needs other programs: pip install --no-deps visca-over-ip==0.5.2 ipycam==1.3.0")
+    return importlib.import_module(module)
+
+
+class LoopbackSocket(socket.socket):
+    def bind(self, address):
+        super().bind(("127.0.0.1", address[1]))
+
+    def settimeout(self, seconds):
+        super().settimeout(5 * seconds)  # For a loaded machine.
+
+
+def test_the_visca_over_ip_client_drives_the_simulator(monkeypatch):
+    library = peer("visca_over_ip").camera
+    monkeypatch.setattr(library, "socket", types.SimpleNamespace(**vars(socket) | {"socket": LoopbackSocket}))
+    camera = ViscaCamera(VirtualHead(MODELS["srg-300h"].profile))
+    with UdpServer(SonyFraming(camera), "127.0.0.2") as server:
+        client = library.Camera("127.0.0.2", server.port)
+        try:
+            client.pantilt(-8, 6)  # Its positive tilt is down.
+            wait_for(lambda: max(client.get_pantilt_position()) < -20)
+            client.pantilt(0, 0)
+            client.pantilt(24, 23, -512, 256)
+            wait_for(lambda: client.get_pantilt_position() == (-512, 256))
+            client.zoom_to(0.25)
+            wait_for(lambda: client.get_zoom_position() == 0x1000)
+            client.save_preset(2)
+            client.pantilt_home()
+            wait_for(lambda: client.get_pantilt_position() == (0, 0))
+            client.recall_preset(2)
+            wait_for(lambda: client.get_pantilt_position() == (-512, 256))
+        finally:
+            client.close_connection()
+    assert camera.head.pose(2**62) == pytest.approx((-10, 5, 0.25)) and not camera.refused
+
+
+@pytest.fixture
+def ipycam(monkeypatch, tmp_path):
+    """Its `start` would also begin multicast discovery, so its handler is served from a server of ours."""
+    library = peer("ipycam")
+    monkeypatch.chdir(tmp_path)  # It keeps its presets in the working folder.
+    with ThreadingHTTPServer(("127.0.0.1", 0), library.IPCameraHTTPHandler) as web:
+        config = library.CameraConfig(local_ip="127.0.0.1", onvif_port=web.server_port, **LOGIN)
+        camera = library.IPCamera(config)
+        camera.url = f"onvif://127.0.0.1:{web.server_port}"
+        monkeypatch.setattr(library.IPCameraHTTPHandler, "camera", camera, raising=False)
+        threading.Thread(target=web.serve_forever, args=(0.01,)).start()
+        try:
+            yield camera
+        finally:
+            web.shutdown()
+            camera.ptz.stop()
+
+
+def test_the_onvif_driver_drives_ipycam_as_it_is(ipycam):
+    state = ipycam.ptz.state
+    with LiveBench(ipycam.url, **LOGIN) as bench:
+        bench.ready().send(Drive(10, -10), Zoom(2))
+        bench.until(lambda: state.pan > 0 > state.tilt and state.zoom > 0)
+        bench.send(Stop())
+        bench.until(bench.link.stopped)
+        assert not any(vars(ipycam.ptz.velocity).values())
+        bench.send(Home())
+        bench.until(lambda: state.pan == state.tilt == 0)
+    assert not bench.warnings()
+    assert stream_uri(bench.address) == ipycam.config.main_stream_rtsp
+
+
+def test_positions_and_presets_work_once_ipycam_declares_its_xml_prefixes(ipycam):
+    declared = " ".join(f'xmlns:{prefix}="http://www.onvif.org/ver20/ptz/wsdl"' for prefix in ("ptz", "tptz"))
+    templates = ipycam.onvif._templates
+    templates["envelope"] = templates["envelope"].replace("<s:Envelope ", f"<s:Envelope {declared} ")
+
+    def arrive(motion, pose):
+        since = len(bench.reports)
+        bench.send(motion)
+        bench.until(
+            lambda: any(reading[2:4] == pytest.approx(pose) for reading in bench.seen(Reading, since))
+        )
+
+    with LiveBench(ipycam.url, **LOGIN) as bench:
+        assert bench.ready().profile.reports_position
+        arrive(Goto(90, -9), (90, -9))
+        assert (ipycam.ptz.state.pan, ipycam.ptz.state.tilt) == (0.5, -0.2)
+        bench.send(Preset(4, store=True))
+        arrive(Home(), (0, 0))
+        arrive(Preset(4), (90, -9))
+
+
+def test_ipycam_refuses_a_wrong_password(ipycam):
+    with pytest.raises(FoveateError, match="refuses the username and password"):
+        probe(parse_ptz(ipycam.url, "operator", "wrong"))
