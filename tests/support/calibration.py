@@ -5,6 +5,10 @@ from msgspec.structs import replace
 
 from foveate.ptz.profile import lens
 from foveate.ptz.visca.models import EVI_D30, MODELS
+from foveate.sim.head import VirtualHead
+from foveate.sim.optics import Optics
+from foveate.sim.rig import Rig
+from foveate.sim.scenarios import scenario
 
 _STEPPED = MODELS["srg-300h"].profile
 
@@ -21,7 +25,7 @@ UNLIKE = replace(
 
 
 def worst_errors(measured, true):
-    """The largest relative error in each of a profile's tables."""
+    """The largest relative error in each table. A driver may have more codes than the head, or fewer."""
     positions = np.linspace(0, 1, 41)
     tables = {
         "pan": (measured.pan.speeds_dps, true.pan.speeds_dps),
@@ -29,4 +33,19 @@ def worst_errors(measured, true):
         "view": tuple([profile.view_at(at) for at in positions] for profile in (measured, true)),
         "zoom": (measured.zoom_speeds, true.zoom_speeds),
     }
-    return {name: float(np.abs(np.divide(*pair) - 1).max()) for name, pair in tables.items() if len(pair[0]) == len(pair[1])}
+    return {
+        name: float(np.abs(np.divide(*pair) - 1).max())
+        for name, pair in tables.items()
+        if len(pair[0]) == len(pair[1])
+    }
+
+
+def rig_for(scene="empty", profile=UNLIKE, pose=(10, -3, 0.3), url="visca", delay_s=0.2, **optics):
+    """Its picture has the size that calibration shrinks every picture to."""
+    return Rig(
+        scenario(scene) if isinstance(scene, str) else scene,
+        head=VirtualHead(profile, *pose),
+        optics=Optics(width=320, height=180, **optics),
+        video_delay_s=delay_s,
+        url=url,
+    )

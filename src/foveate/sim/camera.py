@@ -19,6 +19,8 @@ from foveate.sim.picture.view import View, focal_px, upright_plane
 from foveate.sim.scene import Scene
 from foveate.video.frame import Frame
 
+_REACH_M = 0.65
+"""No sprite reaches further to either side of its middle."""
 _YAW_STEP_DEG = 10
 _FINEST_HEAD_PX_PER_M, _FINEST_BODY_PX_PER_M = 2048, 1024
 _NIGHT_GAIN, _NIGHT_NOISE = 0.7, 3
@@ -76,7 +78,7 @@ class Camera:
         reach_deg = math.degrees(math.atan(math.hypot(view.width, view.height) / 2 / view.focal_px))
 
         def near_view(pan_deg: float, distance_m: float) -> bool:
-            aside_deg = abs(math.remainder(pan_deg - view.pan_deg, 360)) - math.degrees(0.65 / distance_m)
+            aside_deg = abs(math.remainder(pan_deg - view.pan_deg, 360)) - math.degrees(_REACH_M / distance_m)
             return aside_deg * math.cos(math.radians(view.tilt_deg)) < reach_deg
 
         for look, route in () if self.people_hidden else self.scene.people:
@@ -132,7 +134,8 @@ class Camera:
     def truth(self, t_s: float, aim: Aim) -> list[Truth]:
         """Each person of the scene, in the scene's order."""
         view = self._view(aim)
-        projection, cards, truths = view.projection(), list(self._cards(t_s, view)), []
+        alone = len(self.scene.people) + len(self.scene.props) < 2
+        projection, cards, truths = view.projection(), [] if alone else list(self._cards(t_s, view)), []
         for look, route in self.scene.people:
             pan_deg, _, distance_m, yaw_deg, _ = route.at(t_s)
             height_m = look.face_height_m - CAMERA_HEIGHT_M
@@ -154,7 +157,8 @@ class Camera:
 def _uncovered(cards: list[_Card], pan_deg: float, distance_m: float, height_m: float) -> float:
     clear = np.ones(_FACE_GRID.shape[1])
     for card in cards:
-        if card.distance_m < distance_m and abs(pan_deg - card.pan_deg) < 45:
+        reach_deg = math.degrees(math.atan((_REACH_M + FACE_SIZE_M[0]) / card.distance_m))
+        if card.distance_m < distance_m and abs(pan_deg - card.pan_deg) < reach_deg:
             aside = math.radians(pan_deg - card.pan_deg) + _FACE_GRID[0] / distance_m
             up_m = (height_m + _FACE_GRID[1]) * card.distance_m / np.cos(aside) / distance_m
             clear *= 1 - card.sprite.cover(np.tan(aside) * card.distance_m, up_m - card.height_m)

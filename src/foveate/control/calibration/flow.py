@@ -3,6 +3,7 @@
 Points are in pixels from the picture's middle, with y upwards.
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -22,16 +23,23 @@ _MOST_CORNERS = 90
 _WEAKEST_CORNER = 2e-4
 """In OpenCV's measure. Sensor noise stays below it."""
 _AGREEMENT_PX = 0.8
-_WINDOW = 15, 15
+_WINDOW = _SURROUNDINGS = 15, 15
+_ECC_UNTIL = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4
+_ALIKE = 0.85
 
 
 def shrink(frame: Frame) -> Pixels:
-    """With square pixels, and softened so that shifts of a fraction of a pixel measure true."""
+    """Only the picture's detail, with square pixels.
+
+    Softening makes shifts of a fraction of a pixel measure true. Taking out the surroundings' brightness
+    keeps automatic exposure from looking like motion.
+    """
     height = max(round(WIDTH_PX * frame.height / (frame.width * frame.pixel_aspect)), 1)
-    return np.asarray(cv2.GaussianBlur(to_grey(frame, WIDTH_PX, height), (5, 5), 0.9), np.uint8)
+    soft = cv2.GaussianBlur(to_grey(frame, WIDTH_PX, height), (5, 5), 0.9)
+    return np.asarray(cv2.addWeighted(soft, 1, cv2.blur(soft, _SURROUNDINGS), -1, 128), np.uint8)
 
 
-def _middle(picture: Pixels) -> Floats:
+def _middle(picture: NDArray[np.generic]) -> Floats:
     return (np.array(picture.shape[::-1]) - 1) / 2
 
 
@@ -44,15 +52,19 @@ def corners_of(picture: Pixels) -> Floats:
     return (found.reshape(-1, 2)[strengths.ravel() > _WEAKEST_CORNER] - _middle(picture)) * (1, -1)
 
 
-def richest_spot(picture: Pixels) -> Floats:
-    """The point to zoom in on: one with detail close by and all around, and rather near the middle."""
-    detail = np.sqrt(cv2.cornerMinEigenVal(picture, 3).clip(0))
+def richest_spots(picture: Pixels) -> list[Floats]:
+    """Two points to zoom in on, with detail close by and all around, and rather near the middle."""
+    # Much faint detail serves better than one harsh corner.
+    detail = np.sqrt(cv2.cornerMinEigenVal(picture, 3).clip(0, 10 * _WEAKEST_CORNER))
     richness = cv2.GaussianBlur(detail, (0, 0), 4) * cv2.GaussianBlur(detail, (0, 0), 16)
     y, x = np.indices(picture.shape)
     offsets = (np.stack([x, y], -1) - _middle(picture)) * (1, -1)
     richness *= (1 - ((offsets / _middle(picture)) ** 2).sum(-1)).clip(0)
-    spot: Floats = offsets.reshape(-1, 2)[richness.argmax()]
-    return spot
+    spots = []
+    for _ in range(2):
+        spots.append(offsets.reshape(-1, 2)[richness.argmax()])
+        richness *= np.linalg.norm(offsets - spots[-1], axis=-1) > WIDTH_PX / 8
+    return spots
 
 
 class Match(NamedTuple):
@@ -89,6 +101,20 @@ def _rays(points: Floats, focal_px: float) -> Floats:
     rays = np.column_stack([points, np.full(len(points), focal_px)])
     units: Floats = rays / np.linalg.norm(rays, axis=1, keepdims=True)
     return units
+
+
+def growth_of_edges(before: Pixels, after: Pixels, guess: float) -> float | None:
+    """The log of how much a picture grew. Close up, a scene often has edges left but no corners."""
+    if before.shape != after.shape:
+        return None
+    old, new = (np.asarray(cv2.pyrDown(picture), np.float32) for picture in (before, after))
+    start = cv2.getRotationMatrix2D(tuple(_middle(old)), 0, math.exp(guess)).astype(np.float32)
+    try:
+        likeness, warp = cv2.findTransformECC(old, new, start, cv2.MOTION_AFFINE, _ECC_UNTIL, None, 1)
+    except cv2.error:  # It says so when it does not converge.
+        return None
+    across, down = float(warp[0, 0]), float(warp[1, 1])
+    return math.log((across + down) / 2) if likeness > _ALIKE and abs(across - down) < 0.01 * across else None
 
 
 def follow(key: Pixels, corners: Floats, picture: Pixels, guess: Floats) -> Match | None:

@@ -6,14 +6,14 @@ from collections.abc import Callable
 import numpy as np
 
 from foveate.control.calibration.bench import STILL_PX, Bench, view_deg
-from foveate.control.calibration.flow import Floats, richest_spot
+from foveate.control.calibration.flow import Floats, richest_spots
 from foveate.control.calibration.odometer import PAN, TILT, ZOOM
 from foveate.control.calibration.speeds import fill_table
 from foveate.control.calibration.steering import Steering
 
 _POSITIONS = np.linspace(0, 1, 21)
 _LONGEST_SWEEP_S = 20.0
-_LEG_S = 0.6
+_LEG_S = 0.7
 _SPIN_UP_S = 0.12
 _WHOLE = 0.97
 """This much of the travel counts as all of it."""
@@ -21,10 +21,14 @@ _FIXED_GROWTH = 0.03
 _IN_STEP_S = 0.6
 
 
-def _aim_at_detail(bench: Bench, steering: Steering) -> None:
-    turn_deg = np.degrees(np.arctan(richest_spot(bench.odometer.picture) / bench.odometer.focal_px))
-    goal = [steering.position(axis) + steering.signs[axis] * turn_deg[axis] for axis in (PAN, TILT)]
-    steering.go(*(float(np.clip(goal[axis], *steering.ranges[axis])) for axis in (PAN, TILT)))
+def _poses_with_detail(bench: Bench, steering: Steering) -> list[tuple[float, float]]:
+    """They lie in the view that the user chose."""
+    steering.go(*steering.within_range(*steering.first_pose()))
+    here = np.array([steering.position(PAN), steering.position(TILT)])
+    turns_deg = np.degrees(
+        np.arctan(np.array(richest_spots(bench.odometer.picture)) / bench.odometer.focal_px)
+    )
+    return [steering.within_range(*pose) for pose in here + turns_deg * steering.signs]
 
 
 def _sweep(bench: Bench, steering: Steering, video_delay_s: float) -> tuple[Floats, Floats]:
@@ -35,7 +39,7 @@ def _sweep(bench: Bench, steering: Steering, video_delay_s: float) -> tuple[Floa
     def at_the_end() -> bool:
         if odometer.seen[-1]:
             return bench.now_s > shows_s and bench.still(0.5)
-        return bool(bench.readings) and bench.reported(ZOOM) > 0.999
+        return bench.reported(ZOOM) > 0.999 if bench.readings else not any(odometer.seen[-30:])
 
     leg = bench.run(ZOOM, steering.gentle[ZOOM], _LONGEST_SWEEP_S, at_the_end)
     bench.settle(leg.stop_s)
@@ -65,15 +69,23 @@ def _zoom_out(bench: Bench, steering: Steering, wide: float) -> None:
 
 
 def _best_sweep(bench: Bench, steering: Steering, video_delay_s: float) -> tuple[Floats, Floats]:
-    """A second try follows if someone walked through the first, or if the head ignored its speed code."""
-    wide = bench.odometer.place[ZOOM]
-    first = positions, growth = _sweep(bench, steering, video_delay_s)
-    if positions.max(initial=0) > _WHOLE:
-        if growth[-1] > _FIXED_GROWTH:
-            return first
-        steering.gentle[ZOOM] = len(bench.profile.zoom_speeds) // 2 + 1
-    _zoom_out(bench, steering, wide)
-    return max(_sweep(bench, steering, video_delay_s), first, key=lambda sweep: sweep[1].max(initial=0))
+    """A second try follows if sight was lost in the first, or if the head ignored its speed code."""
+    odometer, sweeps = bench.odometer, []
+    wide = odometer.place[ZOOM]
+    for pose in _poses_with_detail(bench, steering):
+        if odometer.zooming:
+            _zoom_out(bench, steering, wide)
+            odometer.restart()
+        steering.go(*pose)
+        odometer.restart(zooming=True)
+        positions, growth = sweep = _sweep(bench, steering, video_delay_s)
+        if positions.max(initial=0) <= _WHOLE:
+            sweeps.append(sweep)
+        elif growth[-1] > _FIXED_GROWTH:
+            return sweep
+        else:
+            steering.gentle[ZOOM] = min(max(steering.gentle[ZOOM] + 1, 3), len(bench.profile.zoom_speeds))
+    return max(sweeps or [sweep], key=lambda each: each[0].max(initial=0))
 
 
 def _zoom_speeds(
@@ -81,8 +93,9 @@ def _zoom_speeds(
 ) -> tuple[float, ...]:
     """Each code runs for a moment, towards the middle of the travel that could be seen."""
     odometer, listed, measured = bench.odometer, bench.profile.zoom_speeds, {}
-    for code in range(1, len(listed) + 1):
-        progress(0.5 + code / len(listed) / 2)
+    # The fast codes come first, to get away from the end, where the table of views is least sure.
+    for code in range(len(listed), 0, -1):
+        progress(1 - code / len(listed) / 2)
         position = np.interp(odometer.place[ZOOM] - wide, growth, _POSITIONS)
         leg = bench.run(ZOOM, code if position < reached / 2 else -code, max(_LEG_S, 7 * odometer.period_s))
         bench.settle(leg.stop_s)
@@ -90,7 +103,7 @@ def _zoom_speeds(
             ZOOM, leg.start_s + bench.lag_s + _SPIN_UP_S, leg.stop_s + bench.lag_s
         )
         positions = np.interp(places - wide, growth, _POSITIONS)
-        free = (positions > 0.01) & (positions < reached - 0.01)
+        free = (positions > 0.01) & (positions < reached - _POSITIONS[1])
         if (
             seen
             and free.sum() > 3
@@ -110,10 +123,8 @@ def measure_lens(
     """The profile's `view_deg` and `zoom_speeds`."""
     odometer, profile = bench.odometer, bench.profile
     positions, growth, speeds = np.zeros(1), np.zeros(1), profile.zoom_speeds
+    wide = odometer.place[ZOOM]
     if speeds:
-        _aim_at_detail(bench, steering)
-        odometer.restart(zooming=True)
-        wide = odometer.place[ZOOM]
         progress(0.1)
         positions, growth = _best_sweep(bench, steering, video_delay_s)
     reached = float(positions.max(initial=0))

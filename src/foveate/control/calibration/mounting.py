@@ -14,6 +14,7 @@ NAMES = "pan", "tilt", "zoom"
 TOO_PLAIN = "the scene is too plain: point the camera at furniture or shelves, in good light, and try again"
 
 _PROBE_S = 0.9, 0.6
+_BASELINE_DEG, _LONGEST_PROBE_S = 10, 4.0
 _CLEARLY_MOVED_PX = 4
 _VIEWS_DEG = 8, 140
 
@@ -95,7 +96,11 @@ def measure_mounting(bench: Bench, steering: Steering, notes: list[str]) -> None
     odometer.restart()
     odometer.strides.clear()
     origin, pan_deg = odometer.place, steering.position(PAN)
-    _probe(bench, steering, PAN)
+    leg = _probe(bench, steering, PAN)
+    if (short_deg := _BASELINE_DEG - abs(odometer.place - origin)[PAN]) > 2:
+        # The head is slower than its profile, and so small a turn would say little about the lens.
+        seconds = min(short_deg / abs(steering.rates[PAN]), _LONGEST_PROBE_S)
+        bench.settle(steering.run(PAN, leg.code, seconds).stop_s)
     strides = [*odometer.strides, *odometer.rest_of_stride()]
     if bench.readings:
         reported_deg = abs(math.remainder(steering.position(PAN) - pan_deg, 360))

@@ -5,7 +5,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from foveate.control.calibration.flow import Floats, Match, corners_of, follow
+from foveate.control.calibration.flow import Floats, Match, corners_of, follow, growth_of_edges
 from foveate.video.frame import Pixels
 
 PAN, TILT, ZOOM = range(3)
@@ -52,6 +52,12 @@ class Odometer:
         (right, up, roll), tilt = match.rotation(self.focal_px)[0], math.radians(self._key_place[TILT])
         return np.array([right * math.cos(tilt) + roll * math.sin(tilt), up, 0])
 
+    def _step_of_edges(self, guess: Floats) -> Floats | None:
+        if not self.zooming:
+            return None
+        growth = growth_of_edges(self._key, self.picture, guess[ZOOM] - self._key_place[ZOOM])
+        return None if growth is None else np.array([0, 0, growth])
+
     def _expected(self, place: Floats) -> Floats:
         """Where the key's corners would be."""
         right, up, log_scale = place - self._key_place
@@ -64,18 +70,19 @@ class Odometer:
         before, self.picture = self.place, picture
         guess = before + self._pace * elapsed_s
         self._match = match = follow(self._key, self.corners, picture, self._expected(guess))
-        if match:
-            self.place = self._key_place + self.step_of(match)
-            self._pace = (self.place - before) / elapsed_s
-        else:
+        step = self.step_of(match) if match else self._step_of_edges(guess)
+        if step is None:
             self.place, self._pace = guess, self._pace / 2
+        else:
+            self.place = self._key_place + step
+            self._pace = (self.place - before) / elapsed_s
         if not match or match.reach_px > _KEY_REACH_PX:
             if match and not self.zooming:
                 self.strides.append(match)
             self._rekey()
         self.times_s.append(t_s)
         self.places.append(self.place)
-        self.seen.append(match is not None)
+        self.seen.append(step is not None)
 
     def rest_of_stride(self) -> list[Match]:
         """What `strides` lacks of the way to the latest picture."""

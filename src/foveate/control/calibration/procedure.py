@@ -66,13 +66,12 @@ class _Session:
         measure_mounting(bench, steering, self.notes)
         timing = partial(self._stage, "Timing each speed", 0.12, 0.72)
         turning = measure_turning(bench, steering, timing, self.notes)
+        steering.adopt(replace(bench.profile, pan=turning.pan, tilt=turning.tilt))
         zooming = partial(self._stage, "Measuring the zoom", 0.72, 0.94)
         zooming(0)
         view_deg, zoom_speeds = measure_lens(bench, steering, turning.video_delay_s, zooming, self.notes)
         profile = replace(
             bench.profile,
-            pan=turning.pan,
-            tilt=turning.tilt,
             view_deg=view_deg,
             zoom_speeds=zoom_speeds,
             command_delay_s=turning.command_delay_s,

@@ -18,6 +18,8 @@ _GENTLE_ZOOM_PER_S = 0.17
 _BLIND_REACH_DEG = 45.0
 """How far to either side of its start a head may pan when nobody knows where its end stops are."""
 _LEAST_TRAVEL_DEG = 15
+_LIMIT_CAUTION = 1.6
+"""A head stops at its own ends. Before a user's limit it gets this many times the room to brake."""
 _MARGIN_DEG = 1.5
 _CLOSE_PX = 2.0
 _NUDGES = 6
@@ -28,6 +30,10 @@ _ZOOM_TRAVELS = 4
 
 def speeds_of(profile: HeadProfile, axis: int) -> tuple[float, ...]:
     return (profile.pan.speeds_dps, profile.tilt.speeds_dps, profile.zoom_speeds)[axis]
+
+
+def _code_for(wanted: float, speeds: tuple[float, ...]) -> int:
+    return int(np.abs(np.array(speeds or (0,)) - wanted).argmin()) + 1
 
 
 class Steering:
@@ -53,8 +59,10 @@ class Steering:
             self.ranges.append((max(low, axis.min_deg) + _MARGIN_DEG, min(high, axis.max_deg) - _MARGIN_DEG))
         if not profile.reports_position:
             self.ranges[PAN] = -_BLIND_REACH_DEG, _BLIND_REACH_DEG
+        self._caution = [_LIMIT_CAUTION if limit else 1.0 for limit in limits]
+        self._first = bench.readings[-1] if bench.readings else None
         self.gentle = [
-            int(np.abs(np.array(speeds_of(profile, axis) or (0,)) - wanted).argmin()) + 1
+            _code_for(wanted, speeds_of(profile, axis))
             for axis, wanted in enumerate((_GENTLE_DPS, _GENTLE_DPS, _GENTLE_ZOOM_PER_S))
         ]
         """For each axis, a speed code that is quick and still easy to see."""
@@ -64,6 +72,22 @@ class Steering:
             _GENTLE_ZOOM_PER_S * math.log(max(profile.magnification_at(1), 2)),
         ]
         """How fast that code changes the odometer's place."""
+
+    def adopt(self, profile: HeadProfile) -> None:
+        """Go by the measured speeds of pan and tilt from now on."""
+        self._bench.profile = profile
+        for axis in (PAN, TILT):
+            speeds = speeds_of(profile, axis)
+            self.gentle[axis] = _code_for(_GENTLE_DPS, speeds)
+            self.rates[axis] = self.signs[axis] * speeds[self.gentle[axis] - 1]
+
+    def first_pose(self) -> tuple[float, float]:
+        if self._first:
+            return self._first.pan_deg, self._first.tilt_deg
+        return self.signs[PAN] * self.start[PAN], self.signs[TILT] * self.start[TILT]
+
+    def within_range(self, pan_deg: float, tilt_deg: float) -> tuple[float, float]:
+        return float(np.clip(pan_deg, *self.ranges[PAN])), float(np.clip(tilt_deg, *self.ranges[TILT]))
 
     def position(self, axis: int) -> float:
         """Of pan or tilt, in the head's degrees."""
@@ -83,7 +107,7 @@ class Steering:
             step_deg = math.remainder(bench.reported(axis) - bench.reported(axis, -3), 360)
             speed = step_deg / max((bench.readings[-1].t_ns - bench.readings[-3].t_ns) / 1e9, 1e-3)
             ahead_s = bench.now_s - bench.readings[-1].t_ns / 1e9 + 0.08 + abs(speed) / (2 * acceleration)
-            return (bench.reported(axis) + speed * ahead_s - edge) * code > 0
+            return (bench.reported(axis) + speed * ahead_s * self._caution[axis] - edge) * code > 0
 
         return bench.run(axis, code, seconds, near_edge)
 
@@ -153,8 +177,11 @@ class Steering:
                 # Commands cannot follow each other that closely, so go slower for longer.
                 speeds = speeds_of(bench.profile, axis)
                 seconds, code = seconds * speeds[abs(code) - 1] / speeds[0], int(math.copysign(1, code))
+            first = len(odometer.seen)
             leg = bench.run(axis, code, min(abs(seconds), _MOVE_S))
             bench.settle(leg.stop_s)
+            if 2 * sum(odometer.seen[first:]) < len(odometer.seen) - first:
+                raise FoveateError("the picture is too plain to steer by")
             moved = odometer.place[axis] - before
             if abs(code) == self.gentle[axis] and abs(seconds) > 0.3 and abs(moved) > abs(goal - before) / 5:
                 self.rates[axis] = moved / math.copysign(leg.stop_s - leg.start_s, code)

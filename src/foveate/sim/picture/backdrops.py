@@ -25,6 +25,8 @@ PLATES_PER_OCTAVE = 3
 """Of zoom. A plate is then at most 1.26 times finer than the frame, so that shrinking it does not alias."""
 PANORAMA_HEIGHT_DEG = 60
 """What a picture covers, unless its shape of 2:1 says that it is a whole sphere."""
+LONGEST_PANORAMA_PX = 32_000
+"""OpenCV cannot remap much more."""
 VIDEO_WIDTH_DEG = 90
 
 
@@ -74,22 +76,29 @@ def _painted(paint: Callable[[View], Pixels], view: View, _t_s: float) -> Plate:
 ROOM: Backdrop = partial(_painted, paint_room)
 
 
-def _paint_panorama(image: Pixels, view: View) -> Pixels:
-    rows, columns = image.shape[:2]
-    whole = abs(columns / rows - 2) < 0.01
-    px_per_deg = max(rows / (180 if whole else PANORAMA_HEIGHT_DEG), columns / 360)
-    shrink = min(math.radians(view.focal_px) / px_per_deg, 1)
-    small = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-    x, y, z = view.rays(view.width, view.height)
-    across = np.degrees(np.arctan2(x, z)) * px_per_deg * shrink + (small.shape[1] - 1) / 2
-    down = (small.shape[0] - 1) / 2 - np.degrees(np.arctan2(y, np.hypot(x, z))) * px_per_deg * shrink
-    border = cv2.BORDER_WRAP if whole else cv2.BORDER_CONSTANT
-    return np.asarray(
-        cv2.remap(
-            small, across.astype(np.float32), down.astype(np.float32), cv2.INTER_LINEAR, borderMode=border
-        ),
-        np.uint8,
-    )
+class _Panorama:
+    def __init__(self, image: Pixels) -> None:
+        rows, columns = image.shape[:2]
+        self._whole = abs(columns / rows - 2) < 0.01
+        self._px_per_deg = max(rows / (180 if self._whole else PANORAMA_HEIGHT_DEG), columns / 360)
+        self._halvings = [image]
+        while min(self._halvings[-1].shape[:2]) > 2:
+            self._halvings.append(
+                np.asarray(cv2.resize(self._halvings[-1], None, None, 0.5, 0.5, cv2.INTER_AREA))
+            )
+
+    def __call__(self, view: View) -> Pixels:
+        """Painted from the copy that is nearest to the view in fineness."""
+        level = round(math.log2(self._px_per_deg / math.radians(view.focal_px)))
+        image, full = self._halvings[min(max(level, 0), len(self._halvings) - 1)], self._halvings[0]
+        x, y, z = view.rays(view.width, view.height).astype(np.float32)
+        across, down = (
+            np.degrees(angle) * (self._px_per_deg * image.shape[axis] / full.shape[axis])
+            + (image.shape[axis] - 1) / 2
+            for axis, angle in ((1, np.arctan2(x, z)), (0, np.arctan2(-y, np.hypot(x, z))))
+        )
+        border = cv2.BORDER_WRAP if self._whole else cv2.BORDER_CONSTANT
+        return np.asarray(cv2.remap(image, across, down, cv2.INTER_LINEAR, borderMode=border), np.uint8)
 
 
 class _Screen:
@@ -128,9 +137,16 @@ class _Screen:
 def backdrop_from(path: Path) -> Backdrop:
     """A user's panorama (equirectangular) or video."""
     if not path.is_file():
-        raise UsageError(f"the room {path} does not exist; give a panorama or a video file")
+        problem = "is not a file" if path.exists() else "does not exist"
+        raise UsageError(f"the room {path} {problem}; give a panorama or a video file")
     if not cv2.haveImageReader(str(path)):
         return _Screen(path)
-    if (image := cv2.imread(str(path))) is None:
+    try:
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+    except cv2.error:
+        image = None
+    if image is None:
         raise UsageError(f"the panorama {path} is damaged or too large to read")
-    return partial(_painted, partial(_paint_panorama, np.asarray(image, np.uint8)))
+    if max(image.shape) > LONGEST_PANORAMA_PX:
+        raise UsageError(f"the panorama {path} is more than {LONGEST_PANORAMA_PX} pixels long: shrink it")
+    return partial(_painted, _Panorama(np.asarray(image, np.uint8)))
