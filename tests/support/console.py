@@ -2,15 +2,13 @@
 
 import http.client
 import json
-import tempfile
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from support.daemon import Daemon
+from support.daemon import Daemon, fresh_places
 from support.waiting import wait_for
 
 
@@ -60,10 +58,7 @@ class Console:
 @contextmanager
 def daemon_with_console(*arguments, token=None):
     """In folders of its own, for a module's tests to share."""
-    with tempfile.TemporaryDirectory(prefix="fov") as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FOVEATE_RUNTIME_DIR", f"{folder}/run")
-        patch.setenv("FOVEATE_STATE_DIR", f"{folder}/state")
-        with Daemon(*arguments, "--console-port", 0) as daemon:
-            yield Console(daemon, token)
-            assert daemon.interrupt() == 0
-            assert "Traceback" not in daemon.output
+    with fresh_places(), Daemon(*arguments, "--console-port", 0) as daemon:
+        yield Console(daemon, token)
+        assert daemon.interrupt() == 0
+        assert "Traceback" not in daemon.output

@@ -41,18 +41,23 @@ def clip(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def console(clip):
+def camera():
     with VirtualCamera(Setup(scenario="still")) as camera:
-        (config := clip.with_name("config.toml")).write_text(
-            f'[console]\ntoken = "{TOKEN}"\n'
-            f'[cameras.main]\nsource = "{camera.source}"\nptz = "{camera.ptz}"\n'
-            f'[cameras.door]\nsource = "{clip}"\nloop = true\n'
-        )
-        with daemon_with_console("run", config, token=TOKEN) as console:
-            console.daemon.wait(Tracks, lambda tracks: tracks.target is not None)
-            console.daemon.wait(Tracks, lambda tracks: tracks.sender == "door")
-            yield console
-            assert TOKEN not in console.daemon.output
+        yield camera
+
+
+@pytest.fixture(scope="module")
+def console(clip, camera):
+    (config := clip.with_name("config.toml")).write_text(
+        f'[console]\ntoken = "{TOKEN}"\n'
+        f'[cameras.main]\nsource = "{camera.source}"\nptz = "{camera.ptz}"\n'
+        f'[cameras.door]\nsource = "{clip}"\nloop = true\n'
+    )
+    with daemon_with_console("run", config, token=TOKEN) as console:
+        console.daemon.wait(Tracks, lambda tracks: tracks.target is not None)
+        console.daemon.wait(Tracks, lambda tracks: tracks.sender == "door")
+        yield console
+        assert TOKEN not in console.daemon.output
 
 
 def with_viewers(console, count, use, camera="main"):
@@ -154,16 +159,21 @@ def test_a_picture_of_each_camera(console):
         assert cv2.imdecode(np.frombuffer(reply.body, np.uint8), cv2.IMREAD_COLOR).shape[1] == width
 
 
-def test_metrics_and_health(console):
-    wait_for(lambda: console.get("/healthz").status == 200, "health")
-    assert "2 cameras" in console.get("/healthz").json["summary"]
-    assert console.get("/healthz", Authorization=None).json == {"ok": True}
+def test_metrics_and_health(console, camera):
+    wait_for(lambda: console.get("/healthz", Authorization=None).json == {"ok": True}, "health")
     error = ("foveate_camera_pointing_error_degrees", "main")
     metrics = wait_for(lambda: error in (found := console.metrics()) and found, "a pointing error")
     assert metrics["foveate_worker_up", "tracking/door"] == metrics["foveate_camera_head_up", "main"] == 1
     assert metrics["foveate_worker_resident_bytes", "tracking/main"] > 1e7
     assert metrics["foveate_events_total", "acquired", "main"] >= 1
     assert ("foveate_camera_head_up", "door") not in metrics
+
+    camera.stage(port="unplugged")
+    sick = wait_for(lambda: b"head" in (reply := console.get("/healthz")).body and reply, "the head's loss")
+    assert sick.status == 503
+    assert "the head of camera main is not connected" in sick.json["troubles"]
+    camera.stage(port="plugged")
+    wait_for(lambda: console.get("/healthz").status == 200, "the head's return")
 
 
 def test_downloads(console):

@@ -5,7 +5,7 @@ import http.server
 import os
 import shutil
 import threading
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import product
 
 import cv2
@@ -46,31 +46,41 @@ def console(browser):
         yield console
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a page, which must raise no error and load nothing from elsewhere."""
-    contexts, troubles = [], []
-
-    def opened(url, device=DESKTOP):
-        contexts.append(browser.new_context(**device))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and troubles.append(line.text))
-        page.goto(url)
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
+@contextmanager
+def new_tab(browser, device=DESKTOP):
+    """One that must raise no error, and load nothing from elsewhere."""
+    troubles = []
+    with closing(browser.new_context(**device)) as context:
+        tab = context.new_page()
+        tab.set_default_timeout(60_000)
+        tab.on("pageerror", lambda error: troubles.append(error))
+        tab.on("console", lambda line: "Content Security Policy" in line.text and troubles.append(line.text))
+        yield tab
     assert not troubles
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    with new_tab(browser) as tab:
+        yield tab
+
+
 @pytest.fixture
-def page(console, visit):
-    page = visit(console.url)
-    expect(page.locator("#format")).to_be_visible()
-    yield page
+def phone(browser):
+    with new_tab(browser, PHONE) as tab:
+        yield tab
+
+
+def show(console, tab):
+    tab.goto(console.url)
+    expect(tab.locator("#format")).to_be_visible()
+    return tab
+
+
+@pytest.fixture
+def page(console, tab):
+    yield show(console, tab)
+    tab.goto(f"{console.url}api/choices")  # No video plays between tests, and the tab keeps its process.
     console.post("/api/adjust", {"settings": {ZONES: None}})
     console.act("resume")
 
@@ -194,8 +204,10 @@ def test_a_drawn_zone_stays_on_the_same_part_of_the_room_after_a_pan(console, pa
     page.fill("#zone-list input", "<b>Door</b>")
     page.keyboard.press("Enter")
     wait_for(lambda: console.daemon.status()["overrides"][ZONES][0]["name"] == "<b>Door</b>", "the name")
-    expect(page.locator("#zone-list input")).to_have_attribute("aria-label", "Name of the exclude zone")
-    page.wait_for_timeout(300)
+    page.reload()
+    page.click("#tabs [value=zones]")
+    expect(page.locator("#zone-list input")).to_have_value("<b>Door</b>")
+    expect(page.locator("#format")).to_be_visible()
     page.click("#zone-list button")
     expect(page.locator("#zone-list li")).to_have_count(0)
     # Where that piece of wall has gone is found in the pictures alone.
@@ -219,24 +231,26 @@ def test_the_page_and_the_daemon_agree_on_geometry(page):
         assert corner == pytest.approx([100, 50])
 
 
-def test_keys_steer_and_closing_the_tab_in_mid_move_stops_the_head(console, page):
+def test_keys_steer_and_closing_the_tab_in_mid_move_stops_the_head(console, browser):
     daemon = console.daemon
-    hold_at(console, page, 40)
-    since = len(daemon.messages)
-    page.keyboard.down("ArrowLeft")
-    daemon.wait(Pose, lambda pose: pose.pan_dps < 0 and pose.pan < 38, since)
-    page.close()
-    stop = daemon.wait(Command, lambda command: command.motion["kind"] == "stop", since)
+    with new_tab(browser) as page:
+        hold_at(console, show(console, page), 40)
+        since = len(daemon.messages)
+        page.keyboard.down("ArrowLeft")
+        moving = daemon.wait(Pose, lambda pose: pose.pan_dps < 0 and pose.pan < 38, since)
+        page.close()
+    stop = daemon.wait(Command, lambda c: c.motion["kind"] == "stop" and c.t_ns > moving.t_ns, since)
     assert stop.mode == "manual"
     rest = daemon.wait(Pose, lambda pose: pose.t_ns > stop.t_ns + 1e9, since)
     later = daemon.wait(Pose, lambda pose: pose.t_ns > rest.t_ns + 3e8, since)
     assert later.pan == pytest.approx(rest.pan, abs=0.1)
     assert later.pan > -90, "it ran to the end of its travel"
+    console.act("home")
+    console.act("resume")
 
 
-def test_a_phone_shows_it_all_without_scrolling_sideways_and_steers(console, visit):
-    daemon, page = console.daemon, visit(console.url, PHONE)
-    expect(page.locator("#format")).to_be_visible()
+def test_a_phone_shows_it_all_without_scrolling_sideways_and_steers(console, phone):
+    daemon, page = console.daemon, show(console, phone)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     hold_at(console, page, 0)
     expect(page.locator("#mode")).to_have_text("paused")
@@ -270,7 +284,7 @@ def test_the_recording_is_downloaded(page):
     assert download.value.path().read_bytes().startswith(b"\x89MCAP")
 
 
-def test_another_sites_page_can_neither_watch_nor_steer(console, visit):
+def test_another_sites_page_can_neither_watch_nor_steer(console, tab):
     class Blank(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_error(404)
@@ -295,34 +309,38 @@ def test_another_sites_page_can_neither_watch_nor_steer(console, visit):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Blank) as site:
         threading.Thread(target=site.serve_forever, args=(0.05,)).start()
         try:
-            assert visit(f"http://127.0.0.1:{site.server_port}/").evaluate(script, camera) == ["refused"] * 2
+            tab.goto(f"http://127.0.0.1:{site.server_port}/")
+            assert tab.evaluate(script, camera) == ["refused"] * 2
         finally:
             site.shutdown()
     daemon.next(Pose)
     assert not recalls()
-    assert visit(console.url).evaluate(script, camera) == ["admitted"] * 2
+    tab.goto(f"{console.url}api/choices")
+    assert tab.evaluate(script, camera) == ["admitted"] * 2
     wait_for(recalls, "the same script to steer from the console's own page")
     console.act("resume")
 
 
-def test_signing_in_and_choosing_among_cameras(visit, tmp_path):
+def test_signing_in_and_choosing_among_cameras(tab, tmp_path):
     token = "correct/horse+battery"
     write_clip(tmp_path / "a.mp4", fps=10)
     (tmp_path / "config.toml").write_text(
         f'[console]\ntoken = "{token}"\n'
-        '[cameras.hall]\nsource = "a.mp4"\nloop = true\n'
+        '[cameras.hall]\nsource = "a.mp4"\nloop = true\nptz = "digital"\n'
         f'[cameras.door]\nsource = "unix://{tmp_path.parent}/absent"\n'
     )
     with daemon_with_console("run", tmp_path / "config.toml") as console:
-        page = visit(console.url)
+        (page := tab).goto(console.url)
         for attempt, outcome in ("wrong", "#refused"), (token, "#format"):
             page.fill("#token", attempt)
             page.keyboard.press("Enter")
             expect(page.locator(outcome)).to_be_visible()
-        expect(page.locator("#steering")).to_be_hidden()
+        expect(page.locator("#zoom")).to_have_text("1.0×")
         page.click("#cameras [value=door]")
+        expect(page.locator("#steering")).to_be_hidden()
         expect(page.locator("#notice")).to_contain_text("No video")
         assert console.get("/healthz").status == 503
         page.reload()
         expect(page).to_have_title("door · Foveate")
     expect(page.locator("#summary")).to_have_text("Not connected")
+    page.goto("about:blank")

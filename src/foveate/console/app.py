@@ -10,7 +10,8 @@ from foveate.console.access import Gate
 from foveate.console.api import Api, reply
 from foveate.console.feeds import Feeds
 from foveate.console.history import History
-from foveate.console.line import SilenceError
+from foveate.console.line import Line, SilenceError
+from foveate.console.scene import glance_at_all
 from foveate.errors import FoveateError, UsageError
 
 MAX_BODY_BYTES = 64 * 1024
@@ -38,14 +39,9 @@ def create_app(gate: Gate, feeds: Feeds, history: History) -> web.Application:
         return web.Response(body=page[name], content_type=_TYPES.get(PurePath(name).suffix), charset="utf-8")
 
     async def check_health(request: web.Request) -> web.Response:
-        try:
-            status = await feeds.line.status()
-            well, summary = all(row["state"] == "running" for row in status["workers"]), status["summary"]
-        except FoveateError as error:
-            well, summary = False, str(error)
-        return reply(
-            {"ok": well} | ({"summary": summary} if gate.admits(request) else {}), 200 if well else 503
-        )
+        troubles = await _troubles(feeds.line)
+        details = {"troubles": troubles} if gate.admits(request) else {}
+        return reply({"ok": not troubles} | details, 503 if troubles else 200)
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -74,3 +70,18 @@ def create_app(gate: Gate, feeds: Feeds, history: History) -> web.Application:
     app.add_routes([web.get("/", serve_page), web.get("/page/{name}", serve_page)])
     app.add_routes([web.get("/healthz", check_health), *Api(feeds, history).routes()])
     return app
+
+
+async def _troubles(line: Line) -> list[str]:
+    """A worker can run while its camera is unplugged, so this also waits for tracks and poses."""
+    try:
+        status = await line.status()
+    except FoveateError as error:
+        return [str(error)]
+    troubles = [f"{row['name']} is {row['state']}" for row in status["workers"] if row["state"] != "running"]
+    for name, scene in (await glance_at_all(line)).items():
+        if not scene.tracking:
+            troubles.append(f"no frame of camera {name} is tracked")
+        if scene.pose is None and status["config"]["cameras"][name]["ptz"] != "none":
+            troubles.append(f"the head of camera {name} is not connected")
+    return troubles

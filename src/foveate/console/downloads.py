@@ -44,7 +44,7 @@ async def _made(arguments: list[str], suffix: str) -> BinaryIO:
     with tempfile.TemporaryDirectory(prefix="foveate-download-") as folder:
         path = Path(folder, f"download{suffix}")
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "foveate", "bus", *arguments, "--out", path),
+            *(sys.executable, "-P", "-m", "foveate", "bus", *arguments, "--out", str(path)),
             stdout=asyncio.subprocess.DEVNULL,
             stderr=asyncio.subprocess.PIPE,
         )

@@ -1,6 +1,5 @@
 """Prometheus metrics. They are gathered when asked for, so they cost nothing between scrapes."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from math import hypot
@@ -12,7 +11,7 @@ from prometheus_client.exposition import choose_encoder
 
 from foveate.console.feeds import Feeds
 from foveate.console.history import History
-from foveate.console.scene import Scene, glance
+from foveate.console.scene import Scene, glance_at_all
 
 _OF_WORKERS: dict[str, tuple[str, float, str]] = {
     "rate_hertz": ("rate_hz", 1, "Frames, searches or control steps a second."),
@@ -36,8 +35,7 @@ _OF_CAMERAS: dict[str, tuple[Callable[[Scene], float | None], str]] = {
 
 async def scrape(request: web.Request, feeds: Feeds, history: History) -> web.Response:
     status = await feeds.line.status()
-    names = list(status["config"]["cameras"])
-    scenes = dict(zip(names, await asyncio.gather(*(glance(feeds.line, n) for n in names)), strict=True))
+    scenes = await glance_at_all(feeds.line)
     encode, content_type = choose_encoder(request.headers.get("Accept", ""))
     body = encode(_Gathered(status, scenes, feeds, history))
     return web.Response(body=body, headers={"Content-Type": content_type})

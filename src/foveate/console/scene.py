@@ -14,8 +14,8 @@ from foveate.control.geometry import View, wrap_deg
 from foveate.control.settings import ControlSettings
 from foveate.control.steering import FOVEA
 
-_GLANCE_S = 1.0
-"""Twice the time between the poses of a still head."""
+_GLANCE_S = 2.0
+"""Several times the gap between the poses of a still head."""
 
 
 class Scene(Struct, kw_only=True):
@@ -50,7 +50,7 @@ def scene_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Scene
         tracks=tracks.tracks,
         pose=pose,
     )
-    if pose and pose.view_deg:
+    if pose and pose.view_deg and not pose.crop:  # A digital crop moves, and leaves the picture as it is.
         view = View.of(pose, tracks.width, tracks.height, tracks.pixel_aspect)
         settings = msgspec.convert(camera.get("control", {}), ControlSettings)
         rise = rise_deg(settings, pose.view_deg, tracks.height / tracks.width / tracks.pixel_aspect)
@@ -64,9 +64,14 @@ def scene_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Scene
 
 
 async def glance(line: Line, name: str) -> Scene:
-    """A camera's next tracks and pose. What does not come within a second is left out."""
+    """A camera's next tracks and pose. What does not come in time is left out."""
     camera = line.config["cameras"][name]
     tracks, pose = await asyncio.gather(
         line.next(Tracks, name, _GLANCE_S), line.next(Pose, name, _GLANCE_S * (camera["ptz"] != "none"))
     )
     return scene_of(tracks, pose, camera) if tracks else Scene(pose=pose)
+
+
+async def glance_at_all(line: Line) -> dict[str, Scene]:
+    names = list(line.config["cameras"])
+    return dict(zip(names, await asyncio.gather(*(glance(line, name) for name in names)), strict=True))

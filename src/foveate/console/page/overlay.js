@@ -83,6 +83,18 @@ export function drawFovea(context, lens, [x, y, radius]) {
   stroke(context, "#fffd", 1.5);
 }
 
+/** Dims what a digital camera leaves out. The crop is in shares of the picture. */
+export function drawCrop(context, lens, { width, height, pose }) {
+  const crop = lens.rectangle(pose.crop.map((share, index) => share * (index % 2 ? height : width)));
+  context.beginPath();
+  context.rect(...lens.rectangle([0, 0, width, height]));
+  context.rect(...crop);
+  context.fillStyle = SHADE;
+  context.fill("evenodd");
+  Object.assign(context, { strokeStyle: "#fffd", lineWidth: 1.5 });
+  context.strokeRect(...crop);
+}
+
 function traceEllipse(context, lens, track) {
   const [length, breadth] = track.axes_px ?? track.box.slice(2);
   const turn = track.axes_px ? ((track.angle_deg ?? 0) * Math.PI) / 180 : 0;

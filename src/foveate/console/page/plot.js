@@ -1,13 +1,14 @@
 // The pointing error over the last half minute, against the fovea.
 
 import { COLOURS, FONT, byId, freshContext, show } from "./dom.js";
+import { centreOf } from "./overlay.js";
 
 const SPAN_S = 30;
 const GAP_S = 1;
 const RANGES = [0.5, 1, 2, 4, 6, 10, 20, 50, 100];
 const AXIS_PX = 38;
 
-/** In degrees from the fovea's centre or, with no head to give angles, in percent of the picture. */
+/** In degrees from the fovea's centre or, with no real head, in percent of the shot from its centre. */
 function sampleOf(scene) {
   if (scene.fovea) {
     const halfView = Math.tan((scene.pose.view_deg * Math.PI) / 360);
@@ -15,8 +16,11 @@ function sampleOf(scene) {
     return { unit: "°", fovea, error: scene.error_deg };
   }
   const box = scene.tracks.find(({ id, state }) => id === scene.target && state === "tracked")?.box;
-  const error = box && [(box[0] + box[2] / 2) / scene.width - 0.5, 0.5 - (box[1] + box[3] / 2) / scene.height];
-  return { unit: "%", fovea: 0, error: error?.map((share) => share * 100) };
+  if (!box) return { unit: "%", fovea: 0, error: null };
+  const shot = scene.pose?.crop ?? [0, 0, 1, 1];
+  const [[x, y], middle] = [centreOf(box), centreOf(shot)];
+  const error = [(x / scene.width - middle[0]) / shot[2], (middle[1] - y / scene.height) / shot[3]];
+  return { unit: "%", fovea: 0, error: error.map((share) => share * 100) };
 }
 
 export class Plot {

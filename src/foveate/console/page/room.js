@@ -32,6 +32,8 @@ function inFront([a, b]) {
   return [a, b].map((end) => (end[2] < NEAR ? a.map((value, axis) => value + share * (b[axis] - value)) : end));
 }
 
+export const magnificationOf = (pose) => (pose.crop ? 1 / pose.crop[2] : pose.zoom);
+
 export class Room {
   /** Null where the camera does not report its pose. */
   static of = (scene) => (scene.pose?.measured && scene.pose.view_deg ? new Room(scene) : null);

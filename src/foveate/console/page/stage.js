@@ -1,7 +1,7 @@
 // The picture in its four views, and clicks and drags on it.
 
 import { COLOURS, byId, freshContext } from "./dom.js";
-import { Lens, ZONE_COLOURS, centreOf, drawBand, drawFovea, drawTracks, drawZones, label } from "./overlay.js";
+import { Lens, ZONE_COLOURS, centreOf, drawBand, drawCrop, drawFovea, drawTracks, drawZones, label } from "./overlay.js";
 
 export const VIEWS = ["inset", "ellipse", "face", "steady"];
 
@@ -84,6 +84,7 @@ export class Stage {
     context.rect(...frame);
     context.clip();
     context.drawImage(this.#picture.image, ...frame);
+    if (scene.pose?.crop) drawCrop(context, lens, scene);
     drawZones(context, lens, scene, this.zones);
     if (scene.fovea) drawFovea(context, lens, scene.fovea);
     drawTracks(context, lens, scene, this.view === "ellipse");

@@ -1,6 +1,7 @@
 // The card that says what the camera is doing and why, and whom it sees.
 
 import { byId, degrees, element, show } from "./dom.js";
+import { magnificationOf } from "./room.js";
 
 const TONES = {
   good: ["pursuit", "rest", "step", "tracking"],
@@ -44,9 +45,9 @@ export function showState(scene, hasHead, portray) {
   const [mode, reason] = modeOf(scene, hasHead);
   show(byId("mode"), mode, Object.keys(TONES).find((tone) => TONES[tone].includes(mode)) ?? "plain");
   show(byId("reason"), reason);
-  show(byId("pan"), pose ? degrees(pose.pan) : "–");
-  show(byId("tilt"), pose ? degrees(pose.tilt) : "–");
-  show(byId("zoom"), pose ? `${pose.zoom.toFixed(1)}×` : "–");
+  show(byId("pan"), pose && !pose.crop ? degrees(pose.pan) : "–");
+  show(byId("tilt"), pose && !pose.crop ? degrees(pose.tilt) : "–");
+  show(byId("zoom"), pose ? `${magnificationOf(pose).toFixed(1)}×` : "–");
   const pause = byId("pause");
   pause.value = mode === "paused" || mode === "manual" ? "resume" : "pause";
   pause.classList.toggle("primary", pause.value === "resume");

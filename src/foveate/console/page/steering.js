@@ -1,6 +1,7 @@
 // Steering by pad and keys. A move lasts half a second unless renewed, so a page that dies stops the head.
 
 import { byId, isTyping } from "./dom.js";
+import { magnificationOf } from "./room.js";
 
 const RENEW_MS = 120;
 const MOVE_S = 0.5;
@@ -97,7 +98,7 @@ export class Steering {
     });
     this.#showKnob(x, y);
     // Fine near the centre, as slow on the screen when zoomed in, and in the picture's directions.
-    const gain = Math.min(Math.hypot(x, y), 1) / Math.max(this.pose?.zoom ?? 1, 1);
+    const gain = Math.min(Math.hypot(x, y), 1) / (this.pose ? Math.max(magnificationOf(this.pose), 1) : 1);
     const [pan, tilt] = [x, y].map((push, axis) =>
       Math.abs(push) < PAD_DEAD ? 0 : push * gain * (this.pose?.flipped[axis] ? -1 : 1),
     );

@@ -51,7 +51,8 @@ export class Zones {
   #list = onChange((zones) => byId("zone-list").replaceChildren(...zones.map((zone) => this.#item(zone))));
 
   #item(zone) {
-    const isIt = (other) => JSON.stringify(other) === JSON.stringify(zone);
+    const shape = ({ kind, pan, tilt }) => `${kind} ${pan} ${tilt}`; // Not the name, which may just have changed.
+    const isIt = (other) => shape(other) === shape(zone);
     const rename = ({ target }) => {
       const name = (target.value = target.value.trim() || zone.name);
       this.#change((zones) => zones.map((other) => (isIt(other) ? { ...other, name } : other)));
