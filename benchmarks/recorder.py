@@ -74,7 +74,9 @@ def load(daemon):
             if message.seq % BURST == 0:
                 time.sleep(max(0, start + message.seq / LOAD_HZ - time.monotonic()))
         seconds = time.monotonic() - start
-        time.sleep(2)
+    after = Selection(("frame/",), daemon.next(Tracks).wall_ns + 10**9)
+    while not next(Recording(places.state_dir()).records(after), None):
+        time.sleep(1)
     share = (sum(recorder.cpu_times()[:2]) - spent_s) / seconds
     kept = len({record.seq for record in Recording(places.state_dir()).records(Selection(("load/",)))})
     sent = LOAD_HZ * LOAD_S

@@ -1,5 +1,6 @@
 """The recorder: it keeps every message in the black box."""
 
+import os
 import time
 from contextlib import closing
 
@@ -13,7 +14,8 @@ from foveate.workers.runtime import Worker
 
 def main(worker: Worker) -> None:
     settings, state_dir = worker.config.recording, places.state_dir()
-    box = blackbox.BlackBox(state_dir / blackbox.FOLDER, settings)
+    # The service's group is that of the bus's readers. A user's may hold anyone.
+    box = blackbox.BlackBox(state_dir / blackbox.FOLDER, settings, shared="STATE_DIRECTORY" in os.environ)
     with closing(Tap(worker.runtime_dir, settings)) as tap, closing(Spool(box)) as spool:
         calibrated = calibrations.stored(state_dir, worker.config.cameras)
 

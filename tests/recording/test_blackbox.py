@@ -59,6 +59,14 @@ def test_files_past_the_age_cap_go_unless_another_daemon_is_writing_them(tmp_pat
     new.finish()
 
 
+@pytest.mark.parametrize(("shared", "mode"), [(False, 0o700), (True, 0o750)])
+def test_only_the_service_lets_its_group_in(tmp_path, shared, mode):
+    box = BlackBox(tmp_path / "recordings", RecordingSettings(), shared)
+    box.write(MANIFEST, records(0))
+    box.finish()
+    assert box.folder.stat().st_mode & 0o777 == mode
+
+
 def test_new_settings_stay_in_the_file_and_a_new_clock_starts_another(tmp_path):
     box = BlackBox(tmp_path, RecordingSettings())
     adjusted, jumped = replace(MANIFEST, config={"a": 1}), replace(MANIFEST, epoch=2)

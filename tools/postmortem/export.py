@@ -17,18 +17,28 @@ from foveate.tools.postmortem.source import Excerpt
 _COLUMNS = (
     "frame,time_s,id,state,x,y,w,h,score,target,rho,phi,gamma,angle_deg,iterations,pan,tilt,camera,time"
 )
-_BY_SUFFIX = {".mcap": "mcap", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv"}
+_BY_SUFFIX = {
+    ".mcap": "mcap",
+    ".csv": "csv",
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".mp4", ".mkv", ".mov"), "video"),
+}
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def format_for(out: Path | None, asked: str | None) -> str:
-    if out is None:
-        if asked in ("mcap", "foxglove"):
-            raise UsageError("an MCAP file needs a name. Add --out FILE.mcap.")
-        return asked or "jsonl"
-    if found := asked or _BY_SUFFIX.get(out.suffix.lower()):
+    by_name = _BY_SUFFIX.get(out.suffix.lower()) if out else "jsonl"
+    if out is None and asked in ("mcap", "foxglove"):
+        raise UsageError("an MCAP file needs a name. Add --out FILE.mcap.")
+    if found := asked or by_name:
         return found
-    raise UsageError(f"the name {out.name} does not say which format. End it in .mcap, .jsonl or .csv.")
+    raise UsageError(f"the name {out} does not say which format. End it in .mcap, .jsonl, .csv or .mp4.")
+
+
+def _video(excerpt: Excerpt, file: BinaryIO) -> int:
+    from foveate.tools.postmortem.clip import write_clip  # The others need neither OpenCV nor PyAV.
+
+    return write_clip(*excerpt, Path(file.name))
 
 
 def _mcap(excerpt: Excerpt, file: BinaryIO) -> int:
@@ -55,7 +65,7 @@ def _json_lines(excerpt: Excerpt, file: BinaryIO) -> int:
         try:
             line = words.json_line(record.topic, record.data, record.time_ns)
         except ValueError:
-            excerpt.recording.garbled += 1
+            excerpt.recording.garbled = True
             continue
         file.write(line)
         count += 1
@@ -110,10 +120,11 @@ def _as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
-WRITERS: dict[str, Callable[[Excerpt, BinaryIO], int]] = {
-    "mcap": _mcap,
-    "foxglove": _foxglove,
-    "jsonl": _json_lines,
-    "csv": _csv,
+WRITERS: dict[str, tuple[Callable[[Excerpt, BinaryIO], int], str]] = {
+    "mcap": (_mcap, "messages"),
+    "foxglove": (_foxglove, "messages"),
+    "jsonl": (_json_lines, "messages"),
+    "csv": (_csv, "rows"),
+    "video": (_video, "pictures"),
 }
-"""Each returns how many messages or rows it wrote."""
+"""Each returns how many it wrote, and this says of what."""

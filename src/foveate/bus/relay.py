@@ -43,7 +43,7 @@ class Relay:
                 port.bind(settings.endpoint)
             except zmq.ZMQError as error:
                 raise FoveateError(
-                    f"cannot listen on {settings.endpoint}: {zmq.strerror(error.errno)}. "
+                    f"cannot listen on {settings.endpoint}: {zmq.strerror(error.errno or 0)}. "
                     "Change `publish.listen`."
                 ) from None
             self._bus = Subscriber(folder, [f"{topic.rstrip('/')}/".encode() for topic in settings.topics])

@@ -22,8 +22,8 @@ class Recording:
         self.path = path
         self.is_black_box = path.is_dir()
         self._passed_over: list[str] = []
-        self.garbled = 0
-        """How many messages could not be decoded."""
+        self.garbled = False
+        """Whether any message could not be decoded."""
         self.files = self._black_box(path) if self.is_black_box else [FileReader(path)]
         parts = [file.contents for file in self.files]
         filled = [part for part in parts if part.counts]
@@ -74,7 +74,7 @@ class Recording:
             try:
                 return decode(record.data)
             except (ValueError, RecursionError):
-                self.garbled += 1
+                self.garbled = True
         return None
 
     def flaws(self, selection: Selection = EVERYTHING) -> list[str]:
@@ -88,7 +88,7 @@ class Recording:
             if file.damaged:
                 flaws.append(f"{file.path} is damaged: {len(file.damaged)} of its parts could not be read.")
         if self.garbled:
-            flaws.append(f"{self.garbled} messages do not match their schemas, and were left out.")
+            flaws.append("Some messages do not match their schemas, and were left out.")
         return flaws
 
     def _black_box(self, folder: Path) -> list[FileReader]:
@@ -97,7 +97,7 @@ class Recording:
             paths = blackbox.files(inner if inner.is_dir() else folder)
         except OSError as error:
             raise FoveateError(
-                f"cannot read the black box in {folder}: {error.strerror}. Try as the daemon's user, or root."
+                f"cannot read the black box in {folder}: {error.strerror}. Join the group that owns it."
             ) from None
         readers = []
         for path in paths:

@@ -42,8 +42,10 @@ def _number(path: Path) -> int:
 class BlackBox:
     """After an OSError, the next `write` starts a new file."""
 
-    def __init__(self, folder: Path, settings: RecordingSettings) -> None:
+    def __init__(self, folder: Path, settings: RecordingSettings, shared: bool = False) -> None:
+        """With `shared`, our group may read it."""
         self.folder = folder
+        self._folder_mode = 0o750 if shared else 0o700
         self._max_bytes, self._max_age_s = settings.max_mb * 1e6, settings.max_days * 86_400
         self._file_bytes = self._max_bytes / _FILES
         self._file_s = min(_FILE_S, self._max_age_s / _FILES)
@@ -78,7 +80,7 @@ class BlackBox:
         return writer.size_bytes >= self._file_bytes or age_s >= self._file_s
 
     def _open(self) -> FileWriter:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=self._folder_mode, parents=True, exist_ok=True)
         older = files(self.folder)
         self._prune(older)
         number = _number(older[-1]) + 1 if older else 1

@@ -17,7 +17,9 @@ from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 from mcap.records import Chunk
 from mcap.stream_reader import get_chunk_data_stream
-from mcap.writer import MCAP0_MAGIC as MAGIC
+from mcap.writer import MCAP0_MAGIC
+
+MAGIC = MCAP0_MAGIC
 
 MAX_RECORD_BYTES = 64_000_000
 """Also for a chunk once unpacked. Ours hold about 1 MB."""

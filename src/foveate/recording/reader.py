@@ -147,7 +147,7 @@ class FileReader:
         return records
 
     def _learn(self, body: bytes) -> str:
-        channel = parse(Channel, body)
+        channel: Channel = parse(Channel, body)
         if channel.message_encoding != "msgpack":
             raise UsageError(
                 f"{self.path} holds {channel.message_encoding[:20]!r} messages, so it is an export or "

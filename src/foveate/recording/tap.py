@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from foveate.bus.sockets import Subscriber
+from foveate.bus.sockets import QUEUE_LENGTH, Subscriber
 from foveate.recording.format import Manifest, Record, boot_id, clock_ns
 from foveate.recording.gaps import Gaps, read_stamp
 from foveate.recording.settings import RecordingSettings
 
 _TURN_S = 0.5  # Taking messages in batches costs far less than waking for each.
 _VIDEO_TURN_S = 0.02  # The ring keeps a frame for little more than 100 ms.
+_BATCH = QUEUE_LENGTH // 20  # On a busy bus the turns shorten, which keeps the queue free for a hold-up.
 _JUMP_NS = 1_000_000_000
 _JITTER_NS = 1_000_000  # Of reading two clocks one after the other.
 _QUEUED_NS = 600_000_000_000  # Longer than any message waits in a queue.
@@ -23,7 +24,7 @@ class Tap:
 
     def __init__(self, folder: Path, settings: RecordingSettings, prefixes: Iterable[str] = ("",)) -> None:
         self.drops: Counter[str] = Counter()
-        self.turn_s = _VIDEO_TURN_S if settings.video else _TURN_S
+        self.turn_s = self._longest_turn_s = _VIDEO_TURN_S if settings.video else _TURN_S
         prefixes = [*prefixes, *(["frame/"] if settings.video else [])]
         self._subscriber = Subscriber(folder, [prefix.encode() for prefix in prefixes])
         self._gaps = Gaps()
@@ -53,6 +54,7 @@ class Tap:
 
     def take(self) -> list[Record]:
         waiting = list(self._subscriber.packed())
+        self.turn_s = min(self._longest_turn_s, max(_VIDEO_TURN_S, self.turn_s * _BATCH / (len(waiting) + 1)))
         jump_ns, now_ns = clock_ns() - self._clock_ns, time.monotonic_ns() + self._clock_ns
         if abs(jump_ns) < _JITTER_NS:
             jump_ns = 0

@@ -48,11 +48,11 @@ class FileWriter:
 
     def flush(self) -> None:
         """Hand all that was written to the kernel, where it outlasts this process."""
-        self._mcap.flush()
+        self._mcap.flush()  # type: ignore[no-untyped-call]
 
     def finish(self) -> None:
         with self._file:
-            self._mcap.finish()
+            self._mcap.finish()  # type: ignore[no-untyped-call]
 
     def abandon(self) -> None:
         """Close a file that can no longer be written. It stays readable as a cut one."""

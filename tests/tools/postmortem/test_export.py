@@ -3,7 +3,10 @@ import csv
 import json
 from pathlib import Path
 
+import av
+import cv2
 import jsonschema
+import numpy as np
 import pytest
 from mcap.reader import make_reader
 
@@ -67,6 +70,19 @@ def test_the_csv_has_a_row_for_each_track_and_no_formula(bus, tmp_path):
         assert ",".join(header).startswith("frame,time_s,id,state,x,y,w,h,score")
         assert rows[1][:9] == ["11", "0.1000", "1", "tracked", "300.00", "150.00", "40.00", "50.00", "0.900"]
         assert [row[header.index("camera")] for row in rows] == [cell] * 10
+
+
+def test_pictures_become_a_video_in_real_time_with_the_tracks_drawn_in(bus, tmp_path):
+    script = Script().film(0, 4)
+    assert "no pictures" in bus("export", script.save(tmp_path / "run.mcap"), "-o", "clip.mp4").err
+    jpeg = cv2.imencode(".jpg", np.zeros((180, 320, 3), np.uint8))[1].tobytes()
+    for frame in (*range(0, 12, 2), 30):
+        script.add(frame / 10 - 0.001, Picture(frame=frame, width=640, height=360, jpeg=jpeg))
+    assert "7 pictures" in bus("export", script.save(tmp_path / "run.mcap"), "-o", "clip.mp4").out
+    with av.open("clip.mp4") as video:
+        frames = list(video.decode(video=0))
+    assert (len(frames), frames[-1].time) == (16, 3)
+    assert frames[-1].to_ndarray(format="gray")[90, 150] > 60  # The left side of the box, at half size.
 
 
 def is_plain(schema):

@@ -36,7 +36,7 @@ def info(file: Source = None, as_json: Json = False) -> None:
 def export(
     file: Source = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", help="A .mcap, .jsonl or .csv file. Otherwise it prints.")
+        Path | None, typer.Option("--out", "-o", help="A .mcap, .jsonl, .csv or .mp4. Otherwise it prints.")
     ] = None,
     form: Annotated[
         Format | None,
@@ -56,20 +56,18 @@ def export(
     from foveate.tools.postmortem import export, output, source
 
     out = None if out == Path("-") else out
-    name, wanted = export.format_for(out, form), prefixes(topic)
+    (write, unit), wanted = export.WRITERS[export.format_for(out, form)], prefixes(topic)
     with source.opened(
         file, without("picture", wanted) if no_video else wanted, since, until, around
     ) as part:
         if out is None:
             with output.printing() as stream:
-                export.WRITERS[name](part, stream)
+                write(part, stream)
             return
         output.check_free(out, force, part.paths)
         with output.drafted(out) as stream:
-            count = export.WRITERS[name](part, stream)
-        typer.echo(
-            f"Wrote {count} {'rows' if name == 'csv' else 'messages'} of {part.recording.path} to {out}."
-        )
+            count = write(part, stream)
+        typer.echo(f"Wrote {count} {unit} of {part.recording.path} to {out}.")
 
 
 @app.command()

@@ -190,7 +190,7 @@ class Detective:
                 self._close(fault, time_ns, reason)
             case "restart":
                 self._repeat("restart", camera, time_ns, reason)
-            case "refused":
+            case "refused" | "overload":
                 self._repeat("head" if fault_kind == "head" else "fault", camera, time_ns, reason)
             case "stopping":
                 self._stopping = reason

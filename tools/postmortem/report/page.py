@@ -10,9 +10,9 @@ from foveate.tools.live import words
 from foveate.tools.postmortem.report import listing, plots
 from foveate.tools.postmortem.report.incidents import Incident
 from foveate.tools.postmortem.report.leadup import lead_up
-from foveate.tools.postmortem.report.stills import Still, stills
 from foveate.tools.postmortem.report.survey import Findings, cameras_in
 from foveate.tools.postmortem.source import Excerpt
+from foveate.tools.postmortem.stills import Still, stills
 
 EXPLAINED, PICTURED = 100, 12
 """So many of the latest incidents get their lead-up, and so many a plot and stills as well."""

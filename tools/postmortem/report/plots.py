@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -26,7 +27,7 @@ PANELS = {
 }
 CLOSE_UP = ("pan", "tilt", "place", "mode", "score")
 
-_STYLE = {
+_STYLE: dict[Any, object] = {
     "svg.fonttype": "none",
     "font.size": 9,
     "text.parse_math": False,

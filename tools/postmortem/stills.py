@@ -9,7 +9,9 @@ from foveate.recording.format import Picture
 from foveate.recording.reader import Selection
 
 _REACHES_NS = (1_000_000_000, 15_000_000_000)  # The longer one is for few pictures a second.
-_TRACKED_NS = 1_000_000_000  # A frame's tracks follow it within this time.
+
+TRACKED_NS = 1_000_000_000
+"""A frame's tracks follow it within this time."""
 
 
 class Still(NamedTuple):
@@ -35,7 +37,7 @@ def _still(recording: Recording, camera: str, time_ns: int) -> Still | None:
         )
         if last and isinstance(picture := recording.typed(last), Picture):
             after = recording.records(
-                Selection((f"track/{camera}/",), last.time_ns, last.time_ns + _TRACKED_NS)
+                Selection((f"track/{camera}/",), last.time_ns, last.time_ns + TRACKED_NS)
             )
             same = (
                 m for m in map(recording.typed, after) if isinstance(m, Tracks) and m.frame == picture.frame

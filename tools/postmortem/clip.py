@@ -1,0 +1,89 @@
+"""A recording's pictures as an ordinary video, with the tracks drawn in."""
+
+import statistics
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice, pairwise
+from pathlib import Path
+
+import cv2
+import numpy as np
+from msgspec.structs import replace
+
+from foveate.box import Box
+from foveate.bus.messages import Tracks
+from foveate.errors import FoveateError, UsageError
+from foveate.recording.archive import Recording
+from foveate.recording.format import Picture, sender_of
+from foveate.recording.reader import Selection
+from foveate.tools.offline.outputs import annotated
+from foveate.tools.postmortem.stills import TRACKED_NS, Still
+from foveate.video.frame import Frame, Pixels
+from foveate.video.writer import VideoWriter
+
+_LONGEST_PAUSE_S = 5.0  # A longer time without pictures is cut down to this.
+_SAMPLE = 100
+
+
+def write_clip(recording: Recording, selection: Selection, path: Path) -> int:
+    """A picture stays until the next is due, so the video keeps real time. Returns how many there were."""
+    topics = [
+        t for t in recording.contents.counts if t.startswith("picture/") and t.startswith(selection.prefixes)
+    ]
+    if len(topics) > 1:
+        raise UsageError(f"a video shows one camera. Choose it, as with --topic '*/{sender_of(topics[0])}'.")
+    selection = selection._replace(prefixes=tuple(topics))
+    times_s = [record.time_ns / 1e9 for record in islice(recording.records(selection), _SAMPLE)]
+    if not times_s:
+        raise FoveateError(
+            "there are no pictures in that. `bus record --video` and `recording.video` keep them."
+        )
+    interval_s = statistics.median([b - a for a, b in pairwise(times_s)] or [1])
+    fps = min(max(round(1 / max(interval_s, 1e-3)), 1), 60)
+    count, written, due_s, last_ns, shown = 0, 0, 0.0, 0, None
+    with VideoWriter(path, fps) as video:
+        for still in _paired(
+            recording, selection._replace(prefixes=(*topics, f"track/{sender_of(topics[0])}/"))
+        ):
+            if (image := _drawn(still)) is None:
+                recording.garbled = True
+                continue
+            if shown is not None:
+                due_s += min(max(still.time_ns - last_ns, 0) / 1e9, _LONGEST_PAUSE_S)
+                while written < round(due_s * fps):
+                    video.write(shown)
+                    written += 1
+            count, last_ns, shown = count + 1, still.time_ns, image
+        if shown is not None:
+            video.write(shown)
+    return count
+
+
+def _paired(recording: Recording, selection: Selection) -> Iterator[Still]:
+    waiting: deque[Still] = deque()
+    for record, message, _ in recording.messages(selection):
+        if isinstance(message, Picture):
+            waiting.append(Still(record.time_ns, message, None))
+        elif isinstance(message, Tracks):
+            waiting = deque(
+                s._replace(tracks=message) if s.picture.frame == message.frame else s for s in waiting
+            )
+        while waiting and abs(record.time_ns - waiting[0].time_ns) > TRACKED_NS:
+            yield waiting.popleft()
+    yield from waiting
+
+
+def _drawn(still: Still) -> Pixels | None:
+    _, picture, tracks = still
+    decoded = cv2.imdecode(np.frombuffer(picture.jpeg, np.uint8), cv2.IMREAD_COLOR) if picture.jpeg else None
+    if decoded is None:
+        return None
+    image = np.asarray(decoded, np.uint8)
+    if tracks is None:
+        return image
+    across, down = image.shape[1] / max(picture.width, 1), image.shape[0] / max(picture.height, 1)
+    scaled = [
+        replace(t, box=Box(t.box.x * across, t.box.y * down, t.box.w * across, t.box.h * down))
+        for t in tracks.tracks
+    ]
+    return annotated(Frame.from_bgr(image), replace(tracks, tracks=scaled))
