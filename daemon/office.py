@@ -14,7 +14,7 @@ from foveate import places
 from foveate.bus import requests
 from foveate.bus.messages import Event
 from foveate.config import Config, last_heads, overrides
-from foveate.daemon import status, table
+from foveate.daemon import preflight, status, table
 from foveate.daemon.crew import Crew
 from foveate.daemon.desk import MAX_WAITING, Desk
 from foveate.errors import FoveateError, UsageError
@@ -140,5 +140,5 @@ class Office:
 
 def _prepared(written: Config, changes: overrides.Overrides) -> Config:
     config = overrides.applied(written, changes)
-    config.detection.prepare()
+    preflight.prepare(config)
     return config

@@ -15,8 +15,17 @@ def preflight(config: Config) -> None:
     """Someone who starts one camera by hand wants to hear at once. Otherwise its workers keep trying."""
     if len(config.cameras) == 1 and not under_systemd():
         _check(*config.cameras.values())
-    config.detection.prepare()
+    prepare(config)
     log.info("%s", detectors.describe(config.detection.detector))
+
+
+def prepare(config: Config) -> None:
+    """Do the one-time work that settings call for, and refuse those that no worker could run with."""
+    config.detection.prepare()
+    if broker := config.mqtt.address:
+        from foveate.site.client import create_client
+
+        create_client(broker)
 
 
 def _check(camera: Camera) -> None:

@@ -74,6 +74,14 @@ KINDS = (
         deadline_s=2.5,
         niceness=10,
     ),
+    Kind(
+        "mqtt",
+        lambda c: _whole(Config(mqtt=c.mqtt), c.mqtt.broker),
+        0.5,
+        deadline_s=2.5,
+        niceness=5,
+        witness=True,
+    ),
 )
 
 

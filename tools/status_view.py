@@ -1,7 +1,8 @@
-"""The daemon's status as text."""
+"""The status of the daemon, or of a site, as text."""
 
 import json
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 _COLUMNS = ("WORKER", "PID", "STATE", "RESTARTS", "RATE", "LATENCY", "CPU", "MEMORY", "DROPS")
@@ -23,15 +24,42 @@ def describe(status: dict[str, Any]) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
+def describe_site(site: dict[str, Any]) -> str:
+    boxes = site["boxes"]
+    if not boxes:
+        return f"No box has joined {site['broker']}. Each needs a table [mqtt] in its config."
+    rows = [("BOX", "CAMERA", "STATE", "RATE", "FACES", "TARGET")]
+    notes = []
+    for box in boxes:
+        rows += [(box["box"], *_camera_row(camera, box["online"])) for camera in box["cameras"]]
+        if not box["cameras"]:
+            rows.append((box["box"], "-", "online" if box["online"] else "offline", "-", "-", "-"))
+        if box["online"]:
+            notes += [f"{box['box']}/{c['name']}: {c['fault']}" for c in box["cameras"] if c["fault"]]
+    title = f"{site['broker']}: {sum(box['online'] for box in boxes)} of {len(boxes)} boxes online"
+    lines = [title, "", *aligned(rows), *([""] if notes else []), *notes]
+    # Whoever can publish to the broker wrote this text, and it must not steer the terminal.
+    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+
+
+def _camera_row(camera: dict[str, Any], online: bool) -> tuple[str, ...]:
+    if not online:
+        return camera["name"], "offline", "-", "-", "-"
+    rate, target = _shown(camera, "rate_hz", "{:.1f}/s"), _shown(camera, "target", "{}")
+    return camera["name"], camera["state"], rate, str(camera["faces"]), target
+
+
+def _shown(row: dict[str, Any], field: str, form: str) -> str:
+    return "-" if row[field] is None else form.format(row[field])
+
+
 def aligned(rows: list[tuple[str, ...]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def _row(worker: dict[str, Any]) -> tuple[str, ...]:
-    def shown(field: str, form: str) -> str:
-        return "-" if worker[field] is None else form.format(worker[field])
-
+    shown = partial(_shown, worker)
     return (
         worker["name"],
         shown("pid", "{}"),

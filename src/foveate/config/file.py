@@ -49,6 +49,10 @@ def single_camera(source: str, ptz: str = "none") -> Config:
     return Config(cameras={DEFAULT_CAMERA: Camera(source=source, ptz=ptz)})
 
 
+def read_secret(path: Path, what: str) -> str:
+    return _read(path, what).rstrip("\n")
+
+
 @contextmanager
 def _blaming(place: str) -> Iterator[None]:
     try:
@@ -101,7 +105,7 @@ def _located(table: _Table, folder: Path, name: str) -> _Table:
             if values[secret] is not None:
                 raise UsageError(f"`{name}{secret}` and `{name}{key}` are both set. Keep one.")
             path = _credential(value) or folder / _expanded(value)
-            values |= {secret: _read(path, f"`{name}{key}`").rstrip("\n"), key: None}
+            values |= {secret: read_secret(path, f"`{name}{key}`"), key: None}
         elif key == "face_model" and value not in (None, EMBEDDED):
             values[key] = str(folder / model_file(value))
         elif key.endswith("_file") and value:

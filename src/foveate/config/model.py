@@ -13,6 +13,7 @@ from foveate.control.zones import NEEDS_MEASURED_POSE, Zone
 from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress, group_by_link, parse_ptz
 from foveate.recording.settings import RecordingSettings
+from foveate.site.settings import MqttSettings
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source, parse_source
 from foveate.vision.settings import DetectionSettings, TrackingSettings
@@ -83,6 +84,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     recording: RecordingSettings = RecordingSettings()
     publish: PublishSettings = PublishSettings()
     console: ConsoleSettings = ConsoleSettings()
+    mqtt: MqttSettings = MqttSettings()
     cameras: dict[str, Camera] = {}
 
     def __post_init__(self) -> None:
@@ -112,6 +114,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     def public(self) -> dict[str, Any]:
         """The settings as plain data without any password, fit for a recording or a page."""
         data: dict[str, Any] = _without_passwords(msgspec.to_builtins(self))
+        data["mqtt"]["broker"] = self.mqtt.address and str(self.mqtt.address)
         for name, camera in self.cameras.items():
             data["cameras"][name] |= {
                 "source": str(camera.source_address),

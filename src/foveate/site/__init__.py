@@ -1,0 +1,1 @@
+"""A site of many boxes, joined by an MQTT broker."""

@@ -1,0 +1,65 @@
+"""The MQTT bridge: it tells the site's broker this box's events, tracks and health."""
+
+import math
+import time
+from contextlib import closing, suppress
+
+from foveate.bus.client import ask
+from foveate.bus.messages import Event, Tracks
+from foveate.bus.requests import Answer, Status
+from foveate.errors import FoveateError
+from foveate.site.bridge import HEALTH_S, Bridge
+from foveate.site.health import box_health
+from foveate.workers.runtime import Worker
+
+_TURN_S = 0.05  # The longest that a command waits.
+_ASK_S = 1.0
+_NEWS_S = 0.5  # After an event or a new connection, health follows this soon.
+_STEADY_S = 5.0  # A connection that lasts this long ends a fault, so that a flapping one is reported once.
+
+
+def main(worker: Worker) -> None:
+    worker.subscribe("event")
+    worker.subscribe("track")
+    latest: dict[str, Tracks] = {}
+    health_at, down_at, told = 0.0, -math.inf, None
+    with closing(Bridge(worker.config.mqtt)) as bridge:
+        while worker.running:
+            messages, now = worker.wait(_TURN_S), time.monotonic()
+            for message in messages:
+                if isinstance(message, Tracks):
+                    latest[message.sender] = message
+                    bridge.send_tracks(message)
+                elif isinstance(message, Event):
+                    bridge.send_event(message)
+                    health_at = min(health_at, now + _NEWS_S)
+            _obey(worker, bridge)
+            worker.enter("running" if bridge.connected else "connecting")
+            if not bridge.connected:
+                health_at, down_at = now + _NEWS_S, now
+                if (trouble := bridge.trouble) and trouble != told:
+                    worker.publish(worker.name, Event(event="fault", reason=(told := trouble)))
+            elif told and now - down_at > _STEADY_S:
+                worker.publish(worker.name, Event(event="recovered", reason="the broker is back"))
+                told = None
+            elif now >= health_at:
+                health_at = now + HEALTH_S
+                _send_health(worker, bridge, latest)
+            while bridge.drops:
+                worker.dropped(*bridge.drops.popitem())
+
+
+def _send_health(worker: Worker, bridge: Bridge, latest: dict[str, Tracks]) -> None:
+    recent = {name: m for name, m in latest.items() if time.monotonic_ns() - m.ready_ns < HEALTH_S * 1e9}
+    with suppress(FoveateError):  # While the supervisor does not answer, `online` lapses.
+        bridge.send_health(box_health(ask(Status(), timeout_s=_ASK_S), recent, time.time_ns()))
+        worker.did()
+
+
+def _obey(worker: Worker, bridge: Bridge) -> None:
+    try:
+        if command := bridge.next_command():
+            bridge.answer(Answer(True, ask(command, timeout_s=_ASK_S)))
+            worker.did()
+    except FoveateError as error:
+        bridge.answer(Answer.refusing(error))
