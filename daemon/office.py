@@ -17,7 +17,7 @@ from foveate.config import Config, last_heads, overrides
 from foveate.daemon import preflight, status, table
 from foveate.daemon.crew import Crew
 from foveate.daemon.desk import MAX_WAITING, Desk
-from foveate.errors import FoveateError, UsageError
+from foveate.errors import FoveateError
 from foveate.workers.channel import Asked
 
 _Finish = Callable[[], object]
@@ -32,11 +32,7 @@ class Office:
     def __init__(self, crew: Crew, desk: Desk, config: Config, load_config: Callable[[], Config]) -> None:
         self._crew, self._desk, self._load_config = crew, desk, load_config
         self._written = config
-        self._overrides = overrides.load()
-        try:
-            self.config = overrides.applied(config, self._overrides)
-        except UsageError as error:
-            raise UsageError(f"{overrides.path()}: {error} Mend the file, or delete it.") from None
+        self.config, self._overrides = overrides.laid_over(config)
         self._started_at = time.monotonic()
         self._thread = ThreadPoolExecutor(1, "settings")
         self._chores: deque[tuple[int | None, Future[_Finish]]] = deque()

@@ -1,6 +1,7 @@
 """The daemon's main loop. It only waits in one place, and leaves whatever may block to other threads."""
 
 import faulthandler
+import logging
 import math
 import os
 import signal
@@ -15,7 +16,7 @@ from foveate import places
 from foveate.bus.hub import Hub
 from foveate.bus.messages import Event
 from foveate.bus.sockets import Publisher
-from foveate.config import Config, last_heads
+from foveate.config import Config, last_heads, overrides
 from foveate.daemon import status, table
 from foveate.daemon.crew import Crew
 from foveate.daemon.desk import Desk
@@ -25,6 +26,9 @@ from foveate.daemon.preflight import preflight
 from foveate.daemon.rings import Rings
 from foveate.daemon.service import Notifier
 from foveate.errors import FoveateError
+from foveate.vision import detectors
+
+log = logging.getLogger(__name__)
 
 _TURN_S = 0.1  # The longest wait, which bounds how late a signal or a finished chore is seen.
 _HELD_UP_S = 0.2  # A turn this much later than planned means that the whole box stood still.
@@ -49,6 +53,7 @@ def run(
     """
     faulthandler.enable()  # The watchdog's SIGABRT then shows where we hung.
     config, access, notifier = load_config(), access or Access(), Notifier()
+    preflight(overrides.laid_over(config)[0])
     folder = places.runtime_dir()
     with ExitStack() as stack:
         hub = stack.enter_context(closing(Hub(folder, access.readers)))
@@ -57,7 +62,7 @@ def run(
         desk, memos = Desk(hub.listen_for_requests(access.operators)), Memos(folder)
         crew = Crew(publisher, rings, memos, desk)
         office = stack.enter_context(closing(Office(crew, desk, config, load_config)))
-        preflight(office.config)
+        log.info("%s", detectors.describe(office.config.detection.detector))
         last_heads.note(folder, office.config)
         loop = _Loop(crew, desk, office, notifier)
         with _signals(loop):

@@ -28,7 +28,7 @@ def describe_site(site: dict[str, Any]) -> str:
     boxes = site["boxes"]
     if not boxes:
         return f"No box has joined {site['broker']}. Each needs a table [mqtt] in its config."
-    rows = [("BOX", "CAMERA", "STATE", "RATE", "FACES", "TARGET")]
+    rows: list[tuple[str, ...]] = [("BOX", "CAMERA", "STATE", "RATE", "FACES", "TARGET")]
     notes = []
     for box in boxes:
         rows += [(box["box"], *_camera_row(camera, box["online"])) for camera in box["cameras"]]

@@ -24,8 +24,8 @@ class Mosquitto:
         self.ca_file, self.password_file = folder / "certificate", folder / "password"
         self.password_file.write_text(PASSWORD + "\n")
         certify = (
-            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out certificate "
-            "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key "
+            "-out certificate -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
         )
         for command in (certify.split(), ["mosquitto_passwd", "-c", "-b", "users", USER, PASSWORD]):
             subprocess.run(command, cwd=folder, check=True, capture_output=True)

@@ -41,6 +41,15 @@ def load() -> Overrides:
         ) from None
 
 
+def laid_over(config: Config) -> tuple[Config, Overrides]:
+    """The config with the stored overrides applied, and those overrides."""
+    stored = load()
+    try:
+        return applied(config, stored), stored
+    except UsageError as error:
+        raise UsageError(f"{path()}: {error} Mend the file, or delete it.") from None
+
+
 def save(overrides: Overrides) -> None:
     replace_file(path(), msgspec.json.format(msgspec.json.encode(_Stored(1, overrides))) + b"\n")
 

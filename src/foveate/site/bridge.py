@@ -122,9 +122,8 @@ class Bridge:
             self._client.subscribe(f"{self._root}/command", options=options)
 
     def _failed(self, *_: Any) -> None:
-        self.trouble = unreachable(
-            self._broker, sys.exception()
-        )  # paho calls this while it handles the error.
+        # paho calls this while it handles the error.
+        self.trouble = unreachable(self._broker, sys.exception())
 
     def _disconnected(self, *_: Any) -> None:
         self.trouble = self.trouble or (

@@ -53,7 +53,7 @@ def _retained(broker: Broker) -> dict[str, dict[str, bytes]]:
     def heard(_client: Any, _data: Any, message: "MQTTMessage") -> None:
         nonlocal quiet_at
         *_, box, leaf = message.topic.split("/")
-        kept[box][leaf] = message.payload
+        kept[box][leaf] = bytes(message.payload)
         if message.retain:
             quiet_at = time.monotonic() + _QUIET_S
 
