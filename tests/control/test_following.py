@@ -12,6 +12,7 @@ from support.calibration import UNLIKE
 from support.loop import Loop, person
 
 ENDLESS = replace(EVI_D30, pan=replace(EVI_D30.pan, min_deg=-180, max_deg=180))
+SLUGGISH = replace(EVI_D30, pan=replace(EVI_D30.pan, acceleration_dps2=110))
 MUTE = replace(EVI_D30, reports_position=False, can_goto=False)
 
 
@@ -60,9 +61,9 @@ def test_a_walker_stays_in_the_fovea():
     assert loop.fovea_share() >= 0.95 and loop.rms_deg() < 0.8 and loop.events() == []
 
 
-@pytest.mark.parametrize("name", ["walk", "dodge"])
-def test_close_pursuit_is_not_taken_for_a_runaway(name):
-    assert Loop(scenario(name, 1001), 0.07).until(20).events() == []
+@pytest.mark.parametrize(("name", "delay_s"), [("walk", 0.07), ("walk", 0.2), ("dodge", 0.07)])
+def test_close_pursuit_is_not_taken_for_a_runaway(name, delay_s):
+    assert Loop(scenario(name, 1001), delay_s).until(22).events() == []
 
 
 @pytest.mark.parametrize("delay_s", [0.04, 0.4, 0.8])
@@ -80,9 +81,11 @@ def test_a_step_before_the_delay_is_known_does_not_overshoot(delay_s):
     assert max(loop.pans()) < 1.1 * STEP_DEG and loop.fovea_share(6) == 1
 
 
-def test_a_head_unlike_its_data_sheet_is_followed_without_a_calibration():
+@pytest.mark.parametrize("delay_s", [0.2, 0.6])
+@pytest.mark.parametrize("profile", [UNLIKE, SLUGGISH], ids=["unlike", "sluggish"])
+def test_a_head_unlike_its_data_sheet_is_followed_without_a_calibration(profile, delay_s):
     route = pacing()
-    loop = Loop(route, profile=UNLIKE, known=None).until(route.seconds + 6)
+    loop = Loop(route, delay_s, profile=profile, known=None).until(route.seconds + 6)
     assert loop.worst_deg(0) < 12 and loop.events() == []
     assert loop.fovea_share(route.seconds + 2) == 1 and loop.motions(route.seconds + 4) == []
 
@@ -145,8 +148,9 @@ def test_the_head_does_not_grind_at_its_end_stop():
 
 def test_an_end_stop_short_of_the_data_sheets_is_not_ground_against():
     short = replace(EVI_D30, pan=replace(EVI_D30.pan, max_deg=96))
-    loop = Loop(person(85).stand(1).walk_to(110, 15), profile=short, known=None).until(8)
-    assert loop.motions()[-1] == Drive(0, 0) and loop.events() == []
+    loop = Loop(person(85).stand(1).walk_to(110, 15), profile=short, known=None).until(20)
+    tries = [motion for motion in loop.motions() if motion == Drive(0, 0)]
+    assert 1 <= len(tries) <= 4 and loop.motions()[-1] == Drive(0, 0) and loop.events() == []
 
 
 def test_pan_wraps_the_short_way_round():

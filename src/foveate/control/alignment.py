@@ -8,7 +8,7 @@ the head, so the closed loop does not bias the fit.
 
 from math import ceil
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from foveate.control.head import Head
 
@@ -18,6 +18,8 @@ GUESSED_DELAY_S = 0.15
 REACH_S = 1.0
 """How far beyond the first guess the delay is sought."""
 
+HINDSIGHT_S = 0.15
+"""A sight is learnt from only this much later, when readings have shown where the head really went."""
 MEMORY_TICKS = 600
 """Ticks with the head in motion, over which evidence fades."""
 GAP_S = 0.3
@@ -35,7 +37,7 @@ PLAUSIBLE = 12.0
 REVERSED = 40.0
 """The χ² by which the opposite sign must fit better."""
 SCALE_RANGE = (0.3, 3.0)
-DILUTION = 0.88
+DILUTION = 0.94
 """The head's path is known only roughly, which can shrink the fitted scale to this share of the truth."""
 STILL = 0.005
 """In views."""
@@ -83,11 +85,13 @@ class Fit(Struct):
         explained = max(c * c / (p + 1e-9) for c, p in zip(self.cross, self.power, strict=True))
         return max(self.total - explained, 0.0) / max(self.count - 1, 1.0) + (NOISE_FLOOR * view_deg) ** 2
 
-    def misfits(self, noise: float, expected: float, doubt: float) -> list[float]:
-        """χ² for each lag, but for a constant, if the scale is within about `doubt` of `expected`."""
+    def misfits(self, noise: float, sign: float, doubt: float) -> list[float]:
+        """χ² for each lag, but for a constant, for a scale of that sign within about `doubt` of 1."""
         prior = noise / doubt**2
-        pull = prior * expected
-        return [-((c + pull) ** 2) / (p + prior) / noise for c, p in zip(self.cross, self.power, strict=True)]
+        return [
+            -(max(sign * cross + prior, 0.0) ** 2) / (power + prior) / noise
+            for cross, power in zip(self.cross, self.power, strict=True)
+        ]
 
 
 class Alignment(Struct):
@@ -102,7 +106,8 @@ class Alignment(Struct):
     reversed_axis: int | None = None
     tick: int = 0
     last: tuple[float, float, float] | None = None
-    """The time and offsets of the last sight."""
+    """The time and offsets of the last sight that was learnt from."""
+    waiting: list[tuple[float, float, float]] = field(default_factory=list)
 
     @classmethod
     def start(cls, measured_delay_s: float | None) -> "Alignment":
@@ -130,12 +135,18 @@ class Alignment(Struct):
 
     def interrupt(self) -> None:
         """The next sight does not continue the last."""
-        self.last = None
+        self.last, self.waiting = None, []
 
-    def observe(
-        self, head: Head, arrived_s: float, offsets_deg: tuple[float, float], view_deg: float
-    ) -> None:
+    def observe(self, arrived_s: float, offsets_deg: tuple[float, float]) -> None:
         """Take in how far off the optical axis a frame showed the target."""
+        self.waiting.append((arrived_s, *offsets_deg))
+
+    def learn(self, head: Head, now_s: float) -> None:
+        while self.waiting and self.waiting[0][0] <= now_s - HINDSIGHT_S:
+            self._learn_from(head, *self.waiting.pop(0))
+
+    def _learn_from(self, head: Head, arrived_s: float, pan_deg: float, tilt_deg: float) -> None:
+        offsets_deg, view_deg = (pan_deg, tilt_deg), head.view_deg(arrived_s)
         tick = int(arrived_s / TICK_S)
         last, self.last = self.last, (arrived_s, *offsets_deg)
         if last is None or arrived_s - last[0] > GAP_S:
@@ -173,12 +184,14 @@ class Alignment(Struct):
             min(((lag * TICK_S - self.first_delay_s) / delay_doubt_s) ** 2, 25.0)
             for lag in range(len(forward[0]))
         ]
+        leads = []
         for axis, fit in enumerate(self.fits):
             backward = fit.misfits(noises[axis], -1.0, scale_doubt)
             other = [sum(pair) for pair in zip(forward[1 - axis], priors, strict=True)]
             as_is, opposite = (
                 min(map(sum, zip(own, other, strict=True))) for own in (forward[axis], backward)
             )
+            leads.append(opposite - as_is)
             if opposite < as_is - REVERSED:
                 self.reversed_axis = axis
         misfits = [pan + tilt for pan, tilt in zip(*forward, strict=True)]
@@ -186,7 +199,11 @@ class Alignment(Struct):
         best = scores.index(min(scores))
         if self.plausible_s:
             lags = [lag for lag, score in enumerate(scores) if score < scores[best] + PLAUSIBLE]
-            self.plausible_s = (lags[0] * TICK_S, lags[-1] * TICK_S) if lags[-1] - lags[0] > 2 else None
+            known = lags[-1] - lags[0] <= 2 and max(leads) > REVERSED and min(leads) > -PLAUSIBLE
+            if known:
+                self.plausible_s = None
+            elif max(leads) > PLAUSIBLE:  # Lags that were found with the wrong sign mean nothing.
+                self.plausible_s = (lags[0] * TICK_S, lags[-1] * TICK_S)
         if self.plausible_s:
             return
         self.delay_s = self._between_lags(misfits, best)

@@ -223,10 +223,12 @@ class Controller:
 
     def _heed(self, axis: int, finding: Finding, now_s: float, head: Head, out: Outcome) -> None:
         state, settings = self._state, self.settings
+        if axis != ZOOM:
+            state.follower.alignment.interrupt()
         if finding == "stalled":
             low, high = head.limits(axis, ControlSettings())
-            position = head.motors[axis].position(now_s)
-            if axis != ZOOM and low + END_STOP_DEG < position < high - END_STOP_DEG:
+            position = head.obedience[axis].moved_to
+            if axis != ZOOM and not state.faulty and low + END_STOP_DEG < position < high - END_STOP_DEG:
                 stuck = f"{AXIS_NAMES[axis]} stays at {position:.1f}° although it is driven"
                 self._fault(f"{stuck}: the head is blocked, or ignores commands", now_s, out)
         elif axis != ZOOM or settings.face_size or settings.fixed_zoom or state.manual.held:

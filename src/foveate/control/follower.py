@@ -1,5 +1,6 @@
 """Following by itself: steer while the target is seen; on a loss coast, stop, widen, and go home."""
 
+from math import hypot
 from typing import Literal
 
 from msgspec import Struct, field
@@ -20,6 +21,10 @@ STALE_S = 0.45
 """With no frame newer than this, the head is stopped."""
 BLINK_S = 0.12
 """A target that is unseen for less than this has only missed a frame or two."""
+TIMING_MEMORY = 0.05
+UNCALIBRATED_DOUBT = 0.05
+"""The share of a learnt delay that is added to the doubt about when a frame was exposed. It also covers the
+data sheet's errors, which a forecast magnifies the more, the further it must reach."""
 
 Phase = Literal["idle", "follow", "coast", "wait", "widen", "home", "blind", "runaway"]
 
@@ -39,6 +44,9 @@ class Follower(Struct):
     """The one last seen."""
     frame_s: float = 0.0
     """When the newest frame arrived."""
+    period_s: float = 0.0
+    jitter_s: float = 0.0
+    """The mean time between frames, and how much it varies."""
     shape: float = 0.75
     """The picture's height over its width."""
     steering: Steering = field(default_factory=Steering)
@@ -53,7 +61,9 @@ class Follower(Struct):
         arrived_s = sight.arrived_ns / 1e9
         if arrived_s <= self.frame_s:
             return
+        self._time_frame(arrived_s - self.frame_s)
         self.frame_s, self.shape = arrived_s, sight.height / sight.width / sight.pixel_aspect
+        self.alignment.learn(head, arrived_s)
         if (
             sight.target is None
             or sight.box is None
@@ -74,8 +84,16 @@ class Follower(Struct):
         # Only the head's commanded moves are timed well enough to learn from.
         if steering and not (self.runaway.caught or self.runaway.suspect(glimpse)):
             offsets_deg = glimpse.offsets_deg(head, alignment.delay_s, (1.0, 1.0))
-            alignment.observe(head, arrived_s, offsets_deg, head.view_deg(arrived_s))
-        self.target.see(glimpse, head, alignment)
+            alignment.observe(arrived_s, offsets_deg)
+        doubt_s = hypot(self.jitter_s, 0.0 if head.calibrated else UNCALIBRATED_DOUBT * alignment.delay_s)
+        self.target.see(glimpse, head, alignment, doubt_s)
+
+    def _time_frame(self, gap_s: float) -> None:
+        if gap_s < STALE_S:
+            self.jitter_s += (
+                TIMING_MEMORY * (abs(gap_s - self.period_s) - self.jitter_s) if self.period_s else 0
+            )
+            self.period_s += (TIMING_MEMORY if self.period_s else 1.0) * (gap_s - self.period_s)
 
     def let_go(self) -> None:
         """Someone else has the camera. What they leave is not a loss to search after."""

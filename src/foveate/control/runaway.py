@@ -8,6 +8,10 @@ from foveate.control.target import Glimpse
 
 FROZEN, FROZEN_TRAVEL = 0.0005, 0.2
 """A target that moves less than this in the picture while the head turns by that is frozen. In views."""
+STEADY_TRAVEL = 1.2
+"""At one steady speed it takes this much, as a person may happen to walk at just that speed."""
+EDGE_S = 0.1
+"""A change of speed this near either end of the time may not have shown yet."""
 SUSPECT_S = 1.5
 STUCK, STUCK_SPEED_CHANGE = 0.005, 0.7
 """No person can keep as still as this in the picture while the head's speed changes by that, per second."""
@@ -48,11 +52,11 @@ class Runaway(Struct):
         view_deg = head.view_deg(exposed_s)
         for motor in head.motors[:2]:
             since_s = max(frozen.arrived_s - delay_s, exposed_s - 10)
-            if (
-                frozen is not glimpse
-                and abs(motor.position(exposed_s) - motor.position(since_s)) > FROZEN_TRAVEL * view_deg
-            ):
-                self.caught, self.futile = glimpse, False
+            if since_s + 2 * EDGE_S < exposed_s:
+                slowest, fastest = motor.velocity_range(since_s + EDGE_S, exposed_s - EDGE_S)
+                travel = FROZEN_TRAVEL if fastest - slowest > motor.speeds[0] else STEADY_TRAVEL
+                if abs(motor.position(exposed_s) - motor.position(since_s)) > travel * view_deg:
+                    self.caught, self.futile = glimpse, False
             if stuck.arrived_s < exposed_s:
                 slowest, fastest = motor.velocity_range(stuck.arrived_s, exposed_s)
                 enough = max(STUCK_SPEED_CHANGE * view_deg, 5 * motor.speeds[0])

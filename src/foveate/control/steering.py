@@ -29,12 +29,14 @@ CLOSING = 0.35
 """The share that is counted on to stop at the target, whose forecast may change meanwhile."""
 SMOOTH_DPS2 = 400.0
 """A head that could start and stop harder than this is eased in and out."""
+UNCALIBRATED_GAIN_PER_S, UNCALIBRATED_DPS2 = 7.0, 95.0
+"""No data sheet gives a head's acceleration. Until it is measured, the head is taken to be sluggish."""
 CODE_HYSTERESIS = 0.2
 """The share of the gap by which another speed code must be better."""
 
 CALM_S = 3.0
 """Once the target stands, the dead zone grows to its full size over this time."""
-DEAD_ZONE = (0.005, 0.055)
+DEAD_ZONE = (0.003, 0.055)
 """In views, while the target goes and when it has stood for long."""
 GOING = (0.07, 0.12)
 """Views per second above which a target counts as going: at first, and when it has stood for long."""
@@ -183,11 +185,14 @@ class Steering(Struct):
 def _velocity(motor: Motor, head: Head, error: float, target_dps: float, code: int) -> float:
     """Near the target, speed is proportional to the error. Far from it, it is what braking allows."""
     command_s = FRAME_S + head.queue_s
-    gain = min(GAIN_PER_S, GAIN_PER_COMMAND / command_s)
-    closing = min(gain * abs(error), sqrt(2 * CLOSING * min(motor.acceleration, SMOOTH_DPS2) * abs(error)))
+    gain, most_dps2 = (
+        (GAIN_PER_S, SMOOTH_DPS2) if head.calibrated else (UNCALIBRATED_GAIN_PER_S, UNCALIBRATED_DPS2)
+    )
+    gain = min(gain, GAIN_PER_COMMAND / command_s)
+    closing = min(gain * abs(error), sqrt(2 * CLOSING * min(motor.acceleration, most_dps2) * abs(error)))
     present = motor.velocity_of(code)
     change = target_dps + copysign(closing, error) - present
-    ease = max(SMOOTH_DPS2 * 2 * command_s, _widest_gap(motor))
+    ease = max(most_dps2 * (2 if head.calibrated else 1) * command_s, _widest_gap(motor))
     wanted = present + min(max(change, -ease), ease)
     nearest = motor.velocity_of(motor.code_for(wanted))
     return (

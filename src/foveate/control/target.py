@@ -1,6 +1,6 @@
 """The followed target in room angles: each sight is paired with the head's pose at its exposure."""
 
-from math import degrees
+from math import degrees, inf
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -27,6 +27,8 @@ NOISE_FACTOR = 1.2
 """A tracker's errors linger, so they are larger than the jitter from frame to frame shows."""
 FIRST_JITTER = 0.03
 JITTER_MEMORY = 0.02
+SWEEP_S = 0.05
+"""The head's speeds this long before and after an exposure count towards the doubt about it."""
 
 JUMP = 0.8
 """In sizes. A target this far from where it should be has not moved there: the estimate starts afresh."""
@@ -80,7 +82,8 @@ class Target(Struct):
         """The expected angle and its rate."""
         return self.estimators[axis].predict(t_s - self.exposed_s)
 
-    def see(self, glimpse: Glimpse, head: Head, alignment: Alignment) -> None:
+    def see(self, glimpse: Glimpse, head: Head, alignment: Alignment, doubt_s: float) -> None:
+        """`doubt_s` is how far off the time of exposure may be."""
         self.glimpses = [
             *(kept for kept in self.glimpses if kept.arrived_s > glimpse.arrived_s - KEPT_S),
             glimpse,
@@ -95,15 +98,15 @@ class Target(Struct):
             habits, self.estimators = self.estimators, []
             self.paired = (alignment.delay_s, *alignment.scales)
             for kept in self.glimpses[:-1]:
-                self._pair(kept, head, alignment.delay_s)
+                self._pair(kept, head, alignment.delay_s, doubt_s)
             self.estimators = [
                 replace(new, pace=old.pace, effort=old.effort)
                 for new, old in zip(self.estimators, habits, strict=False)
             ]
         pose_delay_s = alignment.plausible_s[1] if alignment.plausible_s else self.paired[0]
-        self._measure_jitter(self._pair(glimpse, head, pose_delay_s))
+        self._measure_jitter(self._pair(glimpse, head, pose_delay_s, doubt_s))
 
-    def _pair(self, glimpse: Glimpse, head: Head, delay_s: float) -> tuple[float, float]:
+    def _pair(self, glimpse: Glimpse, head: Head, delay_s: float, doubt_s: float) -> tuple[float, float]:
         scales, exposed_s = self.paired[1:], glimpse.arrived_s - delay_s
         view_deg = head.view_deg(exposed_s) / scales[0]
         size_deg = degrees(glimpse.height * half_width(view_deg))
@@ -117,12 +120,14 @@ class Target(Struct):
         for axis, offset_deg in enumerate(glimpse.offsets_deg(head, delay_s, scales)):
             angle_deg = head.motors[axis].position(exposed_s) + offset_deg
             seen.append(angle_deg)
-            if not self.estimators or abs(angle_deg - self.estimators[axis].predict(dt)[0]) > size * (
-                JUMP + JUMP_PER_S * dt
-            ):
-                estimators.append(Estimator.start(angle_deg, size, noise))
+            expected_deg, target_dps = self.estimators[axis].predict(dt) if self.estimators else (inf, 0.0)
+            # While the picture sweeps past the target, a wrong time is a wrong place.
+            slowest, fastest = head.motors[axis].velocity_range(exposed_s - SWEEP_S, exposed_s + SWEEP_S)
+            blur_deg = doubt_s * max(fastest - target_dps, target_dps - slowest)
+            if abs(angle_deg - expected_deg) > size * (JUMP + JUMP_PER_S * dt) + 3 * blur_deg:
+                estimators.append(Estimator.start(angle_deg, size, noise + blur_deg**2))
             else:
-                estimators.append(self.estimators[axis].updated(dt, angle_deg, size, noise))
+                estimators.append(self.estimators[axis].updated(dt, angle_deg, size, noise + blur_deg**2))
         self.estimators = estimators
         return seen[0], seen[1]
 
