@@ -54,5 +54,9 @@ class VideoSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     @property
     def v4l2_format(self) -> str | None:
         """`format` as FFmpeg names it."""
-        name = self.format and self.format.strip().lower()
-        return name and _FOURCCS.get(name, name)
+        return self.format and ffmpeg_format(self.format)
+
+
+def ffmpeg_format(name: str) -> str:
+    name = name.strip().lower()
+    return _FOURCCS.get(name, name)

@@ -41,7 +41,8 @@ class LiveStream:
         self._outages = Outages(str(source), self.news)
         self._receiver = Receiver(source, settings)
         self.filenos: tuple[int, ...] = (self._receiver.fileno(),)
-        self._decoding: Decoding | None = None
+        self.decoding: Decoding | None = None
+        """That of the latest connection to have sent anything."""
         self._number = self._shown_ns = 0
 
     def idle_s(self) -> float:
@@ -66,13 +67,13 @@ class LiveStream:
         self._receiver.close()
 
     def _stall_ns(self) -> float:
-        return max(_STALL_NS, _STALL_PERIODS * self._decoding.period_ns if self._decoding else 0)
+        return max(_STALL_NS, _STALL_PERIODS * self.decoding.period_ns if self.decoding else 0)
 
     def _decode(self, arrived: Arrived) -> Captured | None:
         connection, _, arrival_ns = arrived
-        if self._decoding is None or self._decoding.connection is not connection:
-            self._decoding = Decoding(arrived, self._settings)
-        decoding, backlog = self._decoding, self._receiver.backlog
+        if self.decoding is None or self.decoding.connection is not connection:
+            self.decoding = Decoding(arrived, self._settings)
+        decoding, backlog = self.decoding, self._receiver.backlog
         pictures = decoding.decode(arrived)
         now_ns = time.monotonic_ns()
         if len(backlog) * decoding.wall_ns > _HOPELESS_NS:

@@ -1,0 +1,80 @@
+"""`foveate init`: write a first config."""
+
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def init(
+    config: Annotated[Path, typer.Argument(help="The file to write.")] = Path("foveate.toml"),
+    source: Annotated[
+        str | None, typer.Option(help="Use this and no other: /dev/video0, rtsp://host/path or a video file.")
+    ] = None,
+    ptz: Annotated[
+        str | None,
+        typer.Option(
+            help="The head. A bare serial port, such as /dev/ttyS0, is searched for protocol, baud rate and"
+            " address. onvif://host needs no --source."
+        ),
+    ] = None,
+    username: Annotated[
+        str | None,
+        typer.Option(help="A network camera's user. The password is asked for, or read from standard input."),
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Write a short, commented config for the cameras and heads that are plugged in.
+
+    It asks V4L2 devices and USB serial adapters what they are, and moves nothing. It never searches the
+    network: name a network camera with --source or --ptz.
+    """
+    from foveate.tools.setup import config_file
+    from foveate.tools.setup.draft import config_text, printable
+    from foveate.tools.setup.survey import Survey
+    from foveate.video.source import parse_source
+
+    notes: list[str] = []
+
+    def say(text: str) -> None:
+        notes.append(printable(text))
+        if not as_json:
+            typer.echo(notes[-1])
+
+    config = Path(os.path.expanduser(config))  # noqa: PTH111 (Path's own raises for an unknown user)
+    config_file.check_free(config, overwrite)
+    survey = Survey(say)
+    drafts = survey.cameras(source, ptz, (username, _password(username)) if username else None)
+    config_file.write(config, config_text(drafts), overwrite)
+    cameras = [
+        {"name": draft.name, "source": str(parse_source(draft.source)), "ptz": str(draft.head or "none")}
+        for draft in drafts
+    ]
+    if as_json:
+        typer.echo(json.dumps({"path": str(config.absolute()), "cameras": cameras, "notes": notes}, indent=2))
+        return
+    name = printable(shlex.quote(str(config)))
+    typer.echo("\n" * bool(notes) + f"Wrote {name}:")
+    for camera in cameras:
+        typer.echo("  {name}: {source}, head {ptz}".format_map(camera))
+    if survey.complete:
+        typer.echo(f"Next: foveate doctor {name}")
+    else:
+        typer.echo(
+            f"Next: set `source` in it, and run `foveate doctor {name}`.\n"
+            "A network camera's is rtsp://host/path. `foveate demo` needs no camera."
+        )
+
+
+def _password(username: str) -> str:
+    if sys.stdin.isatty():
+        return str(typer.prompt(f"Password of {username}", "", hide_input=True, show_default=False, err=True))
+    return os.fsdecode(sys.stdin.buffer.readline()).removeprefix("\ufeff").rstrip("\r\n")

@@ -1,0 +1,28 @@
+"""Whether a camera has a calibration that the daemon will use."""
+
+from datetime import date
+
+from foveate.control import calibration
+from foveate.errors import FoveateError
+from foveate.ptz.profile import HeadProfile
+from foveate.tools.setup.checks.finding import Finding
+
+
+def check_calibration(camera: str, profile: HeadProfile | None, command: str) -> Finding:
+    """`command` is the one that would calibrate this camera."""
+    path = calibration.path_of(camera)
+    try:
+        found = calibration.load(camera)
+    except FoveateError as error:
+        return Finding("calibration", "failed", str(error))
+    except OSError as error:
+        return Finding("calibration", "skipped", f"cannot look for {path}: {error.strerror}.")
+    if found is None:
+        return Finding(
+            "calibration", "warning", f"none yet, so delays and speeds are guessed. Run `{command}`."
+        )
+    if profile and not found.fits(profile):
+        mismatch = f"{path} is for {found.profile.name}, not this {profile.name}, and will be ignored"
+        return Finding("calibration", "warning", f"{mismatch}. Run `{command}`.")
+    made = date.fromtimestamp(path.stat().st_mtime)
+    return Finding("calibration", "ok", f"of {made}, with video {found.video_delay_s * 1000:.0f} ms late.")

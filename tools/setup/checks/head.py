@@ -1,0 +1,111 @@
+"""Whether the head answers, and if not, whether it would at another baud rate or address."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from foveate.bus.client import subscribe
+from foveate.errors import FoveateError
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.drivers import check_reachable
+from foveate.ptz.probe import Found, probe
+from foveate.ptz.profile import HeadProfile
+from foveate.tools.setup import devices
+from foveate.tools.setup.checks.finding import Finding, State
+from foveate.tools.setup.daemons import Daemons, Held, same_head
+
+Scan = Callable[[str], list[PtzAddress]]
+
+_POSE_S = 2.0
+
+
+def check_head(
+    head: PtzAddress | None, daemons: Daemons, scan: Scan
+) -> tuple[list[Finding], HeadProfile | None]:
+    """The profile is that of the head that answered."""
+    if head is None:
+        return [_said("ok", "none, so faces are tracked and nothing is steered.")], None
+    if head.scheme == "digital":
+        return [_said("ok", "digital: a moving crop of the picture.")], None
+    if held := daemons.steering(head):
+        return [_as_the_daemon_has_it(head, held)], None
+    if daemons.unknown:
+        return [_said("skipped", f"{head} was left alone: a daemon may be steering it.")], None
+    try:
+        check_reachable(head)
+    except FoveateError as error:
+        ports = [port.path for port in devices.serial_devices()] if head.baud else []
+        hint = f" This box has {', '.join(ports[:8])}." if ports and "does not exist" in str(error) else ""
+        return [_said("failed", f"{error}.{hint}")], None
+    try:
+        found = probe(head)
+    except FoveateError as error:
+        return [_said("failed", _elsewhere(head, scan) or f"{error}.{_searched_in_vain(head)}")], None
+    if not found.answers and head.replies and (mend := _elsewhere(head, scan)):
+        return [_said("failed", mend)], None
+    return [_described(found), *(_said("warning", f"{note}.") for note in found.notes)], found.profile
+
+
+def _said(state: State, message: str) -> Finding:
+    return Finding("head", state, message)
+
+
+def _described(found: Found) -> Finding:
+    head, profile, reading = found.address, found.profile, found.reading
+    if not found.answers:
+        return _said(
+            "warning",
+            f"{head} opens, but nothing answers, as on a line that is wired one way. To see whether the head"
+            " hears, start the daemon and turn it with `foveate ptz`.",
+        )
+    if reading is None:
+        return _said(
+            "warning", f"{head}: {profile.name}, which does not tell its position, so zones cannot work."
+        )
+    zoom = profile.magnification_at(reading.zoom_position)
+    where = f"pan {reading.pan_deg:.1f}°, tilt {reading.tilt_deg:.1f}°, zoom {zoom:.1f}×"
+    return _said("ok", f"{head}: {profile.name}, at {where}.")
+
+
+def _elsewhere(head: PtzAddress, scan: Scan) -> str | None:
+    """The mend, if the serial port has something else to say."""
+    if not head.baud:
+        return None
+    try:
+        heads = scan(head.device)
+    except FoveateError as error:
+        holder = devices.holder(head.device)
+        return f"{error}." + (f" {holder} has it open." if holder else "")
+    if not heads or any(same_head(head, other) for other in heads):
+        return None
+    # The rest of what the user has set, such as the profile, still holds.
+    choices = [
+        replace(head, baud=other.baud, address=other.address) if other.scheme == head.scheme else other
+        for other in sorted(heads, key=lambda other: other.address != head.address)
+    ]
+    settings = " or ".join(f'ptz = "{choice}"' for choice in choices)
+    return f"nothing answers at {head}, but the port has a head with other settings. Set {settings}"
+
+
+def _searched_in_vain(head: PtzAddress) -> str:
+    if not head.baud:
+        return ""
+    return (
+        " Other baud rates and addresses were tried too. A VISCA cable goes into the head's IN socket;"
+        " for a line that is wired one way, add the option replies=no."
+    )
+
+
+def _as_the_daemon_has_it(head: PtzAddress, held: Held) -> Finding:
+    stop = "Stop the daemon and run this again to have it probed."
+    if not (held.head and same_head(held.head, head)):
+        return _said("skipped", f"{head} was left alone: the running daemon steers {held.head}. {stop}")
+    row, pose = held.workers.get("control", {}), None
+    with suppress(TimeoutError):
+        pose = next(subscribe("pose", camera=held.name, timeout_s=_POSE_S, runtime_dir=held.runtime_dir))
+    if fault := row.get("fault"):
+        return _said("warning" if pose else "failed", f"{head}: the running daemon says: {fault}. {stop}")
+    if pose is None:
+        return _said("skipped", f"{head} belongs to the running daemon, which shows no pose. {stop}")
+    return _said("ok", f"{head}: the running daemon steers it.")

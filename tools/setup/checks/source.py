@@ -1,0 +1,130 @@
+"""Whether pictures come, and whether they will do for following."""
+
+import select
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from foveate.config import Camera
+from foveate.errors import FoveateError
+from foveate.tools.setup import devices, v4l2
+from foveate.tools.setup.checks.finding import Finding
+from foveate.tools.setup.daemons import Daemons, Held
+from foveate.video.convert import to_grey
+from foveate.video.feed import Captured
+from foveate.video.files import VideoFile
+from foveate.video.frame import Frame
+from foveate.video.live.stream import LiveStream
+from foveate.video.source import Source
+
+WATCH_S = 1.0
+# Longer than the stream's own deadlines, whose messages say more.
+_FIRST_FRAME_S = 25.0
+# Below this a walking person crosses too much of the picture between two frames.
+_LEAST_FPS = 10
+# Tracking and detection need the rest.
+_MOST_CORE_SHARE = 0.7
+# The spread of brightness, out of 255, that noise alone gives a shrunken picture of nothing.
+_BLANK_SPREAD = 1.5
+
+
+class Looked(NamedTuple):
+    findings: list[Finding]
+    frame: Frame | None = None
+    held: bool = False
+    """Whether a running daemon has its frames already."""
+
+
+def check_source(camera: Camera, daemons: Daemons) -> Looked:
+    source = camera.source_address
+    held = None if source.is_file else daemons.capturing(source)
+    if held and (source.kind == "device" or held.workers.get("capture", {}).get("state") == "running"):
+        return Looked([_as_the_daemon_has_it(source, held)], held=True)
+    if daemons.unknown and not source.is_file:
+        return Looked([Finding("source", "skipped", f"{source} was left alone: a daemon may be using it.")])
+    try:
+        return _file(source, camera) if source.is_file else _live(source, camera)
+    except FoveateError as error:
+        hint = _device_hint(source) if source.kind == "device" else ""
+        return Looked([Finding("source", "failed", f"{str(error).rstrip('.')}.{hint}")])
+
+
+def _as_the_daemon_has_it(source: Source, held: Held) -> Finding:
+    row = held.workers.get("capture", {})
+    if row.get("state") == "running":
+        rate = f", at {row['rate_hz']:.0f} frames a second" if row["rate_hz"] else ""
+        return Finding("source", "ok", f"{source}: the running daemon has its pictures{rate}.")
+    if row.get("fault"):
+        return Finding("source", "failed", f"the running daemon says: {row['fault']}.")
+    return Finding("source", "skipped", f"the running daemon is about to open {source}. Try again shortly.")
+
+
+def _file(source: Source, camera: Camera) -> Looked:
+    with VideoFile(source.location, camera.video, threads=1) as video:
+        frame, _ = next(iter(video))
+    facts = f"{source}: a file of {frame.width}×{frame.height} at {video.fps:.3g} frames a second."
+    return Looked([Finding("source", "ok", facts)], frame)
+
+
+def _live(source: Source, camera: Camera) -> Looked:
+    with closing(LiveStream(source, camera.video)) as stream:
+        first = _next(stream, source)
+        began_s, began_cpu_s = time.monotonic(), time.process_time()
+        last = _next(stream, source)
+        while last.t_ns - first.t_ns < WATCH_S * 1e9:
+            last = _next(stream, source)
+        core_share = (time.process_time() - began_cpu_s) / (time.monotonic() - began_s)
+    assert stream.decoding
+    decoder, frame = stream.decoding.connection.decoder, last.frame
+    fps = (last.number - first.number) / (last.t_ns - first.t_ns) * 1e9
+    codec = {"rawvideo": "uncompressed", "h264": "H.264", "hevc": "H.265"}.get(
+        decoder.name, decoder.name.upper()
+    )
+    facts = f"{source}: {frame.width}×{frame.height} {codec}, {fps:.0f} frames a second."
+    worries = _worries(frame, fps, core_share, bool(decoder.has_b_frames), stream.drops["damaged"])
+    return Looked(
+        [Finding("source", "ok", facts), *(Finding("source", "warning", w) for w in worries)], frame
+    )
+
+
+def _next(stream: LiveStream, source: Source) -> Captured:
+    """It gives up at the first fault, since cameras lock an account after a run of failed logins."""
+    deadline_s = time.monotonic() + _FIRST_FRAME_S
+    while time.monotonic() < deadline_s:
+        select.select(stream.filenos, [], [], stream.idle_s())
+        if captured := stream.read():
+            return captured
+        if stream.state == "connecting" and (
+            faults := [why for event, why in stream.news if event == "fault"]
+        ):
+            raise FoveateError(faults[-1])
+    raise FoveateError(
+        f"no picture from {source} in {_FIRST_FRAME_S:.0f} s: check the camera and the network"
+    )
+
+
+def _worries(frame: Frame, fps: float, core_share: float, reordered: bool, damaged: int) -> Iterator[str]:
+    if fps < _LEAST_FPS:
+        yield "so few frames make following sluggish. Set the camera, or `video.fps`, to 25 or more."
+    if core_share > _MOST_CORE_SHARE:
+        yield f"decoding takes {core_share:.0%} of a core. Use the camera's substream, or a lower size."
+    if reordered:
+        yield "the stream has B-frames, which delay every picture. Turn them off in the camera's settings."
+    if damaged:
+        yield f"{damaged} frames were damaged. Check the network or the cable, or lower the bit rate."
+    if to_grey(frame, 64).std() < _BLANK_SPREAD:
+        yield "the picture is blank. Check the lens cap and the light, and a grabber's `video.input`."
+
+
+def _device_hint(source: Source) -> str:
+    if holder := devices.holder(source.location):
+        return f" {holder} has it open."
+    try:
+        device = v4l2.inspect(source.location)
+    except FoveateError:
+        device = None
+    if device and (mode := device.best_mode()):
+        return f' It offers format = "{mode.format}" at {mode.width}×{mode.height} and {mode.fps:g} fps.'
+    others = [] if device else devices.video_paths()
+    return f" This box has {', '.join(others)}." if others else ""

@@ -1,0 +1,77 @@
+"""Which cameras the running daemons hold, so that set-up can leave them alone."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from foveate import places
+from foveate.bus.client import NoDaemonError, ask
+from foveate.bus.requests import Status
+from foveate.errors import FoveateError
+from foveate.ptz.address import PtzAddress, parse_ptz
+from foveate.video.source import Source
+
+
+class Held(NamedTuple):
+    """One camera of a running daemon."""
+
+    runtime_dir: Path
+    name: str
+    source: str
+    head: PtzAddress | None
+    workers: dict[str, dict[str, Any]]
+    """Their rows of the status, by kind."""
+
+
+class Daemons:
+    """The user's own daemon and the service, or the one that FOVEATE_RUNTIME_DIR names."""
+
+    def __init__(self) -> None:
+        self.statuses: list[dict[str, Any]] = []
+        self.unknown: str | None = None
+        """Why a daemon that runs would not say what it holds. It may then hold anything."""
+        self._held: list[Held] = []
+        service = [] if os.environ.get("FOVEATE_RUNTIME_DIR") else [places.SERVICE_RUNTIME_DIR]
+        for folder in dict.fromkeys([places.runtime_dir(), *service]):
+            try:
+                status = ask(Status(), runtime_dir=folder)
+            except NoDaemonError:
+                continue
+            except FoveateError as error:
+                self.unknown = str(error)
+                continue
+            self.statuses.append(status)
+            for camera in status["cameras"]:
+                name, head = camera["name"], parse_ptz(camera["ptz"])
+                self._held.append(Held(folder, name, camera["source"], head, _workers(status, name)))
+
+    def capturing(self, source: Source) -> Held | None:
+        same = os.path.realpath if source.kind == "device" else str
+        return next((held for held in self._held if same(held.source) == same(str(source))), None)
+
+    def steering(self, head: PtzAddress) -> Held | None:
+        """The camera with this very head, or else one whose link a probe of it would get in the way of."""
+        near = [held for held in self._held if held.head and _interfere(held.head, head)]
+        return next((held for held in near if held.head and same_head(held.head, head)), None) or next(
+            iter(near), None
+        )
+
+
+def same_head(first: PtzAddress, second: PtzAddress) -> bool:
+    def identity(head: PtzAddress) -> tuple[object, ...]:
+        device = head.device and os.path.realpath(head.device)
+        return head.scheme, device, head.host, head.port, head.baud, head.address
+
+    return identity(first) == identity(second)
+
+
+def _interfere(first: PtzAddress, second: PtzAddress) -> bool:
+    """One camera may answer to several protocols, and cameras over UDP all reply to one port of this box."""
+    return bool(first.host and first.host == second.host) or (
+        first.scheme not in ("onvif", "digital") and first.link_key("") == second.link_key("")
+    )
+
+
+def _workers(status: dict[str, Any], camera: str) -> dict[str, dict[str, Any]]:
+    named = ((row["name"].partition("/"), row) for row in status["workers"])
+    return {kind: row for (kind, _, served), row in named if camera in served.split("+")}

@@ -1,0 +1,112 @@
+"""All the checks of a config, in the order in which a newcomer would mend them."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from foveate.config import Camera, Config, load, overrides, single_camera
+from foveate.errors import UsageError
+from foveate.ptz.probe import scan
+from foveate.tools.calibration.preflight import SERVICE_CONFIG, SERVICE_STATE_DIR
+from foveate.tools.setup import config_file
+from foveate.tools.setup.checks import box, permissions
+from foveate.tools.setup.checks.calibration import check_calibration
+from foveate.tools.setup.checks.finding import Finding
+from foveate.tools.setup.checks.head import check_head
+from foveate.tools.setup.checks.source import check_source
+from foveate.tools.setup.daemons import Daemons
+
+
+class Doctor:
+    def __init__(self, path: Path | None, source: str | None, ptz: str | None) -> None:
+        """With nothing named, it takes the config in the working folder, or else the service's."""
+        if source is None and ptz is not None:
+            raise UsageError("--ptz goes with --source.")
+        if source is not None and path is not None:
+            raise UsageError("give either a config file, or --source with --ptz if there is a head.")
+        if source is None and path is None:
+            path = next(filter(os.path.lexists, (config_file.DEFAULT, SERVICE_CONFIG)), None)
+        self._path = path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own may raise)
+        self._source, self._ptz = source, ptz
+        self._as_service = bool(
+            self._path and os.path.realpath(self._path) == os.path.realpath(SERVICE_CONFIG)
+        )
+        if self._as_service:
+            os.environ.setdefault("STATE_DIRECTORY", SERVICE_STATE_DIR)  # As systemd sets it.
+        self._scan = cache(scan)
+        self._ring_bytes = 0
+        self.next_step = "Write a config with `foveate init`."
+        """For when nothing has failed."""
+
+    def findings(self) -> Iterator[Finding]:
+        config = Config()
+        try:
+            config = self._config()
+        except UsageError as error:
+            closed = self._as_service and not os.access(SERVICE_CONFIG, os.R_OK)
+            yield Finding("config", "failed", f"{error}{' Use sudo for the service.' * closed}")
+        else:
+            yield self._described(config)
+        if self._path and config.cameras:
+            yield from permissions.check_secrecy(self._path, config)
+        daemons = Daemons()
+        for status in daemons.statuses:
+            yield Finding("daemon", "ok", f"process {status['pid']} is running: {status['summary']}.")
+        if daemons.unknown:
+            yield Finding("daemon", "warning", f"one is running, but {daemons.unknown}")
+        for name, camera in config.cameras.items():
+            yield from (found._replace(camera=name) for found in self._camera(name, camera, config, daemons))
+        yield box.check_shared_memory(self._ring_bytes)
+        yield box.check_model(config)
+        yield box.check_state_folder(config, self._as_service)
+        idle = not (daemons.statuses or daemons.unknown)
+        if idle:
+            yield from box.check_console(config)
+            yield from () if self._as_service else box.check_runtime_folder()
+        if config.cameras:
+            start = "sudo systemctl start foveate" if self._as_service else self._command("run")
+            self.next_step = f"Start it with `{start}`." if idle else ""
+
+    def _config(self) -> Config:
+        if self._source is not None:
+            written = single_camera(self._source, self._ptz or "none")
+        else:
+            written = load(self._path) if self._path else Config()
+        return overrides.applied(written, overrides.load())
+
+    def _described(self, config: Config) -> Finding:
+        if not config.cameras:
+            return Finding(
+                "config", "warning", f"there is no {config_file.DEFAULT} here, so no camera is checked."
+            )
+        names = ", ".join(config.cameras)
+        what = self._path or "the command line"
+        return Finding("config", "ok", f"{what}, with the camera{'s' * (len(config.cameras) > 1)} {names}.")
+
+    def _camera(self, name: str, camera: Camera, config: Config, daemons: Daemons) -> Iterator[Finding]:
+        looked = check_source(camera, daemons)
+        yield from looked.findings
+        self._ring_bytes += 0 if looked.held else box.ring_bytes(camera, looked.frame)
+        head = camera.ptz_address
+        findings, profile = check_head(head, daemons, self._scan)
+        yield from findings
+        if self._as_service:
+            yield from permissions.check_for_service(camera)
+        if head and head.scheme != "digital":
+            if camera.source_address.is_file:
+                yield Finding(
+                    "calibration",
+                    "warning",
+                    "a file's picture does not turn with the head, so the head cannot centre what it shows."
+                    ' For a file, use ptz = "digital".',
+                )
+            else:
+                which = f" --camera {name}" * (len(config.cameras) > 1)
+                yield check_calibration(name, profile, self._command("calibrate") + which)
+
+    def _command(self, verb: str) -> str:
+        if self._path:
+            return f"{'sudo ' * self._as_service}foveate {verb} {shlex.quote(str(self._path))}"
+        return f"foveate {verb} --source …" + " --ptz …" * bool(self._ptz)  # They may hold passwords.

@@ -1,0 +1,105 @@
+"""A config that is yet to be written, and its text."""
+
+import json
+from dataclasses import dataclass, field
+
+from foveate.config.model import VERSION
+from foveate.errors import UsageError
+from foveate.ptz.address import PtzAddress
+from foveate.tools.setup.v4l2 import VideoDevice
+
+_SOURCES = "A V4L2 device, rtsp://host/path, http://host/path or a video file"
+_HEADS = "visca:///dev/ttyUSB0, visca+udp://host, pelco-d:///dev/ttyUSB0, onvif://host, uvc:///dev/video0"
+
+
+@dataclass(repr=False)  # It holds passwords.
+class Draft:
+    name: str
+    source: str
+    device: VideoDevice | None = None
+    head: PtzAddress | None = None
+    ptz: str = ""
+    """As typed, where it holds a login of its own that `head` would not show."""
+    username: str = ""
+    password: str = ""
+    other_heads: list[PtzAddress] = field(default_factory=list)
+    """Heads that may be this camera's."""
+
+
+def config_text(drafts: list[Draft]) -> str:
+    lines = ["# Check this file with `foveate doctor`. A running daemon takes changes with `foveate reload`."]
+    lines.append(f"version = {VERSION}")
+    for draft in drafts:
+        lines += ["", *_camera(draft), *_video(draft), *_control(draft)]
+    return "\n".join(lines) + "\n"
+
+
+def printable(text: str) -> str:
+    """Fit for one line of a comment or a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _camera(draft: Draft) -> list[str]:
+    lines = [
+        f"[cameras.{draft.name}]",
+        _comment(draft.device.name if draft.device else _SOURCES),
+        _setting("source", draft.source),
+    ]
+    if not draft.head:
+        lines.append(_comment(f"The head: {_HEADS},"))
+        lines.append(_comment("digital (a moving crop of a fixed camera's picture) or none"))
+    lines.append(_setting("ptz", draft.ptz or str(draft.head or "none")))
+    if draft.other_heads:
+        lines.append(_comment("These heads answered. If one carries this camera, use its line instead."))
+        lines += [_comment(_setting("ptz", str(head))) for head in draft.other_heads]
+    if draft.username:
+        lines.append(
+            _comment("The login counts as typed. `password_file` keeps the password out of this file.")
+        )
+        lines += [_setting("username", draft.username), _setting("password", draft.password)]
+    return lines
+
+
+def _video(draft: Draft) -> list[str]:
+    table = ["", f"[cameras.{draft.name}.video]"]
+    if draft.device and (inputs := draft.device.analogue_inputs):
+        sockets = ", ".join(f"{number} is {name}" for number, name in inputs.items())
+        return [
+            *table,
+            _comment(f"The socket that the camera is plugged into: {sockets}"),
+            _setting("input", min(inputs)),
+            _comment("The camera's television standard: NTSC for an EVI-D30, PAL for an EVI-D31"),
+            _comment(_setting("standard", "NTSC")),
+        ]
+    if draft.device and (mode := draft.device.best_mode()):
+        settings = [_setting(key, value) for key, value in mode._asdict().items()]
+        return [*table, _comment("A smaller picture takes less processor time."), *settings]
+    return []
+
+
+def _control(draft: Draft) -> list[str]:
+    if not draft.head:
+        return []
+    return [
+        "",
+        f"[cameras.{draft.name}.control]",
+        _comment(
+            "Zoom to keep the face at this share of the picture's height. Unset, the zoom is left alone."
+        ),
+        _comment(_setting("face_size", 0.15)),
+    ]
+
+
+def _comment(text: str) -> str:
+    return f"# {printable(text)}"
+
+
+def _setting(key: str, value: str | float) -> str:
+    if not isinstance(value, str):
+        return f"{key} = {value:g}"
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise UsageError(f"the {key} is not UTF-8 text, which is all that a config can hold.") from None
+    # TOML's basic strings are JSON's, except that they forbid DEL too.
+    return f"{key} = " + json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
