@@ -72,8 +72,8 @@ def run_simulator(
             f"cannot serve at {place}: {error.strerror}. Choose another with {mend}."
         ) from None
 
-    def say(words: str, **fields: object) -> None:
-        print(json.dumps(fields) if as_json else words, flush=True)
+    def say(line: str, **fields: object) -> None:
+        print(json.dumps(fields) if as_json else line, flush=True)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt, BrokenPipeError), server:

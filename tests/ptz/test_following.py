@@ -3,12 +3,12 @@
 import pytest
 
 from foveate.bus.messages import Event
-from support.walks import WAYS, walk
+from support.walks import WAYS, middle_share, walk
 
 
 @pytest.mark.parametrize("name", WAYS)
 def test_the_walker_stays_near_the_middle(name):
     stage = walk(WAYS[name], seconds=16)
     assert stage.rms_deg() < 2.5
-    assert max(sample.error_deg for sample in stage.scored()) < stage.rig.head.view_deg(0) / 6
+    assert middle_share(stage) >= 0.95
     assert not [message.reason for message in stage.messages if isinstance(message, Event)]

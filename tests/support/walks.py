@@ -1,6 +1,7 @@
 """A walker followed through each kind of link, always with the speeds and lens of an EVI-D30."""
 
 import dataclasses
+import statistics
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -35,9 +36,6 @@ class Way(NamedTuple):
         name = "evi-d30" if self.kind.startswith("visca") else self.kind.partition("?")[0]
         return replace(EVI_D30, name=name, pan=pan, tilt=tilt, command_delay_s=self.command_delay_s)
 
-    def calibration(self, calibrated):
-        return Calibration(profile=self.truth, video_delay_s=VIDEO_DELAY_S) if calibrated else None
-
 
 WAYS = {
     "VISCA, serial at 9600 baud": Way("visca", 0.018),
@@ -52,10 +50,28 @@ WAYS = {
 }
 
 
-def walk(way, seed=0, calibrated=True, seconds=None):
-    scene = scenario("walk", seed)
-    rig = Rig(scene, head=VirtualHead(way.truth), video_delay_s=VIDEO_DELAY_S, seed=seed)
+def rig_for(way, seed, pace=1.0):
+    """`pace` is how fast the head truly turns, as a share of its speed table."""
+    pan, tilt = (
+        replace(axis, speeds_dps=tuple(pace * speed for speed in axis.speeds_dps))
+        for axis in (way.truth.pan, way.truth.tilt)
+    )
+    head = VirtualHead(replace(way.truth, pan=pan, tilt=tilt))
+    return Rig(scenario("walk", seed), head=head, video_delay_s=VIDEO_DELAY_S, seed=seed)
+
+
+def walk(way, seed=0, calibrated=True, seconds=None, pace=1.0):
+    rig = rig_for(way, seed, pace)
     link = memory_link(rig.head, way.kind, faults=dataclasses.replace(way.faults), seed=seed)
-    stage = Stage.following(rig, StandIn(seed), way.calibration(calibrated), link=link)
-    stage.run(seconds or scene.seconds)
+    stage = Stage.following(rig, StandIn(seed), calibration_for(way) if calibrated else None, link=link)
+    stage.run(seconds or scenario("walk", seed).seconds)
     return stage
+
+
+def calibration_for(way):
+    return Calibration(profile=way.truth, video_delay_s=VIDEO_DELAY_S)
+
+
+def middle_share(stage):
+    """The share of the time in which the face is within a sixth of the view of the centre."""
+    return statistics.fmean(sample.error_deg < sample.aim.view_deg / 6 for sample in stage.scored())

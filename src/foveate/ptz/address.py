@@ -92,7 +92,7 @@ class PtzAddress(Struct, frozen=True, omit_defaults=True):
             for name, default in _defaults(self.scheme, self.port).items()
             if (value := getattr(self, name)) != default
         )
-        place = f"://{self.endpoint}" if self.endpoint else ""
+        place = f"://{self.device.translate(_ESCAPES) or self.endpoint}" if self.endpoint else ""
         return f"{self.scheme}{place}{'?' if query else ''}{query}"
 
     def __repr__(self) -> str:
@@ -262,4 +262,5 @@ def _plain(text: str) -> str:
     return text.lstrip("0") if text.isdigit() else text[:1].lower() + text[1:].lower().translate(_SEPARATORS)
 
 
+_ESCAPES = str.maketrans({"%": "%25", "?": "%3F"})
 _SEPARATORS = str.maketrans("", "", " -_")

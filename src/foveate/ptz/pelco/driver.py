@@ -45,10 +45,10 @@ class PelcoDriver(Conversation):
         self._reads_position = self._reads_zoom = False
         self._misses = self._zoom_due_ns = self._asked_ns = 0
         self._pan: tuple[int, float] | None = None
-        self._tilt: tuple[int, float] | None = None
-        self._zoom = 0.0
-        self._reckoning = Mechanics(self._model.profile)
-        """Stands in for the zoom of a head that does not tell it."""
+        self._tilt_deg = self._zoom = 0.0
+        profile = self._model.profile
+        self._reckoning = Mechanics(replace(profile, tilt=replace(profile.tilt, min_deg=-180, max_deg=180)))
+        """Bridges the time between queries, and stands in for the zoom of a head that does not tell it."""
 
     def hear(self, packet: bytes) -> None:
         if (body := codec.parse(packet)) and body.command == self._awaited:
@@ -64,7 +64,7 @@ class PelcoDriver(Conversation):
 
     def _halt(self) -> Script[None]:
         self._halted, self._course, self._errands = False, Course(), {}
-        self._reckoning.apply(Stop(), self.now_ns)
+        self._reckoning.apply(Stop(), self.now_ns + self._frame_ns)
         # Only a head that was up can be moving at our word. One that is down must not take over the wire.
         rank = Rank.ROUTINE if self._outage else Rank.STOP
         yield from self._tell(codec.STOP, Stop(), rank)
@@ -85,7 +85,7 @@ class PelcoDriver(Conversation):
             )
         self._reads_zoom = answers and (yield from self._answers(Op.ASK_ZOOM))
         self._reads_position, self._halted = answers, True
-        self._pan = self._tilt = None
+        self._pan = None
         self._zoom_speed = self._misses = self._zoom_due_ns = 0
         self._go_up(replace(self._model.profile, reports_position=answers, can_goto=self._can_goto))
 
@@ -107,7 +107,9 @@ class PelcoDriver(Conversation):
         elif not self._reads_position and (yield from self._query(Op.ASK_PAN)):
             self.up = not (yield from self._answers(Op.ASK_TILT))  # To be greeted afresh.
             return
-        if self._reads_position and (not motion or self.now_ns >= self._asked_ns + BUSY_QUERY_NS):
+        if self._reads_position and (
+            not motion or self._pan or self.now_ns >= self._asked_ns + BUSY_QUERY_NS
+        ):
             self._asked_ns = self.now_ns
             yield from self._read()
 
@@ -127,7 +129,7 @@ class PelcoDriver(Conversation):
             if speed != self._zoom_speed:
                 yield from self._tell(Body(Op.ZOOM_SPEED, speed - 1))
             self._zoom_speed = speed
-        self._reckoning.apply(motion, self.now_ns)
+        self._reckoning.apply(motion, self.now_ns + self._frame_ns)
         if Motors.ZOOM in motors:
             self._zoom_due_ns = 0
         steers = isinstance(motion, Drive | Zoom)
@@ -168,13 +170,13 @@ class PelcoDriver(Conversation):
             self._pan = answer[0], self._model.to_degrees(0, answer[1])
 
     def _report(self, pan: tuple[int, float], tilt: tuple[int, float]) -> None:
-        """The axes are asked in turn, so tilt is interpolated to the time of pan."""
+        """Tilt was asked after pan, so it is reckoned back to that time."""
         (t_ns, pan_deg), (after_ns, tilt_deg) = pan, tilt
-        if self._tilt:
-            before_ns, before_deg = self._tilt
-            tilt_deg += (before_deg - tilt_deg) * (after_ns - t_ns) / (after_ns - before_ns or 1)
-        zoom = self._zoom if self._reads_zoom else self._reckoning.pose(t_ns).zoom_position
-        self._pan, self._tilt = None, tilt
+        then, after = self._reckoning.pose(t_ns), self._reckoning.pose(after_ns)
+        if tilt_deg != self._tilt_deg:  # Otherwise it rests, or stands at its end stop.
+            self._tilt_deg, tilt_deg = tilt_deg, tilt_deg + then.tilt_deg - after.tilt_deg
+        zoom = self._zoom if self._reads_zoom else then.zoom_position
+        self._pan = None
         self.reports.append(Reading(self.camera, t_ns, pan_deg, tilt_deg, zoom))
 
     def _answers(self, op: Op) -> Script[bool]:
