@@ -20,26 +20,26 @@ from support.calibration import UNLIKE, rig_for, worst_errors
 from support.daemon import foveate, fresh_places
 
 
-def unlike(dome):
-    """With the other lens, and speeds that bend away from the listed ones."""
+def unlike(dome, speed_at):
+    """With the other lens, and `speed_at(share of the top speed)` times the listed top speed."""
 
-    def bent(axis):
+    def changed(axis):
         top = axis.speeds_dps[-1]
-        return replace(
-            axis, speeds_dps=tuple(1 + 0.8 * top * (each / top) ** 1.3 for each in axis.speeds_dps)
-        )
+        return replace(axis, speeds_dps=tuple(top * speed_at(each / top) for each in axis.speeds_dps))
 
-    return replace(dome, pan=bent(dome.pan), tilt=bent(dome.tilt), view_deg=UNLIKE.view_deg)
+    return replace(dome, pan=changed(dome.pan), tilt=changed(dome.tilt), view_deg=UNLIKE.view_deg)
 
 
+BENT_PELCO = unlike(PELCO_DOME, lambda share: 0.015 + 0.8 * share**1.3)
+SLOW_ONVIF = unlike(ONVIF_DOME, lambda share: 0.6 * share)  # The virtual ONVIF head is linear.
 CASES = {
     "VISCA, upside down": (EVI_D30, UNLIKE, 0.2, {"scene": "still", "upside_down": True}),
     "VISCA, mirrored, at night": (EVI_D30, UNLIKE, 0.07, {"mirror": True, "night": True}),
     "VISCA, three people walking": (EVI_D30, UNLIKE, 0.4, {"scene": "demo"}),
     "VISCA, 15 frames a second": (EVI_D30, UNLIKE, 0.8, {"fps": 15}),
     "VISCA, no position": (EVI_D30, UNLIKE, 0.2, {"url": "visca?replies=no&profile=evi-d30"}),
-    "Pelco-D, no position": (PELCO_DOME, unlike(PELCO_DOME), 0.4, {"url": "pelco-d?replies=no"}),
-    "ONVIF": (ONVIF_DOME, unlike(ONVIF_DOME), 0.2, {"url": "onvif"}),
+    "Pelco-D, no position": (PELCO_DOME, BENT_PELCO, 0.4, {"url": "pelco-d?replies=no"}),
+    "ONVIF": (ONVIF_DOME, SLOW_ONVIF, 0.2, {"url": "onvif"}),
 }
 
 

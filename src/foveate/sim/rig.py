@@ -75,4 +75,4 @@ class Rig:
     def look(self, until_ns: int) -> tuple[int, tuple[int, Frame] | None]:
         """`wait`, in the form that calibration takes: `calibrate(rig.link, "main", rig.look)`."""
         shot = self.wait(until_ns)
-        return self.now_ns, shot and (shot.arrived_ns, shot.frame)
+        return self.now_ns, (shot.arrived_ns, shot.frame) if shot else None

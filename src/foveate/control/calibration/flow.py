@@ -4,7 +4,7 @@ Points are in pixels from the picture's middle, with y upwards.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -26,6 +26,8 @@ _AGREEMENT_PX = 0.8
 _WINDOW = _SURROUNDINGS = 15, 15
 _ECC_UNTIL = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4
 _ALIKE = 0.85
+_NO_MASK: Any = None
+"""OpenCV wants None, which its type stubs do not allow."""
 
 
 def shrink(frame: Frame) -> Pixels:
@@ -40,16 +42,17 @@ def shrink(frame: Frame) -> Pixels:
 
 
 def _middle(picture: NDArray[np.generic]) -> Floats:
-    return (np.array(picture.shape[::-1]) - 1) / 2
+    return np.array([(side - 1) / 2 for side in picture.shape[::-1]])
 
 
 def corners_of(picture: Pixels) -> Floats:
     found, strengths = cv2.goodFeaturesToTrackWithQuality(
-        picture, _MOST_CORNERS, 0.005, 14, None, blockSize=5
+        picture, _MOST_CORNERS, 0.005, 14, _NO_MASK, blockSize=5
     )
     if found is None:
         return np.empty((0, 2))
-    return (found.reshape(-1, 2)[strengths.ravel() > _WEAKEST_CORNER] - _middle(picture)) * (1, -1)
+    strong = found.reshape(-1, 2)[strengths.ravel() > _WEAKEST_CORNER]
+    return np.asarray((strong - _middle(picture)) * (1, -1))
 
 
 def richest_spots(picture: Pixels) -> list[Floats]:
@@ -110,7 +113,7 @@ def growth_of_edges(before: Pixels, after: Pixels, guess: float) -> float | None
     old, new = (np.asarray(cv2.pyrDown(picture), np.float32) for picture in (before, after))
     start = cv2.getRotationMatrix2D(tuple(_middle(old)), 0, math.exp(guess)).astype(np.float32)
     try:
-        likeness, warp = cv2.findTransformECC(old, new, start, cv2.MOTION_AFFINE, _ECC_UNTIL, None, 1)
+        likeness, warp = cv2.findTransformECC(old, new, start, cv2.MOTION_AFFINE, _ECC_UNTIL, _NO_MASK, 1)
     except cv2.error:  # It says so when it does not converge.
         return None
     across, down = float(warp[0, 0]), float(warp[1, 1])
@@ -124,10 +127,10 @@ def follow(key: Pixels, corners: Floats, picture: Pixels, guess: Floats) -> Matc
     if picture.shape != key.shape or inside.sum() < FEWEST_CORNERS:
         return None
     start, guessed = ((points[inside] * (1, -1) + middle).astype(np.float32) for points in (corners, guess))
-    end, found, _ = cv2.calcOpticalFlowPyrLK(
+    end, status, _ = cv2.calcOpticalFlowPyrLK(
         key, picture, start, guessed, winSize=_WINDOW, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
     )
-    found = found.ravel().astype(bool)
+    found = status.ravel().astype(bool)
     if found.sum() < FEWEST_CORNERS:
         return None
     before, after = corners[inside][found], (end[found] - middle) * (1, -1)

@@ -65,7 +65,7 @@ def _probe(bench: Bench, steering: Steering, axis: int) -> Leg:
 
 
 def _turn_deg(strides: list[Match], focal: float) -> np.ndarray:
-    return np.sum([stride.rotation(focal)[0] for stride in strides], 0)
+    return np.asarray(np.sum([stride.rotation(focal)[0] for stride in strides], 0))
 
 
 def _focal_by_readings(strides: list[Match], reported_deg: float, focal: float) -> float:

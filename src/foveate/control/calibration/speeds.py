@@ -164,10 +164,10 @@ def measure_turning(
     bench: Bench, steering: Steering, progress: Callable[[float], None], notes: list[str]
 ) -> Turning:
     profile, middles_deg = bench.profile, []
-    for wanted_deg, reach_deg, (low, high) in zip(
+    for wanted_deg, most_deg, (low, high) in zip(
         (steering.position(PAN), 0), (45, 22), steering.ranges, strict=True
     ):
-        reach_deg = min(reach_deg, (high - low) / 2)
+        reach_deg = min(most_deg, (high - low) / 2)
         middles_deg.append(min(max(wanted_deg, low + reach_deg), high - reach_deg))
     steering.go(*middles_deg)
     pan, tilt = sweeps = [_Sweep(bench, steering, axis, middles_deg[axis]) for axis in (PAN, TILT)]

@@ -95,7 +95,7 @@ class Canvas:
 
     def sprite(self) -> Sprite:
         shrink = 1 / self._oversampling
-        image = np.asarray(cv2.resize(self.pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA))
+        image = cv2.resize(self.pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         step = self._oversampling / self._scale
         to_plane = np.array([[step, 0, self._left + step / 2], [0, -step, self._top - step / 2], [0, 0, 1]])
-        return Sprite.from_bgra(image, to_plane)
+        return Sprite.from_bgra(np.asarray(image, np.uint8), to_plane)

@@ -38,7 +38,7 @@ class Plate(NamedTuple):
     @classmethod
     def of(cls, image: Pixels, view: View) -> "Plate":
         planes = split_i420(np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), np.uint8))
-        return cls(planes, np.linalg.inv(view.projection()))
+        return cls(planes, np.asarray(np.linalg.inv(view.projection()), float))
 
 
 Backdrop = Callable[[View, float], Plate]

@@ -22,7 +22,7 @@ _CHROMA_FROM_LUMA = np.linalg.inv(_LUMA_FROM_CHROMA)
 
 def for_chroma(homography: Matrix) -> Matrix:
     """The mapping between two luma planes, restated between their half-size chroma planes."""
-    return _CHROMA_FROM_LUMA @ homography @ _LUMA_FROM_CHROMA
+    return np.asarray(_CHROMA_FROM_LUMA @ homography @ _LUMA_FROM_CHROMA)
 
 
 def smear(plane: Pixels, dx_px: float, dy_px: float) -> None:
@@ -51,7 +51,7 @@ class Sprite(NamedTuple):
         )
         luma, u, v, alpha = (np.asarray(p, np.uint8) for p in cv2.split(cv2.transform(padded, _TO_YUVA)))
         u, v, half = (
-            np.asarray(cv2.resize(p, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+            np.asarray(cv2.resize(p, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
             for p in (u, v, alpha)
         )
         to_plane = to_plane @ np.array([[1, 0, x - 2], [0, 1, y - 2], [0, 0, 1]])
@@ -63,7 +63,7 @@ class Sprite(NamedTuple):
         x = np.rint((right_m - self.to_plane[0, 2]) / self.to_plane[0, 0]).astype(int)
         y = np.rint((up_m - self.to_plane[1, 2]) / self.to_plane[1, 1]).astype(int)
         h, w = self.alpha.shape
-        return self.alpha[y.clip(0, h - 1), x.clip(0, w - 1)] / 255
+        return np.asarray(self.alpha[y.clip(0, h - 1), x.clip(0, w - 1)] / 255)
 
     def draw(self, planes: Planes, plane_to_picture: Matrix, smear_px: tuple[float, float]) -> None:
         homography = plane_to_picture @ self.to_plane

@@ -22,7 +22,7 @@ class View(NamedTuple):
         sp, cp, st, ct = math.sin(pan), math.cos(pan), math.sin(tilt), math.cos(tilt)
         f, cx, cy = self.focal_px, (self.width - 1) / 2, (self.height - 1) / 2
         right_down_ahead = np.array([[cp, 0, -sp], [sp * st, -ct, cp * st], [sp * ct, st, cp * ct]])
-        return np.array([[f, 0, cx], [0, f, cy], [0, 0, 1]]) @ right_down_ahead
+        return np.asarray(np.array([[f, 0, cx], [0, f, cy], [0, 0, 1]]) @ right_down_ahead)
 
     def rays(self, columns: int, rows: int) -> Matrix:
         """Directions through the cells of a coarse grid over the picture, of shape (3, rows, columns)."""
