@@ -14,10 +14,8 @@ FOUND_SCORE = 0.55
 GRACE_FRAMES = 2
 DOUBT_SCORE = 0.6
 """Below this the target may be elsewhere or partly hidden: a wider search is made, and the size is kept."""
-SHAKEN_SCORE = 0.7
-"""Below this the model may be learning something that is in the way."""
 CLEAR_SCORE = 0.8
-"""Above this the target is in plain view."""
+"""Above this the target is in plain view. Below it the tracker is shaken: it may be learning amiss."""
 
 WIDE_REACH_CELLS = 13
 JUMP_WORTH = 0.8
@@ -147,7 +145,7 @@ class ObjectTracker(Tracker):
             self._velocity = vx + VELOCITY_RATE * (x - last_x - vx), vy + VELOCITY_RATE * (y - last_y - vy)
         if fix.recognised or (self._shaken >= SHAKEN_FRAMES and not lost):
             self._shaken = 0
-        elif self._shaken or self._score(fix.match) < SHAKEN_SCORE:
+        elif self._shaken or self._score(fix.match) < CLEAR_SCORE:
             self._shaken += 1
         self._frames += 1
         if not lost:
