@@ -11,7 +11,6 @@ from foveate.bus.ring import RingReader
 from foveate.pipeline.search import WATCHING, Searcher, detector_for
 from foveate.pipeline.warm_up import practice_frames
 from foveate.video.frame import TornFrameError
-from foveate.workers.memory import release_libraries
 from foveate.workers.runtime import Worker
 
 _LOAD_S = 180.0
@@ -41,7 +40,6 @@ def _serve(worker: Worker) -> None:
     with worker.busy(_LOAD_S):
         detector = detector_for(settings)
         detector.search(practice_frames()[0])
-        release_libraries()
     cameras: dict[str, _Camera] = {}
     waiting: dict[str, FrameNotice] = {}
     """The newest frame of each camera that is due. A newer one keeps its camera's place in the queue."""

@@ -17,7 +17,6 @@ from foveate.pipeline.search import WATCHING, detector_for
 from foveate.pipeline.tracking import Pipeline
 from foveate.video.frame import TornFrameError
 from foveate.workers.channel import Asked, Reconfigured
-from foveate.workers.memory import release_libraries
 from foveate.workers.runtime import Worker
 
 _COMPILE_S = 180.0
@@ -56,7 +55,6 @@ class _Tracking:
         worker, pipeline = self._worker, self._pipeline
         with worker.busy(_COMPILE_S):
             pipeline.warm_up()
-            release_libraries()
         gc.freeze()  # A full collection would otherwise walk all of numba's objects between two frames.
         for kind in "frame", "detections", "pose":
             worker.subscribe(kind, self._name)
