@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import io
+import itertools
 import json
 import select
 import shutil
@@ -82,27 +84,37 @@ class Sender(threading.Thread):
         self.sent_ns = {}
         """When each card was due to leave."""
         self._url, self._muxer, self._clock_rate = url, muxer, clock_rate
-        self._encoder = codec, size, {"g": "10"} | settings
+        self.size = size
+        """Change it, and the pictures do so within the same connection."""
+        self._encoder = codec, {"g": "10"} | settings
         self._stopping, self._sending = threading.Event(), threading.Event()
 
     def run(self):
-        codec, size, settings = self._encoder
+        codec, settings = self._encoder
         options = {"rtsp_transport": "tcp", "flush_packets": "1"}
         with (
             suppress(av.FFmpegError, OSError),
             av.open(self._url, "w", self._muxer, None, options) as container,
+            av.open(io.BytesIO(), "w", "null") as spare,
         ):
-            stream = add_encoder(container, codec, size, fps=FPS, **settings)
+            stream = encoder = add_encoder(container, codec, self.size, fps=FPS, **settings)
             container.start_encoding()
             self._sending.set()
-            start_ns, number = time.monotonic_ns(), 0
-            while True:
-                due_ns = start_ns + round(number * 1e9 / FPS / self._clock_rate)
-                if self._stopping.wait((due_ns - time.monotonic_ns()) / 1e9):
-                    return
-                self.sent_ns[number] = due_ns
-                container.mux(encode(stream, card(number, *size), number))
-                number += 1
+            for number, image in self._pictures():
+                if (size := image.shape[1::-1]) != (encoder.width, encoder.height):
+                    encoder = add_encoder(spare, codec, size, fps=FPS, **settings)
+                for packet in encode(encoder, image, number):
+                    packet.stream = stream
+                    container.mux(packet)
+
+    def _pictures(self):
+        start_ns = time.monotonic_ns()
+        for number in itertools.count():
+            due_ns = start_ns + round(number * 1e9 / FPS / self._clock_rate)
+            if self._stopping.wait((due_ns - time.monotonic_ns()) / 1e9):
+                return
+            self.sent_ns[number] = due_ns
+            yield number, card(number, *self.size)
 
     def __enter__(self):
         self.start()
@@ -112,6 +124,25 @@ class Sender(threading.Thread):
     def __exit__(self, *_):
         self._stopping.set()
         self.join(DEADLINE_S)
+
+
+class Restreamer(Sender):
+    """Makes a network camera of a virtual one."""
+
+    def __init__(self, url, camera):
+        super().__init__(url, size=(camera.setup.optics.width, camera.setup.optics.height))
+        self._socket = camera.source.replace("//", "", 1)
+
+    def _pictures(self):
+        first_s, last = None, -1
+        with av.open(self._socket, format="nut", options={"probesize": "32"}) as film:
+            for picture in film.decode(video=0):
+                if self._stopping.is_set():
+                    return
+                first_s = picture.time if first_s is None else first_s
+                if (number := round((picture.time - first_s) * FPS)) > last:
+                    last = number
+                    yield number, picture.reformat(*self.size, "bgr24").to_ndarray()
 
 
 @contextmanager
@@ -134,12 +165,12 @@ def serving(handle, port=0):
 
 
 def send_mjpeg(peer, ended):
-    """A `handle` that answers as the MJPEG page of a camera does."""
+    """A `handle` that answers as the MJPEG page of a camera does. The width changes now and then."""
     peer.recv(4096)
     peer.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n")
     number = 0
     while not ended.wait(1 / 15):
-        jpeg = cv2.imencode(".jpg", card(number))[1].tobytes()
+        jpeg = cv2.imencode(".jpg", card(number, 320 if number // 4 % 2 else 192))[1].tobytes()
         peer.sendall(
             b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
         )

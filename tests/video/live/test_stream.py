@@ -66,6 +66,16 @@ def test_each_codec_arrives_whole_and_in_order(server, codec, settings, count):
     assert "damaged" not in watcher.stream.drops
 
 
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_the_size_may_change_within_a_connection(server, codec):
+    with Sender(server.url("cam"), codec) as sender, watching(server.url("cam")) as watcher:
+        watcher.frames(2)
+        sender.size = (320, 176)
+        watcher.until(lambda: watcher.captured[-1].frame.width == 320)
+        watcher.frames(2)
+    assert_right(watcher.captured)
+
+
 def test_a_login_works_and_a_wrong_one_is_named(server):
     with Sender(server.url("locked")):
         with watching(server.url("locked"), USER, RTSP_PASSWORD) as watcher:
@@ -186,14 +196,19 @@ def test_a_self_signed_certificate_is_refused_until_it_is_trusted(tmp_path):
         url = f"rtsps://localhost:{port}/cam"
         with watching(url) as watcher:
             watcher.told("`ca_file`")
+        with watching(url, ca_file=f"{certificate}.absent") as watcher:
+            watcher.told("camera.pem.absent")
         for trust in ({"ca_file": certificate}, {"verify_tls": False}):
             with watching(url, **trust) as watcher:
                 assert_right(watcher.frames(2))
 
 
-def test_mjpeg_over_http():
+def test_mjpeg_over_http_may_change_its_size_and_goes_past_any_proxy(monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.delenv("no_proxy", raising=False)
     with serving(send_mjpeg) as port, watching(f"http://127.0.0.1:{port}/video") as watcher:
-        assert_right(watcher.frames(6))
+        watcher.until(lambda: len({c.frame.width for c in watcher.captured}) == 2)
+    assert_right(watcher.captured)
 
 
 def test_a_device_that_hangs_ends_the_process_that_holds_it(monkeypatch):

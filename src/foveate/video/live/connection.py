@@ -1,6 +1,7 @@
 """One connection to a camera: how it is opened, its packets, and why it failed in words that hide the URL."""
 
 import errno
+import os
 import ssl
 import time
 from collections.abc import Iterator
@@ -60,6 +61,8 @@ class Connection:
         url, demuxer, options = request(source, settings)
         try:
             check_source(source)
+            if source.is_encrypted and settings.ca_file and not os.access(settings.ca_file, os.R_OK):
+                raise StreamError(f"`ca_file` {settings.ca_file} is missing, or this user may not read it")
             self._container = av.open(
                 url,
                 "r",
@@ -170,6 +173,7 @@ def request(source: Source, settings: VideoSettings) -> tuple[str, str | None, d
         }
     else:
         options |= {"format_whitelist": _HTTP_FORMATS, "probesize": 500_000, "analyzeduration": 100_000}
+        options["http_proxy"] = ""  # The environment's proxy would be handed the login and the pictures.
     if source.is_encrypted:
         options["tls_verify"] = int(settings.verify_tls)
         options["ca_file"] = settings.ca_file or ssl.get_default_verify_paths().cafile
