@@ -67,11 +67,12 @@ def test_a_hold_carries_over_to_a_new_controller(request_):
     assert set(Loop(person().stand(1).walk_to(18, 10)).order(hold).until(4).motions()) <= {motion.Stop()}
 
 
-@pytest.mark.parametrize("route", [person(), person().stand(1).walk_to(22, 3)], ids=["resting", "pursuing"])
-def test_it_yields_to_a_remote_control_holds_and_says_when_it_resumes(route):
+@pytest.mark.parametrize(("walk_dps", "code"), [(0, -3), (3, -6), (3, 6), (8, -3)])
+def test_it_yields_to_a_remote_control_holds_and_says_when_it_resumes(walk_dps, code):
+    route = person().stand(1).walk_to(3.5 * walk_dps, walk_dps) if walk_dps else person()
     loop = Loop(route, resume_after_s=3).until(4)
-    for tenth in range(40, 50):  # A held button repeats its command.
-        loop.head.apply(motion.Drive(-3, 0), loop.rig.now_ns)
+    for tenth in range(40, 50):  # A held button repeats its command, and so alternates with ours.
+        loop.head.apply(motion.Drive(code, 0), loop.rig.now_ns)
         loop.until((tenth + 1) / 10)
     loop.head.apply(motion.Stop(), loop.rig.now_ns)
     assert "following resumes 3 s after the last move" in loop.event("yielded").reason

@@ -11,6 +11,8 @@ from msgspec import Struct, field
 
 TIMING_DOUBT_S = 0.005
 """A head acts and looks once per video field, so its times are known to about this."""
+TIMING_MEMORY = 0.97
+"""Per reading after a change of speed. A link that loses or delays commands shows in the readings' misses."""
 
 SPEED_LEARNING_RATE = 0.5
 SPEED_LEARNING_REACH = 4.0
@@ -33,6 +35,14 @@ class Motor(Struct):
     fixes: list[tuple[float, float]] = field(default_factory=list)
     """(time, how far the motor was from its commanded path), one per reading."""
     variance: float = 0.0
+    missed: float = 0.0
+    changed: float = 0.0
+    """Recent sums of how far readings were from the reckoning, and of the changes of speed before them."""
+
+    @property
+    def timing_doubt_s(self) -> float:
+        """How much earlier or later than reckoned the motor seems to obey."""
+        return self.missed / (self.changed + self.speeds[-1]) if self.speeds else 0.0
 
     def position(self, t_s: float) -> float:
         return self.commanded(t_s)[0] + self._offset(t_s)
@@ -98,9 +108,12 @@ class Motor(Struct):
         travel = position - position_before
         miss = measured - position - offset
         noise = self.resolution**2 / 12 + (velocity * TIMING_DOUBT_S) ** 2 + 1e-12
-        self.variance += (self.speed_doubt * travel) ** 2 + (
-            (velocity - velocity_before) * TIMING_DOUBT_S
-        ) ** 2
+        slowest, fastest = self.velocity_range(before_s, t_s)
+        if fastest > slowest:
+            self.missed = TIMING_MEMORY * self.missed + max(abs(miss) - noise**0.5, 0.0)
+            self.changed = TIMING_MEMORY * self.changed + fastest - slowest
+        mistimed = (fastest - slowest) * max(self.timing_doubt_s, TIMING_DOUBT_S)
+        self.variance += (self.speed_doubt * travel) ** 2 + mistimed**2
         if miss**2 > 9 * (self.variance + noise):
             self.variance = miss**2
         gain = self.variance / (self.variance + noise)

@@ -18,6 +18,9 @@ FOREIGN_DEG = 0.7
 FOREIGN_ZOOM = 0.02
 """Unexplained travel that shows another hand. It is well above a reading's jitter."""
 FOREIGN_MEMORY_S = 2.0
+CONTESTED_READINGS, CONTESTED_DEG, CONTESTED_DOUBTS = 3.0, 0.2, 15.0
+"""Another hand may also alternate with ours. That shows as this many recent readings that miss to one
+side, by this much plus this many times the doubt about the commanded travel."""
 
 STALLED_DEG = 1.5
 STALLED_ZOOM = 0.3
@@ -34,6 +37,7 @@ class Obedience(Struct):
     moved_s: float = 0.0
     moved_to: float = 0.0
     unexplained: float = 0.0
+    contested: float = 0.0
     pushed_s: float = 0.0
     """Since when the motor has been told to turn one way, and has not."""
     block: int = 0
@@ -54,17 +58,18 @@ class Obedience(Struct):
                 self.block, self.block_s = 0, 0.0
             self.moved_s, self.moved_to, self.pushed_s = t_s, value, t_s
         if self_steered:
-            self.unexplained, self.pushed_s = 0.0, t_s
+            self.unexplained, self.contested, self.pushed_s = 0.0, 0.0, t_s
             return None
 
         lowest, highest = motor.velocity_range(before_s - SLACK_S, t_s + SLACK_S)
         reach_s, travel = SPEED_SLACK * (t_s - before_s), value - before
         explained = min(max(travel, min(lowest, 0.0) * reach_s), max(highest, 0.0) * reach_s)
-        self.unexplained = (
-            self.unexplained * exp(-abs(t_s - before_s) / FOREIGN_MEMORY_S) + travel - explained
-        )
-        if abs(self.unexplained) > max(FOREIGN_ZOOM if zoom else FOREIGN_DEG, 3 * motor.resolution):
-            self.unexplained = 0.0
+        kept = exp(-abs(t_s - before_s) / FOREIGN_MEMORY_S)
+        self.unexplained = kept * self.unexplained + travel - explained
+        self.contested = kept * self.contested + self._vote(motor, before_s, t_s, travel)
+        evident = abs(self.unexplained) > max(FOREIGN_ZOOM if zoom else FOREIGN_DEG, 3 * motor.resolution)
+        if evident or abs(self.contested) > CONTESTED_READINGS:
+            self.unexplained = self.contested = 0.0
             return "foreign"
 
         lowest, highest = motor.velocity_range(before_s, t_s)
@@ -81,3 +86,12 @@ class Obedience(Struct):
             )
             return "stalled"
         return None
+
+    def _vote(self, motor: Motor, before_s: float, t_s: float, travel: float) -> float:
+        """The side to which this reading suggests that another hand pulls, or 0."""
+        asked = motor.commanded(t_s)[0] - motor.commanded(before_s)[0]
+        miss, slack = travel - asked, CONTESTED_DOUBTS * motor.speed_doubt * abs(asked)
+        # A head may simply be slow. Falling short counts only on the side that is already suspected.
+        if miss * asked < 0 and not (miss * self.contested > 0 and abs(self.contested) > 0.5):
+            slack = max(slack, abs(asked))
+        return copysign(abs(miss) > slack + CONTESTED_DEG + motor.resolution, miss)

@@ -1,6 +1,6 @@
 """The followed target in room angles: each sight is paired with the head's pose at its exposure."""
 
-from math import degrees, inf
+from math import degrees, hypot, inf
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -123,7 +123,9 @@ class Target(Struct):
             expected_deg, target_dps = self.estimators[axis].predict(dt) if self.estimators else (inf, 0.0)
             # While the picture sweeps past the target, a wrong time is a wrong place.
             slowest, fastest = head.motors[axis].velocity_range(exposed_s - SWEEP_S, exposed_s + SWEEP_S)
-            blur_deg = doubt_s * max(fastest - target_dps, target_dps - slowest)
+            blur_deg = hypot(doubt_s, head.motors[axis].timing_doubt_s) * max(
+                fastest - target_dps, target_dps - slowest
+            )
             if abs(angle_deg - expected_deg) > size * (JUMP + JUMP_PER_S * dt) + 3 * blur_deg:
                 estimators.append(Estimator.start(angle_deg, size, noise + blur_deg**2))
             else:

@@ -1,0 +1,85 @@
+"""`ptz`, `pause` and `resume`, with a daemon and without."""
+
+# ruff: noqa: F811
+
+import os
+import signal
+import time
+
+import numpy as np
+import pytest
+
+from foveate import places
+from foveate.bus.messages import Event, Pose
+from foveate.config import last_heads, load
+from foveate.ptz.motion import Drive
+from foveate.sim.head import VirtualHead
+from foveate.sim.servers.serving import serve
+from foveate.sim.servers.visca import ViscaCamera
+from support.commands import command  # noqa: F401
+from support.daemon import Daemon
+from support.video import write_clip
+from support.waiting import wait_for
+
+
+def config_for(folder, *urls, more=""):
+    tables = (f"[cameras.cam{n}]\nsource = 'wall.mp4'\nptz = '{url}'\n{more}\n" for n, url in enumerate(urls))
+    (path := folder / "foveate.toml").write_text("".join(tables))
+    return path
+
+
+def turning_camera():
+    camera = ViscaCamera(VirtualHead())
+    camera.head.apply(Drive(1, 0), time.monotonic_ns())
+    return camera
+
+
+def test_the_operator_steers_and_a_hold_or_a_pause_survives_a_crash(runtime, tmp_path, command):
+    write_clip(tmp_path / "wall.mp4", [np.full((90, 160, 3), 128, np.uint8)] * 10, fps=5)
+    camera = ViscaCamera(VirtualHead())
+    with serve("visca", camera) as server:
+        config = config_for(
+            tmp_path, server.url, more="control = {resume_after_s = 0, pan_limits = [-30, 30]}"
+        )
+        with Daemon("run", config, "--loop") as daemon:
+            daemon.wait(Pose)
+            assert command("ptz", "goto", "--pan", -12).returncode == 0
+            daemon.next(Pose, lambda pose: abs(pose.pan + 12) < 0.2 and pose.mode == "manual")
+            refused = command("ptz", "goto", "--pan", 50)
+            assert refused.returncode == 1 and "outside the limits" in refused.stderr
+            assert command("ptz", "move").returncode == 2
+
+            for verb, mode in (("ptz stop", "manual"), ("pause", "paused")):
+                assert command(*verb.split()).returncode == 0
+                epoch = daemon.next(Pose).epoch
+                os.kill(daemon.running("control/cam0")["pid"], signal.SIGKILL)
+                assert daemon.next(Pose, lambda pose, epoch=epoch: pose.epoch != epoch).mode == mode
+            assert command("resume").returncode == 0
+            daemon.next(Pose, lambda pose: pose.mode == "idle")
+            daemon.wait(Event, lambda event: event.event == "resumed")
+
+
+@pytest.mark.parametrize("how", ["config", "after a crash", "left by a crash"])
+def test_stop_reaches_every_head_with_no_daemon(runtime, tmp_path, command, how):
+    cameras = turning_camera(), turning_camera()
+    with serve("visca", cameras[0]) as one, serve("visca+tcp", cameras[1]) as other:
+        config = config_for(tmp_path, one.url, other.url)
+        if how != "config":
+            runtime.mkdir()
+            last_heads.note(places.runtime_dir(), load(config))
+        options = {"config": ["--config", config], "after a crash": ["--after-crash"], "left by a crash": []}
+        run = command("ptz", "stop", *options[how])
+        assert (run.returncode, run.stdout, run.stderr) == (0, "", "")
+        wait_for(lambda: not any(camera.head.moving(time.monotonic_ns()) for camera in cameras), timeout_s=5)
+
+
+def test_with_no_head_to_stop_the_stop_hook_succeeds(runtime, tmp_path, command):
+    assert command("ptz", "stop", "--after-crash").returncode == 0
+    assert command("ptz", "stop", "--config", config_for(tmp_path, "none")).returncode == 0
+
+
+def test_a_stop_that_reaches_nothing_says_so(runtime, tmp_path, command):
+    run = command("ptz", "stop")
+    assert run.returncode == 1 and "--config" in run.stderr
+    run = command("ptz", "stop", "--ptz", f"visca://{tmp_path}/gone")
+    assert run.returncode == 1 and "gone" in run.stderr
