@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -119,6 +121,18 @@ def test_a_closed_port_is_named():
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(FoveateError, match=r"127\.0\.0\.1.*ONVIF port"):
             probe(parse_ptz(f"onvif://127.0.0.1:{closed.getsockname()[1]}", **LOGIN))
+
+
+def test_preparing_a_halt_loads_the_library_and_leaves_logging_alone():
+    script = """
+import logging, sys, threading
+from foveate.ptz import address, halt
+halt.prepare({"main": address.parse_ptz("onvif://127.0.0.1")})
+for thread in threading.enumerate()[1:]:
+    thread.join()
+print("zeep" in sys.modules, logging.root.handlers, logging.root.level)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True [] 30\n"
 
 
 def test_the_missing_extra_is_named(monkeypatch):

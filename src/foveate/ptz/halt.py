@@ -3,16 +3,27 @@
 import select
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.drivers import open_link
 from foveate.ptz.link import Link, Report
+from foveate.ptz.ports import Errand
 
 DEADLINE_S = 1.0
 NEIGHBOUR_S = 0.25
 """For each further head, which may share the wire."""
 ONVIF_DEADLINE_S = 10.0
 """Logging in takes several calls. Meanwhile the last move's own timeout runs out, where it is honoured."""
+
+
+def prepare(heads: Mapping[str, PtzAddress]) -> None:
+    """Begin to load what `halt` would need for these heads: ONVIF's library takes a second."""
+    if any(head.scheme == "onvif" for head in heads.values()):
+        from foveate.ptz.onvif.port import load_client
+
+        with suppress(ImportError):  # Control names the missing library.
+            Errand(load_client).result()
 
 
 def halt(heads: Mapping[str, PtzAddress], deadline_s: float | None = None) -> bool:

@@ -1,6 +1,7 @@
 """The thread on which ONVIF calls run, side by side, so that a Stop never waits for another call."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -22,7 +23,12 @@ def require_library() -> None:
 
 def load_client() -> type["SoapClient"]:
     """It takes a second the first time."""
-    from foveate.ptz.onvif import soap
+    # On import the library sets up logging for the whole process, unless there is a handler already.
+    logging.root.addHandler(placeholder := logging.NullHandler())
+    try:
+        from foveate.ptz.onvif import soap
+    finally:
+        logging.root.removeHandler(placeholder)
 
     soap.load_schemas()
     return soap.SoapClient
