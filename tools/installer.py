@@ -21,7 +21,7 @@ UNIT = Path("etc/systemd/system/foveate.service")
 CONFIG = Path("etc/foveate/foveate.toml")
 
 _SHIPPED_COMMAND = "/opt/foveate/bin/foveate"
-_HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # By ProtectHome and PrivateTmp.
+HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # By ProtectHome and PrivateTmp.
 
 
 class Step(NamedTuple):
@@ -33,7 +33,7 @@ class Step(NamedTuple):
 def unit_text(python: Path, installation: list[Path]) -> str:
     """The shipped unit, made to run this interpreter, and to see its folders from inside the sandbox."""
     text = _shipped("foveate.service").decode().replace(_SHIPPED_COMMAND, f"{_quoted(python)} -P -m foveate")
-    hidden = {folder for folder in installation if any(map(folder.is_relative_to, _HIDDEN))}
+    hidden = {folder for folder in installation if any(map(folder.is_relative_to, HIDDEN))}
     outermost = sorted(folder for folder in hidden if hidden.isdisjoint(folder.parents))
     mounts = "".join(f"BindReadOnlyPaths={_quoted(folder)}\n" for folder in outermost)
     return text.replace("PrivateTmp=yes\n", f"PrivateTmp=yes\n{mounts}")

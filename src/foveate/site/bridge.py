@@ -127,6 +127,6 @@ class Bridge:
 
     def _disconnected(self, *_: Any) -> None:
         self.trouble = self.trouble or (
-            f"the broker {self._broker} ended the connection. If that keeps happening, check whether it wants "
+            f"the broker {self._broker} ended the connection. If it goes on so, check whether it wants "
             f"TLS, and that no other box is called {self._settings.box_name}"
         )

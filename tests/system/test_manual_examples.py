@@ -1,0 +1,50 @@
+"""Each Python example of the manual, against a running daemon."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from foveate import places
+from foveate.bus.messages import Reframed
+from foveate.sim.live import VirtualCamera
+from support.daemon import Daemon, fresh_places
+from support.manual import examples
+from support.video import write_clip
+
+# It supplies what examples take as given, and ends an endless loop at its first print or third message.
+PRELUDE = """
+import itertools, os, numpy, foveate
+image = next_image = numpy.random.default_rng(0).integers(0, 256, (240, 320, 3), numpy.uint8)
+x, y, w, h = 100, 80, 60, 70
+print = lambda *_, **__: os._exit(0)
+foveate.subscribe = lambda *a, whole=foveate.subscribe, **k: itertools.islice(whole(*a, **k), 3)
+"""
+
+
+@pytest.fixture(scope="module")
+def daemon():
+    with fresh_places() as runtime, VirtualCamera() as camera:
+        write_clip(runtime.with_name("clip.mp4"), 30)
+        (config := runtime.with_name("foveate.toml")).write_text(
+            f"[cameras]\nmain = {{source = '{camera.source}', ptz = '{camera.ptz}'}}\n"
+            "fixed = {source = 'clip.mp4', ptz = 'digital', loop = true}"
+        )
+        with Daemon("run", config) as daemon:
+            daemon.running("control/main")
+            daemon.wait(Reframed)
+            yield daemon
+
+
+@pytest.mark.parametrize("code", examples("python"))
+def test_the_example_runs(daemon, code):
+    code = code.replace(str(places.SERVICE_RUNTIME_DIR), str(daemon.folder)).replace('"20"', '"1"')
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    if "VirtualCamera" in code:  # It starts a daemon of its own.
+        environment["FOVEATE_RUNTIME_DIR"] = environment["FOVEATE_STATE_DIR"] = f"{daemon.folder}-2"
+    done = subprocess.run(
+        [sys.executable, "-c", PRELUDE + code], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0 and "foveate:" not in done.stderr, done.stderr
