@@ -100,6 +100,14 @@ def test_a_delay_that_has_changed_since_calibration_is_learnt_again(believed_s, 
     assert loop.motions(route.seconds + 4) == []
 
 
+@pytest.mark.parametrize("pace", [0.7, 1.25])
+def test_speeds_that_have_changed_since_calibration_are_learnt_again(pace):
+    speeds_dps = tuple(pace * speed for speed in EVI_D30.pan.speeds_dps)
+    worn = replace(EVI_D30, pan=replace(EVI_D30.pan, speeds_dps=speeds_dps))
+    loop = Loop(pacing(), profile=worn, known=Calibration(profile=EVI_D30, video_delay_s=0.2)).until(14)
+    assert loop.rms_deg(5) < 1 and loop.events() == []
+
+
 def test_the_calibration_of_another_head_is_ignored():
     loop = Loop(step(), known=Calibration(profile=replace(UNLIKE, name="other"), video_delay_s=1)).until(7)
     assert "foveate calibrate" in loop.event("fault").reason and loop.fovea_share(6) == 1

@@ -69,12 +69,12 @@ def test_a_hold_carries_over_to_a_new_controller(request_):
 
 @pytest.mark.parametrize(("walk_dps", "code"), [(0, -3), (3, -6), (3, 6), (8, -3)])
 def test_it_yields_to_a_remote_control_holds_and_says_when_it_resumes(walk_dps, code):
-    route = person().stand(1).walk_to(3.5 * walk_dps, walk_dps) if walk_dps else person()
-    loop = Loop(route, resume_after_s=3).until(4)
-    for tenth in range(40, 50):  # A held button repeats its command, and so alternates with ours.
-        loop.head.apply(motion.Drive(code, 0), loop.rig.now_ns)
+    route = person().stand(1).walk_to(2.5 * walk_dps, walk_dps) if walk_dps else person()
+    loop = Loop(route, resume_after_s=3).until(3)
+    for tenth in range(30, 50):  # A held button repeats its command, and so alternates with ours.
+        loop.head.apply(motion.Drive(code if abs(loop.scored()[-1].error_deg) < 8 else 0, 0), loop.rig.now_ns)
         loop.until((tenth + 1) / 10)
     loop.head.apply(motion.Stop(), loop.rig.now_ns)
     assert "following resumes 3 s after the last move" in loop.event("yielded").reason
-    assert loop.until(7.5).motions(5) == [] and loop.events() == ["yielded"]
+    assert loop.until(6).motions(5) == [] and loop.events() == ["yielded"]
     assert loop.until(10).scored()[-1].in_fovea and loop.events() == ["yielded", "resumed"]

@@ -18,8 +18,8 @@ GUESSED_DELAY_S = 0.15
 REACH_S = 1.0
 """How far beyond the first guess the delay is sought."""
 
-HINDSIGHT_S = 0.15
-"""A sight is learnt from only this much later, when readings have shown where the head really went."""
+HINDSIGHT_S = 0.8
+"""A sight is learnt from once a reading has shown where the head really went, or at most this much later."""
 MEMORY_TICKS = 600
 """Ticks with the head in motion, over which evidence fades."""
 GAP_S = 0.3
@@ -142,7 +142,7 @@ class Alignment(Struct):
         self.waiting.append((arrived_s, *offsets_deg))
 
     def learn(self, head: Head, now_s: float) -> None:
-        while self.waiting and self.waiting[0][0] <= now_s - HINDSIGHT_S:
+        while self.waiting and self.waiting[0][0] <= max(head.read_s, now_s - HINDSIGHT_S):
             self._learn_from(head, *self.waiting.pop(0))
 
     def _learn_from(self, head: Head, arrived_s: float, pan_deg: float, tilt_deg: float) -> None:

@@ -6,7 +6,7 @@ multiple model filter of Blom and Bar-Shalom, 1988). Lengths scale with the targ
 for its distance. A forecast trusts a velocity only for as long as this person has lately been keeping one.
 """
 
-from math import atan, exp
+from math import cos, exp, pi, sin
 
 from msgspec import Struct
 
@@ -26,8 +26,8 @@ HABIT_S = 5.0
 """Over this time, a person's restlessness is judged: their mean acceleration over their top speed."""
 LEAST_PACE = 2.0
 """Sizes per second. Someone slower than this is not restless, however often they turn."""
-FICKLENESS_PER_S = 3.6
-"""A velocity is forecast to fall as 1 / (1 + this × restlessness × time²)."""
+FICKLENESS_PER_S = 6.5
+"""A velocity is forecast to fall to 0 along a cosine whose rate squared is this times the restlessness."""
 FIRST_SPEED = 3.0
 """Sizes per second that a new target may have."""
 
@@ -133,6 +133,10 @@ class Estimator(Struct, frozen=True):
         effort = kept * self.effort + (1 - kept) * abs(bursting * burst[2])
         return Estimator(steady, burst, bursting, pace, effort)
 
+    def shifted(self, by: float) -> "Estimator":
+        steady, burst = ((state[0] + by, *state[1:]) for state in (self.steady, self.burst))
+        return Estimator(steady, burst, self.bursting, self.pace, self.effort)
+
     def predict(self, ahead_s: float) -> tuple[float, float]:
         """The expected position and velocity."""
         share = self.bursting
@@ -140,8 +144,6 @@ class Estimator(Struct, frozen=True):
         v = self.steady[1] + share * (self.burst[1] - self.steady[1])
         a = share * self.burst[2]
         to_position, to_velocity, _ = _fading(ahead_s, FORECAST_FADE_S)
-        doubt = (FICKLENESS_PER_S * self.effort / self.pace) ** 0.5 + 1e-6
-        return (
-            x + v * atan(doubt * ahead_s) / doubt + a * to_position,
-            v / (1 + (doubt * ahead_s) ** 2) + a * to_velocity,
-        )
+        rate = (FICKLENESS_PER_S * self.effort / self.pace) ** 0.5 + 1e-6
+        phase = min(rate * ahead_s, pi / 2)
+        return x + v * sin(phase) / rate + a * to_position, v * cos(phase) + a * to_velocity

@@ -39,12 +39,13 @@ class Head(Struct):
     """How long a motion typically waits for the link."""
     handed_s: float | None = None
     """Since when a turn has been waiting."""
+    forgotten_s: float = 0.0
 
     @classmethod
     def of(cls, profile: HeadProfile, calibrated: bool) -> "Head":
         doubt = MEASURED_SPEED_DOUBT if calibrated else DATA_SHEET_SPEED_DOUBT
         pan, tilt = (
-            Motor(list(axis.speeds_dps), axis.acceleration_dps2, axis.step_deg, doubt)
+            Motor(list(axis.speeds_dps), axis.acceleration_dps2, axis.step_deg, doubt, measured=calibrated)
             for axis in (profile.pan, profile.tilt)
         )
         zoom = Motor(list(profile.zoom_speeds), ZOOM_ACCELERATION, ZOOM_RESOLUTION, 1.0)
@@ -138,8 +139,7 @@ class Head(Struct):
         ):
             if finding := obedience.check(motor, t_s, value, self_steered, axis == ZOOM):
                 findings.append((axis, finding))
-            doubtful = not (self.calibrated or self_steered or axis == ZOOM) and obedience.moved_s == t_s
-            motor.correct(t_s, value, learn=doubtful)
+            motor.correct(t_s, value, learn=not (self_steered or axis == ZOOM) and obedience.moved_s == t_s)
         if self_steered:
             self.self_steered_until_s = max(self.self_steered_until_s, self.moved_s + SETTLE_S)
         return findings
@@ -149,7 +149,16 @@ class Head(Struct):
         """When a reading last showed any motor turning."""
         return max(obedience.moved_s for obedience in self.obedience)
 
+    @property
+    def read_s(self) -> float:
+        """Up to when the path rests on readings."""
+        return fixes[-1][0] if (fixes := self.motors[PAN].fixes) else inf
+
+    def remembers(self, t_s: float) -> bool:
+        return t_s >= self.forgotten_s
+
     def forget(self, before_s: float) -> None:
+        self.forgotten_s = before_s
         for motor in self.motors:
             motor.forget(before_s)
 

@@ -14,6 +14,10 @@ TIMING_DOUBT_S = 0.005
 TIMING_MEMORY = 0.97
 """Per reading after a change of speed. A link that loses or delays commands shows in the readings' misses."""
 
+SLIP_MEMORY_S = 1.5
+LARGEST_SLIP = 0.12
+"""Of travel, over that time in motion. Beyond it, measured speeds count as a data sheet's."""
+
 SPEED_LEARNING_RATE = 0.5
 SPEED_LEARNING_REACH = 4.0
 """In codes. What is learnt about one speed code says much about its neighbours."""
@@ -28,6 +32,8 @@ class Motor(Struct):
     resolution: float
     speed_doubt: float
     """The share by which `speeds` may be wrong."""
+    measured: bool = False
+    """Measured speeds are left alone until readings show that they no longer hold."""
     code: int = 0
     """The signed speed code in force."""
     path: list[tuple[float, float, float, float]] = field(default_factory=lambda: [(0.0, 0.0, 0.0, 0.0)])
@@ -38,6 +44,9 @@ class Motor(Struct):
     missed: float = 0.0
     changed: float = 0.0
     """Recent sums of how far readings were from the reckoning, and of the changes of speed before them."""
+
+    slip: float = 0.0
+    """The recent mean share by which the motor has travelled further than reckoned."""
 
     @property
     def timing_doubt_s(self) -> float:
@@ -119,6 +128,12 @@ class Motor(Struct):
         gain = self.variance / (self.variance + noise)
         self.variance *= 1 - gain
         self.fixes.append((t_s, offset + gain * miss))
+        if learn and self.measured and abs(travel) > 10 * self.resolution:
+            weight = min(t_s - before_s, 0.5) / SLIP_MEMORY_S
+            self.slip += weight * (min(max(miss / travel, -0.5), 0.5) - self.slip)
+            if abs(self.slip) > LARGEST_SLIP:
+                self.measured, self.speed_doubt = False, abs(self.slip)
+        learn &= not self.measured
         if learn and velocity * velocity_before > 0 and abs(velocity - velocity_before) < 0.5 * abs(velocity):
             self._learn(
                 self.code_for(abs(travel) / (t_s - before_s)), miss * travel / (travel**2 + 30 * noise), t_s

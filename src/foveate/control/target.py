@@ -68,6 +68,8 @@ class Target(Struct):
     paired: tuple[float, float, float] = (0.0, 1.0, 1.0)
     """The delay and scales that the estimate rests on."""
     exposed_s: float = 0.0
+    pose: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """The time, pan and tilt of the head that the last sight was paired with."""
     size_deg: float = 0.0
     jitter: float = FIRST_JITTER
     """In sizes."""
@@ -88,6 +90,7 @@ class Target(Struct):
             *(kept for kept in self.glimpses if kept.arrived_s > glimpse.arrived_s - KEPT_S),
             glimpse,
         ]
+        self._revise(head)
         if self.estimators and not alignment.can_pair(head, glimpse.arrived_s):
             return
         delay_s, *scales = self.paired
@@ -106,6 +109,15 @@ class Target(Struct):
         pose_delay_s = alignment.plausible_s[1] if alignment.plausible_s else self.paired[0]
         self._measure_jitter(self._pair(glimpse, head, pose_delay_s, doubt_s))
 
+    def _revise(self, head: Head) -> None:
+        """A reading that shows that the head was elsewhere moves the target with it: that is no motion."""
+        if not self.estimators or not head.remembers(self.pose[0]):
+            return
+        if (now := head.direction(self.pose[0])) != self.pose[1:]:
+            for axis, then_deg in enumerate(self.pose[1:]):
+                self.estimators[axis] = self.estimators[axis].shifted(now[axis] - then_deg)
+            self.pose = (self.pose[0], *now)
+
     def _pair(self, glimpse: Glimpse, head: Head, delay_s: float, doubt_s: float) -> tuple[float, float]:
         scales, exposed_s = self.paired[1:], glimpse.arrived_s - delay_s
         view_deg = head.view_deg(exposed_s) / scales[0]
@@ -117,8 +129,9 @@ class Target(Struct):
         self.exposed_s = glimpse.arrived_s - self.paired[0]
 
         seen, estimators = [], []
+        self.pose = (exposed_s, *head.direction(exposed_s))
         for axis, offset_deg in enumerate(glimpse.offsets_deg(head, delay_s, scales)):
-            angle_deg = head.motors[axis].position(exposed_s) + offset_deg
+            angle_deg = self.pose[1 + axis] + offset_deg
             seen.append(angle_deg)
             expected_deg, target_dps = self.estimators[axis].predict(dt) if self.estimators else (inf, 0.0)
             # While the picture sweeps past the target, a wrong time is a wrong place.
