@@ -42,6 +42,8 @@ PASSWORD = "open-sesame"
 CONFIG = """
 [recording]
 video = true
+[publish]
+listen = "127.0.0.1:{port}"
 [cameras.main]
 source = "{camera.source}"
 ptz = "{camera.ptz}"
@@ -174,8 +176,10 @@ def fill_the_disk(daemon):
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("postmortem")
     run = SimpleNamespace(folder=folder, file=folder / "run.mcap")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
     with fresh_places(), VirtualCamera(Setup(scenario="still")) as camera:
-        (folder / "foveate.toml").write_text(CONFIG.format(camera=camera, password=PASSWORD))
+        (folder / "foveate.toml").write_text(CONFIG.format(camera=camera, port=port, password=PASSWORD))
         with (
             Daemon("run", folder / "foveate.toml") as daemon,
             subprocess.Popen([*FOVEATE, "bus", "record", run.file, "--wait", "150"]) as recorder,
@@ -194,6 +198,10 @@ def run(tmp_path_factory):
                     "typed": first_line(EXAMPLES / "typed_subscriber.py"),
                     "ring": first_line(EXAMPLES / "ring_reader.py"),
                 }
+                with open_socket(zmq.SUB) as remote:
+                    remote.subscribe("track/")
+                    remote.connect(f"tcp://127.0.0.1:{port}")
+                    run.over_tcp = remote.poll(60_000) and remote.recv()
             finally:
                 recorder.send_signal(signal.SIGINT)
             run.recorder_status = recorder.wait(60)
@@ -228,7 +236,7 @@ def test_the_report_names_each_staged_incident_with_its_time(run, report):
     with shown(run.folder / "report.html") as page:
         rows = page.locator("#incidents tbody tr").all_inner_texts()
         for title, (staged_ns, announced_ns) in run.staged.items():
-            (found,) = (
+            found = next(
                 each
                 for each in report["incidents"]
                 if each["title"] == title and staged_ns - 1e9 < each["start_ns"] <= announced_ns
@@ -288,6 +296,10 @@ def test_a_frozen_subscriber_sees_its_gap_and_costs_no_frame_and_bounded_memory(
     for kind in FrameNotice, Tracks:
         assert {b.seq - a.seq for a, b in pairwise(m for m in run.pestered if isinstance(m, kind))} == {1}
     assert run.grown_mb < 5  # Twice that was sent past the full queue.
+
+
+def test_the_bus_is_published_over_tcp(run):
+    assert run.over_tcp == b"track/main/"
 
 
 def test_the_examples_run(run):

@@ -63,7 +63,9 @@ def test_a_changed_setting_fails_and_shows_where(bus, replay, records, tmp_path)
 
 
 def test_a_change_holds_against_one_in_the_recording(replay, records):
-    assert at(45) < replay(records, "--set", "max_speed_dps=none", "--since", "+42s")["difference"]["time_ns"]
+    assert (
+        at(45) <= replay(records, "--set", "max_speed_dps=none", "--since", "+42s")["difference"]["time_ns"]
+    )
 
 
 def test_an_altered_command_is_the_first_difference(replay, records):

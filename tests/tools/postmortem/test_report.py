@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from foveate.box import Box
-from foveate.bus.messages import Pose, Track
+from foveate.bus.messages import Event, Pose, Track
 from foveate.recording.archive import Recording
 from foveate.recording.format import Picture
 from foveate.recording.reader import Selection
@@ -58,6 +58,17 @@ def test_a_stall_dates_from_the_last_frame_whether_or_not_it_was_announced(found
     script = Script().film(0, 3).idle(3, 8).event(6, "fault", "no video", "capture").film(8, 10)
     script.event(8, "recovered", worker="capture").film(12, 14).idle(14, 20)
     assert spans(found(script)) == [("stall", 2.9, 8), ("stall", 9.9, 12), ("stall", 13.9, None)]
+
+
+def test_news_of_a_stall_that_overtakes_a_frame_or_lags_behind_it_makes_no_second_stall(found):
+    script = (
+        Script().film(0, 3).event(4, "fault", worker="capture").event(4.95, "recovered", worker="capture")
+    )
+    late = Event(event="fault", reason="late", worker="capture/main", t_ns=7_900_000_000)
+    assert spans(found(script.film(5, 6).film(8, 9).add(8.05, late))) == [
+        ("stall", 2.9, 5),
+        ("stall", 5.9, 8),
+    ]
 
 
 def test_a_hole_in_the_recording_is_one_incident_and_no_stall(found, tmp_path):

@@ -136,9 +136,7 @@ class Detective:
         """It allows an extra second, in which a gap in the recording would show."""
         camera = self._cameras[name]
         if camera.stalled(time_ns - _STALL_NS) and not self._stopping and (name, "stall") not in self._open:
-            self._open[name, "stall"] = self._add(
-                "stall", name, camera.frame_ns or time_ns, None, "no frame came"
-            )
+            self._stall(name, time_ns, "no frame came")
 
     def tracks(self, name: str, time_ns: int, target: int | None, seen: bool) -> None:
         camera = self._cameras[name]
@@ -182,9 +180,10 @@ class Detective:
                 self._begin((camera, "manual"), "manual", time_ns, paused + reason)
             case "resumed":
                 self._close((camera, "manual"), time_ns, f"following resumed: {reason}")
+            case "fault" | "recovered" if fault_kind == "stall" and self._cameras[camera].frame_ns:
+                if event.event == "fault":  # The next frame ends it, which may come before the news or after.
+                    self._stall(camera, time_ns, reason)
             case "fault" | "stall":
-                if fault_kind == "stall":
-                    time_ns = self._cameras[camera].frame_ns or time_ns
                 self._begin(fault, fault_kind, time_ns, reason)
             case "recovered":
                 self._close(fault, time_ns, reason)
@@ -194,6 +193,13 @@ class Detective:
                 self._repeat("head" if fault_kind == "head" else "fault", camera, time_ns, reason)
             case "stopping":
                 self._stopping = reason
+
+    def _stall(self, name: str, time_ns: int, reason: str) -> None:
+        ended = self._latest.get(("stall", name))
+        if ended and ended.end_ns and ended.start_ns <= time_ns <= ended.end_ns:
+            ended.notes.append(reason)
+        else:
+            self._begin((name, "stall"), "stall", self._cameras[name].frame_ns or time_ns, reason)
 
     def _begin(self, key: tuple[str, str], kind: str, time_ns: int, reason: str) -> None:
         known = self._open.get(key)
@@ -214,6 +220,7 @@ class Detective:
 
     def _close(self, key: tuple[str, str], time_ns: int, outcome: str) -> None:
         if incident := self._open.pop(key, None):
+            self._latest[incident.kind, key[0]] = incident
             incident.end_ns, incident.outcome = max(time_ns, incident.start_ns), outcome
 
     def _add(
