@@ -35,7 +35,7 @@ from support.daemon import FOVEATE, Daemon, foveate, fresh_places
 from support.reports import shown
 from support.waiting import wait_for
 
-pytestmark = [pytest.mark.timeout(400), pytest.mark.xdist_group("postmortem")]
+pytestmark = pytest.mark.timeout(400)
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PASSWORD = "open-sesame"
