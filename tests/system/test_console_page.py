@@ -112,8 +112,19 @@ def drag(page, start, end):
 def hold_at(console, page, pan):
     """Returns when the page shows a picture from there."""
     console.act("pause")
+    since = len(console.daemon.messages)
     console.act("goto", pan=pan, tilt=0)
-    wait_for(lambda: abs(float(page.inner_text("#pan").replace("−", "-").strip("°–") or 99) - pan) < 0.15)
+
+    def settled():
+        poses = console.daemon.seen(Pose, since=since)
+        recent = [pose for pose in poses if pose.t_ns > poses[-1].t_ns - 5e8]
+        return len(recent) < len(poses) and all(abs(p.pan - pan) + abs(p.tilt) < 0.2 for p in recent)
+
+    def shown(name):
+        return float(page.inner_text(name).replace("−", "-").strip("°–") or "inf")
+
+    wait_for(settled, "the head to settle")
+    wait_for(lambda: abs(shown("#pan") - pan) + abs(shown("#tilt")) < 0.3, "the picture from there")
 
 
 def test_video_plays_in_all_four_views(console, page):
@@ -338,7 +349,7 @@ def test_signing_in_and_choosing_among_cameras(tab, tmp_path):
         expect(page.locator("#zoom")).to_have_text("1.0×")
         page.click("#cameras [value=door]")
         expect(page.locator("#steering")).to_be_hidden()
-        expect(page.locator("#notice")).to_contain_text("No video")
+        expect(page.locator("#notice")).to_contain_text("absent")
         assert console.get("/healthz").status == 503
         page.reload()
         expect(page).to_have_title("door · Foveate")

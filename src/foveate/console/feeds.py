@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from foveate.box import Box
@@ -108,6 +109,8 @@ class _Feed:
 
     async def _run(self) -> None:
         feeds, loop = self._feeds, asyncio.get_running_loop()
+        # Loading takes longer than a frame stays in the ring, so it comes before the first is chosen.
+        await loop.run_in_executor(feeds.encoder, import_module, "foveate.console.pictures")
         while await self._fresh.wait():
             started_s = loop.time()
             async with feeds.turn:

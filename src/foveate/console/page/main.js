@@ -19,6 +19,7 @@ const STALE_MS = 2000; // An old picture must not pass for a live one.
 
 let status = null;
 let camera = null;
+let chosenAt = 0;
 let scene = null;
 let arrivals = [];
 let unreachable = null;
@@ -56,12 +57,16 @@ function showPanels() {
   const trouble = status && workers().find(({ name }) => name.startsWith("capture/"))?.fault;
   byId("notice").hidden = fresh;
   byId("format").hidden = !fresh;
-  show(byId("notice"), unreachable ?? (trouble ? `No video: ${trouble}` : "Waiting for video"));
+  show(byId("notice"), unreachable ?? trouble ?? "Waiting for video");
   if (fresh) {
     const rate = (1000 * (arrivals.length - 1)) / (arrivals.at(-1) - arrivals[0]) || 0;
     show(byId("format"), `${scene.width}×${scene.height} · ${rate.toFixed(0)} fps${scene.tracking ? "" : " · not tracked"}`);
   }
-  if (status) showState(fresh ? scene : null, hasHead(), (canvas, id) => stage.portray(canvas, id));
+  if (status) {
+    const starting = performance.now() < chosenAt + STALE_MS;
+    const portray = (canvas, id) => stage.portray(canvas, id);
+    showState(fresh ? scene : null, { hasHead: hasHead(), starting, portray });
+  }
   plot.draw();
 }
 
@@ -71,6 +76,7 @@ function showStatus() {
   if (chosen.name !== camera) {
     steering.letGo();
     [camera, scene, arrivals, steering.pose] = [chosen.name, null, [], null];
+    chosenAt = performance.now();
     stage.show(null);
     plot.clear();
     setTool(null);

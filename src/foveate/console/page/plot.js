@@ -5,8 +5,9 @@ import { centreOf } from "./overlay.js";
 
 const SPAN_S = 30;
 const GAP_S = 1;
-const RANGES = [0.5, 1, 2, 4, 6, 10, 20, 50, 100];
-const AXIS_PX = 38;
+const RANGES = [0.5, 1, 2, 4, 6, 10, 20, 30, 50, 100];
+const LABEL_PX = 44;
+const AXIS_PX = 48;
 
 /** In degrees from the fovea's centre or, with no real head, in percent of the shot from its centre. */
 function sampleOf(scene) {
@@ -61,7 +62,7 @@ export class Plot {
     }
     for (const ago of [0, 10, 20]) context.fillText(ago ? `−${ago} s` : "now", x(now - ago), height - 6);
     context.textAlign = "left";
-    if (fovea) context.fillText("fovea", AXIS_PX + 6, y(fovea) + 9);
+    if (y(-fovea) - y(fovea) > LABEL_PX) context.fillText("fovea", AXIS_PX + 6, y(fovea) + 9);
 
     for (const [axis, colour] of [[1, COLOURS.blue], [0, COLOURS.accent]]) {
       context.beginPath();

@@ -32,17 +32,18 @@ function showTracks(scene, portray) {
   for (const button of unused.values()) button.remove();
 }
 
-function modeOf(scene, hasHead) {
+function modeOf(scene, hasHead, starting) {
+  if (starting && !scene?.pose) return ["connecting", ""];
   if (!scene) return ["no video", "no picture comes from this camera"];
   if (scene.pose) return [scene.pose.mode, scene.pose.reason];
   if (hasHead) return ["offline", "the head has not said where it points"];
   return [scene.target === null ? "watching" : "tracking", "this camera has no head to steer"];
 }
 
-/** `scene` is null while no pictures come. */
-export function showState(scene, hasHead, portray) {
+/** `scene` is null while no pictures come, which is no trouble while `starting`. */
+export function showState(scene, { hasHead, starting, portray }) {
   const pose = scene?.pose;
-  const [mode, reason] = modeOf(scene, hasHead);
+  const [mode, reason] = modeOf(scene, hasHead, starting);
   show(byId("mode"), mode, Object.keys(TONES).find((tone) => TONES[tone].includes(mode)) ?? "plain");
   show(byId("reason"), reason);
   show(byId("pan"), pose && !pose.crop ? degrees(pose.pan) : "–");
