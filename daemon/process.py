@@ -14,7 +14,7 @@ import psutil
 from foveate import places
 from foveate.daemon.table import Plan
 from foveate.errors import FoveateError
-from foveate.ptz.halt import halt
+from foveate.ptz.halt import halt, prepare
 from foveate.workers.channel import Assignment, Channel, ToSupervisor
 
 _REAP_S = 1.0  # A process stuck in a driver may never die, and its head must not wait for that.
@@ -42,6 +42,8 @@ class Process:
         self._ending: threading.Thread | None = None
         self.unstopped: str | None = None
         """Why its heads could not be stopped after it failed."""
+        if plan.kind.name == "control":
+            prepare(plan.config.heads())
 
     def activity(self) -> tuple[bool, float]:
         busy = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
