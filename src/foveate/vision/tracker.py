@@ -69,7 +69,7 @@ class Tracker(ABC):
         return result
 
     def settle(self, frame: Frame) -> None:  # noqa: B027
-        """Learn from the frame of the last `update`. Skipping this, or TornFrameError, loses only the lesson."""
+        """Learn from the frame of the last `update`. TornFrameError loses only that lesson."""
 
     @abstractmethod
     def _start(self, frame: Frame, box: Box) -> None: ...

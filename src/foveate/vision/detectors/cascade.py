@@ -10,10 +10,11 @@ from statistics import fmean, geometric_mean
 from typing import Literal
 
 import cv2
+from cv2.typing import MatLike
 
 from foveate.box import Box
 from foveate.video.convert import to_grey
-from foveate.video.frame import Frame, Pixels
+from foveate.video.frame import Frame
 from foveate.vision.detectors import NEAR_SPAN
 from foveate.vision.detectors.grouping import group, in_frame, mean_box
 from foveate.vision.detectors.haar import Cascade, load, scan
@@ -35,6 +36,8 @@ CROP_WINDOWS_PX = (21.5, 24, 27, 30, 33.5)
 """A proposal is examined in a crop of its own, at every pixel and these sizes."""
 CORE = slice(CROP_PX // 4, -CROP_PX // 4)
 """Eyes, nose and mouth, without the background."""
+SHARPEN_GAIN, SHARPEN_PX = 1.5, 2.0
+"""Sharpened and equalised, faces with glasses or in flat light get more hits, and other things fewer."""
 TILTS_DEG = (12, -12)
 TILT_HITS = 4
 """The cascades know upright faces. One with this many hits, yet too few, is examined tilted as well."""
@@ -54,7 +57,7 @@ NEAR_THRESHOLD = 0.45
 class CascadeDetector:
     name = "cascade"
 
-    def __init__(self, threshold: float = 0.85) -> None:
+    def __init__(self, threshold: float = 0.84) -> None:
         self._first, self._second, self._third = map(
             load, ("frontalface_alt", "frontalface_default", "frontalface_alt2")
         )
@@ -73,7 +76,7 @@ class CascadeDetector:
         return self._faces(grey, shown, NEAR_WINDOWS_PX, MAX_NEAR_PROPOSALS, NEAR_THRESHOLD)
 
     def _faces(
-        self, grey: Pixels, shown: Box, sizes: Iterable[float], most: int, threshold: float
+        self, grey: MatLike, shown: Box, sizes: Iterable[float], most: int, threshold: float
     ) -> list[Detection]:
         height, width = grey.shape
         hits = [Detection(Box(*hit), 1.0) for hit in _hits(self._first, grey, sizes, 2, PROPOSAL_STAGES)]
@@ -84,7 +87,7 @@ class CascadeDetector:
                 faces += filter(None, [self._examine(grey, window, threshold)])
         return [Detection(in_frame(box, shown, width, height), score) for (box, score), *_ in group(faces)]
 
-    def _examine(self, grey: Pixels, window: Box, threshold: float) -> Detection | None:
+    def _examine(self, grey: MatLike, window: Box, threshold: float) -> Detection | None:
         needed = HALF_SURE_HITS * threshold / max(1 - threshold, 1e-6)
         hits, box = self._evidence(grey, window, 0, min(needed, TILT_HITS))
         if TILT_HITS <= hits < needed:
@@ -94,7 +97,7 @@ class CascadeDetector:
         wide, tall = FACE_IN_WINDOW
         return Detection(Box.around(*box.centre, box.w * wide, box.h * tall), hits / (hits + HALF_SURE_HITS))
 
-    def _evidence(self, grey: Pixels, window: Box, tilt_deg: float, needed: float) -> tuple[float, Box]:
+    def _evidence(self, grey: MatLike, window: Box, tilt_deg: float, needed: float) -> tuple[float, Box]:
         """The geometric mean of the cascades' numbers of hits, and the window that they centre on.
 
         It is 0 once a cascade has under half of what is `needed`.
@@ -102,12 +105,14 @@ class CascadeDetector:
         (cx, cy), scale = window.centre, CROP_WINDOW_PX / window.w
         # At twice the size and then halved, since a warp alone skips pixels.
         warp = cv2.getRotationMatrix2D((cx - 0.5, cy - 0.5), tilt_deg, 2 * scale)
-        warp[:, 2] += CROP_PX - cx, CROP_PX - cy
+        warp[0, 2], warp[1, 2] = warp[0, 2] + CROP_PX - cx, warp[1, 2] + CROP_PX - cy
         crop = cv2.resize(
             cv2.warpAffine(grey, warp, (2 * CROP_PX,) * 2, borderMode=cv2.BORDER_REPLICATE), (CROP_PX,) * 2
         )
         mean, deviation = cv2.meanStdDev(crop[CORE, CORE])
         weight = min(deviation.item() / max(mean.item(), 1) / FULL_CONTRAST, 1.0)
+        blurred = cv2.GaussianBlur(crop, (0, 0), SHARPEN_PX)
+        crop = cv2.equalizeHist(cv2.addWeighted(crop, 1 + SHARPEN_GAIN, blurred, -SHARPEN_GAIN, 0))
         found = []
         for cascade, image in (self._first, crop), (self._second, crop), (self._third, cv2.flip(crop, 1)):
             found.append(_hits(cascade, image, CROP_WINDOWS_PX, 1))
@@ -123,12 +128,12 @@ class CascadeDetector:
 
 def _hits(
     cascade: Cascade,
-    grey: Pixels,
+    grey: MatLike,
     sizes_px: Iterable[float],
     step_px: Literal[1, 2],
     stages: int | None = None,
 ) -> list[tuple[float, float, float, float]]:
-    """The windows of these sizes that pass. The picture is shrunk to each size, and `step_px` counts there."""
+    """The windows of these sizes that pass. The picture is shrunk for each, and `step_px` counts there."""
     (height, width), side = grey.shape, cascade.side_px
     hits = []
     source = grey

@@ -1,8 +1,8 @@
 """Runs OpenCV's Haar cascades (Viola and Jones, 2001; trained by Lienhart and Bradley) from their XML files.
 
 OpenCV takes one window through all stages before the next, and mispredicts a branch at most steps. Here each
-feature is applied to all surviving windows at once, which is several times as fast. It also tells how far
-each window got, and takes the faint faces that OpenCV's fixed limit on contrast refuses.
+feature is applied to all surviving windows at once, which is several times as fast. It can also stop at any
+stage, and takes the faint faces that OpenCV's fixed limit on contrast refuses.
 """
 
 from functools import cache
@@ -13,12 +13,12 @@ from xml.etree import ElementTree
 import cv2
 import cv2.data
 import numpy as np
+from cv2.typing import MatLike
 from numpy import float32 as f32
 from numpy import uint64 as u64
 from numpy.typing import NDArray
 
 from foveate.jit import kernel
-from foveate.video.frame import Pixels
 
 LEAST_CONTRAST = 4.0
 """A window with a smaller standard deviation is blank. OpenCV's limit of 10 drops dark faces in dim light."""
@@ -78,7 +78,7 @@ def load(name: str) -> Cascade:
 
 
 def scan(
-    cascade: Cascade, grey: Pixels, step_px: Literal[1, 2], stages: int | None = None
+    cascade: Cascade, grey: MatLike, step_px: Literal[1, 2], stages: int | None = None
 ) -> list[tuple[int, int]]:
     """The left and top of each window that passes the cascade, or its first `stages`."""
     side, ends, bars, rects, nodes = cascade
@@ -105,16 +105,14 @@ def _lay_out(sums: Integers, squares: NDArray[np.float64], side: int, step: int)
             to, row = table[y % step * step + phase, y // step], sums[y]
             for x in range((width - phase + step - 1) // step):
                 to[x] = row[u64(x * step + phase)]
-    area, inner = (side - 2) ** 2, u64(side - 2)
+    area = (side - 2) ** 2  # The cascades were trained to leave out the window's rim.
     norms = np.zeros((height - side + step - 1) // step * line, np.float32)
     for j in range(norms.size // line):
-        top, bottom = u64(j * step + 1), u64(j * step + side - 1)
+        y0, y1 = u64(j * step + 1), u64(j * step + side - 1)
         for i in range((width - side + step - 1) // step):
-            x = u64(i * step + 1)
-            total = sums[top, x] - sums[top, x + inner] - sums[bottom, x] + sums[bottom, x + inner]
-            power = (
-                squares[top, x] - squares[top, x + inner] - squares[bottom, x] + squares[bottom, x + inner]
-            )
+            x0, x1 = u64(i * step + 1), u64(i * step + side - 1)
+            total = sums[y0, x0] - sums[y0, x1] - sums[y1, x0] + sums[y1, x1]
+            power = squares[y0, x0] - squares[y0, x1] - squares[y1, x0] + squares[y1, x1]
             norm = np.sqrt(f32(max(area * power - total * total, 0.0)))
             norms[u64(j * line + i)] = norm if norm > LEAST_CONTRAST * area else 0
     return table, norms
@@ -130,7 +128,7 @@ def _survivors(
     rects: Integers,
     nodes: Floats,
 ) -> NDArray[np.uint32]:
-    """Runs of windows go through the first stages whole, in vectors. After that only survivors are listed."""
+    """A run of windows goes through the stages whole, in vectors, until a list of survivors is quicker."""
     _, rows, line = table.shape
     sums = table.reshape(table.size)
     found, total = np.empty(norms.size, np.uint32), 0
@@ -143,6 +141,9 @@ def _survivors(
 
     def offset(x: int, y: int) -> u64:
         return u64(((((y & shift) << 1) + (x & shift)) * rows + (y >> shift)) * line + (x >> shift))
+
+    def sum_in(p: u64, c: tuple[u64, u64, u64, u64]) -> f32:
+        return f32(np.int32(sums[p + c[0]] - sums[p + c[1]] - sums[p + c[2]] + sums[p + c[3]]))
 
     for start in range(0, norms.size, _RUN):
         count, alive, whole = min(_RUN, norms.size - start), 0, True
@@ -160,26 +161,15 @@ def _survivors(
                     break
             for n in range(ends[stage - 1] if stage else 0, ends[stage]):
                 for r in range(_RECTS if rects[n, _RECTS - 1, 4] else _RECTS - 1):
-                    x, y, w, h, weight = (
-                        rects[n, r, 0],
-                        rects[n, r, 1],
-                        rects[n, r, 2],
-                        rects[n, r, 3],
-                        f32(rects[n, r, 4]),
-                    )
-                    a, b, c, d = offset(x, y), offset(x + w, y), offset(x, y + h), offset(x + w, y + h)
+                    x, y, w, h = rects[n, r, 0], rects[n, r, 1], rects[n, r, 2], rects[n, r, 3]
+                    corners = offset(x, y), offset(x + w, y), offset(x, y + h), offset(x + w, y + h)
+                    weight = f32(rects[n, r, 4])
                     if whole:
                         for k in range(count):
-                            p = u64(start) + u64(k)
-                            values[k] += weight * f32(
-                                np.int32(sums[p + a] - sums[p + b] - sums[p + c] + sums[p + d])
-                            )
+                            values[k] += weight * sum_in(u64(start) + u64(k), corners)
                     else:
                         for k in range(count):
-                            p = u64(places[k])
-                            values[k] += weight * f32(
-                                np.int32(sums[p + a] - sums[p + b] - sums[p + c] + sums[p + d])
-                            )
+                            values[k] += weight * sum_in(u64(places[k]), corners)
                 threshold, below, above, starts = nodes[n, 0], nodes[n, 1], nodes[n, 2], nodes[n, 3]
                 for k in range(count):
                     vote = below if values[k] < threshold * kept[k] else above

@@ -1,7 +1,7 @@
 """YuNet (Wu, Peng and Yu, 2023), a small neural face detector, under onnxruntime."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -33,24 +33,18 @@ class YuNetDetector:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # It keeps a plan for each size of picture, and saves no time.
         session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        self._network = lru_cache(maxsize=12)(lambda width, height: _Network(session, width, height))
+        # Close looks come in a few small sizes. Searches come in any, with buffers of megabytes.
+        self._near_network = lru_cache(maxsize=8)(partial(_Network, session))
+        self._search_network = lru_cache(maxsize=1)(partial(_Network, session))
         self._threshold = threshold
 
     def search(self, frame: Frame, region: Box | None = None) -> list[Detection]:
-        return self._faces(*overview(frame, region, SEARCH_PIXELS, to_bgr), self._threshold)
+        image, shown = overview(frame, region, SEARCH_PIXELS, to_bgr)
+        return self._search_network(*image.shape[1::-1]).faces(image, shown, self._threshold)
 
     def near(self, frame: Frame, box: Box, span: float = NEAR_SPAN) -> list[Detection]:
         side = max(round(span * NEAR_FACE_PX / STRIDES[-1]), 2) * STRIDES[-1]
-        return self._faces(*close_up(frame, box, span, side), NEAR_THRESHOLD)
-
-    def _faces(self, image: Pixels, region: Box, threshold: float) -> list[Detection]:
-        height, width, _ = image.shape
-        hits = self._network(width, height).hits(image, min(threshold, NEAR_THRESHOLD))
-        return [
-            Detection(in_frame(mean_box(members), region, width, height), members[0].score)
-            for members in group(hits)
-            if members[0].score >= threshold
-        ]
+        return self._near_network(side, side).faces(*close_up(frame, box, span, side), NEAR_THRESHOLD)
 
 
 class _Network:
@@ -71,7 +65,15 @@ class _Network:
         self._binding.bind_cpu_input("input", self._input)
         self._binding.bind_output("cells", "cpu", 0, np.float32, self._output.shape, self._output.ctypes.data)
 
-    def hits(self, image: Pixels, threshold: float) -> list[Detection]:
+    def faces(self, image: Pixels, shown: Box, threshold: float) -> list[Detection]:
+        height, width, _ = image.shape
+        return [
+            Detection(in_frame(mean_box(members), shown, width, height), members[0].score)
+            for members in group(self._hits(image, min(threshold, NEAR_THRESHOLD)))
+            if members[0].score >= threshold
+        ]
+
+    def _hits(self, image: Pixels, threshold: float) -> list[Detection]:
         """Every cell whose score, the geometric mean of its two probabilities, reaches `threshold`."""
         self._picture[...] = image.transpose(2, 0, 1)
         self._session.run_with_iobinding(self._binding)

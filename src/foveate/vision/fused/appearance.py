@@ -21,10 +21,10 @@ MAX_ASPECT = 5.0
 """A thinner box gets oblong cells, so that it is still four cells across."""
 REACH_CELLS = 6
 """How far an ordinary search looks: most of the target's size."""
-COLOUR_SHARE = 0.4
+COLOUR_SHARE = 0.5
 """The weight of colour beside the filter's answer."""
 
-FILTER_RATE, REHEARSAL_RATE, COLOUR_RATE = 0.2, 0.3, 0.03
+FILTER_RATE, REHEARSAL_RATE, COLOUR_RATE = 0.25, 0.3, 0.04
 FIRST_LESSONS = 8
 MEMORIES, REMEMBER_EVERY = 40, 4
 """Each lesson is followed by an old one, so that neither a passing hand nor a turn erases what was known."""
@@ -32,7 +32,7 @@ FIRST_SHARE = 0.1
 """This share of those is the first box, the only certain one, which holds the drift of place and size."""
 
 SIZE_STEP, SIZE_GAIN, MAX_GROWTH = 1.06, 0.25, 0.03
-"""The size is tried this much smaller and larger. It follows the better answer by this gain, up to a limit."""
+"""The size is tried this much smaller and larger. It follows the better one by this gain, up to a limit."""
 
 GLIMPSE_CELLS = 25
 """A glimpse is this many cells wide, of which the target takes three."""
@@ -70,7 +70,7 @@ class Match(NamedTuple):
 
 
 class Appearance:
-    """Only the constructor, `find`, `glimpse` and `growth` read a frame, and only `learn` changes the model."""
+    """Only `learn` changes the model, and it reads no frame."""
 
     def __init__(self, frame: Frame, box: Box, outline: Outline) -> None:
         self._context = outline.context_cells
@@ -100,8 +100,11 @@ class Appearance:
         """The best match of the size of `box`, which is expected within `spread` of its own sizes."""
         view = self._view(frame, box, reach_cells)
         colour = density(view.likelihood, *self._kernel)
-        dx, dy, *rest = best_mode(view.answers, colour, COLOUR_SHARE, spread * math.sqrt(TARGET_CELLS))
-        return Match(box.shifted(dx * box.w / self._columns, dy * box.h / self._rows), *rest, view)
+        dx, dy, shape, share, worth, steps = best_mode(
+            view.answers, colour, COLOUR_SHARE, spread * math.sqrt(TARGET_CELLS)
+        )
+        found = box.shifted(dx * box.w / self._columns, dy * box.h / self._rows)
+        return Match(found, shape, share, worth, steps, view)
 
     def glimpse(self, frame: Frame, box: Box) -> Box:
         """Where, within several sizes of `box`, the target's colours are densest. A cheap and rough guess."""
@@ -120,7 +123,7 @@ class Appearance:
         return 1 + min(max(SIZE_GAIN * lead, -MAX_GROWTH), MAX_GROWTH)
 
     def learn(self, view: View, box: Box) -> None:
-        """Take it that the target is at `box`, which lies in `view`. A glance shows too little to learn from."""
+        """Take it that the target is at `box`, which lies in `view`. A narrow view teaches nothing."""
         if len(view.answers) <= 2 * REACH_CELLS:
             return
         rows, columns, _ = view.cells.shape

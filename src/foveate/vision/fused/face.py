@@ -12,8 +12,10 @@ from foveate.vision.tracker import Detection
 GLANCE_CELLS, STEADY_IOU = 2, 0.75
 """While a face in plain view overlaps its last box this much, every other search reaches only this far."""
 
-LOOK_EVERY = 6
+LOOK_EVERY = 8
 """Frames between the detector's looks at the box. One look costs about as much as a frame of tracking."""
+LOOK_SPAN = 2.0
+"""In faces. The tighter the look, the more pixels the face has in it."""
 SURE_SCORE, FAR_SURE_SCORE = 0.6, 0.7
 """What a detection must score at the box, and anywhere else."""
 SAME_FACE_IOU = 0.3
@@ -120,7 +122,7 @@ class FaceTracker(ObjectTracker):
         return Fix(box, score, match, confirmed=True, recognised=True, recalled=True)
 
     def _face_at(self, frame: Frame, box: Box) -> Detection | None:
-        faces = [face for face in self._detector.near(frame, box) if face.score >= SURE_SCORE]
+        faces = [face for face in self._detector.near(frame, box, LOOK_SPAN) if face.score >= SURE_SCORE]
         best = max(faces, key=lambda face: face.box.iou(box), default=None)
         return best if best and best.box.iou(box) > SAME_FACE_IOU else None
 

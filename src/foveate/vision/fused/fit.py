@@ -1,4 +1,4 @@
-"""A user's box may take in the hair or stop at the brows. The tracker keeps to the framing that it was given."""
+"""A user's box may take in the hair or stop at the brows. The tracker keeps that framing."""
 
 import math
 from typing import NamedTuple

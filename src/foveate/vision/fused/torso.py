@@ -1,4 +1,4 @@
-"""The clothes below a face, which show where the head is while it is hidden, blurred or out of the picture."""
+"""The clothes below a face, which show where the head is while the face cannot be seen."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ CHEST_DOWN, CHEST_RADII = 1.4, (1.0, 0.6)
 """The ellipse whose colours are learnt, in faces: how far below the face it is, and its semi-axes."""
 RATE = 0.2
 LEAST_CONTRAST = 0.25
-"""How much denser the clothes' colours must be below a place than at it, for a head to be taken to be there."""
+"""How much denser the clothes' colours must be below a place than at it, for it to count as the head."""
 
 _ACROSS = np.array([1, 2, 3, 3, 3, 2, 1], np.float32) / np.float32(15)
 _DOWN = np.array([0, 0, 0, -1, -1, -1, 1, 1, 1], np.float32) / np.float32(3)
