@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from foveate.bus.messages import Command
 from foveate.control.calibration import Calibration
 from foveate.ptz.motion import Drive, Goto
+from foveate.ptz.profile import geometric_zoom, lens
 from foveate.sim.head import EVI_D30
 from foveate.sim.scenarios import STEP_AT_S, STEP_DEG, scenario
 from support.calibration import UNLIKE
@@ -13,6 +14,7 @@ from support.loop import Loop, person
 
 ENDLESS = replace(EVI_D30, pan=replace(EVI_D30.pan, min_deg=-180, max_deg=180))
 SLUGGISH = replace(EVI_D30, pan=replace(EVI_D30.pan, acceleration_dps2=110))
+NARROW = replace(EVI_D30, view_deg=lens(33, geometric_zoom(12)))
 MUTE = replace(EVI_D30, reports_position=False, can_goto=False)
 
 
@@ -81,8 +83,9 @@ def test_a_step_before_the_delay_is_known_does_not_overshoot(delay_s):
     assert max(loop.pans()) < 1.1 * STEP_DEG and loop.fovea_share(6) == 1
 
 
-@pytest.mark.parametrize("delay_s", [0.2, 0.6])
-@pytest.mark.parametrize("profile", [UNLIKE, SLUGGISH], ids=["unlike", "sluggish"])
+@pytest.mark.parametrize(
+    ("profile", "delay_s"), [(UNLIKE, 0.2), (UNLIKE, 0.6), (SLUGGISH, 0.6), (NARROW, 0.25)]
+)
 def test_a_head_unlike_its_data_sheet_is_followed_without_a_calibration(profile, delay_s):
     route = pacing()
     loop = Loop(route, delay_s, profile=profile, known=None).until(route.seconds + 6)

@@ -19,7 +19,7 @@ def test_zoom_keeps_the_face_at_its_size_with_headroom_and_then_rests():
     loop = Loop(person(0, 5).stand(10).approach(2.5, 0.6).stand(1), face_size=0.25).until(10)
     for _ in range(2):
         above, size = face_box(loop)
-        assert size == pytest.approx(0.25, rel=0.22) and above == pytest.approx(0.3, abs=0.1)
+        assert size == pytest.approx(0.25, rel=0.22) and above == pytest.approx(0.3, abs=0.08)
         assert loop.motions(loop.rig.now_ns / 1e9 - 2) == []
         loop.until(21)
 

@@ -36,6 +36,8 @@ PLAUSIBLE = 12.0
 """A lag whose χ² is within this of the best cannot be ruled out."""
 REVERSED = 40.0
 """The χ² by which the opposite sign must fit better."""
+HEARD = 0.2
+"""The share of the best informed lag's evidence that the longest must have."""
 SCALE_RANGE = (0.3, 3.0)
 DILUTION = 0.94
 """The head's path is known only roughly, which can shrink the fitted scale to this share of the truth."""
@@ -192,7 +194,9 @@ class Alignment(Struct):
                 min(map(sum, zip(own, other, strict=True))) for own in (forward[axis], backward)
             )
             leads.append(opposite - as_is)
-            if opposite < as_is - REVERSED:
+            # Until the longest lag has had its turn, the true answer to a move may be still to come.
+            heard = not self.plausible_s or fit.power[-1] > HEARD * max(fit.power)
+            if heard and opposite < as_is - REVERSED:
                 self.reversed_axis = axis
         misfits = [pan + tilt for pan, tilt in zip(*forward, strict=True)]
         scores = [sum(pair) for pair in zip(misfits, priors, strict=True)]

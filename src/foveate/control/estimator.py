@@ -20,13 +20,13 @@ BURST_FADE_S = 0.9
 """How long an acceleration lasts while its burst does."""
 BURSTS_PER_S = 0.6
 BURST_ENDS_PER_S = 1.15
-FORECAST_FADE_S = 0.2
+FORECAST_FADE_S = 0.3
 """How long a forecast counts on it: less, as the burst may end and a lunge is slow to undo."""
 HABIT_S = 5.0
 """Over this time, a person's restlessness is judged: their mean acceleration over their top speed."""
 LEAST_PACE = 2.0
 """Sizes per second. Someone slower than this is not restless, however often they turn."""
-FICKLENESS_PER_S = 6.5
+FICKLENESS_PER_S = 9.0
 """A velocity is forecast to fall to 0 along a cosine whose rate squared is this times the restlessness."""
 FIRST_SPEED = 3.0
 """Sizes per second that a new target may have."""

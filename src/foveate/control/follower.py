@@ -22,6 +22,8 @@ STALE_S = 0.45
 BLINK_S = 0.12
 """A target that is unseen for less than this has only missed a frame or two."""
 TIMING_MEMORY = 0.05
+JITTER_SHARE = 0.7
+"""A gap between frames has the jitter of two arrivals."""
 UNCALIBRATED_DOUBT = 0.05
 """The share of a learnt delay that is added to the doubt about when a frame was exposed. It also covers the
 data sheet's errors, which a forecast magnifies the more, the further it must reach."""
@@ -85,7 +87,9 @@ class Follower(Struct):
         if steering and not (self.runaway.caught or self.runaway.suspect(glimpse)):
             offsets_deg = glimpse.offsets_deg(head, alignment.delay_s, (1.0, 1.0))
             alignment.observe(arrived_s, offsets_deg)
-        doubt_s = hypot(self.jitter_s, 0.0 if head.calibrated else UNCALIBRATED_DOUBT * alignment.delay_s)
+        doubt_s = hypot(
+            JITTER_SHARE * self.jitter_s, 0.0 if head.calibrated else UNCALIBRATED_DOUBT * alignment.delay_s
+        )
         self.target.see(glimpse, head, alignment, doubt_s)
 
     def _time_frame(self, gap_s: float) -> None:

@@ -38,6 +38,8 @@ CALM_S = 3.0
 """Once the target stands, the dead zone grows to its full size over this time."""
 DEAD_ZONE = (0.003, 0.055)
 """In views, while the target goes and when it has stood for long."""
+DEAD_SHAPE = (1.0, 0.5)
+"""Its share for pan and tilt. People sway sideways, and headroom is the first thing that a viewer notices."""
 GOING = (0.07, 0.12)
 """Views per second above which a target counts as going: at first, and when it has stood for long."""
 SIZES_PER_VIEW = 11.0
@@ -122,7 +124,7 @@ class Steering(Struct):
             motor, error = head.motors[axis], errors[axis]
             near_deg = motor.velocity_of(1) * (FRAME_S + head.queue_s) * 1.2
             self.correcting[axis] = abs(error) > (
-                near_deg if self.correcting[axis] else max(dead_deg, near_deg)
+                near_deg if self.correcting[axis] else max(DEAD_SHAPE[axis] * dead_deg, near_deg)
             )
             if self.correcting[axis] or (
                 self.calm_s == 0 and abs(velocities[axis]) > GOING[0] * unit_deg / 2
@@ -151,7 +153,7 @@ class Steering(Struct):
     ) -> tuple[float, float]:
         """The error when a command could take effect, and the velocity to keep up, within the limits."""
         # Someone who has stood for a while is swaying, and predicting that would only exaggerate it.
-        lead = 1 - self.calm_s / CALM_S
+        lead = 1 - (self.calm_s / CALM_S) ** 2
         ahead_s = lead * (t_s - target.exposed_s)
         beyond_reach = aim.wary and ahead_s > WARY_REACH_S
         goal = target.predict(axis, target.exposed_s + (WARY_REACH_S if beyond_reach else ahead_s))[0]

@@ -21,13 +21,11 @@ SIZE_RANGE = (0.05, 0.25)
 """In views. How a person moves is judged by their size, but a box's size is only a hint of that."""
 SIZE_MEMORY = 0.1
 
-NOISE_FLOOR = 0.005
+NOISE_FLOOR = 0.004
 """In sizes: the least that a tracker is taken to err."""
-NOISE_FACTOR = 1.2
-"""A tracker's errors linger, so they are larger than the jitter from frame to frame shows."""
 FIRST_JITTER = 0.03
 JITTER_MEMORY = 0.02
-SWEEP_S = 0.05
+SWEEP_S = 0.035
 """The head's speeds this long before and after an exposure count towards the doubt about it."""
 
 JUMP = 0.8
@@ -124,7 +122,7 @@ class Target(Struct):
         size_deg = degrees(glimpse.height * half_width(view_deg))
         self.size_deg += (SIZE_MEMORY if self.size_deg else 1.0) * (size_deg - self.size_deg)
         size = min(max(self.size_deg, SIZE_RANGE[0] * view_deg), SIZE_RANGE[1] * view_deg)
-        noise = size**2 * (NOISE_FLOOR**2 + (NOISE_FACTOR * self.jitter) ** 2)
+        noise = size**2 * (NOISE_FLOOR**2 + self.jitter**2)
         dt = glimpse.arrived_s - self.paired[0] - self.exposed_s
         self.exposed_s = glimpse.arrived_s - self.paired[0]
 
@@ -140,9 +138,9 @@ class Target(Struct):
                 fastest - target_dps, target_dps - slowest
             )
             if abs(angle_deg - expected_deg) > size * (JUMP + JUMP_PER_S * dt) + 3 * blur_deg:
-                estimators.append(Estimator.start(angle_deg, size, noise + blur_deg**2))
+                estimators.append(Estimator.start(angle_deg, size, max(noise, blur_deg**2)))
             else:
-                estimators.append(self.estimators[axis].updated(dt, angle_deg, size, noise + blur_deg**2))
+                estimators.append(self.estimators[axis].updated(dt, angle_deg, size, max(noise, blur_deg**2)))
         self.estimators = estimators
         return seen[0], seen[1]
 
