@@ -170,8 +170,8 @@ def measure(name, reader, seen, sent_ns):
         first = len(seen)
         (share,) = cpu_shares([process], WATCH_S)
         median, worst = np.percentile(delays_ms(seen[first:], sent_ns), (50, 99))
-        memory, fps = process.memory_full_info(), (len(seen) - first) / WATCH_S
-        print(f"{name}: {share:.1%} of a core at {fps:.1f} frames/s; {memory.uss / 1e6:.0f} MB private")
+        private_mb = process.memory_full_info().uss / 1e6
+        print(f"{name}: {share:.1%} of a core, giving {(len(seen) - first) / WATCH_S:.1f} frames a second")
         print(f"  delay: median {median:.1f} ms, 99th percentile {worst:.1f} ms")
         drops, first, first_sent = dropped(), len(seen), len(sent_ns)
         throttle(process, share / 2)
@@ -179,7 +179,7 @@ def measure(name, reader, seen, sent_ns):
         thirds = ", ".join(f"{np.median(third):.0f}" for third in np.array_split(late, 3))
         print(f"  overloaded: {len(late)} of {sent} frames given, {dropped() - drops} counted as skipped")
         print(f"    median delay in each third: {thirds} ms; worst {max(late):.0f} ms")
-    return share
+    return share, private_mb
 
 
 if __name__ == "__main__":
@@ -188,7 +188,7 @@ if __name__ == "__main__":
         url, sent_ns = server.url("cam"), []
         with background(lambda stopping: send(url, sent_ns, stopping)):
             wait_for(lambda: sent_ns, "the sender")
-            floor = measure("PyAV, decoding alone", baseline(pyav, url, seen := []), seen, sent_ns)
-            ours = measure("Foveate's capture", capture(url, seen := []), seen, sent_ns)
+            floor, _ = measure("PyAV, decoding alone", baseline(pyav, url, seen := []), seen, sent_ns)
+            ours, mb = measure("Foveate's capture", capture(url, seen := []), seen, sent_ns)
             measure("OpenCV's VideoCapture", baseline(opencv, url, seen := []), seen, sent_ns)
-    print(f"Capture takes {ours / floor:.2f} × the processor time of decoding alone.")
+    print(f"Capture takes {ours / floor:.2f} × the processor time of decoding, and {mb:.0f} MB of its own.")

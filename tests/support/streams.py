@@ -82,7 +82,7 @@ class Sender(threading.Thread):
     def __init__(self, url, codec="libx264", size=(192, 144), *, muxer="rtsp", clock_rate=1, **settings):
         super().__init__(daemon=True)
         self.sent_ns = {}
-        """When each card was due to leave."""
+        """When each card left."""
         self._url, self._muxer, self._clock_rate = url, muxer, clock_rate
         self.size = size
         """Change it, and the pictures do so within the same connection."""
@@ -113,7 +113,7 @@ class Sender(threading.Thread):
             due_ns = start_ns + round(number * 1e9 / FPS / self._clock_rate)
             if self._stopping.wait((due_ns - time.monotonic_ns()) / 1e9):
                 return
-            self.sent_ns[number] = due_ns
+            self.sent_ns[number] = time.monotonic_ns()
             yield number, card(number, *self.size)
 
     def __enter__(self):

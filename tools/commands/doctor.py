@@ -27,7 +27,9 @@ def doctor(
     source: Annotated[
         str | None, typer.Option(help="In place of a config: a video file, /dev/video0 or rtsp://host/path.")
     ] = None,
-    ptz: Annotated[str | None, typer.Option(help="With --source: the head, such as /dev/ttyUSB0.")] = None,
+    ptz: Annotated[
+        str | None, typer.Option(help="In place of a config: the head, such as /dev/ttyUSB0.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
 ) -> None:
     """Check the config, video, head, permissions, shared memory, model and calibration.
@@ -47,7 +49,7 @@ def doctor(
     if as_json:
         typer.echo(json.dumps({"ok": not failed, "checks": [f._asdict() for f in findings]}, indent=2))
     else:
-        counts = Counter(finding.state for finding in findings)
+        counts: Counter[str] = Counter(finding.state for finding in findings)
         tally = ", ".join(
             f"{counts[state]} {state}{'s' * (state == 'warning' and counts[state] > 1)}"
             for state in _COLOURS

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from foveate.config import Camera, Config, load, overrides, single_camera
 from foveate.errors import UsageError
+from foveate.ptz.address import parse_ptz
 from foveate.ptz.probe import scan
 from foveate.tools.calibration.preflight import SERVICE_CONFIG, SERVICE_STATE_DIR
 from foveate.tools.setup import config_file
@@ -22,11 +23,10 @@ from foveate.tools.setup.daemons import Daemons
 class Doctor:
     def __init__(self, path: Path | None, source: str | None, ptz: str | None) -> None:
         """With nothing named, it takes the config in the working folder, or else the service's."""
-        if source is None and ptz is not None:
-            raise UsageError("--ptz goes with --source.")
-        if source is not None and path is not None:
-            raise UsageError("give either a config file, or --source with --ptz if there is a head.")
-        if source is None and path is None:
+        named = source is not None or ptz is not None
+        if named and path is not None:
+            raise UsageError("give either a config file, or --source, --ptz or both.")
+        if not named and path is None:
             path = next(filter(os.path.lexists, (config_file.DEFAULT, SERVICE_CONFIG)), None)
         self._path = path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own may raise)
         self._source, self._ptz = source, ptz
@@ -41,9 +41,10 @@ class Doctor:
         """For when nothing has failed."""
 
     def findings(self) -> Iterator[Finding]:
-        config = Config()
+        config, lone_head = Config(), None
         try:
             config = self._config()
+            lone_head = None if config.cameras else parse_ptz(self._ptz or "")
         except UsageError as error:
             closed = self._as_service and not os.access(SERVICE_CONFIG, os.R_OK)
             yield Finding("config", "failed", f"{error}{' Use sudo for the service.' * closed}")
@@ -58,6 +59,8 @@ class Doctor:
             yield Finding("daemon", "warning", f"one is running, but {daemons.unknown}")
         for name, camera in config.cameras.items():
             yield from (found._replace(camera=name) for found in self._camera(name, camera, config, daemons))
+        if lone_head:
+            yield from check_head(lone_head, daemons, self._scan)[0]
         yield box.check_shared_memory(self._ring_bytes)
         yield box.check_model(config)
         yield box.check_state_folder(config, self._as_service)
@@ -77,6 +80,8 @@ class Doctor:
         return overrides.applied(written, overrides.load())
 
     def _described(self, config: Config) -> Finding:
+        if not config.cameras and self._ptz:
+            return Finding("config", "ok", "the command line, with a head and no source.")
         if not config.cameras:
             return Finding(
                 "config", "warning", f"there is no {config_file.DEFAULT} here, so no camera is checked."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 from av.container import InputContainer
@@ -105,7 +105,7 @@ class VideoFile:
         yield from self._decode(None)
         self._whole = not broken and not self._falls_short(packets, end_s)
 
-    def _decode(self, packet: "av.Packet[VideoStream] | None") -> list[av.VideoFrame]:
+    def _decode(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
         try:
             return self._decoder.decode(packet)
         except av.FFmpegError:

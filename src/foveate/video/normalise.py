@@ -60,7 +60,7 @@ class Normaliser:
 
 
 def _view(plane: VideoPlane) -> Pixels:
-    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
+    return np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
 
 
 def _colours(picture: av.VideoFrame) -> Colours:

@@ -79,24 +79,29 @@ def test_a_file_that_is_no_video_fails(doctor):
         ("visca?baud=38400", "pelco-d://{}"),
     ],
 )
-def test_a_head_is_found_at_other_settings_and_never_moved(doctor, served, clip, truth, typed):
+def test_a_head_is_found_at_other_settings_and_never_moved(doctor, served, truth, typed):
     with served(truth) as server:
-        status, found = doctor("--source", clip, "--ptz", typed.format(server.path))
+        status, found = doctor("--ptz", typed.format(server.path))
         assert status == 1 and found["head"].endswith(f'Set ptz = "{server.url}"\n')
-        status, found = doctor("--source", clip, "--ptz", server.url)
+        status, found = doctor("--ptz", server.url)
         assert status == 0 and "pan 0.0°, tilt 0.0°, zoom 1.0×" in found["head"]
     assert not any(server.camera.head.pose(2**62))
 
 
-def test_a_port_that_is_absent_locked_or_silent_says_which(doctor, clip, served):
-    assert "does not exist" in doctor("--source", clip, "--ptz", "/dev/ttyAbsent")[1]["head"]
+def test_a_port_that_is_absent_locked_or_silent_says_which(doctor, served):
+    assert "does not exist" in doctor("--ptz", "/dev/ttyAbsent")[1]["head"]
     with served("visca?replies=no") as server:
         with serial.Serial(server.path, exclusive=True):
-            assert "in use by another program" in doctor("--source", clip, "--ptz", server.path)[1]["head"]
+            assert "in use by another program" in doctor("--ptz", server.path)[1]["head"]
         assert not server.camera.handled
-        assert "Other baud rates" in doctor("--source", clip, "--ptz", server.path)[1]["head"]
-        status, found = doctor("--source", clip, "--ptz", server.url)
+        assert "Other baud rates" in doctor("--ptz", server.path)[1]["head"]
+        status, found = doctor("--ptz", server.url)
     assert status == 0 and "wired one way" in found["head"]
+
+
+def test_a_network_head_that_is_off_gets_a_mend(doctor):
+    status, found = doctor("--ptz", f"visca+tcp://127.0.0.1:{free_port()}")
+    assert status == 1 and "address and port" in found["head"] and "source" not in found
 
 
 def test_a_daemon_that_will_not_answer_may_hold_anything(doctor, served, nowhere, monkeypatch):
@@ -141,7 +146,7 @@ def test_a_damaged_model_an_unusable_folder_and_a_taken_port_all_show_at_once(do
 
 
 def test_the_services_config_is_judged_by_the_services_rights(doctor, clip, monkeypatch):
-    monkeypatch.setattr("foveate.tools.setup.checks.permissions._HIDDEN_FROM_SERVICE", (clip.parent,))
+    monkeypatch.setattr("foveate.tools.installer.HIDDEN", (clip.parent,))
     with serve("visca") as server, mock.patch.dict(os.environ):
         Path("service.toml").write_text(f"[cameras.main]\nsource = 'clip.mp4'\nptz = '{server.url}'")
         status, found = doctor()

@@ -27,7 +27,7 @@ from support.streams import (
 )
 from support.video import colour_error, number_in
 
-# Slack for the time from a card being due until its first, quickest delivery.
+# Slack for the time from a card leaving until its first, quickest delivery.
 DELIVERY_NS = 250_000_000
 
 
@@ -93,7 +93,7 @@ def test_a_server_may_start_after_us_and_come_back_with_another_size(tmp_path):
         assert (watcher.stream.state, len(watcher.stream.news)) == ("connecting", 1)
         with server, Sender(server.url("cam")):
             assert watcher.frames(2)[-1].frame.width == 192
-            assert watcher.stream.news[-1].event == "recovered"
+            watcher.told("recovered")
         watcher.until(lambda: watcher.stream.state == "connecting")
         with server, Sender(server.url("cam"), "libx265", (320, 180)):
             assert watcher.frames(2)[-1].frame.width == 320
@@ -114,8 +114,8 @@ def test_a_silent_server_is_given_up_and_no_stale_frame_gets_out(server):
         watcher.until(lambda: relay.connections > 1)
         relay.open.set()
         assert_right(watcher.frames(3))
+        watcher.until(lambda: watcher.stream.news[-1].event == "recovered")
     assert_fresh(watcher, sender)
-    assert watcher.stream.news[-1].event == "recovered"
 
 
 def test_a_burst_of_old_frames_is_dropped(server):
@@ -209,6 +209,18 @@ def test_mjpeg_over_http_may_change_its_size_and_goes_past_any_proxy(monkeypatch
     with serving(send_mjpeg) as port, watching(f"http://127.0.0.1:{port}/video") as watcher:
         watcher.until(lambda: len({c.frame.width for c in watcher.captured}) == 2)
     assert_right(watcher.captured)
+
+
+@pytest.mark.parametrize("muxer", ["mpegts", "flv", "matroska", "h264"])
+def test_h264_over_http(muxer):
+    def send(peer, ended):
+        peer.recv(4096)
+        peer.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
+        with Sender(f"pipe:{peer.fileno()}", muxer=muxer):
+            ended.wait()
+
+    with serving(send) as port, watching(f"http://127.0.0.1:{port}/video") as watcher:
+        assert_right(watcher.frames(3))
 
 
 def test_a_device_that_hangs_ends_the_process_that_holds_it(monkeypatch):

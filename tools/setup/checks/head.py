@@ -41,7 +41,7 @@ def check_head(
     try:
         found = probe(head)
     except FoveateError as error:
-        return [_said("failed", _elsewhere(head, scan) or f"{error}.{_searched_in_vain(head)}")], None
+        return [_said("failed", _elsewhere(head, scan) or f"{error}.{_more_advice(head, error)}")], None
     if not found.answers and head.replies and (mend := _elsewhere(head, scan)):
         return [_said("failed", mend)], None
     return [_described(found), *(_said("warning", f"{note}.") for note in found.notes)], found.profile
@@ -88,9 +88,9 @@ def _elsewhere(head: PtzAddress, scan: Scan) -> str | None:
     return f"nothing answers at {head}, but the port has a head with other settings. Set {settings}"
 
 
-def _searched_in_vain(head: PtzAddress) -> str:
+def _more_advice(head: PtzAddress, error: FoveateError) -> str:
     if not head.baud:
-        return ""
+        return " Check its power, address and port." if str(error).startswith("cannot reach") else ""
     return (
         " Other baud rates and addresses were tried too. A VISCA cable goes into the head's IN socket;"
         " for a line that is wired one way, add the option replies=no."

@@ -14,7 +14,6 @@ from foveate.video.source import parse_source
 
 _SERVICE_GROUPS = (installer.USER, "video", "dialout")
 _READ_AND_WRITE = 0o6
-_HIDDEN_FROM_SERVICE = installer._HIDDEN
 
 
 def check_secrecy(path: Path, config: Config) -> Iterator[Finding]:
@@ -48,7 +47,7 @@ def check_for_service(camera: Camera) -> Iterator[Finding]:
                 )
     files = [source.location if source.is_file else None, camera.video.ca_file]
     for path in (Path(os.path.realpath(file)) for file in files if file):
-        if any(map(path.is_relative_to, _HIDDEN_FROM_SERVICE)):
+        if any(map(path.is_relative_to, installer.HIDDEN)):
             yield Finding(
                 "permissions", "failed", f"the service cannot see {path}. Move it to /etc/foveate or /srv."
             )

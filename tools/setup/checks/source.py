@@ -91,17 +91,13 @@ def _live(source: Source, camera: Camera) -> Looked:
 def _next(stream: LiveStream, source: Source) -> Captured:
     """It gives up at the first fault, since cameras lock an account after a run of failed logins."""
     deadline_s = time.monotonic() + _FIRST_FRAME_S
-    while time.monotonic() < deadline_s:
+    faults = [f"no picture from {source} in {_FIRST_FRAME_S:.0f} s: check the camera and the network"]
+    while time.monotonic() < deadline_s and not (faults[1:] and stream.state == "connecting"):
         select.select(stream.filenos, [], [], stream.idle_s())
         if captured := stream.read():
             return captured
-        if stream.state == "connecting" and (
-            faults := [why for event, why in stream.news if event == "fault"]
-        ):
-            raise FoveateError(faults[-1])
-    raise FoveateError(
-        f"no picture from {source} in {_FIRST_FRAME_S:.0f} s: check the camera and the network"
-    )
+        faults[1:] = [reason for event, reason in stream.news if event == "fault"]
+    raise FoveateError(faults[-1])
 
 
 def _worries(frame: Frame, fps: float, core_share: float, reordered: bool, damaged: int) -> Iterator[str]:

@@ -5,7 +5,7 @@ import os
 import ssl
 import time
 from collections.abc import Iterator
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 import av
 from av.container import Flags
@@ -108,7 +108,7 @@ class Connection:
             # The driver's buffers are few, and vanish when the device is closed.
             yield from map(_copied, self._demuxed())
         else:
-            self._container.flags &= ~(Flags.no_parse.value | Flags.no_fillin.value)
+            self._container.flags &= ~cast(int, (Flags.no_parse | Flags.no_fillin).value)
             yield from self._demuxed()
 
     def _demuxed(self) -> Iterator[Packet]:
@@ -187,7 +187,7 @@ def television_aspect(source: Source, width: int, height: int) -> float | None:
 
 def _packet(data: bytes | memoryview, pts: int | None, key: bool) -> Packet:
     packet: Packet = av.Packet(len(data))  # Made by size, it has the padding that decoders read into.
-    packet.update(data)
+    memoryview(packet)[:] = data
     packet.pts, packet.is_keyframe = pts, key
     return packet
 
