@@ -111,6 +111,11 @@ def test_speeds_that_have_changed_since_calibration_are_learnt_again(pace):
     assert loop.rms_deg(5) < 1 and loop.events() == []
 
 
+@pytest.mark.parametrize("seed", [1003, 1004])
+def test_someone_who_dodges_before_the_delay_is_known_is_not_taken_for_a_mirror(seed):
+    assert "fault" not in Loop(scenario("dodge", seed), 0.5, known=None).until(7).events()
+
+
 def test_the_calibration_of_another_head_is_ignored():
     loop = Loop(step(), known=Calibration(profile=replace(UNLIKE, name="other"), video_delay_s=1)).until(7)
     assert "foveate calibrate" in loop.event("fault").reason and loop.fovea_share(6) == 1

@@ -38,6 +38,9 @@ REVERSED = 40.0
 """The χ² by which the opposite sign must fit better."""
 HEARD = 0.2
 """The share of the best informed lag's evidence that the longest must have."""
+CLEARLY = 0.6
+"""Without a calibration, the share of the picture's surprises that the opposite sign must explain. Someone
+who goes to and fro mimics a weaker echo."""
 SCALE_RANGE = (0.3, 3.0)
 DILUTION = 0.94
 """The head's path is known only roughly, which can shrink the fitted scale to this share of the truth."""
@@ -82,9 +85,13 @@ class Fit(Struct):
         self.total, self.count = keep * self.total + miss * miss, keep * self.count + 1
         return True
 
+    def explained(self, sign: float) -> float:
+        """How much of `total` the best lag explains with a scale of that sign."""
+        return max(sign * c * abs(c) / (p + 1e-9) for c, p in zip(self.cross, self.power, strict=True))
+
     def noise(self, view_deg: float) -> float:
         """The variance that the best lag leaves unexplained."""
-        explained = max(c * c / (p + 1e-9) for c, p in zip(self.cross, self.power, strict=True))
+        explained = max(self.explained(1.0), self.explained(-1.0))
         return max(self.total - explained, 0.0) / max(self.count - 1, 1.0) + (NOISE_FLOOR * view_deg) ** 2
 
     def misfits(self, noise: float, sign: float, doubt: float) -> list[float]:
@@ -196,6 +203,7 @@ class Alignment(Struct):
             leads.append(opposite - as_is)
             # Until the longest lag has had its turn, the true answer to a move may be still to come.
             heard = not self.plausible_s or fit.power[-1] > HEARD * max(fit.power)
+            heard &= self.doubts == MEASURED_DOUBTS or fit.explained(-1.0) > CLEARLY * fit.total
             if heard and opposite < as_is - REVERSED:
                 self.reversed_axis = axis
         misfits = [pan + tilt for pan, tilt in zip(*forward, strict=True)]

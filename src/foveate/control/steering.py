@@ -131,7 +131,7 @@ class Steering(Struct):
             ):
                 engaged = True
                 code = 0 if last is None else (last.pan, last.tilt)[axis]
-                velocity = _velocity(motor, head, error, velocities[axis], code)
+                velocity = _velocity(motor, head, error, velocities[axis], code, aim.wary)
                 top = min(settings.max_speed_dps or inf, WARY_SPEED * aim.view_deg if aim.wary else inf)
                 top = max([motor.speeds[0], *(speed for speed in motor.speeds if speed <= top)])
                 codes[axis] = bounded_code(head, axis, min(max(velocity, -top), top), t_s, settings)
@@ -184,7 +184,7 @@ class Steering(Struct):
         return Goto(pan_deg, tilt.position(t_s) + errors[TILT], max(speed, 1))
 
 
-def _velocity(motor: Motor, head: Head, error: float, target_dps: float, code: int) -> float:
+def _velocity(motor: Motor, head: Head, error: float, target_dps: float, code: int, wary: bool) -> float:
     """Near the target, speed is proportional to the error. Far from it, it is what braking allows."""
     command_s = FRAME_S + head.queue_s
     gain, most_dps2 = (
@@ -194,7 +194,8 @@ def _velocity(motor: Motor, head: Head, error: float, target_dps: float, code: i
     closing = min(gain * abs(error), sqrt(2 * CLOSING * min(motor.acceleration, most_dps2) * abs(error)))
     present = motor.velocity_of(code)
     change = target_dps + copysign(closing, error) - present
-    ease = max(most_dps2 * (2 if head.calibrated else 1) * command_s, _widest_gap(motor))
+    # While the delay is sought, a crisp start is what shows it.
+    ease = max((2 * SMOOTH_DPS2 if head.calibrated or wary else most_dps2) * command_s, _widest_gap(motor))
     wanted = present + min(max(change, -ease), ease)
     nearest = motor.velocity_of(motor.code_for(wanted))
     return (
