@@ -42,10 +42,8 @@ def growth(detectors):
     for detector in detectors:
         for kind, clips in ("YUV", yuv), ("BGR", bgr):
             small, large = ms_per_frame(detector, clips)
-            verdict = "met" if large < MOST_GROWTH * small else "MISSED"
-            print(
-                f"{detector.name:8}{kind:7}{small:14.3f}{large:14.3f}{large / small:8.2f}  goal {MOST_GROWTH}: {verdict}"
-            )
+            verdict = f"goal {MOST_GROWTH}: {'met' if large < MOST_GROWTH * small else 'MISSED'}"
+            print(f"{detector.name:8}{kind:7}{small:14.3f}{large:14.3f}{large / small:8.2f}  {verdict}")
 
 
 def smallest(detector, size):
