@@ -6,7 +6,7 @@ from contextlib import closing
 
 import msgspec
 
-from foveate.bus.messages import Step, Tracks
+from foveate.bus.messages import Message, Step, Tracks
 from foveate.bus.requests import ControlRequest
 from foveate.control import calibration, inputs
 from foveate.control.controller import Controller
@@ -22,6 +22,29 @@ _LAST_STOP_S = 1.0
 """How long the head may take to confirm the last Stop."""
 
 
+class _Turner:
+    """Turns a station. Wire messages wait for the next step, as each wakening of the bus has its cost."""
+
+    def __init__(self, worker: Worker, station: Station) -> None:
+        self._worker, self.station = worker, station
+        self._unsent: list[tuple[str, Message]] = []
+
+    def turn(self) -> bool:
+        """Returns whether a controller took a step."""
+        now_ns = time.monotonic_ns()
+        messages = self.station.turn(now_ns)
+        self._unsent += messages
+        if steps := sum(isinstance(message, Step) for _, message in messages):
+            self._worker.did(time.monotonic_ns() - now_ns, steps)
+            self.flush()
+        return steps > 0
+
+    def flush(self) -> None:
+        unsent, self._unsent = self._unsent, []
+        for camera, message in unsent:
+            self._worker.publish(camera, message)
+
+
 def main(worker: Worker) -> None:
     with closing(open_link(worker.config.heads())) as link:
         station, controllers = _station_for(worker, link)
@@ -29,11 +52,12 @@ def main(worker: Worker) -> None:
             worker.subscribe("track", name)
             if hold := worker.memos.get(f"hold/{name}"):
                 station.give(name, inputs.Order(msgspec.convert(hold, ControlRequest)))
+        turner = _Turner(worker, station)
         worker.enter("running")
         try:
-            _serve(worker, link, station, controllers)
+            _serve(worker, link, turner, controllers)
         finally:
-            _stop_heads(worker, link, station, list(controllers))
+            _stop_heads(worker, link, turner, list(controllers))
 
 
 def _station_for(worker: Worker, link: Link) -> tuple[Station, dict[str, Controller]]:
@@ -47,7 +71,8 @@ def _station_for(worker: Worker, link: Link) -> tuple[Station, dict[str, Control
     return Station(link, controllers), controllers
 
 
-def _serve(worker: Worker, link: Link, station: Station, controllers: dict[str, Controller]) -> None:
+def _serve(worker: Worker, link: Link, turner: _Turner, controllers: dict[str, Controller]) -> None:
+    station = turner.station
     while worker.running:
         for item in worker.wait((station.wake_ns() - time.monotonic_ns()) / 1e9, link.filenos()):
             if isinstance(item, Tracks):
@@ -57,27 +82,15 @@ def _serve(worker: Worker, link: Link, station: Station, controllers: dict[str, 
                     worker.refuse(item, reason)
                 else:
                     station.give(item.request.camera, inputs.Order(item.request))
-                    _turn(worker, station)
+                    turner.turn()
                     _remember_holds(worker, controllers)
                     worker.answer(item)
             elif isinstance(item, Reconfigured):
                 for name, controller in controllers.items():
                     if (settings := item.config.cameras[name].control) != controller.settings:
                         station.give(name, inputs.Retuned(settings))
-        if _turn(worker, station):
+        if turner.turn():
             _remember_holds(worker, controllers)
-
-
-def _turn(worker: Worker, station: Station) -> bool:
-    """Returns whether a controller took a step."""
-    now_ns = time.monotonic_ns()
-    messages = station.turn(now_ns)
-    spent_ns = time.monotonic_ns() - now_ns
-    for camera, message in messages:
-        worker.publish(camera, message)
-    if steps := sum(isinstance(message, Step) for _, message in messages):
-        worker.did(spent_ns, steps)
-    return steps > 0
 
 
 def _remember_holds(worker: Worker, controllers: dict[str, Controller]) -> None:
@@ -86,12 +99,13 @@ def _remember_holds(worker: Worker, controllers: dict[str, Controller]) -> None:
             worker.remember(f"hold/{name}", hold)
 
 
-def _stop_heads(worker: Worker, link: Link, station: Station, cameras: list[str]) -> None:
+def _stop_heads(worker: Worker, link: Link, turner: _Turner, cameras: list[str]) -> None:
     for camera in cameras:
-        station.give(camera, inputs.Ending())
+        turner.station.give(camera, inputs.Ending())
     deadline_ns = time.monotonic_ns() + round(_LAST_STOP_S * 1e9)
     with worker.busy(_LAST_STOP_S):
-        _turn(worker, station)
+        turner.turn()
         while not link.stopped() and (now_ns := time.monotonic_ns()) < deadline_ns:
             select.select(link.filenos(), [], [], max(min(link.wake_ns(), deadline_ns) - now_ns, 0) / 1e9)
-            _turn(worker, station)
+            turner.turn()
+    turner.flush()

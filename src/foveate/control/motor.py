@@ -58,16 +58,18 @@ class Motor(Struct):
 
     def commanded(self, t_s: float) -> tuple[float, float]:
         """The position and velocity that the commands alone would give."""
-        start_s, position, velocity, acceleration = self.path[
-            max(bisect_right(self.path, t_s, key=_time) - 1, 0)
-        ]
-        elapsed_s = max(t_s - start_s, 0.0)
-        return position + (
-            velocity + acceleration * elapsed_s / 2
-        ) * elapsed_s, velocity + acceleration * elapsed_s
+        piece = self.path[-1]
+        if t_s < piece[0]:
+            piece = self.path[(bisect_right(self.path, t_s, key=_time) or 1) - 1]
+        start_s, position, velocity, acceleration = piece
+        elapsed_s = t_s - start_s if t_s > start_s else 0.0
+        gained = acceleration * elapsed_s
+        return position + (velocity + gained / 2) * elapsed_s, velocity + gained
 
     def velocity_range(self, start_s: float, end_s: float) -> tuple[float, float]:
         """The lowest and highest commanded velocity between two times."""
+        if start_s >= self.path[-1][0]:
+            return self.path[-1][2], self.path[-1][2]
         within = self.path[
             bisect_right(self.path, start_s, key=_time) : bisect_right(self.path, end_s, key=_time)
         ]
