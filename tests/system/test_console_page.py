@@ -81,6 +81,7 @@ def show(console, tab):
 def page(console, tab):
     yield show(console, tab)
     tab.goto(f"{console.url}api/choices")  # No video plays between tests, and the tab keeps its process.
+    tab.evaluate("localStorage.clear()")
     console.post("/api/adjust", {"settings": {ZONES: None}})
     console.act("resume")
 
@@ -125,6 +126,32 @@ def hold_at(console, page, pan):
 
     wait_for(settled, "the head to settle")
     wait_for(lambda: abs(shown("#pan") - pan) + abs(shown("#tilt")) < 0.3, "the picture from there")
+
+
+def test_signing_in_and_choosing_among_cameras(tab, tmp_path):
+    """It comes first, so that its daemon does not run beside the demo."""
+    token = "correct/horse+battery"
+    write_clip(tmp_path / "a.mp4", fps=10)
+    (tmp_path / "config.toml").write_text(
+        f'[console]\ntoken = "{token}"\n'
+        '[cameras.hall]\nsource = "a.mp4"\nloop = true\nptz = "digital"\n'
+        f'[cameras.door]\nsource = "unix://{tmp_path.parent}/absent"\n'
+    )
+    with daemon_with_console("run", tmp_path / "config.toml") as console:
+        (page := tab).goto(console.url)
+        for attempt, outcome in ("wrong", "#refused"), (token, "#format"):
+            page.fill("#token", attempt)
+            page.keyboard.press("Enter")
+            expect(page.locator(outcome)).to_be_visible()
+        expect(page.locator("#zoom")).to_have_text("1.0×")
+        page.click("#cameras [value=door]")
+        expect(page.locator("#steering")).to_be_hidden()
+        expect(page.locator("#notice")).to_contain_text("absent")
+        assert console.get("/healthz").status == 503
+        page.reload()
+        expect(page).to_have_title("door · Foveate")
+    expect(page.locator("#summary")).to_have_text("Not connected")
+    page.goto("about:blank")
 
 
 def test_video_plays_in_all_four_views(console, page):
@@ -207,7 +234,7 @@ def test_a_drawn_zone_stays_on_the_same_part_of_the_room_after_a_pan(console, pa
     page.click("#zone-tools [value=exclude]")
     drag(page, (0.52, 0.04), (0.72, 0.24))
     expect(page.locator("#zone-list li")).to_have_count(1)
-    x, y, w, h = extent(canvas(page), RED)
+    x, y, w, h = wait_for(lambda: any(found := extent(canvas(page), RED)) and found, "the zone to be drawn")
     assert (x / width, y / height, w / width, h / height) == pytest.approx((0.52, 0.04, 0.2, 0.2), abs=0.025)
 
     hold_at(console, page, 11)
@@ -221,6 +248,7 @@ def test_a_drawn_zone_stays_on_the_same_part_of_the_room_after_a_pan(console, pa
     expect(page.locator("#format")).to_be_visible()
     page.click("#zone-list button")
     expect(page.locator("#zone-list li")).to_have_count(0)
+    wait_for(lambda: not any(extent(canvas(page), RED)), "the zone to go")
     # Where that piece of wall has gone is found in the pictures alone.
     match = cv2.matchTemplate(canvas(page), wall[y : y + h, x : x + w], cv2.TM_SQDIFF)
     assert x - moved > width / 6
@@ -330,28 +358,3 @@ def test_another_sites_page_can_neither_watch_nor_steer(console, tab):
     assert tab.evaluate(script, camera) == ["admitted"] * 2
     wait_for(recalls, "the same script to steer from the console's own page")
     console.act("resume")
-
-
-def test_signing_in_and_choosing_among_cameras(tab, tmp_path):
-    token = "correct/horse+battery"
-    write_clip(tmp_path / "a.mp4", fps=10)
-    (tmp_path / "config.toml").write_text(
-        f'[console]\ntoken = "{token}"\n'
-        '[cameras.hall]\nsource = "a.mp4"\nloop = true\nptz = "digital"\n'
-        f'[cameras.door]\nsource = "unix://{tmp_path.parent}/absent"\n'
-    )
-    with daemon_with_console("run", tmp_path / "config.toml") as console:
-        (page := tab).goto(console.url)
-        for attempt, outcome in ("wrong", "#refused"), (token, "#format"):
-            page.fill("#token", attempt)
-            page.keyboard.press("Enter")
-            expect(page.locator(outcome)).to_be_visible()
-        expect(page.locator("#zoom")).to_have_text("1.0×")
-        page.click("#cameras [value=door]")
-        expect(page.locator("#steering")).to_be_hidden()
-        expect(page.locator("#notice")).to_contain_text("absent")
-        assert console.get("/healthz").status == 503
-        page.reload()
-        expect(page).to_have_title("door · Foveate")
-    expect(page.locator("#summary")).to_have_text("Not connected")
-    page.goto("about:blank")
