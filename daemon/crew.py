@@ -132,6 +132,9 @@ class Crew:
                 if event.event in ("fault", "stall", "recovered"):
                     child.fault = None if event.event == "recovered" else event.reason
                 self.announce(replace(event, worker=child.name), camera)
+            case notes.Leaving(str(error), True) if len(self.serving("capture")) > 1:
+                # With one camera the run ends now, and this is its last word.
+                self._tell(child, Event(event="fault", reason=error))
             case notes.Logged(level, text):
                 fields = {"FOVEATE_CAMERA": " ".join(child.cameras), "FOVEATE_WORKER": child.name}
                 log.log(level, "%s: %s", child.name, text, extra=fields)

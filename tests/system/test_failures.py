@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 
 import pytest
 
@@ -72,6 +73,18 @@ def test_the_supervisor_stops_the_head_before_control_is_started_again(daemon, c
         Event, lambda event: (event.event, event.worker) == ("restart", "control/main"), before
     )
     assert wait_for_stop(camera, since_ns) < restart.t_ns
+
+
+def test_a_crash_loop_shows_in_the_status(daemon):
+    def crash():
+        row = daemon.workers()["recorder"]
+        if row["pid"]:
+            with suppress(ProcessLookupError):
+                os.kill(row["pid"], signal.SIGKILL)
+        return row["state"] == "crash-loop"
+
+    wait_for(crash, "a crash loop")
+    assert "recorder is in a crash loop: it was killed" in daemon.status()["summary"]
 
 
 def test_a_killed_supervisor_takes_its_workers_along_stops_the_head_and_keeps_a_pause(daemon, camera):

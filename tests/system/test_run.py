@@ -1,6 +1,7 @@
 import glob
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -16,7 +17,6 @@ from foveate.errors import UsageError
 from support.daemon import FOVEATE, Daemon, foveate
 from support.needs import need
 from support.video import card, write_clip
-from support.waiting import wait_for
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ def test_several_cameras_fail_reload_and_are_adjusted_one_by_one(runtime, clip):
         assert daemon.next(Tracks, lambda message: message.sender == "hall").epoch == first.epoch
 
 
-def test_too_little_shared_memory_fails_that_camera_alone_and_shows_as_a_crash_loop(runtime, clip):
+def test_too_little_shared_memory_fails_that_camera_alone(runtime, clip):
     private = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=1m none /dev/shm && exec "$@"', "-"]
     need(
         subprocess.run([*private, "true"], check=False).returncode == 0,
@@ -106,9 +106,8 @@ def test_too_little_shared_memory_fails_that_camera_alone_and_shows_as_a_crash_l
     config = clip.with_name("foveate.toml")
     config.write_text("[cameras]\nsmall.source = 'clip.mp4'\nlarge.source = 'large.mp4'")
     with Daemon("run", config, "--loop", command=[*private, *FOVEATE]) as daemon:
-        wait_for(lambda: "crash loop" in daemon.status()["summary"], "a crash loop", 150)
-        summary = daemon.status()["summary"]
-        assert "capture/large is in a crash loop" in summary and "bytes, and" in summary
+        fault = daemon.wait(Event, lambda event: event.event == "fault")
+        assert fault.sender == "large" and re.search(r"needs [\d,]+ bytes, and [\d,]+ are free", fault.reason)
         daemon.next(Tracks, lambda message: message.sender == "small")
 
 
