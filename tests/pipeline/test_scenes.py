@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 
 from foveate.control.zones import Zone
+from foveate.sim.art.looks import SKINS
 from foveate.sim.camera import Camera
 from foveate.sim.optics import Optics
 from foveate.sim.routes import Route
 from foveate.sim.scenarios import scenario
-from foveate.sim.scene import Prop
+from foveate.sim.scene import Person, Prop, Scene
 from foveate.video.convert import to_grey
 from foveate.video.frame import Frame
-from support.stage import FPS, Stage, following, kept, scene_of, target_takes
+from support.stage import FPS, SEARCH_LATE_FRAMES, Stage, following, kept, scene_of, target_takes
 
 
 def told(takes):
@@ -41,6 +42,13 @@ def test_a_face_that_walks_in_is_tracked_within_ten_frames(detector):
     takes = Stage(scene_of(Route(30, 2.8).walk_to(0, 15)), detector).until(1.5)
     inside = [take for take in takes if (box := take.truths[0].box) and box.x + box.w <= take.frame.width]
     assert inside[0] is not takes[0] and all(take.id_on() == 1 for take in inside[10:])
+
+
+@pytest.mark.parametrize("skin", [SKINS[0], SKINS[-1]], ids=["lightest", "darkest"])
+def test_every_skin_tone_is_tracked_in_every_frame(detector, skin):
+    ((look, route),) = scene_of(Route(-5, 2.8).walk_to(15, 15)).people
+    takes = Stage(Scene((Person(look._replace(skin=skin), route),)), detector).until(1.2)
+    assert all(take.id_on() == 1 for take in takes[SEARCH_LATE_FRAMES:])
 
 
 def test_a_poster_in_an_exclusion_zone_is_ignored_while_panning_and_a_still_person_is_kept(detector):

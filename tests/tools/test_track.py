@@ -93,6 +93,12 @@ def test_the_summary_counts_tracks_and_dropped_faces_and_the_video_shows_the_box
     assert len(pictures) == FRAMES and green > max(blue, red) + 40
 
 
+def test_reframing_writes_every_frame(track, clip):
+    assert track(clip, "--reframe", "--video", "crop.mp4")[0] == 0
+    with VideoFile("crop.mp4") as video:
+        assert sum(1 for _ in video) == FRAMES
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "says"),
     [
