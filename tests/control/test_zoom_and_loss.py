@@ -1,6 +1,7 @@
 """Zoom, and what happens while the target is out of sight."""
 
 import pytest
+from msgspec.structs import replace
 
 from foveate.bus.requests import Goto
 from foveate.ptz.motion import Stop
@@ -57,6 +58,15 @@ def test_on_a_loss_it_coasts_stops_widens_and_goes_home_each_on_its_timer():
     times_s = [loop.event(name).t_ns / 1e9 - 3 for name in ("waiting", "widening", "homing")]
     assert times_s == pytest.approx(list(timers.values()), abs=0.15)
     assert loop.pose == pytest.approx((-20, 5, 0), abs=0.1) and not loop.moving
+
+
+def test_it_coasts_the_way_the_person_went_although_the_box_slipped_back_as_they_vanished():
+    def slipping(sight):
+        return replace(sight, box=sight.box.shifted(-200 * (sight.arrived_ns / 1e9 - 3), 0))
+
+    loop = Loop(person().stand(1).walk_to(60, 10)).until(3)
+    before_deg = loop.pose.pan_deg
+    assert loop.spoil(slipping).until(3.25).hide().until(4.5).pose.pan_deg > before_deg + 3
 
 
 def test_timers_of_zero_never_run_out():

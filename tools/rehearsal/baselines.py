@@ -4,7 +4,7 @@ from collections import deque
 from math import hypot
 from typing import NamedTuple, Protocol
 
-from foveate.bus.messages import Message
+from foveate.bus.messages import Message, Pose
 from foveate.bus.requests import Pause
 from foveate.control.calibration import Calibration
 from foveate.control.controller import Controller
@@ -129,16 +129,20 @@ class Baseline:
         self._link, self._law, self._calibration = link, law, calibration
         self._station = Station(link, {CAMERA: Controller(ControlSettings(), calibration)})
         self._station.give(CAMERA, Order(Pause()))
+        self._connected = False
+        """Until then a motion would be dropped, and an integral would wind up."""
 
     def wake_ns(self) -> int:
         return self._station.wake_ns()
 
     def turn(self, now_ns: int) -> list[tuple[str, Message]]:
-        return self._station.turn(now_ns)
+        messages = self._station.turn(now_ns)
+        self._connected = self._connected or any(isinstance(message, Pose) for _, message in messages)
+        return messages
 
     def give(self, camera: str, item: Input) -> None:
         self._station.give(camera, item)
-        if isinstance(item, Sight):
+        if isinstance(item, Sight) and self._connected:
             wide_deg, flipped = self._calibration.profile.view_at(0), self._calibration.flipped
             view = View(0, 0, wide_deg, item.width, item.height, item.pixel_aspect, flipped)
             if motion := self._law.see(item.arrived_ns / 1e9, item.box and view.direction(*item.box.centre)):

@@ -73,7 +73,7 @@ def write_plots(folder: Path, results: Sequence[Result]) -> None:
                 errors.plot(times_s, [sample.error_deg for sample in samples], label=label, **style)
             pans.plot(times_s, [sample.pan_deg for sample in samples], "k:", label="the face", zorder=4)
             pans.set_title(f"{name}, video {delay_ms} ms late")
-            pans.legend(loc="upper left")
+            pans.legend(loc="best")
             errors.axhline(
                 FOVEA * samples[0].aim.view_deg, color="k", linestyle="--", label="the fovea's edge"
             )

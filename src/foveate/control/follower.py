@@ -113,6 +113,8 @@ class Follower(Struct):
             self._announce(before, head, settings, out)
             if self.phase != "follow":
                 self.framing.interrupt()
+            if target and self.phase == "coast":
+                target.vanish()
         if target and self.phase in ("follow", "coast"):
             self._pursue(now_s, head, target, settings, reins, out)
         elif changed and self.phase != "idle":

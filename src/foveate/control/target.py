@@ -3,7 +3,7 @@
 from math import degrees, hypot, inf
 
 from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from foveate.box import Box
 from foveate.control.alignment import Alignment
@@ -27,6 +27,15 @@ FIRST_JITTER = 0.03
 JITTER_MEMORY = 0.02
 SWEEP_S = 0.035
 """The head's speeds this long before and after an exposure count towards the doubt about it."""
+
+FADING_S = 0.4
+"""A face that vanishes is half hidden for about this long first, and its box goes astray."""
+MEMO_EVERY_S = 0.1
+"""So estimates from that long are kept, this far apart."""
+UNSEEN_EFFORT = 0.25
+"""Someone who walks out of sight is likelier than usual to keep going."""
+EDGE = 0.8
+"""In halves of the picture's width. Beyond it, a target that vanishes has simply left the picture."""
 
 JUMP = 0.8
 """In sizes. A target this far from where it should be has not moved there: the estimate starts afresh."""
@@ -58,6 +67,14 @@ class Glimpse(Struct, frozen=True, array_like=True):
         return right, up - level
 
 
+class Memo(Struct, frozen=True, array_like=True):
+    """An earlier estimate."""
+
+    exposed_s: float
+    pose: tuple[float, float, float]
+    estimators: list[Estimator]
+
+
 class Target(Struct):
     id: int
     glimpses: list[Glimpse] = field(default_factory=list)
@@ -73,6 +90,7 @@ class Target(Struct):
     """In sizes."""
     trail: list[tuple[float, float]] = field(default_factory=list)
     """The last few directions."""
+    memos: list[Memo] = field(default_factory=list)
 
     @property
     def seen_s(self) -> float:
@@ -96,7 +114,7 @@ class Target(Struct):
             abs(new / old - 1) > REPAIR_SCALE for new, old in zip(alignment.scales, scales, strict=True)
         )
         if rescaled or abs(alignment.delay_s - delay_s) > REPAIR_DELAY_S:
-            habits, self.estimators = self.estimators, []
+            habits, self.estimators, self.memos = self.estimators, [], []
             self.paired = (alignment.delay_s, *alignment.scales)
             for kept in self.glimpses[:-1]:
                 self._pair(kept, head, alignment.delay_s, doubt_s)
@@ -106,6 +124,18 @@ class Target(Struct):
             ]
         pose_delay_s = alignment.plausible_s[1] if alignment.plausible_s else self.paired[0]
         self._measure_jitter(self._pair(glimpse, head, pose_delay_s, doubt_s))
+        if not self.memos or self.exposed_s > self.memos[-1].exposed_s + MEMO_EVERY_S:
+            recent = (
+                memo for memo in self.memos if memo.exposed_s > self.exposed_s - FADING_S - MEMO_EVERY_S
+            )
+            self.memos = [*recent, Memo(self.exposed_s, self.pose, self.estimators.copy())]
+
+    def vanish(self) -> None:
+        """Go back to the estimate from before the target began to fade."""
+        oldest, self.memos = self.memos[:1], []
+        if oldest and abs(self.glimpses[-1].right) < EDGE:
+            self.exposed_s, self.pose, estimators = astuple(oldest[0])
+            self.estimators = [replace(each, effort=UNSEEN_EFFORT * each.effort) for each in estimators]
 
     def _revise(self, head: Head) -> None:
         """A reading that shows that the head was elsewhere moves the target with it: that is no motion."""
