@@ -8,10 +8,10 @@ from foveate.tools.evaluation.runs import run_all
 from foveate.tools.evaluation.sequences import find_sequences
 
 AUC_AND_PRECISION = {
-    "faces": {"face:yunet": (0.697, 0.930), "face:cascade": (0.69, 0.91)},
-    "objects": {"object": (0.656, 0.872)},
+    "faces": {"face:yunet": (0.695, 0.922), "face:cascade": (0.684, 0.899)},
+    "objects": {"object": (0.647, 0.857)},
 }
-AUC_SLACK, PRECISION_SLACK = 0.03, 0.045
+AUC_SLACK, PRECISION_SLACK = 0.02, 0.035
 """Another processor rounds differently, which can decide whether a track survives a hard moment."""
 
 
