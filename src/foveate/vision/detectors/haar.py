@@ -1,4 +1,4 @@
-"""Runs OpenCV's Haar cascades (Viola and Jones, 2001; trained by Lienhart and Bradley) from their XML files.
+"""Runs OpenCV's Haar cascades (Viola and Jones, 2001; trained by Lienhart) from their XML files.
 
 OpenCV takes one window through all stages before the next, and mispredicts a branch at most steps. Here each
 feature is applied to all surviving windows at once, which is several times as fast. It can also stop at any
