@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 import cv2
@@ -70,26 +71,27 @@ def play(case: Case) -> Result:
 @contextmanager
 def processes(count: int) -> Iterator[Executor]:
     """Cases share no state, so their results do not depend on how many processes play them."""
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare_process)
+    context = multiprocessing.get_context("spawn")
+    lifeline, held = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(count, context, _prepare_process, (lifeline,))
     try:
         yield pool
     except BrokenExecutor:
         raise FoveateError("a rehearsal process was killed. If memory is short, lower --jobs.") from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
+        held.close()
 
 
-def _prepare_process() -> None:
+def _prepare_process(lifeline: Connection) -> None:
+    def end_with_the_lifeline() -> None:
+        """After Ctrl-C, or the parent's death, nobody wants the case that is being played."""
+        lifeline.poll(None)
+        os._exit(0)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     cv2.setNumThreads(1)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    """A pool's processes would otherwise wait for ever for work from a parent that was killed."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    threading.Thread(target=end_with_the_lifeline, daemon=True).start()
 
 
 @cache
