@@ -1,7 +1,7 @@
 """The console: it serves the web page, the HTTP API and the metrics."""
 
-import asyncio
 import logging
+import select
 import socket
 from contextlib import closing
 from urllib.parse import urlsplit
@@ -9,29 +9,34 @@ from urllib.parse import urlsplit
 from foveate import places
 from foveate.bus.messages import Event
 from foveate.console import server
-from foveate.console.access import Gate, token_for
-from foveate.console.app import create_app
-from foveate.console.feeds import Feeds
 from foveate.console.history import History
-from foveate.console.line import Line
+from foveate.console.tokens import token_for
 from foveate.errors import FoveateError
 from foveate.workers.runtime import Worker
 
 log = logging.getLogger(__name__)
 
 _TURN_S = 0.2
-"""How often the event loop beats and looks whether to leave."""
+"""How often the event loop beats, takes in events and looks whether to leave."""
+_LOAD_S = 60.0
 
 
 def main(worker: Worker) -> None:
-    settings = worker.config.console
-    gate = Gate(settings, token_for(settings, places.state_dir()))
-    if listener := _wait_for_port(worker):
-        with listener:
-            asyncio.run(_serve(worker, gate, listener))
+    token, history = token_for(worker.config.console, places.state_dir()), History()
+    worker.subscribe("event")
+    if not (listener := _wait_for_port(worker, history)):
+        return
+    with listener:
+        worker.remember("address", url := server.url_of(listener))
+        worker.enter("running")
+        log.info("open %s", url)
+        while worker.running:
+            history.take(worker.wait(filenos=[listener.fileno()]))
+            if select.select([listener], [], [], 0)[0]:
+                _serve(worker, listener, token, history)
 
 
-def _wait_for_port(worker: Worker) -> socket.socket | None:
+def _wait_for_port(worker: Worker, history: History) -> socket.socket | None:
     """A port that is taken, or an address that is not up yet, is reported once and tried at every beat."""
     blocked = False
     while worker.running:
@@ -42,7 +47,7 @@ def _wait_for_port(worker: Worker) -> socket.socket | None:
                 worker.publish(worker.name, Event(event="fault", reason=str(error)))
                 worker.enter("blocked")
             blocked = True
-            worker.wait()
+            history.take(worker.wait())
         else:
             if blocked:
                 worker.publish(worker.name, Event(event="recovered", reason="the console has its port"))
@@ -50,14 +55,23 @@ def _wait_for_port(worker: Worker) -> socket.socket | None:
     return None
 
 
-async def _serve(worker: Worker, gate: Gate, listener: socket.socket) -> None:
-    history = History()
-    with closing(Line(worker.runtime_dir)) as line, line.listening(Event, None, history.add):
-        app = create_app(gate, Feeds(line, worker.did, worker.dropped), history)
-        async with server.serving(app, listener):
-            worker.remember("address", url := server.url_of(listener))
-            worker.enter("running")
-            log.info("open %s", url)
-            while worker.running:
-                worker.wait(0)
-                await asyncio.sleep(_TURN_S)
+def _serve(worker: Worker, listener: socket.socket, token: str | None, history: History) -> None:
+    """The web server is loaded for the first caller, so a box that nobody looks at is spared its memory."""
+    with worker.busy(_LOAD_S):
+        import asyncio
+
+        from foveate.console.access import Gate
+        from foveate.console.app import create_app
+        from foveate.console.feeds import Feeds
+        from foveate.console.line import Line
+        from foveate.console.serving import serving
+
+    async def serve() -> None:
+        with closing(Line(worker.runtime_dir)) as line:
+            feeds = Feeds(line, worker.did, worker.dropped)
+            async with serving(create_app(Gate(worker.config.console, token), feeds, history), listener):
+                while worker.running:
+                    history.take(worker.wait(0))
+                    await asyncio.sleep(_TURN_S)
+
+    asyncio.run(serve())

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foveate.config.schema import convert
-from foveate.console.access import TOKEN_FILE, Gate, token_for
+from foveate.console.access import Gate
 from foveate.console.settings import ConsoleSettings
+from foveate.console.tokens import TOKEN_FILE, token_for
 from foveate.errors import FoveateError, UsageError
 
 TOKEN = "correct-horse-battery"

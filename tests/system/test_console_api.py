@@ -90,8 +90,10 @@ def test_without_a_viewer_nothing_is_encoded(console):
     assert encoded(console) == before
 
 
-def test_the_worker_loads_no_picture_library_until_someone_watches():
-    code = "import sys, foveate.workers.console; print({'numpy', 'cv2', 'av'} & set(sys.modules))"
+@pytest.mark.parametrize("module", ["workers.console", "console.app"])
+def test_libraries_are_loaded_only_for_the_first_caller_and_the_first_viewer(module):
+    unwanted = {"numpy", "cv2", "av"} | ({"aiohttp"} if module == "workers.console" else set())
+    code = f"import sys, foveate.{module}; print({unwanted} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -2,43 +2,16 @@
 
 import hmac
 import ipaddress
-import logging
 import re
-import secrets
 import socket
 from contextlib import suppress
-from pathlib import Path
 
 from aiohttp import web
 
-from foveate.console.settings import ConsoleSettings, is_token
-from foveate.errors import FoveateError
-from foveate.storage import replace_file
-
-log = logging.getLogger(__name__)
-
-TOKEN_FILE = "console-token"
+from foveate.console.settings import ConsoleSettings
 
 _HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::[0-9]{1,5})?")
 _TOKEN_PROTOCOL = re.compile(r"\btoken\.((?:[0-9a-f]{2})+)")
-
-
-def token_for(settings: ConsoleSettings, state_dir: Path) -> str | None:
-    """The configured token or, if one is needed all the same, this box's own, which is made on first use."""
-    if settings.token or not settings.needs_token:
-        return settings.token
-    path = state_dir / TOKEN_FILE
-    try:
-        token = path.read_text("utf-8-sig", "replace").strip()
-    except FileNotFoundError:
-        token = secrets.token_urlsafe(24)
-        replace_file(path, f"{token}\n".encode(), 0o600)
-    except OSError as error:
-        raise FoveateError(f"cannot read the console's token {path}: {error.strerror}.") from None
-    if not is_token(token):
-        raise FoveateError(f"{path} holds no token of 16 to 256 characters. Delete it to have one made.")
-    log.info("the token is in %s", path)
-    return token
 
 
 class Gate:

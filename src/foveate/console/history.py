@@ -1,6 +1,7 @@
 """The events since the console started: the latest in full, and a count of all."""
 
 from collections import Counter, deque
+from collections.abc import Iterable
 
 from foveate.bus.messages import Event
 
@@ -13,6 +14,8 @@ class History:
         self.counts: Counter[tuple[str, str]] = Counter()
         """By sender and kind of event."""
 
-    def add(self, event: Event) -> None:
-        self.events.append(event)
-        self.counts[event.sender, event.event] += 1
+    def take(self, news: Iterable[object]) -> None:
+        for event in news:
+            if isinstance(event, Event):
+                self.events.append(event)
+                self.counts[event.sender, event.event] += 1

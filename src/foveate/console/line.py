@@ -30,7 +30,7 @@ class Line:
         """The daemon's settings, as of the last `status`."""
         self._folder = folder
         self._subscriber = Subscriber(folder, ())
-        self._listeners: dict[tuple[type[Message], str | None], list[Callable[[Any], object]]] = {}
+        self._listeners: dict[tuple[type[Message], str], list[Callable[[Any], object]]] = {}
         self._loop = asyncio.get_running_loop()
         self._loop.add_reader(self._subscriber.socket.fileno(), self._deliver)
 
@@ -58,7 +58,7 @@ class Line:
         return status
 
     @contextmanager
-    def listening(self, schema: type[_M], sender: str | None, hear: Callable[[_M], object]) -> Iterator[None]:
+    def listening(self, schema: type[_M], sender: str, hear: Callable[[_M], object]) -> Iterator[None]:
         """Outside this block the daemon does not even send those messages here."""
         socket, name = self._subscriber.socket, topic(KIND_OF[schema], sender)
         listeners = self._listeners.setdefault((schema, sender), [])
@@ -87,6 +87,5 @@ class Line:
         if not self._subscriber.socket.closed and (messages := self._subscriber.messages()):
             self._loop.call_soon(self._deliver)  # The descriptor signals again only after an empty read.
             for message in messages:
-                for sender in message.sender, None:
-                    for hear in self._listeners.get((type(message), sender), ()):
-                        hear(message)
+                for hear in self._listeners.get((type(message), message.sender), ()):
+                    hear(message)
