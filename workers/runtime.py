@@ -7,7 +7,6 @@ is started again after a while.
 
 import math
 import select
-import statistics
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -26,6 +25,7 @@ from foveate.workers import channel as notes
 from foveate.workers.channel import Asked, Channel, Reconfigured
 
 _TALLY_S = 1.0
+_BEAT_SLACK = 1.4  # A beat waits a little for the next frame's wakening, which spares it one of its own.
 _RESERVE_S = 5.0
 _READABLE = int(zmq.POLLIN)
 
@@ -181,10 +181,11 @@ class Worker:
             self._channel.send(notes.Beat(self._state))
             if now - self._tallied_at >= _TALLY_S:
                 self._tally(now)
-        return self._beaten_at + self._beat_s - now
+        return self._beaten_at + _BEAT_SLACK * self._beat_s - now
 
     def _tally(self, now: float) -> None:
         drops = self._drops + Counter(bus=self._publisher.dropped)
-        latency_ms = statistics.median(self._latencies_ns) / 1e6 if self._latencies_ns else None
+        ordered = sorted(self._latencies_ns)
+        latency_ms = ordered[len(ordered) // 2] / 1e6 if ordered else None
         self._channel.send(notes.Tally(self._done / (now - self._tallied_at), drops, latency_ms))
         self._tallied_at, self._done, self._latencies_ns = now, 0, []

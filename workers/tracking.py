@@ -1,7 +1,6 @@
 """Tracks the faces in one camera's newest frame, chooses the target, and publishes both."""
 
 import gc
-import sys
 import time
 from contextlib import closing, suppress
 
@@ -26,8 +25,6 @@ _NEXT_ID = "next_id"
 
 def main(worker: Worker) -> None:
     cv2.setNumThreads(1)
-    # Where SciPy happens to be installed, numba would load 18 MB of it that no kernel uses.
-    sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
     settings = worker.config.cameras[worker.camera].tracking
     with closing(Album(places.state_dir() / "faces" / worker.camera, settings.best_pictures)) as album:
         _Tracking(worker, album).run()
