@@ -11,7 +11,8 @@ import numpy as np
 from foveate.bus import requests
 from foveate.bus.client import ask, subscribe
 from foveate.bus.messages import Event, Tracks
-from foveate.sim.live import VirtualCamera
+from foveate.daemon.liveness import SETTLED_S
+from foveate.sim.live import Setup, VirtualCamera
 from support.daemon import Daemon, fresh_places
 from support.turning import set_turning, wait_for_pursuit, wait_for_stop
 
@@ -69,8 +70,10 @@ def fail(daemon, camera, name, number):
 
 def worker_failures(daemon, camera):
     results = defaultdict(list)
-    for _, (how, number), name in product(range(ROUNDS), SIGNALS.items(), daemon.workers()):
-        results[f"{name} {how}"].append(fail(daemon, camera, name, number))
+    for _, (how, number) in product(range(ROUNDS), SIGNALS.items()):
+        for name in daemon.workers():
+            results[f"{name} {how}"].append(fail(daemon, camera, name, number))
+        time.sleep(SETTLED_S)  # Or the next failures would count as a crash loop, and be backed off.
     print(f"\n{f'Worst of {ROUNDS}':24}{'Stop after ms':>14}{'running after s':>17}{'gap in tracks s':>17}")
     for case, rounds in sorted(results.items()):
         stopped_ms, back_s, gap_s = np.max(rounds, axis=0)
@@ -92,12 +95,17 @@ def killed_supervisor(daemon, camera):
     print(f"{'supervisor killed, once':24}{stop_ms(camera, since_ns):14.0f}")
 
 
-if __name__ == "__main__":
+def run(scenario, *parts):
     with (
         fresh_places(),
-        VirtualCamera() as camera,
+        VirtualCamera(Setup(scenario=scenario)) as camera,
         Daemon("run", "--source", camera.source, "--ptz", camera.ptz, "--console-port", 0) as daemon,
     ):
         daemon.wait(Tracks, lambda message: message.frame > 60)
-        for part in (blocked_ports, worker_failures, stalled_video, killed_supervisor):
+        for part in parts:
             part(daemon, camera)
+
+
+if __name__ == "__main__":
+    run("still", blocked_ports)  # The same picture throughout, whether or not the head can move.
+    run("demo", worker_failures, stalled_video, killed_supervisor)

@@ -46,6 +46,7 @@ def _opencv_frames(path):
 
 
 def opencv_with_yunet(path):
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     detector = cv2.FaceDetectorYN.create(str(model_path()), "", (640, 360))
     for picture in _opencv_frames(path):
         detector.detect(cv2.resize(picture, (640, 360)))
