@@ -66,7 +66,10 @@ def _station_for(worker: Worker, link: Link) -> tuple[Station, dict[str, Control
         digital = DigitalStation(link, worker.camera, cameras[worker.camera].control)
         return digital, {worker.camera: digital.controller}
     controllers = {
-        name: Controller(camera.control, calibration.load(name)) for name, camera in cameras.items()
+        name: Controller(
+            camera.control, calibration.load(name), engaged=bool(worker.memos.get(f"engaged/{name}"))
+        )
+        for name, camera in cameras.items()
     }
     return Station(link, controllers), controllers
 
@@ -83,20 +86,22 @@ def _serve(worker: Worker, link: Link, turner: _Turner, controllers: dict[str, C
                 else:
                     station.give(item.request.camera, inputs.Order(item.request))
                     turner.turn()
-                    _remember_holds(worker, controllers)
+                    _remember(worker, controllers)
                     worker.answer(item)
             elif isinstance(item, Reconfigured):
                 for name, controller in controllers.items():
                     if (settings := item.config.cameras[name].control) != controller.settings:
                         station.give(name, inputs.Retuned(settings))
         if turner.turn():
-            _remember_holds(worker, controllers)
+            _remember(worker, controllers)
 
 
-def _remember_holds(worker: Worker, controllers: dict[str, Controller]) -> None:
+def _remember(worker: Worker, controllers: dict[str, Controller]) -> None:
     for name, controller in controllers.items():
-        if (hold := msgspec.to_builtins(controller.hold)) != worker.memos.get(f"hold/{name}"):
-            worker.remember(f"hold/{name}", hold)
+        memos = {f"hold/{name}": msgspec.to_builtins(controller.hold), f"engaged/{name}": controller.engaged}
+        for key, value in memos.items():
+            if value != worker.memos.get(key):
+                worker.remember(key, value)
 
 
 def _stop_heads(worker: Worker, link: Link, turner: _Turner, cameras: list[str]) -> None:

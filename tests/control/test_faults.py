@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from foveate.box import Box
 from foveate.bus.requests import Goto, Resume
 from foveate.control.calibration import Calibration
-from foveate.control.inputs import Ending
-from foveate.ptz.motion import Stop
+from foveate.control.controller import Controller
+from foveate.control.inputs import Ending, Ready, Trouble
+from foveate.ptz.motion import Drive, Stop
 from foveate.sim.head import EVI_D30
 from foveate.sim.optics import Optics
 from foveate.tools.rehearsal.stage import CAMERA
@@ -85,3 +86,38 @@ def test_after_its_end_the_controller_has_stopped_the_head_and_moves_it_no_more(
     loop = Loop(stroll()).until(2)
     loop.pilot.give(CAMERA, Ending())
     assert loop.until(4).motions(2) == [Stop()] and not loop.moving
+
+
+def cut_off(loop, until_s):
+    """The link is down until then, and the head goes on as it was last told."""
+    loop.pilot.give(CAMERA, Trouble("the port has gone", down=True))
+    loop.until(until_s)
+    loop.rig.link.send(CAMERA, Stop())
+    loop.pilot.give(CAMERA, Ready(EVI_D30))
+    return loop
+
+
+def test_a_head_that_turned_away_while_its_link_was_down_goes_home_and_finds_its_target():
+    loop = Loop(person().stand(30), home_after_s=6).until(2)
+    loop.pilot.give(CAMERA, Trouble("the port has gone", down=True))
+    loop.rig.link.send(CAMERA, Drive(8, 0))
+    cut_off(loop, 5).until(6)
+    assert loop.pose.pan_deg > 45
+    assert loop.until(14).events(5)[-2:] == ["homing", "following"] and loop.worst_deg(13) < 3
+
+
+def test_the_successor_of_a_controller_that_crashed_while_following_goes_home():
+    loop = Loop(stroll(), home_after_s=3).until(3.5)
+    assert loop.controller.engaged and loop.pose.pan_deg > 8
+    successor = Controller(loop.controller.settings, engaged=True)
+    loop.pilot = type(loop.pilot)(loop.rig.link, {CAMERA: successor})
+    cut_off(loop.hide(), 3.6).until(9)
+    assert successor.mode == "home" and not successor.engaged and abs(loop.pose.pan_deg) < 0.5
+
+
+@pytest.mark.parametrize("down_at_s", [1.8, 2.4, 4.0, 4.6])
+def test_a_short_outage_in_mid_pursuit_is_not_taken_for_a_mirrored_picture(down_at_s):
+    loop = cut_off(
+        Loop(person().stand(1).walk_to(30, 15).walk_to(-5, 15).stand(4)).until(down_at_s), down_at_s + 1
+    )
+    assert loop.until(9).events(down_at_s + 0.5).count("fault") == 0 and loop.worst_deg(8) < 3

@@ -66,8 +66,13 @@ def _new_follower(settings: ControlSettings, calibration: Calibration | None) ->
 class Controller:
     """The same settings, calibration, state and inputs always give the same outcome."""
 
-    def __init__(self, settings: ControlSettings, calibration: Calibration | None = None) -> None:
+    def __init__(
+        self, settings: ControlSettings, calibration: Calibration | None = None, *, engaged: bool = False
+    ) -> None:
+        """`engaged` is that of a predecessor that crashed."""
         self._state = State(settings, calibration, _new_follower(settings, calibration))
+        if engaged:
+            self._state.follower.phase = "wait"
 
     @classmethod
     def restore(cls, snapshot: dict[str, Any], settings: ControlSettings | None = None) -> "Controller":
@@ -110,6 +115,11 @@ class Controller:
         """The request that would bring the operator's pause or hold back after a restart."""
         manual = self._state.manual
         return requests.Pause() if manual.paused else requests.Stop() if manual.held else None
+
+    @property
+    def engaged(self) -> bool:
+        """Whether following has the head somewhere from which it must go home if nobody is in sight."""
+        return self._state.follower.phase not in ("idle", "home")
 
     @property
     def active(self) -> bool:
@@ -164,7 +174,7 @@ class Controller:
             case inputs.Order() if self.refusal(item.request) is None and not state.ending:
                 self._obey(item.request, now_s, out)
             case inputs.Ready():
-                self._connect(item.profile, out)
+                self._connect(item.profile, now_s, out)
             case inputs.Trouble(down=True):
                 state.head = state.errand = state.manual.move = None
                 state.reins = Reins()
@@ -183,7 +193,7 @@ class Controller:
             state.follower = _new_follower(settings, state.calibration)
         state.settings = settings
 
-    def _connect(self, profile: HeadProfile, out: Outcome) -> None:
+    def _connect(self, profile: HeadProfile, now_s: float, out: Outcome) -> None:
         state = self._state
         if state.calibration and not state.calibration.fits(profile):
             out.tell(
@@ -199,8 +209,8 @@ class Controller:
                 can_goto=profile.can_goto,
             )
         state.head, state.reins = Head.of(profile, state.calibration is not None), Reins()
-        state.errand = state.manual.move = state.follower.target = None
-        state.follower.let_go()
+        state.errand = state.manual.move = None
+        state.follower.reconnect(now_s)
         self._recover("the head answers", out)
         if self._limits_refused(state.head):
             out.tell("fault", NEEDS_POSITION)

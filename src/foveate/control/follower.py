@@ -44,6 +44,8 @@ class Follower(Struct):
     phase: Phase = "idle"
     target: Target | None = None
     """The one last seen."""
+    missed_s: float = 0.0
+    """When the target was last seen that was forgotten while the head was out of reach."""
     frame_s: float = 0.0
     """When the newest frame arrived."""
     period_s: float = 0.0
@@ -51,6 +53,8 @@ class Follower(Struct):
     """The mean time between frames, and how much it varies."""
     shape: float = 0.75
     """The picture's height over its width."""
+    learn_from_s: float = 0.0
+    """Frames that arrive before this may show a stretch of the head's path that we do not know."""
     steering: Steering = field(default_factory=Steering)
     framing: Framing = field(default_factory=Framing)
     runaway: Runaway = field(default_factory=Runaway)
@@ -79,6 +83,7 @@ class Follower(Struct):
             self.framing.interrupt()
             alignment.interrupt()
         glimpse = Glimpse.of(sight, sight.box, self.flipped)
+        steering &= arrived_s >= self.learn_from_s
         if steering:
             self.runaway.check(
                 glimpse, head, alignment.plausible_s[1] if alignment.plausible_s else alignment.delay_s
@@ -102,6 +107,18 @@ class Follower(Struct):
     def let_go(self) -> None:
         """Someone else has the camera. What they leave is not a loss to search after."""
         self.phase, self.steering, self.framing = "idle", Steering(), Framing()
+
+    def reconnect(self, now_s: float) -> None:
+        """The head is back. It may have turned on meanwhile and lost its target, so the loss timers run."""
+        engaged, seen_s = self.phase != "idle", self.target.seen_s if self.target else now_s
+        self.let_go()
+        self.alignment.interrupt()
+        self.target = None
+        if engaged or self.frame_s:
+            self.learn_from_s = now_s + self.alignment.horizon_s
+        if engaged:
+            self.phase, self.frame_s = "wait", now_s
+            self.missed_s = min(seen_s, now_s - 2 * BLINK_S)
 
     def steer(
         self, now_s: float, head: Head, settings: ControlSettings, reins: Reins, out: Outcome
@@ -136,9 +153,9 @@ class Follower(Struct):
         return None
 
     def _phase(self, now_s: float, settings: ControlSettings) -> Phase:
-        if self.target is None:
+        unseen_s = self.frame_s - (self.target.seen_s if self.target else self.missed_s)
+        if self.phase == "idle" and self.target is None:
             return "idle"
-        unseen_s = self.frame_s - self.target.seen_s
         if self.phase == "idle" and (unseen_s > BLINK_S or now_s - self.frame_s > STALE_S):
             return "idle"
         if now_s - self.frame_s > STALE_S:
