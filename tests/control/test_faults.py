@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from foveate.box import Box
+from foveate.bus.messages import Event
 from foveate.bus.requests import Goto, Resume
 from foveate.control.calibration import Calibration
 from foveate.control.controller import Controller
@@ -13,8 +14,12 @@ from foveate.control.inputs import Ending, Ready, Trouble
 from foveate.ptz.motion import Drive, Stop
 from foveate.sim.head import EVI_D30
 from foveate.sim.optics import Optics
-from foveate.tools.rehearsal.stage import CAMERA
+from foveate.sim.servers.medium import LineFaults
+from foveate.sim.servers.memory import memory_link
+from foveate.tools.rehearsal.eyes import StandIn
+from foveate.tools.rehearsal.stage import CAMERA, Stage
 from support.loop import Loop, person
+from support.walks import Way, calibration_for, rig_for
 
 MOUNTINGS = [(Optics(mirror=True), (True, False)), (Optics(upside_down=True), (True, True))]
 
@@ -115,9 +120,15 @@ def test_the_successor_of_a_controller_that_crashed_while_following_goes_home():
     assert successor.mode == "home" and not successor.engaged and abs(loop.pose.pan_deg) < 0.5
 
 
-@pytest.mark.parametrize("down_at_s", [1.8, 2.4, 4.0, 4.6])
-def test_a_short_outage_in_mid_pursuit_is_not_taken_for_a_mirrored_picture(down_at_s):
-    loop = cut_off(
-        Loop(person().stand(1).walk_to(30, 15).walk_to(-5, 15).stand(4)).until(down_at_s), down_at_s + 1
-    )
-    assert loop.until(9).events(down_at_s + 0.5).count("fault") == 0 and loop.worst_deg(8) < 3
+@pytest.mark.parametrize("silent_at_s", [4, 8, 9])
+def test_a_short_silence_of_the_network_in_mid_pursuit_is_not_taken_for_a_mirrored_picture(silent_at_s):
+    way, faults = Way("visca+udp", 0.035), LineFaults()
+    rig = rig_for(way, seed=0)
+    link = memory_link(rig.head, way.kind, faults=faults)
+    stage = Stage.following(rig, StandIn(), calibration_for(way), link=link)
+    for loss, until_s in ((0.0, silent_at_s), (1.0, silent_at_s + 1.5), (0.0, silent_at_s + 6)):
+        faults.loss = loss
+        stage.run(until_s)
+    events = [message for message in stage.messages if isinstance(message, Event)]
+    assert "recovered" in [event.event for event in events]
+    assert not [event.reason for event in events if "mirrored" in event.reason]
