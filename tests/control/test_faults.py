@@ -120,15 +120,16 @@ def test_the_successor_of_a_controller_that_crashed_while_following_goes_home():
     assert successor.mode == "home" and not successor.engaged and abs(loop.pose.pan_deg) < 0.5
 
 
+@pytest.mark.parametrize("length_s", [0.8, 1.5])
 @pytest.mark.parametrize("silent_at_s", [4, 8, 9])
-def test_a_short_silence_of_the_network_in_mid_pursuit_is_not_taken_for_a_mirrored_picture(silent_at_s):
-    way, faults = Way("visca+udp", 0.035), LineFaults()
+def test_a_short_silence_in_mid_pursuit_is_not_taken_for_a_mirrored_picture(silent_at_s, length_s):
+    way, faults = Way("visca+udp", 0.03), LineFaults()
     rig = rig_for(way, seed=0)
     link = memory_link(rig.head, way.kind, faults=faults)
     stage = Stage.following(rig, StandIn(), calibration_for(way), link=link)
-    for loss, until_s in ((0.0, silent_at_s), (1.0, silent_at_s + 1.5), (0.0, silent_at_s + 6)):
+    for loss, until_s in ((0.0, silent_at_s), (1.0, silent_at_s + length_s), (0.0, silent_at_s + 6)):
         faults.loss = loss
         stage.run(until_s)
     events = [message for message in stage.messages if isinstance(message, Event)]
-    assert "recovered" in [event.event for event in events]
+    assert length_s < 1 or "recovered" in [event.event for event in events]
     assert not [event.reason for event in events if "mirrored" in event.reason]

@@ -21,6 +21,10 @@ STALE_S = 0.45
 """With no frame newer than this, the head is stopped."""
 BLINK_S = 0.12
 """A target that is unseen for less than this has only missed a frame or two."""
+SILENT_S = 0.3
+"""When readings are this much overdue, the commands of that time may not have reached the head either."""
+READING_MEMORY = 0.005
+"""Slow, so that a silence does not itself pass for the usual."""
 TIMING_MEMORY = 0.05
 JITTER_SHARE = 0.7
 """A gap between frames has the jitter of two arrivals."""
@@ -53,6 +57,8 @@ class Follower(Struct):
     """The mean time between frames, and how much it varies."""
     shape: float = 0.75
     """The picture's height over its width."""
+    reading_age_s: float = 0.0
+    """How old the newest reading of the head usually is."""
     learn_from_s: float = 0.0
     """Frames that arrive before this may show a stretch of the head's path that we do not know."""
     steering: Steering = field(default_factory=Steering)
@@ -69,6 +75,8 @@ class Follower(Struct):
             return
         self._time_frame(arrived_s - self.frame_s)
         self.frame_s, self.shape = arrived_s, sight.height / sight.width / sight.pixel_aspect
+        if head.profile.reports_position:
+            self._time_reading(max(arrived_s - head.read_s, 0.0), arrived_s)
         self.alignment.learn(head, arrived_s)
         if (
             sight.target is None
@@ -104,6 +112,15 @@ class Follower(Struct):
             )
             self.period_s += (TIMING_MEMORY if self.period_s else 1.0) * (gap_s - self.period_s)
 
+    def _time_reading(self, age_s: float, now_s: float) -> None:
+        if age_s > SILENT_S + 2 * self.reading_age_s:
+            self._lose_path(now_s)
+        self.reading_age_s += READING_MEMORY * (age_s - self.reading_age_s)
+
+    def _lose_path(self, now_s: float) -> None:
+        self.alignment.interrupt()
+        self.learn_from_s = now_s + self.alignment.horizon_s
+
     def let_go(self) -> None:
         """Someone else has the camera. What they leave is not a loss to search after."""
         self.phase, self.steering, self.framing = "idle", Steering(), Framing()
@@ -112,10 +129,9 @@ class Follower(Struct):
         """The head is back. It may have turned on meanwhile and lost its target, so the loss timers run."""
         engaged, seen_s = self.phase != "idle", self.target.seen_s if self.target else now_s
         self.let_go()
-        self.alignment.interrupt()
         self.target = None
         if engaged or self.frame_s:
-            self.learn_from_s = now_s + self.alignment.horizon_s
+            self._lose_path(now_s)
         if engaged:
             self.phase, self.frame_s = "wait", now_s
             self.missed_s = min(seen_s, now_s - 2 * BLINK_S)
