@@ -55,7 +55,7 @@ def test_moves_and_readings_do_not_wait_for_each_other():
 @pytest.mark.parametrize(
     "missing",
     [{"GetConfigurationOptions"}, {"GetConfigurationOptions", "GetNodes"}, {"GetStatus"}, {"Stop"}],
-    ids=str,
+    ids=lambda calls: "+".join(sorted(calls)),
 )
 def test_a_camera_that_lacks_a_call_is_steered_and_stopped(missing):
     bench = Bench("onvif")
