@@ -19,7 +19,7 @@ from foveate.sim.servers.memory import memory_link
 from foveate.tools.rehearsal.eyes import StandIn
 from foveate.tools.rehearsal.stage import CAMERA, Stage
 from support.loop import Loop, person
-from support.walks import Way, calibration_for, rig_for
+from support.walks import WAYS, Way, calibration_for, rig_for, walk
 
 MOUNTINGS = [(Optics(mirror=True), (True, False)), (Optics(upside_down=True), (True, True))]
 
@@ -133,3 +133,7 @@ def test_a_short_silence_in_mid_pursuit_is_not_taken_for_a_mirrored_picture(sile
     events = [message for message in stage.messages if isinstance(message, Event)]
     assert length_s < 1 or "recovered" in [event.event for event in events]
     assert not [event.reason for event in events if "mirrored" in event.reason]
+
+
+def test_readings_that_are_always_sparse_are_no_silence_and_the_delay_is_learnt_from_them():
+    assert walk(WAYS["Pelco-D, with queries at 2400 baud"], seed=2, calibrated=False).rms_deg() < 2.5

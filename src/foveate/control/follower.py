@@ -23,8 +23,8 @@ BLINK_S = 0.12
 """A target that is unseen for less than this has only missed a frame or two."""
 SILENT_S = 0.3
 """When readings are this much overdue, the commands of that time may not have reached the head either."""
-READING_MEMORY = 0.005
-"""Slow, so that a silence does not itself pass for the usual."""
+READING_MEMORY_FRAMES = 200
+"""Long, so that a silence does not itself pass for the usual."""
 TIMING_MEMORY = 0.05
 JITTER_SHARE = 0.7
 """A gap between frames has the jitter of two arrivals."""
@@ -58,7 +58,8 @@ class Follower(Struct):
     shape: float = 0.75
     """The picture's height over its width."""
     reading_age_s: float = 0.0
-    """How old the newest reading of the head usually is."""
+    ages: int = 0
+    """How old the newest reading of the head usually is, and at how many frames that was noted."""
     learn_from_s: float = 0.0
     """Frames that arrive before this may show a stretch of the head's path that we do not know."""
     steering: Steering = field(default_factory=Steering)
@@ -115,7 +116,8 @@ class Follower(Struct):
     def _time_reading(self, age_s: float, now_s: float) -> None:
         if age_s > SILENT_S + 2 * self.reading_age_s:
             self._lose_path(now_s)
-        self.reading_age_s += READING_MEMORY * (age_s - self.reading_age_s)
+        self.ages += 1
+        self.reading_age_s += (age_s - self.reading_age_s) / min(self.ages, READING_MEMORY_FRAMES)
 
     def _lose_path(self, now_s: float) -> None:
         self.alignment.interrupt()
