@@ -24,6 +24,7 @@ from foveate.bus.client import ask, subscribe
 from foveate.bus.messages import Detections, FrameNotice, Pose, Tracks
 from foveate.bus.ring import SHM, RingReader
 from foveate.bus.sockets import BUS, CONTROL, address, open_socket
+from foveate.control.follower import STALE_S
 from foveate.sim.live import VirtualCamera
 from foveate.video.frame import TornFrameError
 from support.daemon import Daemon, fresh_places
@@ -77,7 +78,7 @@ class Soak:
 
     def signal(self, name, number):
         pid = self.daemon.running(name)["pid"]
-        with self.head_must_stop("/" in name):
+        with self.head_must_stop("/" in name, name.startswith("control")):
             os.kill(pid, number)
         wait_for(lambda: self.daemon.workers()[name]["pid"] != pid, f"the end of {name}", PERIOD_S)
 
@@ -111,17 +112,20 @@ class Soak:
         self.daemon.process.send_signal(signal.SIGCONT)
 
     @contextmanager
-    def head_must_stop(self, must):
+    def head_must_stop(self, must, control=False):
         if must:
             wait_for_pursuit(self.camera)
-        since_ns = time.monotonic_ns()
+        since_ns, before = time.monotonic_ns(), max(len(self.daemon.messages) - 30, 0)
         yield
         if must:
             time.sleep(STILL_WITHIN_S)
             stopped = any(
                 0 < t_ns - since_ns < STILL_WITHIN_S * 1e9 for t_ns in self.camera.status().stops_ns
             )
-            self.stops["stopped" if stopped else "left running"] += 1
+            # Capture can be back so soon that tracks never go stale, and the head is steered throughout.
+            times_ns = [m.ready_ns for m in self.daemon.seen(Tracks, since=before)] + [time.monotonic_ns()]
+            steered = not control and len(times_ns) > 1 and np.diff(times_ns).max() < STALE_S * 1e9
+            self.stops["stopped" if stopped else "steered throughout" if steered else "left running"] += 1
 
     def recover(self):
         wait_for(lambda: "workers running" in self.daemon.status()["summary"], "the workers", PERIOD_S)
