@@ -4,11 +4,12 @@ import random
 import resource
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 from msgspec.structs import replace
 
+from foveate.errors import FoveateError
 from foveate.recording import blackbox
 from foveate.recording.archive import Recording
 from foveate.recording.blackbox import BlackBox
@@ -137,5 +138,11 @@ def test_a_stalled_disk_never_holds_up_the_listener_and_its_backlog_is_bounded(t
         assert spool.lost == 40 and next_news(spool, ahead_s=10).event == "stall"
         released.set()
         assert next_news(spool).reason == "recording goes on; 40 messages were lost"
-        wait_for(lambda: spool.put(MANIFEST, []) or len(seqs(tmp_path)) == 10)
+
+        def all_written():
+            spool.put(MANIFEST, [])
+            with suppress(FoveateError):  # The first file may not be there yet.
+                return len(seqs(tmp_path)) == 10
+
+        wait_for(all_written)
     assert seqs(tmp_path) == list(range(10))
