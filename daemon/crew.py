@@ -138,8 +138,10 @@ class Crew:
             case notes.Logged(level, text):
                 fields = {"FOVEATE_CAMERA": " ".join(child.cameras), "FOVEATE_WORKER": child.name}
                 log.log(level, "%s: %s", child.name, text, extra=fields)
-            case notes.Remember(key, value):
+            case notes.Remember(key, value, True):
                 self._memos.keep(child.name, key, value)
+            case notes.Remember(key, value):
+                child.memos[key] = value
             case notes.Reserve(stream, size):
                 try:
                     child.send(notes.Reserved(*self._rings.reserve(child.name, stream, size)))

@@ -77,6 +77,8 @@ class Logged(_Note, frozen=True):
 class Remember(_Note, frozen=True):
     key: str
     value: Any
+    lasting: bool
+    """Whether it must also outlast the supervisor."""
 
 
 class Reserve(_Note, frozen=True):

@@ -2,7 +2,7 @@
 
 import time
 
-from foveate.bus.messages import FrameNotice, Pose, Reframed
+from foveate.bus.messages import Pose, Reframed
 from foveate.bus.ring import RingReader, RingWriter
 from foveate.control.digital.lens import Lens
 from foveate.video.frame import TornFrameError
@@ -16,14 +16,11 @@ def main(worker: Worker) -> None:
         worker.subscribe(kind, worker.camera)
     worker.enter("running")
     while worker.running:
-        newest = None
-        for item in worker.wait():
-            if isinstance(item, FrameNotice):
-                worker.dropped("skipped", newest is not None)
-                newest = item
-            elif isinstance(item, Pose) and item.crop:
+        items = worker.wait()
+        for item in items:
+            if isinstance(item, Pose) and item.crop:
                 lens.aim = item.crop
-        if newest is None:
+        if (newest := worker.newest_frame(items)) is None:
             continue
         try:
             frame, crop = lens.shoot(source.frame(newest), newest.t_ns)

@@ -17,7 +17,7 @@ from typing import Any
 import zmq
 
 from foveate.bus.codec import topic
-from foveate.bus.messages import Event, Message
+from foveate.bus.messages import Event, FrameNotice, Message
 from foveate.bus.requests import Answer
 from foveate.bus.sockets import Publisher, Subscriber
 from foveate.errors import FoveateError
@@ -120,6 +120,12 @@ class Worker:
                     items.append(note)
         return items
 
+    def newest_frame(self, items: Iterable[object]) -> FrameNotice | None:
+        """The last notice among what `wait` returned. The others count as skipped."""
+        notices = [item for item in items if isinstance(item, FrameNotice)]
+        self.dropped("skipped", len(notices[1:]))
+        return notices[-1] if notices else None
+
     def publish(self, sender: str, message: Message) -> None:
         """Send a message under a camera's name. It fills in `seq` and the other common fields."""
         if isinstance(message, Event):
@@ -135,10 +141,10 @@ class Worker:
     def refuse(self, asked: Asked, reason: str) -> None:
         self._channel.send(notes.Answered(asked.number, Answer(False, error=reason)))
 
-    def remember(self, key: str, value: object) -> None:
-        """Keep a small plain value in `memos` across a crash of this worker or of the whole daemon."""
+    def remember(self, key: str, value: object, *, lasting: bool = True) -> None:
+        """Keep a small plain value in `memos` across a crash of this worker or, if `lasting`, the daemon."""
         self.memos[key] = value
-        self._channel.send(notes.Remember(key, value))
+        self._channel.send(notes.Remember(key, value, lasting))
 
     def reserve(self, size: int, stream: str = "") -> tuple[str, int]:
         """The `reserve` of a RingWriter. The new segment replaces this worker's last one of that stream."""

@@ -5,6 +5,7 @@ import time
 from contextlib import closing, suppress
 
 import cv2
+import msgspec
 
 from foveate import places
 from foveate.bus.messages import Detections, Event, FrameNotice, Pose
@@ -13,6 +14,7 @@ from foveate.bus.ring import RingReader
 from foveate.errors import FoveateError
 from foveate.pipeline.album import Album
 from foveate.pipeline.search import WATCHING, detector_for
+from foveate.pipeline.succession import LastSeen
 from foveate.pipeline.tracking import Pipeline
 from foveate.video.frame import TornFrameError
 from foveate.workers.channel import Asked, Reconfigured
@@ -20,7 +22,9 @@ from foveate.workers.runtime import Worker
 
 _COMPILE_S = 180.0
 """A method that has never run on this box must be compiled first, perhaps on a slow and busy core."""
-_NEXT_ID = "next_id"
+_NEXT_ID, _LAST_SEEN = "next_id", "last_seen"
+_LAST_SEEN_NS = 250_000_000
+"""How often the supervisor is told where the target is, for a successor to find it."""
 
 
 def main(worker: Worker) -> None:
@@ -46,7 +50,9 @@ class _Tracking:
             camera.zones,
             first_id=self._next_id,
             face_model=self._detection.face_model,
+            last_seen=msgspec.convert(worker.memos.get(_LAST_SEEN), LastSeen | None),
         )
+        self._told_ns = 0
 
     def run(self) -> None:
         worker, pipeline = self._worker, self._pipeline
@@ -58,12 +64,9 @@ class _Tracking:
         worker.enter("running")
         announced = False
         while worker.running:
-            newest = None
-            for item in worker.wait():
-                if isinstance(item, FrameNotice):
-                    worker.dropped("skipped", newest is not None)
-                    newest = item
-                elif isinstance(item, Pose):
+            items = worker.wait()
+            for item in items:
+                if isinstance(item, Pose):
                     pipeline.add_pose(item)
                 elif isinstance(item, Detections):
                     pipeline.add_detections(item)
@@ -71,7 +74,7 @@ class _Tracking:
                     self._answer(item)
                 elif isinstance(item, Reconfigured):
                     self._reconfigure()
-            if newest:
+            if newest := worker.newest_frame(items):
                 self._track(newest)
                 if not announced:
                     announced = True
@@ -97,6 +100,10 @@ class _Tracking:
         events += [Event(event="fault", reason=trouble) for trouble in self._album.troubles()]
         for event in events:
             worker.publish(self._name, event)
+        due = events or notice.ready_ns > self._told_ns + _LAST_SEEN_NS
+        if due and pipeline.last_seen != worker.memos.get(_LAST_SEEN):
+            self._told_ns = notice.ready_ns
+            worker.remember(_LAST_SEEN, pipeline.last_seen, lasting=False)
 
     def _retire(self, track: int) -> None:
         """See that an id is not given out again after a restart."""

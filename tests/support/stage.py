@@ -51,18 +51,28 @@ def following(scene):
 class Stage:
     def __init__(self, scene, detector, *, pan=lambda t_s: 0.0, zones=(), seed=0, optics=None, **settings):
         self.camera = Camera(scene, optics, seed)
-        self.pipeline = Pipeline(TrackingSettings(**settings), detector, zones)
         self.number = 0
         self._pan = pan
-        self._inline = Inline(self.pipeline, Searcher(detector), SEARCH_LATE_FRAMES)
+        self._made_with = TrackingSettings(**settings), detector, zones
+        self._start()
+
+    def restart(self, gap_s):
+        """Lose that much time, and all that tracking knew but for what the supervisor keeps."""
+        self.number += round(gap_s * FPS)
+        self._start(first_id=100, last_seen=self.pipeline.last_seen)
+
+    def _start(self, **kept):
+        self.pipeline = Pipeline(*self._made_with, **kept)
+        self._inline = Inline(self.pipeline, Searcher(self._made_with[1]), SEARCH_LATE_FRAMES)
+        self._first_number = self.number
 
     def take(self, spoil=lambda frame: frame):
         number, self.number = self.number, self.number + 1
         t_s = number / FPS
         arrived_ns = round((t_s + VIDEO_DELAY_S) * 1e9)
         aim, now = self._aim(t_s), self._aim(t_s + VIDEO_DELAY_S)
-        if not number:
-            self.pipeline.add_pose(self._pose(aim, 0))
+        if number == self._first_number:
+            self.pipeline.add_pose(self._pose(aim, round(t_s * 1e9)))
         self.pipeline.add_pose(self._pose(now, arrived_ns))
         frame = spoil(self.camera.shoot(t_s, aim))
         tracks, events = self._inline.step(frame, number, arrived_ns)

@@ -61,6 +61,8 @@ def test_a_failed_worker_comes_back_and_subscribers_stay_connected(daemon, name,
     if name == "tracking/main":
         fresh = daemon.wait(Tracks, lambda message: message.epoch != epoch and message.tracks, before)
         assert min(track.id for track in fresh.tracks) > highest_id
+        taken = daemon.wait(Event, lambda event: event.event == "acquired", before)
+        assert "where the target was" in taken.reason
     daemon.next(Tracks, lambda message: message.tracks)
 
 

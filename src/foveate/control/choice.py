@@ -30,6 +30,11 @@ class Chooser:
         """The time, pan and tilt at which the target was last outside all exclusion zones."""
         self._events: list[Event] = []
 
+    @property
+    def obeying(self) -> bool:
+        """Whether the target is the operator's choice."""
+        return self.target is not None and self.target == self._asked
+
     def follow(self, track: int | None, time_s: float, reason: str = "the operator asked for it") -> None:
         """The operator's choice overrides zones, and is taken up again whenever it returns. None ends it."""
         self._asked = track
@@ -37,6 +42,11 @@ class Chooser:
             self._take(track, time_s, reason)
         elif self.target is not None:
             self._give_up("released", "the operator asked for a new choice")
+
+    def inherit(self, track: int, time_s: float, asked: bool) -> None:
+        """Go on with the target from before a restart, which the operator may have `asked` for."""
+        self._asked = track if asked else None
+        self._take(track, time_s, "it is where the target was before tracking restarted")
 
     def choose(
         self, tracks: Sequence[Track], zones: Sequence[Zone], centre: tuple[float, float], time_s: float
@@ -50,7 +60,7 @@ class Chooser:
             self._take(self._asked, time_s, "the operator's choice is back in view")
         if self.target in seen:
             self._seen_s = time_s
-            if self.target != self._asked:
+            if not self.obeying:
                 self._mind_zones(seen[self.target], zones, time_s)
         elif self.target is not None and time_s - self._seen_s > PATIENCE_S:
             self._give_up("lost", f"unseen for {PATIENCE_S:g} s")

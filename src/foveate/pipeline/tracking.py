@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import count
-from typing import NamedTuple
 
 from foveate.box import Box
 from foveate.bus.messages import Detections, Event, Pose, Track, Tracks
@@ -12,6 +11,8 @@ from foveate.control.geometry import View
 from foveate.control.poses import PoseHistory
 from foveate.control.zones import NEEDS_MEASURED_POSE, Zone, excluding
 from foveate.errors import FoveateError
+from foveate.pipeline.shot import Shot
+from foveate.pipeline.succession import LastSeen, Succession
 from foveate.pipeline.warm_up import practice_frames
 from foveate.video.frame import Frame
 from foveate.vision.detectors import Detector
@@ -22,25 +23,10 @@ from foveate.vision.tracks.appearance import Look
 from foveate.vision.tracks.drawn import DrawnTrack, within
 from foveate.vision.tracks.faces import FaceTracks, Sighting
 from foveate.vision.tracks.leads import LEAD_SPAN
-from foveate.vision.tracks.lock import Carry
 
 _SAME_BOX_IOU = 0.4
 """A drawn box that overlaps a face's this much means that face."""
 _WARM_UP_STEPS = 12
-
-
-class _Shot(NamedTuple):
-    """The geometry of one picture."""
-
-    width: int
-    height: int
-    view: View | None
-
-    def towards(self, later: "_Shot") -> Carry:
-        if self.view and later.view:
-            return partial(self.view.carry, later=later.view)
-        across, down = later.width / self.width, later.height / self.height
-        return lambda box: Box(box.x * across, box.y * down, box.w * across, box.h * down)
 
 
 class Pipeline:
@@ -57,7 +43,9 @@ class Pipeline:
         *,
         first_id: int = 1,
         face_model: str | None = None,
+        last_seen: LastSeen | None = None,
     ) -> None:
+        """`first_id` and `last_seen` carry on from a predecessor."""
         self._ids = count(first_id)
         self._made_with = (settings.method, settings.kalman, settings.failure_threshold, detector, face_model)
         self._faces = FaceTracks(detector, self._new_tracker, self._ids, settings.max_faces)
@@ -66,11 +54,14 @@ class Pipeline:
         self._zones_refused = False
         self._poses = PoseHistory()
         self._drawn: DrawnTrack | None = None
-        self._shot: _Shot | None = None
+        self._shot: Shot | None = None
         self._last: list[Track] = []
         self._time_s = 0.0
         self.target_confirmed = False
         """Whether the target showed its face to a detector in the last frame."""
+        self.last_seen = last_seen
+        """Where the target was last tracked, if it is a face."""
+        self._succession = Succession(last_seen) if last_seen else None
 
     @property
     def dropped_faces(self) -> int:
@@ -109,6 +100,7 @@ class Pipeline:
         if track is not None and track not in ids:
             now = f"The tracks in view are {', '.join(map(str, ids))}" if ids else "Nobody is in view"
             raise FoveateError(f"there is no track {track}. {now}.")
+        self._succession = None
         self._chooser.follow(track, self._time_s)
 
     def follow_box(self, box: Box) -> int:
@@ -143,7 +135,7 @@ class Pipeline:
         tracks = [as_track(sighting, shot.view) for sighting in [*sightings, drawn] if sighting]
 
         zones, events = self._usable_zones()
-        events += self._chooser.choose(tracks, zones, (frame.width / 2, frame.height / 2), time_s)
+        events += self._choose(tracks, zones, shot, time_s)
         target = self._chooser.target
         if zones:
             # A poster is still tracked, unreported, so that no one who passes it loses their id to it.
@@ -181,6 +173,22 @@ class Pipeline:
                 for _ in range(_WARM_UP_STEPS):
                     tracker.update(frame, CameraMotion(0.5, 0.0, 1.01))
 
+    def _choose(self, tracks: list[Track], zones: Sequence[Zone], shot: Shot, time_s: float) -> list[Event]:
+        chooser, succession = self._chooser, self._succession
+        if succession and chooser.target is None:
+            if heir := succession.heir(tracks, shot, time_s):
+                chooser.inherit(heir, time_s, succession.last.asked)
+            elif succession.open:
+                return []
+        self._succession = None
+        events = chooser.choose(tracks, zones, (shot.width / 2, shot.height / 2), time_s)
+        if events or chooser.target is None:
+            self.last_seen = None
+        for track in tracks:
+            if track.id == chooser.target and self._faces.confirmed_s(track.id) is not None:
+                self.last_seen = LastSeen(time_s, track.box, shot, chooser.obeying)
+        return events
+
     def _new_tracker(self) -> Tracker:
         method, kalman, failure_threshold, detector, face_model = self._made_with
         return create_tracker(
@@ -192,13 +200,13 @@ class Pipeline:
             roam=False,
         )
 
-    def _shot_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> _Shot:
+    def _shot_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> Shot:
         pose = self._poses.at(exposure_ns)
-        return _Shot(
+        return Shot(
             width, height, View.of(pose, width, height, pixel_aspect) if pose and pose.view_deg else None
         )
 
-    def _move_to(self, shot: _Shot) -> None:
+    def _move_to(self, shot: Shot) -> None:
         before, self._shot = self._shot or shot, shot
         if before == shot:
             return
