@@ -91,7 +91,7 @@ def test_what_cannot_be_calibrated_is_a_usage_error(camera, tmp_path):
     write_clip(tmp_path / "clip.mp4")
     for arguments, words in (
         ((), "either a config"),
-        (("--source", camera.source), "both --source and --ptz"),
+        (("--source", camera.source), "no head to calibrate"),
         (("--source", camera.source, "--ptz", "none"), "no head"),
         (("--source", camera.source, "--ptz", "digital"), "needs no calibration"),
         (("--source", tmp_path / "clip.mp4", "--ptz", camera.ptz), "live picture"),

@@ -1,6 +1,5 @@
 import csv
 import json
-import sys
 from typing import get_args
 
 import pytest
@@ -9,10 +8,10 @@ from foveate.box import Box
 from foveate.sim.camera import Camera
 from foveate.sim.optics import Aim
 from foveate.sim.routes import Route
-from foveate.tools import cli
 from foveate.video.convert import to_bgr
 from foveate.video.files import VideoFile
 from foveate.vision.settings import Method
+from support.commands import run_command
 from support.daemon import foveate
 from support.stage import scene_of
 from support.video import write_clip
@@ -35,11 +34,8 @@ def track(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["foveate", "track", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            cli.main()
-        out, err = capsys.readouterr()
-        return ended.value.code, out, err.splitlines()
+        ran = run_command(capsys, "track", *arguments)
+        return ran.returncode, ran.stdout, ran.stderr.splitlines()
 
     return run
 

@@ -29,7 +29,7 @@ def store_for(config: Path) -> None:
 def checked_head(name: str, camera: Camera) -> PtzAddress:
     head, source = camera.ptz_address, camera.source_address
     if head is None:
-        raise UsageError(f"camera {name} has no head to calibrate. Give it a `ptz` address.")
+        raise UsageError(f"camera {name} has no head to calibrate. Give it one with `ptz` or --ptz.")
     if head.scheme == "digital":
         raise UsageError(f"camera {name} is steered by cropping its picture, which needs no calibration.")
     check_source(source)

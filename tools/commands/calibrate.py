@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from foveate.errors import UsageError
+from foveate.tools.camera_options import Ptz, named_config
 
 app = typer.Typer()
 
@@ -18,9 +18,7 @@ def calibrate(
     source: Annotated[
         str | None, typer.Option(help="In place of a config: /dev/video0 or rtsp://host/path.")
     ] = None,
-    ptz: Annotated[
-        str | None, typer.Option(help="With --source: the head, such as visca:///dev/ttyUSB0?baud=9600.")
-    ] = None,
+    ptz: Ptz = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Measure a camera's delays, directions, speeds and lens, for the daemon to steer by.
@@ -31,18 +29,13 @@ def calibrate(
     """
     import msgspec
 
-    from foveate.config import load, single_camera
     from foveate.control.calibration import save
     from foveate.tools.calibration import preflight, report
     from foveate.tools.calibration.live import calibrate_live
 
-    if config is not None and source is None and ptz is None:
-        loaded = load(config)
+    loaded = named_config(config, source, ptz)
+    if config:
         preflight.store_for(config)
-    elif config is None and source is not None and ptz is not None:
-        loaded = single_camera(source, ptz)
-    else:
-        raise UsageError("give either a config file, or both --source and --ptz.")
     name = loaded.camera_name(camera)
     head = preflight.checked_head(name, loaded.cameras[name])
     with report.showing_progress() as progress:

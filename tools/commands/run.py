@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from foveate.errors import UsageError
+from foveate.tools.camera_options import Ptz, named_config
 from foveate.tools.daemon_options import ConsolePort, NoConsole, Seconds, with_console
 
 app = typer.Typer()
@@ -17,9 +17,7 @@ def run(
     source: Annotated[
         str | None, typer.Option(help="In place of a config: a video file, /dev/video0 or rtsp://host/path.")
     ] = None,
-    ptz: Annotated[
-        str | None, typer.Option(help="With --source: the head, such as visca:///dev/ttyUSB0?baud=9600.")
-    ] = None,
+    ptz: Ptz = None,
     seconds: Seconds = None,
     loop: Annotated[bool, typer.Option("--loop", help="Play video files again and again.")] = False,
     no_console: NoConsole = False,
@@ -37,16 +35,11 @@ def run(
     """
     from msgspec.structs import replace
 
-    from foveate.config import Config, load, single_camera
+    from foveate.config import Config
     from foveate.daemon import logs, supervisor
 
     def load_config() -> Config:
-        if config is not None and source is None and ptz is None:
-            loaded = load(config)
-        elif config is None and source is not None:
-            loaded = single_camera(source, ptz or "none")
-        else:
-            raise UsageError("give either a config file, or --source with --ptz if there is a head.")
+        loaded = named_config(config, source, ptz)
         cameras = {name: replace(camera, loop=loop or camera.loop) for name, camera in loaded.cameras.items()}
         return with_console(replace(loaded, cameras=cameras), no_console, console_port)
 

@@ -1,10 +1,9 @@
-import sys
 import time
 from typing import NamedTuple
 
 import pytest
 
-from foveate.tools import cli
+from support.commands import run_command
 
 
 class Ran(NamedTuple):
@@ -19,11 +18,8 @@ def bus(capfd, monkeypatch, tmp_path, runtime):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["foveate", "bus", *map(str, arguments)])
-        capfd.readouterr()
-        with pytest.raises(SystemExit) as ended:
-            cli.main()
-        return Ran(ended.value.code, *capfd.readouterr())
+        ran = run_command(capfd, "bus", *arguments)
+        return Ran(ran.returncode, ran.stdout, ran.stderr)
 
     return run
 
