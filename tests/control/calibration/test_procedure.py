@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from foveate.control.calibration.procedure import calibrate
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.pelco.model import PELCO_DOME
+from foveate.ptz.visca.models import EVI_D30
 from foveate.sim.optics import Aim
 from foveate.sim.picture.backdrops import backdrop_from
 from foveate.sim.scene import Scene
@@ -99,6 +100,14 @@ def test_breaking_off_takes_the_head_back(url, seconds, axis):
     with pytest.raises(FoveateError, match=r"^broken off$"):
         calibrate(rig.link, "main", breaking_off(rig, moving_after(rig, seconds + 1, axis)))
     assert_back_and_still(rig, within_deg=0.7)
+
+
+@pytest.mark.parametrize("url", ["visca", "pelco-d"])
+def test_breaking_off_before_a_reading_has_shown_the_move_takes_the_head_back(url):
+    rig = rig_for(profile=EVI_D30 if url == "visca" else PELCO_DOME, pose=(10, -3, 0), url=url, fps=20)
+    with pytest.raises(FoveateError, match=r"^broken off$"):
+        calibrate(rig.link, "main", breaking_off(rig, lambda: rig.head.pose(rig.now_ns).pan_deg != 10))
+    assert_back_and_still(rig, (10, -3, 0))
 
 
 def test_breaking_off_again_and_again_stops_the_head_where_it_is():

@@ -154,6 +154,17 @@ class Bench:
             rest_ns = max(since_s + _STILL_S, times_s[-1] - self.lag_s) * 1e9
             self.until(lambda: self.readings[-1].t_ns > rest_ns, _SEND_S)
 
+    def read_at_rest(self) -> None:
+        """After a Stop, wait until the readings show where the head has halted. It needs no video."""
+        readings, now_ns = self.readings, self.now_s * 1e9
+
+        def agreed() -> bool:
+            fresh = len(readings) > 1 and readings[-2].t_ns > now_ns
+            return fresh and all(self.reported(axis) == self.reported(axis, -2) for axis in (PAN, TILT, ZOOM))
+
+        if not self.until(agreed, _BRAKING_S) and readings[-1].t_ns < now_ns:
+            raise FoveateError(f"it tells its position no more: {self.complaint or 'check its cable'}")
+
     def still(self, seconds: float = _STILL_S) -> bool:
         odometer = self.odometer
         from_s = min(odometer.times_s[-1] - seconds, odometer.times_s[-3])

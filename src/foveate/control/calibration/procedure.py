@@ -84,6 +84,7 @@ class _Session:
         self._progress("Returning the head", 0.94)
         bench.stop()
         if start := self._start:
+            bench.read_at_rest()
             steering.go(start.pan_deg, start.tilt_deg)
             if start.zoom_position > 0:  # Otherwise the head may not report its zoom at all.
                 steering.zoom_to(start.zoom_position)
