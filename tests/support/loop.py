@@ -50,9 +50,8 @@ class Loop(Stage):
         self.head = VirtualHead(profile, face.pan_deg, face.tilt_deg, zoom)
         rig = Rig(scene, head=self.head, video_delay_s=delay_s, **rig or {})
         self.visca, address = ViscaCamera(self.head), virtual_address("visca")
-        rig.link = (
-            DirectLink(self.head) if direct else line_over(MemoryPort(self.visca, address), {CAMERA: address})
-        )
+        self.port = MemoryPort(self.visca, address)
+        rig.link = DirectLink(self.head) if direct else line_over(self.port, {CAMERA: address})
         if known is ...:
             known = Calibration(profile=profile, video_delay_s=delay_s)
         self.controller = Controller(ControlSettings(**settings), known)
