@@ -6,7 +6,7 @@ from itertools import product
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from pytest import approx
 
@@ -68,6 +68,8 @@ def test_rho_and_the_weights_of_any_window(at, half):
     rho, weights = lattice.compare(at, half, core.Model(_Q.astype(np.float32)))
     p = papers.kernel_histogram(_BINS, at, half)
     assert rho == approx(papers.bhattacharyya(p, _Q), abs=1e-4)
+    # A pixel within a hair of the rim gives its bin a weight that single precision cannot resolve.
+    assume(abs(papers.squared_distance(_BINS, at, half) - 1).min() > 2e-5)
     assert np.allclose(weights, papers.pixel_weights(p, _Q), rtol=0.01)
 
 
