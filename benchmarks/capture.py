@@ -147,6 +147,9 @@ def capture(url, seen):
 
 
 def throttle(process, share):
+    # On one core, or a decoder with several threads would get a multiple of its share.
+    for thread in process.threads():
+        os.sched_setaffinity(thread.id, {min(os.sched_getaffinity(0))})
     end_s = time.monotonic() + OVERLOAD_S
     while time.monotonic() < end_s:
         process.send_signal(signal.SIGSTOP)
