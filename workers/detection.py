@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 import cv2
 
-from foveate.bus.messages import Event, FrameNotice
+from foveate.bus.messages import WATCHING, Event, FrameNotice
 from foveate.bus.ring import RingReader
-from foveate.pipeline.search import WATCHING, Searcher, detector_for
+from foveate.pipeline.search import Searcher
 from foveate.pipeline.warm_up import practice_frames
 from foveate.video.frame import TornFrameError
+from foveate.vision.detectors import detector_for
 from foveate.workers.runtime import Worker
 
 _LOAD_S = 180.0

@@ -2,23 +2,25 @@
 
 import gc
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
+from typing import TYPE_CHECKING
 
-import cv2
 import msgspec
 
 from foveate import places
-from foveate.bus.messages import Detections, Event, FrameNotice, Pose
+from foveate.bus.messages import WATCHING, Detections, Event, FrameNotice, Pose
 from foveate.bus.requests import Follow
 from foveate.bus.ring import RingReader
 from foveate.errors import FoveateError
-from foveate.pipeline.album import Album
-from foveate.pipeline.search import WATCHING, detector_for
 from foveate.pipeline.succession import LastSeen
 from foveate.pipeline.tracking import Pipeline
 from foveate.video.frame import TornFrameError
+from foveate.vision.detectors import detector_for
 from foveate.workers.channel import Asked, Reconfigured
 from foveate.workers.runtime import Worker
+
+if TYPE_CHECKING:
+    from foveate.pipeline.album import Album
 
 _COMPILE_S = 180.0
 """A method that has never run on this box must be compiled first, perhaps on a slow and busy core."""
@@ -28,16 +30,15 @@ _LAST_SEEN_NS = 250_000_000
 
 
 def main(worker: Worker) -> None:
-    cv2.setNumThreads(1)
-    settings = worker.config.cameras[worker.camera].tracking
-    with closing(Album(places.state_dir() / "faces" / worker.camera, settings.best_pictures)) as album:
-        _Tracking(worker, album).run()
+    with ExitStack() as stack:
+        _Tracking(worker, stack).run()
 
 
 class _Tracking:
-    def __init__(self, worker: Worker, album: Album) -> None:
+    def __init__(self, worker: Worker, stack: ExitStack) -> None:
         self._worker = worker
-        self._album = album
+        self._stack = stack
+        self._album: Album | None = None
         self._name = worker.camera
         self._ring = RingReader()
         self._detection = worker.config.detection
@@ -58,6 +59,7 @@ class _Tracking:
         worker, pipeline = self._worker, self._pipeline
         with worker.busy(_COMPILE_S):
             pipeline.warm_up()
+            self._set_album()
         gc.freeze()  # A full collection would otherwise walk all of numba's objects between two frames.
         for kind in "frame", "detections", "pose":
             worker.subscribe(kind, self._name)
@@ -96,8 +98,9 @@ class _Tracking:
         worker.dropped("faces", pipeline.dropped_faces - dropped)
         with suppress(TornFrameError):
             pipeline.learn(frame)
-            self._album.consider(frame, tracks, pipeline.target_confirmed)
-        events += [Event(event="fault", reason=trouble) for trouble in self._album.troubles()]
+            if self._album:
+                self._album.consider(frame, tracks, pipeline.target_confirmed)
+                events += [Event(event="fault", reason=trouble) for trouble in self._album.troubles()]
         for event in events:
             worker.publish(self._name, event)
         due = events or notice.ready_ns > self._told_ns + _LAST_SEEN_NS
@@ -134,4 +137,14 @@ class _Tracking:
             self._pipeline.configure(
                 camera.tracking, self._detector, camera.zones, config.detection.face_model
             )
-        self._album.settings = camera.tracking.best_pictures
+            self._set_album()
+
+    def _set_album(self) -> None:
+        settings = self._worker.config.cameras[self._name].tracking.best_pictures
+        if self._album:
+            self._album.settings = settings
+        elif settings.save:
+            from foveate.pipeline.album import Album  # It loads OpenCV, which costs each camera 8 MB.
+
+            folder = places.state_dir() / "faces" / self._name
+            self._album = self._stack.enter_context(closing(Album(folder, settings)))

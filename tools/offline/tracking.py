@@ -7,9 +7,10 @@ from foveate.box import Box
 from foveate.bus.messages import Tracks
 from foveate.errors import UsageError
 from foveate.pipeline.inline import Inline
-from foveate.pipeline.search import Searcher, detector_for
+from foveate.pipeline.search import Searcher
 from foveate.pipeline.tracking import Pipeline, as_track
 from foveate.video.frame import Frame
+from foveate.vision.detectors import detector_for
 from foveate.vision.methods import create_tracker
 from foveate.vision.settings import DetectionSettings, TrackingSettings
 from foveate.vision.tracks.drawn import DrawnTrack

@@ -153,6 +153,10 @@ class Wire(Message, kw_only=True):
     protocol: str
 
 
+WATCHING = "watching"
+"""The event with which tracking starts. It has missed all earlier searches, so a whole one follows."""
+
+
 class Event(Message, kw_only=True):
     """Something changed."""
 

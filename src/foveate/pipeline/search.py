@@ -3,9 +3,8 @@
 from foveate.bus.messages import Detected, Detections
 from foveate.pipeline.changes import cells_of, changed_regions, in_pixels
 from foveate.video.frame import Frame, Pixels
-from foveate.vision.detectors import Detector, create_detector
+from foveate.vision.detectors import Detector
 from foveate.vision.detectors.grouping import group
-from foveate.vision.settings import DetectionSettings
 from foveate.vision.tracker import Detection
 
 CHECK_FRAMES, CHECK_NS = 4, 400_000_000
@@ -15,12 +14,6 @@ SMALL_SHARE = 0.2
 leaves two of ten frames to search and to confirm a new face."""
 REFRESH_FRAMES = 90
 """All of it is searched this often, changed or not, for a face that was missed or lost without moving."""
-WATCHING = "watching"
-"""The event with which tracking starts. It has missed all earlier searches, so a whole one follows."""
-
-
-def detector_for(settings: DetectionSettings) -> Detector:
-    return create_detector(settings.detector, settings.threshold, settings.face_model)
 
 
 class Searcher:

@@ -1,29 +1,11 @@
 """Whole pictures for those who need them: detectors, previews and annotated video."""
 
-from functools import cache
 from typing import cast
 
 import cv2
-import numpy as np
-from numpy.typing import NDArray
 
-from foveate.video.frame import Colours, Frame, Pixels
-
-_RED_AND_BLUE_WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}
-
-
-@cache
-def yuv_to_bgr_matrix(colours: Colours) -> NDArray[np.float32]:
-    """The 3×4 matrix that takes (Y, U, V, 1) to (B, G, R), all on a scale of 0 to 255."""
-    standard, _, full = colours.partition("-")
-    red, blue = _RED_AND_BLUE_WEIGHTS[standard]
-    green = 1 - red - blue
-    u, v = 2 * (1 - blue), 2 * (1 - red)
-    matrix = np.array([[1, u, 0], [1, -u * blue / green, -v * red / green], [1, 0, v]])
-    if not full:
-        matrix *= (255 / 219, 255 / 224, 255 / 224)
-    offset = -matrix @ (0 if full else 16, 128, 128)
-    return np.column_stack([matrix, offset]).astype(np.float32)
+from foveate.video.colours import yuv_to_bgr_matrix
+from foveate.video.frame import Frame, Pixels
 
 
 def to_bgr(frame: Frame, width: int | None = None, height: int | None = None) -> Pixels:
@@ -33,7 +15,8 @@ def to_bgr(frame: Frame, width: int | None = None, height: int | None = None) ->
     if frame.colours == "bgr":
         image = planes[0].copy()
     else:
-        image = cast(Pixels, cv2.transform(cv2.merge(planes), yuv_to_bgr_matrix(frame.colours)))
+        image = cast(Pixels, cv2.merge(planes))
+        cv2.transform(image, yuv_to_bgr_matrix(frame.colours), image)
     frame.verify()
     return image
 
@@ -59,8 +42,9 @@ def _size(frame: Frame, width: int | None, height: int | None) -> tuple[int, int
 def _resized(plane: Pixels, size: tuple[int, int]) -> Pixels:
     if plane.shape[1::-1] == size:
         return plane
-    double = (2 * size[0], 2 * size[1])
-    if plane.shape[1] > double[0] and plane.shape[0] > double[1]:
-        # Interpolation alone skips pixels here. Two steps read 16 for each output, whatever the input's size.
-        plane = cast(Pixels, cv2.resize(plane, double))
+    half = plane.shape[1] // 2, plane.shape[0] // 2
+    if half[0] > size[0] and half[1] > size[1]:
+        # Interpolation alone skips pixels here. Two steps read 16 for each output, whatever the input's size,
+        # and an exact halving is ten times as fast as any other step.
+        plane = cast(Pixels, cv2.resize(plane, min(half, (2 * size[0], 2 * size[1]))))
     return cast(Pixels, cv2.resize(plane, size))

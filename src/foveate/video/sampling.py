@@ -1,12 +1,11 @@
 """Small colour patches cut from a frame, at a cost that depends on the patch and not on the frame."""
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from foveate.box import Box
 from foveate.jit import kernel
-from foveate.video.convert import yuv_to_bgr_matrix
+from foveate.video.colours import yuv_to_bgr_matrix
 from foveate.video.frame import Frame, Pixels
 
 _ONE = 256
@@ -26,8 +25,7 @@ def patch(frame: Frame, box: Box, width: int, height: int) -> Pixels:
         _sample_bgr(read_only(frame.planes[0]), size, area, out)
     else:
         y, u, v = map(read_only, frame.planes)
-        _sample_yuv(y, u, v, size, frame.chroma_shift, area, out)
-        cv2.transform(out, yuv_to_bgr_matrix(frame.colours), out)
+        _sample_yuv(y, u, v, size, frame.chroma_shift, area, yuv_to_bgr_matrix(frame.colours), out)
     frame.verify()
     return out
 
@@ -91,9 +89,11 @@ def _sample_yuv(
     size: tuple[int, int],
     shift: tuple[int, int],
     area: tuple[float, float, float, float],
+    matrix: NDArray[np.float32],
     out: Pixels,
 ) -> None:
     height, width, channels = out.shape
+    planar = np.empty((channels, height * width), np.uint8)
     for c in range(channels):
         plane = y if c == 0 else u if c == 1 else v
         wide, tall = (1, 1) if c == 0 else (1 << shift[0], 1 << shift[1])
@@ -102,5 +102,26 @@ def _sample_yuv(
         source = plane.reshape(plane.size)
         for j in range(height):
             top, bottom, down = rows[j, 0], rows[j, 1], rows[j, 2]
+            line = planar[c, j * width : (j + 1) * width]
             for i in range(width):
-                out[j, i, c] = _blend(source, top, bottom, down, columns[i, 0], columns[i, 1], columns[i, 2])
+                line[i] = _blend(source, top, bottom, down, columns[i, 0], columns[i, 1], columns[i, 2])
+    transform(planar, matrix)
+    packed = out.reshape(out.size)
+    for i in range(height * width):
+        packed[3 * i], packed[3 * i + 1], packed[3 * i + 2] = planar[0, i], planar[1, i], planar[2, i]
+
+
+@kernel
+def transform(pixels: Pixels, matrix: NDArray[np.float32]) -> None:
+    """Apply a 3×4 colour matrix to each column."""
+    source = pixels.copy()
+    for c in range(len(pixels)):
+        first, second, third, offset = (
+            matrix[c, 0],
+            matrix[c, 1],
+            matrix[c, 2],
+            matrix[c, 3] + np.float32(0.5),
+        )
+        for i in range(pixels.shape[1]):
+            value = first * source[0, i] + second * source[1, i] + third * source[2, i] + offset
+            pixels[c, i] = np.int32(min(max(value, np.float32(0)), np.float32(255)))

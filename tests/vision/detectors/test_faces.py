@@ -89,6 +89,17 @@ def test_the_rebuilt_yunet_sees_what_opencvs_does(yunet):
     assert ours.box.iou(Box(*theirs[:4])) > 0.9
 
 
+def test_tracking_with_yunet_loads_no_opencv(yunet):
+    """That keeps each camera's tracking worker small."""
+    code = (
+        "import sys; from foveate.workers.tracking import Pipeline; from foveate.vision import detectors;"
+        "from foveate.vision.settings import TrackingSettings;"
+        "Pipeline(TrackingSettings(), detectors.create_detector('yunet')).warm_up();"
+        "sys.exit('cv2' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
 def test_searching_with_yunet_loads_no_compiler(yunet):
     """That keeps the detection worker small."""
     code = (

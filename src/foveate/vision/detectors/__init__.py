@@ -8,6 +8,7 @@ from foveate.vision.detectors.model import model_path, prepared_model
 
 if TYPE_CHECKING:
     from foveate.video.frame import Frame
+    from foveate.vision.settings import DetectionSettings
     from foveate.vision.tracker import Detection
 
 NEAR_SPAN = 2.4
@@ -48,6 +49,10 @@ def create_detector(
 
             return ColourDetector(threshold=threshold, face_model=face_model)
     raise UsageError(f"there is no detector called {name!r}: choose auto, yunet, cascade or colour")
+
+
+def detector_for(settings: "DetectionSettings") -> Detector:
+    return create_detector(settings.detector, settings.threshold, settings.face_model)
 
 
 def prepare(name: str = "auto") -> None:

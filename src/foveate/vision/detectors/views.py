@@ -23,6 +23,9 @@ def overview(
         top = min(max(int(region.y), 0), bottom - 1) >> down << down
         right = min(max(math.ceil(region.x + region.w), left + 1), right)
         bottom = min(max(math.ceil(region.y + region.h), top + 1), bottom)
+        # Whole chroma samples. An even size is also quicker to shrink.
+        right = min(-(-right >> across) << across, frame.width)
+        bottom = min(-(-bottom >> down) << down, frame.height)
         luma, *chroma = frame.planes
         planes = (luma[top:, left:], *(plane[top >> down :, left >> across :] for plane in chroma))
         frame = dataclasses.replace(frame, planes=planes, width=right - left, height=bottom - top)

@@ -8,7 +8,6 @@ import numpy as np
 import onnxruntime
 
 from foveate.box import Box
-from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame, Pixels
 from foveate.vision.detectors import NEAR_SPAN
 from foveate.vision.detectors.grouping import group, in_frame, mean_box
@@ -39,6 +38,9 @@ class YuNetDetector:
         self._threshold = threshold
 
     def search(self, frame: Frame, region: Box | None = None) -> list[Detection]:
+        # Imported here since it loads OpenCV, which a process that only looks closely can do without.
+        from foveate.video.convert import to_bgr
+
         image, shown = overview(frame, region, SEARCH_PIXELS, to_bgr)
         return self._search_network(*image.shape[1::-1]).faces(image, shown, self._threshold)
 

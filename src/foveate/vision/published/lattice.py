@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.jit import kernel
-from foveate.video.convert import yuv_to_bgr_matrix
+from foveate.video.colours import yuv_to_bgr_matrix
 from foveate.video.frame import Frame, Pixels
+from foveate.video.sampling import transform
 from foveate.vision.published import core
 from foveate.vision.published.core import Histogram, Model, Window
 from foveate.vision.published.spaces import Space
@@ -165,7 +166,7 @@ class Lattice:
         frame.verify()
         flat = self._pixels.reshape(3, -1)
         if not packed:
-            _transform(flat, yuv_to_bgr_matrix(frame.colours))
+            transform(flat, yuv_to_bgr_matrix(frame.colours))
         self._space.assign(flat, self._bins.reshape(-1))
 
 
@@ -188,19 +189,3 @@ def _pick(source: Pixels, grid: tuple[int, int, float, int, int], shift: Node, o
             for c in range(channels):
                 for i in range(columns):
                     out[c, j, i] = source[y, offsets[i] + np.uint64(c)]
-
-
-@kernel
-def _transform(pixels: Pixels, matrix: NDArray[np.float32]) -> None:
-    """Apply a 3×4 colour matrix to each column."""
-    source = pixels.copy()
-    for c in range(len(pixels)):
-        first, second, third, offset = (
-            matrix[c, 0],
-            matrix[c, 1],
-            matrix[c, 2],
-            matrix[c, 3] + np.float32(0.5),
-        )
-        for i in range(pixels.shape[1]):
-            value = first * source[0, i] + second * source[1, i] + third * source[2, i] + offset
-            pixels[c, i] = np.int32(min(max(value, np.float32(0)), np.float32(255)))
