@@ -20,6 +20,7 @@ import psutil
 from foveate.bus import requests
 from foveate.bus.client import ask, subscribe
 from foveate.sim.live import Setup, VirtualCamera
+from foveate.vision.detectors.model import FILE_NAME
 from support.turning import set_turning, wait_for_stop
 from support.waiting import wait_for
 
@@ -105,6 +106,22 @@ def reload(_camera):
     wait_for(lambda: "workers running" in ask(requests.Status())["summary"], "the workers")
 
 
+def fetch_the_model(_camera):
+    """Under a strict umask, into a state folder that is already the service's."""
+    fetch = (FOVEATE, "model", "fetch", "--from", f"/out/{FILE_NAME}")
+    assert "The service has it" in run("sh", "-c", 'umask 077 && exec "$@"', "sh", *fetch)
+    run("systemctl", "restart", "foveate")
+    assert next(subscribe("detections", timeout_s=60)).detector == "yunet"
+    next(subscribe("track", timeout_s=60))
+
+
+def pass_the_doctor(_camera):
+    checks = {
+        check["check"]: check["state"] for check in json.loads(run(FOVEATE, "doctor", "--json"))["checks"]
+    }
+    assert [checks[name] for name in ("daemon", "source", "head", "model")] == ["ok"] * 4
+
+
 def come_back_from_a_freeze(camera):
     """All its processes freeze, so the Stop can only come from the unit's stop hook."""
     since_ns, frozen = set_turning(camera), psutil.Process(int(unit("MainPID")))
@@ -132,6 +149,8 @@ STEPS = (
     admit_only_the_groups,
     log_with_fields,
     reload,
+    fetch_the_model,
+    pass_the_doctor,
     come_back_from_a_freeze,
     stop_and_leave_nothing,
 )

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from foveate.tools.installer import UNIT
+from foveate.vision.detectors.model import FILE_NAME
 from support.daemon import foveate
 from support.needs import need
 
@@ -42,10 +43,11 @@ UNITS = {
 
 
 @pytest.mark.timeout(300)
-def test_the_service_lives_its_whole_story(installed, tmp_path):
+def test_the_service_lives_its_whole_story(installed, models, tmp_path):
     need(os.geteuid() == 0 and shutil.which("systemctl"), "needs root and systemd, to boot one in a box")
     for folder in ("units", "out"):
         (tmp_path / folder).mkdir()
+    shutil.copy(models / FILE_NAME, tmp_path / "out")
     for name, text in UNITS.items():
         filled = text.format(python=installed / "bin/python", tests=HERE.parent)
         (tmp_path / "units" / name).write_text(f"{_BARE}{filled}\n")

@@ -13,17 +13,14 @@ from foveate.control.calibration import path_of
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import PtzAddress, parse_ptz
 from foveate.ptz.drivers import check_reachable
-from foveate.tools import installer
+from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_STATE_DIR, as_owner
 from foveate.video.source import check_source
-
-SERVICE_CONFIG = Path("/", installer.CONFIG)
-SERVICE_STATE_DIR = "/var/lib/foveate"
 
 
 def store_for(config: Path) -> None:
     """A calibration for the service's config goes where the service looks for it."""
     if config.resolve() == SERVICE_CONFIG.resolve():
-        os.environ.setdefault("FOVEATE_STATE_DIR", SERVICE_STATE_DIR)
+        os.environ.setdefault("FOVEATE_STATE_DIR", str(SERVICE_STATE_DIR))
 
 
 def checked_head(name: str, camera: Camera) -> PtzAddress:
@@ -37,7 +34,7 @@ def checked_head(name: str, camera: Camera) -> PtzAddress:
         raise UsageError(f"{source} is a file. Calibration needs the live picture of the head that it turns.")
     check_reachable(head)
     _check_free(name, head)
-    _check_writable(path_of(name).parent)
+    _check_writable(path_of(name))
     return head
 
 
@@ -60,10 +57,12 @@ def _check_free(name: str, head: PtzAddress) -> None:
                 )
 
 
-def _check_writable(folder: Path) -> None:
+def _check_writable(path: Path) -> None:
+    folder = path.parent
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        with as_owner(path):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise FoveateError(
             f"cannot store a calibration in {folder}: {error.strerror}. Use sudo for the service's"

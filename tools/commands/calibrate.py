@@ -29,9 +29,10 @@ def calibrate(
     """
     import msgspec
 
-    from foveate.control.calibration import save
+    from foveate.control.calibration import path_of, save
     from foveate.tools.calibration import preflight, report
     from foveate.tools.calibration.live import calibrate_live
+    from foveate.tools.service_files import as_owner
 
     loaded = named_config(config, source, ptz)
     if config:
@@ -40,7 +41,8 @@ def calibrate(
     head = preflight.checked_head(name, loaded.cameras[name])
     with report.showing_progress() as progress:
         calibration, notes, seconds = calibrate_live(name, loaded.cameras[name], head, progress)
-    path = save(name, calibration)
+    with as_owner(path_of(name)):
+        path = save(name, calibration)
     if as_json:
         facts = {"camera": name, "path": str(path), "seconds": round(seconds, 1), "notes": notes}
         print(json.dumps(facts | msgspec.to_builtins(calibration)))

@@ -33,20 +33,25 @@ def fetch(
     """Download the YuNet face detector (233 kB) and check its SHA-256.
 
     It goes into the folder FOVEATE_MODELS, or else the user's data folder. A good copy there is left alone.
+    With sudo, an installed service gets it too.
     """
     from foveate.tools.models.inventory import yunet_entry
+    from foveate.tools.models.service import offer_to_service
     from foveate.vision.detectors import model
 
     needed = yunet_entry().state != "ready"
     if needed:
         url = origin or model.URL
         model.fetch(url if "://" in url else Path(url).absolute().as_uri())
+    service = offer_to_service()
     if as_json:
         _print_json({"path": str(model.model_path()), "fetched": needed})
     elif needed:
         typer.echo(f"Installed YuNet as {model.model_path()}. A daemon uses it from its next start.")
     else:
         typer.echo(f"YuNet is already installed as {model.model_path()}.")
+    if service:
+        typer.echo(service, err=as_json)
 
 
 @_group.command("list")

@@ -17,8 +17,7 @@ from foveate.recording.archive import Recording
 from foveate.recording.reader import EVERYTHING, Selection
 from foveate.tools.live import words
 from foveate.tools.postmortem import times
-
-_SERVICE_STATE_DIR = Path("/var/lib/foveate")
+from foveate.tools.service_files import SERVICE_STATE_DIR
 
 
 class Excerpt(NamedTuple):
@@ -67,7 +66,7 @@ def black_box() -> Path:
     if os.environ.get("FOVEATE_STATE_DIR"):
         folders = [own]
     else:
-        folders = [own, own / "demo", _SERVICE_STATE_DIR]
+        folders = [own, own / "demo", SERVICE_STATE_DIR]
         with suppress(FoveateError):
             folders = [Path(ask(Status())["state_dir"])]
     written: dict[Path, float] = {}

@@ -10,7 +10,7 @@ from foveate.config import Camera, Config, load, overrides, single_camera
 from foveate.errors import UsageError
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.probe import scan
-from foveate.tools.calibration.preflight import SERVICE_CONFIG, SERVICE_STATE_DIR
+from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_STATE_DIR
 from foveate.tools.setup import config_file
 from foveate.tools.setup.checks import box, permissions
 from foveate.tools.setup.checks.calibration import check_calibration
@@ -34,7 +34,7 @@ class Doctor:
             self._path and os.path.realpath(self._path) == os.path.realpath(SERVICE_CONFIG)
         )
         if self._as_service:
-            os.environ.setdefault("STATE_DIRECTORY", SERVICE_STATE_DIR)  # As systemd sets it.
+            os.environ.setdefault("STATE_DIRECTORY", str(SERVICE_STATE_DIR))  # As systemd sets it.
         self._scan = cache(scan)
         self._ring_bytes = 0
         self.next_step = "Write a config with `foveate init`."
