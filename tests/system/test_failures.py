@@ -9,6 +9,7 @@ import pytest
 from foveate.bus import requests
 from foveate.bus.client import ask
 from foveate.bus.messages import Command, Event, Tracks
+from foveate.pipeline.succession import WORTH_S
 from foveate.sim.live import Setup, VirtualCamera
 from support.daemon import Daemon, alive, fresh_places
 from support.turning import set_turning, wait_for_stop
@@ -52,7 +53,7 @@ def test_tracks_advance_while_the_port_is_blocked(daemon, camera, fault):
 def test_a_failed_worker_comes_back_and_subscribers_stay_connected(daemon, name, how):
     old, before = daemon.running(name), len(daemon.messages)
     highest_id = max(track.id for message in daemon.seen(Tracks) for track in message.tracks)
-    epoch = daemon.next(Tracks).epoch
+    epoch = daemon.next(Tracks, lambda message: message.target is not None).epoch
     os.kill(old["pid"], how)
     restart = daemon.wait(Event, lambda event: (event.event, event.worker) == ("restart", name), before)
     assert ("hung" if how == signal.SIGSTOP else "killed") in restart.reason
@@ -62,7 +63,8 @@ def test_a_failed_worker_comes_back_and_subscribers_stay_connected(daemon, name,
         fresh = daemon.wait(Tracks, lambda message: message.epoch != epoch and message.tracks, before)
         assert min(track.id for track in fresh.tracks) > highest_id
         taken = daemon.wait(Event, lambda event: event.event == "acquired", before)
-        assert "where the target was" in taken.reason
+        starved = taken.t_ns - restart.t_ns > (WORTH_S - 2) * 1e9  # The place is then rightly forgotten.
+        assert "where the target was" in taken.reason or starved
     daemon.next(Tracks, lambda message: message.tracks)
 
 
