@@ -14,7 +14,7 @@ from foveate.config import load
 from foveate.daemon.service import systemd_module
 from foveate.errors import FoveateError, UsageError
 from foveate.storage import replace_file
-from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_STATE_DIR
+from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_MODELS_DIR
 from foveate.vision.detectors.model import model_path
 
 USER = "foveate"
@@ -60,7 +60,7 @@ def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[Step]:
         content = config.expanduser().read_bytes() if config else _shipped("foveate.toml")
         found.append(_writing(root / CONFIG, content, 0o600, overwrite))
     found.append(Step(f"make {passwords}, for root alone", partial(passwords.mkdir, 0o700, exist_ok=True)))
-    model = root / SERVICE_STATE_DIR.relative_to("/") / "models" / model_path().name
+    model = root / SERVICE_MODELS_DIR.relative_to("/") / model_path().name
     if model_path().is_file() and not model.exists():
         found.append(_writing(model, model_path().read_bytes(), 0o644, overwrite))
     if live:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 SERVICE_CONFIG = Path("/etc/foveate/foveate.toml")
 SERVICE_STATE_DIR = Path("/var/lib/foveate")
+SERVICE_MODELS_DIR = SERVICE_STATE_DIR / "models"
 
 
 @contextmanager

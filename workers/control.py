@@ -98,10 +98,8 @@ def _serve(worker: Worker, link: Link, turner: _Turner, controllers: dict[str, C
 
 def _remember(worker: Worker, controllers: dict[str, Controller]) -> None:
     for name, controller in controllers.items():
-        memos = {f"hold/{name}": msgspec.to_builtins(controller.hold), f"engaged/{name}": controller.engaged}
-        for key, value in memos.items():
-            if value != worker.memos.get(key):
-                worker.remember(key, value)
+        worker.remember(f"hold/{name}", msgspec.to_builtins(controller.hold))
+        worker.remember(f"engaged/{name}", controller.engaged)
 
 
 def _stop_heads(worker: Worker, link: Link, turner: _Turner, cameras: list[str]) -> None:

@@ -4,8 +4,6 @@ import math
 import time
 from dataclasses import dataclass, field
 
-import cv2
-
 from foveate.bus.messages import WATCHING, Event, FrameNotice
 from foveate.bus.ring import RingReader
 from foveate.pipeline.search import Searcher
@@ -28,7 +26,6 @@ class _Camera:
 
 
 def main(worker: Worker) -> None:
-    cv2.setNumThreads(1)
     for kind in "frame", "event":
         worker.subscribe(kind)
     while worker.running:

@@ -143,8 +143,9 @@ class Worker:
 
     def remember(self, key: str, value: object, *, lasting: bool = True) -> None:
         """Keep a small plain value in `memos` across a crash of this worker or, if `lasting`, the daemon."""
-        self.memos[key] = value
-        self._channel.send(notes.Remember(key, value, lasting))
+        if value != self.memos.get(key):
+            self.memos[key] = value
+            self._channel.send(notes.Remember(key, value, lasting))
 
     def reserve(self, size: int, stream: str = "") -> tuple[str, int]:
         """The `reserve` of a RingWriter. The new segment replaces this worker's last one of that stream."""

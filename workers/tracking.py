@@ -103,8 +103,7 @@ class _Tracking:
                 events += [Event(event="fault", reason=trouble) for trouble in self._album.troubles()]
         for event in events:
             worker.publish(self._name, event)
-        due = events or notice.ready_ns > self._told_ns + _LAST_SEEN_NS
-        if due and pipeline.last_seen != worker.memos.get(_LAST_SEEN):
+        if events or notice.ready_ns > self._told_ns + _LAST_SEEN_NS:
             self._told_ns = notice.ready_ns
             worker.remember(_LAST_SEEN, pipeline.last_seen, lasting=False)
 

@@ -3,7 +3,7 @@
 import os
 
 from foveate.storage import replace_file
-from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_STATE_DIR, as_owner
+from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_MODELS_DIR, as_owner
 from foveate.vision.detectors import model
 
 
@@ -13,7 +13,7 @@ def offer_to_service() -> str | None:
         return None
     if os.geteuid():
         return "The service does not see your models. Run this with sudo to install it there too."
-    path, content = SERVICE_STATE_DIR / "models" / model.FILE_NAME, model.read_model()
+    path, content = SERVICE_MODELS_DIR / model.FILE_NAME, model.read_model()
     with as_owner(path):
         replace_file(path, content)
     return f"The service has it as {path}, and uses it after `sudo systemctl restart foveate`."
