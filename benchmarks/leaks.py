@@ -2,7 +2,7 @@
 
 The soak restarts every worker within minutes, which would hide a slow leak. Each case here runs in a process
 of its own, where Python's objects come from malloc like those of the libraries. The figure is the growth of
-the bytes in use, as a median over rounds. It needs mediamtx.
+the bytes in use, from the end of a first round to the end of the last. It needs mediamtx.
 """
 
 import ctypes
@@ -140,18 +140,17 @@ def subscribers(kind):
 
 def growth(case, argument, per_round):
     with closing(case(argument)) as turns:
-        samples = []
-        for _ in range(ROUNDS + 1):
-            deque(islice(turns, per_round), maxlen=0)
-            samples.append(in_use())
-    return np.median(np.diff(samples, axis=0), axis=0)
+        deque(islice(turns, per_round), maxlen=0)
+        before = in_use()
+        deque(islice(turns, ROUNDS * per_round), maxlen=0)
+        return np.subtract(in_use(), before)
 
 
 def report(title, case, argument, per_round):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
         grown, handles = child.submit(growth, case, argument, per_round).result()
-    each = f"{grown / per_round:.1f} bytes each"
-    print(f"{title:44}{each:>20}; {handles:+.0f} descriptors and threads in {per_round}", flush=True)
+    times = f"{ROUNDS * per_round} times"
+    print(f"{title:44}{times:>11}{grown / 1000:+8.1f} kB, {handles:+} descriptors and threads", flush=True)
 
 
 if __name__ == "__main__":
@@ -172,6 +171,6 @@ if __name__ == "__main__":
         report(f"A second without the head, {scheme}", retries, f"{scheme}://{place}", 400)
     for name in "yunet", "cascade":
         report(f"24 s of people who come and go, {name}", tracking, name, 3)
-    report("A minute of steering, loss and reconnection", steering, "demo", 10)
+    report("A minute of steering, loss and reconnection", steering, "demo", 30)
     report("A worker's restart, and a new ring", restarts, "capture/main", 100)
     report("A subscriber that comes and goes", subscribers, "event", 500)
