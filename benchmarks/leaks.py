@@ -120,7 +120,7 @@ def restarts(name):
     with fresh_places() as folder, closing(Hub(folder)):
         rings = Rings(folder, None)
         while True:
-            process = Process(plan, {})
+            process = Process(plan, {camera: {} for camera in plan.cameras})
             rings.reserve(name, "", 4096)
             process.end(0)
             wait_for(partial(getattr, process, "ended"), "its end")

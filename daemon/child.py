@@ -16,7 +16,9 @@ _POLL_S = 0.01
 
 
 class Child:
-    def __init__(self, plan: Plan, memos: dict[str, Any], tell: Callable[["Child", Event], None]) -> None:
+    def __init__(
+        self, plan: Plan, memos: dict[str, dict[str, Any]], tell: Callable[["Child", Event], None]
+    ) -> None:
         self.plan = plan
         self.process: Process | None = None
         self.state = "waiting"
@@ -40,9 +42,9 @@ class Child:
         return self.plan.name
 
     @property
-    def cameras(self) -> list[str]:
+    def cameras(self) -> tuple[str, ...]:
         """The cameras that it alone serves."""
-        return list(self.plan.config.cameras) if "/" in self.name else []
+        return self.plan.cameras
 
     @property
     def up(self) -> bool:

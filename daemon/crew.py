@@ -42,19 +42,17 @@ class Crew:
         )
 
     def follow(self, plans: dict[str, Plan]) -> None:
-        """Retire the workers whose plan has changed or gone. `tend` starts the new ones."""
-        self._plans = plans
-        for name, child in self.children.items():
-            if plans.get(name) != child.plan:
-                child.retire()
+        """Hand new settings to the workers that apply them as they run, and retire the others that change.
 
-    def reconfigure(self, plans: dict[str, Plan]) -> None:
-        """Hand changed settings to the workers as they run."""
-        for name, child in self.children.items():
-            if name in plans and child.plan == self._plans.get(name) != plans[name]:
-                child.plan = plans[name]
-                child.send(notes.Reconfigured(child.plan.config))
+        `tend` starts the new ones.
+        """
         self._plans = plans
+        for name, child in self.children.items():
+            if name not in plans or child.plan.needs_restart_for(plans[name]):
+                child.retire()
+            elif child.plan != plans[name] and not child.retired:
+                child.plan = plans[name]
+                child.send(notes.Reconfigured(child.plan.settings))
 
     def serving(self, kind: str, camera: str | None = None) -> list[Child]:
         """The workers of a kind, or those that work for one camera."""
@@ -108,7 +106,7 @@ class Crew:
             self._first_hire_at = min(self._first_hire_at, now)
             awaited = any(child.plan.kind.witness and not child.up for child in self.children.values())
             if plan.kind.witness or not awaited or now > self._first_hire_at + _HEAD_START_S:
-                child = self.children[name] = Child(plan, self._memos.of(name), self._tell)
+                child = self.children[name] = Child(plan, self._memos.of(plan), self._tell)
                 child.tend(now)
 
     def _tell(self, child: Child, event: Event) -> None:
@@ -138,10 +136,10 @@ class Crew:
             case notes.Logged(level, text):
                 fields = {"FOVEATE_CAMERA": " ".join(child.cameras), "FOVEATE_WORKER": child.name}
                 log.log(level, "%s: %s", child.name, text, extra=fields)
-            case notes.Remember(key, value, True):
-                self._memos.keep(child.name, key, value)
-            case notes.Remember(key, value):
-                child.memos[key] = value
+            case notes.Remember(camera, key, value, lasting):
+                child.memos[camera][key] = value
+                if lasting:
+                    self._memos.save()
             case notes.Reserve(stream, size):
                 try:
                     child.send(notes.Reserved(*self._rings.reserve(child.name, stream, size)))

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from foveate.daemon.table import Plan
 from foveate.errors import FoveateError
 from foveate.storage import replace_file
 
@@ -31,12 +32,11 @@ class Memos:
                 "cannot read %s, so a pause from before the crash is forgotten: %s", self._path, error
             )
 
-    def of(self, worker: str) -> dict[str, Any]:
-        """The worker's memos, which stay up to date."""
-        return self._by_worker[worker]
+    def of(self, plan: Plan) -> dict[str, dict[str, Any]]:
+        """The memos of each of a worker's cameras, or under "" those of the box. They stay up to date."""
+        return {camera: self._by_worker[f"{plan.kind.name}/{camera}"] for camera in plan.cameras or ("",)}
 
-    def keep(self, worker: str, key: str, value: object) -> None:
-        self._by_worker[worker][key] = value
+    def save(self) -> None:
         try:
             replace_file(self._path, msgspec.msgpack.encode(dict(self._by_worker)), 0o600)
         except FoveateError as error:

@@ -90,7 +90,7 @@ class Office:
 
         def finish() -> overrides.Overrides:
             self.config = config
-            self._crew.reconfigure(table.plans(config))
+            self._crew.follow(table.plans(config))
             self._crew.announce(Event(event="adjusted", reason=", ".join(changes)))
             return overrides.in_force(config, changed)
 
@@ -123,7 +123,9 @@ class Office:
             "uptime_s": time.monotonic() - self._started_at,
             "summary": status.summary(len(self.config.cameras), children),
             "state_dir": str(places.state_dir()),
-            "console": next((c.memos.get("address") for c in self._crew.serving("console") if c.up), None),
+            "console": next(
+                (c.memos[""].get("address") for c in self._crew.serving("console") if c.up), None
+            ),
             "cameras": [
                 {"name": name, "source": str(camera.source_address), "ptz": str(camera.ptz_address or "none")}
                 for name, camera in self.config.cameras.items()

@@ -22,12 +22,12 @@ _SYSTEMD_ONLY = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
 
 
 class Process:
-    def __init__(self, plan: Plan, memos: dict[str, Any]) -> None:
+    def __init__(self, plan: Plan, memos: dict[str, dict[str, Any]]) -> None:
         """Call on the main thread: the kernel signals a worker when the thread that started it ends."""
         self._plan = plan
         ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.channel: Channel[ToSupervisor] = Channel(ours, ToSupervisor)
-        self.channel.send(Assignment(plan.name, plan.config, plan.kind.beat_s, memos))
+        self.channel.send(Assignment(plan.name, plan.settings, plan.kind.beat_s, memos))
         with theirs:
             self._popen = subprocess.Popen(
                 [sys.executable, "-P", "-m", "foveate.workers", plan.kind.name, str(theirs.fileno())],
@@ -42,8 +42,7 @@ class Process:
         self._ending: threading.Thread | None = None
         self.unstopped: str | None = None
         """Why its heads could not be stopped after it failed."""
-        if plan.kind.name == "control":
-            prepare(plan.config.heads())
+        prepare(plan.heads)
 
     def activity(self) -> tuple[bool, float]:
         busy = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
@@ -85,9 +84,9 @@ class Process:
         self._popen.kill()
         with suppress(subprocess.TimeoutExpired):
             self._popen.wait(_REAP_S)
-        if self._plan.kind.name == "control" and self._popen.returncode != 0:
+        if self._plan.heads and self._popen.returncode != 0:
             try:
-                if not halt(self._plan.config.heads()):
+                if not halt(self._plan.heads):
                     self.unstopped = "it did not answer"
             except FoveateError as error:
                 self.unstopped = str(error)

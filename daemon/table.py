@@ -1,21 +1,28 @@
 """The one table of processes: which workers a config needs, and what is expected of each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from foveate.config import Config
+from foveate.ptz.address import PtzAddress
+from foveate.workers import settings
+from foveate.workers.settings import WorkerConfig
+
+_Instances = Iterator[tuple[tuple[str, ...], WorkerConfig]]
 
 
 class Kind(NamedTuple):
     name: str
     """Also its module in `foveate.workers`."""
-    shares: Callable[[Config], dict[str, Config]]
-    """One entry per process: what it serves, and the part of the config that it gets."""
+    instances: Callable[[Config], _Instances]
+    """One entry per process: the cameras that it alone serves, and its settings."""
     beat_s: float
     deadline_s: float
     """It counts as hung after this long without a beat."""
+    live: tuple[str, ...] = ()
+    """The fields of its settings that it applies while running. A change of any other restarts it."""
     niceness: int = 0
     """Work that can wait yields the processor to the path from frame to motor."""
     witness: bool = False
@@ -23,72 +30,87 @@ class Kind(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """One process. A reload restarts it only if its plan has changed."""
+    """One process."""
 
-    name: str
     kind: Kind
-    config: Config
+    cameras: tuple[str, ...]
+    """The cameras that it alone serves. Empty for a worker of the whole box."""
+    settings: WorkerConfig
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind.name}/{'+'.join(self.cameras)}" if self.cameras else self.kind.name
+
+    @property
+    def heads(self) -> dict[str, PtzAddress]:
+        """The heads that must be stopped if it fails."""
+        return self.settings.heads if isinstance(self.settings, settings.ControlConfig) else {}
+
+    def needs_restart_for(self, new: "Plan") -> bool:
+        live = {field: getattr(new.settings, field) for field in self.kind.live}
+        return replace(self.settings, **live) != new.settings
 
 
-def _each_camera(config: Config) -> dict[str, Config]:
-    return {name: Config(cameras={name: camera}) for name, camera in config.cameras.items()}
+def _recorder(config: Config) -> _Instances:
+    if config.recording.enabled:
+        yield (), settings.RecorderConfig(config.recording, config.public())
 
 
-def _each_camera_with_detection(config: Config) -> dict[str, Config]:
-    return {name: replace(share, detection=config.detection) for name, share in _each_camera(config).items()}
+def _relay(config: Config) -> _Instances:
+    if config.publish.listen:
+        yield (), settings.RelayConfig(config.publish)
 
 
-def _each_digital(config: Config) -> dict[str, Config]:
-    shares = _each_camera(config)
-    return {name: shares[name] for name, head in config.heads().items() if head.scheme == "digital"}
+def _control(config: Config) -> _Instances:
+    for heads in config.links():
+        yield tuple(heads), settings.ControlConfig(heads, {n: config.cameras[n].control for n in heads})
 
 
-def _each_link(config: Config) -> dict[str, Config]:
-    return {
-        "+".join(names): Config(cameras={n: config.cameras[n] for n in names}) for names in config.links()
-    }
+def _tracking(config: Config) -> _Instances:
+    for name, camera in config.cameras.items():
+        yield (name,), settings.TrackingConfig(name, camera.tracking, camera.zones, config.detection)
 
 
-def _whole(config: Config, wanted: object) -> dict[str, Config]:
-    return {"": config} if wanted else {}
+def _capture(config: Config) -> _Instances:
+    for name, camera in config.cameras.items():
+        yield (name,), settings.CaptureConfig(name, camera.source_address, camera.loop, camera.video)
+
+
+def _reframe(config: Config) -> _Instances:
+    for name, head in config.heads().items():
+        if head.scheme == "digital":
+            yield (name,), settings.ReframeConfig(name, head.width)
+
+
+def _detection(config: Config) -> _Instances:
+    yield (), settings.DetectionConfig(config.detection)
+
+
+def _console(config: Config) -> _Instances:
+    if config.console.enabled:
+        yield (), settings.ConsoleConfig(config.console)
+
+
+def _mqtt(config: Config) -> _Instances:
+    if config.mqtt.broker:
+        yield (), settings.MqttConfig(config.mqtt)
 
 
 KINDS = (
-    Kind("recorder", lambda c: _whole(c, c.recording.enabled), 0.5, deadline_s=2.5, niceness=5, witness=True),
     Kind(
-        "relay",
-        lambda c: _whole(Config(publish=c.publish), c.publish.listen),
-        0.5,
-        deadline_s=2.5,
-        witness=True,
+        "recorder", _recorder, beat_s=0.5, deadline_s=2.5, live=("public_config",), niceness=5, witness=True
     ),
-    Kind("control", _each_link, beat_s=0.1, deadline_s=0.4),
-    Kind("tracking", _each_camera_with_detection, beat_s=0.1, deadline_s=0.4),
-    Kind("capture", _each_camera, beat_s=0.1, deadline_s=0.4),
-    Kind("reframe", _each_digital, beat_s=0.5, deadline_s=2.0, niceness=5),
-    Kind("detection", lambda c: {"": Config(detection=c.detection)}, beat_s=0.5, deadline_s=2.0, niceness=5),
-    Kind(
-        "console",
-        lambda c: _whole(Config(console=c.console), c.console.enabled),
-        beat_s=1.0,
-        deadline_s=2.5,
-        niceness=10,
-    ),
-    Kind(
-        "mqtt",
-        lambda c: _whole(Config(mqtt=c.mqtt), c.mqtt.broker),
-        0.5,
-        deadline_s=2.5,
-        niceness=5,
-        witness=True,
-    ),
+    Kind("relay", _relay, beat_s=0.5, deadline_s=2.5, witness=True),
+    Kind("control", _control, beat_s=0.1, deadline_s=0.4, live=("control",)),
+    Kind("tracking", _tracking, beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection")),
+    Kind("capture", _capture, beat_s=0.1, deadline_s=0.4),
+    Kind("reframe", _reframe, beat_s=0.5, deadline_s=2.0, niceness=5),
+    Kind("detection", _detection, beat_s=0.5, deadline_s=2.0, live=("detection",), niceness=5),
+    Kind("console", _console, beat_s=1.0, deadline_s=2.5, niceness=10),
+    Kind("mqtt", _mqtt, beat_s=0.5, deadline_s=2.5, niceness=5, witness=True),
 )
 
 
 def plans(config: Config) -> dict[str, Plan]:
-    found = (
-        Plan(f"{kind.name}/{served}" if served else kind.name, kind, share)
-        for kind in KINDS
-        for served, share in kind.shares(config).items()
-    )
+    found = (Plan(kind, *instance) for kind in KINDS for instance in kind.instances(config))
     return {plan.name: plan for plan in found}

@@ -15,6 +15,7 @@ from foveate import places
 from foveate.errors import FoveateError
 from foveate.workers import channel as notes
 from foveate.workers.runtime import Worker
+from foveate.workers.settings import WorkerConfig
 
 _PR_SET_PDEATHSIG = 1
 _MAX_LOG_CHARACTERS = 20_000
@@ -40,7 +41,7 @@ def main(kind: str, fileno: int) -> int:
     channel: notes.Channel[notes.ToWorker] = notes.Channel(socket.socket(fileno=fileno), notes.ToWorker)
     logging.basicConfig(format="%(message)s", handlers=[_ToSupervisor(channel)])
     logging.getLogger("foveate").setLevel(logging.INFO)
-    worker = Worker(channel, places.runtime_dir())
+    worker: Worker[WorkerConfig] = Worker(channel, places.runtime_dir())
     setproctitle(f"foveate {worker.name}")
     try:
         module = importlib.import_module(f"foveate.workers.{kind}")

@@ -10,31 +10,32 @@ from foveate.video.feed import Captured, Feed
 from foveate.video.live.stream import LiveStream
 from foveate.video.playback import Playback
 from foveate.workers.runtime import Worker
+from foveate.workers.settings import CaptureConfig
 
 
-def main(worker: Worker) -> None:
-    camera = worker.config.cameras[worker.camera]
-    source = camera.source_address
+def main(worker: Worker[CaptureConfig]) -> None:
+    settings = worker.config
+    source = settings.source
     if not source.is_file:
         if source.kind == "unix":  # The simulator's scene begins with its first viewer, as a file does.
             _await_peers(worker)
-        _capture(worker, LiveStream(source, camera.video))
+        _capture(worker, LiveStream(source, settings.video))
         return
     try:
-        playback = Playback(source.location, camera.video, loop=camera.loop)
+        playback = Playback(source.location, settings.video, loop=settings.loop)
         _await_peers(worker)
         _capture(worker, playback)
     except FoveateError as error:
         worker.finish(str(error))  # Playing the file again would end the same way.
 
 
-def _await_peers(worker: Worker) -> None:
+def _await_peers(worker: Worker[CaptureConfig]) -> None:
     worker.enter("waiting")
     while worker.running and not worker.peers_ready:
         worker.wait()
 
 
-def _capture(worker: Worker, feed: Feed) -> None:
+def _capture(worker: Worker[CaptureConfig], feed: Feed) -> None:
     ring = RingWriter(worker.reserve)
     with closing(feed):
         while worker.running:
@@ -45,14 +46,14 @@ def _capture(worker: Worker, feed: Feed) -> None:
                 worker.dropped(*feed.drops.popitem())
             while feed.news:
                 event, reason = feed.news.pop(0)
-                worker.publish(worker.camera, Event(event=event, reason=reason))
+                worker.publish(worker.config.camera, Event(event=event, reason=reason))
             if feed.state == "ended":
                 worker.finish()
             else:
                 worker.enter(feed.state)
 
 
-def _announce(worker: Worker, ring: RingWriter, captured: Captured) -> None:
+def _announce(worker: Worker[CaptureConfig], ring: RingWriter, captured: Captured) -> None:
     frame, number, t_ns = captured
     name, generation, ticket = ring.write(frame)
     ready_ns = time.monotonic_ns()
@@ -66,5 +67,5 @@ def _announce(worker: Worker, ring: RingWriter, captured: Captured) -> None:
         generation=generation,
         ticket=ticket,
     )
-    worker.publish(worker.camera, notice)
+    worker.publish(worker.config.camera, notice)
     worker.did(ready_ns - t_ns)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from foveate.bus.codec import pack, unpack
 from foveate.bus.messages import Event
 from foveate.bus.requests import Answer, Request
-from foveate.config import Config
+from foveate.workers.settings import WorkerConfig
 
 _MAX_NOTE_BYTES = 200_000  # Within the kernel's default buffer for one packet.
 
@@ -21,10 +21,10 @@ class Assignment(_Note, frozen=True):
     """The first note to a worker. It travels here so that no password is on a command line."""
 
     name: str
-    config: Config
-    """Only the sections and cameras that this worker serves."""
+    config: WorkerConfig
     beat_s: float
-    memos: dict[str, Any]
+    memos: dict[str, dict[str, Any]]
+    """By camera, or "" for the box, and then by key."""
 
 
 class Asked(_Note, frozen=True):
@@ -35,9 +35,9 @@ class Asked(_Note, frozen=True):
 
 
 class Reconfigured(_Note, frozen=True):
-    """Settings were adjusted while running: detection, a camera's tracking, or its zones."""
+    """Settings that the worker's row of the process table calls `live` have changed."""
 
-    config: Config
+    config: WorkerConfig
 
 
 class Go(_Note, frozen=True):
@@ -75,6 +75,7 @@ class Logged(_Note, frozen=True):
 
 
 class Remember(_Note, frozen=True):
+    camera: str
     key: str
     value: Any
     lasting: bool

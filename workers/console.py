@@ -13,6 +13,7 @@ from foveate.console.history import History
 from foveate.console.tokens import token_for
 from foveate.errors import FoveateError
 from foveate.workers.runtime import Worker
+from foveate.workers.settings import ConsoleConfig
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ _TURN_S = 0.2
 _LOAD_S = 60.0
 
 
-def main(worker: Worker) -> None:
+def main(worker: Worker[ConsoleConfig]) -> None:
     token, history = token_for(worker.config.console, places.state_dir()), History()
     worker.subscribe("event")
     if not (listener := _wait_for_port(worker, history)):
@@ -36,12 +37,12 @@ def main(worker: Worker) -> None:
                 _serve(worker, listener, token, history)
 
 
-def _wait_for_port(worker: Worker, history: History) -> socket.socket | None:
+def _wait_for_port(worker: Worker[ConsoleConfig], history: History) -> socket.socket | None:
     """A port that is taken, or an address that is not up yet, is reported once and tried at every beat."""
     blocked = False
     while worker.running:
         try:
-            listener = server.listen(worker.config.console, urlsplit(worker.memos.get("address") or "").port)
+            listener = server.listen(worker.config.console, urlsplit(worker.recall("address") or "").port)
         except FoveateError as error:
             if not blocked:
                 worker.publish(worker.name, Event(event="fault", reason=str(error)))
@@ -55,7 +56,9 @@ def _wait_for_port(worker: Worker, history: History) -> socket.socket | None:
     return None
 
 
-def _serve(worker: Worker, listener: socket.socket, token: str | None, history: History) -> None:
+def _serve(
+    worker: Worker[ConsoleConfig], listener: socket.socket, token: str | None, history: History
+) -> None:
     """The web server is loaded for the first caller, so a box that nobody looks at is spared its memory."""
     with worker.busy(_LOAD_S):
         import asyncio

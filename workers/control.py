@@ -17,6 +17,7 @@ from foveate.ptz.drivers import open_link
 from foveate.ptz.link import Link
 from foveate.workers.channel import Asked, Reconfigured
 from foveate.workers.runtime import Worker
+from foveate.workers.settings import ControlConfig
 
 _LAST_STOP_S = 1.0
 """How long the head may take to confirm the last Stop."""
@@ -25,7 +26,7 @@ _LAST_STOP_S = 1.0
 class _Turner:
     """Turns a station. Wire messages wait for the next step, as each wakening of the bus has its cost."""
 
-    def __init__(self, worker: Worker, station: Station) -> None:
+    def __init__(self, worker: Worker[ControlConfig], station: Station) -> None:
         self._worker, self.station = worker, station
         self._unsent: list[tuple[str, Message]] = []
 
@@ -45,12 +46,12 @@ class _Turner:
             self._worker.publish(camera, message)
 
 
-def main(worker: Worker) -> None:
-    with closing(open_link(worker.config.heads())) as link:
+def main(worker: Worker[ControlConfig]) -> None:
+    with closing(open_link(worker.config.heads)) as link:
         station, controllers = _station_for(worker, link)
         for name in controllers:
             worker.subscribe("track", name)
-            if hold := worker.memos.get(f"hold/{name}"):
+            if hold := worker.recall("hold", name):
                 station.give(name, inputs.Order(msgspec.convert(hold, ControlRequest)))
         turner = _Turner(worker, station)
         worker.enter("running")
@@ -60,21 +61,22 @@ def main(worker: Worker) -> None:
             _stop_heads(worker, link, turner, list(controllers))
 
 
-def _station_for(worker: Worker, link: Link) -> tuple[Station, dict[str, Controller]]:
-    cameras = worker.config.cameras
+def _station_for(worker: Worker[ControlConfig], link: Link) -> tuple[Station, dict[str, Controller]]:
+    control = worker.config.control
     if isinstance(link, DigitalLink):
-        digital = DigitalStation(link, worker.camera, cameras[worker.camera].control)
-        return digital, {worker.camera: digital.controller}
+        (name,) = control
+        digital = DigitalStation(link, name, control[name])
+        return digital, {name: digital.controller}
     controllers = {
-        name: Controller(
-            camera.control, calibration.load(name), engaged=bool(worker.memos.get(f"engaged/{name}"))
-        )
-        for name, camera in cameras.items()
+        name: Controller(settings, calibration.load(name), engaged=bool(worker.recall("engaged", name)))
+        for name, settings in control.items()
     }
     return Station(link, controllers), controllers
 
 
-def _serve(worker: Worker, link: Link, turner: _Turner, controllers: dict[str, Controller]) -> None:
+def _serve(
+    worker: Worker[ControlConfig], link: Link, turner: _Turner, controllers: dict[str, Controller]
+) -> None:
     station = turner.station
     while worker.running:
         for item in worker.wait((station.wake_ns() - time.monotonic_ns()) / 1e9, link.filenos()):
@@ -90,19 +92,19 @@ def _serve(worker: Worker, link: Link, turner: _Turner, controllers: dict[str, C
                     worker.answer(item)
             elif isinstance(item, Reconfigured):
                 for name, controller in controllers.items():
-                    if (settings := item.config.cameras[name].control) != controller.settings:
+                    if (settings := worker.config.control[name]) != controller.settings:
                         station.give(name, inputs.Retuned(settings))
         if turner.turn():
             _remember(worker, controllers)
 
 
-def _remember(worker: Worker, controllers: dict[str, Controller]) -> None:
+def _remember(worker: Worker[ControlConfig], controllers: dict[str, Controller]) -> None:
     for name, controller in controllers.items():
-        worker.remember(f"hold/{name}", msgspec.to_builtins(controller.hold))
-        worker.remember(f"engaged/{name}", controller.engaged)
+        worker.remember("hold", msgspec.to_builtins(controller.hold), name)
+        worker.remember("engaged", controller.engaged, name)
 
 
-def _stop_heads(worker: Worker, link: Link, turner: _Turner, cameras: list[str]) -> None:
+def _stop_heads(worker: Worker[ControlConfig], link: Link, turner: _Turner, cameras: list[str]) -> None:
     for camera in cameras:
         turner.station.give(camera, inputs.Ending())
     deadline_ns = time.monotonic_ns() + round(_LAST_STOP_S * 1e9)

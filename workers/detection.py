@@ -11,6 +11,7 @@ from foveate.pipeline.warm_up import practice_frames
 from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import detector_for
 from foveate.workers.runtime import Worker
+from foveate.workers.settings import DetectionConfig
 
 _LOAD_S = 180.0
 """The colour detector may have to be compiled first, perhaps on a slow and busy core."""
@@ -25,14 +26,14 @@ class _Camera:
     heard_ns: int = 0
 
 
-def main(worker: Worker) -> None:
+def main(worker: Worker[DetectionConfig]) -> None:
     for kind in "frame", "event":
         worker.subscribe(kind)
     while worker.running:
         _serve(worker)
 
 
-def _serve(worker: Worker) -> None:
+def _serve(worker: Worker[DetectionConfig]) -> None:
     """Until the settings change."""
     settings = worker.config.detection
     with worker.busy(_LOAD_S):
@@ -61,7 +62,7 @@ def _serve(worker: Worker) -> None:
             cameras = {name: camera for name, camera in cameras.items() if camera.heard_ns > since_ns}
 
 
-def _search(worker: Worker, notice: FrameNotice, camera: _Camera) -> None:
+def _search(worker: Worker[DetectionConfig], notice: FrameNotice, camera: _Camera) -> None:
     try:
         found = camera.searcher.search(camera.ring.frame(notice), notice.frame, notice.t_ns)
     except TornFrameError:

@@ -11,6 +11,7 @@ from foveate.errors import FoveateError
 from foveate.site.bridge import HEALTH_S, Bridge
 from foveate.site.health import box_health
 from foveate.workers.runtime import Worker
+from foveate.workers.settings import MqttConfig
 
 _TURN_S = 0.05  # The longest that a command waits.
 _ASK_S = 1.0
@@ -18,7 +19,7 @@ _NEWS_S = 0.5  # After an event or a new connection, health follows this soon.
 _STEADY_S = 5.0  # A connection that lasts this long ends a fault, so that a flapping one is reported once.
 
 
-def main(worker: Worker) -> None:
+def main(worker: Worker[MqttConfig]) -> None:
     worker.subscribe("event")
     worker.subscribe("track")
     latest: dict[str, Tracks] = {}
@@ -49,14 +50,14 @@ def main(worker: Worker) -> None:
                 worker.dropped(*bridge.drops.popitem())
 
 
-def _send_health(worker: Worker, bridge: Bridge, latest: dict[str, Tracks]) -> None:
+def _send_health(worker: Worker[MqttConfig], bridge: Bridge, latest: dict[str, Tracks]) -> None:
     recent = {name: m for name, m in latest.items() if time.monotonic_ns() - m.ready_ns < HEALTH_S * 1e9}
     with suppress(FoveateError):  # While the supervisor does not answer, `online` lapses.
         bridge.send_health(box_health(ask(Status(), timeout_s=_ASK_S), recent, time.time_ns()))
         worker.did()
 
 
-def _obey(worker: Worker, bridge: Bridge) -> None:
+def _obey(worker: Worker[MqttConfig], bridge: Bridge) -> None:
     try:
         if command := bridge.next_command():
             bridge.answer(Answer(True, ask(command, timeout_s=_ASK_S)))

@@ -10,17 +10,18 @@ from foveate.recording.format import Manifest
 from foveate.recording.spool import Spool
 from foveate.recording.tap import Tap
 from foveate.workers.runtime import Worker
+from foveate.workers.settings import RecorderConfig
 
 
-def main(worker: Worker) -> None:
+def main(worker: Worker[RecorderConfig]) -> None:
     settings, state_dir = worker.config.recording, places.state_dir()
     # The service's group is that of the bus's readers. A user's may hold anyone.
     box = blackbox.BlackBox(state_dir / blackbox.FOLDER, settings, shared="STATE_DIRECTORY" in os.environ)
     with closing(Tap(worker.runtime_dir, settings)) as tap, closing(Spool(box)) as spool:
-        calibrated = calibrations.stored(state_dir, worker.config.cameras)
 
         def describe() -> Manifest:
-            return tap.manifest(worker.config.public(), calibrated)
+            config = worker.config.public_config
+            return tap.manifest(config, calibrations.stored(state_dir, config["cameras"]))
 
         manifest, lost = describe(), 0
         worker.enter("running")

@@ -7,13 +7,14 @@ from foveate.bus.ring import RingReader, RingWriter
 from foveate.control.digital.lens import Lens
 from foveate.video.frame import TornFrameError
 from foveate.workers.runtime import Worker
+from foveate.workers.settings import ReframeConfig
 
 
-def main(worker: Worker) -> None:
-    lens = Lens(worker.config.heads()[worker.camera].width)
+def main(worker: Worker[ReframeConfig]) -> None:
+    lens = Lens(worker.config.width_px)
     source, ring = RingReader(), RingWriter(worker.reserve)
     for kind in "frame", "pose":
-        worker.subscribe(kind, worker.camera)
+        worker.subscribe(kind, worker.config.camera)
     worker.enter("running")
     while worker.running:
         items = worker.wait()
@@ -37,5 +38,5 @@ def main(worker: Worker) -> None:
             crop=crop,
             **placed._asdict(),
         )
-        worker.publish(worker.camera, notice)
+        worker.publish(worker.config.camera, notice)
         worker.did(ready_ns - newest.ready_ns)

@@ -4,11 +4,12 @@ from contextlib import closing
 
 from foveate.bus.relay import Relay
 from foveate.workers.runtime import Worker
+from foveate.workers.settings import RelayConfig
 
 _TURN_S = 0.2
 
 
-def main(worker: Worker) -> None:
+def main(worker: Worker[RelayConfig]) -> None:
     with closing(Relay(worker.runtime_dir, worker.config.publish)) as relay:
         worker.enter("running")
         while worker.running:

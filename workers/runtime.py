@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 import zmq
 
@@ -23,21 +23,24 @@ from foveate.bus.sockets import Publisher, Subscriber
 from foveate.errors import FoveateError
 from foveate.workers import channel as notes
 from foveate.workers.channel import Asked, Channel, Reconfigured
+from foveate.workers.settings import WorkerConfig
 
 _TALLY_S = 1.0
 _BEAT_SLACK = 1.4  # A beat waits a little for the next frame's wakening, which spares it one of its own.
 _RESERVE_S = 5.0
 _READABLE = int(zmq.POLLIN)
 
+_Config = TypeVar("_Config", bound=WorkerConfig)
 
-class Worker:
+
+class Worker(Generic[_Config]):
     def __init__(self, channel: Channel[notes.ToWorker], folder: Path) -> None:
         assignment, *self._unread = channel.receive()
         assert isinstance(assignment, notes.Assignment)
         self.name = assignment.name
-        self.config = assignment.config
-        self.memos = assignment.memos
-        """What this worker had `remember`ed before it was restarted."""
+        self.config = cast(_Config, assignment.config)
+        """The settings in force. `wait` returns a `Reconfigured` when they have changed."""
+        self._memos = assignment.memos
         self.runtime_dir = folder
         self.peers_ready = False
         """For capture: whether tracking and detection are ready, so that a file may start to play."""
@@ -51,12 +54,6 @@ class Worker:
         self._done = 0
         self._latencies_ns: list[int] = []
         self._drops: Counter[str] = Counter()
-
-    @property
-    def camera(self) -> str:
-        """The name of the camera, for a worker that serves one."""
-        (name,) = self.config.cameras
-        return name
 
     @property
     def running(self) -> bool:
@@ -115,7 +112,7 @@ class Worker:
                 if isinstance(note, notes.Go):
                     self.peers_ready = True
                 elif isinstance(note, Reconfigured):
-                    self.config = note.config
+                    self.config = cast(_Config, note.config)
                 if isinstance(note, Asked | Reconfigured):
                     items.append(note)
         return items
@@ -141,11 +138,18 @@ class Worker:
     def refuse(self, asked: Asked, reason: str) -> None:
         self._channel.send(notes.Answered(asked.number, Answer(False, error=reason)))
 
-    def remember(self, key: str, value: object, *, lasting: bool = True) -> None:
-        """Keep a small plain value in `memos` across a crash of this worker or, if `lasting`, the daemon."""
-        if value != self.memos.get(key):
-            self.memos[key] = value
-            self._channel.send(notes.Remember(key, value, lasting))
+    def remember(self, key: str, value: object, camera: str = "", *, lasting: bool = True) -> None:
+        """Keep a small plain value for the next worker of this kind that serves the camera, or the box.
+
+        If `lasting`, it outlasts a crash of the daemon too.
+        """
+        if value != self.recall(key, camera):
+            self._memos[camera][key] = value
+            self._channel.send(notes.Remember(camera, key, value, lasting))
+
+    def recall(self, key: str, camera: str = "") -> Any:
+        """What this worker or an earlier one last gave to `remember`, or None."""
+        return self._memos[camera].get(key)
 
     def reserve(self, size: int, stream: str = "") -> tuple[str, int]:
         """The `reserve` of a RingWriter. The new segment replaces this worker's last one of that stream."""

@@ -18,6 +18,7 @@ from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import detector_for
 from foveate.workers.channel import Asked, Reconfigured
 from foveate.workers.runtime import Worker
+from foveate.workers.settings import TrackingConfig
 
 if TYPE_CHECKING:
     from foveate.pipeline.album import Album
@@ -29,29 +30,28 @@ _LAST_SEEN_NS = 250_000_000
 """How often the supervisor is told where the target is, for a successor to find it."""
 
 
-def main(worker: Worker) -> None:
+def main(worker: Worker[TrackingConfig]) -> None:
     with ExitStack() as stack:
         _Tracking(worker, stack).run()
 
 
 class _Tracking:
-    def __init__(self, worker: Worker, stack: ExitStack) -> None:
+    def __init__(self, worker: Worker[TrackingConfig], stack: ExitStack) -> None:
         self._worker = worker
         self._stack = stack
         self._album: Album | None = None
-        self._name = worker.camera
+        self._name = worker.config.camera
         self._ring = RingReader()
         self._detection = worker.config.detection
         self._detector = detector_for(self._detection)
-        self._next_id: int = worker.memos.get(_NEXT_ID, 1)
-        camera = worker.config.cameras[self._name]
+        self._next_id: int = worker.recall(_NEXT_ID, self._name) or 1
         self._pipeline = Pipeline(
-            camera.tracking,
+            worker.config.tracking,
             self._detector,
-            camera.zones,
+            worker.config.zones,
             first_id=self._next_id,
             face_model=self._detection.face_model,
-            last_seen=msgspec.convert(worker.memos.get(_LAST_SEEN), LastSeen | None),
+            last_seen=msgspec.convert(worker.recall(_LAST_SEEN, self._name), LastSeen | None),
         )
         self._told_ns = 0
 
@@ -105,13 +105,13 @@ class _Tracking:
             worker.publish(self._name, event)
         if events or notice.ready_ns > self._told_ns + _LAST_SEEN_NS:
             self._told_ns = notice.ready_ns
-            worker.remember(_LAST_SEEN, pipeline.last_seen, lasting=False)
+            worker.remember(_LAST_SEEN, pipeline.last_seen, self._name, lasting=False)
 
     def _retire(self, track: int) -> None:
         """See that an id is not given out again after a restart."""
         if track >= self._next_id:
             self._next_id = track + 1
-            self._worker.remember(_NEXT_ID, self._next_id)
+            self._worker.remember(_NEXT_ID, self._next_id, self._name)
 
     def _answer(self, asked: Asked) -> None:
         request = asked.request
@@ -129,17 +129,16 @@ class _Tracking:
 
     def _reconfigure(self) -> None:
         config = self._worker.config
-        camera = config.cameras[self._name]
         with self._worker.busy(_COMPILE_S):
             if config.detection != self._detection:
                 self._detection, self._detector = config.detection, detector_for(config.detection)
             self._pipeline.configure(
-                camera.tracking, self._detector, camera.zones, config.detection.face_model
+                config.tracking, self._detector, config.zones, config.detection.face_model
             )
             self._set_album()
 
     def _set_album(self) -> None:
-        settings = self._worker.config.cameras[self._name].tracking.best_pictures
+        settings = self._worker.config.tracking.best_pictures
         if self._album:
             self._album.settings = settings
         elif settings.save:

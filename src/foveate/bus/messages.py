@@ -166,6 +166,8 @@ class Event(Message, kw_only=True):
     track: int | None = None
     worker: str = ""
     """The worker that noticed it, or that it happened to."""
+    cause: str = ""
+    """What a fault or stall is about, such as `link`. It stands until `recovered` with the same cause."""
 
 
 class Health(Message, kw_only=True):

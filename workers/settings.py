@@ -1,0 +1,80 @@
+"""The settings of each kind of worker: only what it uses. `daemon/table.py` derives them from the config."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from foveate.bus.relay_settings import PublishSettings
+from foveate.console.settings import ConsoleSettings
+from foveate.control.settings import ControlSettings
+from foveate.control.zones import Zone
+from foveate.ptz.address import PtzAddress
+from foveate.recording.settings import RecordingSettings
+from foveate.site.settings import MqttSettings
+from foveate.video.settings import VideoSettings
+from foveate.video.source import Source
+from foveate.vision.settings import DetectionSettings, TrackingSettings
+
+
+class _WorkerConfig(Struct, frozen=True, tag=True):
+    pass
+
+
+class CaptureConfig(_WorkerConfig, frozen=True):
+    camera: str
+    source: Source
+    loop: bool
+    video: VideoSettings
+
+
+class TrackingConfig(_WorkerConfig, frozen=True):
+    camera: str
+    tracking: TrackingSettings
+    zones: tuple[Zone, ...]
+    detection: DetectionSettings
+
+
+class DetectionConfig(_WorkerConfig, frozen=True):
+    detection: DetectionSettings
+
+
+class ControlConfig(_WorkerConfig, frozen=True):
+    heads: dict[str, PtzAddress]
+    """The heads on one link, by camera."""
+    control: dict[str, ControlSettings]
+
+
+class ReframeConfig(_WorkerConfig, frozen=True):
+    camera: str
+    width_px: int
+
+
+class RecorderConfig(_WorkerConfig, frozen=True):
+    recording: RecordingSettings
+    public_config: dict[str, Any]
+    """The whole config without its secrets, for the manifest."""
+
+
+class RelayConfig(_WorkerConfig, frozen=True):
+    publish: PublishSettings
+
+
+class ConsoleConfig(_WorkerConfig, frozen=True):
+    console: ConsoleSettings
+
+
+class MqttConfig(_WorkerConfig, frozen=True):
+    mqtt: MqttSettings
+
+
+WorkerConfig = (
+    CaptureConfig
+    | TrackingConfig
+    | DetectionConfig
+    | ControlConfig
+    | ReframeConfig
+    | RecorderConfig
+    | RelayConfig
+    | ConsoleConfig
+    | MqttConfig
+)
