@@ -18,7 +18,7 @@ from foveate import create_tracker
 from foveate.box import Box
 from foveate.tools.evaluation.contenders import PUBLISHED, Contenders, contenders
 from foveate.tools.evaluation.report import Runs, summarise, table
-from foveate.tools.evaluation.runs import run_all
+from foveate.tools.evaluation.runs import STARTS, run_all
 from foveate.tools.evaluation.sequences import Sequence, find_sequences
 from foveate.video.frame import Frame, Pixels
 from foveate.vision.detectors import create_detector
@@ -45,7 +45,9 @@ class Enlarged(Sequence):
 
 
 def compare(title: str, sequences: list[Sequence], trackers: Contenders, least_speed: float) -> Runs:
-    runs = {each.name: run_all(each, trackers, warm_up=each is sequences[0]) for each in sequences}
+    runs = {
+        each.name: run_all(each, trackers, warm_up=each is sequences[0], starts=STARTS) for each in sequences
+    }
     report = summarise(title, runs)
     console.print(f"{title}: {report.frames} frames", table(report, per_sequence=False))
     speed, method = min((report.trackers[name].speed[RECIPE], name) for name in PUBLISHED)

@@ -13,7 +13,7 @@ import numpy as np
 
 from foveate.tools.evaluation.contenders import contenders
 from foveate.tools.evaluation.report import summarise
-from foveate.tools.evaluation.runs import run_all
+from foveate.tools.evaluation.runs import STARTS, run_all
 from foveate.tools.evaluation.sequences import find_sequences
 
 TRACKERS = {"faces": ["face:yunet", "face:cascade"], "objects": ["object"]}
@@ -54,7 +54,8 @@ def main():
         for sequence in find_sequences(Path(footage, folder)):
             for variant, images, truth in variants(list(sequence.images()), sequence.truth):
                 held = Held(sequence.name, images, truth)
-                runs.setdefault(variant, {})[sequence.name] = run_all(held, trackers, warm_up=False)
+                by_tracker = run_all(held, trackers, warm_up=False, starts=STARTS)
+                runs.setdefault(variant, {})[sequence.name] = by_tracker
         for variant, each in runs.items():
             for name, scores in summarise(folder, each).trackers.items():
                 print(f"{name:14}{variant:27}{scores.auc:.3f}{scores.precision:11.3f}", flush=True)

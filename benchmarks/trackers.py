@@ -1,6 +1,8 @@
 """The default trackers beside OpenCV's CSRT, in one run on one thread, detector time included.
 
-Times are CPU times. It needs FOVEATE_FOOTAGE and YuNet, and CSRT alone takes two minutes.
+Ours are scored as the mean over several shifted starts, and CSRT from the labelled box alone, unless
+`--all-starts` is given. Times are CPU times.
+It needs FOVEATE_FOOTAGE and YuNet, and CSRT alone takes two minutes a start.
 """
 
 import os
@@ -11,7 +13,7 @@ from rich.console import Console
 
 from foveate.tools.evaluation.contenders import contenders
 from foveate.tools.evaluation.report import summarise, table
-from foveate.tools.evaluation.runs import run_all
+from foveate.tools.evaluation.runs import STARTS, run_all
 from foveate.tools.evaluation.sequences import find_sequences
 
 GOALS = {
@@ -24,10 +26,15 @@ GOALS = {
 def main() -> None:
     if not (footage := os.environ.get("FOVEATE_FOOTAGE")):
         sys.exit("Set FOVEATE_FOOTAGE to the folder that holds faces/ and objects/.")
+    csrt_starts = STARTS if "--all-starts" in sys.argv else 1
     console = Console(width=100, highlight=False, markup=False)
     for folder, goals in GOALS.items():
-        trackers, sequences = contenders([*goals, "csrt"]), find_sequences(Path(footage, folder))
-        runs = {each.name: run_all(each, trackers, warm_up=each is sequences[0]) for each in sequences}
+        trackers, sequences = contenders(goals), find_sequences(Path(footage, folder))
+        runs = {
+            each.name: run_all(each, trackers, warm_up=each is sequences[0], starts=STARTS)
+            | run_all(each, contenders(["csrt"]), warm_up=each is sequences[0], starts=csrt_starts)
+            for each in sequences
+        }
         report = summarise(folder, runs)
         console.print(f"{folder}: {report.frames} frames", table(report, per_sequence=True))
         csrt = report.trackers["csrt"]

@@ -36,6 +36,15 @@ def evaluate(
         int | None,
         typer.Option(min=0, help="The frame (from 0) of the first row, if only a part is labelled."),
     ] = None,
+    starts: Annotated[
+        int,
+        typer.Option(
+            min=1,
+            max=100,
+            help="Average over this many starts: the first box, and copies shifted by 3% of its size. "
+            "1 is OTB's one-pass evaluation; 5 gives steadier figures.",
+        ),
+    ] = 1,
     plots: Annotated[
         Path | None, typer.Option(help="Write success plots and distance curves into this folder.")
     ] = None,
@@ -68,10 +77,11 @@ def evaluate(
             runs: Runs = {}
             for done, sequence in enumerate(sequences):
                 with progress.status(f"Sequence {done + 1} of {len(sequences)}"):
-                    runs[sequence.name] = run_all(sequence, trackers, warm_up=not done)
+                    runs[sequence.name] = run_all(sequence, trackers, warm_up=not done, starts=starts)
             reports.append(report := summarise(str(path), runs))
             if not as_json:
                 count = f"{report.sequences} sequence{'s' * (report.sequences > 1)}, {report.frames} frames"
+                count += f", mean of {starts} starts" * (starts > 1)
                 console.print(f"{path}: {count}", table(report, per_sequence=per_sequence))
             if plots:
                 from foveate.tools.evaluation.plots import write_plots

@@ -32,6 +32,8 @@ class Summary(Scores):
     speed: dict[str, float]
     """How many times as fast as each yardstick in the run."""
     sequences: dict[str, Scores]
+    starts: int
+    """How many starts on each sequence the scores are the mean of."""
 
 
 class Report(Struct):
@@ -42,7 +44,8 @@ class Report(Struct):
 
 
 def summarise(path: str, runs: Runs) -> Report:
-    names = list(next(iter(runs.values())))
+    first = next(iter(runs.values()))
+    names = list(first)
     scores = {name: {sequence: _score(run[name]) for sequence, run in runs.items()} for name in names}
     cost_ms = {name: fmean(one.ms_per_frame for one in scores[name].values()) for name in names}
     trackers = {
@@ -53,6 +56,7 @@ def summarise(path: str, runs: Runs) -> Report:
             iterations=_mean(one.iterations for one in each.values()),
             speed={peer: cost_ms[peer] / cost_ms[name] for peer in YARDSTICKS if peer in cost_ms},
             sequences=each,
+            starts=len(first[name].passes),
         )
         for name, each in scores.items()
     }
@@ -60,12 +64,11 @@ def summarise(path: str, runs: Runs) -> Report:
 
 
 def _score(run: Run) -> Scores:
-    boxes = run.boxes
     return Scores(
-        auc=float(scoring.success_curve(boxes, run.truth).mean()),
-        precision=scoring.precision(boxes, run.truth),
-        ms_per_frame=1000 * run.cpu_s / len(boxes),
-        iterations=_mean(result.iterations for result in run.results),
+        auc=float(run.success_curve.mean()),
+        precision=fmean(scoring.precision(each.boxes, each.truth) for each in run.passes),
+        ms_per_frame=fmean(1000 * each.cpu_s / len(each.results) for each in run.passes),
+        iterations=_mean(result.iterations for each in run.passes for result in each.results),
     )
 
 

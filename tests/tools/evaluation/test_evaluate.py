@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from foveate.box import Box
 from foveate.tools.evaluation import plots, runs
 from foveate.tools.evaluation.contenders import PUBLISHED, contenders
 from foveate.tools.evaluation.peers import PEERS
@@ -78,6 +79,23 @@ def test_a_tracker_that_cannot_move_gets_the_score_worked_out_by_hand(evaluate, 
     write_truth(tmp_path / "grey.csv", [(10.01 * n, 5, 40, 40) for n in range(4)])
     scores = evaluate(tmp_path / "grey.mkv", "-m", "camshift")[0]["trackers"]["camshift"]
     assert (scores["auc"], scores["precision"]) == pytest.approx((42 / 84, 0.5))
+
+
+def test_several_starts_give_the_mean_worked_out_by_hand(command, evaluate, tmp_path):  # noqa: F811
+    # A shift of 3% leaves an overlap of 0.97 / 1.03, which is above 19 thresholds. No shift is above 20.
+    write_clip(tmp_path / "grey.mkv", [np.full((60, 120, 3), 99, np.uint8)] * 4)
+    write_truth(tmp_path / "grey.csv", [(10, 5, 40, 40)] * 4)
+    arguments = tmp_path / "grey.mkv", "-m", "camshift", "--starts", 5
+    (report,) = evaluate(*arguments)
+    scores = report["trackers"]["camshift"]
+    assert (report["frames"], scores["starts"]) == (4, 5)
+    assert scores["auc"] == pytest.approx((20 + 4 * 19) / 5 / 21)
+    assert "mean of 5 starts" in " ".join(command("evaluate", *arguments).stdout.split())
+
+
+def test_no_shifted_start_leaves_the_picture():
+    picture, sliver = Box(0, 0, 160, 120), Box(-99, -99, 100, 100)
+    assert all(box.shared_area(picture) for box in runs.start_boxes(sliver, 9, picture))
 
 
 def test_the_plots_draw_the_scores(tmp_path):
