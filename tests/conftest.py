@@ -11,6 +11,8 @@ from support.needs import need
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("repeatable")
 
+os.environ["FOVEATE_OFFLINE"] = "1"
+
 _FOOTAGE = os.environ.get("FOVEATE_FOOTAGE")
 _MODELS = os.environ.get("FOVEATE_MODELS")
 

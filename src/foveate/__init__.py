@@ -1,6 +1,7 @@
 """Foveate detects and tracks faces, and steers a pan/tilt/zoom camera to follow one."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["create_tracker", "subscribe"]
+
+# onnxruntime reads this as it loads. Otherwise it stores a device id and reports to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Imported on first use, so that a subscriber loads no vision code and a tracker no sockets.
 _HOMES = {"create_tracker": "foveate.vision.methods", "subscribe": "foveate.bus.client"}

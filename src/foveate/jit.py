@@ -1,9 +1,17 @@
-"""The one way in which hot loops are compiled. Only modules with kernels import this, and so numba."""
+"""The one way in which hot loops are compiled. Only modules with kernels import this, and so numba.
 
+Machine code is kept on disk for later runs. That cache only saves time: a kernel whose entry is damaged or
+cannot be written is compiled afresh, where numba's own cache would raise or run the damaged code.
+"""
+
+import pickle
+import zlib
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from contextlib import suppress
+from typing import Any, ParamSpec, TypeVar
 
 import numba
+from numba.core import caching, serialize
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -11,7 +19,62 @@ _R = TypeVar("_R")
 
 def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Compile `function` on its first call, and keep the machine code on disk for later runs."""
-    compiled: Callable[_P, _R] = numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")(
-        function
-    )
+    dispatcher = numba.njit(fastmath=True, nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # No folder can be written.
+        dispatcher._cache = _KernelCache(function)
+    compiled: Callable[_P, _R] = dispatcher
     return compiled
+
+
+class _OwnFolderLocator(caching.UserWideCacheLocator):  # type: ignore[misc]
+    """For an installation that is read-only: Foveate's cache folder, in place of `~/.cache/numba`."""
+
+    def get_cache_path(self) -> str:
+        from foveate import places  # A writable installation never needs it.
+
+        return str(places.cache_dir() / "numba" / self.get_suitable_cache_subpath(self._py_file))
+
+
+class _CacheLayout(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (caching.UserProvidedCacheLocator, caching.InTreeCacheLocator, _OwnFolderLocator)
+
+
+class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """Each entry has a checksum, and says what it was compiled from.
+
+    numba writes the index first. After a failed write, or two at once, it names a file of other code.
+    """
+
+    def save(self, key: object, data: object) -> None:
+        entry = serialize.dumps((self._origin(key), data))
+        super().save(key, (zlib.crc32(entry), entry))
+
+    def load(self, key: object) -> object:
+        with suppress(Exception):  # Unpickling damaged bytes may raise anything.
+            checksum, entry = super().load(key)
+            if checksum == zlib.crc32(entry):
+                origin, data = pickle.loads(entry)
+                if origin == self._origin(key):
+                    return data
+        return None
+
+    def _origin(self, key: object) -> object:
+        return self._index_name, self._version, self._source_stamp, key
+
+    def _load_index(self) -> object:
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
+
+
+class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _CacheLayout
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        name, source_stamp = f"{self._impl.filename_base}.crc", self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, name, source_stamp)
+
+    def save_overload(self, signature: object, result: object) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, result)

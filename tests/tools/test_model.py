@@ -43,6 +43,7 @@ def hub(tmp_path, monkeypatch):
     """A server whose file `good` passes for the model."""
     (tmp_path / "good").write_bytes(b"weights")
     monkeypatch.setattr(model, "SHA256", hashlib.sha256(b"weights").hexdigest())
+    monkeypatch.delenv("FOVEATE_OFFLINE")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         monkeypatch.setattr(model, "URL", f"http://127.0.0.1:{server.server_port}/good")
@@ -77,6 +78,15 @@ def test_a_failed_fetch_installs_nothing(command, hub, folder, name, words):
     assert done.returncode == 1
     assert words in done.stderr
     assert not list(folder.glob("*"))
+
+
+def test_offline_nothing_is_downloaded_but_a_file_is_installed(command, hub, folder, monkeypatch):
+    monkeypatch.setenv("FOVEATE_OFFLINE", "1")
+    for origin in (), ("--from", hub + "good"):
+        done = command("model", "fetch", *origin)
+        assert done.returncode == 1 and "FOVEATE_OFFLINE" in done.stderr
+    assert not list(folder.glob("*"))
+    assert report(command("model", "fetch", "--from", "good", "--json"))["fetched"]
 
 
 def test_the_real_model_passes_the_check(command, models):

@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from foveate.tools.evaluation import scoring
 from foveate.tools.evaluation.peers import PEERS
 from foveate.tools.evaluation.report import Runs
 from foveate.tools.evaluation.runs import Run
+from foveate.tools.figures import Axes, Figure, rc_context
 
 _DPI = 120
 _LINEAR_UP_TO_PX = 10
@@ -20,7 +18,7 @@ _LINEAR_UP_TO_PX = 10
 def write_plots(folder: Path, title: str, runs: Runs) -> None:
     """Write `success.png`, and `distance-NAME.png` for each sequence."""
     folder.mkdir(parents=True, exist_ok=True)
-    with matplotlib.rc_context({"text.parse_math": False}):
+    with rc_context({"text.parse_math": False}):
         _success(title, runs).savefig(folder / "success.png", dpi=_DPI)
         for sequence, by_tracker in runs.items():
             _distance(sequence, by_tracker).savefig(folder / f"distance-{sequence}.png", dpi=_DPI)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from matplotlib.figure import Figure
 from rich import box
 from rich.table import Table
 
 from foveate.control.steering import FOVEA
 from foveate.sim.scenarios import LEAD_IN_S
+from foveate.tools.figures import Figure
 from foveate.tools.rehearsal.runs import Result, Row
 
 MOVING = ("walk", "dodge")

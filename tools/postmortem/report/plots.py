@@ -5,12 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator, NullLocator
 
+from foveate.tools.figures import Axes, Figure, rc_context, ticker
 from foveate.tools.live import words
 from foveate.tools.postmortem.report.incidents import Incident
 from foveate.tools.postmortem.report.traces import Traces
@@ -64,7 +61,7 @@ def timeline(
     if not shown:
         return None
     heights = [max(0.5, _MODE_IN * (len(traces.modes) + 1)) if p == "mode" else _PANEL_IN for p in shown]
-    with matplotlib.rc_context(_STYLE):
+    with rc_context(_STYLE):
         figure = Figure((_WIDTH_IN, (height := sum(heights) + _TOP_IN + _BOTTOM_IN)))
         figure.subplots_adjust(_LEFT, _BOTTOM_IN / height, _RIGHT, 1 - _TOP_IN / height, hspace=0.2)
         rows = figure.subplots(len(shown), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
@@ -81,14 +78,14 @@ def timeline(
 
 
 def histogram(iterations: Counter[int]) -> bytes:
-    with matplotlib.rc_context(_STYLE):
+    with rc_context(_STYLE):
         figure = Figure((5.5, 2.4), layout="constrained")
         axes = figure.subplots()
         axes.bar(
             list(iterations), [100 * n / iterations.total() for n in iterations.values()], color=_COLOURS[0]
         )
         axes.set(xlabel="Mean shift iterations for one track in one frame", ylabel="Share (%)")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
         return _svg(figure)
 
 
@@ -113,10 +110,10 @@ def _draw_lines(axes: Axes, panel: str, lines: list[_Line]) -> None:
     if panel == "latency":
         axes.set_yscale("log")
         axes.set_ylim(min(0.9, max(0.01, min(np.nanmin(v) for _, _, v in lines) / 2)), max(2 * high, 11))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.yaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.yaxis.set_minor_locator(ticker.NullLocator())
         return
-    axes.yaxis.set_major_locator(MaxNLocator(4, integer=panel == "drops"))
+    axes.yaxis.set_major_locator(ticker.MaxNLocator(4, integer=panel == "drops"))
     if panel in ("score", "drops"):
         axes.set_ylim(min(low, -0.05), max(high, 1.05))
     elif panel in ("pan", "tilt") and high - low < 4:  # Or a head at rest would fill the panel with noise.
@@ -161,9 +158,9 @@ def _clock_axis(axes: Axes, traces: Traces) -> None:
     of_day_s = (start - start.replace(hour=0, minute=0, second=0, microsecond=0)).total_seconds()
     form = "%H:%M:%S" if step_s < 60 else "%H:%M" if traces.seconds < 86_400 else "%m-%d %H:%M"
     axes.set_xlim(0, traces.seconds)
-    axes.xaxis.set_major_locator(MultipleLocator(step_s, -of_day_s % step_s))
+    axes.xaxis.set_major_locator(ticker.MultipleLocator(step_s, -of_day_s % step_s))
     axes.xaxis.set_major_formatter(
-        FuncFormatter(
+        ticker.FuncFormatter(
             lambda at_s, _: words.local(traces.start_ns + round((at_s + 0.01) * 1e9)).strftime(form)
         )
     )

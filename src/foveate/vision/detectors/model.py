@@ -1,6 +1,8 @@
 """The YuNet model file: where it lives, how it is fetched, and the copy that takes any picture size."""
 
 import hashlib
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from foveate import places
@@ -13,7 +15,8 @@ SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 MAX_BYTES = 1 << 20
 """The model has a quarter of this; no more is ever read."""
 TIMEOUT_S = 30.0
-PREPARED_VERSION = 1
+PREPARED_VERSION = 2
+_DIGEST_BYTES = 32
 
 
 def model_path() -> Path:
@@ -25,6 +28,11 @@ def fetch(url: str = URL) -> Path:
     import http.client
     import urllib.request
 
+    if os.environ.get("FOVEATE_OFFLINE", "") not in ("", "0") and not url.startswith("file:///"):
+        raise FoveateError(
+            f"FOVEATE_OFFLINE is set, so nothing is downloaded. Unset it, or bring {FILE_NAME} to this box "
+            "and run `foveate model fetch --from FILE`"
+        )
     try:
         with urllib.request.urlopen(url, timeout=TIMEOUT_S) as response:
             content = response.read(MAX_BYTES)
@@ -53,15 +61,20 @@ def read_model() -> bytes:
     return content
 
 
-def prepared_model() -> Path:
-    """The model as the detector runs it, made on first use."""
+def prepared_model() -> bytes:
+    """The model as the detector runs it. It is cached behind its SHA-256, and made again if that fails."""
     content = read_model()
-    path = places.cache_dir() / f"yunet-{SHA256[:8]}-v{PREPARED_VERSION}.onnx"
-    if not path.is_file():
-        from foveate.vision.detectors.yunet_graph import rebuild
+    path = places.cache_dir() / f"yunet-{SHA256[:8]}-v{PREPARED_VERSION}.bin"
+    with suppress(OSError), path.open("rb") as file:
+        digest, graph = file.read(_DIGEST_BYTES), file.read(MAX_BYTES)
+        if digest == hashlib.sha256(graph).digest():
+            return graph
+    from foveate.vision.detectors.yunet_graph import rebuild
 
-        replace_file(path, rebuild(content))
-    return path
+    graph = rebuild(content)
+    with suppress(FoveateError):  # The cache only saves time.
+        replace_file(path, hashlib.sha256(graph).digest() + graph)
+    return graph
 
 
 def _genuine(content: bytes) -> bool:

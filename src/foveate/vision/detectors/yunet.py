@@ -2,7 +2,6 @@
 
 import math
 from functools import lru_cache, partial
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -27,7 +26,7 @@ NEAR_THRESHOLD = 0.45
 class YuNetDetector:
     name = "yunet"
 
-    def __init__(self, model: Path, threshold: float = 0.75) -> None:
+    def __init__(self, model: bytes, threshold: float = 0.75) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # It keeps a plan for each size of picture, and saves no time.
