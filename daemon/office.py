@@ -32,7 +32,8 @@ class Office:
     def __init__(self, crew: Crew, desk: Desk, config: Config, load_config: Callable[[], Config]) -> None:
         self._crew, self._desk, self._load_config = crew, desk, load_config
         self._written = config
-        self.config, self._overrides = overrides.laid_over(config)
+        self.config, stored = overrides.laid_over(config)
+        self._overrides = overrides.rebase(config, stored)
         self._started_at = time.monotonic()
         self._thread = ThreadPoolExecutor(1, "settings")
         self._chores: deque[tuple[int | None, Future[_Finish]]] = deque()
@@ -103,7 +104,7 @@ class Office:
         except FoveateError as error:
             raise type(error)(f"the old config stays in force. {error}") from None
         last_heads.note(places.runtime_dir(), config)
-        self._written = written
+        self._written, self._overrides = written, overrides.rebase(written, self._overrides)
 
         def finish() -> list[str]:
             before, after = table.plans(self.config), table.plans(config)
@@ -133,6 +134,7 @@ class Office:
             "config": self.config.public(),
             "workers": [status.worker_row(child) for child in children],
             "overrides": overrides.in_force(self.config, self._overrides),
+            "zones": overrides.zone_changes(self.config, self._overrides),
         }
 
 

@@ -2,10 +2,14 @@
 
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 from foveate.config import Camera, Config
+from foveate.config.schema import blaming
 from foveate.daemon.service import under_systemd
+from foveate.errors import UsageError
 from foveate.ptz.drivers import check_reachable
+from foveate.storage import ordinary_file
 from foveate.video.source import check_source
 
 
@@ -17,11 +21,34 @@ def preflight(config: Config) -> None:
 
 def prepare(config: Config) -> None:
     """Do the one-time work that settings call for, and refuse those that no worker could run with."""
-    config.detection.prepare()
+    with blaming("`detection.detector`"):
+        config.detection.prepare_detector()
+    with blaming("`detection.face_model`"):
+        config.detection.check_face_model()
+    for name, camera in config.cameras.items():
+        if camera.video.ca_file and camera.source_address.is_encrypted:
+            with blaming(f"`cameras.{name}.video.ca_file`"):
+                _check_readable(camera.video.ca_file)
+    if config.publish.listen and config.publish.secret_key_file:
+        from foveate.bus.relay import read_secret_key
+
+        with blaming("`publish.secret_key_file`"):
+            _check_readable(config.publish.secret_key_file)
+            read_secret_key(config.publish.secret_key_file)
     if broker := config.mqtt.address:
         from foveate.site.client import create_client
 
-        create_client(broker)
+        with blaming("`mqtt.ca_file`" if broker.ca_file else "`mqtt.broker`"):
+            if broker.ca_file:
+                _check_readable(broker.ca_file)
+            create_client(broker)
+
+
+def _check_readable(path: str) -> None:
+    try:
+        ordinary_file(Path(path)).open("rb").close()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}.") from None
 
 
 def _preflight(config: Config) -> None:

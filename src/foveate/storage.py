@@ -1,9 +1,18 @@
-"""Writing small files so that a crash or a full disk leaves the old content or the new, never a mixture."""
+"""Small files: reading never waits on a pipe, and a failed write leaves the old content, never a mixture."""
 
+import errno
 import os
+import stat
 from pathlib import Path
 
 from foveate.errors import FoveateError
+
+
+def ordinary_file(path: Path) -> Path:
+    """Returns `path`. Raises OSError unless it is a regular file, since reading any other may never end."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise OSError(errno.EINVAL, "it is a folder, a pipe or a device")
+    return path
 
 
 def replace_file(path: Path, content: bytes, mode: int = 0o666) -> None:

@@ -78,7 +78,7 @@ def test_a_config_as_people_type_it_means_the_same(loaded, typed):
         (CLEAN.replace("hall", "control"), "belongs to a process"),
         (
             CLEAN + "[[cameras.hall.zones]]\nname='a'\nkind='start'\npan=[1,1]",
-            "`cameras.hall.zones[0]`: zone",
+            "`cameras.hall.zones[0].pan`: zone",
         ),
         ("version = 2\nnovelty = 1\n" + CLEAN, "Upgrade Foveate"),
         ("", "there is no camera"),

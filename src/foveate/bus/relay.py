@@ -38,7 +38,7 @@ class Relay:
             port.heartbeat_ivl, port.heartbeat_timeout = _HEARTBEAT_MS, _SILENCE_MS
             port.ipv6 = "[" in settings.endpoint
             if settings.secret_key_file:
-                port.curve_secretkey, port.curve_server = _secret_key(settings.secret_key_file), True
+                port.curve_secretkey, port.curve_server = read_secret_key(settings.secret_key_file), True
             try:
                 port.bind(settings.endpoint)
             except zmq.ZMQError as error:
@@ -62,7 +62,7 @@ class Relay:
         self._stack.close()
 
 
-def _secret_key(path: str) -> bytes:
+def read_secret_key(path: str) -> bytes:
     try:
         _, secret = zmq.auth.load_certificate(path)
         zmq.curve_public(secret or b"")

@@ -3,8 +3,6 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,13 +10,18 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from foveate.config.model import DEFAULT_CAMERA, VERSION, Camera, Config
-from foveate.config.schema import convert
+from foveate.config.schema import blaming, check_text, convert
 from foveate.errors import UsageError
 from foveate.ptz.address import parse_ptz
+from foveate.storage import ordinary_file
 from foveate.video.source import parse_source
 from foveate.vision.published.model_file import EMBEDDED, model_file
 
 MAX_BYTES = 128 * 1024
+
+_MAX_NAME_BYTES = 255  # Of one file or folder, on Linux.
+# tomllib needs memory by the square of a dotted key's length: gigabytes, for a file that we would accept.
+_ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){64}""")
 
 _Table = TypeVar("_Table", bound=Struct)
 
@@ -26,12 +29,13 @@ _Table = TypeVar("_Table", bound=Struct)
 def load(path: Path) -> Config:
     """Paths in the file start from its folder. Any fault raises UsageError, naming the line or setting."""
     path = _expanded(path).absolute()
-    text = _read(path, "the config")
-    with _blaming(str(path)):
+    text = read_text(path, "the config")
+    with blaming(str(path)):
         data = _parsed(text)
-        if isinstance(version := data.get("version"), int) and version != VERSION:
-            raise UsageError(f"this Foveate reads `version = {VERSION}`, not {version}. Upgrade Foveate.")
+        # First, since a later version may have settings that this one lacks.
+        _check_version(convert({"version": data.get("version", VERSION)}, Config))
         config = _located(convert(data, Config), path.parent, "")
+        _check_version(config)
         if not config.cameras:
             raise UsageError('there is no camera. Add a table [cameras.main] with `source = "..."`.')
         cameras = {
@@ -50,35 +54,40 @@ def single_camera(source: str, ptz: str = "none") -> Config:
 
 
 def read_secret(path: Path, what: str) -> str:
-    return _read(path, what).rstrip("\n")
+    """For the command line, where the file may be a pipe."""
+    return read_text(path, what, pipe_ok=True).rstrip("\n")
 
 
-@contextmanager
-def _blaming(place: str) -> Iterator[None]:
+def read_text(
+    path: Path, what: str, max_bytes: int = MAX_BYTES, *, if_absent: str | None = None, pipe_ok: bool = False
+) -> str:
+    """A small UTF-8 file. Any fault raises UsageError, which calls the file `what`."""
     try:
-        yield
-    except UsageError as error:
-        raise UsageError(f"{place}: {error}") from None
+        with (path if pipe_ok else ordinary_file(path)).open(encoding="utf-8-sig") as file:
+            text = file.read(max_bytes + 1)
+    except OSError as error:
+        if if_absent is not None and isinstance(error, FileNotFoundError | NotADirectoryError):
+            return if_absent
+        raise UsageError(f"cannot read {what} {path}: {error.strerror}.") from None
+    except ValueError:
+        raise UsageError(f"{what} {path} is not UTF-8 text. Save it as UTF-8.") from None
+    if len(text) > max_bytes:
+        raise UsageError(f"{what} {path} is larger than {max_bytes // 1024} KiB. Is it the right file?")
+    return text
 
 
 def _expanded(path: Path | str) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
 
 
-def _read(path: Path, what: str) -> str:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {what} {path}: {error.strerror}.") from None
-    except ValueError:
-        raise UsageError(f"{what} {path} is not UTF-8 text. Save it as UTF-8.") from None
-    if len(text) > MAX_BYTES:
-        raise UsageError(f"{what} {path} is larger than {MAX_BYTES // 1024} KiB. Is it the right file?")
-    return text
+def _check_version(config: Config) -> None:
+    if config.version != VERSION:
+        raise UsageError(f"`version`: this Foveate reads {VERSION}, not {config.version}. Upgrade Foveate.")
 
 
 def _parsed(text: str) -> dict[str, Any]:
+    if _ENDLESS_KEY.search(text):
+        raise UsageError("its values are nested too deeply.")
     try:
         return tomllib.loads(text)
     except RecursionError:
@@ -94,23 +103,37 @@ def _parsed(text: str) -> dict[str, Any]:
 
 def _located(table: _Table, folder: Path, name: str) -> _Table:
     """Makes each `*_file` absolute, and reads a `password_file` or `token_file` into the field beside it."""
-    values = asdict(table)
+    values, origin = asdict(table), name.rstrip(".")
     for key, value in list(values.items()):
         if isinstance(value, Struct):
             values[key] = _located(value, folder, f"{name}{key}.")
         elif isinstance(value, dict):
             values[key] = {n: _located(item, folder, f"{name}{key}.{n}.") for n, item in value.items()}
         elif key in ("password_file", "token_file") and value:
-            secret = key.removesuffix("_file")
+            secret, origin = key.removesuffix("_file"), name + key
             if values[secret] is not None:
                 raise UsageError(f"`{name}{secret}` and `{name}{key}` are both set. Keep one.")
-            path = _credential(value) or folder / _expanded(value)
-            values |= {secret: read_secret(path, f"`{name}{key}`"), key: None}
+            text = read_text(_credential(value) or folder / _expanded(value), f"`{origin}`").rstrip("\n")
+            with blaming(f"`{origin}`"):
+                check_text(text)
+            values |= {secret: text, key: None}
         elif key == "face_model" and value not in (None, EMBEDDED):
-            values[key] = str(folder / model_file(value))
+            values[key] = _checked_path(folder / model_file(value), name + key)
         elif key.endswith("_file") and value:
-            values[key] = str(folder / _expanded(value))
-    return type(table)(**values)
+            values[key] = _checked_path(folder / _expanded(value), name + key)
+    try:
+        return type(table)(**values)
+    except (ValueError, UsageError) as error:
+        raise UsageError(f"`{origin}`: {error}.") from None
+
+
+def _checked_path(path: Path, setting: str) -> str:
+    """Refuses a path that no file can ever have."""
+    with blaming(f"`{setting}`"):
+        check_text(str(path))
+        if any(len(part.encode()) > _MAX_NAME_BYTES for part in path.parts):
+            raise UsageError(f"a name in its path is longer than {_MAX_NAME_BYTES} bytes.")
+    return str(path)
 
 
 def _credential(name: str) -> Path | None:
@@ -120,11 +143,17 @@ def _credential(name: str) -> Path | None:
 
 
 def _checked(camera: Camera, folder: Path, name: str) -> Camera:
-    with _blaming(f"`{name}.ptz`"):
+    with blaming(f"`{name}.ptz`"):
         parse_ptz(camera.ptz, camera.username, camera.password)
-    with _blaming(f"`{name}.source`"):
+    with blaming(f"`{name}.source`"):
         source = parse_source(camera.source, camera.username, camera.password, folder=folder)
-    return replace(camera, source=source.location) if source.is_file else camera
+    if source.kind in ("file", "device", "unix"):
+        _checked_path(Path(source.location), f"{name}.source")
+    if not source.is_file:
+        return camera
+    with blaming(f"`{name}.source`"):
+        parse_source(source.location)  # With its folder, as the workers will get it.
+    return replace(camera, source=source.location)
 
 
 def _refuse_shared_devices(config: Config) -> None:

@@ -1,6 +1,7 @@
 """Every setting of the daemon. The tables of each part are defined beside that part."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -56,9 +57,10 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if len(self.zones) > MAX_ZONES:
-            raise ValueError(f"a camera can have at most {MAX_ZONES} zones")
-        if self.zones and not self.knows_its_pose:
-            raise ValueError(NEEDS_MEASURED_POSE)
+            raise ValueError(f"a camera can have at most {MAX_ZONES} zones, drawn ones included")
+        with suppress(UsageError):  # A wrong `ptz` is reported under its own name, when the file is loaded.
+            if self.zones and not self.knows_its_pose:
+                raise ValueError(NEEDS_MEASURED_POSE)
 
     @property
     def knows_its_pose(self) -> bool:

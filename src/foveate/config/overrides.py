@@ -1,29 +1,43 @@
 """Settings changed while running. They lie over the config, which is never rewritten."""
 
+import logging
 import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from foveate import places
+from foveate.config.file import read_text
 from foveate.config.model import Config
-from foveate.config.schema import convert
-from foveate.control.zones import NEEDS_MEASURED_POSE
-from foveate.errors import UsageError
+from foveate.config.schema import convert, excerpt
+from foveate.config.zone_changes import ZoneChanges
+from foveate.control.zones import NEEDS_MEASURED_POSE, Zone
+from foveate.errors import FoveateError, UsageError
 from foveate.storage import replace_file
 
+log = logging.getLogger(__name__)
+
+VERSION = 2
+MAX_BYTES = 32 << 20
+"""The most zones of the most cameras take a quarter of this."""
+
 Overrides = dict[str, Any]
-"""Values by dotted name."""
+"""Plain values by dotted name. Zones are a `ZoneChanges` or, as in version 1, the whole list that acts."""
 
 _ADJUSTABLE = re.compile(
     r"detection\.[a-z_]+|cameras\.(?P<camera>[^.]+)\.((?P<zones>zones)|tracking\.[a-z_]+)"
 )
+_MEND = "Mend it, or delete it to use the config alone."
 
 
 class _Stored(msgspec.Struct):
-    version: Literal[1]
+    version: int
     settings: Overrides
+
+
+class _WholeList(msgspec.Struct):
+    zones: tuple[Zone, ...]
 
 
 def path() -> Path:
@@ -31,14 +45,14 @@ def path() -> Path:
 
 
 def load() -> Overrides:
+    text = read_text(path(), "the overrides", MAX_BYTES, if_absent='{"version": 1, "settings": {}}')
     try:
-        return msgspec.json.decode(path().read_bytes(), type=_Stored).settings
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (OSError, msgspec.DecodeError) as error:
-        raise UsageError(
-            f"cannot read {path()}: {error}. Mend it, or delete it to use the config alone."
-        ) from None
+        stored = msgspec.json.decode(text, type=_Stored)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise UsageError(f"cannot read {path()}: {error}. {_MEND}") from None
+    if not 1 <= stored.version <= VERSION:
+        raise UsageError(f"{path()} is of version {stored.version}, not 1 to {VERSION}. Upgrade Foveate.")
+    return stored.settings
 
 
 def laid_over(config: Config) -> tuple[Config, Overrides]:
@@ -47,45 +61,115 @@ def laid_over(config: Config) -> tuple[Config, Overrides]:
     try:
         return applied(config, stored), stored
     except UsageError as error:
-        raise UsageError(f"{path()}: {error} Mend the file, or delete it.") from None
+        raise UsageError(f"{path()}: {error} {_MEND}") from None
 
 
 def save(overrides: Overrides) -> None:
-    replace_file(path(), msgspec.json.format(msgspec.json.encode(_Stored(1, overrides))) + b"\n")
+    replace_file(path(), msgspec.json.format(msgspec.json.encode(_Stored(VERSION, overrides))) + b"\n")
 
 
-def changed(config: Config, overrides: Overrides, changes: Overrides) -> Overrides:
+def rebase(written: Config, overrides: Overrides) -> Overrides:
+    """Restates zones as their difference from a config that has just come into force, and saves any change.
+
+    This migrates version 1: the same zones act as before, and so will those that the config gains.
+    """
+    rebased = _rebased(written, overrides)
+    if rebased != overrides:
+        try:
+            save(rebased)
+        except FoveateError as error:
+            log.warning("%s The zones are in force all the same.", error)
+    return rebased
+
+
+def changed(written: Config, overrides: Overrides, changes: Overrides) -> Overrides:
     """`overrides` with `changes` made, where None takes an override away."""
-    for name in (name for name, value in changes.items() if value is not None):
-        if reason := _why_idle(config, name):
-            raise UsageError(f"`{name}`: {reason}.")
-    return {name: value for name, value in (overrides | changes).items() if value is not None}
+    data = msgspec.to_builtins(written)
+    for name, value in changes.items():
+        if value is None and name in overrides:
+            continue
+        reason = _why_idle(written, name)
+        if reason and value is not None:
+            raise UsageError(f"`{excerpt(name)}`: {reason}.")
+        if not reason and value is None and name.rpartition(".")[2] not in _table_of(data, name):
+            raise UsageError(f"there is no setting `{excerpt(name)}`.")
+    kept = {name: value for name, value in (overrides | changes).items() if value is not None}
+    return _rebased(written, kept)
 
 
 def in_force(config: Config, overrides: Overrides) -> Overrides:
+    """The values that `config` has from `overrides`, with zones as the whole list that acts."""
+    return {
+        name: _plain(config.cameras[camera].zones) if (camera := _zones_of(name)) else value
+        for name, value in _active(config, overrides).items()
+    }
+
+
+def zone_changes(config: Config, overrides: Overrides) -> dict[str, Any]:
+    """By camera, the zones that were drawn and those of the config that are disabled. Call after `rebase`."""
+    return {
+        camera: value for name, value in _active(config, overrides).items() if (camera := _zones_of(name))
+    }
+
+
+def applied(written: Config, overrides: Overrides) -> Config:
+    data = msgspec.to_builtins(written)
+    for name, value in _active(written, overrides).items():
+        if camera := _zones_of(name):
+            zones = written.cameras[camera].zones
+            value = _plain(_difference(zones, name, value).applied_to(zones))
+        _table_of(data, name)[name.rpartition(".")[2]] = value
+    return convert(data, Config)
+
+
+def _rebased(written: Config, overrides: Overrides) -> Overrides:
+    rebased = dict(overrides)
+    for name, value in _active(written, overrides).items():
+        if camera := _zones_of(name):
+            difference = _difference(written.cameras[camera].zones, name, value)
+            rebased[name] = _plain(difference)
+            if not (difference.drawn or difference.disabled):
+                del rebased[name]
+    return rebased
+
+
+def _difference(written: tuple[Zone, ...], name: str, value: object) -> ZoneChanges:
+    if isinstance(value, dict):
+        return convert(value, ZoneChanges, name).rebased(written)
+    wanted = convert({"zones": value}, _WholeList, name.rpartition(".")[0]).zones
+    return ZoneChanges.between(written, wanted)
+
+
+def _plain(value: object) -> Any:
+    """As it would be read from the file, with lists for tuples."""
+    return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def _table_of(data: dict[str, Any], name: str) -> dict[str, Any]:
+    for step in name.split(".")[:-1]:
+        data = data[step]
+    return data
+
+
+def _zones_of(name: str) -> str | None:
+    """The camera, if `name` is that of its zones."""
+    match = _ADJUSTABLE.fullmatch(name)
+    return match["camera"] if match and match["zones"] else None
+
+
+def _active(config: Config, overrides: Overrides) -> Overrides:
     """Without those that wait for a camera or a head that the config lacks at present."""
     return {name: value for name, value in overrides.items() if not _why_idle(config, name)}
-
-
-def applied(config: Config, overrides: Overrides) -> Config:
-    data = msgspec.to_builtins(config)
-    for name, value in in_force(config, overrides).items():
-        *tables, key = name.split(".")
-        table = data
-        for step in tables:
-            table = table[step]
-        table[key] = value
-    return convert(data, Config)
 
 
 def _why_idle(config: Config, name: str) -> str | None:
     if not (match := _ADJUSTABLE.fullmatch(name)):
         raise UsageError(
-            f"`{name}` cannot be changed while running: only detection.*, cameras.NAME.tracking.* and "
-            "cameras.NAME.zones can. Edit the config, and reload."
+            f"`{excerpt(name)}` cannot be changed while running: only detection.*, cameras.NAME.tracking.* "
+            "and cameras.NAME.zones can. Edit the config, and reload."
         )
     if (camera := match["camera"]) and camera not in config.cameras:
-        return f"there is no camera {camera!r}"
+        return f"there is no camera '{excerpt(camera)}'"
     if match["zones"] and not config.cameras[camera].knows_its_pose:
         return NEEDS_MEASURED_POSE
     return None

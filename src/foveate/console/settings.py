@@ -5,6 +5,7 @@ import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 DEFAULT_PORT = 8470
 
@@ -31,8 +32,10 @@ class ConsoleSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
             self.address  # noqa: B018
         except ValueError:
             raise ValueError("host must be an IP address of this box, such as 127.0.0.1 or 0.0.0.0") from None
-        if self.token is not None and not is_token(self.token):
-            raise ValueError("the token must be 16 to 256 ASCII letters, digits or signs, without spaces")
+        if self.token is not None:
+            force_setattr(self, "token", self.token.strip())
+            if not is_token(self.token):
+                raise ValueError("the token must be 16 to 256 ASCII letters, digits or signs, without spaces")
         for name in self.names:
             if not _HOST_NAME.fullmatch(name):
                 raise ValueError(f"names must be bare host names, such as box.example.org, not {name[:60]!r}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from foveate.console.settings import ConsoleSettings, is_token
 from foveate.errors import FoveateError
-from foveate.storage import replace_file
+from foveate.storage import ordinary_file, replace_file
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ def token_for(settings: ConsoleSettings, state_dir: Path) -> str | None:
         return settings.token
     path = state_dir / TOKEN_FILE
     try:
-        token = path.read_text("utf-8-sig", "replace").strip()
+        token = ordinary_file(path).read_text("utf-8-sig", "replace").strip()
     except FileNotFoundError:
         token = secrets.token_urlsafe(24)
         replace_file(path, f"{token}\n".encode(), 0o600)

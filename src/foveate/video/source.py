@@ -62,7 +62,9 @@ def parse_source(
         raise UsageError(f"video cannot be read from {scheme}:// addresses: give {_FORMS}")
     if text.isdecimal():
         rest = f"/dev/video{text}"
-    path = (folder or Path.cwd()) / os.path.expanduser(unquote(rest) if scheme == "file" else rest)  # noqa: PTH111
+    if scheme == "file" and not (rest := unquote(rest)).isprintable():
+        raise UsageError(f"the video source holds a control character: give {_FORMS}")
+    path = (folder or Path.cwd()) / os.path.expanduser(rest)  # noqa: PTH111
     location = str(path.absolute())
     if not scheme and _LIKE_AN_ADDRESS.match(text) and not os.path.lexists(location):
         raise UsageError("the video source looks like an address: begin it with rtsp:// or http://")

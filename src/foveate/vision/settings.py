@@ -21,10 +21,17 @@ class DetectionSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only
 
     def prepare(self) -> None:
         """Do the one-time work, and report a missing or damaged model, before anything depends on it."""
+        self.prepare_detector()
+        self.check_face_model()
+
+    def prepare_detector(self) -> None:
         from foveate.vision import detectors
-        from foveate.vision.published.model_file import EMBEDDED, read_model
 
         detectors.prepare(self.detector)
+
+    def check_face_model(self) -> None:
+        from foveate.vision.published.model_file import EMBEDDED, read_model
+
         if self.face_model and self.face_model != EMBEDDED:
             read_model(self.face_model)
 

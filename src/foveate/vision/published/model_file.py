@@ -1,5 +1,6 @@
 """The file of a face colour model. Light enough for checking a config."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from msgspec import Meta, Struct
 
 from foveate import places
 from foveate.errors import UsageError
-from foveate.storage import replace_file
+from foveate.storage import ordinary_file, replace_file
 
 EMBEDDED = "skin"
 """The name of the model that needs no file."""
@@ -34,7 +35,7 @@ class FaceModel(_Versioned):
 def model_file(name: str) -> Path:
     """A bare name stands for a file in the models folder."""
     if "/" in name or name.lower().endswith(".json"):
-        return Path(name).expanduser()
+        return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for an unknown user)
     return places.models_dir() / f"{name}{SUFFIX}"
 
 
@@ -45,7 +46,7 @@ def learnt_models() -> list[str]:
 def read_model(name: str) -> FaceModel:
     path = model_file(name)
     try:
-        with path.open("rb") as file:
+        with ordinary_file(path).open("rb") as file:
             content = file.read(MAX_BYTES)
         version = msgspec.json.decode(content, type=_Versioned).version
         if version != VERSION:
