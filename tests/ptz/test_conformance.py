@@ -4,9 +4,11 @@ import math
 
 import pytest
 
-from foveate.ptz.link import Reading, Ready, Sent
+from foveate.ptz.link import Reading, Ready, Receipt, Sent
 from foveate.ptz.motion import Drive, Goto, Home, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.puppet import presets_path
 from support.heads import Bench
+from support.waiting import wait_for
 
 WIRED = ["visca", "visca+udp", "visca+udp?framing=raw", "visca+tcp", "pelco-d", "pelco-d+tcp", "onvif", "uvc"]
 ONE_WAY = ["visca?replies=no&profile=evi-d30", "pelco-d?replies=no"]
@@ -28,6 +30,74 @@ def bench(request, runtime):
 def set_going(bench):
     bench.send(Drive(4, 2), Zoom(1))
     bench.until(lambda: all(value > 0.01 for value in bench.pose()))
+
+
+def receipts(bench, *motions, within_s=1.5):
+    """The error in each motion's receipt, or None where none has come."""
+    since = len(bench.reports)
+    for ticket, motion in enumerate(motions):
+        bench.link.send("main", motion, ticket)
+    bench.run(within_s)
+    found = bench.seen(Receipt, since)
+    errors = {receipt.ticket: receipt.error for receipt in found}
+    assert len(errors) == len(found)
+    return [errors.get(ticket) for ticket in range(len(motions))]
+
+
+@each(ALL)
+def test_each_motion_with_a_ticket_gets_one_receipt(bench):
+    assert receipts(bench, Drive(3, 1), Zoom(1)) == ["", ""] and bench.moving()
+    assert receipts(bench, Drive(0, 0), Zoom(0)) == ["", ""]
+    assert receipts(bench, Stop(), Stop()) == ["", ""] and not bench.moving()
+    replaced, newest = receipts(bench, Drive(-3, 0), Drive(3, 0))
+    assert "newer motion" in replaced and newest == ""
+    overtaken, stop = receipts(bench, Preset(2, store=True), Stop())
+    assert overtaken and stop == ""
+
+
+@each(WITH_POSE)
+def test_moves_to_a_position_are_accepted_and_nothing_replaces_a_stop(bench):
+    assert receipts(bench, Goto(10, 5), ZoomTo(0.2)) == ["", ""]
+    assert receipts(bench, Home()) == [""]
+    bench.settle(Preset(1, store=True))
+    bench.settle(Stop())
+    since = len(bench.reports)
+    bench.settle(Stop(), Preset(1))
+    assert [sent.motion for sent in bench.seen(Sent, since)] == [Stop(), Preset(1)]
+
+
+@each([*WITH_POSE, *ONE_WAY])
+def test_a_preset_is_stored_by_the_time_of_its_receipt(bench, request):
+    bench.link.send("main", Preset(3, store=True), 0)
+    kind = request.node.callspec.params["bench"]
+    if kind == "uvc":
+        wait_for(lambda: bench.run(0.05) or bench.seen(Receipt))
+        assert b'"3"' in presets_path("main", "uvc").read_bytes()
+    else:
+        wait_for(lambda: bench.run(0.01) or bench.seen(Receipt))
+        bench.run(0.05 if kind in ONE_WAY else 0)
+        assert len(bench.head.presets) == 1
+    assert [receipt.error for receipt in bench.seen(Receipt)] == [""]
+
+
+@each([*WIRED, "uvc?goto=no"])
+@pytest.mark.parametrize("motion", [Drive(-3, 0), Home(), Preset(3)], ids=str)
+def test_a_deaf_head_accepts_nothing_and_confirms_stop_only_when_it_hears_again(bench, motion):
+    set_going(bench)
+    bench.faults.cut = True
+    assert receipts(bench, motion, within_s=5)[0]
+    assert receipts(bench, Stop(), within_s=5) == [None]
+    bench.faults.cut = False
+    assert bench.next(Receipt, 10).error == ""
+    bench.run(0.3)
+    assert not bench.moving()
+
+
+@each([*WIRED, "uvc?goto=no"])
+def test_a_stop_that_meets_a_deaf_head_is_not_confirmed(bench):
+    set_going(bench)
+    bench.faults.cut = True
+    assert receipts(bench, Stop(), within_s=5) == [None] and not bench.link.stopped()
 
 
 @each(ALL)
@@ -132,7 +202,7 @@ def test_a_preset_brings_the_head_back(bench):
 @pytest.mark.parametrize("motion", [Preset(-1), Preset(70_000), Goto(math.nan, 0), ZoomTo(math.inf)], ids=str)
 def test_an_impossible_motion_moves_nothing_and_is_reported(bench, motion):
     since = len(bench.reports)
-    assert bench.settle(motion) == (0, 0, 0)
+    assert receipts(bench, motion)[0] and bench.settle() == (0, 0, 0)
     assert len(bench.warnings(since)) == 1 and not bench.outages()
 
 

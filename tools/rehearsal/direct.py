@@ -1,6 +1,6 @@
 """A link with no protocol, for a head that is known only by its calibration."""
 
-from foveate.ptz.link import NEVER, Reading, Ready, Report, Sent
+from foveate.ptz.link import NEVER, Reading, Ready, Receipt, Report, Sent
 from foveate.ptz.mechanics import Mechanics
 from foveate.ptz.motion import Motion
 from foveate.tools.rehearsal.stage import CAMERA
@@ -13,20 +13,22 @@ class DirectLink:
 
     def __init__(self, head: Mechanics) -> None:
         self._head = head
-        self._waiting: list[Motion] = []
+        self._waiting: list[tuple[Motion, int | None]] = []
         self._ready = False
         self._read_ns = 0 if head.profile.reports_position else NEVER
 
-    def send(self, camera: str, motion: Motion) -> None:
-        self._waiting.append(motion)
+    def send(self, camera: str, motion: Motion, ticket: int | None = None) -> None:
+        self._waiting.append((motion, ticket))
 
     def poll(self, now_ns: int) -> list[Report]:
         profile = self._head.profile
         reports: list[Report] = [] if self._ready else [Ready(CAMERA, now_ns, profile)]
         waiting, self._waiting, self._ready = self._waiting, [], True
-        for motion in waiting:
+        for motion, ticket in waiting:
             self._head.apply(motion, now_ns + round(profile.command_delay_s * 1e9))
             reports.append(Sent(CAMERA, now_ns, motion))
+            if ticket is not None:
+                reports.append(Receipt(CAMERA, now_ns, ticket))
         if now_ns >= self._read_ns:
             self._read_ns = now_ns + READING_NS
             pan_deg, tilt_deg, zoom_position = self._head.pose(now_ns)

@@ -8,7 +8,7 @@ import msgspec
 from foveate.bus.messages import Message, Snapshot, Step, Wire
 from foveate.control import inputs
 from foveate.control.controller import Controller
-from foveate.ptz.link import Exchange, Link
+from foveate.ptz.link import Exchange, Link, Receipt
 
 ACTIVE_STEP_NS = 40_000_000
 """While the head moves, a step follows each frame or, failing that, comes this often."""
@@ -76,6 +76,6 @@ class Station:
                     t_ns=report.t_ns, direction=report.direction, data=report.data, protocol=report.protocol
                 )
                 messages.append((report.camera, wire))
-            else:
+            elif not isinstance(report, Receipt):
                 self.give(report.camera, inputs.from_report(report))
         return messages

@@ -10,10 +10,11 @@ from collections.abc import Generator
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
 
-from foveate.ptz.link import NEVER, Ready, Report, Sent, Trouble
+from foveate.ptz.link import NEVER, Ready, Receipt, Report, Sent, Trouble
 from foveate.ptz.motion import Motion, Stop
 from foveate.ptz.orders import Orders, is_finite
 from foveate.ptz.profile import HeadProfile
+from foveate.ptz.tickets import REPLACED, Tickets
 
 MS = 1_000_000
 REPEAT_WARNING_NS = 5000 * MS
@@ -57,6 +58,7 @@ class Conversation(ABC):
         self.up = False
         self.now_ns = self.said_ns = 0
         self._orders = Orders()
+        self._tickets = Tickets()
         self._halted = False
         """Whether the head has confirmed the last Stop."""
         self._moved = False
@@ -85,16 +87,21 @@ class Conversation(ABC):
         self._script, self._step, self._deadline_ns = None, Idle(NEVER), None
         self._go_down(reason)
 
-    def send(self, motion: Motion) -> None:
-        if not self.up:
-            return  # The head is being stopped as it is, and any other motion would be stale by the end.
+    def send(self, motion: Motion, ticket: int | None = None) -> None:
+        self._tickets.add(motion, ticket)
+        if not self.up:  # The head is being stopped as it is, and any other motion would be stale by the end.
+            self._fail_unsent(self._outage or "the head is not connected")
+            return
         if not is_finite(motion):
-            self._warn(f"{motion} is not a position")
-        elif isinstance(motion, Stop) and self._moved:
+            self._refuse(motion, f"{motion} is not a position")
+            return
+        for replaced in self._orders.put(motion):
+            if not isinstance(replaced, Stop):
+                self._settle(replaced, REPLACED)
+        # A further Stop waits its turn, so that a stream of them leaves room for readings.
+        if isinstance(motion, Stop) and self._moved:
             self._orders.clear()
             self.start()
-        else:  # A further Stop waits its turn, so that a stream of them leaves room for readings.
-            self._orders.put(motion)
 
     def stopped(self) -> bool:
         return self._halted and Stop() not in self._orders
@@ -137,13 +144,42 @@ class Conversation(ABC):
         self._deadline_ns = None
         self._step = self._script.send(answer)
 
+    def _settle(self, motion: Motion | None, error: str = "") -> None:
+        """Report the receipt of a motion, if one is owed."""
+        if motion and (ticket := self._tickets.pop(motion)) is not None:
+            self.reports.append(Receipt(self.camera, self.now_ns, ticket, error))
+
+    def _refuse(self, motion: Motion | None, reason: str) -> None:
+        self._warn(reason)
+        self._settle(motion, reason)
+
+    def _retry(self, motion: Motion) -> None:
+        if not self._orders.put_back(motion) and not isinstance(motion, Stop):
+            self._settle(motion, REPLACED)
+
+    def _confirm_stop(self) -> None:
+        """The head has confirmed Stop. Whatever that interrupted will never be accepted now."""
+        self._halted = True
+        self._fail_unsent("a stop came before the head had accepted it")
+        for motion in self._tickets:
+            if not self._orders.holds(motion):
+                self._settle(motion)
+
+    def _fail_unsent(self, reason: str) -> None:
+        """Fail each motion but Stop that no longer waits to be sent."""
+        for motion in self._tickets:
+            if not (isinstance(motion, Stop) or self._orders.holds(motion)):
+                self._settle(motion, reason)
+
     def _go_up(self, profile: HeadProfile) -> None:
+        self._confirm_stop()
         self.up, self._outage = True, ""
         self.reports.append(Ready(self.camera, self.now_ns, profile))
 
     def _go_down(self, reason: str) -> None:
         self.up = self._halted = False
         self._orders.clear()
+        self._fail_unsent(reason)
         if reason != self._outage:
             self._outage = reason
             self.reports.append(Trouble(self.camera, self.now_ns, reason, down=True))

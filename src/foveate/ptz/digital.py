@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from foveate.ptz.link import Reading, Ready, Report, Sent, Trouble
+from foveate.ptz.link import Reading, Ready, Receipt, Report, Sent, Trouble
 from foveate.ptz.mechanics import HeadPose
-from foveate.ptz.motion import Motion
+from foveate.ptz.motion import Motion, Preset, Stop
 from foveate.ptz.orders import Orders
 from foveate.ptz.profile import Axis, HeadProfile, even_speeds, geometric_zoom, lens
 from foveate.ptz.puppet import Puppet
+from foveate.ptz.tickets import REPLACED, Tickets
 
 VIEW_DEG = 60.0
 """The whole picture counts as this wide, whatever the lens. Nothing depends on its being true."""
@@ -31,13 +32,15 @@ class DigitalLink:
         self._camera = camera
         self._puppet = Puppet(PROFILE, HeadPose(0.0, 0.0, 0.0), presets)
         self._orders = Orders()
+        self._tickets = Tickets()
         self._announced = False
         self._reading_ns = 0
 
     def pose(self, t_ns: int) -> HeadPose:
         return self._puppet.motors.pose(t_ns)
 
-    def send(self, camera: str, motion: Motion) -> None:
+    def send(self, camera: str, motion: Motion, ticket: int | None = None) -> None:
+        self._tickets.add(motion, ticket)
         if self._announced:
             self._orders.put(motion)
 
@@ -52,8 +55,15 @@ class DigitalLink:
             reports.append(
                 Trouble(camera, now_ns, refusal, False) if refusal else Sent(camera, now_ns, motion)
             )
-        if complaint := self._puppet.complaint():
-            reports.append(Trouble(camera, now_ns, complaint, down=False))
+            ticket = self._tickets.pop(motion)
+            if isinstance(motion, Preset) and motion.store and not refusal:
+                self._puppet.save(ticket)
+            elif ticket is not None:
+                reports.append(Receipt(camera, now_ns, ticket, refusal))
+        for motion in self._tickets:
+            if (ticket := self._tickets.pop(motion)) is not None:
+                reports.append(Receipt(camera, now_ns, ticket, "" if isinstance(motion, Stop) else REPLACED))
+        reports += self._puppet.finished_saves(camera, now_ns)
         if now_ns >= self._reading_ns:
             self._reading_ns = now_ns + READING_NS
             reports.append(Reading(camera, now_ns, *self.pose(now_ns)))

@@ -40,8 +40,8 @@ class Line:
         self._open = False
         self._now_ns = self._retry_ns = self._free_ns = self._heard_ns = 0
 
-    def send(self, camera: str, motion: Motion) -> None:
-        next(head for head in self._heads if head.camera == camera).send(motion)
+    def send(self, camera: str, motion: Motion, ticket: int | None = None) -> None:
+        next(head for head in self._heads if head.camera == camera).send(motion, ticket)
 
     def poll(self, now_ns: int) -> list[Report]:
         self._now_ns = now_ns

@@ -32,6 +32,19 @@ class Sent(NamedTuple):
     motion: Motion
 
 
+class Receipt(NamedTuple):
+    """What became of a motion that was sent with a ticket.
+
+    Without `error`, the head has confirmed a Stop or a stored preset, or accepted any other motion. On a
+    one-way line, the motion has left. A Stop never fails: its receipt comes when the head is back.
+    """
+
+    camera: str
+    t_ns: int
+    ticket: int
+    error: str = ""
+
+
 class Exchange(NamedTuple):
     """Bytes on the wire, without credentials."""
 
@@ -51,7 +64,7 @@ class Trouble(NamedTuple):
     down: bool
 
 
-Report = Ready | Reading | Sent | Exchange | Trouble
+Report = Ready | Reading | Sent | Receipt | Exchange | Trouble
 
 
 class Link(Protocol):
@@ -60,8 +73,11 @@ class Link(Protocol):
     A link connects, stops its heads, polls their positions, retries and reconnects by itself.
     """
 
-    def send(self, camera: str, motion: Motion) -> None:
-        """Queue a motion for the next `poll`. It replaces any waiting motion of the same motors."""
+    def send(self, camera: str, motion: Motion, ticket: int | None = None) -> None:
+        """Queue a motion for the next `poll`. It replaces any waiting motion of the same motors.
+
+        With a `ticket`, one Receipt follows.
+        """
 
     def poll(self, now_ns: int) -> list[Report]:
         """Read what has arrived, write what is due, and tell what happened."""
@@ -88,8 +104,8 @@ class Group:
     def __init__(self, links: dict[str, Link]) -> None:
         self._links = links
 
-    def send(self, camera: str, motion: Motion) -> None:
-        self._links[camera].send(camera, motion)
+    def send(self, camera: str, motion: Motion, ticket: int | None = None) -> None:
+        self._links[camera].send(camera, motion, ticket)
 
     def poll(self, now_ns: int) -> list[Report]:
         return [report for link in self._distinct() for report in link.poll(now_ns)]

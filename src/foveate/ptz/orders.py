@@ -4,7 +4,7 @@ import math
 from enum import Flag
 from typing import NamedTuple
 
-from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
 
 MAX_WAITING = 16
 """Only stored presets can pile up, since they replace nothing."""
@@ -64,23 +64,41 @@ class Orders:
     def __contains__(self, motion: Motion) -> bool:
         return motion in self._waiting
 
-    def put(self, motion: Motion) -> None:
-        """A replacement takes the place of what it replaces, so that pan cannot starve zoom."""
-        motors = motors_of(motion)
-        same = [index for index, old in enumerate(self._waiting) if motors and motors_of(old) == motors]
-        if same and all(motors_of(old) == ~motors for old in self._waiting[same[0] + 1 :]):
-            self._waiting[same[0]] = motion
-            return
-        kept = [old for old in self._waiting if not motors_of(old) or motors_of(old) not in motors]
-        self._waiting = [*kept, motion][-MAX_WAITING:]
+    def holds(self, motion: Motion) -> bool:
+        """Whether this very object waits, and not just an equal one."""
+        return any(waiting is motion for waiting in self._waiting)
 
-    def put_back(self, motion: Motion) -> None:
-        """Try a motion again, unless a newer one has come for its motors."""
-        if not any(motors_of(newer) & motors_of(motion) for newer in self._waiting):
-            self._waiting.insert(0, motion)
+    def put(self, motion: Motion) -> list[Motion]:
+        """Queue a motion, and return those that it replaces.
+
+        A replacement takes the place of what it replaces, so that pan cannot starve zoom. Stop replaces
+        everything, and nothing else replaces Stop.
+        """
+        before = self._waiting
+        stops = 1 if before and isinstance(before[0], Stop) else 0
+        self._waiting = (
+            [motion] if isinstance(motion, Stop) else before[:stops] + _with(before[stops:], motion)
+        )
+        return [old for old in before if not self.holds(old)]
+
+    def put_back(self, motion: Motion) -> bool:
+        """Try a motion again, unless Stop or a newer motion for its motors has come."""
+        if Stop() in self or any(motors_of(newer) & motors_of(motion) for newer in self._waiting):
+            return False
+        self._waiting.insert(0, motion)
+        return True
 
     def take(self) -> Motion | None:
         return self._waiting.pop(0) if self._waiting else None
 
     def clear(self) -> None:
         self._waiting.clear()
+
+
+def _with(waiting: list[Motion], motion: Motion) -> list[Motion]:
+    motors = motors_of(motion)
+    same = [index for index, old in enumerate(waiting) if motors and motors_of(old) == motors]
+    if same and all(motors_of(old) == ~motors for old in waiting[same[0] + 1 :]):
+        return [*waiting[: same[0]], motion, *waiting[same[0] + 1 :]]
+    kept = [old for old in waiting if not motors_of(old) or motors_of(old) not in motors]
+    return [*kept, motion][-MAX_WAITING:]

@@ -1,5 +1,6 @@
 """A head whose motors are ours to compute: the digital crop, and UVC cameras that only take positions."""
 
+from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
@@ -8,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from foveate import places
-from foveate.errors import FoveateError
+from foveate.ptz.link import Receipt, Report, Trouble
 from foveate.ptz.mechanics import HeadPose, Mechanics
 from foveate.ptz.motion import Motion, Preset
 from foveate.ptz.orders import is_finite
@@ -34,7 +35,8 @@ class Puppet:
         self.motors = Mechanics(profile, *pose)
         self._path, self._unreadable = path, ""
         self._writer = ThreadPoolExecutor(1, "presets")
-        self._writing: Future[None] | None = None
+        self._writes: deque[tuple[Future[None], int | None, dict[int, HeadPose]]] = deque()
+        """Each unfinished write, with its ticket and the presets that it saves."""
         try:
             if path and path.exists():
                 self.motors.presets = msgspec.json.decode(path.read_bytes(), type=_Stored).presets
@@ -42,6 +44,7 @@ class Puppet:
             self._unreadable = (
                 f"cannot read the presets in {path}: {error}. Mend or delete the file, and restart"
             )
+        self._saved = dict(self.motors.presets)
 
     def place(self, profile: HeadProfile, pose: HeadPose) -> None:
         """Start afresh, at rest."""
@@ -58,14 +61,28 @@ class Puppet:
             if not motion.store and motion.number not in self.motors.presets:
                 return f"no preset {motion.number} has been stored"
         self.motors.apply(motion, t_ns)
-        if isinstance(motion, Preset) and motion.store and self._path:
-            content = msgspec.json.encode(_Stored(1, self.motors.presets))
-            self._writing = self._writer.submit(replace_file, self._path, content)
         return ""
 
-    def complaint(self) -> str:
-        """Why the presets could not be written, once."""
-        if self._writing and self._writing.done():
-            error, self._writing = self._writing.exception(), None
-            return str(error) if isinstance(error, FoveateError) else ""
-        return ""
+    def save(self, ticket: int | None) -> None:
+        """Begin to write the presets, after one was stored. `finished_saves` tells how it went."""
+        presets = dict(self.motors.presets)
+        self._writes.append((self._writer.submit(self._write, presets), ticket, presets))
+
+    def finished_saves(self, camera: str, now_ns: int) -> list[Report]:
+        """The reports of writes that have ended. A preset that could not be written is forgotten."""
+        reports: list[Report] = []
+        while self._writes and self._writes[0][0].done():
+            write, ticket, presets = self._writes.popleft()
+            if error := str(write.exception() or ""):
+                reports.append(Trouble(camera, now_ns, error, down=False))
+            else:
+                self._saved = presets
+            if not self._writes:
+                self.motors.presets = dict(self._saved)
+            if ticket is not None:
+                reports.append(Receipt(camera, now_ns, ticket, error))
+        return reports
+
+    def _write(self, presets: dict[int, HeadPose]) -> None:
+        if self._path:
+            replace_file(self._path, msgspec.json.encode(_Stored(1, presets)))

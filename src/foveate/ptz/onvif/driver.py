@@ -42,14 +42,16 @@ class OnvifDriver(Caller):
         """Stands in for the zoom of a camera that does not tell it."""
         self.reads_position = self.frozen = False
         self._takes_timeout = True
-        self._in_flight: tuple[int, int] | None = None
-        """The number of an unanswered move, and until when it may still arrive."""
+        self._in_flight: tuple[int, int, Motion | None] | None = None
+        """The number of an unanswered move, until when it may still arrive, and its motion."""
         self._refresh_ns = NEVER
         self._retry_ns = self._denials = 0
 
     def hear(self, packet: bytes) -> None:
         answer = decode(packet)
         if answer and self._in_flight and answer.number == self._in_flight[0]:
+            if not answer.failure:  # Here, since Stop may have thrown away the script that asked.
+                self._settle(self._in_flight[2])
             self._in_flight = None
         super().hear(packet)
 
@@ -105,7 +107,8 @@ class OnvifDriver(Caller):
         if answer.failure:
             self._fail(answer)
             self.media = self.media if answer.fatal else None  # Its token may have changed.
-        self._halted = not answer.failure
+        else:
+            self._confirm_stop()
         return self._halted
 
     def _stop(self, motors: Motors, motion: Motion | None) -> Script[Answer]:
@@ -153,14 +156,14 @@ class OnvifDriver(Caller):
             yield from self._halt()
             return
         if isinstance(motion, Zoom | ZoomTo) and not self.model.zooms:
-            self._warn("the camera has no zoom")
+            self._refuse(motion, "the camera has no zoom")
             return
         motors, before, self.course = motors_of(motion), self.course, self.course.after(motion)
         self._moved = True
         self.reckoning.apply(motion, self.now_ns)
         steers = isinstance(motion, Drive | Zoom)
         if steers and motors & self.course.motors:
-            self._judge((yield from self._drive(self.course.motors, motion)))
+            self._judge((yield from self._drive(self.course.motors, motion)), motion)
             return
         if (
             steers or before != self.course
@@ -172,16 +175,19 @@ class OnvifDriver(Caller):
         # Many cameras stop every axis when told to stop one.
         self._refresh_ns = self.now_ns if self.course.motors else NEVER
         match motion:
+            case Drive() | Zoom():
+                self._settle(motion)
             case Goto(pan_deg, tilt_deg, speed):
                 place = self.model.place(pan_deg, tilt_deg, speed)
-                self._judge((yield from self._move("AbsoluteMove", place, motion)))
+                self._judge((yield from self._move("AbsoluteMove", place, motion)), motion)
             case ZoomTo(position):
-                self._judge((yield from self._move("AbsoluteMove", self.model.zoom_place(position), motion)))
+                place = self.model.zoom_place(position)
+                self._judge((yield from self._move("AbsoluteMove", place, motion)), motion)
             case Home():
                 answer = yield from self._move("GotoHomePosition", {}, motion)
                 if answer.failure == "refused" and self.model.profile.can_goto:
                     answer = yield from self._move("AbsoluteMove", self.model.place(0, 0))
-                self._judge(answer)
+                self._judge(answer, motion)
             case Preset():
                 yield from self._preset(motion)
 
@@ -189,15 +195,15 @@ class OnvifDriver(Caller):
         answer = yield from self._call("GetPresets", self.addressed({}), PATIENCE_NS)
         token = results.preset_token(answer.read(list[results.StoredPreset]) or [], motion.number)
         if answer.failure:
-            self._judge(answer)
+            self._judge(answer, motion)
         elif motion.store:
             # A preset that exists keeps the name that its owner gave it.
             which = {"PresetToken": token} if token else {"PresetName": str(motion.number)}
-            self._judge((yield from self._move("SetPreset", which, motion)))
+            self._judge((yield from self._move("SetPreset", which, motion)), motion)
         elif token:
-            self._judge((yield from self._move("GotoPreset", {"PresetToken": token}, motion)))
+            self._judge((yield from self._move("GotoPreset", {"PresetToken": token}, motion)), motion)
         else:
-            self._warn(f"the camera has no preset {motion.number}")
+            self._refuse(motion, f"the camera has no preset {motion.number}")
 
     def _drive(self, motors: Motors, motion: Motion | None = None) -> Script[Answer]:
         move: dict[str, Any] = {"Velocity": self.model.velocity(self.course, motors)}
@@ -214,14 +220,16 @@ class OnvifDriver(Caller):
         return answer
 
     def _move(self, name: str, arguments: dict[str, Any], motion: Motion | None = None) -> Script[Answer]:
-        self._in_flight = self._number + 1, self.now_ns + PATIENCE_NS
+        self._in_flight = self._number + 1, self.now_ns + PATIENCE_NS, motion
         return (yield from self._call(name, self.addressed(arguments), PATIENCE_NS, motion))
 
-    def _judge(self, answer: Answer) -> None:
+    def _judge(self, answer: Answer, motion: Motion | None = None) -> None:
         if answer.fatal:
             self._fail(answer)
         elif answer.failure:
-            self._warn(f"the camera refused {answer.name}: {answer.error}")
+            self._refuse(motion, f"the camera refused {answer.name}: {answer.error}")
+        else:
+            self._settle(motion)
 
     def doubt_position(self) -> None:
         self.frozen = True

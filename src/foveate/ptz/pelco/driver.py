@@ -1,4 +1,7 @@
-"""The Pelco-D driver's script. No command is ever confirmed, so those that matter are repeated."""
+"""The Pelco-D driver's script. No command is ever confirmed, so those that matter are repeated.
+
+A head that answers queries counts as having heard a command if it answered the queries before and after it.
+"""
 
 from msgspec.structs import replace
 
@@ -42,6 +45,10 @@ class PelcoDriver(Conversation):
         """Moves that the head steers itself, and when they expire. A steering frame interrupts them."""
         self._refresh_ns = NEVER
         self._awaited: int | None = None
+        self._answered = False
+        """Whether the last query got its answer."""
+        self._unconfirmed: list[Motion] = []
+        """What has left since the last query: Stop, and the motions for which a receipt is owed."""
         self._reads_position = self._reads_zoom = False
         self._misses = self._zoom_due_ns = self._asked_ns = 0
         self._pan: tuple[int, float] | None = None
@@ -69,14 +76,22 @@ class PelcoDriver(Conversation):
         rank = Rank.ROUTINE if self._outage else Rank.STOP
         yield from self._tell(codec.STOP, Stop(), rank)
         yield from self._tell(codec.STOP, None, rank)
-        self._halted, self._refresh_ns = self.up or not self._reads_position, self.now_ns + 2 * SLOT_NS
+        self._refresh_ns = self.now_ns + 2 * SLOT_NS
+        if not self._reads_position:
+            self._confirm_stop()
+        else:
+            self._unconfirmed.append(Stop())
 
     def _greet(self) -> Script[None]:
+        self._unconfirmed.clear()
+        heard_stop = self._answered or not self._reads_position
         answers = self._where.replies and (yield from self._answers(Op.ASK_PAN))
         answers = answers and (yield from self._answers(Op.ASK_TILT))
         if not answers and self._reads_position:
             self._go_down(self._silence())
             yield Idle(self.now_ns + PATIENCE_NS)
+            return
+        if not heard_stop:  # The line may have come back only after the Stop.
             return
         if not answers and self._where.replies:
             self._warn(
@@ -84,7 +99,7 @@ class PelcoDriver(Conversation):
                 "If it is wired one way, say so with ?replies=no"
             )
         self._reads_zoom = answers and (yield from self._answers(Op.ASK_ZOOM))
-        self._reads_position, self._halted = answers, True
+        self._reads_position = answers
         self._pan = None
         self._zoom_speed = self._misses = self._zoom_due_ns = 0
         self._go_up(replace(self._model.profile, reports_position=answers, can_goto=self._can_goto))
@@ -108,7 +123,10 @@ class PelcoDriver(Conversation):
             self.up = not (yield from self._answers(Op.ASK_TILT))  # To be greeted afresh.
             return
         if self._reads_position and (
-            not motion or self._pan or self.now_ns >= self._asked_ns + BUSY_QUERY_NS
+            not motion
+            or self._pan
+            or motion in self._tickets
+            or self.now_ns >= self._asked_ns + BUSY_QUERY_NS
         ):
             self._asked_ns = self.now_ns
             yield from self._read()
@@ -120,7 +138,7 @@ class PelcoDriver(Conversation):
         try:
             bodies = self._model.bodies(motion, self._can_goto)
         except ValueError as error:
-            self._warn(str(error))
+            self._refuse(motion, str(error))
             return
         motors, before, self._course = motors_of(motion), self._course, self._course.after(motion)
         self._moved = True
@@ -143,6 +161,10 @@ class PelcoDriver(Conversation):
             self._errands[motors] = bodies, self.now_ns + ERRAND_NS
             if not self._course.motors:
                 self._refresh_ns = NEVER
+        if not self._reads_position:
+            self._settle(motion)
+        elif motion in self._tickets:
+            self._unconfirmed.append(motion)
 
     def _steer(self, motion: Motion | None) -> Script[None]:
         yield from self._tell(codec.steer(*self._course), motion)
@@ -153,7 +175,7 @@ class PelcoDriver(Conversation):
 
     def _read(self) -> Script[None]:
         """One query, so that a motion never waits for more."""
-        if self._reads_zoom and not self._pan and self.now_ns >= self._zoom_due_ns:
+        if self._reads_zoom and self._answered and not self._pan and self.now_ns >= self._zoom_due_ns:
             self._zoom_due_ns = self.now_ns + RESTING_ZOOM_NS
             if zoom := (yield from self._query(Op.ASK_ZOOM)):
                 before, self._zoom = self._zoom, model.zoom_position(zoom[1])
@@ -188,7 +210,20 @@ class PelcoDriver(Conversation):
         wire_ns = 2 * self._frame_ns
         hold_ns = wire_ns + TURNAROUND_NS if wire_ns else SLOT_NS
         units = yield Say(codec.frame(self.address, Body(op)), wire_ns + PATIENCE_NS, hold_ns=hold_ns)
+        self._confirm(units is not None)
         return None if units is None else ((self.said_ns + self.now_ns) // 2, units)
+
+    def _confirm(self, answered: bool) -> None:
+        """Settle what left between the last two queries or, if either went unanswered, send it again."""
+        heard, self._answered = self._answered and answered, answered
+        motions, self._unconfirmed = self._unconfirmed, []
+        if heard:
+            for motion in motions:
+                self._settle(motion)
+            if Stop() in motions:
+                self._confirm_stop()
+        elif motions and self.up:
+            self._retry(motions[-1])
 
     def _tell(self, body: Body, motion: Motion | None = None, rank: Rank = Rank.ROUTINE) -> Script[None]:
         self._awaited = None

@@ -36,6 +36,8 @@ class UvcDriver(Caller):
         self._model = UvcModel({"pan_speed": (-1, 1, 1)})
         self._puppet = Puppet(self._model.profile, HeadPose(0.0, 0.0, 0.0), presets)
         self._course = Course()
+        self._unconfirmed: list[Motion] = []
+        """Motions that count as accepted once the camera has answered another call."""
         self._written: dict[str, int] = {}
         self._written_ns = self._ticked_ns = 0
 
@@ -59,6 +61,8 @@ class UvcDriver(Caller):
                 break
         if answer.failure:
             self._go_down(f"the camera at {self._where.device} does not work its controls: {answer.error}")
+        while self._unconfirmed:
+            self._settle(self._unconfirmed.pop(0))  # After a failure, no receipt is owed any more.
         return answer
 
     def _identify(self) -> Script[bool]:
@@ -74,11 +78,13 @@ class UvcDriver(Caller):
 
     def _halt(self) -> Script[bool]:
         self._halted = self._moved = False
-        self._course = Course()
+        self._course, self._unconfirmed = Course(), []
         self._puppet.obey(Stop(), self.now_ns + _DELAY_NS)
         self.reports.append(Sent(self.camera, self.now_ns, Stop()))
-        stops = self._model.stops
-        self._halted = not stops or not (yield from self._ask("set", stops, Rank.STOP)).failure
+        # A camera that only takes positions stops by getting no more, but must show that it is there.
+        name = "set" if self._model.stops else "ranges"
+        if not (yield from self._ask(name, self._model.stops, Rank.STOP)).failure:
+            self._confirm_stop()
         self._written |= self._model.speeds(self._course)
         return self._halted
 
@@ -103,18 +109,21 @@ class UvcDriver(Caller):
         if isinstance(motion, Stop):
             yield from self._halt()
         elif isinstance(motion, Goto | Home | Preset) and not self._model.by_position:
-            self._warn("this camera takes speeds only, so it has no home, positions or presets")
+            self._refuse(motion, "this camera takes speeds only, so it has no home, positions or presets")
             yield from self._halt()
         elif refusal := self._puppet.obey(motion, self.now_ns + _DELAY_NS):
-            self._warn(refusal)
+            self._refuse(motion, refusal)
         else:
             self._course, self._moved = self._course.after(motion), True
             self.reports.append(Sent(self.camera, self.now_ns, motion))
+            if isinstance(motion, Preset) and motion.store:
+                self._puppet.save(self._tickets.pop(motion))
+            elif motion in self._tickets:
+                self._unconfirmed.append(motion)
 
     def _tick(self) -> Script[None]:
         self._ticked_ns, values = self.now_ns, self._values()
-        if complaint := self._puppet.complaint():
-            self._warn(complaint)
+        self.reports.extend(self._puppet.finished_saves(self.camera, self.now_ns))
         if self._model.by_position:
             pose = self._model.pose(self._model.positions(self._pose()), self._pose())
             self.reports.append(Reading(self.camera, self.now_ns, *pose))
@@ -126,7 +135,7 @@ class UvcDriver(Caller):
             }
             self._written, self._written_ns = values, self.now_ns
             yield from self._ask("set", sent)
-        elif self.now_ns - max(self._written_ns, self.said_ns) >= RESTING_NS:
+        elif self._unconfirmed or self.now_ns - max(self._written_ns, self.said_ns) >= RESTING_NS:
             settled = self.now_ns - self._written_ns > SETTLED_NS and not self._puppet.motors.moving(
                 self.now_ns
             )

@@ -23,6 +23,8 @@ READING_NS = 100 * MS
 """Between readings. Half will do just after a command, which is when the next command is furthest off."""
 RESTING_ZOOM_NS = 1000 * MS
 """Between readings of a zoom that seems to be at rest: the remote control may move it."""
+STORING_NS = 600 * MS
+"""A preset is stored again if its completion has not come by then."""
 
 _STOPS = (codec.drive(0, 0), codec.zoom(0))
 AT_REST: dict[Motors, Motion] = {Motors.TURN: Drive(0, 0), Motors.ZOOM: Zoom(0)}
@@ -63,7 +65,8 @@ class ViscaDriver(Exchanges):
         yield from self._stop_all(Stop())
         yield from self._release(Motors.ALL, Rank.STOP)
         yield from self._stop_all(None)
-        self._halted, self._to_repeat = True, Motors.ALL if self._port.lossy else Motors.NONE
+        self._to_repeat = Motors.ALL if self._port.lossy else Motors.NONE
+        self._confirm_stop()
 
     def _stop_all(self, motion: Stop | None) -> Script[None]:
         waiting, began_ns, tries = list(_STOPS), self.now_ns, 0
@@ -193,7 +196,7 @@ class ViscaDriver(Exchanges):
         try:
             body = units.body_of(self._model, motion)
         except ValueError as error:
-            self._warn(str(error))
+            self._refuse(motion, str(error))
             return
         motors = motors_of(motion)
         self._moved = True
@@ -204,18 +207,36 @@ class ViscaDriver(Exchanges):
         if Motors.ZOOM in motors:
             self._expect_zoom()
         holds = motors if isinstance(motion, Goto | ZoomTo | Home | Preset) else Motors.NONE
-        reply = yield from self._ask(body, motion, holds=holds)
+        reply = yield from self._ask(body, motion, holds=holds) if motors else self._store(body, motion)
         if isinstance(reply, Error):
-            self._warn(f"the head refused {type(motion).__name__}: {reply}")
+            refusal = f"the head refused {type(motion).__name__}: {reply}"
+            self._warn(refusal)
             if reply.code == Refusal.BUFFER_FULL:
                 if "command" in self._failing_since_ns:
                     yield from self._clear()
                 yield Idle(self.now_ns + FIELD_NS)
             elif motion not in AT_REST.values() or motors is Motors.ZOOM:
+                self._settle(motion, refusal)
                 reply = Done(0)  # It would only be refused again.
-        if not isinstance(reply, Ack | Done):
-            self._orders.put_back(motion)
+        if isinstance(reply, Ack | Done):
+            self._settle(motion)
+        else:
+            self._retry(motion)
         self._judge("command", reply if isinstance(reply, Ack | Done) else None)
+
+    def _store(self, body: bytes, motion: Motion) -> Script[Reply | None]:
+        """Store a preset. An ACK only says that the command has come, so this waits for its completion."""
+        for _ in range(2):
+            reply = yield from self._ask(body, motion)
+            if not (isinstance(reply, Ack) and self._where.replies):
+                return reply
+            self._given_up, until_ns = None, self.now_ns + STORING_NS
+            while reply.socket in self._sockets and self.now_ns < until_ns:
+                yield Idle(self.now_ns + FIELD_NS // 2)
+            if reply.socket not in self._sockets:
+                return self._given_up or reply
+        self._refuse(motion, "the head accepted the preset, but never said that it had stored it")
+        return reply
 
     def _read(self) -> Script[None]:
         # After an inquiry that went unanswered, a zoom reading shows that no late position is still to come.

@@ -35,6 +35,8 @@ class Exchanges(Conversation):
         self._question = b""
         self._sockets = {UNKNOWN_SOCKET: Motors.ALL}
         """Commands that have not completed, each with the motors that it holds until then."""
+        self._given_up: Error | None = None
+        """How the head last ended a command that it had accepted, other than by completing it."""
         self._chain_changed = False
         self._chain_length: int | None = None
         self._lags_ns: deque[int] = deque(maxlen=32)
@@ -58,10 +60,12 @@ class Exchanges(Conversation):
                 del self._sockets[socket]
                 return
             case Error(socket, Refusal.CANCELLED | Refusal.NO_SOCKET):
-                self._sockets.pop(socket, None)
+                if self._sockets.pop(socket, None) is not None:
+                    self._given_up = reply
                 fresh = fresh and self._question in (codec.cancel(1), codec.cancel(2))
             case Error(socket, Refusal.NOT_NOW) if socket and socket in self._sockets:
                 del self._sockets[socket]
+                self._given_up = reply
                 self._warn(f"the head gave up a command that it had accepted: {reply}")
                 return
         if fresh and isinstance(reply, (_ANSWERS.get(self._question, Ack | Done), Error)):

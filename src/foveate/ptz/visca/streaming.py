@@ -88,8 +88,11 @@ class StreamingDriver(ViscaDriver):
     def _steer(self, motion: Motion) -> Script[None]:
         motors = motors_of(motion)
         self._copies = {others: copy for others, copy in self._copies.items() if not others & motors}
-        if self._refused or not isinstance(motion, Drive | Zoom):
+        if self._refused or motion in self._tickets or not isinstance(motion, Drive | Zoom):
             self._streaming, began_ns = False, self.now_ns
+            if motion in self._tickets:  # A late reply to an earlier message must not pass for its own.
+                self._moved = True
+                yield Idle(self.said_ns + self._patience_ns())
             yield from self._obey(motion)
             self._located_ns = min(self._located_ns + self.now_ns - began_ns, self.now_ns)
             self._refused = self._refused and bool(self._orders or self._copies)
