@@ -83,7 +83,8 @@ def _reframe(config: Config) -> _Instances:
 
 
 def _detection(config: Config) -> _Instances:
-    yield (), settings.DetectionConfig(config.detection)
+    zones = {name: camera.zones for name, camera in config.cameras.items() if camera.zones}
+    yield (), settings.DetectionConfig(config.detection, zones)
 
 
 def _console(config: Config) -> _Instances:
@@ -105,7 +106,7 @@ KINDS = (
     Kind("tracking", _tracking, beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection")),
     Kind("capture", _capture, beat_s=0.1, deadline_s=0.4),
     Kind("reframe", _reframe, beat_s=0.5, deadline_s=2.0, niceness=5),
-    Kind("detection", _detection, beat_s=0.5, deadline_s=2.0, live=("detection",), niceness=5),
+    Kind("detection", _detection, beat_s=0.5, deadline_s=2.0, live=("detection", "zones"), niceness=5),
     Kind("console", _console, beat_s=1.0, deadline_s=2.5, niceness=10),
     Kind("mqtt", _mqtt, beat_s=0.5, deadline_s=2.5, niceness=5, witness=True),
 )

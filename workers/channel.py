@@ -92,6 +92,10 @@ class Answered(_Note, frozen=True):
     answer: Answer
 
 
+class HeadStopped(_Note, frozen=True):
+    camera: str
+
+
 class Leaving(_Note, frozen=True):
     """The last note of a worker that ends by itself."""
 
@@ -100,7 +104,7 @@ class Leaving(_Note, frozen=True):
 
 
 ToWorker = Assignment | Asked | Reconfigured | Go | Reserved
-ToSupervisor = Beat | Tally | Happened | Logged | Remember | Reserve | Answered | Leaving
+ToSupervisor = Beat | Tally | Happened | Logged | Remember | Reserve | Answered | HeadStopped | Leaving
 
 _In = TypeVar("_In")
 

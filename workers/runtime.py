@@ -138,6 +138,10 @@ class Worker(Generic[_Config]):
     def refuse(self, asked: Asked, reason: str) -> None:
         self._channel.send(notes.Answered(asked.number, Answer(False, error=reason)))
 
+    def report_head_stopped(self, camera: str) -> None:
+        """For control: the link is up and has stopped this head, whatever an earlier worker left it doing."""
+        self._channel.send(notes.HeadStopped(camera))
+
     def remember(self, key: str, value: object, camera: str = "", *, lasting: bool = True) -> None:
         """Keep a small plain value for the next worker of this kind that serves the camera, or the box.
 

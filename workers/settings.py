@@ -36,6 +36,8 @@ class TrackingConfig(_WorkerConfig, frozen=True):
 
 class DetectionConfig(_WorkerConfig, frozen=True):
     detection: DetectionSettings
+    zones: dict[str, tuple[Zone, ...]]
+    """Of each camera that has any."""
 
 
 class ControlConfig(_WorkerConfig, frozen=True):
