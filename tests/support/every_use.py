@@ -36,6 +36,7 @@ def main():
         daemon.wait(Pose)
         daemon.wait(Tracks, lambda message: message.target)
         assert "YuNet" in daemon.output
+        daemon.running("console")
         urlopen("http://127.0.0.1:8080/metrics").close()
         succeed("track", CLIP, "--detector", "yunet", "--out", "tracks.csv", "--video", "tracks.mp4")
     succeed("bus", "report", "--out", "report.html")
