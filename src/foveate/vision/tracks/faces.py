@@ -14,6 +14,7 @@ from foveate.vision.tracks.identity import Holdings, identify, on_target, reunit
 from foveate.vision.tracks.leads import SURE_SCORE, Leads
 from foveate.vision.tracks.lock import Carry, Lock, faces_apart, same_face
 from foveate.vision.tracks.person import Person
+from foveate.vision.tracks.plausibility import is_plausible
 
 _CROWDED = 2.4
 """Fewer faces apart than this, one person's shoulder may cover the other's chest."""
@@ -121,8 +122,13 @@ class FaceTracks:
 
     def _updated(self, frame: Frame, time_s: float) -> Holdings:
         for person in self._people:
-            if person.lock:
-                person.lock.update(frame, time_s)
+            if lock := person.lock:
+                lock.update(frame, time_s)
+                if not is_plausible(
+                    lock.box, lock.face, time_s - lock.confirmed_s, frame.width, frame.height
+                ):
+                    person.drop_tracker(time_s)
+                    self._leads.recheck(person.course.box)
         return {person: person.lock for person in self._people}
 
     def _restarted(self, frame: Frame) -> Holdings:

@@ -44,11 +44,16 @@ class Leads:
     def __init__(self) -> None:
         self._leads: list[_Lead] = []
         self._open: list[_Lead] = []
+        self._rechecks: list[Box] = []
         self._frames = 0
         self._time_s = 0.0
 
     def replace(self, faces: Sequence[Detection]) -> None:
         self._leads = sorted((_Lead(*face) for face in faces), key=lambda lead: -lead.box.area)
+
+    def recheck(self, place: Box) -> None:
+        """Have the next `pursue` look here for someone whose tracker has just been dropped."""
+        self._rechecks.append(place)
 
     def carry(self, carry: Carry) -> None:
         self._leads = [lead._replace(box=box) for lead in self._leads if (box := carry(lead.box))]
@@ -90,7 +95,8 @@ class Leads:
                 self._open.append(_Lead(box, score, tries - 1))
         places = [*hidden, *(lock.box for lock in locks if lock.faceless(time_s))]
         stride = 1 if time_s - self._time_s > _SLOW_FRAME_S else _PROBE_FRAMES
-        for box in places[self._frames % stride :: stride]:
+        rechecks, self._rechecks = self._rechecks, []
+        for box in dict.fromkeys([*rechecks, *places[self._frames % stride :: stride]]):
             if box.shared_area(picture):
                 look_at(box, SURE_SCORE, searched=False)
         return finds
@@ -104,6 +110,6 @@ class Leads:
 def _confirms(face: Box, locks: Sequence[Lock], time_s: float) -> bool:
     for lock in locks:
         if same_face(lock.box, face):
-            lock.confirmed_s = time_s
+            lock.confirm(face, time_s)
             return True
     return False

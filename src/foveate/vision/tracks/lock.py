@@ -23,10 +23,17 @@ class Lock:
         """The result's box, moved along with the camera since."""
         self.confirmed_s = time_s
         """When a detector last saw a face here."""
+        self.face = box
+        """The box of that face, moved along with the camera since."""
         self._tracker = tracker
 
     def carry(self, carry: Carry) -> None:
         self.box = carry(self.box) or self.box
+        self.face = carry(self.face) or self.face
+
+    def confirm(self, face: Box, time_s: float) -> None:
+        """A detector has seen `face` at this tracker's box."""
+        self.face, self.confirmed_s = face, time_s
 
     def update(self, frame: Frame, time_s: float) -> None:
         before, camera = self.result.box, STILL
@@ -36,7 +43,7 @@ class Lock:
         self.result = self._tracker.update(frame, camera, defer=True)
         self.box = self.result.box
         if self.result.confirmed:
-            self.confirmed_s = time_s
+            self.confirm(self.box, time_s)
 
     def settle(self, frame: Frame) -> None:
         """Let the tracker learn from the frame of the last `update`, once its result has been passed on."""

@@ -20,6 +20,8 @@ _FIRST_TRUST, _TRUSTED_S = 0.1, 1.5
 """The times above are earned by showing a face for this long, so that a false detection soon goes."""
 _MOST_PER_SIGHTING_S = 0.4
 _LEAST_FACELESS_S = 0.8
+_FRESH_FACE_S = 1.0
+"""A detection this recent says more about where someone is than a tracker that has failed since."""
 _INSIDE = 0.9
 """With a smaller share of their box in the picture, someone unseen is taken to be leaving."""
 _LEARN_SHARE = 0.25
@@ -143,6 +145,17 @@ class Person:
             self.seen, self.box = False, self.course.at(time_s)
         self.lock = lock
         self.met_until_s = {other: until_s for other, until_s in self.met_until_s.items() if until_s > time_s}
+
+    def drop_tracker(self, time_s: float) -> None:
+        """End a tracker whose box has become implausible, and forget the course that it has drifted on."""
+        assert self.lock
+        face, faced_s = self.lock.face, self.lock.confirmed_s
+        if time_s - faced_s < _FRESH_FACE_S:
+            course = Course(face, faced_s)
+        else:
+            course = Course(Box.around(*self.course.box.centre, face.w, face.h), self.course.time_s)
+        self.course = self._sure_course = self._faced_course = course
+        self.lock = None
 
     def learn(self, look: Look, time_s: float) -> None:
         self.look, self.learnt_s = self.look.blended(look, _LEARN_SHARE), time_s
