@@ -49,7 +49,7 @@ class OnvifDriver(Caller):
 
     def hear(self, packet: bytes) -> None:
         answer = decode(packet)
-        if answer and self._in_flight and answer.number == self._in_flight[0]:
+        if isinstance(answer, Answer) and self._in_flight and answer.number == self._in_flight[0]:
             if not answer.failure:  # Here, since Stop may have thrown away the script that asked.
                 self._settle(self._in_flight[2])
             self._in_flight = None
