@@ -22,7 +22,7 @@ def live(name, measured):
     """The RMS error, the scene time from which it was taken, and the control worker's share of a core."""
     setup = Setup(scenario=name, seed=SEED, video_delay_s=DELAY_MS / 1000)
     with fresh_places(), VirtualCamera(setup) as camera:
-        calibration.save(CAMERA, measured)
+        calibration.save(CAMERA, measured.bound_to(None))  # It was measured at another address.
         with Daemon("run", "--source", camera.source, "--ptz", camera.ptz) as daemon:
             # The scene does not wait for the daemon, which may have to catch up with it first.
             found = daemon.wait(Tracks, lambda message: message.target is not None)

@@ -9,6 +9,7 @@ import msgspec
 from foveate.bus.messages import Message, Step, Tracks
 from foveate.bus.requests import ControlRequest
 from foveate.control import calibration, inputs
+from foveate.control.calibration.store import store_identity_in_background
 from foveate.control.controller import Controller
 from foveate.control.digital.station import DigitalStation
 from foveate.control.station import Station
@@ -78,6 +79,9 @@ def _serve(
     worker: Worker[ControlConfig], link: Link, turner: _Turner, controllers: dict[str, Controller]
 ) -> None:
     station = turner.station
+    unbound = {
+        name: c for name, c in controllers.items() if c.calibration and not c.calibration.profile.identity
+    }
     while worker.running:
         for item in worker.wait((station.wake_ns() - time.monotonic_ns()) / 1e9, link.filenos()):
             if isinstance(item, Tracks):
@@ -96,6 +100,15 @@ def _serve(
                         station.give(name, inputs.Retuned(settings))
         if turner.turn():
             _remember(worker, controllers)
+            _bind_calibrations(unbound)
+
+
+def _bind_calibrations(unbound: dict[str, Controller]) -> None:
+    """A calibration that names no head gets that of its first use written into its file."""
+    for name, controller in list(unbound.items()):
+        if controller.calibration and (identity := controller.calibration.profile.identity):
+            store_identity_in_background(name, identity)
+            del unbound[name]
 
 
 def _remember(worker: Worker[ControlConfig], controllers: dict[str, Controller]) -> None:

@@ -150,3 +150,15 @@ def test_halt_zeroes_the_speeds_that_a_dead_owner_left(device):
 def test_a_device_that_is_no_camera_is_named(device):
     with pytest.raises(FoveateError, match="no camera controls"):
         probe(parse_ptz(device.url))
+
+
+def test_the_camera_is_described_by_its_usb_device(device, monkeypatch, tmp_path):
+    number = Path(parse_ptz(device.url).device).stat().st_rdev
+    (interface := tmp_path / "1-2/1-2:1.0").mkdir(parents=True)
+    (node := tmp_path / f"{os.major(number)}:{os.minor(number)}").mkdir()
+    (node / "device").symlink_to(interface)
+    for name, text in (("idVendor", "046d"), ("idProduct", "0837"), ("serial", "A1")):
+        (interface.parent / name).write_text(f"{text}\n")
+    monkeypatch.setattr(controls, "SYSFS_DEVICES", tmp_path)
+    device.attach()
+    assert probe(parse_ptz(device.url)).profile.identity.description == "046d 0837 A1"

@@ -23,12 +23,17 @@ def store_for(config: Path) -> None:
         os.environ.setdefault("FOVEATE_STATE_DIR", str(SERVICE_STATE_DIR))
 
 
-def checked_head(name: str, camera: Camera) -> PtzAddress:
-    head, source = camera.ptz_address, camera.source_address
+def real_head(name: str, camera: Camera) -> PtzAddress:
+    head = camera.ptz_address
     if head is None:
         raise UsageError(f"camera {name} has no head to calibrate. Give it one with `ptz` or --ptz.")
     if head.scheme == "digital":
         raise UsageError(f"camera {name} is steered by cropping its picture, which needs no calibration.")
+    return head
+
+
+def checked_head(name: str, camera: Camera) -> PtzAddress:
+    head, source = real_head(name, camera), camera.source_address
     check_source(source)
     if source.is_file:
         raise UsageError(f"{source} is a file. Calibration needs the live picture of the head that it turns.")

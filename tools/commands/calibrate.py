@@ -19,6 +19,10 @@ def calibrate(
         str | None, typer.Option(help="In place of a config: /dev/video0 or rtsp://host/path.")
     ] = None,
     ptz: Ptz = None,
+    same_head: Annotated[
+        bool,
+        typer.Option("--same-head", help="Measure nothing: keep the calibration for the head's new address."),
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Measure a camera's delays, directions, speeds and lens, for the daemon to steer by.
@@ -32,20 +36,27 @@ def calibrate(
     from foveate.control.calibration import path_of, save
     from foveate.tools.calibration import preflight, report
     from foveate.tools.calibration.live import calibrate_live
+    from foveate.tools.calibration.readdress import readdress
     from foveate.tools.service_files import as_owner
 
     loaded = named_config(config, source, ptz)
     if config:
         preflight.store_for(config)
     name = loaded.camera_name(camera)
-    head = preflight.checked_head(name, loaded.cameras[name])
-    with report.showing_progress() as progress:
-        calibration, notes, seconds = calibrate_live(name, loaded.cameras[name], head, progress)
-    with as_owner(path_of(name)):
-        path = save(name, calibration)
+    path = path_of(name)
+    if same_head:
+        calibration, notes, seconds = readdress(name, loaded.cameras[name]), list[str](), 0.0
+        done = f"Kept {path} for the head at {loaded.cameras[name].ptz_address}"
+    else:
+        head = preflight.checked_head(name, loaded.cameras[name])
+        with report.showing_progress() as progress:
+            calibration, notes, seconds = calibrate_live(name, loaded.cameras[name], head, progress)
+        with as_owner(path):
+            save(name, calibration)
+        done = f"Measured in {seconds:.0f} s and stored in {path}"
     if as_json:
         facts = {"camera": name, "path": str(path), "seconds": round(seconds, 1), "notes": notes}
         print(json.dumps(facts | msgspec.to_builtins(calibration)))
     else:
-        ending = f"Measured in {seconds:.0f} s and stored in {path}. The daemon uses it from its next start."
+        ending = f"{done}. The daemon uses it from its next start."
         print(report.summary(calibration), "", *notes, ending, sep="\n")

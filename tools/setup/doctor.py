@@ -109,7 +109,7 @@ class Doctor:
                 )
             else:
                 which = f" --camera {name}" * (len(config.cameras) > 1)
-                yield check_calibration(name, profile, self._command("calibrate") + which)
+                yield check_calibration(name, head, profile, self._command("calibrate") + which)
 
     def _command(self, verb: str) -> str:
         if self._path:

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from foveate.bus import requests
-from foveate.bus.messages import Command, Pose, Step
+from foveate.bus.messages import Command, Event, Pose, Step
 from foveate.control import inputs, manual
 from foveate.control.alignment import Alignment
 from foveate.control.calibration import Calibration
@@ -55,6 +55,8 @@ class State(Struct):
     faulty_s: float = 0.0
     ending: bool = False
     posed_s: float = 0.0
+    ignored_calibration: Calibration | None = None
+    """That of another head, kept in case that head comes back."""
 
 
 def _new_follower(settings: ControlSettings, calibration: Calibration | None) -> Follower:
@@ -88,6 +90,11 @@ class Controller:
     @property
     def settings(self) -> ControlSettings:
         return self._state.settings
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """The one in use."""
+        return self._state.calibration
 
     @property
     def mode(self) -> str:
@@ -195,13 +202,7 @@ class Controller:
 
     def _connect(self, profile: HeadProfile, now_s: float, out: Outcome) -> None:
         state = self._state
-        if state.calibration and not state.calibration.fits(profile):
-            out.tell(
-                "fault",
-                f"the calibration is of another kind of head ({state.calibration.profile.name}) "
-                f"than this one ({profile.name}), so it is ignored. Run `foveate calibrate`",
-            )
-            state.calibration, state.follower = None, _new_follower(state.settings, None)
+        self._match_calibration(profile, out)
         if state.calibration:
             profile = replace(
                 state.calibration.profile,
@@ -214,6 +215,23 @@ class Controller:
         self._recover("the head answers", out)
         if self._limits_refused(state.head):
             out.tell("fault", NEEDS_POSITION)
+
+    def _match_calibration(self, profile: HeadProfile, out: Outcome) -> None:
+        """Use the calibration only on its own head. One that names no head is bound to the first."""
+        state = self._state
+        if not (stored := state.calibration or state.ignored_calibration):
+            return
+        mismatch = stored.mismatch(profile)
+        if not (mismatch or stored.profile.identity):
+            stored = stored.bound_to(profile.identity)
+        changed = bool(mismatch) != bool(state.ignored_calibration)
+        state.calibration, state.ignored_calibration = (None, stored) if mismatch else (stored, None)
+        if changed:
+            state.follower = _new_follower(state.settings, state.calibration)
+            reason = mismatch or "the calibrated head is back"
+            out.events.append(
+                Event(event="fault" if mismatch else "recovered", reason=reason, cause="calibration")
+            )
 
     def _limits_refused(self, head: Head) -> bool:
         return not head.profile.reports_position and bool(

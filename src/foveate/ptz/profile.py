@@ -46,6 +46,15 @@ def _along(value: float, source: tuple[float, float], target: tuple[float, float
     return target[0] + min(max(share, 0.0), 1.0) * (target[1] - target[0])
 
 
+class HeadIdentity(Struct, frozen=True):
+    """What tells one head from another of its kind."""
+
+    address: str
+    """Without credentials, and without the options that only concern the transport."""
+    description: str = ""
+    """What the head says of itself: maker, model and serial number, as far as it tells them."""
+
+
 class HeadProfile(Struct, frozen=True):
     name: str
     pan: Axis
@@ -58,6 +67,8 @@ class HeadProfile(Struct, frozen=True):
     """From when a motion leaves the link (`Sent`) until the motors begin to obey."""
     reports_position: bool = True
     can_goto: bool = True
+    identity: HeadIdentity | None = None
+    """Set by the driver that found the head. None on a data sheet."""
 
     def view_at(self, zoom_position: float) -> float:
         """The horizontal field of view in degrees. Focal length grows geometrically between table rows."""

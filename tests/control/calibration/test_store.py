@@ -19,8 +19,8 @@ def test_each_camera_has_its_own():
 
 
 def test_it_fits_only_the_kind_of_head_that_it_was_made_for():
-    assert CALIBRATION.fits(EVI_D30)
-    assert not CALIBRATION.fits(MODELS["srg-300h"].profile)
+    assert not CALIBRATION.mismatch(EVI_D30)
+    assert "srg-300h" in CALIBRATION.mismatch(MODELS["srg-300h"].profile)
 
 
 def test_a_file_saved_by_a_windows_editor_is_read():

@@ -12,6 +12,7 @@ from foveate import places
 from foveate.control import calibration
 from foveate.errors import FoveateError
 from foveate.ptz import probe
+from foveate.ptz.address import parse_ptz
 from foveate.ptz.visca.models import MODELS
 from foveate.sim.servers.serving import serve
 from foveate.tools.setup import daemons
@@ -119,7 +120,7 @@ def test_a_calibration_may_be_missing_good_for_another_head_or_spoilt(doctor, no
             return doctor("--source", nowhere, "--ptz", server.url)[1]["calibration"]
 
         assert "warning: none yet" in verdict()
-        for model, words in (("evi-d30", "ok: "), ("srg-300h", "will be ignored")):
+        for model, words in (("evi-d30", "ok: "), ("srg-300h", "is ignored")):
             calibration.save(
                 "main", calibration.Calibration(profile=MODELS[model].profile, video_delay_s=0.2)
             )
@@ -152,3 +153,11 @@ def test_the_services_config_is_judged_by_the_services_rights(doctor, clip, monk
         status, found = doctor()
     assert status == 1 and f"may not open {server.path}" in found["permissions"]
     assert f"cannot see {clip}" in found["permissions"]
+
+
+def test_a_calibration_made_at_another_address_is_told_with_the_way_to_keep_it(doctor, nowhere):
+    with serve("visca+tcp") as first, serve("visca+tcp") as second:
+        measured = probe.probe(parse_ptz(first.url)).profile
+        calibration.save("main", calibration.Calibration(profile=measured, video_delay_s=0.2))
+        verdict = doctor("--source", nowhere, "--ptz", second.url)[1]["calibration"]
+    assert verdict.startswith("warning") and first.url in verdict and "--same-head" in verdict

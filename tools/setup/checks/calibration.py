@@ -4,12 +4,14 @@ from datetime import date
 
 from foveate.control import calibration
 from foveate.errors import FoveateError
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.identity import identify
 from foveate.ptz.profile import HeadProfile
 from foveate.tools.setup.checks.finding import Finding
 
 
-def check_calibration(camera: str, profile: HeadProfile | None, command: str) -> Finding:
-    """`command` is the one that would calibrate this camera."""
+def check_calibration(camera: str, head: PtzAddress, profile: HeadProfile | None, command: str) -> Finding:
+    """`profile` is None if the head was not asked. `command` is the one that would calibrate this camera."""
     path = calibration.path_of(camera)
     try:
         found = calibration.load(camera)
@@ -21,8 +23,10 @@ def check_calibration(camera: str, profile: HeadProfile | None, command: str) ->
         return Finding(
             "calibration", "warning", f"none yet, so delays and speeds are guessed. Run `{command}`."
         )
-    if profile and not found.fits(profile):
-        mismatch = f"{path} is for {found.profile.name}, not this {profile.name}, and will be ignored"
-        return Finding("calibration", "warning", f"{mismatch}. Run `{command}`.")
+    mismatch = (
+        found.mismatch(profile, command) if profile else found.identity_mismatch(identify(head), command)
+    )
+    if mismatch:
+        return Finding("calibration", "warning", f"{mismatch}.")
     made = date.fromtimestamp(path.stat().st_mtime)
     return Finding("calibration", "ok", f"of {made}, with video {found.video_delay_s * 1000:.0f} ms late.")

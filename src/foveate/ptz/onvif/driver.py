@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.calls import Answer, Caller, decode
 from foveate.ptz.conversation import MS, Idle, Rank, Script
+from foveate.ptz.identity import identify
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.mechanics import HeadPose, Mechanics
 from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
@@ -128,6 +129,7 @@ class OnvifDriver(Caller):
         return {"ProfileToken": self.media.token if self.media else ""} | arguments
 
     def _greet(self) -> Script[None]:
+        identity = identify(self._where)
         token = self.media.ptz.token if self.media and self.media.ptz else ""
         answer = yield from self._call("GetConfigurationOptions", {"ConfigurationToken": token}, PATIENCE_NS)
         options = answer.read(results.Options)
@@ -144,7 +146,7 @@ class OnvifDriver(Caller):
         self.model = OnvifModel(self._where, options)
         self.reads_position = bool(answer.read(results.Status)) and not self.frozen
         self._denials = 0
-        profile = self.model.profile
+        profile = replace(self.model.profile, identity=identity)
         delay_s = profile.command_delay_s + (self.now_ns - self.said_ns) / 2e9
         can_goto = profile.can_goto and self.reads_position
         self._go_up(

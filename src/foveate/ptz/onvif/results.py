@@ -15,6 +15,15 @@ class _Result(Struct, frozen=True, rename="pascal"):
     pass
 
 
+class DeviceInformation(_Result, frozen=True):
+    manufacturer: str = ""
+    model: str = ""
+    serial_number: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.manufacturer} {self.model} {self.serial_number}"
+
+
 class Configuration(Struct, frozen=True):
     token: str = ""
 

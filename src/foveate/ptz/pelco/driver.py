@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.conversation import MS, Conversation, Idle, Rank, Say, Script
+from foveate.ptz.identity import identify
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.mechanics import Mechanics
 from foveate.ptz.motion import Drive, Motion, Stop, Zoom
@@ -102,7 +103,8 @@ class PelcoDriver(Conversation):
         self._reads_position = answers
         self._pan = None
         self._zoom_speed = self._misses = self._zoom_due_ns = 0
-        self._go_up(replace(self._model.profile, reports_position=answers, can_goto=self._can_goto))
+        profile = replace(self._model.profile, identity=identify(self._where))
+        self._go_up(replace(profile, reports_position=answers, can_goto=self._can_goto))
 
     @property
     def _can_goto(self) -> bool:

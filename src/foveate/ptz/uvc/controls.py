@@ -6,11 +6,13 @@ import fcntl
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from foveate.ptz.calls import Answer, Call, CallPort
 from foveate.ptz.ports import Errand, explain_device
 
+SYSFS_DEVICES = Path("/sys/dev/char")
 IDS = {
     "pan_absolute": 0x009A0908,
     "tilt_absolute": 0x009A0909,
@@ -80,6 +82,14 @@ def _ranges(fd: int) -> dict[str, list[int]]:
     return found
 
 
+def _describe(fd: int) -> str:
+    """The vendor, product and serial number of the USB device, which is the parent of the video interface."""
+    number = os.fstat(fd).st_rdev
+    usb = SYSFS_DEVICES / f"{os.major(number)}:{os.minor(number)}/device/.."
+    files = (usb / name for name in ("idVendor", "idProduct", "serial"))
+    return " ".join(file.read_text(errors="replace") for file in files if file.exists())
+
+
 def _exchange(fd: int, request: int, values: dict[str, int]) -> dict[str, int]:
     """All in one request: pan and tilt are one UVC control, so writing one alone would undo the other."""
     array = (Value * len(values))(*(Value(id=IDS[name], value=value) for name, value in values.items()))
@@ -88,7 +98,7 @@ def _exchange(fd: int, request: int, values: dict[str, int]) -> dict[str, int]:
 
 
 class ControlPort(CallPort):
-    """Its calls are `ranges`, `get` and `set`. Each is a USB transfer, which may take seconds."""
+    """Its calls are `describe`, `ranges`, `get` and `set`. A USB transfer may take seconds."""
 
     def __init__(self, device: str) -> None:
         super().__init__()
@@ -119,6 +129,8 @@ class ControlPort(CallPort):
             result: Any = None
             if call.name == "ranges":
                 result = _ranges(fd)
+            elif call.name == "describe":
+                result = _describe(fd)
             elif call.name == "get":
                 result = _exchange(fd, GET, call.arguments)
             else:

@@ -6,9 +6,12 @@ die. Whether reading a position gives the truth or the last target varies, so it
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.calls import Answer, Caller
 from foveate.ptz.conversation import MS, Idle, Rank, Script
+from foveate.ptz.identity import identify
 from foveate.ptz.link import Reading, Sent
 from foveate.ptz.mechanics import HeadPose
 from foveate.ptz.motion import Goto, Home, Motion, Preset, Stop
@@ -89,11 +92,12 @@ class UvcDriver(Caller):
         return self._halted
 
     def _greet(self) -> Script[None]:
+        description = (yield from self._call("describe", {}, PATIENCE_NS)).read(str) or ""
         values = yield from self._read()
         if values is not None:
             self._adopt(values)
             self._ticked_ns = self.now_ns - RESTING_NS
-            self._go_up(self._model.profile)
+            self._go_up(replace(self._model.profile, identity=identify(self._where, description)))
 
     def _read(self) -> Script[dict[str, int] | None]:
         """A camera without positions is asked for its ranges, to show that it is still there."""

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.conversation import MS, Idle, Rank, Script
+from foveate.ptz.identity import identify
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
 from foveate.ptz.orders import Motors, motors_of
@@ -113,6 +114,7 @@ class ViscaDriver(Exchanges):
             yield from self._number_chain()
         self._chain_changed = False
         position = zoom = None
+        description = ""
         if self._where.replies:
             position = yield from self._inquire(codec.ASK_POSITION, GREETING_PATIENCE_NS)
             if position and self._lags_ns[-1] > LONGEST_PATIENCE_NS:
@@ -122,7 +124,7 @@ class ViscaDriver(Exchanges):
             if not position and not (yield from self._inquire(_STOPS[0])):
                 self._go_down(self._silence())
                 return
-            yield from self._identify(position)
+            description = yield from self._identify(position)
             zoom = yield from self._inquire(codec.ASK_ZOOM)
         elif not self._where.profile:
             self._warn("a head that is wired one way cannot tell its model; name it with ?profile=")
@@ -136,7 +138,8 @@ class ViscaDriver(Exchanges):
             self._zoom = (self.now_ns, self._zoom_share(zoom), 0.0)
         self._last, self._failing_since_ns, self._read_ns = None, {}, self.now_ns - self._reading_ns
         self._zoom_due_ns = self.now_ns + RESTING_ZOOM_NS
-        self._go_up(replace(self._model.profile, reports_position=self._reads_position))
+        identity = identify(self._where, description)
+        self._go_up(replace(self._model.profile, reports_position=self._reads_position, identity=identity))
 
     def _inquire(self, body: bytes, patience_ns: int | None = None) -> Script[Reply | None]:
         """Ask until there is an answer, or until it is clear that this head has none."""
@@ -150,7 +153,9 @@ class ViscaDriver(Exchanges):
                 break
         return reply
 
-    def _identify(self, position: Reply | None) -> Script[None]:
+    def _identify(self, position: Reply | None) -> Script[str]:
+        """Choose the model, and return what the head says of itself."""
+        version = None
         nibbles = position.nibbles if isinstance(position, Position) else None
         if not self._where.profile:
             version = yield from self._inquire(codec.ASK_VERSION)
@@ -162,6 +167,9 @@ class ViscaDriver(Exchanges):
                     "name it with ?profile=, or run `foveate calibrate`"
                 )
         self._model = replace(self._model, nibbles=nibbles or self._model.nibbles)
+        if isinstance(version, Version):
+            return f"vendor {version.vendor_id:04X} model {version.model_id:04X}"
+        return ""
 
     def _serve(self) -> Script[None]:
         yield Idle(self._read_ns + self._reading_ns if self._reads_position else self._heartbeat_ns(), True)

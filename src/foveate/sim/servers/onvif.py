@@ -44,6 +44,7 @@ class OnvifCamera(Callee):
         self.quirks = OnvifQuirks()
         self.place = "127.0.0.1"
         """The host and port that it gives as its own."""
+        self.serial_number = "0001"
         self.presets: list[str] = []
         """Their names. A preset's token is its index."""
         self._pan, self._tilt = (
@@ -145,6 +146,14 @@ class OnvifCamera(Callee):
                     "DateTimeType": "Manual",
                     "DaylightSavings": False,
                     "UTCDateTime": {"Time": time, "Date": date},
+                }
+            case "GetDeviceInformation":
+                return {
+                    "Manufacturer": "Foveate",
+                    "Model": "Simulator",
+                    "FirmwareVersion": "1",
+                    "SerialNumber": self.serial_number,
+                    "HardwareId": "1",
                 }
             case "GetServices":
                 return [{"Namespace": NAMESPACES[service], "XAddr": url} for service, url in urls.items()]

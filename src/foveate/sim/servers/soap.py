@@ -144,7 +144,7 @@ class SoapServer(Server):
         answer = msgspec.json.decode(answers.get(timeout=PATIENCE_S), type=calls.Answer)
         if answer.failure:
             return 400, _fault(answer.error)
-        fields = {_RESULT_TAGS[name]: answer.result} if name in _RESULT_TAGS else {}
+        fields = {_RESULT_TAGS[name]: answer.result} if name in _RESULT_TAGS else answer.result or {}
         return 200, _envelope(
             f"{operation.tag}Response", fields, f"{namespace}}}" if name == "GetServices" else _SCHEMA
         )

@@ -23,10 +23,13 @@ class UvcCamera(Callee):
     def __init__(self, head: VirtualHead, ranges: Ranges = GIMBAL) -> None:
         super().__init__(head)
         self.ranges = ranges
+        self.serial_number = "0001"
 
     def perform(self, name: str, arguments: dict[str, Any], t_ns: int) -> Any:
         if name == "ranges":
             return self.ranges
+        if name == "describe":
+            return f"Foveate Simulator {self.serial_number}"
         if name == "get":
             return {control: self._get(control, t_ns) for control in arguments}
         for control, value in arguments.items():
