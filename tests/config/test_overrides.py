@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from foveate.config import overrides, single_camera
@@ -22,6 +24,7 @@ def test_overrides_lie_over_the_config_until_taken_away():
         ({"cameras.door.zones": []}, "no camera 'door'"),
         ({"detection.threshold": 7}, "`detection.threshold`: expected a number <= 1"),
         ({"detection.treshold": 1}, "Did you mean `threshold`"),
+        ({"detection.treshold": None}, "no setting `detection.treshold`"),
     ],
 )
 def test_a_bad_change_is_named(changes, says):
@@ -44,8 +47,38 @@ def test_a_file_of_version_1_opens_and_keeps_what_belongs_to_absent_cameras(runt
     assert overrides.load() == {"cameras.door.tracking.kalman": True, "detection.threshold": 0.5}
 
 
-def test_a_damaged_file_is_named_and_left_alone(runtime):
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"",
+        bytes(4096),
+        b'{"version": 1, "sett',
+        b'{"version": 3, "settings": {}}',
+        b'{"version": 1, "settings": {"\xff": 1}}',
+        b'{"version": 1, "settings": {"detection.face_model": "\\ud800"}}',
+        b'{"version": 1, "settings": {"detection.face_model": "\\u0000"}}',
+        b'{"version": 1, "settings": {"detection.threshold": 1e999}}',
+        b'{"version": 2, "settings": {"cameras.main.zones": {"drawn": 1}}}',
+        b'{"version": 1, "settings": {"detection.threshold": ' + b"[" * 100_000,
+    ],
+    ids=lambda content: repr(content[-24:]),
+)
+def test_a_damaged_file_is_named_and_left_alone(runtime, content):
     overrides.path().parent.mkdir()
-    overrides.path().write_text('{"version": 1, "sett')
+    overrides.path().write_bytes(content)
     with pytest.raises(UsageError, match=r"overrides\.json"):
+        overrides.laid_over(CONFIG)
+    assert overrides.path().read_bytes() == content
+
+
+def test_a_pipe_in_the_files_place_is_refused(runtime):
+    overrides.path().parent.mkdir()
+    os.mkfifo(overrides.path())
+    with pytest.raises(UsageError, match="a pipe"):
         overrides.load()
+
+
+def test_a_file_mended_on_windows_opens(runtime):
+    overrides.path().parent.mkdir()
+    overrides.path().write_text('\ufeff{"version": 1,\r\n"settings": {"detection.threshold": 0.5}}\r\n')
+    assert overrides.load() == {"detection.threshold": 0.5}

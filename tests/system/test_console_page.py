@@ -255,6 +255,34 @@ def test_a_drawn_zone_stays_on_the_same_part_of_the_room_after_a_pan(console, pa
     assert moved == pytest.approx(cv2.minMaxLoc(match)[2][0], abs=6)
 
 
+def test_the_configs_zones_are_told_from_drawn_ones_and_never_copied(browser, tmp_path):
+    write_clip(tmp_path / "clip.mp4", 30)
+    config = tmp_path / "foveate.toml"
+    config.write_text(
+        "[cameras.main]\nsource = 'clip.mp4'\nptz = 'digital'\n"
+        "zones = [{name = 'desk', kind = 'start', pan = [-5, 5]}]"
+    )
+    with daemon_with_console("run", config, "--loop") as console, new_tab(browser) as page:
+
+        def stored():
+            changes = console.daemon.status()["zones"]["main"]
+            return [[zone["name"] for zone in changes[key]] for key in ("drawn", "disabled")]
+
+        console.daemon.wait(Pose)
+        show(console, page).click("#tabs [value=zones]")
+        page.click("#zone-tools [value=exclude]")
+        drag(page, (0.6, 0.1), (0.8, 0.3))
+        origins = page.locator("#zone-list span")
+        expect(origins).to_contain_text(["From the config:", "Drawn:"])
+        assert stored() == [["Exclusion 1"], []]
+        page.click("#zone-list >> text=Disable")
+        expect(origins).to_contain_text(["From the config, disabled:", "Drawn:"])
+        assert stored() == [["Exclusion 1"], ["desk"]]
+        page.click("#zone-list button >> text=Enable")
+        expect(origins).to_contain_text(["From the config:", "Drawn:"])
+        assert stored() == [["Exclusion 1"], []]
+
+
 def test_the_page_and_the_daemon_agree_on_geometry(page):
     script = """async ([scene, zone]) => {
         const room = (await import("./page/room.js")).Room.of(scene);

@@ -11,6 +11,10 @@ const HELP = {
   unusable: "Zones need a head that reports where it points.",
 };
 const NAMES = { start: "Start", exclude: "Exclusion" };
+const UNCHANGED = { drawn: [], disabled: [] };
+
+const shape = ({ kind, pan, tilt }) => `${kind} ${pan} ${tilt}`;
+const same = (one, other) => one.name === other.name && shape(one) === shape(other);
 
 export class Zones {
   #camera;
@@ -24,47 +28,68 @@ export class Zones {
     this.#camera = camera;
     show(byId("zones-help"), usable ? HELP.usable : HELP.unusable);
     byId("zone-tools").hidden = !usable;
-    byId("zones-reset").hidden = !(`cameras.${camera}.zones` in status.overrides);
-    this.#list(status.config.cameras[camera].zones);
+    byId("zones-reset").hidden = !status.zones[camera];
+    this.#list(status.config.cameras[camera].zones, status.zones[camera] ?? UNCHANGED);
   }
 
   add(kind, box, scene) {
     const room = Room.of(scene);
     if (!room) return toast(HELP.unusable);
-    return this.#change((zones) => {
+    return this.#change(({ drawn, disabled }, acting) => {
       let number = 1;
-      while (zones.some(({ name }) => name === `${NAMES[kind]} ${number}`)) number++;
-      return [...zones, { name: `${NAMES[kind]} ${number}`, kind, ...room.ranges(box) }];
+      while ([...acting, ...disabled].some(({ name }) => name === `${NAMES[kind]} ${number}`)) number++;
+      return { drawn: [...drawn, { name: `${NAMES[kind]} ${number}`, kind, ...room.ranges(box) }] };
     });
   }
 
-  /** Edits the daemon's present list, so that what another operator has just drawn is kept. */
+  /** Edits the daemon's present lists, so that what another operator has just drawn is kept. */
   async #change(edit) {
     const camera = this.#camera;
     try {
-      await this.adjust(`cameras.${camera}.zones`, edit((await get("status")).config.cameras[camera].zones));
+      const status = await get("status");
+      const changes = status.zones[camera] ?? UNCHANGED;
+      await this.adjust(`cameras.${camera}.zones`, { ...changes, ...edit(changes, status.config.cameras[camera].zones) });
     } catch (error) {
       toast(error.message);
     }
   }
 
-  #list = onChange((zones) => byId("zone-list").replaceChildren(...zones.map((zone) => this.#item(zone))));
+  #list = onChange((acting, { drawn, disabled }) => {
+    const ofConfig = acting.filter((zone) => !drawn.some((other) => same(zone, other)));
+    byId("zone-list").replaceChildren(
+      ...ofConfig.map((zone) => this.#configItem(zone, true)),
+      ...disabled.map((zone) => this.#configItem(zone, false)),
+      ...drawn.map((zone) => this.#drawnItem(zone)),
+    );
+  });
 
-  #item(zone) {
-    const shape = ({ kind, pan, tilt }) => `${kind} ${pan} ${tilt}`; // Not the name, which may just have changed.
-    const isIt = (other) => shape(other) === shape(zone);
+  #configItem(zone, enabled) {
+    const toggle = () =>
+      this.#change(({ disabled }) => ({
+        disabled: [...disabled.filter((other) => !same(zone, other)), ...(enabled ? [zone] : [])],
+      }));
+    const origin = enabled ? "From the config" : "From the config, disabled";
+    return item(zone, origin, { readOnly: true, disabled: !enabled }, enabled ? "Disable" : "Enable", toggle);
+  }
+
+  #drawnItem(zone) {
+    const isIt = (other) => shape(other) === shape(zone); // Not by name, which may just have changed.
     const rename = ({ target }) => {
       const name = (target.value = target.value.trim() || zone.name);
-      this.#change((zones) => zones.map((other) => (isIt(other) ? { ...other, name } : other)));
+      this.#change(({ drawn }) => ({ drawn: drawn.map((other) => (isIt(other) ? { ...other, name } : other)) }));
     };
-    const remove = () => this.#change((zones) => zones.filter((other) => !isIt(other)));
-    const range = (angles) => angles.map(degrees).join(" to ");
-    return element(
-      "li",
-      { dataset: { tone: zone.kind === "start" ? "busy" : "bad" } },
-      element("input", { value: zone.name, maxLength: 80, ariaLabel: `Name of the ${zone.kind} zone`, onchange: rename }),
-      element("button", { className: "quiet", onclick: remove }, "Delete"),
-      element("span", { className: "faint" }, `pan ${range(zone.pan)}, tilt ${range(zone.tilt)}`),
-    );
+    const remove = () => this.#change(({ drawn }) => ({ drawn: drawn.filter((other) => !isIt(other)) }));
+    return item(zone, "Drawn", { onchange: rename }, "Delete", remove);
   }
+}
+
+function item(zone, origin, nameField, action, onclick) {
+  const range = (angles) => angles.map(degrees).join(" to ");
+  return element(
+    "li",
+    { dataset: { tone: zone.kind === "start" ? "busy" : "bad" } },
+    element("input", { value: zone.name, maxLength: 80, ariaLabel: `Name of the ${zone.kind} zone`, ...nameField }),
+    element("button", { className: "quiet", onclick }, action),
+    element("span", { className: "faint" }, `${origin}: pan ${range(zone.pan)}, tilt ${range(zone.tilt)}`),
+  );
 }
