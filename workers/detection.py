@@ -4,12 +4,14 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from foveate.bus.messages import WATCHING, Event, FrameNotice
+from foveate.bus.messages import WATCHING, Event, FrameNotice, Pose
 from foveate.bus.ring import RingReader
+from foveate.pipeline.exclusion import Exclusions
 from foveate.pipeline.search import Searcher
 from foveate.pipeline.warm_up import practice_frames
 from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import detector_for
+from foveate.workers.channel import Reconfigured
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import DetectionConfig
 
@@ -29,12 +31,23 @@ class _Camera:
 def main(worker: Worker[DetectionConfig]) -> None:
     for kind in "frame", "event":
         worker.subscribe(kind)
+    exclusions: dict[str, Exclusions] = {}
+    _apply_zones(worker, exclusions)
     while worker.running:
-        _serve(worker)
+        _serve(worker, exclusions)
 
 
-def _serve(worker: Worker[DetectionConfig]) -> None:
-    """Until the settings change."""
+def _apply_zones(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -> None:
+    """Only a camera with zones has its poses heard, since each one wakes this worker."""
+    for name in worker.config.zones.keys() - exclusions.keys():
+        exclusions[name] = Exclusions()
+        worker.subscribe("pose", name)
+    for name, each in exclusions.items():
+        each.zones = worker.config.zones.get(name, ())
+
+
+def _serve(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -> None:
+    """Until the detector's settings change."""
     settings = worker.config.detection
     with worker.busy(_LOAD_S):
         detector = detector_for(settings)
@@ -52,19 +65,25 @@ def _serve(worker: Worker[DetectionConfig]) -> None:
                 camera.heard_ns = item.ready_ns
                 if item.sender in waiting or camera.searcher.due(item.frame, item.t_ns):
                     waiting[item.sender] = item
+            elif isinstance(item, Pose) and item.sender in exclusions:
+                exclusions[item.sender].poses.add(item)
+            elif isinstance(item, Reconfigured):
+                _apply_zones(worker, exclusions)
             elif isinstance(item, Event) and item.event == WATCHING and item.sender in cameras:
                 cameras[item.sender].searcher = Searcher(detector)
         if waiting:
             notice = waiting.pop(next(iter(waiting)))
-            _search(worker, notice, cameras[notice.sender])
+            _search(worker, notice, cameras[notice.sender], exclusions.get(notice.sender))
         else:
             since_ns = time.monotonic_ns() - _FORGET_NS
             cameras = {name: camera for name, camera in cameras.items() if camera.heard_ns > since_ns}
 
 
-def _search(worker: Worker[DetectionConfig], notice: FrameNotice, camera: _Camera) -> None:
+def _search(
+    worker: Worker[DetectionConfig], notice: FrameNotice, camera: _Camera, exclusions: Exclusions | None
+) -> None:
     try:
-        found = camera.searcher.search(camera.ring.frame(notice), notice.frame, notice.t_ns)
+        found = camera.searcher.search(camera.ring.frame(notice), notice.frame, notice.t_ns, exclusions)
     except TornFrameError:
         worker.dropped("torn")
         return

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _COMPILE_S = 180.0
 """A method that has never run on this box must be compiled first, perhaps on a slow and busy core."""
 _NEXT_ID, _LAST_SEEN = "next_id", "last_seen"
+_PICTURES = "best_pictures"
 _LAST_SEEN_NS = 250_000_000
 """How often the supervisor is told where the target is, for a successor to find it."""
 
@@ -40,6 +41,7 @@ class _Tracking:
         self._worker = worker
         self._stack = stack
         self._album: Album | None = None
+        self._album_failed = False
         self._name = worker.config.camera
         self._ring = RingReader()
         self._detection = worker.config.detection
@@ -100,12 +102,23 @@ class _Tracking:
             pipeline.learn(frame)
             if self._album:
                 self._album.consider(frame, tracks, pipeline.target_confirmed)
-                events += [Event(event="fault", reason=trouble) for trouble in self._album.troubles()]
+                events += self._album_events(self._album)
         for event in events:
             worker.publish(self._name, event)
         if events or notice.ready_ns > self._told_ns + _LAST_SEEN_NS:
             self._told_ns = notice.ready_ns
             worker.remember(_LAST_SEEN, pipeline.last_seen, self._name, lasting=False)
+
+    def _album_events(self, album: "Album") -> list[Event]:
+        events = [Event(event="fault", reason=trouble, cause=_PICTURES) for trouble in album.troubles()]
+        if events:
+            self._album_failed = True
+        elif self._album_failed and not (album.failing and album.settings.save):
+            self._album_failed = False
+            events.append(
+                Event(event="recovered", reason="best pictures are no longer lost", cause=_PICTURES)
+            )
+        return events
 
     def _retire(self, track: int) -> None:
         """See that an id is not given out again after a restart."""

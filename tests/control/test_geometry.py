@@ -53,5 +53,13 @@ def test_poses_are_interpolated_the_short_way_round_and_extrapolated_only_briefl
     history.add(Pose(t_ns=0, pan=170, tilt=0, zoom=1))
     between = history.at(750_000_000)
     assert (between.pan, between.tilt) == pytest.approx((wrap_deg(185), 3))
-    assert history.at(9 * 10**9).pan == pytest.approx(-170 + 8 * EXTRAPOLATION_S)
+    assert history.at(2 * 10**9).pan == pytest.approx(-170 + 8 * EXTRAPOLATION_S)
     assert history.exposure_ns(10**9) == 800_000_000
+
+
+def test_there_is_no_pose_long_after_the_last_nor_in_a_long_gap_nor_long_before_the_first():
+    history = PoseHistory()
+    for t_s, pan in (10, 0), (3610, 90):
+        history.add(Pose(t_ns=t_s * 10**9, pan=pan, tilt=0, zoom=1))
+    poses = [history.at(round(t_s * 1e9)) for t_s in (5, 11, 12, 3609.9, 3611, 3612)]
+    assert [pose and pose.pan for pose in poses] == [None, 0, None, None, 90, None]

@@ -52,6 +52,9 @@ class Stage:
     def __init__(self, scene, detector, *, pan=lambda t_s: 0.0, zones=(), seed=0, optics=None, **settings):
         self.camera = Camera(scene, optics, seed)
         self.number = 0
+        self.link_up = True
+        self.delay_error_s = 0.0
+        """How much longer than the true video delay the poses say that it is."""
         self._pan = pan
         self._made_with = TrackingSettings(**settings), detector, zones
         self._start()
@@ -71,9 +74,10 @@ class Stage:
         t_s = number / FPS
         arrived_ns = round((t_s + VIDEO_DELAY_S) * 1e9)
         aim, now = self._aim(t_s), self._aim(t_s + VIDEO_DELAY_S)
-        if number == self._first_number:
+        if number == self._first_number and self.link_up:
             self.pipeline.add_pose(self._pose(aim, round(t_s * 1e9)))
-        self.pipeline.add_pose(self._pose(now, arrived_ns))
+        if self.link_up:
+            self.pipeline.add_pose(self._pose(now, arrived_ns))
         frame = spoil(self.camera.shoot(t_s, aim))
         tracks, events = self._inline.step(frame, number, arrived_ns)
         return Take(t_s, frame, tracks, events, self.camera.truth(t_s, aim))
@@ -92,7 +96,7 @@ class Stage:
             zoom=1.0,
             pan_dps=aim.pan_dps,
             view_deg=aim.view_deg,
-            video_delay_s=VIDEO_DELAY_S,
+            video_delay_s=VIDEO_DELAY_S + self.delay_error_s,
         )
 
 

@@ -35,6 +35,8 @@ class Album:
 
     def __init__(self, folder: Path, settings: BestPictureSettings) -> None:
         self.settings = settings
+        self.failing = False
+        """Whether the last attempt to write or to prune failed."""
         self._folder = folder
         self._best: dict[int, tuple[float, str]] = {}
         self._unwritten: dict[str, Pixels] = {}
@@ -43,7 +45,7 @@ class Album:
         self._thread = threading.Thread(target=self._keep, name="album", daemon=True)
 
     def consider(self, frame: Frame, tracks: Tracks, facing: bool) -> None:
-        """Keep the target's picture if it is the best so far. `facing`: a detector sees its face."""
+        """Keep the target's picture if it is the best so far. `facing`: its face shows, and may be saved."""
         if not self.settings.save:
             return
         if self._thread.ident is None:
@@ -82,7 +84,7 @@ class Album:
             self._thread.join(_CLOSE_S)
 
     def _keep(self) -> None:
-        prune_at, failing, closing = 0.0, False, False
+        prune_at, closing = 0.0, False
         while not closing:
             closing = self._closing.wait(_WRITE_S)
             if not self._unwritten and time.monotonic() < prune_at:
@@ -94,11 +96,11 @@ class Album:
                     replace_file(self._folder / name, cv2.imencode(".jpg", picture)[1].tobytes(), 0o600)
                 if self.settings.save:  # Otherwise the caps are only defaults, which nobody chose.
                     self._prune()
-                failing = False
+                self.failing = False
             except (FoveateError, OSError) as error:
-                if not failing:
+                told, self.failing = self.failing, True
+                if not told:
                     self._troubles.put(f"best pictures are being lost: {error}")
-                failing = True
 
     def _prune(self) -> None:
         oldest_kept = time.time() - self.settings.max_age_days * 86_400

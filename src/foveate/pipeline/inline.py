@@ -15,7 +15,7 @@ class Inline:
         self._held: list[Detections] = []
 
     def step(self, frame: Frame, number: int, arrived_ns: int) -> tuple[Tracks, list[Event]]:
-        if found := self._searcher.search(frame, number, arrived_ns):
+        if found := self._searcher.search(frame, number, arrived_ns, self.pipeline.exclusions):
             self._held.append(found)
         while self._held and self._held[0].frame + self._late_frames <= number:
             self.pipeline.add_detections(self._held.pop(0))

@@ -1,7 +1,9 @@
 """When, and where, a picture is searched for new faces. A whole search costs more than decoding a frame."""
 
 from foveate.bus.messages import Detected, Detections
+from foveate.control.zones import Zone
 from foveate.pipeline.changes import cells_of, changed_regions, in_pixels
+from foveate.pipeline.exclusion import Exclusions
 from foveate.video.frame import Frame, Pixels
 from foveate.vision.detectors import Detector
 from foveate.vision.detectors.grouping import group
@@ -24,6 +26,7 @@ class Searcher:
         self._searched: Pixels | None = None
         """Each cell as it was when last searched."""
         self._checked_at = self._checked_ns = self._refreshed_at = 0
+        self._zones: list[Zone] = []
         self._resting = False
         """Whether the last check led to a search."""
 
@@ -32,22 +35,34 @@ class Searcher:
         recent = 0 <= number - self._checked_at < CHECK_FRAMES and t_ns - self._checked_ns < CHECK_NS
         return self._searched is None or not recent
 
-    def search(self, frame: Frame, number: int, t_ns: int) -> Detections | None:
-        """None if nothing was searched. After TornFrameError the search is still due."""
+    def search(
+        self, frame: Frame, number: int, t_ns: int, exclusions: Exclusions | None = None
+    ) -> Detections | None:
+        """The faces that `exclusions` do not withhold, or None if nothing was searched.
+
+        After TornFrameError the search is still due.
+        """
         if not self.due(number, t_ns):
+            return None
+        exclusions = exclusions or Exclusions()
+        if (zones := exclusions.in_force) != self._zones:
+            self._zones, self._searched = zones, None  # A face that was withheld may not be now.
+        if exclusions.covers_all(t_ns):
+            self._searched = None
             return None
         # If frames were skipped, the wait is over already.
         faces = self._faces(frame, number, self._resting and number - self._checked_at < 2 * CHECK_FRAMES - 1)
         self._checked_at, self._checked_ns, self._resting = number, t_ns, faces is not None
         if faces is None:
             return None
+        excluded = exclusions.test_for(frame, t_ns)
         return Detections(
             t_ns=t_ns,
             frame=number,
             width=frame.width,
             height=frame.height,
             detector=self._detector.name,
-            faces=[Detected(*face) for face in faces],
+            faces=[Detected(*face) for face in faces if not excluded(face.box)],
         )
 
     def _faces(self, frame: Frame, number: int, resting: bool) -> list[Detection] | None:

@@ -1,19 +1,23 @@
 """One camera's frames, poses and detections in; its tracks and events out."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from itertools import count
+from math import inf
+
+from msgspec.structs import replace
 
 from foveate.box import Box
 from foveate.bus.messages import Detections, Event, Pose, Track, Tracks
-from foveate.control.choice import Chooser
+from foveate.control.choice import CROSSING_S, Chooser
 from foveate.control.geometry import View
-from foveate.control.poses import PoseHistory
-from foveate.control.zones import NEEDS_MEASURED_POSE, Zone, excluding
+from foveate.control.zones import Zone
 from foveate.errors import FoveateError
+from foveate.pipeline.exclusion import Exclusions, surround
 from foveate.pipeline.shot import Shot
 from foveate.pipeline.succession import LastSeen, Succession
 from foveate.pipeline.warm_up import practice_frames
+from foveate.pipeline.zone_faults import ZoneFaults
 from foveate.video.frame import Frame
 from foveate.vision.detectors import Detector
 from foveate.vision.methods import create_tracker
@@ -50,15 +54,17 @@ class Pipeline:
         self._made_with = (settings.method, settings.kalman, settings.failure_threshold, detector, face_model)
         self._faces = FaceTracks(detector, self._new_tracker, self._ids, settings.max_faces)
         self._chooser = Chooser(settings.choose)
-        self._zones = zones
-        self._zones_refused = False
-        self._poses = PoseHistory()
+        self.exclusions = Exclusions(zones)
+        self._poses = self.exclusions.poses
+        self._zone_faults = ZoneFaults()
+        self._target_clear_s = -inf
+        """When the target was last known to be outside the exclusion zones."""
         self._drawn: DrawnTrack | None = None
         self._shot: Shot | None = None
         self._last: list[Track] = []
         self._time_s = 0.0
         self.target_confirmed = False
-        """Whether the target showed its face to a detector in the last frame."""
+        """Whether a detector saw the target's face in the last frame, and a picture of it may be saved."""
         self.last_seen = last_seen
         """Where the target was last tracked, if it is a face."""
         self._succession = Succession(last_seen) if last_seen else None
@@ -81,7 +87,9 @@ class Pipeline:
             self._made_with = made_with
             self._faces.restart_trackers()
             self.warm_up()
-        self._chooser.rule, self._zones, self._zones_refused = settings.choose, zones, False
+        if zones != self.exclusions.zones:
+            self._target_clear_s = -inf
+        self._chooser.rule, self.exclusions.zones = settings.choose, zones
 
     def add_pose(self, pose: Pose) -> None:
         self._poses.add(pose)
@@ -134,14 +142,23 @@ class Pipeline:
         sightings = self._faces.step(frame, time_s, self._chooser.target)
         tracks = [as_track(sighting, shot.view) for sighting in [*sightings, drawn] if sighting]
 
-        zones, events = self._usable_zones()
-        events += self._choose(tracks, zones, shot, time_s)
+        excluded = self.exclusions.test_for(frame, arrived_ns)
+        withheld = {track.id for track in tracks if excluded(track.box)}
+        events = self._zone_faults.check(self.exclusions.zones, self._poses.latest, bool(shot.view), time_s)
+        events += self._choose(tracks, withheld, shot, time_s)
         target = self._chooser.target
-        if zones:
-            # A poster is still tracked, unreported, so that no one who passes it loses their id to it.
-            tracks = [track for track in tracks if track.id == target or not _excluded(track, zones)]
+        followed = next((track for track in tracks if track.id == target), None)
+        self.target_confirmed = (
+            followed is not None
+            and self._faces.confirmed_s(followed.id) == time_s
+            and not (self.exclusions.in_force and any(map(excluded, surround(followed.box))))
+        )
+        if followed and followed.id not in withheld:
+            self._target_clear_s = time_s
+        elif followed and self._may_cross(followed, time_s):
+            withheld.remove(followed.id)
+        tracks = [track for track in tracks if track.id not in withheld]
         self._last, self._time_s = tracks, time_s
-        self.target_confirmed = target is not None and self._faces.confirmed_s(target) == time_s
         message = Tracks(
             t_ns=exposure_ns,
             frame=number,
@@ -173,15 +190,29 @@ class Pipeline:
                 for _ in range(_WARM_UP_STEPS):
                     tracker.update(frame, CameraMotion(0.5, 0.0, 1.01))
 
-    def _choose(self, tracks: list[Track], zones: Sequence[Zone], shot: Shot, time_s: float) -> list[Event]:
+    def _may_cross(self, target: Track, time_s: float) -> bool:
+        """Whether to publish a target that is, or could be, in an exclusion zone."""
+        chooser_times_it = target.state == "tracked" and target.pan is not None
+        return self._chooser.obeying or chooser_times_it or time_s - self._target_clear_s <= CROSSING_S
+
+    def _choose(
+        self, tracks: list[Track], withheld: Container[int], shot: Shot, time_s: float
+    ) -> list[Event]:
         chooser, succession = self._chooser, self._succession
         if succession and chooser.target is None:
-            if heir := succession.heir(tracks, shot, time_s):
+            if heir := succession.heir([track for track in tracks if track.id not in withheld], shot, time_s):
                 chooser.inherit(heir, time_s, succession.last.asked)
             elif succession.open:
                 return []
         self._succession = None
-        events = chooser.choose(tracks, zones, (shot.width / 2, shot.height / 2), time_s)
+        if withheld:  # Without a direction, no rule chooses them.
+            tracks = [
+                replace(track, pan=None) if track.id in withheld and track.id != chooser.target else track
+                for track in tracks
+            ]
+        events = chooser.choose(
+            tracks, self.exclusions.usable_zones, (shot.width / 2, shot.height / 2), time_s
+        )
         if events or chooser.target is None:
             self.last_seen = None
         for track in tracks:
@@ -219,15 +250,6 @@ class Pipeline:
             if self._drawn:
                 self._drawn.restart_tracker()
 
-    def _usable_zones(self) -> tuple[Sequence[Zone], list[Event]]:
-        pose = self._poses.latest
-        if not self._zones or pose is None or pose.measured:
-            return self._zones, []
-        told, self._zones_refused = self._zones_refused, True
-        return (), [] if told else [
-            Event(event="fault", reason=f"the zones are not used: {NEEDS_MEASURED_POSE}")
-        ]
-
 
 def as_track(sighting: Sighting, view: View | None) -> Track:
     result = sighting.result
@@ -246,7 +268,3 @@ def as_track(sighting: Sighting, view: View | None) -> Track:
         result.iterations,
         result.axes_px,
     )
-
-
-def _excluded(track: Track, zones: Sequence[Zone]) -> bool:
-    return track.pan is not None and track.tilt is not None and bool(excluding(zones, track.pan, track.tilt))
