@@ -28,7 +28,6 @@ FRAME_S = 1 / 40
 """Shows every frame of 30 a second, and every other of 50 or 60."""
 UNTRACKED_NS = 500_000_000
 """When tracks have not come for this long, pictures go out without them."""
-POSE_STALE_NS = 2_000_000_000
 _KEPT_NOTICES = 8
 
 
@@ -134,9 +133,7 @@ class _Feed:
             await asyncio.sleep(started_s + FRAME_S - loop.time())
 
     def _scene(self, notice: FrameNotice, tracks: Tracks | None) -> Scene:
-        latest = self._poses.latest
-        known = latest and latest.t_ns > notice.ready_ns - POSE_STALE_NS
-        pose = self._poses.at(self._poses.exposure_ns(notice.t_ns)) if known else None
+        pose = self._poses.at(self._poses.exposure_ns(notice.t_ns))
         if tracks:
             return scene_of(tracks, pose, self._feeds.line.config["cameras"].get(self._camera, {}))
         return Scene(width=notice.width, height=notice.height, frame=notice.frame, pose=pose)
