@@ -2,9 +2,12 @@ import errno
 import os
 import random
 import resource
+import subprocess
+import sys
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
@@ -16,6 +19,7 @@ from foveate.recording.blackbox import BlackBox
 from foveate.recording.format import Record
 from foveate.recording.settings import RecordingSettings
 from foveate.recording.spool import Spool
+from support.mounts import small, with_mounts
 from support.recordings import MANIFEST, at
 from support.waiting import wait_for
 
@@ -119,6 +123,57 @@ def test_a_disk_that_stays_full_collects_no_empty_files(tmp_path):
         with pytest.raises(OSError), no_room_past(5):
             box.write(MANIFEST, records(n))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A file system of 4 MB. It is reached through a waiting process, in whose namespace it is mounted."""
+    wait = [sys.executable, "-c", "print(flush=True); open(0).read()"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*with_mounts(small(tmp_path, 4_000_000)), *wait], **pipes) as holder:
+        assert holder.stdout.readline()
+        yield Path(f"/proc/{holder.pid}/root{tmp_path}")
+
+
+def fill(path):
+    with pytest.raises(OSError, match="No space"), path.open("ab") as file:
+        file.write(bytes(5_000_000))
+
+
+def test_on_a_disk_smaller_than_the_cap_the_oldest_files_go_and_no_message_is_refused(small_disk):
+    box = BlackBox(small_disk, RecordingSettings())
+    for n in range(600):
+        box.write(MANIFEST, records(n, size=20_000))
+    box.finish()
+    kept = seqs(small_disk)
+    assert kept == list(range(kept[0], 600)) and len(kept) > 150
+    (small_disk / "calibration").write_bytes(bytes(200_000))
+
+
+def test_a_disk_that_an_earlier_run_left_full_is_recorded_on(small_disk):
+    fill(small_disk / "blackbox-000001-20270101T000000Z.mcap")
+    box = BlackBox(small_disk, RecordingSettings())
+    box.write(MANIFEST, records(0))
+    box.finish()
+    assert seqs(small_disk) == [0]
+
+
+def test_another_program_that_takes_all_the_room_cannot_erase_the_latest_history(small_disk):
+    box = BlackBox(small_disk, RecordingSettings())
+    for n in range(100):
+        box.write(MANIFEST, records(n, size=20_000))
+    box.finish()
+    written = []
+    for n in range(100, 400):
+        fill(small_disk / "log")
+        with suppress(OSError):
+            box.write(MANIFEST, records(n, size=20_000))
+            written.append(n)
+    assert max([99, *written]) in seqs(small_disk)
+    (small_disk / "log").unlink()
+    box.write(MANIFEST, records(400))
+    box.finish()
+    assert seqs(small_disk)[-1] == 400
 
 
 def test_a_stalled_disk_never_holds_up_the_listener_and_its_backlog_is_bounded(tmp_path):

@@ -1,8 +1,10 @@
-"""The daemon's own recording: a folder of files that rotate under a size cap and an age cap."""
+"""The daemon's own recording: a folder of files that rotate under caps on size and age, and fit the disk."""
 
+import errno
 import fcntl
 import os
 import re
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +20,8 @@ _NAME = re.compile(r"blackbox-(\d{6,})-\d{8}T\d{6}Z\.mcap")
 _FILE_S = 600.0
 _FILES = 20  # No file takes more than this share of either cap, so deleting one loses little.
 _INDEX_SHARE = 0.5  # Of a file's share: room for its last chunk and its index.
+_DISK_SHARE = 0.9  # Of the room that the disk has for us. Calibrations and settings need the rest.
+_KEPT_BYTES = 10e6  # This much history stays when others fill the disk, or one file's share of a small disk.
 
 
 def files(folder: Path) -> list[Path]:
@@ -47,13 +51,14 @@ class BlackBox:
         self.folder = folder
         self._folder_mode = 0o750 if shared else 0o700
         self._max_bytes, self._max_age_s = settings.max_mb * 1e6, settings.max_days * 86_400
-        self._file_bytes = self._max_bytes / _FILES
+        self._cap_bytes = self._max_bytes
+        self._over_quota = False
         self._file_s = min(_FILE_S, self._max_age_s / _FILES)
         self._manifest = Manifest()
         self._writer: FileWriter | None = None
         self._opened_at: dict[Path, float] = {}  # Of this run's files, which no jump of the clock may age.
         self._path = folder
-        self._holds_messages = False
+        self._holds_messages = True
 
     def write(self, manifest: Manifest, records: list[Record]) -> None:
         """Store the records where a kill cannot lose them."""
@@ -66,7 +71,9 @@ class BlackBox:
             self._writer.write([manifest, *records] if fresh else records)
             self._writer.flush()
             self._holds_messages |= bool(records)
-        except OSError:
+            self._over_quota = False
+        except OSError as error:
+            self._over_quota = error.errno == errno.EDQUOT
             self._abandon()
             raise
 
@@ -77,17 +84,31 @@ class BlackBox:
 
     def _full(self, writer: FileWriter) -> bool:
         age_s = time.monotonic() - self._opened_at[self._path]
-        return writer.size_bytes >= self._file_bytes or age_s >= self._file_s
+        return writer.size_bytes >= self._cap_bytes / _FILES or age_s >= self._file_s
 
     def _open(self) -> FileWriter:
         self.folder.mkdir(mode=self._folder_mode, parents=True, exist_ok=True)
         older = files(self.folder)
+        if self._holds_messages:  # If the last file took none, deleting gained us no room. Delete no more.
+            self._cap_bytes = min(self._max_bytes, self._disk_bytes(older))
+        self._holds_messages = False
         self._prune(older)
         number = _number(older[-1]) + 1 if older else 1
         path = self.folder / f"blackbox-{number:06}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}.mcap"
         file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o640))  # noqa: SIM115
-        self._path, self._opened_at[path], self._holds_messages = path, time.monotonic(), False
+        self._path, self._opened_at[path] = path, time.monotonic()
         return FileWriter(file)
+
+    def _disk_bytes(self, older: list[Path]) -> float:
+        """How much the files may take together, going by the disk alone."""
+        total, _, free = shutil.disk_usage(self.folder)
+        if not total:  # Some file systems do not say.
+            return self._max_bytes
+        room = 0 if self._over_quota else free
+        for path in older:
+            with suppress(FileNotFoundError):
+                room += path.stat().st_size
+        return max(_DISK_SHARE * room, min(_KEPT_BYTES, total / _FILES))
 
     def _abandon(self) -> None:
         writer, self._writer = self._writer, None
@@ -100,7 +121,7 @@ class BlackBox:
 
     def _prune(self, older: list[Path]) -> None:
         """Delete what is too old, and make room for one more file."""
-        room = self._max_bytes - self._file_bytes * (1 + _INDEX_SHARE)
+        room = self._cap_bytes * (1 - (1 + _INDEX_SHARE) / _FILES)
         for path in reversed(older):
             # A file that is not ours to delete must not stop the recording.
             with suppress(FileNotFoundError, PermissionError):
