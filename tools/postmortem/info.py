@@ -16,6 +16,7 @@ def facts(recording: Recording) -> dict[str, Any]:
         "size_bytes": sum(file.size_bytes for file in files),
         "cut": any(file.state == "cut" for file in files),
         "growing": any(file.state == "growing" for file in files),
+        "damaged": any(file.damaged for file in files),
         "flaws": recording.flaws(),
         "start": words.iso(start_ns) if counts else None,
         "end": words.iso(end_ns) if counts else None,
@@ -35,8 +36,10 @@ def facts(recording: Recording) -> dict[str, Any]:
 def describe(facts: dict[str, Any]) -> str:
     seconds = facts["recorded_s"]
     state = "cut short" if facts["cut"] else "being written" if facts["growing"] else "finished"
+    if facts["damaged"]:
+        state = "damaged"
     if facts["files"] > 1:
-        state = f"{facts['files']} files" + ", not all whole" * facts["cut"]
+        state = f"{facts['files']} files" + ", not all whole" * (facts["cut"] or facts["damaged"])
     rows: list[tuple[str, ...]] = [
         ("Recording", f"{facts['path']} ({facts['size_bytes'] / 1e6:.1f} MB, {state})"),
         ("Messages", f"{facts['messages']} in {words.duration(seconds)}"),

@@ -10,6 +10,7 @@ from foveate.bus.messages import Message
 from foveate.errors import FoveateError
 from foveate.recording import blackbox
 from foveate.recording.format import RECORDED_KINDS, Manifest, Record, kind_of, moment_ns
+from foveate.recording.losses import describe_damage
 from foveate.recording.reader import EVERYTHING, Contents, FileReader, MissingFileError, Selection
 
 _DECODERS = {kind: msgspec.msgpack.Decoder(schema).decode for kind, schema in RECORDED_KINDS.items()}
@@ -77,6 +78,11 @@ class Recording:
                 self.garbled = True
         return None
 
+    def check(self) -> None:
+        """Read every part, so that `flaws` knows of all damage."""
+        for _ in self.read(Selection(prefixes=())):
+            pass
+
     def flaws(self, selection: Selection = EVERYTHING) -> list[str]:
         """What a user must know about the files. Damage shows only once it has been read."""
         flaws = list(self._passed_over)
@@ -85,8 +91,8 @@ class Recording:
                 flaws.append(f"{file.path} was cut short: its end is missing. All before the cut was read.")
             elif file.state == "growing" and not self.is_black_box:
                 flaws.append(f"{file.path} is still being written, and was read up to where it is cut now.")
-            if file.damaged:
-                flaws.append(f"{file.path} is damaged: {len(file.damaged)} of its parts could not be read.")
+            if file.damaged or file.unnamed_channels:
+                flaws.append(describe_damage(file))
         if self.garbled:
             flaws.append("Some messages do not match their schemas, and were left out.")
         return flaws

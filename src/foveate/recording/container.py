@@ -1,11 +1,12 @@
 """Walks the records of an MCAP file, trusting no length in it.
 
 The `mcap` package's readers stop at the first fault, need the index to skip anything, and build an object for
-every message. This walk needs no index, goes on after a damaged chunk, and touches only what is asked for.
+every message. This walk needs no index, finds the next chunk after damage, and touches only what is wanted.
 """
 
 import io
 import os
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -32,6 +33,15 @@ HEAD = struct.Struct("<BQ")
 _FOOTER = struct.Struct("<BQQQI8s")
 _CRC_AND_MAGIC_BYTES = 12
 
+_RECORD_START = re.compile(
+    rb"""\x06 .{4}\0{4} .{28} \x04\0{3}zstd  # A chunk: length; times, size and checksum; compression.
+    | \x0c .{4}\0{4} \x07\0{3}foveate  # A manifest: length; name.
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_START_BYTES = 45  # The longest match.
+_SEARCH_BYTES = 1 << 16
+
 _T = TypeVar("_T", covariant=True)
 
 
@@ -54,6 +64,15 @@ def walk(file: BinaryIO, offset: int, end: int) -> Iterator[tuple[int, int]]:
             return
         yield offset, opcode
         offset = file.seek(following)
+
+
+def record_starts(file: BinaryIO, offset: int, end: int) -> Iterator[int]:
+    """The offsets from `offset` on at which a chunk or a manifest seems to start, to go on after damage."""
+    for window in range(offset, end, _SEARCH_BYTES):
+        file.seek(window)
+        for match in _RECORD_START.finditer(file.read(min(_SEARCH_BYTES + _START_BYTES, end - window))):
+            if match.start() < _SEARCH_BYTES:
+                yield window + match.start()
 
 
 def record_at(file: BinaryIO, offset: int) -> tuple[int, bytes]:
@@ -88,6 +107,8 @@ def summary_of(file: BinaryIO) -> bytes | None:
 def unpacked(body: bytes) -> bytes:
     """The records in a chunk."""
     chunk = parse(Chunk, body)
+    if not chunk.data:  # Zeros parse as an empty chunk.
+        raise ValueError("the chunk is zeroed")
     claimed = zstandard.frame_content_size(chunk.data) if chunk.compression == "zstd" else 0
     if max(chunk.uncompressed_size, claimed) > MAX_RECORD_BYTES:
         raise ValueError("the chunk is too large")

@@ -3,6 +3,7 @@
 import io
 import stat
 import struct
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,8 +16,20 @@ from mcap.records import Channel, Metadata, MetadataIndex, Statistics
 
 from foveate.errors import FoveateError, UsageError
 from foveate.recording.blackbox import being_written
-from foveate.recording.container import FAULTS, HEAD, MAGIC, parse, record_at, summary_of, unpacked, walk
+from foveate.recording.container import (
+    FAULTS,
+    HEAD,
+    MAGIC,
+    MAX_RECORD_BYTES,
+    parse,
+    record_at,
+    record_starts,
+    summary_of,
+    unpacked,
+    walk,
+)
 from foveate.recording.format import MANIFEST, VERSION, Manifest, Record
+from foveate.recording.lost_topics import topic_of
 
 END_OF_TIME_NS = 2**63 - 1
 
@@ -65,14 +78,18 @@ class FileReader:
         self.path = path
         self.damaged: set[int] = set()
         """The offsets of the parts that were found unreadable so far."""
+        self.unnamed_channels: set[int] = set()
+        """Those whose name was in a damaged part, and does not show in their messages."""
         self.state: Literal["finished", "cut", "growing"] = "finished"
         self._topics: dict[int, str] = {}
         self._parts: list[_Part] = []
         with self._open() as file:
-            if not MAGIC.startswith(file.read(len(MAGIC))):
-                raise UsageError(f"{path} is not an MCAP file. `foveate bus record` makes one.")
-            growing, indexed = being_written(file.fileno()), None
+            magic, growing, indexed = file.read(len(MAGIC)), being_written(file.fileno()), None
             self.size_bytes = file.seek(0, io.SEEK_END)
+            if not MAGIC.startswith(magic):
+                if any(magic) or not any(record_starts(file, 0, min(self.size_bytes, MAX_RECORD_BYTES))):
+                    raise UsageError(f"{path} is not an MCAP file. `foveate bus record` makes one.")
+                self.damaged.add(0)
             try:
                 if (summary := summary_of(file)) is None:
                     self.state = "growing" if growing else "cut"
@@ -80,6 +97,7 @@ class FileReader:
                     indexed = self._read_summary(file, summary)
             except FAULTS:
                 self.damaged.add(self.size_bytes)
+            self._indexed = indexed is not None
             self.contents = indexed or self._scan(file)
 
     def read(self, selection: Selection) -> Iterator[Record | Manifest]:
@@ -90,6 +108,17 @@ class FileReader:
             for offset, first_ns, last_ns in self._parts:
                 if first_ns <= until_ns and last_ns >= since_ns:
                     yield from self._items(file, offset, wanted, selection)
+
+    def lost_spans(self) -> list[tuple[int | None, int | None]]:
+        """The first and last time of each damaged stretch found so far. None is an end of the file."""
+        chunks = [part for part in self._parts if part.last_ns < END_OF_TIME_NS]
+        if self._indexed:
+            return [(part.first_ns, part.last_ns) for part in chunks if part.offset in self.damaged]
+        places = {bisect(chunks, (offset,)) for offset in self.damaged if offset < self.size_bytes}
+        return [
+            (chunks[n - 1].last_ns if n else None, chunks[n].first_ns if n < len(chunks) else None)
+            for n in sorted(places)
+        ]
 
     def _items(
         self, file: BinaryIO, offset: int, wanted: dict[int, str], selection: Selection
@@ -108,32 +137,48 @@ class FileReader:
 
     def _scan(self, file: BinaryIO) -> Contents:
         counts: Counter[str] = Counter()
-        start_ns, end_ns, manifest, wanted, ended = END_OF_TIME_NS, 0, None, dict(self._topics), False
+        start_ns, end_ns, manifest = END_OF_TIME_NS, 0, None
         self._parts = []
-        for offset, opcode in walk(file, len(MAGIC), self.size_bytes):
-            if ended := opcode == Opcode.DATA_END:
-                break
-            items = self._items(file, offset, wanted, EVERYTHING) if opcode in _DATA else []
+        for offset, items in self._readable(file):
             if records := [item for item in items if isinstance(item, Record)]:
                 topics, times_ns, _, _ = zip(*records, strict=True)
                 counts.update(topics)
                 self._parts.append(part := _Part(offset, min(times_ns), max(times_ns)))
                 start_ns, end_ns = min(start_ns, part.first_ns), max(end_ns, part.last_ns)
-            elif items and isinstance(items[0], Manifest):
+            elif isinstance(items[0], Manifest):
                 self._parts.append(_Part(offset))
                 manifest = manifest or items[0]
-        if self.state == "finished" and not ended:  # The walk lost its footing.
-            self.damaged.add(self.size_bytes)
         return Contents(counts, min(start_ns, end_ns), end_ns, manifest)
+
+    def _readable(self, file: BinaryIO) -> Iterator[tuple[int, list[Record] | list[Manifest]]]:
+        """Each part that holds anything, and its offset. Where the walk breaks off, it looks for the next."""
+        wanted, start = dict(self._topics), len(MAGIC)
+        while True:
+            trusted = start  # A damaged length may have led the walk past whole records since this one.
+            for offset, opcode in walk(file, start, self.size_bytes):
+                if opcode == Opcode.DATA_END:
+                    return
+                if opcode in _DATA and (items := self._items(file, offset, wanted, EVERYTHING)):
+                    trusted = offset
+                    yield offset, items
+            later = (at for at in record_starts(file, trusted + 1, self.size_bytes) if at not in self.damaged)
+            start = next((at for at in later if any(walk(file, at, self.size_bytes))), 0)
+            known = any(trusted <= offset < self.size_bytes for offset in self.damaged)
+            if not known and (start or self.state == "finished"):  # Otherwise the file was cut here.
+                self.damaged.add(trusted + 1)
+            if not start:
+                return
 
     def _records(self, data: bytes, wanted: dict[int, str], selection: Selection) -> list[Record]:
         prefixes, since_ns, until_ns = selection
         head, message, make = _INNER_HEAD.unpack_from, _MESSAGE.unpack_from, tuple.__new__
-        records, start, size = [], 0, len(data)
+        records, start, size, topics = [], 0, len(data), self._topics
         while start < size:
             opcode, length, channel = head(data, start)
             end = start + _HEAD_BYTES + length
             if opcode == _MESSAGE_OPCODE:
+                if channel not in topics and self._recover_topic(channel, data[start + _MESSAGE.size : end]):
+                    wanted[channel] = topics[channel]
                 if channel in wanted:
                     seq, time_ns = message(data, start)
                     if since_ns <= time_ns <= until_ns:
@@ -145,6 +190,14 @@ class FileReader:
                     wanted[channel] = topic
             start = end
         return records
+
+    def _recover_topic(self, channel: int, message: bytes) -> bool:
+        """Only a scan meets a channel without a name, and it wants every topic."""
+        if channel not in self.unnamed_channels and (topic := topic_of(message)):
+            self._topics[channel] = topic
+            return True
+        self.unnamed_channels.add(channel)
+        return False
 
     def _learn(self, body: bytes) -> str:
         channel: Channel = parse(Channel, body)
@@ -158,6 +211,8 @@ class FileReader:
 
     def _manifest(self, body: bytes) -> list[Manifest]:
         record = parse(Metadata, body)
+        if "\0" in record.name or not record.name or (record.name == MANIFEST and not record.metadata):
+            raise ValueError("the manifest is zeroed")
         if record.name != MANIFEST:
             return []
         fields = {name: msgspec.json.decode(value) for name, value in record.metadata.items()}
@@ -186,12 +241,13 @@ class FileReader:
         if not (statistics and chunks and statistics.channel_message_counts.keys() <= self._topics.keys()):
             return None
         self._parts = sorted(chunks + manifests)
-        first = self._manifest(record_at(file, manifests[0].offset)[1]) if manifests else []
+        items = (item for part in manifests for item in self._items(file, part.offset, {}, EVERYTHING))
+        first = next((item for item in items if isinstance(item, Manifest)), None)
         counts: Counter[str] = Counter()
         for channel, count in statistics.channel_message_counts.items():
             counts[self._topics[channel]] += count
         times_ns = statistics.message_start_time, min(statistics.message_end_time, END_OF_TIME_NS)
-        return Contents(counts, min(times_ns), times_ns[1], next(iter(first), None))
+        return Contents(counts, min(times_ns), times_ns[1], first)
 
     @contextmanager
     def _open(self) -> Iterator[BinaryIO]:

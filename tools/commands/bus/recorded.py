@@ -28,6 +28,8 @@ def info(file: Source = None, as_json: Json = False) -> None:
     from foveate.tools.postmortem import info, source
 
     with source.opened(file) as excerpt:
+        if not excerpt.recording.is_black_box:  # Its index does not show damage to the rest.
+            excerpt.recording.check()
         facts = info.facts(excerpt.recording)
         typer.echo(json.dumps(facts, indent=2) if as_json else info.describe(facts))
 
@@ -41,7 +43,9 @@ def export(
     form: Annotated[
         Format | None,
         typer.Option(
-            "--format", case_sensitive=False, help="foxglove is MCAP with JSON; csv has the tracks."
+            "--format",
+            case_sensitive=False,
+            help="foxglove is MCAP with JSON; csv has the tracks, or what --topic names.",
         ),
     ] = None,
     topic: TopicOption = None,
