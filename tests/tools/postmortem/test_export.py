@@ -133,3 +133,33 @@ def test_every_tool_opens_a_cut_file_and_says_so(bus, tmp_path, share):
         assert ran.status == 0 or "nothing to replay" in ran.err
     assert "was cut short" in Path("cut.html").read_text()
     assert json.loads(bus("info", "cut.mcap", "--json").out)["cut"]
+
+
+def table(bus, file, topic):
+    ran = bus("export", file, "--topic", topic, "--out", "table.csv", "--force")
+    with Path("table.csv").open(newline="", encoding="utf-8") as text:
+        rows = list(csv.DictReader(text))
+    assert f"Wrote {len(rows)} rows" in ran.out
+    return rows
+
+
+def test_the_csv_of_events_has_each_event_and_its_words_stay_text(bus, tmp_path):
+    reasons = ['a, "b" é', "=1+1", " @x", "-2", "two\nlines"]
+    script = Script().film(0, 2)
+    for number, reason in enumerate(reasons):
+        script.event(1 + number, "lost", reason, track=number or None)
+    rows = table(bus, script.save(tmp_path / "events.mcap"), "event")
+    assert [row["reason"] for row in rows] == ['a, "b" é', "'=1+1", "' @x", "'-2", "two\\nlines"]
+    assert [row["track"] for row in rows] == ["", "1", "2", "3", "4"]
+    first = {"time": "2026-05-28T22:26:41.000+02:00", "topic": "event/main/", "event": "lost"}
+    assert first.items() <= rows[0].items()
+
+
+def test_every_topic_has_rows_in_a_csv_alone_or_with_others(bus, file):
+    for topic, count in Recording(file).contents.counts.items():
+        assert len(table(bus, file, topic)) == count, topic
+    assert table(bus, file, "wire")[0]["data"] == "81 09 06 12 ff"
+    assert json.loads(table(bus, file, "command")[0]["motion"])["kind"] == "drive"
+    rows = table(bus, file, "pose,event")
+    assert [(row["pan"], row["event"]) for row in rows[10:13]] == [("1.0", ""), ("", "acquired"), ("1.1", "")]
+    assert table(bus, file, "*/main") == table(bus, file, "track")
