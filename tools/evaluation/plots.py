@@ -26,10 +26,7 @@ def write_plots(folder: Path, title: str, runs: Runs) -> None:
 
 def _success(title: str, runs: Runs) -> Figure:
     names = list(next(iter(runs.values())))
-    curves = {
-        name: np.mean([scoring.success_curve(run[name].boxes, run[name].truth) for run in runs.values()], 0)
-        for name in names
-    }
+    curves = {name: np.mean([run[name].success_curve for run in runs.values()], 0) for name in names}
     figure, axes = _canvas(f"Success on {title}", "Overlap threshold", "Share of frames above it", 8)
     for name in sorted(names, key=lambda name: -curves[name].mean()):
         label = f"{name}  {curves[name].mean():.3f}"

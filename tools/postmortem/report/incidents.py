@@ -60,10 +60,18 @@ class _Camera:
     frame_ns: int | None = None
     interval_ns: float | None = None
     target: int | None = None
+    """It stays until it is given up, whereas a track message names none once its track has ended."""
     unseen_ns: tuple[int, int] | None = None
     """The first and the last frame of those in a row without the target."""
     former: dict[int | None, int] = field(default_factory=dict)
     """Since when the previous target was unseen, for an event that comes after the next frame."""
+
+    def give_up(self, track: int | None) -> int | None:
+        """Forget that target. Returns since when it was unseen, if it was."""
+        if track != self.target:
+            return self.former.pop(track, None)
+        unseen_ns, self.target, self.unseen_ns = self.unseen_ns, None, None
+        return unseen_ns[0] if unseen_ns else None
 
     def stalled(self, time_ns: int) -> bool:
         if self.frame_ns is None or self.interval_ns is None:
@@ -140,9 +148,11 @@ class Detective:
 
     def tracks(self, name: str, time_ns: int, target: int | None, seen: bool) -> None:
         camera = self._cameras[name]
-        if target != camera.target:
+        if target not in (None, camera.target):
             camera.former = {camera.target: camera.unseen_ns[0]} if camera.unseen_ns else {}
             camera.target, camera.unseen_ns = target, None
+        if camera.target is None:
+            return
         if not seen:
             camera.unseen_ns = camera.unseen_ns[0] if camera.unseen_ns else time_ns, time_ns
         elif camera.unseen_ns:
@@ -156,13 +166,12 @@ class Detective:
     def event(self, camera: str, time_ns: int, event: Event) -> None:
         reason, worker = event.reason, event.worker.partition("/")[0]
         fault_kind = _FAULT_KINDS.get(worker, "fault")
-        fault = camera, event.worker if fault_kind == "fault" else fault_kind
+        what = event.worker if fault_kind == "fault" else fault_kind
+        fault = camera, what if fault_kind == "stall" else f"{what} {event.cause}"
         match event.event:
             case "lost":
-                state = self._cameras[camera]
-                unseen = state.former | ({state.target: state.unseen_ns[0]} if state.unseen_ns else {})
                 why = f"target #{event.track} was given up at {words.clock(time_ns, 1)}: {reason}"
-                since_ns = unseen.get(event.track, time_ns)
+                since_ns = self._cameras[camera].give_up(event.track) or time_ns
                 self._close((camera, "lost"), since_ns, "")
                 self._open[camera, "lost"] = self._add("lost", camera, since_ns, None, why, event.track)
             case "acquired":
@@ -174,6 +183,7 @@ class Detective:
             case "switched":
                 self._add("switched", camera, time_ns, time_ns, f"to #{event.track} {reason}", event.track)
             case "released":
+                self._cameras[camera].give_up(event.track)
                 self._add("released", camera, time_ns, time_ns, f"#{event.track}: {reason}", event.track)
             case "manual" | "yielded" | "paused":
                 paused = "following was paused: " * (event.event == "paused")
@@ -189,7 +199,9 @@ class Detective:
                 self._close(fault, time_ns, reason)
             case "restart":
                 self._repeat("restart", camera, time_ns, reason)
-            case "refused" | "overload":
+            case "refused" if fault_kind == "head":  # Refused settings changed nothing, and are no incident.
+                self._repeat("head", camera, time_ns, reason)
+            case "overload":
                 self._repeat("head" if fault_kind == "head" else "fault", camera, time_ns, reason)
             case "stopping":
                 self._stopping = reason

@@ -62,6 +62,8 @@ def lead_up(
     sightings = [(t_ns, m, target) for t_ns, m in window.before(Tracks) if (target := target_in(m))]
     if incident.kind == "switched":  # The new target's first frame may lie just before the event.
         sightings = [sighting for sighting in sightings if sighting[2].id != incident.track]
+    elif incident.track is not None:
+        sightings = [sighting for sighting in sightings if sighting[2].id == incident.track]
     verdict, facts = "", []
     if sightings:
         facts.append(_sighting(sightings))
@@ -102,7 +104,7 @@ def _coinciding(incident: Incident, others: Sequence[Incident]) -> list[str]:
         f"It came during or just after “{other.title}” of {words.clock(other.start_ns, 1)}."
         for other in others
         if other.kind in _CAUSES
-        and other.camera in ("", incident.camera)
+        and other.camera == incident.camera
         and other.overlaps(incident.start_ns - _CAUSE_NS, incident.start_ns)
     ][-2:]
 

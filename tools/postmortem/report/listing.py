@@ -51,6 +51,7 @@ def as_json(findings: Findings, excerpt: Excerpt, out: Path) -> str:
             "kind": each.kind,
             "title": each.title,
             "camera": each.camera or None,
+            "track": each.track,
             "time": words.iso(each.start_ns),
             "start_ns": each.start_ns,
             "end_ns": each.end_ns,

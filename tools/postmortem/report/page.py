@@ -10,7 +10,7 @@ from foveate.tools.live import words
 from foveate.tools.postmortem.report import listing, plots
 from foveate.tools.postmortem.report.incidents import Incident
 from foveate.tools.postmortem.report.leadup import lead_up
-from foveate.tools.postmortem.report.survey import Findings, cameras_in
+from foveate.tools.postmortem.report.survey import Findings
 from foveate.tools.postmortem.source import Excerpt
 from foveate.tools.postmortem.stills import Still, stills
 
@@ -30,7 +30,9 @@ def render(findings: Findings, excerpt: Excerpt) -> str:
         *(_camera(name, findings, numbered, excerpt) for name in findings.traces),
     ]
     if numbered:
-        sections.insert(1, _section("lead-up", "What led up to each", *_details(numbered, excerpt)))
+        sections.insert(
+            1, _section("lead-up", "What led up to each", *_details(numbered, findings.cameras, excerpt))
+        )
     if manifest := findings.manifest:
         settings = json.dumps({"config": manifest.config, "calibrations": manifest.calibrations}, indent=2)
         summary = _tag("summary", f"Settings and calibration, as Foveate {manifest.product} recorded them")
@@ -94,8 +96,8 @@ def _index(findings: Findings, numbered: list[tuple[int, Incident]]) -> Iterator
     yield _tag("div", _tag("table", _tag("thead", _tag("tr", *heads)), _tag("tbody", *rows)), class_="wide")
 
 
-def _details(numbered: list[tuple[int, Incident]], excerpt: Excerpt) -> Iterator[Element]:
-    recording, cameras, incidents = excerpt.recording, cameras_in(excerpt), [each for _, each in numbered]
+def _details(numbered: list[tuple[int, Incident]], cameras: list[str], excerpt: Excerpt) -> Iterator[Element]:
+    recording, incidents = excerpt.recording, [each for _, each in numbered]
     if len(numbered) > PICTURED:
         limits = f"The last {PICTURED} have plots" + f", and the last {EXPLAINED} words" * (
             len(numbered) > EXPLAINED

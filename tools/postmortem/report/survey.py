@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from foveate.bus.messages import Event, Health, Tracks
 from foveate.errors import UsageError
+from foveate.recording.archive import Recording
 from foveate.recording.format import Manifest, kind_of, moment_ns, sender_of
 from foveate.recording.reader import Selection
 from foveate.tools.postmortem.report.incidents import Detective, Incident, target_in
@@ -12,8 +13,10 @@ from foveate.tools.postmortem.report.traces import Traces
 from foveate.tools.postmortem.source import Excerpt
 
 _CAMERA_KINDS = ("frame/", "track/", "pose/", "command/")
+_CAMERA_HEALTH = ("health/capture/", "health/tracking/")
 _KINDS = (*_CAMERA_KINDS, "event/", "health/")
 _LOOK_BACK_NS = 3600 * 1_000_000_000  # For what began before the chosen time, and lasts into it.
+_UNSEEN_NS = 10 * 1_000_000_000  # Longer than a target is waited for.
 
 
 class Findings(NamedTuple):
@@ -23,6 +26,8 @@ class Findings(NamedTuple):
     traces: dict[str, Traces]
     """By camera."""
     manifest: Manifest | None
+    cameras: list[str]
+    """Also those that never gave a frame."""
 
 
 def concerned(topic: str, cameras: Collection[str]) -> list[str]:
@@ -32,16 +37,17 @@ def concerned(topic: str, cameras: Collection[str]) -> list[str]:
     return [name for name in names if name in cameras]
 
 
-def cameras_in(excerpt: Excerpt) -> list[str]:
+def _cameras_in(excerpt: Excerpt) -> list[str]:
+    """Those whose workers ran. One that failed at once shows only in its events."""
     topics = excerpt.recording.contents.counts
     own = {sender_of(topic) for topic in topics if topic.startswith(_CAMERA_KINDS)}
-    return sorted(own | {topic.split("/")[2] for topic in topics if topic.startswith("health/capture/")})
+    return sorted(own | {topic.split("/")[2] for topic in topics if topic.startswith(_CAMERA_HEALTH)})
 
 
 def survey(excerpt: Excerpt, only: str | None = None) -> Findings:
     recording, (_, since_ns, until_ns) = excerpt
-    cameras, topics = cameras_in(excerpt), recording.contents.counts
-    if only is not None and only not in cameras:
+    cameras, topics = _cameras_in(excerpt), recording.contents.counts
+    if only is not None and only not in cameras and f"event/{only}/" not in topics:
         raise UsageError(f"the recording has no camera {only!r}. It has {', '.join(cameras) or 'none'}.")
     traces = {name: Traces(*excerpt.span_ns) for name in cameras if only in (None, name)}
     about = {topic: next(iter(concerned(topic, cameras)), "") for topic in topics}
@@ -78,10 +84,36 @@ def survey(excerpt: Excerpt, only: str | None = None) -> Findings:
                 detective.tracks(camera, time_ns, message.target, target_in(message) is not None)
             elif isinstance(message, Event):
                 detective.supervisor(message.epoch, sent_ns)
+                if not camera and message.worker not in ("", message.sender):
+                    camera = about[topic] = message.sender
+                    cameras.append(camera)
                 detective.event(camera, time_ns, message)
             elif isinstance(message, Health):
                 detective.supervisor(message.epoch, sent_ns)
                 if topic.startswith("health/capture/"):
                     detective.capture_alive(camera, sent_ns)
-    incidents = [each for each in detective.incidents if each.overlaps(since_ns, until_ns)]
-    return Findings(sorted(incidents, key=lambda each: each.start_ns), detective.forgotten, traces, manifest)
+    incidents = [
+        each
+        for each in detective.incidents
+        if each.overlaps(since_ns, until_ns) and (only is None or each.camera in ("", only))
+    ]
+    for incident in incidents:
+        if incident.kind in ("lost", "hidden") and incident.start_ns < since_ns + _UNSEEN_NS:
+            incident.start_ns = _vanished_ns(recording, incident)
+    incidents.sort(key=lambda each: each.start_ns)
+    return Findings(incidents, detective.forgotten, traces, manifest, cameras)
+
+
+def _vanished_ns(recording: Recording, incident: Incident) -> int:
+    """The first frame without the incident's target, which may lie before the chosen time."""
+    vanished_ns, seen = incident.start_ns, False
+    earlier = Selection(
+        (f"track/{incident.camera}/",), max(0, vanished_ns - _UNSEEN_NS), vanished_ns + _UNSEEN_NS
+    )
+    for _, message, time_ns in recording.messages(earlier):
+        if isinstance(message, Tracks) and time_ns <= incident.start_ns:
+            if (target := target_in(message)) and target.id == incident.track:
+                vanished_ns, seen = incident.start_ns, True
+            elif seen:
+                vanished_ns, seen = time_ns, False
+    return vanished_ns
