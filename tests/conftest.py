@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -51,6 +52,12 @@ def _away_from_the_users_files():
         for name in ("RUNTIME_DIR", "STATE_DIR", "MODELS"):
             patch.setenv(f"FOVEATE_{name}", f"{folder}/{name.lower()}")
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_earlier_logins(_away_from_the_users_files):
+    """Every test's camera is 127.0.0.1, so one test's failed logins would count against the next."""
+    shutil.rmtree(Path(os.environ["FOVEATE_RUNTIME_DIR"], "logins"), ignore_errors=True)
 
 
 @pytest.fixture

@@ -41,9 +41,21 @@ for _module in pkgutil.iter_modules(commands.__path__):
     app.add_typer(importlib.import_module(f"{commands.__name__}.{_module.name}").app)
 
 
+def _hide_arguments() -> None:
+    """Every user of the box can read a command line, so one with a secret in a URL is overwritten."""
+    if any("://" in argument for argument in sys.argv):
+        from setproctitle import setproctitle
+
+        from foveate.urls import redact
+
+        if (shown := [redact(argument) for argument in sys.argv[1:]]) != sys.argv[1:]:
+            setproctitle(" ".join(["foveate", *shown]))
+
+
 def main() -> None:
     # Our matrices are tiny, and an idle BLAS thread pool costs memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _hide_arguments()
     try:
         app(prog_name="foveate")
     except FoveateError as error:

@@ -116,7 +116,7 @@ def test_a_password_counts_as_typed_and_is_never_shown(loaded, tmp_path, monkeyp
         f"[cameras.hall]\nsource = 'rtsp://127.0.0.1/'\nptz = 'onvif://u:other@127.0.0.1'\n"
         f"username = 'u'\n{line}"
     )
-    assert config.heads()["hall"].password == PASSWORD
+    assert config.heads()["hall"].password.reveal() == PASSWORD
     shown = json.dumps(config.public()) + repr(config)
     assert "other" not in shown and "&z" not in shown and "%26z" not in shown
 

@@ -52,7 +52,7 @@ def test_a_bad_address_gets_its_reason_and_never_its_password(typed, reason):
 def test_a_password_works_as_typed_and_percent_encoded():
     password = "a@b:/#?%41 &z"
     encoded = parse_ptz("onvif://u:a%40b%3A%2F%23%3F%2541%20%26z@cam")
-    assert encoded == parse_ptz("onvif://cam", "u", password) and encoded.password == password
+    assert encoded == parse_ptz("onvif://cam", "u", password) and encoded.password.reveal() == password
     assert f"{encoded} {encoded!r}" == "onvif://cam:80 PtzAddress('onvif://cam:80')"
 
 

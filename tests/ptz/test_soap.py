@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import parse_ptz
-from foveate.ptz.calls import Answer, Call
+from foveate.ptz.calls import Call
 from foveate.ptz.drivers import check_reachable
-from foveate.ptz.link import Exchange, Reading
+from foveate.ptz.halt import halt
+from foveate.ptz.link import Exchange, Reading, Receipt
 from foveate.ptz.motion import Drive, Goto, Preset, Stop
 from foveate.ptz.onvif.model import ONVIF_DOME
 from foveate.ptz.onvif.port import load_client
@@ -26,7 +27,7 @@ from foveate.sim.head import VirtualHead
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.serving import serve
 from foveate.sim.servers.soap import Login
-from support.heads import Bench, LiveBench
+from support.heads import LiveBench
 
 PASSWORD = "a@b:/#?%41 &z<é"
 LOGIN = {"username": "operator", "password": PASSWORD}
@@ -73,14 +74,61 @@ def test_a_refused_login_is_named_without_the_password(server, http_digest, logi
     server.login = Login("operator", PASSWORD, http_digest)
     with pytest.raises(FoveateError, match=reason) as caught:
         probe(parse_ptz(server.url, **login))
-    assert "secret" not in str(caught.value) and server.denials <= 2
+    assert "secret" not in str(caught.value) and server.denials == len(login) // 2
 
 
-def test_a_refused_login_is_tried_ever_more_seldom(monkeypatch):
-    monkeypatch.setattr(Answer, "to", lambda call, _: Answer.failed(call, "denied", "no"))
-    bench = Bench("onvif")
-    bench.run(300)
-    assert 4 <= len(bench.camera.handled) <= 9
+@pytest.mark.parametrize("http_digest", [False, True], ids=["token", "digest"])
+def test_once_the_password_is_changed_only_a_stop_that_is_asked_for_goes_out(server, http_digest):
+    def denied_calls():
+        return [e for e in bench.seen(Exchange) if b'"denied"' in e.data and b"GetProfiles" in e.data]
+
+    server.login = right = Login("operator", PASSWORD, http_digest)
+    with LiveBench(server.url, **LOGIN) as bench:
+        bench.ready()
+        server.login = right._replace(password="another")
+        bench.until(lambda: len(denied_calls()) >= 2)
+        # The call that was refused, with Digest its retry for an expired nonce, and one Stop.
+        assert server.denials == 2 + http_digest
+        server.login = right
+        bench.link.send("main", Stop(), ticket=1)
+        assert not bench.next(Receipt).error
+        bench.next(Reading)
+
+
+@pytest.mark.parametrize("http_digest", [False, True], ids=["token", "digest"])
+def test_a_wrong_password_costs_one_login_whoever_asks(server, http_digest):
+    server.login = Login("operator", "another", http_digest)
+    address = parse_ptz(server.url, **LOGIN)
+    for ask in (probe, stream_uri, probe):
+        with pytest.raises(FoveateError, match="refuses the username"):
+            ask(address)
+    assert not halt({"main": address}, deadline_s=0.5)
+    assert server.denials == 1
+    assert probe(parse_ptz(server.url, "operator", "another")).reading
+
+
+@pytest.mark.parametrize("http_digest", [False, True], ids=["token", "digest"])
+def test_the_emergency_stop_of_a_head_whose_login_has_worked_is_not_held_back(server, http_digest):
+    address, right = parse_ptz(server.url, **LOGIN), Login("operator", PASSWORD, http_digest)
+    for login in (right, right._replace(password="another"), right):
+        server.login = login
+        with suppress(FoveateError):
+            probe(address)
+    with pytest.raises(FoveateError, match="next tried in some minutes"):
+        probe(address)
+    assert halt({"main": address}, deadline_s=60) and server.denials == 1
+    server.login = right._replace(password="another")
+    assert not halt({"main": address}, deadline_s=0.7) and server.denials <= 2
+
+
+def test_a_digest_nonce_that_expires_is_no_refusal(server):
+    server.login = Login("operator", PASSWORD, http_digest=True)
+    with LiveBench(server.url, **LOGIN) as bench:
+        bench.ready()
+        server._nonce = "new"
+        bench.until(lambda: server.denials)
+        bench.next(Reading), bench.next(Reading)
+    assert not bench.outages()
 
 
 def test_a_fault_that_echoes_the_password_is_scrubbed(server, camera):

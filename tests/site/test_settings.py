@@ -42,5 +42,5 @@ def test_the_password_in_the_url_is_used_and_never_shown(tmp_path):
     path = tmp_path / "foveate.toml"
     path.write_text("mqtt.broker = 'mqtt://ann:swo%40rdfish@hub'\ncameras.main.source = '/dev/video0'")
     config = load(path)
-    assert config.mqtt.address.password == "swo@rdfish"
+    assert config.mqtt.address.password.reveal() == "swo@rdfish"
     assert "rdfish" not in f"{config} {config.public()} {config.mqtt.address!r}"

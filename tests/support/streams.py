@@ -5,6 +5,7 @@ import hashlib
 import io
 import itertools
 import json
+import re
 import select
 import shutil
 import socket
@@ -175,6 +176,21 @@ def send_mjpeg(peer, ended):
             b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
         )
         number += 1
+
+
+class LoginCounter:
+    """A `handle` for RTSP or HTTP that refuses every login, and counts the requests that bear one."""
+
+    def __init__(self, scheme="Digest"):
+        self._scheme, self.failed = scheme, []
+
+    def __call__(self, peer, _):
+        while head := peer.recv(4096).decode():
+            if "Authorization:" in head:
+                self.failed.append(head)
+            sequence = "".join(re.findall(r"CSeq: \d+\r\n", head))
+            challenge = f'WWW-Authenticate: {self._scheme} realm="cam", nonce="n{len(self.failed)}"'
+            peer.sendall(f"{head.split()[2]} 401 Unauthorized\r\n{sequence}{challenge}\r\n\r\n".encode())
 
 
 class Relay:

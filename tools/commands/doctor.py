@@ -30,6 +30,9 @@ def doctor(
     ptz: Annotated[
         str | None, typer.Option(help="In place of a config: the head, such as /dev/ttyUSB0.")
     ] = None,
+    retry_login: Annotated[
+        bool, typer.Option("--retry-login", help="Try at once a login that a camera has lately refused.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
 ) -> None:
     """Check the config, video, head, permissions, shared memory, model and calibration.
@@ -38,8 +41,11 @@ def doctor(
     and addresses. Nothing is moved, and what a running daemon holds is judged by what the daemon says.
     The exit status is 0 if nothing failed, 2 if the config did, and otherwise 1.
     """
+    from foveate import logins
     from foveate.tools.setup.doctor import Doctor
 
+    if retry_login:
+        logins.forget_refusals()
     examiner, findings = Doctor(config, source, ptz), []
     for finding in examiner.findings():
         findings.append(finding)

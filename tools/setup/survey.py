@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from urllib.parse import unquote, urlsplit
 
 from foveate.config.model import DEFAULT_CAMERA
 from foveate.errors import FoveateError, UsageError
@@ -31,7 +30,7 @@ class Survey:
         named = None if source is None else parse_source(source)
         head = parse_ptz(ptz or "")
         onvif = head if head and head.scheme == "onvif" else None
-        own_login = (onvif.username, onvif.password) if onvif and onvif.username else None
+        own_login = (onvif.username, onvif.password.reveal()) if onvif and onvif.username else None
         if named:
             drafts = [self._named(named)]
         elif onvif:
@@ -41,7 +40,7 @@ class Survey:
         else:
             drafts = self._plugged_in(one=head is not None)
         first = drafts[0]
-        if login and not (onvif or (named and named.kind in ("rtsp", "http"))):
+        if login and not (onvif or (named and named.url)):
             raise UsageError("--username needs a network camera: give --source rtsp://… or --ptz onvif://….")
         if login is None and own_login and first.username and own_login != (first.username, first.password):
             assert named and ptz  # Two logins: each stays in its own address.
@@ -55,11 +54,9 @@ class Survey:
         return drafts
 
     def _named(self, source: Source) -> Draft:
-        if source.kind in ("rtsp", "http"):
-            parts = urlsplit(source.location)
-            bare = source.location.replace(parts.netloc, parts.netloc.rpartition("@")[2], 1)
-            username, password = unquote(parts.username or ""), unquote(parts.password or "")
-            return Draft(DEFAULT_CAMERA, bare, username=username, password=password)
+        if url := source.url:
+            bare = url._replace(username="").reveal()
+            return Draft(DEFAULT_CAMERA, bare, username=url.username, password=url.password.reveal())
         device = None
         try:
             check_source(source)

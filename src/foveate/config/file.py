@@ -14,6 +14,7 @@ from foveate.config.schema import blaming, check_text, convert
 from foveate.errors import UsageError
 from foveate.ptz.address import parse_ptz
 from foveate.storage import ordinary_file
+from foveate.urls import redact
 from foveate.video.source import parse_source
 from foveate.vision.published.model_file import EMBEDDED, model_file
 
@@ -68,7 +69,7 @@ def read_text(
     except OSError as error:
         if if_absent is not None and isinstance(error, FileNotFoundError | NotADirectoryError):
             return if_absent
-        raise UsageError(f"cannot read {what} {path}: {error.strerror}.") from None
+        raise UsageError(f"cannot read {what} {redact(str(path))}: {error.strerror}.") from None
     except ValueError:
         raise UsageError(f"{what} {path} is not UTF-8 text. Save it as UTF-8.") from None
     if len(text) > max_bytes:

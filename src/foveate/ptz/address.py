@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote
 
 from msgspec import Struct
 
 from foveate.errors import UsageError
 from foveate.ptz.visca.models import ALIASES, MODELS
+from foveate.urls import Secret, parse_url
 
 Scheme = Literal["visca", "visca+udp", "visca+tcp", "pelco-d", "pelco-d+tcp", "onvif", "uvc", "digital"]
 
@@ -70,7 +71,7 @@ class PtzAddress(Struct, frozen=True, omit_defaults=True):
     width: int = 0
     """The most pixels across the reframed picture."""
     username: str = ""
-    password: str = ""
+    password: Secret = Secret()
 
     @property
     def endpoint(self) -> str:
@@ -117,10 +118,7 @@ def parse_ptz(url: str, username: str | None = None, password: str | None = None
         raise UsageError(f"the PTZ address names no known protocol; write it like {_FORMS}")
     rest = rest.removeprefix(":").removeprefix("//")
     if scheme in _PORTS:
-        fields, query = _network_fields(scheme, rest)
-        fields |= {key: value for key, value in (("username", username), ("password", password)) if value}
-        if scheme != "onvif":  # No other protocol has a login, so these were meant for the video.
-            fields["username"] = fields["password"] = ""
+        fields, query = _network_fields(scheme, rest, username, password)
     else:
         path, _, query = rest.partition("?")
         fields = _device_fields(scheme, path)
@@ -182,29 +180,22 @@ def _device_fields(scheme: Scheme, path: str) -> dict[str, Any]:
     return {"device": str(Path(os.path.expanduser(path)).absolute())}  # noqa: PTH111 (it never raises)
 
 
-def _network_fields(scheme: Scheme, rest: str) -> tuple[dict[str, Any], str]:
-    # The last @ ends the login, so that a password typed without encoding is never read as a host.
-    login, _, place = rest.rpartition("@")
-    username, _, password = login.partition(":")
+def _network_fields(
+    scheme: Scheme, rest: str, username: str | None, password: str | None
+) -> tuple[dict[str, Any], str]:
     try:
-        parts = urlsplit(f"//{place}")
-        host, port = parts.hostname, parts.port
-        (host or "").encode("idna")
+        url = parse_url(scheme, rest, has_path=False).with_login(username, password)
     except ValueError:
-        host = port = None
-    if not host or " " in host or port == 0:
         raise UsageError(
             f"a {scheme} address needs a host, and may have a port from 1 to 65535, "
             f"as in {scheme}://192.168.0.90:{_PORTS[scheme]}"
-        )
-    if parts.path.rstrip("/").lower() not in ("", "/onvif/device_service"):
+        ) from None
+    path, _, query = url.tail.reveal().partition("#")[0].partition("?")
+    if path.rstrip("/").lower() not in ("", "/onvif/device_service"):
         raise UsageError(f"a {scheme} address takes no path after its host")
-    return {
-        "host": host,
-        "port": port,
-        "username": unquote(username),
-        "password": unquote(password),
-    }, parts.query
+    # No other protocol has a login, so one that is given was meant for the video.
+    login = {"username": url.username, "password": url.password} if scheme == "onvif" else {}
+    return {"host": url.host, "port": url.port} | login, query
 
 
 def _options(scheme: Scheme, query: str) -> dict[str, Any]:
@@ -213,7 +204,9 @@ def _options(scheme: Scheme, query: str) -> dict[str, Any]:
         name = typed.strip().lower()
         if name not in _OPTIONS[scheme]:
             known = ", ".join(_OPTIONS[scheme]) or "none"
-            raise UsageError(f"a {scheme} address has no option {name!r}; its options are: {known}")
+            # Anything but a word with a value may be a token, or the end of a password.
+            which = f"option {name!r}" if text and re.fullmatch("[a-z_ -]{1,16}", name) else "such option"
+            raise UsageError(f"a {scheme} address has no {which}; its options are: {known}")
         value = _value(scheme, name, text.strip())
         if options.setdefault(name, value) != value:
             raise UsageError(f"the PTZ address gives {name} twice, with different values")

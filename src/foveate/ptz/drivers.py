@@ -51,7 +51,7 @@ def _port(address: PtzAddress, exclusive: bool) -> Port:
     if address.scheme == "onvif":
         from foveate.ptz.onvif.port import SoapPort  # asyncio would slow the start of every other driver.
 
-        return SoapPort(address)
+        return SoapPort(address, stopping=not exclusive)
     if address.scheme == "uvc":
         return ControlPort(address.device)
     if address.host:

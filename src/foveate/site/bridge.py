@@ -1,12 +1,14 @@
 """One box's connection to the broker. paho's thread does all the waiting, and reconnects without end."""
 
 import sys
+import threading
 from collections import Counter, deque
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
+from foveate import logins
 from foveate.bus.messages import Event, Tracks
 from foveate.bus.requests import Answer, ControlRequest, Follow
 from foveate.errors import UsageError
@@ -31,6 +33,7 @@ _KEEPALIVE_S = 10  # It also bounds what can queue up for a broker that has stop
 _ONLINE_S = 6 * HEALTH_S  # `online` lapses, since a broker that was down when we died has no will to publish.
 _LONGEST_RETRY_S = 8
 _GOODBYE_S = 1.0
+_LOGIN_REFUSALS = (134, 135)  # Bad user name or password, and Not authorized.
 
 
 def _properties(packet: int, **values: int) -> Properties:
@@ -49,6 +52,8 @@ class Bridge:
         """For the caller to empty."""
         self._settings, self._broker = settings, settings.address
         self._root = f"{self._broker.prefix}/{settings.box_name}"
+        broker, self._closed = self._broker, threading.Event()
+        self._gate = logins.LoginGate(broker.host, broker.username, broker.password, f"mqtt {broker.port}")
         self._commands: deque[MQTTMessage] = deque(maxlen=MAX_WAITING_COMMANDS)
         self._track_due_ns: dict[str, int] = {}
         # With a fixed id the broker ends our last connection, and publishes its will, before this one begins.
@@ -106,6 +111,7 @@ class Bridge:
         self._client.publish(f"{self._root}/answer", msgspec.json.encode(answer))
 
     def close(self) -> None:
+        self._closed.set()
         with suppress(RuntimeError, ValueError):  # There is no connection, or no room.
             self._client.publish(f"{self._root}/online", b"false", qos=1, retain=True).wait_for_publish(
                 _GOODBYE_S
@@ -114,6 +120,10 @@ class Bridge:
 
     def _connected(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
         self.trouble = refused(self._broker, reason) if reason.is_failure else None
+        if reason.value in _LOGIN_REFUSALS:
+            self._gate.refused()
+        elif not reason.is_failure:
+            self._gate.accepted()
         if self._settings.commands and not reason.is_failure:
             # Without retainAsPublished, the broker would clear the flag of a command that we get at once.
             options = SubscribeOptions(
@@ -130,3 +140,5 @@ class Bridge:
             f"the broker {self._broker} ended the connection. If it goes on so, check whether it wants "
             f"TLS, and that no other box is called {self._settings.box_name}"
         )
+        while self._gate.is_waiting() and not self._closed.wait(1):
+            pass  # paho connects again when this returns.

@@ -14,7 +14,7 @@ except ImportError:
 
 def create_client(broker: Broker, client_id: str = "") -> Client:
     client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
-    client.username_pw_set(broker.username, broker.password)
+    client.username_pw_set(broker.username or None, broker.password.reveal() or None)
     if broker.scheme == "mqtts":
         try:
             client.tls_set_context(ssl.create_default_context(cafile=broker.ca_file))

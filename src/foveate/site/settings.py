@@ -2,13 +2,13 @@
 
 import re
 import socket
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import unquote, urlsplit
 
 from msgspec import Meta, Struct
 
 from foveate.errors import UsageError
+from foveate.urls import Secret, parse_url
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _LEVEL = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}"  # One level of a topic, with no wildcard.
@@ -17,15 +17,13 @@ _FORM = "mqtt://host:1883 or, with TLS, mqtts://host:8883; in a password there, 
 
 @dataclass(frozen=True, slots=True)
 class Broker:
-    """`str` and `repr` hide the password."""
-
     scheme: str
     host: str
     port: int
     prefix: str
     """What every topic of the site begins with."""
-    username: str | None
-    password: str | None = field(repr=False)
+    username: str
+    password: Secret
     ca_file: str | None
 
     def __str__(self) -> str:
@@ -37,25 +35,20 @@ def parse_broker(
     text: str, username: str | None = None, password: str | None = None, ca_file: str | None = None
 ) -> Broker:
     """The URL's path is the prefix. `username` and `password` count as typed, and go before the URL's."""
-    text = text.strip()
+    scheme, _, rest = (text if "://" in text else f"mqtt://{text.strip()}").strip().partition("://")
     try:
-        url = urlsplit(text if "://" in text else f"mqtt://{text}")
-        prefix = url.path.strip("/") or "foveate"
-        if not url.hostname or url.query or url.fragment or not re.fullmatch(f"{_LEVEL}(/{_LEVEL})*", prefix):
+        url = parse_url(scheme.lower(), rest).with_login(username, password)
+        prefix = url.tail.reveal().strip("/") or "foveate"
+        if url.scheme not in _PORTS or not re.fullmatch(f"{_LEVEL}(/{_LEVEL})*", prefix):
             raise ValueError
-        url.hostname.encode("idna")
-        port = url.port or _PORTS[url.scheme]
-    except (KeyError, ValueError):
-        port = 0
-    if not port or url.scheme not in _PORTS:
-        raise UsageError(f"the broker must be {_FORM}")
-    username = username or unquote(url.username or "") or None
-    password = password or unquote(url.password or "") or None
-    if password and not username:
+    except ValueError:
+        raise UsageError(f"the broker must be {_FORM}") from None
+    if url.password and not url.username:
         raise UsageError("the broker's password needs a user name beside it")
     if ca_file and url.scheme != "mqtts":
         raise UsageError("a certificate file is for TLS, so the broker must begin with mqtts://")
-    return Broker(url.scheme, url.hostname or "", port, prefix, username, password, ca_file)
+    port = url.port or _PORTS[url.scheme]
+    return Broker(url.scheme, url.host, port, prefix, url.username, url.password, ca_file)
 
 
 class MqttSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

@@ -6,9 +6,10 @@ import stat
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote
 
 from foveate.errors import FoveateError, UsageError
+from foveate.urls import AmbiguousLoginError, Url, looks_like_url, parse_url, redact
 
 Kind = Literal["file", "device", "rtsp", "http", "unix"]
 
@@ -16,19 +17,18 @@ _NETWORK_KINDS: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "htt
 _FORMS = "a video file, /dev/video0, rtsp://host/path or http://host/path"
 _MAX_CHARACTERS = 4096
 _DEVICE = re.compile(r"/dev/(?!shm/)")
-_LIKE_AN_ADDRESS = re.compile(r"(rtsps?|https?)(:|//)|[^:]*:.*@|\d+(\.\d+){3}(:\d+)?(/|$)", re.IGNORECASE)
-# Some makers put the password in the query, and some in the path: /user=admin_password=x_channel=1.
-_SECRET_FIELD = re.compile(r"((?:pass(?:word|wd)?|pwd?|pas|token|auth|key|secret)=)[^&;]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """Where video comes from. `str` and `repr` hide the password."""
+    """Where video comes from. `str` and `repr` are redacted."""
 
     kind: Kind
     location: str = field(repr=False)
     """An absolute path, or a URL with its credentials. Never show it."""
     redacted: str
+    url: Url | None = field(default=None, repr=False)
+    """Only a network source has one."""
 
     @property
     def is_file(self) -> bool:
@@ -66,7 +66,7 @@ def parse_source(
         raise UsageError(f"the video source holds a control character: give {_FORMS}")
     path = (folder or Path.cwd()) / os.path.expanduser(rest)  # noqa: PTH111
     location = str(path.absolute())
-    if not scheme and _LIKE_AN_ADDRESS.match(text) and not os.path.lexists(location):
+    if not scheme and looks_like_url(text) and not os.path.lexists(location):
         raise UsageError("the video source looks like an address: begin it with rtsp:// or http://")
     if scheme == "unix":
         return Source("unix", location, f"unix://{location}")
@@ -74,42 +74,20 @@ def parse_source(
 
 
 def _network_source(scheme: str, rest: str, username: str | None, password: str | None) -> Source:
-    authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
-    credentials, _, host = authority.rpartition("@")
-    tail = rest[len(authority) :]
-    if "@" in tail and ":" in authority:
+    try:
+        url = parse_url(scheme, rest).with_login(username, password)
+    except AmbiguousLoginError:
         raise UsageError(
             "it is unclear where the password in the video address ends. Put it in the `password` setting"
             " as it is, or write / ? # in a password as %2F %3F %23, and @ in a path as %40."
-        )
-    try:
-        parts = urlsplit(f"//{host}")
-        valid = parts.hostname and parts.port != 0 and " " not in host
+        ) from None
     except ValueError:
-        valid = False
-    if not valid:
         raise UsageError(
             f"the video address needs a host, and any port from 1 to 65535: {scheme}://host:554/path"
-        )
-    name, _, secret = credentials.partition(":")
-    username, password = username or _decoded(name), password or _decoded(secret)
-    if password and not username:
+        ) from None
+    if url.password and not url.username:
         raise UsageError("the video source has a password but no user: set `username`")
-    user = quote(username, safe="")
-    login = f"{user}:{quote(password, safe='')}@" if user else ""
-    shown = f"{user}:***@" if password else "***@" if user else ""  # A name alone may be a token.
-    return Source(
-        _NETWORK_KINDS[scheme],
-        f"{scheme}://{login}{host}{tail.replace(' ', '%20')}",
-        f"{scheme}://{shown}{host}" + _SECRET_FIELD.sub(r"\1***", tail),
-    )
-
-
-def _decoded(text: str) -> str:
-    try:
-        return unquote(text, errors="strict")
-    except UnicodeDecodeError:
-        return text  # Its % is a plain one, as in 100%better.
+    return Source(_NETWORK_KINDS[scheme], url.reveal(), str(url), url)
 
 
 def check_source(source: Source) -> None:
@@ -145,6 +123,6 @@ def _status(path: Path, what: str, advice: str) -> os.stat_result:
     try:
         return path.stat()
     except FileNotFoundError:
-        raise UsageError(f"the {what} {path} does not exist: {advice}") from None
+        raise UsageError(f"the {what} {redact(str(path))} does not exist: {advice}") from None
     except OSError as error:
-        raise FoveateError(f"cannot reach the {what} {path}: {error.strerror}") from None
+        raise FoveateError(f"cannot reach the {what} {redact(str(path))}: {error.strerror}") from None

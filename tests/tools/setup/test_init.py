@@ -126,7 +126,7 @@ def test_a_password_is_stored_as_typed_for_its_owner_alone_and_never_shown(comma
 def test_two_logins_both_survive(command):
     command("init", "--source", "rtsp://a:one@127.0.0.1:1/a", "--ptz", "onvif://b:two@127.0.0.1:1")
     camera = written()["main"]
-    assert "a:one@" in camera.source_address.location and camera.ptz_address.password == "two"
+    assert "a:one@" in camera.source_address.location and camera.ptz_address.password.reveal() == "two"
 
 
 def test_an_onvif_camera_names_its_own_stream(command):

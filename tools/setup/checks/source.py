@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
 
+from foveate import logins, places
 from foveate.config import Camera
 from foveate.errors import FoveateError
 from foveate.tools.setup import devices, v4l2
 from foveate.tools.setup.checks.finding import Finding
 from foveate.tools.setup.daemons import Daemons, Held
+from foveate.urls import HIDDEN
 from foveate.video.convert import to_grey
 from foveate.video.feed import Captured
 from foveate.video.files import VideoFile
@@ -39,7 +41,7 @@ class Looked(NamedTuple):
 def check_source(camera: Camera, daemons: Daemons) -> Looked:
     source = camera.source_address
     held = None if source.is_file else daemons.capturing(source)
-    if held and (source.kind == "device" or held.workers.get("capture", {}).get("state") == "running"):
+    if held and (source.kind == "device" or _needs_no_trial(source, held)):
         return Looked([_as_the_daemon_has_it(source, held)], held=True)
     if daemons.unknown and not source.is_file:
         return Looked([Finding("source", "skipped", f"{source} was left alone: a daemon may be using it.")])
@@ -48,6 +50,14 @@ def check_source(camera: Camera, daemons: Daemons) -> Looked:
     except FoveateError as error:
         hint = _device_hint(source) if source.kind == "device" else ""
         return Looked([Finding("source", "failed", f"{str(error).rstrip('.')}.{hint}")])
+
+
+def _needs_no_trial(source: Source, held: Held) -> bool:
+    """Where the end of an address is hidden, the daemon's pictures may be those of another stream."""
+    row = held.workers.get("capture", {})
+    if logins.ADVICE in (row.get("fault") or ""):
+        return held.runtime_dir != places.runtime_dir()  # That daemon's count of failed logins is not ours.
+    return row.get("state") == "running" and not str(source).endswith(HIDDEN)
 
 
 def _as_the_daemon_has_it(source: Source, held: Held) -> Finding:

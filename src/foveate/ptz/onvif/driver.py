@@ -22,8 +22,8 @@ STOP_PATIENCE_NS = (400 * MS, 800 * MS, PATIENCE_NS)
 REFRESH_NS = 400 * MS
 """A continuous move is renewed this often, well within its timeout."""
 RETRY_NS = 250 * MS
-LONGEST_RETRY_NS = 60_000 * MS
-"""A refused login is tried ever more seldom, since cameras lock an account after a few failures."""
+MOST_DENIALS = 2
+"""After these the driver sends no Stop of its own, since Stop passes the limit on failed logins."""
 READING_NS = 100 * MS
 HEARTBEAT_NS = 1000 * MS
 FROZEN_NS = 500 * MS
@@ -56,6 +56,12 @@ class OnvifDriver(Caller):
             self._in_flight = None
         super().hear(packet)
 
+    def send(self, motion: Motion, ticket: int | None = None) -> None:
+        super().send(motion, ticket)
+        if isinstance(motion, Stop) and ticket is not None and self.media and self._denials >= MOST_DENIALS:
+            self._retry_ns, self._denials = 0, MOST_DENIALS - 1  # Somebody waits for this one.
+            self.start()
+
     def greet_afresh(self, failure: Answer | None = None) -> None:
         self.up = False
         if failure:
@@ -66,6 +72,11 @@ class OnvifDriver(Caller):
         while True:
             if not self.up:
                 yield Idle(self._retry_ns)
+            if self._denials >= MOST_DENIALS:  # The port holds this call back until a login may be tried.
+                answer = yield from self._call("GetProfiles", {}, LOGIN_PATIENCE_NS)
+                if answer.fatal:
+                    self._fail(answer)
+                    continue
             if not (self.media or (yield from self._find_media())) or not (yield from self._halt()):
                 continue
             if not self.up:
@@ -80,7 +91,7 @@ class OnvifDriver(Caller):
     def _fail(self, answer: Answer) -> None:
         self._denials = self._denials + 1 if answer.failure == "denied" else 0
         # The first failure is followed at once by a Stop: the head may be moving.
-        pause_ns = min(RETRY_NS << 3 * min(max(self._denials - 1, 0), 3), LONGEST_RETRY_NS)
+        pause_ns = HEARTBEAT_NS if self._denials >= MOST_DENIALS else RETRY_NS
         self._retry_ns = self.now_ns + (pause_ns if self._outage else 0)
         self._go_down(f"the camera at {self._where}: {answer.error}")
 

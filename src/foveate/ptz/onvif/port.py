@@ -35,10 +35,10 @@ def load_client() -> type["SoapClient"]:
 
 
 class SoapPort(CallPort):
-    def __init__(self, address: PtzAddress) -> None:
+    def __init__(self, address: PtzAddress, stopping: bool = False) -> None:
         super().__init__()
         require_library()
-        self._where = address
+        self._where, self._stopping = address, stopping
         self._loading = Errand(load_client)
         self._submit: Callable[[tuple[Call, Callable[[Answer], None]] | None], object] = lambda job: None
 
@@ -51,7 +51,7 @@ class SoapPort(CallPort):
             post(await client.perform(call))
 
         async def serve() -> None:
-            client = new_client(self._where)
+            client = new_client(self._where, self._stopping)
             async with asyncio.TaskGroup() as running:
                 while job := await jobs.get():
                     running.create_task(perform(client, *job))

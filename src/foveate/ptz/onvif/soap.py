@@ -5,8 +5,10 @@
 import asyncio
 import logging
 import math
+import re
 import time
 from contextlib import suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib import resources
@@ -24,6 +26,7 @@ from zeep.proxy import AsyncServiceProxy
 from zeep.wsdl import Document
 from zeep.wsse.username import UsernameToken
 
+from foveate import logins
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.calls import Answer, Call, Failure
 from foveate.ptz.onvif.results import NAMESPACES
@@ -33,10 +36,17 @@ MOST_BYTES = 1 << 20
 """In one answer. A recorder with many channels lists its profiles in a tenth of this."""
 
 _SCHEMAS = {"Device": "devicemgmt.wsdl", "Media": "media.wsdl", "PTZ": "ptz.wsdl"}
-_MEDIA_CALLS = ("GetProfiles", "GetStreamUri")
+_SERVICE_OF = {"GetProfiles": "Media", "GetStreamUri": "Media", "GetDeviceInformation": "Device"}
+"""All other calls go to the PTZ service."""
 _SOAP_STATUSES = (200, 202, 400, 500)
 _SETTINGS = Settings(strict=False, forbid_dtd=True)
 _DENIED = "it refuses the username and password. Many cameras keep separate accounts for ONVIF"
+# The standard's fault is NotAuthorized, but makers have their own words.
+_DENIAL = re.compile(
+    "(not|un)authori[sz]ed|failedauth|authenticat|authorityfail|password|(account|user).*lock"
+)
+_digest: ContextVar[tuple[aiohttp.DigestAuthMiddleware | None, int]] = ContextVar("digest")
+"""What answers a Digest challenge in the present call, and how many requests that call may take."""
 
 # At the debug level these print whole requests, with the digest of the password.
 for _name in ("onvif", "zeep"):
@@ -87,6 +97,24 @@ async def _guard(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     return response
 
 
+async def _authenticate(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """HTTP Digest, with a bound on the library's retries, as a camera counts each as a failed login."""
+    digest, left = _digest.get()
+
+    async def send_counted(request: aiohttp.ClientRequest) -> aiohttp.ClientResponse:
+        nonlocal left
+        if (left := left - 1) < 0:
+            raise _Failed("denied", _DENIED)
+        response = await send(request)
+        if response.status == 401:
+            response.release()
+        return response
+
+    return await (digest(request, send_counted) if digest else send(request))
+
+
 def _plain(value: Any) -> Any:
     """What JSON can hold of a result, without vendors' extensions."""
     if isinstance(value, dict):
@@ -104,14 +132,20 @@ def _plain(value: Any) -> Any:
 class SoapClient:
     """One camera. Create it, use it and close it within one event loop."""
 
-    def __init__(self, address: PtzAddress) -> None:
-        self._where = address
+    def __init__(self, address: PtzAddress, stopping: bool = False) -> None:
+        """`stopping` says that every call serves an emergency stop."""
+        self._where, self._stopping = address, stopping
         self._origin = "https" if address.tls else "http"
-        digest = [aiohttp.DigestAuthMiddleware(address.username, address.password)] if self._has_login else []
+        self._gate = logins.LoginGate(
+            address.host, address.username, address.password, f"onvif {address.port}"
+        )
+        self._accepted = False
+        """Whether the camera took our login at the last call that needed it."""
+        self._digest: aiohttp.DigestAuthMiddleware | None = None
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=address.verify, limit=8, keepalive_timeout=4),
             timeout=aiohttp.ClientTimeout(total=TIMEOUT_S),
-            middlewares=[_guard, *digest],
+            middlewares=[_guard, _authenticate],
         )
         self._transport = AIOHTTPTransport(self._session)
         self._urls = {"Device": f"{self._origin}://{address.endpoint}/onvif/device_service"}
@@ -119,54 +153,52 @@ class SoapClient:
         """The camera's time, and when that was by our monotonic clock."""
         self._logging_in = asyncio.Lock()
 
-    @property
-    def _has_login(self) -> bool:
-        return bool(self._where.username) and ":" not in self._where.username
-
     async def close(self) -> None:
         await self._session.close()
 
     async def perform(self, call: Call) -> Answer:
-        service = "Media" if call.name in _MEDIA_CALLS else "PTZ"
+        service = _SERVICE_OF.get(call.name, "PTZ")
+        stopping = self._stopping or call.name == "Stop"
         try:
+            if not self._accepted and self._gate.is_waiting(stopping=stopping):
+                raise _Failed("denied", _DENIED)
             async with self._logging_in:
                 if not self._clock:
-                    await self._read_clock()
+                    await self._read_clock(stopping)
                 if service not in self._urls:
-                    await self._find_services()
+                    await self._find_services(stopping)
             if service not in self._urls:
                 raise _Failed("refused", f"it offers no {service} service over ONVIF")
-            return Answer.to(call, await self._send(service, call.name, call.arguments))
+            return Answer.to(call, await self._send(service, call.name, call.arguments, stopping))
         except _Failed as failed:
-            reason = " ".join(failed.reason.split())
-            if failed.failure == "denied":
-                self._clock = None  # A clock that has been set looks like a wrong password.
-                reason = reason if self._where.username else "it needs a username and password"
-            elif self._where.password:  # The camera wrote these words.
-                reason = reason.replace(self._where.password, "***")
-            return Answer.failed(call, failed.failure, reason[:200])
+            if failed.failure != "denied":  # The camera may have written these words.
+                reason = " ".join(self._where.password.scrub(failed.reason).split())
+                return Answer.failed(call, failed.failure, reason[:200])
+            self._stopping = False  # An emergency stop would otherwise go on trying until its deadline.
+            self._clock = None  # A clock that has been set looks like a wrong password.
+            reason = (
+                f"{_DENIED}. {logins.ADVICE}" if self._where.username else "it needs a username and password"
+            )
+            return Answer.failed(call, "denied", reason)
 
-    async def _read_clock(self) -> None:
+    async def _read_clock(self, stopping: bool) -> None:
         now = datetime.now(UTC)
-        for signed in (False, True):  # It should need no login, but on some cameras it does.
-            try:
-                told = (await self._send("Device", "GetSystemDateAndTime", {}, signed))["UTCDateTime"]
-                fields = [told["Date"][key] for key in ("Year", "Month", "Day")]
-                fields += [told["Time"][key] for key in ("Hour", "Minute", "Second")]
-                now = datetime(*fields).replace(tzinfo=UTC)
-            except _Failed as failed:
-                if failed.failure == "lost":
-                    raise
-                continue
-            except (KeyError, TypeError, ValueError, OverflowError):
-                pass
-            break
+        try:
+            told = (await self._send("Device", "GetSystemDateAndTime", {}, stopping))["UTCDateTime"]
+            fields = [told["Date"][key] for key in ("Year", "Month", "Day")]
+            fields += [told["Time"][key] for key in ("Hour", "Minute", "Second")]
+            now = datetime(*fields).replace(tzinfo=UTC)
+        except _Failed as failed:
+            if failed.failure != "refused":
+                raise
+        except (KeyError, TypeError, ValueError, OverflowError):
+            pass
         self._clock = now, time.monotonic()
 
-    async def _find_services(self) -> None:
+    async def _find_services(self, stopping: bool) -> None:
         found: dict[str, str] = {}
         try:
-            listed = await self._send("Device", "GetServices", {"IncludeCapability": False})
+            listed = await self._send("Device", "GetServices", {"IncludeCapability": False}, stopping)
             with suppress(KeyError, TypeError):
                 by_namespace = {entry["Namespace"]: entry["XAddr"] for entry in listed}
                 found = {name: by_namespace[space] for name, space in NAMESPACES.items()}
@@ -174,7 +206,7 @@ class SoapClient:
             if failed.failure != "refused":
                 raise
         if not found:
-            listed = await self._send("Device", "GetCapabilities", {"Category": ["All"]})
+            listed = await self._send("Device", "GetCapabilities", {"Category": ["All"]}, stopping)
             with suppress(KeyError, TypeError):
                 found = {name: listed[name]["XAddr"] for name in NAMESPACES if name in listed}
         try:
@@ -198,12 +230,66 @@ class SoapClient:
     def _token(self) -> UsernameToken:
         then, then_s = self._clock or (datetime.now(UTC), time.monotonic())
         created = min(then, datetime(9000, 1, 1, tzinfo=UTC)) + timedelta(seconds=time.monotonic() - then_s)
-        login = self._where.username, self._where.password
+        login = self._where.username, self._where.password.reveal()
         return UsernameToken(*login, use_digest=True, created=created, zulu_timestamp=True)
 
-    async def _send(self, service: str, name: str, arguments: dict[str, Any], signed: bool = True) -> Any:
+    async def _send(self, service: str, name: str, arguments: dict[str, Any], stopping: bool) -> Any:
+        if not self._accepted:
+            return await self._log_in(service, name, arguments, stopping)
+        _digest.set((self._digest, 2))  # The second request is for a nonce that has expired.
+        try:
+            return await self._post(service, name, arguments, self._token())
+        except _Failed as failed:
+            # An account that may steer need not have the right to ask what the camera is.
+            if failed.failure == "denied" and name != "GetDeviceInformation":
+                self._accepted = False
+                self._gate.refused()
+            raise
+
+    async def _log_in(self, service: str, name: str, arguments: dict[str, Any], stopping: bool) -> Any:
+        """Make a call so that a wrong password costs one failed login.
+
+        It goes out without credentials, which brings any Digest challenge, and then once with all of them.
+        """
+        username, password = self._where.username, self._where.password.reveal()
+        digest = (
+            aiohttp.DigestAuthMiddleware(username, password) if username and ":" not in username else None
+        )
+        _digest.set((digest, 1))
+        try:
+            return await self._post(service, name, arguments, None)
+        except _Failed as failed:
+            if failed.failure == "lost" or not username:
+                raise
+        await self._take_turn(stopping)
+        try:
+            result = await self._post(service, name, arguments, self._token())
+        except _Failed as failed:
+            if (name, failed.failure) == ("Stop", "refused"):  # The move that stands in for it must pass.
+                self._accept(digest)
+            else:
+                (self._gate.refused if failed.failure == "denied" else self._gate.abandoned)()
+            raise
+        self._accept(digest)
+        return result
+
+    async def _take_turn(self, stopping: bool) -> None:
+        deadline_s = time.monotonic() + TIMEOUT_S
+        while not self._gate.begin(stopping=stopping):
+            if self._gate.is_waiting():
+                raise _Failed("denied", _DENIED)
+            if time.monotonic() > deadline_s:
+                raise _Failed("lost", "it has yet to answer an earlier login")
+            await asyncio.sleep(logins.POLL_S)
+
+    def _accept(self, digest: aiohttp.DigestAuthMiddleware | None) -> None:
+        self._accepted, self._digest = True, digest
+        self._gate.accepted()
+
+    async def _post(
+        self, service: str, name: str, arguments: dict[str, Any], token: UsernameToken | None
+    ) -> Any:
         document = _document(service)
-        token = self._token() if signed and self._where.username else None
         client = AsyncClient(document, wsse=token, transport=self._transport, settings=_SETTINGS)
         binding = document.bindings[f"{{{NAMESPACES[service]}}}{service}Binding"]
         operation = AsyncServiceProxy(client, binding, address=self._urls[service])[name]
@@ -217,10 +303,7 @@ class SoapClient:
             raise
         except Fault as fault:
             codes = " ".join(str(code) for code in fault.subcodes or ())
-            if (
-                "notauthorized" in f"{codes}{fault.code}{fault.message}".lower().replace(" ", "")
-                or "FailedAuth" in codes
-            ):
+            if _DENIAL.search(f"{codes}{fault.code}{fault.message}".lower().replace(" ", "")):
                 raise _Failed("denied", _DENIED) from None
             raise _Failed("refused", str(fault.message or codes)) from None
         except aiohttp.ClientConnectorCertificateError:

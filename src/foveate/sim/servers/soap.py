@@ -125,6 +125,7 @@ class SoapServer(Server):
         self._camera, self._nonce = camera, secrets.token_hex(8)
         self.login: Login | None = None
         self.denials = 0
+        """Failed logins: refused requests that bore credentials of either kind."""
         self.port = self._http.server_port
         camera.place = f"{LOOPBACK}:{self.port}"
 
@@ -133,11 +134,12 @@ class SoapServer(Server):
         operation = envelope.findall(f"{_SOAP}Body/*")[0]
         namespace, _, name = operation.tag.partition("}")
         if (login := self.login) and name != "GetSystemDateAndTime":
+            has_token = envelope.find(".//{*}UsernameToken") is not None
             if login.http_digest and not self._digest_fits(login, authorization):
-                self.denials += bool(authorization)
+                self.denials += has_token or bool(authorization)
                 return 401, b""
             if not login.http_digest and not self._token_fits(login, envelope):
-                self.denials += 1
+                self.denials += has_token
                 return 400, _fault("Sender not Authorized")
         answers = queue.SimpleQueue[bytes]()
         self._take_in(msgspec.json.encode(calls.Call(name, 0, _read(operation))), answers)

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeAlias, cast
 import av
 from av.container import Flags
 
+from foveate import logins
 from foveate.errors import FoveateError
 from foveate.video.files import prepare_decoder, video_stream
 from foveate.video.live.assembly import SYNTAXES, Assembler
@@ -50,7 +51,8 @@ class StreamError(FoveateError):
 
 
 class LoginError(StreamError):
-    pass
+    def __init__(self) -> None:
+        super().__init__(f"the camera refused the login: check `username` and `password`. {logins.ADVICE}")
 
 
 class Connection:
@@ -127,7 +129,7 @@ class Connection:
     def _explained(self, error: av.FFmpegError) -> StreamError:
         kind = self._source.kind
         if isinstance(error, av.error.HTTPUnauthorizedError | av.error.HTTPForbiddenError):
-            return LoginError("the camera refused the login: check `username` and `password`")
+            return LoginError()
         if isinstance(error, av.error.HTTPNotFoundError):
             reason = "the server has no such stream: check the path in the address"
         elif isinstance(error, av.error.ExitError):

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from queue import SimpleQueue
 
+from foveate import logins
 from foveate.errors import FoveateError
 from foveate.video.live.backlog import Arrived, Backlog
 from foveate.video.live.connection import CONNECT_S, Connection, LoginError, StreamError
@@ -15,8 +16,6 @@ from foveate.video.source import Source
 
 _FIRST_RETRY_S = 0.1
 _LAST_RETRY_S = 2.0
-# Cameras lock an account after a run of failed logins.
-_LAST_LOGIN_RETRY_S = 60.0
 # A connection that lasted this long was sound, and the next failure starts the backoff afresh.
 _SOUND_S = 5.0
 
@@ -27,6 +26,10 @@ class Receiver:
         self.threads = 1
         """For the next connection's decoder."""
         self._source, self._settings = source, settings
+        url = source.url
+        self._gate = url and logins.LoginGate(
+            url.host, url.username, url.password, str(url.port) + url.tail.reveal()
+        )
         self._failures: SimpleQueue[Exception] = SimpleQueue()
         self._bell, self._rope = socket.socketpair()
         self._bell.setblocking(False)
@@ -68,21 +71,36 @@ class Receiver:
         retry_s = 0.0
         with self._rope:
             while not self._closed.wait(retry_s):
-                longest_s, self._first_at = _LAST_RETRY_S, math.inf
+                self._first_at = math.inf
                 try:
                     self._receive()
                 except Exception as error:
-                    longest_s = _LAST_LOGIN_RETRY_S if isinstance(error, LoginError) else longest_s
                     self.backlog.skip_to_keyframe(time.monotonic_ns())
                     self._failures.put(error)
                     self._ring()
                 self._stuck_at = math.inf
                 sound = time.monotonic() - self._first_at > _SOUND_S
-                retry_s = _FIRST_RETRY_S if sound else min(max(2 * retry_s, _FIRST_RETRY_S), longest_s)
+                retry_s = _FIRST_RETRY_S if sound else min(max(2 * retry_s, _FIRST_RETRY_S), _LAST_RETRY_S)
+
+    def _connect(self) -> Connection:
+        """A network camera is only asked when the limit on failed logins allows it."""
+        gate = self._gate
+        while gate and not gate.begin():
+            if gate.is_waiting() or self._closed.wait(logins.POLL_S):
+                raise LoginError
+        self._stuck_at = time.monotonic() + self._patience_s
+        try:
+            connection = Connection(self._source, self._settings, self.threads)
+        except StreamError as error:
+            if gate:
+                (gate.refused if isinstance(error, LoginError) else gate.abandoned)()
+            raise
+        if gate:
+            gate.accepted()
+        return connection
 
     def _receive(self) -> None:
-        self._stuck_at = time.monotonic() + self._patience_s
-        with Connection(self._source, self._settings, self.threads) as connection:
+        with self._connect() as connection:
             for packet in connection.packets():
                 if self._closed.is_set() or self._unwanted is connection:
                     return

@@ -1,0 +1,25 @@
+from contextlib import ExitStack
+
+import pytest
+
+from support.streams import USER, LoginCounter, serving, watching
+
+
+@pytest.mark.parametrize("protocol", ["rtsp", "http"])
+@pytest.mark.parametrize("scheme", ["Basic", "Digest"])
+def test_a_wrong_password_is_sent_once_however_often_capture_starts(protocol, scheme):
+    camera = LoginCounter(scheme)
+    with serving(camera) as port:
+        for _ in range(3):
+            with watching(f"{protocol}://127.0.0.1:{port}/a", USER, "wrong") as watcher:
+                watcher.told("refused the login")
+    assert len(camera.failed) == 1
+
+
+def test_the_channels_of_a_recorder_fail_twice_in_all():
+    recorder = LoginCounter()
+    with serving(recorder) as port, ExitStack() as stack:
+        urls = [f"rtsp://127.0.0.1:{port}/{channel}" for channel in range(8)]
+        for watcher in [stack.enter_context(watching(url, USER, "wrong")) for url in urls]:
+            watcher.told("refused the login")
+    assert len(recorder.failed) == 2
