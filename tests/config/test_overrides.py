@@ -78,7 +78,10 @@ def test_a_pipe_in_the_files_place_is_refused(runtime):
         overrides.load()
 
 
-def test_a_file_mended_on_windows_opens(runtime):
+@pytest.mark.parametrize("version", ["1", "2.0", '"2"'])
+def test_a_file_as_editors_and_scripts_write_it_opens(runtime, version):
     overrides.path().parent.mkdir()
-    overrides.path().write_text('\ufeff{"version": 1,\r\n"settings": {"detection.threshold": 0.5}}\r\n')
+    overrides.path().write_text(
+        '\ufeff{"version": ' + version + ',\r\n"settings": {"detection.threshold": 0.5}}\r\n'
+    )
     assert overrides.load() == {"detection.threshold": 0.5}

@@ -47,7 +47,7 @@ def path() -> Path:
 def load() -> Overrides:
     text = read_text(path(), "the overrides", MAX_BYTES, if_absent='{"version": 1, "settings": {}}')
     try:
-        stored = msgspec.json.decode(text, type=_Stored)
+        stored = msgspec.json.decode(text, type=_Stored, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise UsageError(f"cannot read {path()}: {error}. {_MEND}") from None
     if not 1 <= stored.version <= VERSION:
