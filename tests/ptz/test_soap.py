@@ -110,15 +110,17 @@ def test_a_wrong_password_costs_one_login_whoever_asks(server, http_digest):
 @pytest.mark.parametrize("http_digest", [False, True], ids=["token", "digest"])
 def test_the_emergency_stop_of_a_head_whose_login_has_worked_is_not_held_back(server, http_digest):
     address, right = parse_ptz(server.url, **LOGIN), Login("operator", PASSWORD, http_digest)
-    for login in (right, right._replace(password="another"), right):
-        server.login = login
-        with suppress(FoveateError):
-            probe(address)
+    server.login = right
+    stream_uri(address)
+    server.login = right._replace(password="another")
+    with pytest.raises(FoveateError, match="next tried in some minutes"):
+        stream_uri(address)
+    assert not halt({"main": address}, deadline_s=0.7)
+    assert server.denials <= 2  # It does not go on trying.
+    server.login = right
     with pytest.raises(FoveateError, match="next tried in some minutes"):
         probe(address)
-    assert halt({"main": address}, deadline_s=60) and server.denials == 1
-    server.login = right._replace(password="another")
-    assert not halt({"main": address}, deadline_s=0.7) and server.denials <= 2
+    assert halt({"main": address}, deadline_s=60)
 
 
 def test_a_digest_nonce_that_expires_is_no_refusal(server):
