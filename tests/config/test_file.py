@@ -82,6 +82,7 @@ def test_a_config_as_people_type_it_means_the_same(loaded, typed):
         ),
         ("version = 2\nnovelty = 1\n" + CLEAN, "Upgrade Foveate"),
         ("", "there is no camera"),
+        (CLEAN.replace("= 5", "=\xa05"), "line 7, column 12). That line has a no-break space"),
         (CLEAN.encode("utf-16"), "Save it as UTF-8"),
         ("a = " + "[" * 5000, "nested too deeply"),
         ("#" * (MAX_BYTES + 1), "larger than 128 KiB"),

@@ -99,6 +99,9 @@ def _parsed(text: str) -> dict[str, Any]:
             if re.match("Invalid value", str(error))
             else ""
         )
+        place = re.search(r"at line (\d+), column \d+\)$", str(error))
+        if place and "\xa0" in text.split("\n")[int(place[1]) - 1]:
+            hint = " That line has a no-break space, as text from a web page may. Type its spaces again."
         raise UsageError(f"it is not valid TOML: {error}.{hint}") from None
 
 
