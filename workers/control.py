@@ -6,13 +6,14 @@ from contextlib import closing
 
 import msgspec
 
-from foveate.bus.messages import Message, Step, Tracks
-from foveate.bus.requests import ControlRequest
+from foveate.bus.messages import Event, Message, Step, Tracks
+from foveate.bus.requests import STOP_UNCONFIRMED, ControlRequest
 from foveate.control import calibration, inputs
 from foveate.control.calibration.store import store_identity_in_background
 from foveate.control.controller import Controller
 from foveate.control.digital.station import DigitalStation
 from foveate.control.station import Station
+from foveate.errors import FoveateError
 from foveate.ptz.digital import DigitalLink
 from foveate.ptz.drivers import open_link
 from foveate.ptz.link import Link
@@ -24,24 +25,79 @@ _LAST_STOP_S = 1.0
 """How long the head may take to confirm the last Stop."""
 
 
-class _Turner:
-    """Turns a station. Wire messages wait for the next step, as each wakening of the bus has its cost."""
+class _Runner:
+    """Turns a station in real time, and passes on its messages, its state and its answers."""
 
-    def __init__(self, worker: Worker[ControlConfig], station: Station) -> None:
-        self._worker, self.station = worker, station
+    def __init__(self, worker: Worker[ControlConfig], link: Link) -> None:
+        self._worker, self._link = worker, link
+        self._station, self._controllers = _station_for(worker, link)
+        self._settings = worker.config.control
+        self._unbound = {
+            name: controller
+            for name, controller in self._controllers.items()
+            if controller.calibration and not controller.calibration.profile.identity
+        }
+        self._asked: dict[int, Asked] = {}
         self._unsent: list[tuple[str, Message]] = []
+        """Wire messages wait for the next step, as each wakening of the bus has its cost."""
+        for name in self._controllers:
+            worker.subscribe("track", name)
+            if hold := worker.recall("hold", name):
+                self._station.give(name, inputs.Order(msgspec.convert(hold, ControlRequest)))
 
-    def turn(self) -> bool:
-        """Returns whether a controller took a step."""
-        now_ns = time.monotonic_ns()
-        messages = self.station.turn(now_ns)
+    def serve(self) -> None:
+        worker, station = self._worker, self._station
+        while worker.running:
+            for item in worker.wait((station.wake_ns() - time.monotonic_ns()) / 1e9, self._link.filenos()):
+                if isinstance(item, Tracks):
+                    station.give(item.sender, inputs.Sight.of(item))
+                elif isinstance(item, Asked) and isinstance(item.request, ControlRequest):
+                    self._asked[item.number] = item
+                    station.submit(item.request.camera, item.number, item.request)
+                elif isinstance(item, Reconfigured):
+                    before, self._settings = self._settings, worker.config.control
+                    for name, settings in self._settings.items():
+                        if settings != before[name]:
+                            station.give(name, inputs.Retuned(settings))
+            self._turn()
+
+    def stop_heads(self) -> list[str]:
+        """Returns the cameras whose heads have not confirmed it, each of which gets a fault."""
+        link, station = self._link, self._station
+        station.end()
+        deadline_ns = time.monotonic_ns() + round(_LAST_STOP_S * 1e9)
+        with self._worker.busy(_LAST_STOP_S):
+            self._turn()
+            while (station.unstopped() or not link.stopped()) and (
+                now_ns := time.monotonic_ns()
+            ) < deadline_ns:
+                select.select(link.filenos(), [], [], max(min(link.wake_ns(), deadline_ns) - now_ns, 0) / 1e9)
+                self._turn()
+        self._flush()
+        for asked in self._asked.values():
+            self._worker.refuse(asked, "control ended before the head had confirmed it.")
+        for camera in station.unstopped():
+            self._worker.publish(camera, Event(event="fault", reason=STOP_UNCONFIRMED, cause="head"))
+        return station.unstopped()
+
+    def _turn(self) -> None:
+        worker, now_ns = self._worker, time.monotonic_ns()
+        messages = self._station.turn(now_ns)
         self._unsent += messages
         if steps := sum(isinstance(message, Step) for _, message in messages):
-            self._worker.did(time.monotonic_ns() - now_ns, steps)
-            self.flush()
-        return steps > 0
+            worker.did(time.monotonic_ns() - now_ns, steps)
+            self._flush()
+            for name, controller in self._controllers.items():  # Before a pause is answered.
+                worker.remember("hold", msgspec.to_builtins(controller.hold), name)
+                worker.remember("engaged", controller.engaged, name)
+            _bind_calibrations(self._unbound)
+        for number, error in self._station.answers():
+            if error:
+                worker.refuse(self._asked.pop(number), error)
+            else:
+                worker.answer(self._asked.pop(number))
 
-    def flush(self) -> None:
+    def _flush(self) -> None:
         unsent, self._unsent = self._unsent, []
         for camera, message in unsent:
             self._worker.publish(camera, message)
@@ -49,17 +105,14 @@ class _Turner:
 
 def main(worker: Worker[ControlConfig]) -> None:
     with closing(open_link(worker.config.heads)) as link:
-        station, controllers = _station_for(worker, link)
-        for name in controllers:
-            worker.subscribe("track", name)
-            if hold := worker.recall("hold", name):
-                station.give(name, inputs.Order(msgspec.convert(hold, ControlRequest)))
-        turner = _Turner(worker, station)
+        runner = _Runner(worker, link)
         worker.enter("running")
         try:
-            _serve(worker, link, turner, controllers)
+            runner.serve()
         finally:
-            _stop_heads(worker, link, turner, list(controllers))
+            unstopped = runner.stop_heads()
+    if unstopped:
+        raise FoveateError(f"camera {', '.join(unstopped)}: {STOP_UNCONFIRMED}.")
 
 
 def _station_for(worker: Worker[ControlConfig], link: Link) -> tuple[Station, dict[str, Controller]]:
@@ -75,55 +128,9 @@ def _station_for(worker: Worker[ControlConfig], link: Link) -> tuple[Station, di
     return Station(link, controllers), controllers
 
 
-def _serve(
-    worker: Worker[ControlConfig], link: Link, turner: _Turner, controllers: dict[str, Controller]
-) -> None:
-    station = turner.station
-    unbound = {
-        name: c for name, c in controllers.items() if c.calibration and not c.calibration.profile.identity
-    }
-    while worker.running:
-        for item in worker.wait((station.wake_ns() - time.monotonic_ns()) / 1e9, link.filenos()):
-            if isinstance(item, Tracks):
-                station.give(item.sender, inputs.Sight.of(item))
-            elif isinstance(item, Asked) and isinstance(item.request, ControlRequest):
-                if reason := controllers[item.request.camera].refusal(item.request):
-                    worker.refuse(item, reason)
-                else:
-                    station.give(item.request.camera, inputs.Order(item.request))
-                    turner.turn()
-                    _remember(worker, controllers)
-                    worker.answer(item)
-            elif isinstance(item, Reconfigured):
-                for name, controller in controllers.items():
-                    if (settings := worker.config.control[name]) != controller.settings:
-                        station.give(name, inputs.Retuned(settings))
-        if turner.turn():
-            _remember(worker, controllers)
-            _bind_calibrations(unbound)
-
-
 def _bind_calibrations(unbound: dict[str, Controller]) -> None:
     """A calibration that names no head gets that of its first use written into its file."""
     for name, controller in list(unbound.items()):
         if controller.calibration and (identity := controller.calibration.profile.identity):
             store_identity_in_background(name, identity)
             del unbound[name]
-
-
-def _remember(worker: Worker[ControlConfig], controllers: dict[str, Controller]) -> None:
-    for name, controller in controllers.items():
-        worker.remember("hold", msgspec.to_builtins(controller.hold), name)
-        worker.remember("engaged", controller.engaged, name)
-
-
-def _stop_heads(worker: Worker[ControlConfig], link: Link, turner: _Turner, cameras: list[str]) -> None:
-    for camera in cameras:
-        turner.station.give(camera, inputs.Ending())
-    deadline_ns = time.monotonic_ns() + round(_LAST_STOP_S * 1e9)
-    with worker.busy(_LAST_STOP_S):
-        turner.turn()
-        while not link.stopped() and (now_ns := time.monotonic_ns()) < deadline_ns:
-            select.select(link.filenos(), [], [], max(min(link.wake_ns(), deadline_ns) - now_ns, 0) / 1e9)
-            turner.turn()
-    turner.flush()

@@ -50,7 +50,8 @@ def test_a_move_whose_completion_never_comes_is_judged_by_position():
     loop = Loop(person()).until(1)
     loop.visca.faults.never_completes = True
     loop.order(Goto(pan=30)).until(4).order(Goto(pan=-10)).until(7)
-    assert loop.pose.pan_deg == pytest.approx(-10, abs=0.2) and loop.events() == ["manual"]
+    assert loop.pose.pan_deg == pytest.approx(-10, abs=0.2)
+    assert loop.events() == ["manual", "arrived", "arrived"]
 
 
 def test_a_move_that_never_arrives_ends_at_a_deadline_with_a_named_fault():

@@ -43,7 +43,7 @@ def test_goto_preset_and_home_arrive():
     stored = loop.pose
     assert loop.order(Preset(number=2, store=True)).until(5.2).order(Home()).until(8).pose[:2] == (0, 0)
     assert loop.order(Preset(number=2)).until(12).pose == pytest.approx(stored, abs=0.1)
-    assert loop.events() == ["manual"] and loop.controller.mode == "manual"
+    assert loop.events() == ["manual", *["arrived"] * 3] and loop.controller.mode == "manual"
 
 
 def test_stop_cuts_a_goto_short():

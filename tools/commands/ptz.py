@@ -103,6 +103,7 @@ def stop(
     """Stop pan, tilt and zoom now. With --config or --ptz, or after a crash, no daemon is needed."""
     from foveate import places
     from foveate.bus.client import NoDaemonError
+    from foveate.bus.requests import STOP_UNCONFIRMED
     from foveate.config.last_heads import left_in
     from foveate.ptz.address import parse_ptz
 
@@ -119,6 +120,8 @@ def stop(
     try:
         stopped = _stop_through_daemon(camera)
     except FoveateError as error:
+        if STOP_UNCONFIRMED in str(error):  # Control has the port, and goes on sending Stop.
+            raise
         left = {
             name: head for name, head in left_in(places.running_daemon_dir()).items() if camera in ("", name)
         }
@@ -141,21 +144,24 @@ def stop(
 
 
 def _stop_through_daemon(camera: str) -> list[str]:
-    """Returns the addresses of the heads that the daemon stopped. One failure does not spare the others."""
+    """Returns the addresses of the heads that the daemon stopped. No head waits for another's answer."""
+    from concurrent.futures import ThreadPoolExecutor
+
     from foveate.bus.client import ask
-    from foveate.bus.requests import Status, Stop
+    from foveate.bus.requests import ANSWER_S, STOP_UNCONFIRMED, Status, Stop
 
     heads = {
         each["name"]: each["ptz"] for each in ask(Status(), timeout_s=1)["cameras"] if each["ptz"] != "none"
     }
-    failures = []
-    for name in [camera] if camera else heads:
-        try:
-            ask(Stop(camera=name), timeout_s=1)
-        except FoveateError as error:
-            failures.append(error)
+    names = [camera] if camera else list(heads)
+    with ThreadPoolExecutor(len(names) or 1) as pool:
+        stops = {name: pool.submit(ask, Stop(camera=name), timeout_s=ANSWER_S) for name in names}
+    failures = {name: error for name, stop in stops.items() if (error := stop.exception())}
+    for error in failures.values():
+        if STOP_UNCONFIRMED not in str(error):
+            raise error
     if failures:
-        raise failures[0]
+        raise FoveateError(" ".join(f"camera {name}: {error}" for name, error in failures.items()))
     return list(heads.values())
 
 

@@ -94,6 +94,11 @@ class Stop(CameraRequest, frozen=True, kw_only=True):
 ControlRequest = Pause | Resume | Move | Goto | Preset | Home | Stop
 Request = Status | Reload | Adjust | Follow | ControlRequest
 
+ANSWER_S = 2.0
+"""A ControlRequest is answered within this time."""
+STOP_UNCONFIRMED = "the head has not confirmed the stop, and may still be turning"
+"""In the error of a `stop` or `pause` that control took and the head did not. Control goes on sending it."""
+
 
 class Answer(Struct, frozen=True):
     """Every request gets one."""

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from foveate.bus import requests
-from foveate.bus.messages import Command, Event, Pose, Step
+from foveate.bus.messages import Command, Pose, Step
 from foveate.control import inputs, manual
 from foveate.control.alignment import Alignment
 from foveate.control.calibration import Calibration
@@ -20,7 +20,7 @@ from foveate.control.head import AXIS_NAMES, PAN, TILT, ZOOM, Head
 from foveate.control.inputs import Input
 from foveate.control.manual import Manual
 from foveate.control.obedience import Finding
-from foveate.control.reins import Outcome, Reins
+from foveate.control.output import Commanded, OutputStage, StepOutput, force_stop
 from foveate.control.settings import ControlSettings
 from foveate.ptz.motion import Stop
 from foveate.ptz.profile import HeadProfile
@@ -48,11 +48,13 @@ class State(Struct):
     head: Head | None = None
     """None while the head is out of reach."""
     manual: Manual = field(default_factory=Manual)
-    reins: Reins = field(default_factory=Reins)
+    commanded: Commanded = field(default_factory=Commanded, name="reins")
     errand: Errand | None = None
     faulty: bool = False
     """A fault of the head was announced, and its end was not."""
     faulty_s: float = 0.0
+    limits_fault: bool = False
+    """It was announced that the limits cannot be kept, and the end of that was not."""
     ending: bool = False
     posed_s: float = 0.0
     ignored_calibration: Calibration | None = None
@@ -131,11 +133,13 @@ class Controller:
     @property
     def active(self) -> bool:
         """Whether the head may be moving, so that steps should be frequent."""
-        return not self._state.reins.stopped
+        return not self._state.commanded.stopped
 
     def refusal(self, request: requests.ControlRequest) -> str | None:
         """Why an Order with this request would be ignored."""
         head = self._state.head
+        if self._state.ending:
+            return "control is ending."
         return manual.refusal(request, head if head and head.located else None, self.settings)
 
     def snapshot(self) -> dict[str, Any]:
@@ -147,8 +151,9 @@ class Controller:
         outcome = self.step(step.t_ns, msgspec.convert(step.inputs, list[Input]))
         return [decision.message(step.t_ns) for decision in outcome.decisions]
 
-    def step(self, now_ns: int, news: Sequence[Input]) -> Outcome:
-        state, now_s, out = self._state, now_ns / 1e9, Outcome()
+    def step(self, now_ns: int, news: Sequence[Input]) -> StepOutput:
+        state, now_s, out = self._state, now_ns / 1e9, StepOutput()
+        ran_away = state.follower.phase == "runaway"
         # Sights come last, to be paired with all that is known of the head.
         for item in sorted(news, key=lambda item: isinstance(item, inputs.Sight)):
             self._take(item, now_s, out)
@@ -162,11 +167,14 @@ class Controller:
             if read or turning or now_s > state.posed_s + POSE_EVERY_S:
                 out.pose, state.posed_s = self._pose(now_ns, head), now_s
             head.forget(now_s - state.follower.alignment.horizon_s - HISTORY_S)
+        if ran_away and state.follower.phase != "runaway":
+            track = state.follower.target.id if state.follower.target else None
+            out.emit("recovered", "the head no longer chases a target that is stuck", track, "runaway")
         for event in out.events:
             event.t_ns = now_ns
         return out
 
-    def _take(self, item: Input, now_s: float, out: Outcome) -> None:
+    def _take(self, item: Input, now_s: float, out: StepOutput) -> None:
         state, head = self._state, self._state.head
         match item:
             case inputs.Sight() if head and head.located:
@@ -178,21 +186,32 @@ class Controller:
                     self._recover("the head moves again", out)
             case inputs.Sent() if head:
                 head.sent(item.t_ns / 1e9, item.motion)
-            case inputs.Order() if self.refusal(item.request) is None and not state.ending:
-                self._obey(item.request, now_s, out)
+            case inputs.Order():
+                out.refusal = self.refusal(item.request)
+                if out.refusal is None:
+                    self._obey(item.request, now_s, out)
+            case inputs.Unconfirmed() if head:
+                self._cancel(item.reason, out)
+                force_stop(state.commanded, out, self.mode, item.reason)
             case inputs.Ready():
                 self._connect(item.profile, now_s, out)
             case inputs.Trouble(down=True):
-                state.head = state.errand = state.manual.move = None
-                state.reins = Reins()
+                self._cancel("the head is out of reach", out)
+                state.head, state.commanded = None, Commanded()
                 self._fault(item.reason, now_s, out)
             case inputs.Trouble():
-                out.tell("refused", item.reason)
+                out.emit("refused", item.reason)
             case inputs.Retuned():
-                self._retune(item.settings)
+                before, after = state.settings, item.settings
+                self._retune(after)
+                moved = (before.pan_limits, before.tilt_limits) != (after.pan_limits, after.tilt_limits)
+                if moved and state.commanded.drive is None and not state.commanded.stopped:
+                    self._cancel("the limits have changed", out)
+                    force_stop(state.commanded, out, self.mode, "the limits have changed")
             case inputs.Ending():
                 state.ending = True
-                state.reins.force_stop(out, "idle", "control is ending")
+                self._cancel("control is ending", out)
+                force_stop(state.commanded, out, "idle", "control is ending")
 
     def _retune(self, settings: ControlSettings) -> None:
         state = self._state
@@ -200,7 +219,7 @@ class Controller:
             state.follower = _new_follower(settings, state.calibration)
         state.settings = settings
 
-    def _connect(self, profile: HeadProfile, now_s: float, out: Outcome) -> None:
+    def _connect(self, profile: HeadProfile, now_s: float, out: StepOutput) -> None:
         state = self._state
         self._match_calibration(profile, out)
         if state.calibration:
@@ -209,14 +228,12 @@ class Controller:
                 reports_position=profile.reports_position,
                 can_goto=profile.can_goto,
             )
-        state.head, state.reins = Head.of(profile, state.calibration is not None), Reins()
-        state.errand = state.manual.move = None
+        self._cancel("the head has reconnected", out)
+        state.head, state.commanded = Head.of(profile, state.calibration is not None), Commanded()
         state.follower.reconnect(now_s)
         self._recover("the head answers", out)
-        if self._limits_refused(state.head):
-            out.tell("fault", NEEDS_POSITION)
 
-    def _match_calibration(self, profile: HeadProfile, out: Outcome) -> None:
+    def _match_calibration(self, profile: HeadProfile, out: StepOutput) -> None:
         """Use the calibration only on its own head. One that names no head is bound to the first."""
         state = self._state
         if not (stored := state.calibration or state.ignored_calibration):
@@ -229,27 +246,53 @@ class Controller:
         if changed:
             state.follower = _new_follower(state.settings, state.calibration)
             reason = mismatch or "the calibrated head is back"
-            out.events.append(
-                Event(event="fault" if mismatch else "recovered", reason=reason, cause="calibration")
-            )
+            out.emit("fault" if mismatch else "recovered", reason, cause="calibration")
 
     def _limits_refused(self, head: Head) -> bool:
-        return not head.profile.reports_position and bool(
-            self.settings.pan_limits or self.settings.tilt_limits
-        )
+        return not head.profile.reports_position and self.settings.limited
 
-    def _obey(self, request: requests.ControlRequest, now_s: float, out: Outcome) -> None:
-        state = self._state
-        if isinstance(request, requests.Resume):
-            if not (state.manual.paused or state.manual.held):
-                return
-            if state.follower.alignment.reversed_axis is not None:
-                state.follower = _new_follower(state.settings, state.calibration)
-                out.tell("recovered", "the operator resumed following")
+    def _output(self, now_s: float, head: Head, out: StepOutput) -> OutputStage:
+        return OutputStage(self._state.commanded, head, self.settings, now_s, out)
+
+    def _obey(self, request: requests.ControlRequest, now_s: float, out: StepOutput) -> None:
+        state, by_hand = self._state, self._state.manual
+        if isinstance(request, requests.Resume) and not (by_hand.paused or by_hand.held):
+            return
+        renews = by_hand.move is not None and isinstance(request, requests.Move)
+        if isinstance(request, requests.Move | requests.Stop):  # That is how a move by hand normally ends.
+            by_hand.move = None
+        self._cancel(f"`{type(request).__name__.lower()}` was asked for", out)
         state.follower.let_go()
-        state.errand = state.manual.obey(request, now_s, state.head, self.settings, state.reins, out)
+        if isinstance(request, requests.Resume):
+            self._resume(now_s, out)
+        elif isinstance(request, requests.Pause):
+            force_stop(state.commanded, out, "paused", "the operator paused following")
+            by_hand.pause(out)
+        else:
+            by_hand.take_over(now_s, "manual", "the operator steers", self.settings, out)
+            if isinstance(request, requests.Stop) or state.head is None:
+                force_stop(state.commanded, out, "manual", "the operator asked for a stop")
+            else:
+                state.errand = by_hand.begin(request, self._output(now_s, state.head, out), renews)
 
-    def _heed(self, axis: int, finding: Finding, now_s: float, head: Head, out: Outcome) -> None:
+    def _resume(self, now_s: float, out: StepOutput) -> None:
+        state = self._state
+        if state.follower.alignment.reversed_axis is not None:
+            state.follower = _new_follower(state.settings, state.calibration)
+            out.emit("recovered", "the operator resumed following", cause="reversed")
+        if state.head:
+            self._output(now_s, state.head, out).send(Stop(), "manual", "following resumes")
+        out.emit("resumed", "the operator asked for it")
+        state.manual.paused = state.manual.held = False
+
+    def _cancel(self, why: str, out: StepOutput) -> None:
+        """Give up the move that is under way, and say so if the operator asked for it."""
+        state = self._state
+        if name := "the move by hand" if state.manual.move else state.errand and state.errand.name:
+            out.emit("cancelled", f"{name} did not complete: {why}")
+        state.errand = state.manual.move = None
+
+    def _heed(self, axis: int, finding: Finding, now_s: float, head: Head, out: StepOutput) -> None:
         state, settings = self._state, self.settings
         if axis != ZOOM:
             state.follower.alignment.interrupt()
@@ -260,49 +303,59 @@ class Controller:
                 stuck = f"{AXIS_NAMES[axis]} stays at {position:.1f}° although it is driven"
                 self._fault(f"{stuck}: the head is blocked, or ignores commands", now_s, out)
         elif axis != ZOOM or settings.face_size or settings.fixed_zoom or state.manual.held:
-            state.reins.send(out, Stop(), "manual", "someone else steers the head")
-            state.errand = state.manual.move = None
+            self._output(now_s, head, out).send(Stop(), "manual", "someone else steers the head")
+            self._cancel("someone else steers the head", out)
             state.follower.let_go()
             state.manual.take_over(now_s, "yielded", "someone else steers the head", settings, out)
         else:
             state.follower.framing.before_loss = None
 
-    def _act(self, now_s: float, head: Head, out: Outcome) -> None:
-        state, settings = self._state, self.settings
+    def _act(self, now_s: float, head: Head, out: StepOutput) -> None:
+        state, output = self._state, self._output(now_s, head, out)
+        if (refused := self._limits_refused(head)) != state.limits_fault:
+            state.limits_fault = refused
+            news = (
+                ("fault", NEEDS_POSITION) if refused else ("recovered", "the limits no longer stop following")
+            )
+            out.emit(*news, cause="limits")
         if state.errand:
-            self._watch(state.errand, now_s, head, out)
+            self._watch(state.errand, output)
         if state.manual.held or state.manual.paused:
-            state.manual.steer(now_s, head, settings, state.reins, out)
+            state.manual.steer(output)
         elif (axis := state.follower.alignment.reversed_axis) is not None:
             reason = f"the error grows when {AXIS_NAMES[axis]} corrects it: {REVERSED}"
-            state.reins.force_stop(out, "paused", reason)
+            force_stop(state.commanded, out, "paused", reason)
             state.manual.paused = True
-            out.tell("fault", reason)
-        elif self._limits_refused(head):
-            state.reins.send(out, Stop(), "idle", NEEDS_POSITION)
+            out.emit("fault", reason, cause="reversed")
+        elif refused:
+            output.send(Stop(), "idle", NEEDS_POSITION)
         else:
-            errand = state.follower.steer(now_s, head, settings, state.reins, out)
+            errand = state.follower.steer(output)
             state.errand = (errand or state.errand) if state.follower.phase == "home" else None
+        if state.commanded.detour:
+            output.continue_detour(self.mode)
 
-    def _watch(self, errand: Errand, now_s: float, head: Head, out: Outcome) -> None:
-        state = self._state
+    def _watch(self, errand: Errand, output: OutputStage) -> None:
+        state, now_s, head, out = self._state, output.now_s, output.head, output.out
         state.manual.touched_s = now_s
         if errand.arrived(now_s, head):
             state.errand = None
-            state.reins.send(out, Stop(), self.mode, "the move is complete")
+            output.send(Stop(), self.mode, "the move is complete")
+            if errand.name:
+                out.emit(*errand.report(now_s, head))
         elif reason := errand.failure(now_s, head):
             state.errand, head.self_steered_until_s = None, now_s
-            state.reins.force_stop(out, self.mode, reason)
+            force_stop(state.commanded, out, self.mode, reason)
             self._fault(reason, now_s, out)
 
-    def _fault(self, reason: str, now_s: float, out: Outcome) -> None:
+    def _fault(self, reason: str, now_s: float, out: StepOutput) -> None:
         self._state.faulty, self._state.faulty_s = True, now_s
-        out.tell("fault", reason)
+        out.emit("fault", reason, cause="head")
 
-    def _recover(self, reason: str, out: Outcome) -> None:
+    def _recover(self, reason: str, out: StepOutput) -> None:
         if self._state.faulty:
             self._state.faulty = False
-            out.tell("recovered", reason)
+            out.emit("recovered", reason, cause="head")
 
     def _pose(self, now_ns: int, head: Head) -> Pose:
         now_s, follower = now_ns / 1e9, self._state.follower

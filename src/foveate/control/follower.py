@@ -6,11 +6,11 @@ from typing import Literal
 from msgspec import Struct, field
 
 from foveate.control.alignment import Alignment
-from foveate.control.errand import Errand, homeward
+from foveate.control.errand import Errand
 from foveate.control.framing import FIXED_TOLERANCE, Framing, rise_deg
 from foveate.control.head import Head
 from foveate.control.inputs import Sight
-from foveate.control.reins import HALT, Outcome, Reins
+from foveate.control.output import HALT, OutputStage, StepOutput, home_motion
 from foveate.control.runaway import Runaway
 from foveate.control.settings import ControlSettings
 from foveate.control.steering import Aim, Steering
@@ -138,36 +138,35 @@ class Follower(Struct):
             self.phase, self.frame_s = "wait", now_s
             self.missed_s = min(seen_s, now_s - 2 * BLINK_S)
 
-    def steer(
-        self, now_s: float, head: Head, settings: ControlSettings, reins: Reins, out: Outcome
-    ) -> Errand | None:
+    def steer(self, output: OutputStage) -> Errand | None:
         """Decide on this step's motions. Returns the way home, if that begins now."""
+        now_s, head, settings = output.now_s, output.head, output.settings
         before, self.phase = self.phase, self._phase(now_s, settings)
         target, changed = self.target, self.phase != before
         if changed:
-            self._announce(before, head, settings, out)
+            self._announce(before, head, settings, output.out)
             if self.phase != "follow":
                 self.framing.interrupt()
             if target and self.phase == "coast":
                 target.vanish()
         if target and self.phase in ("follow", "coast"):
-            self._pursue(now_s, head, target, settings, reins, out)
+            self._pursue(target, output)
         elif changed and self.phase != "idle":
-            reins.send(out, Stop(), self.phase, self.why(settings))
+            output.send(Stop(), self.phase, self.why(settings))
 
         if self.phase in ("idle", "wait", "widen", "home") and settings.fixed_zoom is not None:
             code = self.framing.toward(now_s, head, settings.fixed_zoom, FIXED_TOLERANCE)
-            reins.send(out, Zoom(code), self.phase, "the zoom is fixed")
+            output.send(Zoom(code), self.phase, "the zoom is fixed")
         elif self.phase in ("widen", "home") and settings.widen_after_s:
-            reins.send(out, Zoom(self.framing.widen(now_s, head)), self.phase, self.why(settings))
+            output.send(Zoom(self.framing.widen(now_s, head)), self.phase, self.why(settings))
         elif self.phase == "idle":
-            reins.send(out, Stop(), "idle", self.why(settings))
-        if self.phase == "home" and changed:
-            way = homeward(head, settings)
+            output.send(Stop(), "idle", self.why(settings))
+        if self.phase == "home" and changed and (way := home_motion(head, settings)):
             if settings.pan_only and head.can_goto:
                 way = Goto(way.pan_deg if isinstance(way, Goto) else 0.0, head.direction(now_s)[1])
-            reins.send(out, way, "home", self.why(settings))
-            return Errand.begin(now_s, head, (way.pan_deg, way.tilt_deg) if isinstance(way, Goto) else None)
+            output.send(way, "home", self.why(settings))
+            direction = (way.pan_deg, way.tilt_deg) if isinstance(way, Goto) else None
+            return Errand.begin(now_s, head, settings, "", direction)
         return None
 
     def _phase(self, now_s: float, settings: ControlSettings) -> Phase:
@@ -202,12 +201,10 @@ class Follower(Struct):
                 return f"the target has been unseen for {settings.home_after_s:g} s"
         return "the target is unseen"
 
-    def _announce(self, before: Phase, head: Head, settings: ControlSettings, out: Outcome) -> None:
+    def _announce(self, before: Phase, head: Head, settings: ControlSettings, out: StepOutput) -> None:
         track = self.target.id if self.target else None
-        if before == "runaway":
-            out.tell("recovered", "the target is no longer stuck to the picture", track)
         if self.phase == "follow" and before in ("wait", "widen", "home", "blind"):
-            out.tell(
+            out.emit(
                 "following",
                 "track messages come again" if before == "blind" else "a target is in sight",
                 track,
@@ -221,15 +218,14 @@ class Follower(Struct):
                 "runaway": "fault",
             }
             if event := events.get(self.phase):
-                out.tell(event, self.why(settings), track)
+                out.emit(event, self.why(settings), track, cause="runaway" if event == "fault" else "")
 
-    def _pursue(
-        self, now_s: float, head: Head, target: Target, settings: ControlSettings, reins: Reins, out: Outcome
-    ) -> None:
+    def _pursue(self, target: Target, output: OutputStage) -> None:
+        now_s, head, settings = output.now_s, output.head, output.settings
         view_deg = head.view_deg(now_s) / self.alignment.scales[0]
         rise = rise_deg(settings, view_deg, self.shape)
         aim = Aim(view_deg, -rise if self.flipped[1] else rise, self.alignment.plausible_s is not None)
-        motion = self.steering.decide(now_s, head, target, aim, reins.drive, settings)
+        motion = self.steering.decide(now_s, head, target, aim, output.commanded.drive, settings)
         zoom = (
             self.framing.follow(now_s, head, target, self.steering, self.shape, settings)
             if self.phase == "follow"
@@ -237,7 +233,7 @@ class Follower(Struct):
         )
         reason = self.why(settings)
         if self.steering.gait == "rest" and motion == HALT and not zoom:
-            reins.rest(out, reason)
+            output.rest(reason)
         elif motion:
-            reins.send(out, motion, self.mode, reason)
-        reins.send(out, Zoom(zoom), self.mode, "framing the face" if self.phase == "follow" else reason)
+            output.send(motion, self.mode, reason)
+        output.send(Zoom(zoom), self.mode, "framing the face" if self.phase == "follow" else reason)

@@ -98,3 +98,12 @@ def zoom_position_for(profile: HeadProfile, magnification: float) -> float:
             span = log(half_width(wide) / half_width(narrow))
             return low + (high - low) * log(half_width(wide) / wanted) / span
     return profile.view_deg[-1][0]
+
+
+LONGEST_LEG_DEG = 135.0
+"""Far enough below 180° that a head still takes the intended way round when its pose is a little off."""
+
+
+def next_waypoint_deg(here_deg: float, goal_deg: float) -> float:
+    """The pan to send an endless head to, so that it makes for a goal without passing ±180°."""
+    return min(max(goal_deg, here_deg - LONGEST_LEG_DEG), here_deg + LONGEST_LEG_DEG)

@@ -62,6 +62,12 @@ class Order(_Input, frozen=True):
     request: ControlRequest
 
 
+class Unconfirmed(_Input, frozen=True):
+    """The head refused the operator's last request, or did not accept it in time."""
+
+    reason: str
+
+
 class Retuned(_Input, frozen=True):
     """The settings were changed while running."""
 
@@ -72,7 +78,7 @@ class Ending(_Input, frozen=True):
     """Control is about to exit."""
 
 
-Input = Sight | Ready | Reading | Sent | Trouble | Order | Retuned | Ending
+Input = Sight | Ready | Reading | Sent | Trouble | Order | Unconfirmed | Retuned | Ending
 
 
 def from_report(report: link.Ready | link.Reading | link.Sent | link.Trouble) -> Input:

@@ -5,12 +5,11 @@ from math import copysign
 from msgspec import Struct
 
 from foveate.bus import requests
-from foveate.control.errand import Errand, homeward
+from foveate.control.errand import Errand
 from foveate.control.geometry import wrap_deg, zoom_position_for
 from foveate.control.head import AXIS_NAMES, PAN, TILT, ZOOM, Head
-from foveate.control.reins import Outcome, Reins
+from foveate.control.output import OutputStage, StepOutput, braking_code, home_motion
 from foveate.control.settings import ControlSettings
-from foveate.control.steering import bounded_code
 from foveate.ptz.motion import Drive, Goto, Preset, Stop, Zoom, ZoomTo
 
 
@@ -23,6 +22,15 @@ def refusal(request: requests.ControlRequest, head: Head | None, settings: Contr
     zooms = isinstance(request, requests.Move | requests.Goto) and request.zoom
     if zooms and not head.profile.zoom_speeds:
         return "this camera has no zoom."
+    turns = isinstance(request, requests.Move) and (request.pan or request.tilt)
+    if (
+        settings.limited
+        and not head.profile.reports_position
+        and (turns or isinstance(request, requests.Home))
+    ):
+        return "limits are set, and this head does not report where it points. Remove them to steer it."
+    if isinstance(request, requests.Home) and home_motion(head, settings) is None:
+        return "this head can go only to its own home, which may lie outside the limits."
     if not isinstance(request, requests.Goto):
         return None
     if not head.can_goto:
@@ -43,55 +51,37 @@ class Manual(Struct):
     """When someone last moved the head by hand."""
     move: requests.Move | None = None
     move_until_s: float = 0.0
+    at_limit: bool = False
+    """The move by hand has met a limit, and that was announced."""
 
-    def obey(
-        self,
-        request: requests.ControlRequest,
-        now_s: float,
-        head: Head | None,
-        settings: ControlSettings,
-        reins: Reins,
-        out: Outcome,
-    ) -> Errand | None:
-        """Carry out a request. Returns the move to a pose that it began, if any."""
-        was_moving, self.move = self.move, None
-        match request:
-            case requests.Resume():
-                if self.paused or self.held:
-                    reins.send(out, Stop(), "manual", "following resumes")
-                    out.tell("resumed", "the operator asked for it")
-                self.paused = self.held = False
-                return None
-            case requests.Pause():
-                reins.force_stop(out, "paused", "the operator paused following")
-                if not self.paused:
-                    out.tell("paused", "the operator asked for it")
-                self.paused = True
-                return None
-        self.take_over(now_s, "manual", "the operator steers", settings, out)
-        if isinstance(request, requests.Stop) or head is None:
-            reins.force_stop(out, "manual", "the operator asked for a stop")
-            return None
-        if not (was_moving and isinstance(request, requests.Move)):
-            reins.send(out, Stop(), "manual", "the operator takes over")
+    def pause(self, out: StepOutput) -> None:
+        if not self.paused:
+            out.emit("paused", "the operator asked for it")
+        self.paused = True
+
+    def begin(self, request: requests.ControlRequest, output: OutputStage, renews: bool) -> Errand | None:
+        """Carry out a request for a motion. Returns the move to a pose that it began, if any."""
+        now_s, head, settings = output.now_s, output.head, output.settings
+        if not renews:
+            self.at_limit = False
+            output.send(Stop(), "manual", "the operator takes over")
         match request:
             case requests.Move():
                 self.move, self.move_until_s = request, now_s + request.seconds
             case requests.Goto():
-                return _goto(request, now_s, head, reins, out)
-            case requests.Home():
-                way = homeward(head, settings)
-                reins.send(out, way, "manual", "the operator asked for home")
-                return Errand.begin(
-                    now_s, head, (way.pan_deg, way.tilt_deg) if isinstance(way, Goto) else None
-                )
+                return _goto(request, output)
+            case requests.Home() if way := home_motion(head, settings):
+                output.send(way, "manual", "the operator asked for home")
+                direction = (way.pan_deg, way.tilt_deg) if isinstance(way, Goto) else None
+                return Errand.begin(now_s, head, settings, "the move home", direction)
             case requests.Preset():
-                reins.send(out, Preset(request.number, request.store), "manual", "the operator asked for it")
-                return None if request.store else Errand.begin(now_s, head)
+                output.send(Preset(request.number, request.store), "manual", "the operator asked for it")
+                if not request.store:
+                    return Errand.begin(now_s, head, settings, f"the move to preset {request.number}")
         return None
 
     def take_over(
-        self, now_s: float, event: str, reason: str, settings: ControlSettings, out: Outcome
+        self, now_s: float, event: str, reason: str, settings: ControlSettings, out: StepOutput
     ) -> None:
         if not (self.held or self.paused):
             wait = (
@@ -99,41 +89,45 @@ class Manual(Struct):
                 if settings.resume_after_s
                 else "on `foveate resume`"
             )
-            out.tell(event, f"{reason}; following resumes {wait}")
+            out.emit(event, f"{reason}; following resumes {wait}")
         self.held, self.touched_s = True, now_s
 
-    def steer(self, now_s: float, head: Head, settings: ControlSettings, reins: Reins, out: Outcome) -> None:
-        """Keep a move by hand within the limits, and end it on time."""
+    def steer(self, output: OutputStage) -> None:
+        """Keep a move by hand going, and end it on time."""
         if self.move is None:
             return
+        now_s, head = output.now_s, output.head
         self.touched_s = now_s
         if now_s >= self.move_until_s:
             self.move = None
-            reins.send(out, Stop(), "manual", "the move was not renewed")
+            output.send(Stop(), "manual", "the move was not renewed")
             return
-        codes = []
-        for axis, share in enumerate((self.move.pan, self.move.tilt, self.move.zoom)):
-            speeds = head.motors[axis].speeds
-            velocity = copysign(max(abs(share) * speeds[-1], speeds[0]), share) if share else 0.0
-            # Where the zoom is only reckoned, the lens's own end stops are all there is to go by.
-            unbounded = axis == ZOOM and not head.profile.reports_position
-            t_s = now_s + head.lead_s
-            codes.append(
-                head.motors[axis].code_for(velocity)
-                if unbounded
-                else bounded_code(head, axis, velocity, t_s, settings)
-            )
-        reins.send(out, Drive(codes[PAN], codes[TILT]), "manual", "the operator steers")
-        reins.send(out, Zoom(codes[ZOOM]), "manual", "the operator zooms")
+        pan, tilt, zoom = (
+            motor.code_for(copysign(max(abs(share) * motor.speeds[-1], motor.speeds[0]), share))
+            if share
+            else 0
+            for motor, share in zip(head.motors, (self.move.pan, self.move.tilt, self.move.zoom), strict=True)
+        )
+        if head.profile.reports_position:  # Otherwise the lens's own end stops are all there is to go by.
+            zoom = braking_code(head, ZOOM, zoom, now_s + head.lead_s, output.settings)
+        output.send(Drive(pan, tilt), "manual", "the operator steers")
+        output.send(Zoom(zoom), "manual", "the operator zooms")
+        drive = output.commanded.drive or Drive(0, 0)
+        shares = (self.move.pan, drive.pan), (self.move.tilt, drive.tilt), (self.move.zoom, zoom)
+        ended = [name for name, (share, code) in zip(AXIS_NAMES, shares, strict=True) if share and not code]
+        if ended and not self.at_limit:
+            output.out.emit("limited", f"{' and '.join(ended)} can go no further")
+        self.at_limit |= bool(ended)
 
-    def expire(self, now_s: float, settings: ControlSettings, out: Outcome) -> None:
+    def expire(self, now_s: float, settings: ControlSettings, out: StepOutput) -> None:
         if self.held and settings.resume_after_s and now_s > self.touched_s + settings.resume_after_s:
             self.held = False
             if not self.paused:
-                out.tell("resumed", f"nobody has steered for {settings.resume_after_s:g} s")
+                out.emit("resumed", f"nobody has steered for {settings.resume_after_s:g} s")
 
 
-def _goto(request: requests.Goto, now_s: float, head: Head, reins: Reins, out: Outcome) -> Errand:
+def _goto(request: requests.Goto, output: OutputStage) -> Errand:
+    now_s, head = output.now_s, output.head
     direction = zoom_position = None
     if request.pan is not None or request.tilt is not None:
         pan, tilt = head.direction(now_s + head.lead_s)
@@ -142,8 +136,11 @@ def _goto(request: requests.Goto, now_s: float, head: Head, reins: Reins, out: O
             wrap_deg(pan) if head.profile.pan.endless else pan,
             tilt if request.tilt is None else request.tilt,
         )
-        reins.send(out, Goto(*direction), "manual", "the operator asked for it")
+        output.send(Goto(*direction), "manual", "the operator asked for it")
     if request.zoom is not None:
         zoom_position = zoom_position_for(head.profile, request.zoom)
-        reins.send(out, ZoomTo(zoom_position), "manual", "the operator asked for it")
-    return Errand.begin(now_s, head, direction, zoom_position)
+        output.send(ZoomTo(zoom_position), "manual", "the operator asked for it")
+    parts = ("pan", request.pan, "°"), ("tilt", request.tilt, "°"), ("zoom", request.zoom, "×")
+    goal = ", ".join(f"{axis} {value:g}{unit}" for axis, value, unit in parts if value is not None)
+    name = f"the move to {goal or 'the present pose'}"
+    return Errand.begin(now_s, head, output.settings, name, direction, zoom_position)

@@ -40,6 +40,10 @@ class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     flipped: tuple[bool, bool] = (False, False)
     """Without a calibration: whether the picture's x and y run against the head's pan and tilt."""
 
+    @property
+    def limited(self) -> bool:
+        return bool(self.pan_limits or self.tilt_limits)
+
     def __post_init__(self) -> None:
         if self.face_size is not None and self.fixed_zoom is not None:
             raise ValueError("face_size and fixed_zoom both set the zoom: keep one")

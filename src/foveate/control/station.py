@@ -5,21 +5,32 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from foveate.bus import requests
 from foveate.bus.messages import Message, Snapshot, Step, Wire
 from foveate.control import inputs
+from foveate.control.answers import Answered, PendingAnswers
 from foveate.control.controller import Controller
-from foveate.ptz.link import Exchange, Link, Receipt
+from foveate.ptz.link import Exchange, Link, Ready, Receipt, Trouble
 
 ACTIVE_STEP_NS = 40_000_000
 """While the head moves, a step follows each frame or, failing that, comes this often."""
 IDLE_STEP_NS = 100_000_000
 SNAPSHOT_NS = 10_000_000_000
+_LAST_STOP = -1
+"""In place of a request's number."""
 
 
 @dataclass
 class _Seat:
     controller: Controller
     news: list[inputs.Input] = field(default_factory=list)
+    asked: list[tuple[int, requests.ControlRequest]] = field(default_factory=list)
+    """Requests that the controller has yet to take, each with its number."""
+    pending: PendingAnswers = field(default_factory=PendingAnswers)
+    reached: bool = False
+    """Whether the head has ever been connected, so that it may be moving at our word."""
+    stopping: bool = False
+    """The last Stop was asked for, and has not been confirmed."""
     steps: int = 0
     step_due_ns: int = 0
     snapshot_due_ns: int = 0
@@ -29,6 +40,7 @@ class Station:
     def __init__(self, link: Link, controllers: Mapping[str, Controller]) -> None:
         self._link = link
         self._seats = {camera: _Seat(controller) for camera, controller in controllers.items()}
+        self._answers: list[Answered] = []
 
     def give(self, camera: str, item: inputs.Input) -> None:
         """Queue an input. Unless it can wait, the next turn takes a step."""
@@ -38,44 +50,97 @@ class Station:
         if not (empty or isinstance(item, inputs.Reading | inputs.Sent)):
             seat.step_due_ns = 0
 
+    def submit(self, camera: str, number: int, request: requests.ControlRequest) -> None:
+        """Queue an operator's request. Within 2 s of turns, `answers` tells what became of it."""
+        seat = self._seats[camera]
+        seat.asked.append((number, request))
+        seat.step_due_ns = 0
+
+    def answers(self) -> list[Answered]:
+        """Those that have become due since the last call."""
+        answers, self._answers = self._answers, []
+        return answers
+
+    def end(self) -> None:
+        """Stop every head for good. Turn on until none is `unstopped`."""
+        for camera, seat in self._seats.items():
+            seat.stopping = seat.reached
+            self.submit(camera, _LAST_STOP, requests.Stop())
+
+    def unstopped(self) -> list[str]:
+        """After `end`: the cameras whose heads were once connected, and have not confirmed the last Stop."""
+        return [camera for camera, seat in self._seats.items() if seat.stopping]
+
     def wake_ns(self) -> int:
         """When the next turn is due even if nothing arrives."""
-        return min(self._link.wake_ns(), *(seat.step_due_ns for seat in self._seats.values()))
+        due_ns = (min(seat.step_due_ns, seat.pending.deadline_ns()) for seat in self._seats.values())
+        return min(self._link.wake_ns(), *due_ns)
 
     def turn(self, now_ns: int) -> list[tuple[str, Message]]:
         """Serve the link, step the controllers that are due, and return what to publish for which camera."""
         messages = self._poll(now_ns)
         decided = False
         for camera, seat in self._seats.items():
-            if now_ns < seat.step_due_ns:
-                continue
-            if now_ns >= seat.snapshot_due_ns:
-                seat.snapshot_due_ns = now_ns + SNAPSHOT_NS
-                messages.append(
-                    (camera, Snapshot(t_ns=now_ns, next_step=seat.steps, state=seat.controller.snapshot()))
-                )
-            news, seat.news = seat.news, []
-            outcome = seat.controller.step(now_ns, news)
-            seat.steps += 1
-            seat.step_due_ns = now_ns + (ACTIVE_STEP_NS if seat.controller.active else IDLE_STEP_NS)
-            if outcome.pose:
-                messages.append((camera, outcome.pose))
-            for decision in outcome.decisions:
-                self._link.send(camera, decision.motion)
-                messages.append((camera, decision.message(now_ns)))
-                decided = True
-            messages.append((camera, Step(t_ns=now_ns, inputs=msgspec.to_builtins(news))))
-            messages += [(camera, event) for event in outcome.events]
+            while seat.asked or now_ns >= seat.step_due_ns:
+                decided |= self._step(now_ns, camera, seat, messages)
+                self._collect(now_ns, camera, seat)
         return messages + self._poll(now_ns) if decided else messages
+
+    def _step(self, now_ns: int, camera: str, seat: _Seat, messages: list[tuple[str, Message]]) -> bool:
+        """Take one step, with at most one request. Returns whether it decided on a motion."""
+        if now_ns >= seat.snapshot_due_ns:
+            seat.snapshot_due_ns = now_ns + SNAPSHOT_NS
+            state = seat.controller.snapshot()
+            messages.append((camera, Snapshot(t_ns=now_ns, next_step=seat.steps, state=state)))
+        news, seat.news = seat.news, []
+        number, request = seat.asked.pop(0) if seat.asked else (0, None)
+        if request:
+            news.append(inputs.Ending() if number == _LAST_STOP else inputs.Order(request))
+        outcome = seat.controller.step(now_ns, news)
+        seat.steps += 1
+        seat.step_due_ns = now_ns + (ACTIVE_STEP_NS if seat.controller.active else IDLE_STEP_NS)
+        if request and outcome.refusal and number != _LAST_STOP:
+            self._answers.append(Answered(number, outcome.refusal))
+        elif request:
+            seat.pending.open(now_ns, number, request)
+        if outcome.pose:
+            messages.append((camera, outcome.pose))
+        for decision in outcome.decisions:
+            self._link.send(camera, decision.motion, seat.pending.ticket_for(decision.motion))
+            messages.append((camera, decision.message(now_ns)))
+        messages.append((camera, Step(t_ns=now_ns, inputs=msgspec.to_builtins(news))))
+        messages += [(camera, event) for event in outcome.events]
+        return bool(outcome.decisions)
 
     def _poll(self, now_ns: int) -> list[tuple[str, Message]]:
         messages: list[tuple[str, Message]] = []
         for report in self._link.poll(now_ns):
+            seat = self._seats[report.camera]
             if isinstance(report, Exchange):
                 wire = Wire(
                     t_ns=report.t_ns, direction=report.direction, data=report.data, protocol=report.protocol
                 )
                 messages.append((report.camera, wire))
-            elif not isinstance(report, Receipt):
+            elif isinstance(report, Receipt):
+                seat.pending.receive(report)
+            else:
+                if isinstance(report, Ready):
+                    seat.reached, seat.pending.outage = True, ""
+                elif isinstance(report, Trouble) and report.down:
+                    seat.pending.outage = report.reason
                 self.give(report.camera, inputs.from_report(report))
+        for camera, seat in self._seats.items():
+            self._collect(now_ns, camera, seat)
         return messages
+
+    def _collect(self, now_ns: int, camera: str, seat: _Seat) -> None:
+        if not seat.pending:
+            return
+        answers, failure = seat.pending.collect(now_ns)
+        for answer in answers:
+            if answer.number != _LAST_STOP:
+                self._answers.append(answer)
+            elif answer.error is None:
+                seat.stopping = False
+        if failure:  # Or the driver's retries could carry out, later, what was answered as failed.
+            self.give(camera, inputs.Unconfirmed(failure))

@@ -23,10 +23,8 @@ GAIN_PER_COMMAND = 0.5
 FRAME_S = 1 / 30
 FEED_AHEAD_S = 0.12
 """The head takes a while to reach a speed, so it is asked for the one that the target will have by then."""
-BRAKING = 0.6
-"""The share of the head's acceleration that is counted on to stop before a limit."""
 CLOSING = 0.35
-"""The share that is counted on to stop at the target, whose forecast may change meanwhile."""
+"""The share of the head's acceleration that is counted on to stop at the target, which may move meanwhile."""
 SMOOTH_DPS2 = 400.0
 """A head that could start and stop harder than this is eased in and out."""
 UNCALIBRATED_GAIN_PER_S, UNCALIBRATED_DPS2 = 7.0, 95.0
@@ -64,20 +62,6 @@ class Aim(NamedTuple):
     rise_deg: float
     """How far above the optical axis the target is wanted."""
     wary: bool
-
-
-def bounded_code(head: Head, axis: int, velocity: float, t_s: float, settings: ControlSettings) -> int:
-    """The code nearest to `velocity` from which the motor can still stop within its limits."""
-    motor = head.motors[axis]
-    low, high = head.room(axis, t_s, settings)
-    room = high if velocity > 0 else -low
-    hold_s = 2 * FRAME_S + head.queue_s
-    braking = BRAKING * motor.acceleration
-    safe = sqrt((braking * hold_s) ** 2 + 2 * braking * max(room, 0.0)) - braking * hold_s
-    code = motor.code_for(velocity)
-    while code and abs(motor.velocity_of(code)) > safe:
-        code -= 1 if code > 0 else -1
-    return code
 
 
 class Steering(Struct):
@@ -134,7 +118,7 @@ class Steering(Struct):
                 velocity = _velocity(motor, head, error, velocities[axis], code, aim.wary)
                 top = min(settings.max_speed_dps or inf, WARY_SPEED * aim.view_deg if aim.wary else inf)
                 top = max([motor.speeds[0], *(speed for speed in motor.speeds if speed <= top)])
-                codes[axis] = bounded_code(head, axis, min(max(velocity, -top), top), t_s, settings)
+                codes[axis] = motor.code_for(min(max(velocity, -top), top))
         outside = self.error_deg > FOVEA * aim.view_deg * (0.5 if self.gait == "saccade" else 1.0)
         going = self.calm_s < CALM_S and self.gait != "rest"
         self.gait = "saccade" if engaged and outside else "pursuit" if engaged or going else "rest"

@@ -83,6 +83,8 @@ class _Session:
         bench, steering, odometer = self._bench, self._steering, self._bench.odometer
         self._progress("Returning the head", 0.94)
         bench.stop()
+        if not steering.allows(*steering.first_pose()):
+            self.notes.append("The head began outside the limits, so it was returned only as far as those.")
         if start := self._start:
             bench.read_at_rest()
             steering.go(start.pan_deg, start.tilt_deg)

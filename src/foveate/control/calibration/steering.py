@@ -6,6 +6,7 @@ import numpy as np
 
 from foveate.control.calibration.bench import Bench, Leg
 from foveate.control.calibration.odometer import PAN, TILT, ZOOM
+from foveate.control.geometry import next_waypoint_deg
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.motion import Goto, ZoomTo
 from foveate.ptz.profile import HeadProfile
@@ -59,6 +60,7 @@ class Steering:
             self.ranges.append((max(low, axis.min_deg) + _MARGIN_DEG, min(high, axis.max_deg) - _MARGIN_DEG))
         if not profile.reports_position:
             self.ranges[PAN] = -_BLIND_REACH_DEG, _BLIND_REACH_DEG
+        self._limits = limits
         self._caution = [_LIMIT_CAUTION if limit else 1.0 for limit in limits]
         self._first = bench.readings[-1] if bench.readings else None
         self.gentle = [
@@ -86,6 +88,11 @@ class Steering:
             return self._first.pan_deg, self._first.tilt_deg
         return self.signs[PAN] * self.start[PAN], self.signs[TILT] * self.start[TILT]
 
+    def allows(self, *pose_deg: float) -> bool:
+        """Whether a pan and tilt lie within the user's limits."""
+        pairs = zip(pose_deg, self._limits, strict=True)
+        return all(limit[0] <= angle_deg <= limit[1] for angle_deg, limit in pairs if limit)
+
     def within_range(self, pan_deg: float, tilt_deg: float) -> tuple[float, float]:
         return float(np.clip(pan_deg, *self.ranges[PAN])), float(np.clip(tilt_deg, *self.ranges[TILT]))
 
@@ -112,7 +119,18 @@ class Steering:
         return bench.run(axis, code, seconds, near_edge)
 
     def go(self, pan_deg: float, tilt_deg: float) -> None:
-        """To a pose in the head's degrees."""
+        """To a pose in the head's degrees, or as near to it as the user's limits allow."""
+        bench = self._bench
+        pan_deg, tilt_deg = (
+            float(np.clip(goal_deg, *limit)) if limit else goal_deg
+            for goal_deg, limit in zip((pan_deg, tilt_deg), self._limits, strict=True)
+        )
+        if bench.profile.pan.endless and self._limits[PAN] and self.by_position:
+            while (waypoint_deg := next_waypoint_deg(self.position(PAN), pan_deg)) != pan_deg:
+                self._go_directly(waypoint_deg, tilt_deg)
+        self._go_directly(pan_deg, tilt_deg)
+
+    def _go_directly(self, pan_deg: float, tilt_deg: float) -> None:
         bench = self._bench
         if not self.by_position:
             for axis, goal_deg in ((PAN, pan_deg), (TILT, tilt_deg)):
