@@ -6,9 +6,10 @@ from contextlib import closing, suppress
 
 from foveate.bus.client import ask
 from foveate.bus.messages import Event, Tracks
+from foveate.bus.pipelined import PipelinedClient
 from foveate.bus.requests import Answer, Status
 from foveate.errors import FoveateError
-from foveate.site.bridge import HEALTH_S, Bridge
+from foveate.site.bridge import HEALTH_S, MAX_WAITING_COMMANDS, Bridge
 from foveate.site.health import box_health
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import MqttConfig
@@ -24,7 +25,10 @@ def main(worker: Worker[MqttConfig]) -> None:
     worker.subscribe("track")
     latest: dict[str, Tracks] = {}
     health_at, down_at, told = 0.0, -math.inf, None
-    with closing(Bridge(worker.config.mqtt)) as bridge:
+    with (
+        closing(Bridge(worker.config.mqtt)) as bridge,
+        closing(PipelinedClient(worker.runtime_dir)) as daemon,
+    ):
         while worker.running:
             messages, now = worker.wait(_TURN_S), time.monotonic()
             for message in messages:
@@ -34,7 +38,7 @@ def main(worker: Worker[MqttConfig]) -> None:
                 elif isinstance(message, Event):
                     bridge.send_event(message)
                     health_at = min(health_at, now + _NEWS_S)
-            _obey(worker, bridge)
+            _relay_commands(worker, bridge, daemon, now)
             worker.enter("running" if bridge.connected else "connecting")
             if not bridge.connected:
                 health_at, down_at = now + _NEWS_S, now
@@ -57,10 +61,13 @@ def _send_health(worker: Worker[MqttConfig], bridge: Bridge, latest: dict[str, T
         worker.did()
 
 
-def _obey(worker: Worker[MqttConfig], bridge: Bridge) -> None:
-    try:
-        if command := bridge.next_command():
-            bridge.answer(Answer(True, ask(command, timeout_s=_ASK_S)))
-            worker.did()
-    except FoveateError as error:
-        bridge.answer(Answer.refusing(error))
+def _relay_commands(worker: Worker[MqttConfig], bridge: Bridge, daemon: PipelinedClient, now: float) -> None:
+    for _ in range(MAX_WAITING_COMMANDS):
+        try:
+            if command := bridge.next_command():
+                daemon.send(command, now)
+        except FoveateError as error:
+            daemon.add_answer(Answer.refusing(error), now)
+    for answer in daemon.answers(now):
+        bridge.answer(answer)
+        worker.did()

@@ -20,6 +20,7 @@ IN_FLIGHT = 2
 """Pictures on their way to one viewer. A slow link gets fewer pictures, and never older ones."""
 _HEARTBEAT_S = 20.0
 _MAX_NOTE_BYTES = 1024
+_MAX_UNANSWERED = 16
 
 
 class _Shown(Struct, tag_field="request", tag="shown"):
@@ -39,6 +40,8 @@ class Viewer:
             protocols=[PROTOCOL], heartbeat=_HEARTBEAT_S, max_msg_size=_MAX_NOTE_BYTES, compress=False
         )
         self._moving_until_s = 0.0
+        self._newest: Move | Stop | None = None
+        self._steering: set[asyncio.Task[None]] = set()
 
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
         with self._feeds.watching(self._camera, self._watcher):
@@ -51,7 +54,9 @@ class Viewer:
                 sending.cancel()
         # A move ends by itself when it is not renewed. This only ends it sooner.
         if time.monotonic() < self._moving_until_s:
-            await self._steer(Stop())
+            self._newest = Stop()
+            await self._ask(self._newest)
+        await asyncio.gather(*self._steering)
         return self._socket
 
     async def _listen(self) -> None:
@@ -62,16 +67,28 @@ class Viewer:
             if isinstance(note, _Shown):
                 self._watcher.width = note.width
                 self._watcher.credit = min(self._watcher.credit + 1, IN_FLIGHT)
-            else:
-                await self._socket.send_json({"error": await self._steer(note)})
+            else:  # An answer waits for the head, and neither Stop nor the pictures may wait for that.
+                self._newest = note
+                self._moving_until_s = time.monotonic() + note.seconds if isinstance(note, Move) else 0.0
+                if len(self._steering) >= _MAX_UNANSWERED:
+                    await asyncio.wait(self._steering, return_when=asyncio.FIRST_COMPLETED)
+                self._steering.add(task := asyncio.create_task(self._steer(note)))
+                task.add_done_callback(self._steering.discard)
 
-    async def _steer(self, request: Move | Stop) -> str | None:
+    async def _steer(self, request: Move | Stop) -> None:
+        error = await self._ask(request)
+        if isinstance(request, Move) and isinstance(self._newest, Stop):
+            # The Stop went by another connection, so it may have overtaken this move.
+            error = await self._ask(self._newest)
+        with suppress(ConnectionError):
+            await self._socket.send_json({"error": error})
+
+    async def _ask(self, request: Move | Stop) -> str | None:
         """Returns why the daemon refused, if it did."""
         try:
             await self._feeds.line.ask(replace(request, camera=self._camera))
         except FoveateError as error:
             return str(error)
-        self._moving_until_s = time.monotonic() + request.seconds if isinstance(request, Move) else 0.0
         return None
 
     async def _send_pictures(self) -> None:
