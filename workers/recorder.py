@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 
 from foveate import places
+from foveate.bus.sockets import OUTBOX
 from foveate.recording import blackbox, calibrations
 from foveate.recording.format import Manifest
 from foveate.recording.spool import Spool
@@ -17,7 +18,7 @@ def main(worker: Worker[RecorderConfig]) -> None:
     settings, state_dir = worker.config.recording, places.state_dir()
     # The service's group is that of the bus's readers. A user's may hold anyone.
     box = blackbox.BlackBox(state_dir / blackbox.FOLDER, settings, shared="STATE_DIRECTORY" in os.environ)
-    with closing(Tap(worker.runtime_dir, settings)) as tap, closing(Spool(box)) as spool:
+    with closing(Tap(worker.runtime_dir, settings, socket=OUTBOX)) as tap, closing(Spool(box)) as spool:
 
         def describe() -> Manifest:
             config = worker.config.public_config

@@ -12,7 +12,7 @@ from foveate.bus.codec import decode, pack
 from foveate.bus.hub import Hub
 from foveate.bus.messages import Pose, Track, Tracks, Wire
 from foveate.bus.requests import Status
-from foveate.bus.sockets import QUEUE_LENGTH, Publisher, Subscriber
+from foveate.bus.sockets import OUTBOX, QUEUE_LENGTH, Publisher, Subscriber
 from foveate.errors import FoveateError, UsageError
 from support.waiting import wait_for
 
@@ -66,7 +66,7 @@ def test_a_folder_has_one_hub_whose_sockets_are_private_and_go_with_it(runtime):
         hub.listen_for_requests()
         with pytest.raises(FoveateError, match="already running"):
             Hub(runtime)
-        assert [stat.S_IMODE(path.stat().st_mode) for path in runtime.iterdir()] == [0o600] * 3
+        assert [stat.S_IMODE(path.stat().st_mode) for path in runtime.iterdir()] == [0o600] * 5
     assert not list(runtime.iterdir())
     Hub(runtime).close()
 
@@ -86,3 +86,13 @@ def test_subscribing_checks_the_kind_and_can_time_out(runtime):
         foveate.subscribe("tracks")
     with pytest.raises(TimeoutError):
         next(foveate.subscribe("track", timeout_s=0.01))
+
+
+def test_the_last_message_before_closing_reaches_a_subscriber(runtime):
+    with closing(Subscriber(runtime)) as outsider, closing(Subscriber(runtime, name=OUTBOX)) as worker:
+        with closing(Hub(runtime)), closing(Publisher(runtime)) as publisher:
+            for subscriber in (outsider, worker):
+                wait_for(lambda s=subscriber: publisher.publish("main", pose()) or s.messages(0.05))
+            publisher.publish("main", pose(7))
+            wait_for(lambda: any(message.pan == 7 for message in worker.messages(0.05)))
+        wait_for(lambda: any(message.pan == 7 for message in outsider.messages(0.05)))

@@ -98,6 +98,7 @@ def test_keys_are_private_and_kept_when_a_subscriber_is_added(tmp_path):
 
 
 def test_a_busy_port_and_a_public_key_in_place_of_the_secret_are_named(runtime, listen, tmp_path):
+    runtime.mkdir()
     with closing(Relay(runtime, PublishSettings(listen=listen))), pytest.raises(FoveateError, match="in use"):
         Relay(runtime, PublishSettings(listen=listen))
     table = tomllib.loads(keys.make(tmp_path, ["a"]))["publish"]

@@ -4,12 +4,15 @@ import fcntl
 import grp
 import os
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from socket import AF_UNIX, SOMAXCONN, create_server
 
 import zmq
 
-from foveate.bus.sockets import BUS, CONTROL, INBOX, QUEUE_LENGTH, address
+from foveate.bus.gateway import REQUESTER_SHARE, SUBSCRIBER_SHARE, Gateway
+from foveate.bus.sockets import BUS, CONTROL, INBOX, OUTBOX, QUEUE_LENGTH, ROUTER, address
 from foveate.errors import FoveateError, UsageError
 
 MAX_REQUEST_BYTES = 256 * 1024
@@ -40,32 +43,56 @@ class Hub:
         with ExitStack() as stack:
             self._stack = stack
             stack.callback(os.close, lock_folder(folder))
+            self._gateways = stack.enter_context(ExitStack())  # They outlast the context's last messages.
             self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
             stack.callback(self._context.term)
-            inbox = self._bind(zmq.PULL, INBOX, None, -1)
-            bus = self._bind(zmq.PUB, BUS, readers, _MAX_SUBSCRIPTION_BYTES)
-            threading.Thread(target=_forward, args=(inbox, bus), name="bus", daemon=True).start()
+            inbox = self._bind(zmq.PULL, INBOX, -1)
+            outbox = self._bind(zmq.PUB, OUTBOX, _MAX_SUBSCRIPTION_BYTES)
+            threading.Thread(target=_forward, args=(inbox, outbox), name="bus", daemon=True).start()
+            self._gateways.enter_context(public_socket(folder / BUS, OUTBOX, SUBSCRIBER_SHARE, readers))
             self._stack = stack.pop_all()
 
     def listen_for_requests(self, operators: str | None = None) -> zmq.Socket[bytes]:
-        return self._stack.enter_context(self._bind(zmq.ROUTER, CONTROL, operators, MAX_REQUEST_BYTES))
+        router = self._stack.enter_context(self._bind(zmq.ROUTER, ROUTER, MAX_REQUEST_BYTES))
+        self._gateways.enter_context(public_socket(self.folder / CONTROL, ROUTER, REQUESTER_SHARE, operators))
+        return router
 
     def close(self) -> None:
         self._stack.close()
 
-    def _bind(self, kind: int, name: str, group: str | None, max_bytes: int) -> zmq.Socket[bytes]:
+    def _bind(self, kind: int, name: str, max_bytes: int) -> zmq.Socket[bytes]:
         socket = self._context.socket(kind)
         socket.linger = _LINGER_MS
         socket.maxmsgsize = max_bytes
         socket.hwm = 16 if kind == zmq.ROUTER else QUEUE_LENGTH
-        umask = os.umask(0o177)  # So that nobody can connect before the socket has its rights.
-        try:
+        with private_files():
             socket.bind(address(self.folder, name))
-        finally:
-            os.umask(umask)
         self._stack.callback((self.folder / name).unlink, missing_ok=True)
-        share(self.folder / name, group, 0o660)
         return socket
+
+
+@contextmanager
+def public_socket(path: Path, target: str, limit_share: float, group: str | None = None) -> Iterator[None]:
+    """Let other programs reach the ZeroMQ socket `target`, in the same folder, by a gateway at `path`."""
+    path.unlink(missing_ok=True)
+    with private_files():
+        listener = create_server(os.fspath(path), family=AF_UNIX, backlog=SOMAXCONN)
+    try:
+        with closing(Gateway(listener, path.with_name(target), limit_share, path.name)):
+            share(path, group, 0o660)
+            yield
+    finally:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def private_files() -> Iterator[None]:
+    """So that nobody can connect before a socket has its rights."""
+    umask = os.umask(0o177)
+    try:
+        yield
+    finally:
+        os.umask(umask)
 
 
 def _forward(inbox: zmq.Socket[bytes], bus: zmq.Socket[bytes]) -> None:

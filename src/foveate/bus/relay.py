@@ -1,5 +1,7 @@
 """Publishes the bus over TCP. Like `bus.sock`, the port accepts no messages."""
 
+import os
+import socket
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -7,8 +9,10 @@ import zmq
 import zmq.auth
 from zmq.auth.thread import ThreadAuthenticator
 
+from foveate.bus.gateway import SUBSCRIBER_SHARE, Gateway
+from foveate.bus.hub import private_files
 from foveate.bus.relay_settings import PublishSettings
-from foveate.bus.sockets import QUEUE_LENGTH, Subscriber
+from foveate.bus.sockets import OUTBOX, QUEUE_LENGTH, RELAY, Subscriber, address
 from foveate.errors import FoveateError
 
 _MAX_INCOMING_BYTES = 2048  # Enough for a CURVE handshake.
@@ -27,6 +31,7 @@ class _Guests:
 class Relay:
     def __init__(self, folder: Path, settings: PublishSettings) -> None:
         with ExitStack() as stack:
+            gateways = stack.enter_context(ExitStack())  # Closed after the context.
             context: zmq.Context[zmq.Socket[bytes]] = stack.enter_context(zmq.Context())
             if settings.secret_key_file:
                 doorman = ThreadAuthenticator(context)
@@ -36,17 +41,15 @@ class Relay:
             self._port = port = stack.enter_context(context.socket(zmq.PUB))
             port.linger, port.hwm, port.maxmsgsize = 0, QUEUE_LENGTH, _MAX_INCOMING_BYTES
             port.heartbeat_ivl, port.heartbeat_timeout = _HEARTBEAT_MS, _SILENCE_MS
-            port.ipv6 = "[" in settings.endpoint
             if settings.secret_key_file:
                 port.curve_secretkey, port.curve_server = read_secret_key(settings.secret_key_file), True
-            try:
-                port.bind(settings.endpoint)
-            except zmq.ZMQError as error:
-                raise FoveateError(
-                    f"cannot listen on {settings.endpoint}: {zmq.strerror(error.errno or 0)}. "
-                    "Change `publish.listen`."
-                ) from None
-            self._bus = Subscriber(folder, [f"{topic.rstrip('/')}/".encode() for topic in settings.topics])
+            with _listen(settings) as listener, private_files():
+                port.bind(address(folder, RELAY))
+                stack.callback((folder / RELAY).unlink, missing_ok=True)
+                gateway = Gateway(listener.dup(), folder / RELAY, SUBSCRIBER_SHARE, settings.endpoint)
+            gateways.callback(gateway.close)
+            prefixes = [f"{topic.rstrip('/')}/".encode() for topic in settings.topics]
+            self._bus = Subscriber(folder, prefixes, OUTBOX)
             stack.callback(self._bus.close)
             self._stack = stack.pop_all()
 
@@ -74,3 +77,17 @@ def read_secret_key(path: str) -> bytes:
             "and let the daemon's user read it."
         )
     return secret
+
+
+def _listen(settings: PublishSettings) -> socket.socket:
+    host, port = settings.address
+    family = socket.AF_INET6 if host.version == 6 else socket.AF_INET
+    try:
+        return socket.create_server(
+            (str(host), port), family=family, backlog=socket.SOMAXCONN, dualstack_ipv6=host.version == 6
+        )
+    except (OSError, ValueError) as error:
+        reason = os.strerror(error.errno or 0) if isinstance(error, OSError) else "this box has no IPv6"
+        raise FoveateError(
+            f"cannot listen on {settings.endpoint}: {reason}. Change `publish.listen`."
+        ) from None

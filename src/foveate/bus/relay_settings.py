@@ -30,7 +30,7 @@ class PublishSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
                 raise ValueError("subscribers must be public keys of 40 characters, from `foveate bus keys`")
         if bool(self.secret_key_file) != bool(self.subscribers):
             raise ValueError("set both secret_key_file and subscribers. `foveate bus keys` makes the keys")
-        if self.listen is not None and not self._address()[0].is_loopback and not self.secret_key_file:
+        if self.listen is not None and not self.address[0].is_loopback and not self.secret_key_file:
             raise ValueError(
                 "to listen beyond loopback, set secret_key_file and subscribers. "
                 "`foveate bus keys` makes the keys"
@@ -38,10 +38,11 @@ class PublishSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
 
     @property
     def endpoint(self) -> str:
-        host, port = self._address()
+        host, port = self.address
         return f"tcp://[{host}]:{port}" if host.version == 6 else f"tcp://{host}:{port}"
 
-    def _address(self) -> tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int]:
+    @property
+    def address(self) -> tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int]:
         try:
             parts = urlsplit("//" + (self.listen or "").strip().lower().removeprefix("tcp://"))
             host = parts.hostname or ""

@@ -16,6 +16,11 @@ CONTROL = "control.sock"
 """Requests go here."""
 INBOX = "inbox.sock"
 """The daemon's own processes publish here."""
+OUTBOX = "outbox.sock"
+ROUTER = "router.sock"
+"""What lies behind BUS and CONTROL. The daemon's own processes connect here, and so are never refused."""
+RELAY = "relay.sock"
+"""What lies behind the TCP port."""
 
 QUEUE_LENGTH = 10_000
 """Messages that may wait for one peer, about a minute of one camera's. Past it they are dropped."""
@@ -69,11 +74,11 @@ class Publisher:
 class Subscriber:
     """Receives the topics that begin with any of `prefixes`, across restarts of the daemon."""
 
-    def __init__(self, folder: Path, prefixes: Iterable[bytes] = (b"",)) -> None:
+    def __init__(self, folder: Path, prefixes: Iterable[bytes] = (b"",), name: str = BUS) -> None:
         self.socket = open_socket(zmq.SUB)
         for prefix in prefixes:
             self.socket.subscribe(prefix)
-        self.socket.connect(address(folder, BUS))
+        self.socket.connect(address(folder, name))
 
     def packed(self, timeout_s: float = 0.0) -> Iterator[tuple[bytes, bytes]]:
         """The (topic, data) pairs that are waiting, at most a queue's worth; waits only for the first."""

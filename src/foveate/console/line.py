@@ -12,7 +12,7 @@ import zmq.asyncio
 from foveate.bus.codec import KIND_OF, pack, topic, unpack
 from foveate.bus.messages import Message
 from foveate.bus.requests import Answer, Request, Status
-from foveate.bus.sockets import CONTROL, Subscriber, address, open_socket
+from foveate.bus.sockets import OUTBOX, ROUTER, Subscriber, address, open_socket
 from foveate.errors import FoveateError, UsageError
 
 ANSWER_S = 5.0
@@ -29,7 +29,7 @@ class Line:
         self.config: dict[str, Any] = {}
         """The daemon's settings, as of the last `status`."""
         self._folder = folder
-        self._subscriber = Subscriber(folder, ())
+        self._subscriber = Subscriber(folder, (), OUTBOX)
         self._listeners: dict[tuple[type[Message], str], list[Callable[[Any], object]]] = {}
         self._loop = asyncio.get_running_loop()
         self._loop.add_reader(self._subscriber.socket.fileno(), self._deliver)
@@ -41,7 +41,7 @@ class Line:
         except (OverflowError, ValueError, RecursionError):
             raise UsageError("the request holds a number that is too large, or nests too deeply.") from None
         with open_socket(zmq.REQ) as socket:
-            socket.connect(address(self._folder, CONTROL))
+            socket.connect(address(self._folder, ROUTER))
             socket.send(data)
             poller = zmq.asyncio.Poller()
             poller.register(socket, zmq.POLLIN)

@@ -1,15 +1,26 @@
 """Serving the application on a socket that listens already."""
 
+import asyncio
 import logging
+import resource
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 _LEAVE_S = 0.1  # Viewers never finish by themselves, so there is nothing to wait for.
 _KEEP_ALIVE_S = 75.0
+_CONNECTION_SHARE = 1 / 6
+"""Connections for each descriptor that the process may open. One takes three while it asks the daemon."""
+_BATCH = 16
+"""asyncio accepts `backlog` connections at a time, and they are counted only a few iterations later."""
+
+
+class _Refusal(asyncio.Protocol):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        transport.close()
 
 
 @asynccontextmanager
@@ -25,9 +36,16 @@ async def serving(app: web.Application, listener: socket.socket) -> AsyncIterato
         auto_decompress=False,
     )
     await runner.setup()
+    limit = int(resource.getrlimit(resource.RLIMIT_NOFILE)[0] * _CONNECTION_SHARE)
+
+    def admit() -> asyncio.BaseProtocol:
+        assert runner.server is not None
+        return runner.server() if len(runner.server.connections) < limit else _Refusal()
+
     try:
-        await web.SockSite(runner, listener).start()
-        yield
+        with closing(await asyncio.get_running_loop().create_server(admit, sock=listener, backlog=_BATCH)):
+            listener.listen(socket.SOMAXCONN)
+            yield
     finally:
         await runner.cleanup()
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from foveate.bus.sockets import QUEUE_LENGTH, Subscriber
+from foveate.bus.sockets import BUS, QUEUE_LENGTH, Subscriber
 from foveate.recording.format import Manifest, Record, boot_id, clock_ns
 from foveate.recording.gaps import Gaps, read_stamp
 from foveate.recording.settings import RecordingSettings
@@ -22,11 +22,13 @@ _QUEUED_NS = 600_000_000_000  # Longer than any message waits in a queue.
 class Tap:
     """Call `take` every `turn_s`. The times of its records follow the monotonic clock, and never go back."""
 
-    def __init__(self, folder: Path, settings: RecordingSettings, prefixes: Iterable[str] = ("",)) -> None:
+    def __init__(
+        self, folder: Path, settings: RecordingSettings, prefixes: Iterable[str] = ("",), socket: str = BUS
+    ) -> None:
         self.drops: Counter[str] = Counter()
         self.turn_s = self._longest_turn_s = _VIDEO_TURN_S if settings.video else _TURN_S
         prefixes = [*prefixes, *(["frame/"] if settings.video else [])]
-        self._subscriber = Subscriber(folder, [prefix.encode() for prefix in prefixes])
+        self._subscriber = Subscriber(folder, [prefix.encode() for prefix in prefixes], socket)
         self._gaps = Gaps()
         self._film = None
         if settings.video:
