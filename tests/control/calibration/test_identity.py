@@ -14,6 +14,7 @@ from foveate.control.settings import ControlSettings
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.drivers import line_over
 from foveate.ptz.link import Ready
+from foveate.ptz.probe import probe
 from foveate.sim.servers.cameras import camera_for, head_for
 from foveate.sim.servers.memory import MemoryPort
 from foveate.sim.servers.serving import serve
@@ -71,7 +72,7 @@ def test_it_is_ignored_at_another_address_until_that_is_declared_the_same_head(f
     assert connect(ready(second)) == ([], True) and load("main").video_delay_s == 0.7
 
 
-@pytest.mark.parametrize("url", ["uvc:///dev/a"])
+@pytest.mark.parametrize("url", ["onvif://hall", "uvc:///dev/a"])
 def test_it_is_ignored_while_a_head_with_another_serial_number_has_the_address(url, capsys):
     calibrate(ready(url).profile)
     (fault,), used = connect(ready(url, "0002"), ready(url, "0002"))
@@ -95,6 +96,14 @@ def test_the_login_and_the_transports_options_are_no_part_of_a_head(first, secon
     text = calibrate(ready(first).profile).read_text()
     assert "alice" not in text and "sesame" not in text
     assert connect(ready(second)) == ([], True)
+
+
+def test_heads_describe_themselves_and_their_words_are_made_plain():
+    with serve("onvif") as server:
+        assert probe(parse_ptz(server.url)).profile.identity.description == "Foveate Simulator 0001"
+    assert ready("visca:///dev/a").profile.identity.description == "vendor 0001 model 0402"
+    described = ready("onvif://hall", "a\x1b\n b" + "c" * 9999).profile.identity.description
+    assert described.startswith("Foveate Simulator a bc") and len(described) <= 200
 
 
 def test_a_file_that_names_no_head_acts_and_is_bound_by_its_first_use(tmp_path):

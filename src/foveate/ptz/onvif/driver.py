@@ -140,7 +140,8 @@ class OnvifDriver(Caller):
         return {"ProfileToken": self.media.token if self.media else ""} | arguments
 
     def _greet(self) -> Script[None]:
-        identity = identify(self._where)
+        answer = yield from self._call("GetDeviceInformation", {}, PATIENCE_NS)
+        identity = identify(self._where, str(answer.read(results.DeviceInformation) or ""))
         token = self.media.ptz.token if self.media and self.media.ptz else ""
         answer = yield from self._call("GetConfigurationOptions", {"ConfigurationToken": token}, PATIENCE_NS)
         options = answer.read(results.Options)
