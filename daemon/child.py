@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from foveate.bus.messages import Event, Health
+from foveate.bus.requests import Request
 from foveate.daemon import liveness
 from foveate.daemon.process import Process
 from foveate.daemon.table import Plan
@@ -23,8 +24,14 @@ class Child:
         self.process: Process | None = None
         self.state = "waiting"
         self.restarts = 0
-        self.fault: str | None = None
-        """What is wrong at present, or why it last failed."""
+        self.failure: str | None = None
+        """Why it last failed."""
+        self.faults: dict[tuple[str, str], str] = {}
+        """The standing faults that its present process has reported, by sender and cause."""
+        self.asked: dict[int, Request] = {}
+        """The requests that it has yet to answer."""
+        self.unstopped: dict[str, str] = {}
+        """By camera, why a head could not be stopped after a process ended. The crew takes these."""
         self.health: Health | None = None
         self.finished: notes.Leaving | None = None
         self.told_to_go = False
@@ -36,6 +43,8 @@ class Child:
         self._failures = 0
         self._running_since = math.inf
         self._start_at = -math.inf
+        self._configured = self._applied = 0
+        self._busy = False
 
     @property
     def name(self) -> str:
@@ -52,6 +61,16 @@ class Child:
         return self.process is not None and not self.process.ending and self._running_since < math.inf
 
     @property
+    def fault(self) -> str | None:
+        """What is wrong at present, or why it last failed."""
+        return next(reversed(self.faults.values()), self.failure)
+
+    @property
+    def has_applied(self) -> bool:
+        """False while it may yet work by settings that have been replaced."""
+        return self._applied == self._configured or self._busy or not self.up
+
+    @property
     def crash_looping(self) -> bool:
         return self._failures >= liveness.CRASH_LOOP_FAILURES
 
@@ -64,18 +83,39 @@ class Child:
     def send(self, note: notes.ToWorker) -> bool:
         return self.process is not None and self.process.channel.send(note)
 
+    def ask(self, asked: notes.Asked) -> bool:
+        if sent := self.up and self.send(asked):
+            self.asked[asked.number] = asked.request
+        return sent
+
+    def reconfigure(self, plan: Plan) -> None:
+        """Change the settings that it applies while running."""
+        self.plan = plan
+        self._configured += 1
+        self.send(notes.Reconfigured(plan.settings, self._configured))
+
+    def skip_backoff(self) -> None:
+        self._start_at = -math.inf
+
     def hear(self, now: float) -> list[notes.ToSupervisor]:
         """Read the worker's notes, take in those about its own life, and return them all."""
-        received = self.process.channel.receive() if self.process else []
+        if self.process is None:
+            return []
+        self.process.channel.flush()
+        received = self.process.channel.receive()
         for note in received:
             if isinstance(note, notes.Beat):
                 starting = note.state == "starting"
                 self._pulse.beat(now, liveness.STARTING_S if starting else note.grace_s)
-                self.state = note.state
+                self.state, self._busy = note.state, note.grace_s > 0
                 if not starting:
                     self._running_since = min(self._running_since, now)
+            elif isinstance(note, notes.Applied):
+                self._applied = note.number
+            elif isinstance(note, notes.Happened):
+                self._track_fault(note.camera, note.event)
             elif isinstance(note, notes.Leaving) and note.for_good:
-                self.finished, self.fault = note, note.error
+                self.finished, self.failure = note, note.error
                 self.retire()
             elif isinstance(note, notes.Leaving):
                 self._failure = f"failed: {note.error}"
@@ -107,9 +147,17 @@ class Child:
         elif self._failures and now - self._running_since > liveness.SETTLED_S:
             self._failures = 0
 
+    def _track_fault(self, sender: str, event: Event) -> None:
+        if event.event in ("fault", "stall"):
+            self.faults[sender, event.cause] = event.reason
+        elif event.event == "recovered":
+            self.faults.pop((sender, event.cause), None)
+            self.failure = None
+
     def _start(self, now: float) -> None:
         self._pulse.beat(now, liveness.STARTING_S)
         self.state, self.told_to_go = "starting", False
+        self._applied = self._configured
         try:
             self.process = Process(self.plan, self.memos)
         except OSError as error:
@@ -120,12 +168,14 @@ class Child:
 
     def _bury(self, process: Process, now: float) -> None:
         process.channel.close()
-        self.process, self.health, self._running_since = None, None, math.inf
-        if process.unstopped:
-            reason = f"the head could not be stopped, and may still be moving: {process.unstopped}"
-            self._tell(self, Event(event="fault", reason=reason))
+        if self._running_since < math.inf:  # Otherwise it has moved no head.
+            self.unstopped |= process.unstopped
+        self.process, self.health, self._running_since, self.faults = None, None, math.inf, {}
         if self.retired:
-            self.state = "failed" if self.finished and self.finished.error else "finished"
+            self.state = "finished"
+            if self.finished and self.finished.error:
+                self.state = "failed"
+                self.faults = {(camera, "source"): self.finished.error for camera in self.cameras}
         else:
             self._failed(self._failure or process.cause_of_death, now)
 
@@ -133,5 +183,5 @@ class Child:
         self._failure = None
         self._failures += 1
         self._start_at = now + liveness.backoff_s(self._failures)
-        self.state, self.fault = "waiting", how
+        self.state, self.failure = "waiting", how
         self._tell(self, Event(event="restart", reason=f"{self.name} {how}"))

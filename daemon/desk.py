@@ -1,27 +1,34 @@
 """The request socket: each request is checked, passed on, and answered exactly once."""
 
 import itertools
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, cast
 
 import zmq
 
 from foveate.bus.codec import pack, unpack
-from foveate.bus.requests import Answer, Request
+from foveate.bus.requests import Adjust, Answer, Pause, Reload, Request, Stop
 from foveate.errors import FoveateError, UsageError
 
 ANSWER_S = 3.0
 MAX_WAITING = 64
 _PER_TURN = 32  # So that a flood of requests cannot keep the supervisor from its workers.
 
+_NO_ANSWER = f"no answer within {ANSWER_S:g} s. See `foveate status`."
+_NOT_CHANGED = f"the settings could not be checked within {ANSWER_S:g} s, so nothing was changed. Try again."
+
 
 class _Waiting(NamedTuple):
     envelope: list[bytes]
     deadline: float
+    answer: Answer
+    """What is sent at the deadline, or as soon as `ready`."""
+    ready: Callable[[], bool] = lambda: False
 
 
 class Desk:
-    def __init__(self, socket: zmq.Socket[bytes]) -> None:
+    def __init__(self, socket: zmq.Socket[bytes] | None) -> None:
         self.socket = socket
         self._numbers = itertools.count()
         self._waiting: dict[int, _Waiting] = {}
@@ -29,29 +36,47 @@ class Desk:
     def requests(self, now: float) -> Iterator[tuple[int, Request]]:
         """The well-formed requests that have come, each with the number by which to answer it."""
         for _ in range(_PER_TURN):
+            if self.socket is None:
+                return
             try:
                 *envelope, data = self.socket.recv_multipart(zmq.NOBLOCK)
             except zmq.Again:
                 return
-            number = next(self._numbers)
-            self._waiting[number] = _Waiting(envelope[:2], now + ANSWER_S)
             try:
                 request = unpack(data, cast(type[Request], Request))
-            except ValueError as error:
-                self._refuse(number, UsageError(f"the request is malformed: {error}"))
+            except Exception as error:  # No request may end the daemon.
+                self._send(envelope, Answer.refusing(UsageError(f"the request is malformed: {error}")))
                 continue
-            if len(self._waiting) > MAX_WAITING:
-                self._refuse(number, FoveateError("too many requests are waiting. Try again."))
-            else:
-                yield number, request
+            if len(self._waiting) >= MAX_WAITING and not isinstance(request, Stop | Pause):
+                self._send(
+                    envelope, Answer.refusing(FoveateError("too many requests are waiting. Try again."))
+                )
+                continue
+            late = Answer(False, error=_NOT_CHANGED if isinstance(request, Reload | Adjust) else _NO_ANSWER)
+            self._waiting[number := next(self._numbers)] = _Waiting(envelope[:2], now + ANSWER_S, late)
+            yield number, request
+
+    def is_waiting(self, number: int) -> bool:
+        return number in self._waiting
+
+    def keep_waiting(self, number: int) -> None:
+        """Lift the deadline of a request that can no longer be called off. The caller must answer it."""
+        self._waiting[number] = self._waiting[number]._replace(deadline=math.inf)
 
     def answer(self, number: int, answer: Answer) -> None:
         if waiting := self._waiting.pop(number, None):
-            self.socket.send_multipart([*waiting.envelope, pack(answer)])  # A ROUTER drops, and never blocks.
+            self._send(waiting.envelope, answer)
 
-    def _refuse(self, number: int, error: FoveateError) -> None:
-        self.answer(number, Answer.refusing(error))
+    def answer_when(self, number: int, answer: Answer, ready: Callable[[], bool], deadline: float) -> None:
+        """Answer as soon as `ready`, and at the deadline in any case."""
+        if waiting := self._waiting.get(number):
+            self._waiting[number] = _Waiting(waiting.envelope, deadline, answer, ready)
 
-    def expire(self, now: float) -> None:
-        for number in [number for number, waiting in self._waiting.items() if waiting.deadline < now]:
-            self._refuse(number, FoveateError(f"no answer within {ANSWER_S:g} s. See `foveate status`."))
+    def poll(self, now: float) -> None:
+        for number, waiting in list(self._waiting.items()):
+            if waiting.deadline < now or waiting.ready():
+                self.answer(number, waiting.answer)
+
+    def _send(self, envelope: list[bytes], answer: Answer) -> None:
+        if self.socket is not None:
+            self.socket.send_multipart([*envelope[:2], pack(answer)])  # A ROUTER drops, and never blocks.

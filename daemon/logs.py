@@ -15,26 +15,30 @@ _BACKLOG = 1000
 
 
 class FloodGate(logging.Filter):
-    """Each minute, passes a worker's line once and at most `LINES_PER_MINUTE` lines, and counts the rest."""
+    """Each minute, passes at most `LINES_PER_MINUTE` of a worker's warnings and as many other lines.
+
+    A repeated line passes once, unless it tells of an event: each of those is news. The rest are counted.
+    """
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         super().__init__()
         self._clock = clock
-        self._opened: dict[str, float] = {}
-        self._passed: dict[str, set[str]] = {}
-        self._held: dict[str, int] = {}
+        self._opened: dict[tuple[str, bool], float] = {}
+        self._passed: dict[tuple[str, bool], list[str]] = {}
+        self._held: dict[tuple[str, bool], int] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        worker, text, now = getattr(record, "FOVEATE_WORKER", ""), record.getMessage(), self._clock()
-        if worker not in self._opened or now - self._opened[worker] >= REPEAT_S:
-            self._opened[worker], self._passed[worker] = now, set()
-            if held := self._held.pop(worker, 0):
+        source = getattr(record, "FOVEATE_WORKER", ""), record.levelno != logging.INFO
+        text, now = record.getMessage(), self._clock()
+        if source not in self._opened or now - self._opened[source] >= REPEAT_S:
+            self._opened[source], self._passed[source] = now, []
+            if held := self._held.pop(source, 0):
                 record.msg, record.args = f"{text} ({held} earlier lines were left out)", None
-        passed = self._passed[worker]
-        if text in passed or len(passed) >= LINES_PER_MINUTE:
-            self._held[worker] = self._held.get(worker, 0) + 1
+        passed = self._passed[source]
+        if (text in passed and not hasattr(record, "FOVEATE_EVENT")) or len(passed) >= LINES_PER_MINUTE:
+            self._held[source] = self._held.get(source, 0) + 1
             return False
-        passed.add(text)
+        passed.append(text)
         return True
 
 

@@ -6,54 +6,63 @@ import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
 from foveate import places
 from foveate.daemon.table import Plan
-from foveate.errors import FoveateError
-from foveate.ptz.halt import halt, prepare
+from foveate.ptz.halt import prepare, unstopped_heads
 from foveate.workers.channel import Assignment, Channel, ToSupervisor
 
 _REAP_S = 1.0  # A process stuck in a driver may never die, and its head must not wait for that.
 _SYSTEMD_ONLY = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
 
+_spawner = ThreadPoolExecutor(1, "spawn")
+"""Starting a program reads the disk. This thread lives as long as we do, since the kernel signals a worker
+when the thread that started it ends."""
+
+
+class _Spawned(NamedTuple):
+    popen: subprocess.Popen[bytes]
+    stats: psutil.Process
+
 
 class Process:
     def __init__(self, plan: Plan, memos: dict[str, dict[str, Any]]) -> None:
-        """Call on the main thread: the kernel signals a worker when the thread that started it ends."""
+        """Returns at once. If the worker cannot be started, its channel ends."""
         self._plan = plan
-        ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        ours, theirs = socket.socketpair()
         self.channel: Channel[ToSupervisor] = Channel(ours, ToSupervisor)
         self.channel.send(Assignment(plan.name, plan.settings, plan.kind.beat_s, memos))
-        with theirs:
-            self._popen = subprocess.Popen(
-                [sys.executable, "-P", "-m", "foveate.workers", plan.kind.name, str(theirs.fileno())],
-                env=_environment(),
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                process_group=0,  # Ctrl-C reaches the supervisor alone, which stops the workers in order.
-            )
-        self.pid = self._popen.pid
-        self._stats = psutil.Process(self.pid)
-        self._stats.nice(min(os.nice(0) + plan.kind.niceness, 19))
+        self._spawning = _spawner.submit(_spawn, plan, theirs)
         self._ending: threading.Thread | None = None
-        self.unstopped: str | None = None
-        """Why its heads could not be stopped after it failed."""
-        prepare(plan.heads)
+        self.cause_of_death = ""
+        self.unstopped: dict[str, str] = {}
+        """By camera, why a head could not be stopped after the worker failed."""
+
+    @property
+    def pid(self) -> int | None:
+        return self._spawned.popen.pid if self._spawned else None
+
+    @property
+    def _spawned(self) -> _Spawned | None:
+        return self._spawning.result() if self._spawning.done() and not self._spawning.exception() else None
 
     def activity(self) -> tuple[bool, float]:
         busy = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
         with suppress(psutil.Error):
-            return self._stats.status() in busy, sum(self._stats.cpu_times()[:2])
+            if spawned := self._spawned:
+                return spawned.stats.status() in busy, sum(spawned.stats.cpu_times()[:2])
         return False, 0.0
 
     def usage(self) -> tuple[float, float]:
         """Its share of one core since the last call, and its resident memory in MB."""
         with suppress(psutil.Error):
-            return self._stats.cpu_percent() / 100, self._stats.memory_info().rss / 1e6
+            if spawned := self._spawned:
+                return spawned.stats.cpu_percent() / 100, spawned.stats.memory_info().rss / 1e6
         return 0.0, 0.0
 
     @property
@@ -64,11 +73,6 @@ class Process:
     def ended(self) -> bool:
         return self._ending is not None and not self._ending.is_alive()
 
-    @property
-    def cause_of_death(self) -> str:
-        status = self._popen.returncode or 0
-        return f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
-
     def end(self, grace_s: float) -> None:
         """Ask it to leave, kill it after `grace_s`, and stop its heads unless it did. Returns at once."""
         if self._ending is None:
@@ -76,20 +80,42 @@ class Process:
             self._ending.start()
 
     def _end(self, grace_s: float) -> None:
+        try:
+            popen = self._spawning.result().popen
+        except OSError as error:
+            self.cause_of_death = f"could not be started: {error.strerror}"
+            return
         if grace_s:
-            self._popen.terminate()
+            popen.terminate()
             with suppress(subprocess.TimeoutExpired):
-                self._popen.wait(grace_s)
+                popen.wait(grace_s)
         # A frozen worker still holds its port and may thaw, so it dies before anyone else opens the link.
-        self._popen.kill()
+        popen.kill()
         with suppress(subprocess.TimeoutExpired):
-            self._popen.wait(_REAP_S)
-        if self._plan.heads and self._popen.returncode != 0:
-            try:
-                if not halt(self._plan.heads):
-                    self.unstopped = "it did not answer"
-            except FoveateError as error:
-                self.unstopped = str(error)
+            popen.wait(_REAP_S)
+        status = popen.returncode or 0
+        self.cause_of_death = (
+            f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
+        )
+        if self._plan.heads and popen.returncode != 0:
+            self.unstopped = dict.fromkeys(self._plan.heads, "the attempt to stop it failed")
+            self.unstopped = unstopped_heads(self._plan.heads)
+
+
+def _spawn(plan: Plan, line: socket.socket) -> _Spawned:
+    with line:
+        prepare(plan.heads)
+        popen = subprocess.Popen(
+            [sys.executable, "-P", "-m", "foveate.workers", plan.kind.name, str(line.fileno())],
+            env=_environment(),
+            pass_fds=[line.fileno()],
+            stdin=subprocess.DEVNULL,
+            process_group=0,  # Ctrl-C reaches the supervisor alone, which stops the workers in order.
+        )
+    stats = psutil.Process(popen.pid)
+    with suppress(psutil.Error):
+        stats.nice(min(os.nice(0) + plan.kind.niceness, 19))
+    return _Spawned(popen, stats)
 
 
 def _environment() -> dict[str, str]:

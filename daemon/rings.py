@@ -9,7 +9,7 @@ from multiprocessing import resource_tracker
 from multiprocessing.shared_memory import SharedMemory
 from pathlib import Path
 
-from foveate.bus.hub import share
+from foveate.bus.hub import group_id
 from foveate.errors import FoveateError
 
 SHM = Path("/dev/shm")
@@ -24,7 +24,9 @@ class Rings:
     def __init__(self, runtime_dir: Path, readers: str | None) -> None:
         """The caller holds the folder's lock, so whatever has our prefix was left by a killed run."""
         self._prefix = name_prefix(runtime_dir)
-        self._readers = readers
+        # Both read the disk, which `reserve` must not.
+        self._group = group_id(readers) if readers else None
+        resource_tracker.ensure_running()
         self._segments: dict[tuple[str, str], SharedMemory] = {}
         self._generation = 0
         for leftover in SHM.glob(f"{self._prefix}*"):
@@ -40,10 +42,11 @@ class Rings:
             segment = self._segments[worker, stream] = SharedMemory(name, create=True, size=size)
             segment.close()
             with (SHM / name).open("r+b") as file:
-                os.posix_fallocate(
-                    file.fileno(), 0, size
-                )  # Or a full folder would kill the writer with SIGBUS.
-            share(SHM / name, self._readers, 0o640)
+                # Or a full folder would kill the writer with SIGBUS.
+                os.posix_fallocate(file.fileno(), 0, size)
+                if self._group is not None:
+                    os.fchown(file.fileno(), -1, self._group)
+                    os.fchmod(file.fileno(), 0o640)
         except OSError as error:
             self._release((worker, stream))
             raise FoveateError(

@@ -1,19 +1,29 @@
-"""What the daemon says of itself, to `foveate status` and to systemd."""
+"""What the daemon says of itself, to `foveate status`, to `/healthz` and to systemd."""
 
-from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from foveate.daemon.child import Child
+from foveate.daemon.crew import SUPERVISOR, Crew
 
 _HEALTH_FIELDS = ("rate_hz", "latency_ms", "cpu", "memory_mb", "drops")
+
+
+class Fault(NamedTuple):
+    worker: str
+    sender: str
+    """The camera that it concerns, or else the worker."""
+    cause: str
+    reason: str
 
 
 def worker_row(child: Child) -> dict[str, Any]:
     health = msgspec.structs.asdict(child.health) if child.health else {}
     return {
         "name": child.name,
+        "kind": child.plan.kind.name,
+        "cameras": child.cameras,
         "pid": child.process.pid if child.process else None,
         "state": "crash-loop" if child.crash_looping else child.state,
         "restarts": child.restarts,
@@ -21,15 +31,26 @@ def worker_row(child: Child) -> dict[str, Any]:
     } | {name: health.get(name) for name in _HEALTH_FIELDS}
 
 
-def summary(cameras: int, children: Collection[Child]) -> str:
-    """One line, the worst first."""
-    looping = [
-        f"{child.name} is in a crash loop: it {child.fault}" for child in children if child.crash_looping
+def standing_faults(crew: Crew) -> list[Fault]:
+    """Every fault that has been reported and has not ended."""
+    by_worker = {SUPERVISOR: crew.faults} | {name: child.faults for name, child in crew.children.items()}
+    return [
+        Fault(worker, sender, cause, reason)
+        for worker, faults in by_worker.items()
+        for (sender, cause), reason in faults.items()
     ]
-    unwell = [
-        f"{child.name} is {child.state}"
-        for child in children
-        if not child.crash_looping and child.state != "running"
+
+
+def troubles(crew: Crew) -> list[str]:
+    """All that is wrong at present, the worst first."""
+    children = crew.children.values()
+    return [
+        *(f"{c.name} is in a crash loop: it {c.failure}" for c in children if c.crash_looping),
+        *(f"{fault.sender}: {fault.reason}" for fault in standing_faults(crew)),
+        *(f"{c.name} is {c.state}" for c in children if not c.crash_looping and c.state != "running"),
     ]
-    running = f"{cameras} camera{'s' * (cameras != 1)}, all {len(children)} workers running"
-    return "; ".join(looping + unwell) or running
+
+
+def summary(cameras: int, crew: Crew) -> str:
+    running = f"{cameras} camera{'s' * (cameras != 1)}, all {len(crew.children)} workers running"
+    return "; ".join(troubles(crew)) or running

@@ -29,7 +29,8 @@ def run_demo(setup: Setup, seconds: float | None, adjusted: Callable[[Config], C
     console = Console(highlight=False, markup=False, soft_wrap=True)
     with VirtualCamera(setup) as camera:
         with logs.logging_to(_Above(console)), _status_line(console, camera):
-            supervisor.run(lambda: adjusted(single_camera(camera.source, camera.ptz)), seconds=seconds)
+            config = adjusted(single_camera(camera.source, camera.ptz))
+            supervisor.run(lambda: config, seconds=seconds, keep_pauses=False)
         console.print(_verdict(camera.status()))
 
 

@@ -18,7 +18,7 @@ import zmq
 
 from foveate.bus.codec import topic
 from foveate.bus.messages import Event, FrameNotice, Message
-from foveate.bus.requests import Answer
+from foveate.bus.requests import Answer, Stop
 from foveate.bus.sockets import Publisher, Subscriber
 from foveate.errors import FoveateError
 from foveate.workers import channel as notes
@@ -28,14 +28,18 @@ from foveate.workers.settings import WorkerConfig
 _TALLY_S = 1.0
 _BEAT_SLACK = 1.4  # A beat waits a little for the next frame's wakening, which spares it one of its own.
 _RESERVE_S = 5.0
-_READABLE = int(zmq.POLLIN)
+_READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
 
 _Config = TypeVar("_Config", bound=WorkerConfig)
 
 
 class Worker(Generic[_Config]):
     def __init__(self, channel: Channel[notes.ToWorker], folder: Path) -> None:
-        assignment, *self._unread = channel.receive()
+        while not (received := channel.receive()):
+            if not channel.open:
+                raise SystemExit(1)
+            select.select([channel], [], [])
+        assignment, *self._unread = received
         assert isinstance(assignment, notes.Assignment)
         self.name = assignment.name
         self.config = cast(_Config, assignment.config)
@@ -50,6 +54,7 @@ class Worker(Generic[_Config]):
         self._subscriber: Subscriber | None = None
         self._state = "starting"
         self._stopping = False
+        self._applying: int | None = None
         self._beaten_at = self._tallied_at = time.monotonic()
         self._done = 0
         self._latencies_ns: list[int] = []
@@ -97,8 +102,12 @@ class Worker(Generic[_Config]):
         It returns when something arrives, one of `filenos` is readable, the time is up or a beat is due.
         A loop that blocks elsewhere calls `wait(0)` on each turn.
         """
+        if self._applying is not None:  # The caller has dealt with the settings that it got last time.
+            self._channel.send(notes.Applied(self._applying))
+            self._applying = None
         line = self._channel.fileno()
-        sources: list[tuple[Any, int]] = [(fileno, _READABLE) for fileno in (line, *filenos)]
+        sources: list[tuple[Any, int]] = [(fileno, _READABLE) for fileno in filenos]
+        sources.append((line, _READABLE | _WRITABLE * self._channel.backlogged))
         if self._subscriber:
             sources.append((self._subscriber.socket, _READABLE))
         timeout_s = 0 if self._unread else max(0, min(timeout_s, self._beat()))
@@ -107,14 +116,20 @@ class Worker(Generic[_Config]):
         if self._subscriber and self._subscriber.socket in ready:
             items += self._subscriber.messages()
         if line in ready or self._unread:
+            self._channel.flush()
             received, self._unread = self._unread + self._channel.receive(), []
             for note in received:
                 if isinstance(note, notes.Go):
                     self.peers_ready = True
                 elif isinstance(note, Reconfigured):
-                    self.config = cast(_Config, note.config)
-                if isinstance(note, Asked | Reconfigured):
+                    self.config, self._applying = cast(_Config, note.config), note.number
                     items.append(note)
+                elif isinstance(note, Asked):
+                    # The client has been told that it failed. A late Stop can do no harm.
+                    if time.monotonic() > note.expires_at and not isinstance(note.request, Stop):
+                        self.refuse(note, "the request came too late")
+                    else:
+                        items.append(note)
         return items
 
     def newest_frame(self, items: Iterable[object]) -> FrameNotice | None:

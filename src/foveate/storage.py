@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from foveate.errors import FoveateError
@@ -15,7 +16,7 @@ def ordinary_file(path: Path) -> Path:
     return path
 
 
-def replace_file(path: Path, content: bytes, mode: int = 0o666) -> None:
+def replace_file(path: Path, content: bytes, mode: int = 0o666, *, sync: bool = True) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -23,9 +24,17 @@ def replace_file(path: Path, content: bytes, mode: int = 0o666) -> None:
             try:
                 file.write(content)
                 file.flush()
-                os.fsync(file.fileno())
+                if sync:
+                    os.fsync(file.fileno())
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)
     except OSError as error:
         raise FoveateError(f"cannot write {path}: {error.strerror}.") from None
+
+
+def replace_runtime_file(path: Path, content: bytes) -> None:
+    """For a private file that means nothing after a power cut, and so need not wait for the disk."""
+    with suppress(OSError):  # The write reports it.
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    replace_file(path, content, 0o600, sync=False)

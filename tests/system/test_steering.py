@@ -66,7 +66,7 @@ def test_stop_reaches_every_head_with_no_daemon(runtime, tmp_path, command, how)
         config = config_for(tmp_path, one.url, other.url)
         if how != "config":
             runtime.mkdir()
-            last_heads.note(places.runtime_dir(), load(config))
+            last_heads.save(places.runtime_dir(), load(config).heads().items())
         options = {"config": ["--config", config], "after a crash": ["--after-crash"], "left by a crash": []}
         run = command("ptz", "stop", *options[how])
         assert (run.returncode, run.stdout, run.stderr) == (0, "", "")

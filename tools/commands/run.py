@@ -37,6 +37,7 @@ def run(
 
     from foveate.config import Config
     from foveate.daemon import logs, supervisor
+    from foveate.daemon.runtime_folder import Access
 
     def load_config() -> Config:
         loaded = named_config(config, source, ptz)
@@ -44,4 +45,4 @@ def run(
         return with_console(replace(loaded, cameras=cameras), no_console, console_port)
 
     with logs.logging_to():
-        supervisor.run(load_config, seconds=seconds, access=supervisor.Access(readers, operators))
+        supervisor.run(load_config, seconds=seconds, access=Access(readers, operators))

@@ -73,5 +73,4 @@ def _interfere(first: PtzAddress, second: PtzAddress) -> bool:
 
 
 def _workers(status: dict[str, Any], camera: str) -> dict[str, dict[str, Any]]:
-    named = ((row["name"].partition("/"), row) for row in status["workers"])
-    return {kind: row for (kind, _, served), row in named if camera in served.split("+")}
+    return {row["kind"]: row for row in status["workers"] if camera in row["cameras"]}

@@ -78,7 +78,7 @@ async def _troubles(line: Line) -> list[str]:
         status = await line.status()
     except FoveateError as error:
         return [str(error)]
-    troubles = [f"{row['name']} is {row['state']}" for row in status["workers"] if row["state"] != "running"]
+    troubles = list(status["troubles"])
     for name, scene in (await glance_at_all(line)).items():
         if not scene.tracking:
             troubles.append(f"no frame of camera {name} is tracked")

@@ -30,24 +30,20 @@ class BoxHealth(Struct):
 
 def box_health(status: Mapping[str, Any], tracks: Mapping[str, Tracks], wall_ns: int) -> BoxHealth:
     """`tracks` has the latest message of each camera that sends any."""
-    workers = status["workers"]
-    cameras = [_camera(camera["name"], workers, tracks.get(camera["name"])) for camera in status["cameras"]]
-    return BoxHealth(1, status["version"], wall_ns, status["summary"], cameras, workers)
+    cameras = [_camera(camera["name"], status, tracks.get(camera["name"])) for camera in status["cameras"]]
+    return BoxHealth(1, status["version"], wall_ns, status["summary"], cameras, status["workers"])
 
 
-def _camera(name: str, workers: list[dict[str, Any]], tracks: Tracks | None) -> CameraHealth:
-    own = {
-        kind: row
-        for row in workers
-        for kind, _, served in [row["name"].partition("/")]
-        if name in served.split("+")
-    }
+def _camera(name: str, status: Mapping[str, Any], tracks: Tracks | None) -> CameraHealth:
+    own = {row["kind"]: row for row in status["workers"] if name in row["cameras"]}
     unwell = {kind: row for kind, row in own.items() if row["state"] != "running"}
+    faults = [fault["reason"] for fault in status["faults"] if fault["sender"] == name]
+    faults += [row["fault"] for row in unwell.values() if row["fault"]]
     return CameraHealth(
         name=name,
         state=", ".join(f"{kind} {row['state']}" for kind, row in unwell.items()) or "running",
         rate_hz=own.get("tracking", {}).get("rate_hz"),
         faces=len(tracks.tracks) if tracks else 0,
         target=tracks.target if tracks else None,
-        fault=next((row["fault"] for row in unwell.values() if row["fault"]), None),
+        fault=next(iter(faults), None),
     )

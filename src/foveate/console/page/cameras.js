@@ -33,7 +33,7 @@ export function showCameras(status, chosen) {
   if (strip.hidden) return;
   build(names);
   for (const button of strip.children) {
-    const own = status.workers.filter(({ name }) => name.split("/")[1]?.split("+").includes(button.value));
+    const own = status.workers.filter(({ cameras }) => cameras.includes(button.value));
     button.dataset.tone = own.map(toneOf).find((tone) => tone !== "good") ?? "good";
     button.setAttribute("aria-current", button.value === chosen);
   }

@@ -9,11 +9,8 @@ const EVENT_TONES = {
   busy: ["manual", "adjusted", "reloaded"],
 };
 
-/** Whether a worker or a sender is one camera's or the whole box's, and not another camera's. */
-export function concerns(name, camera, cameras) {
-  const served = name.split("/").at(-1).split("+");
-  return served.includes(camera) || !served.some((other) => cameras.includes(other));
-}
+/** Whether an event's sender is this camera or the whole box, and not another camera. */
+export const concerns = (sender, camera, cameras) => sender === camera || !cameras.includes(sender);
 
 export const toneOf = ({ state, fault }) => (state === "running" ? (fault ? "wary" : "good") : fault ? "bad" : "wary");
 
@@ -29,7 +26,7 @@ function rowsOf(worker) {
   const row = element(
     "tr",
     { dataset, title: worker.memory_mb ? `${worker.memory_mb.toFixed(0)} MB resident` : "" },
-    element("td", { className: "dot" }, worker.name.split("/")[0]),
+    element("td", { className: "dot" }, worker.kind),
     figure(worker.rate_hz, 0),
     figure(worker.latency_ms, 1),
     element("td", {}, worker.cpu === null ? "–" : `${(worker.cpu * 100).toFixed(0)}%`),

@@ -27,7 +27,7 @@ let tuning = null;
 
 const ask = (action, body) => act(`cameras/${camera}/${action}`, body);
 const hasHead = () => Boolean(camera) && status.config.cameras[camera].ptz !== "none";
-const workers = () => status.workers.filter(({ name }) => concerns(name, camera, Object.keys(status.config.cameras)));
+const workers = () => status.workers.filter(({ cameras }) => !cameras.length || cameras.includes(camera));
 
 const plot = new Plot();
 const zones = new Zones(adjust);

@@ -1,0 +1,122 @@
+"""The heads that may be moving: those that workers steer, and those that could not be stopped.
+
+All are on the list that the stop hook reads. One that could not be stopped stays there until a new worker
+has stopped it or, if no worker uses its link, until one of the attempts made here succeeds.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from foveate.config import last_heads
+from foveate.config.last_heads import identity
+from foveate.daemon.background import FileWriter, Threads, explain
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.halt import unstopped_heads
+
+_RETRY_S = 1.0
+_ONVIF_RETRY_S = 300.0
+"""Each attempt is a login, and cameras lock an account after a few that fail."""
+
+_Heads = list[tuple[str, PtzAddress]]
+
+
+@dataclass
+class _Unstopped:
+    camera: str
+    head: PtzAddress
+    retry_at: float = -math.inf
+    attempt: Future[dict[str, str]] | None = None
+
+
+class ActiveHeads:
+    def __init__(
+        self, threads: Threads, runtime_dir: Path, set_fault: Callable[[str, str | None, str], None]
+    ) -> None:
+        """`set_fault` takes a cause, the reason or None for a recovery, and a camera."""
+        self._threads, self._folder, self._set_fault = threads, runtime_dir, set_fault
+        self._writer = FileWriter(threads, "heads")
+        self._in_use: _Heads = []
+        self._listed: _Heads | None = None
+        self._ending = False
+        left = last_heads.listed(runtime_dir)
+        self._unstopped = {identity(head): _Unstopped(camera, head) for camera, head in left}
+
+    @property
+    def failure(self) -> str | None:
+        """What to exit with, if any head may still be moving."""
+        if not self._unstopped:
+            return None
+        heads = ", ".join(f"{each.camera} ({each.head})" for each in self._unstopped.values())
+        return (
+            f"could not stop the head of camera {heads}. Mend the link, and run `foveate ptz stop`. "
+            f"If the head is gone for good, delete {last_heads.path(self._folder)}."
+        )
+
+    @property
+    def settled(self) -> bool:
+        """After `begin_last_round`: whether every head has had its last attempt."""
+        return all(each.retry_at == math.inf for each in self._unstopped.values())
+
+    def set_in_use(self, heads: Iterable[tuple[str, PtzAddress]]) -> None:
+        """Name the heads of all workers that run or are about to."""
+        self._in_use = list(heads)
+        self.save()
+
+    def is_stopping(self, heads: Mapping[str, PtzAddress]) -> bool:
+        """Whether an attempt has the link of these heads open, so that no worker may open it yet."""
+        busy = {_link(each.head) for each in self._unstopped.values() if each.attempt}
+        return any(_link(head) in busy for head in heads.values())
+
+    def add_unstopped(self, camera: str, head: PtzAddress, reason: str, now: float) -> None:
+        self._failed(self._unstopped.setdefault(identity(head), _Unstopped(camera, head)), reason, now)
+        self.save()
+
+    def confirm_stopped(self, head: PtzAddress) -> None:
+        if each := self._unstopped.pop(identity(head), None):
+            self._set_fault(f"stop {each.head}", None, each.camera)
+            self.save()
+
+    def begin_last_round(self) -> None:
+        self._ending = True
+        for each in self._unstopped.values():
+            each.retry_at = -math.inf
+
+    def poll(self, now: float) -> None:
+        error = self._writer.poll(now)
+        self._set_fault("list of heads", error and f"the stop hook's list is out of date: {error}", "")
+        for each in list(self._unstopped.values()):
+            if each.attempt and each.attempt.done():
+                attempt, each.attempt = each.attempt, None
+                raised = attempt.exception()
+                if reason := explain(raised) if raised else attempt.result().get(each.camera):
+                    self._failed(each, reason, now)
+                else:
+                    self.confirm_stopped(each.head)
+            elif not each.attempt and now >= each.retry_at and not self._is_in_use(each.head):
+                job = partial(unstopped_heads, {each.camera: each.head})
+                each.attempt = self._threads.submit(f"stop {_link(each.head)}", job)
+
+    def save(self, *, again: bool = False) -> None:
+        """With `again`, also if the list is as it was last written."""
+        heads = self._in_use + [(each.camera, each.head) for each in self._unstopped.values()]
+        if again or heads != self._listed:
+            self._listed = heads
+            self._writer.write(lambda: last_heads.save(self._folder, heads))
+
+    def _is_in_use(self, head: PtzAddress) -> bool:
+        return any(_link(other) == _link(head) for _, other in self._in_use)
+
+    def _failed(self, each: _Unstopped, reason: str, now: float) -> None:
+        wait_s = _ONVIF_RETRY_S if each.head.scheme == "onvif" else _RETRY_S
+        each.retry_at = math.inf if self._ending else now + wait_s
+        fault = f"the head could not be stopped, and may still be moving: {reason}"
+        self._set_fault(f"stop {each.head}", fault, each.camera)
+
+
+def _link(head: PtzAddress) -> str:
+    """Equal for heads that two processes cannot talk to at once. Unlike `link_key`, it reads no disk."""
+    return f"udp:{head.port}" if head.scheme == "visca+udp" else head.endpoint

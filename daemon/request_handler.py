@@ -1,0 +1,65 @@
+"""What is done about each request: it is answered here, or passed to the worker that can answer it."""
+
+import logging
+import os
+import time
+from typing import Any
+
+from msgspec.structs import replace
+
+import foveate
+from foveate.bus import requests
+from foveate.daemon import status
+from foveate.daemon.background import explain
+from foveate.daemon.config_manager import ConfigManager
+from foveate.daemon.crew import Crew
+from foveate.daemon.desk import ANSWER_S, Desk
+from foveate.errors import FoveateError
+from foveate.workers.channel import Asked
+
+log = logging.getLogger(__name__)
+
+
+class RequestHandler:
+    def __init__(self, crew: Crew, desk: Desk, configs: ConfigManager) -> None:
+        self._crew, self._desk, self._configs = crew, desk, configs
+        self._started_at = time.monotonic()
+
+    def handle(self, number: int, request: requests.Request, now: float) -> None:
+        try:
+            if isinstance(request, requests.Status):
+                self._desk.answer(number, requests.Answer(True, self._status()))
+            elif isinstance(request, requests.Reload):
+                self._configs.reload(number)
+            elif isinstance(request, requests.Adjust):
+                self._configs.adjust(number, request.settings)
+            else:
+                self._forward(number, request, now)
+        except FoveateError as error:
+            self._desk.answer(number, requests.Answer.refusing(error))
+        except Exception as error:  # No request may end the daemon.
+            log.exception("a request failed")
+            self._desk.answer(number, requests.Answer(False, error=explain(error)))
+
+    def _forward(self, number: int, request: requests.Follow | requests.ControlRequest, now: float) -> None:
+        settings = self._configs.settings
+        camera = settings.config.camera_name(request.camera)
+        kind = "tracking" if isinstance(request, requests.Follow) else "control"
+        if kind == "control" and camera not in settings.heads:
+            raise FoveateError(f"camera {camera} has no head to steer. Give it a `ptz` address.")
+        asked = Asked(number, replace(request, camera=camera), now + ANSWER_S)
+        if not any(child.ask(asked) for child in self._crew.serving(kind, camera)):
+            raise FoveateError(f"{kind} of camera {camera} is not running at present. See `foveate status`.")
+
+    def _status(self) -> dict[str, Any]:
+        settings, crew = self._configs.settings, self._crew
+        return {
+            "version": foveate.__version__,
+            "pid": os.getpid(),
+            "uptime_s": time.monotonic() - self._started_at,
+            "summary": status.summary(len(settings.config.cameras), crew),
+            "troubles": status.troubles(crew),
+            "faults": [fault._asdict() for fault in status.standing_faults(crew)],
+            "console": next((c.memos[""].get("address") for c in crew.serving("console") if c.up), None),
+            "workers": [status.worker_row(child) for child in crew.children.values()],
+        } | settings.status

@@ -1,0 +1,89 @@
+"""What workers ask to keep for their successors, such as a pause and the next track id.
+
+It is kept by kind of worker and camera, so it does not matter how cameras are grouped into workers. The file
+in the runtime folder goes with a clean exit. Pauses are also kept in the state folder, until they are ended.
+"""
+
+import logging
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from foveate.bus.requests import Pause
+from foveate.daemon.background import FileWriter, Threads
+from foveate.daemon.table import Plan
+from foveate.storage import ordinary_file, replace_file, replace_runtime_file
+
+log = logging.getLogger(__name__)
+
+_CONTROL, _HOLD, _PAUSE = "control", "hold", msgspec.to_builtins(Pause())
+
+_Memos = dict[str, dict[str, Any]]
+"""By camera, or "" for the box, and then by key."""
+_T = TypeVar("_T")
+
+
+class _Stored(msgspec.Struct):
+    version: Literal[2]
+    by_kind: dict[str, _Memos]
+
+
+class _Pauses(msgspec.Struct):
+    version: Literal[1]
+    cameras: list[str]
+
+
+class WorkerStateStore:
+    def __init__(self, threads: Threads, runtime_dir: Path, state_dir: Path | None) -> None:
+        """Without `state_dir`, pauses end with a clean exit."""
+        self._path = runtime_dir / "memos.msgpack"
+        self._pauses_path = state_dir and state_dir / "paused.json"
+        self._writer, self._pauses_writer = FileWriter(threads, "memos"), FileWriter(threads, "pauses")
+        stored = _read(self._path, msgspec.msgpack.Decoder(_Stored))
+        pauses = self._pauses_path and _read(self._pauses_path, msgspec.json.Decoder(_Pauses))
+        self._by_kind: defaultdict[str, _Memos] = defaultdict(dict, stored.by_kind if stored else {})
+        self._paused = pauses.cameras if pauses else []
+        for camera in self._paused:
+            self._by_kind[_CONTROL].setdefault(camera, {})[_HOLD] = _PAUSE
+        self._save_pauses()
+
+    @property
+    def saving(self) -> bool:
+        return self._writer.busy or self._pauses_writer.busy
+
+    def of(self, plan: Plan) -> _Memos:
+        """The memos of a worker's cameras. Change them in place, and `save` if they must outlast a crash."""
+        memos = self._by_kind[plan.kind.name]
+        return {camera: memos.setdefault(camera, {}) for camera in plan.cameras or ("",)}
+
+    def save(self) -> None:
+        content = msgspec.msgpack.encode(_Stored(2, dict(self._by_kind)))
+        self._writer.write(lambda: replace_runtime_file(self._path, content))
+        self._save_pauses()
+
+    def poll(self, now: float) -> str | None:
+        """Returns what is wrong, while a file cannot be written."""
+        errors = self._writer.poll(now), self._pauses_writer.poll(now)
+        return next((f"a pause would not outlast a restart: {error}" for error in errors if error), None)
+
+    def clear(self) -> None:
+        """For a clean exit."""
+        self._writer.write(lambda: self._path.unlink(missing_ok=True))
+
+    def _save_pauses(self) -> None:
+        paused = sorted(name for name, memos in self._by_kind[_CONTROL].items() if memos.get(_HOLD) == _PAUSE)
+        if (path := self._pauses_path) and paused != self._paused:
+            self._paused, content = paused, msgspec.json.encode(_Pauses(1, paused)) + b"\n"
+            self._pauses_writer.write(lambda: replace_file(path, content))
+
+
+def _read(path: Path, decoder: "msgspec.json.Decoder[_T] | msgspec.msgpack.Decoder[_T]") -> _T | None:
+    try:
+        return decoder.decode(ordinary_file(path).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, RecursionError) as error:
+        log.warning("cannot read %s, so a pause that it holds is forgotten: %s", path, error)
+        return None
