@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from foveate import places
+from foveate import logins, places
 from foveate.bus.codec import pack
 from foveate.bus.messages import Event
 from foveate.bus.requests import Answer
@@ -177,6 +177,7 @@ class ConfigManager:
 
 def _store(present: Settings, new: Settings, adjusted: overrides.Overrides | None) -> None:
     if adjusted is None:
+        logins.forget_refusals()
         overrides.rebase(new.written, present.overrides)
     else:
         overrides.save(new.overrides)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import zmq
 
 from foveate.bus.hub import Hub
-from foveate.bus.sockets import BUS, CONTROL, INBOX
+from foveate.bus.sockets import BUS, CONTROL, INBOX, OUTBOX, ROUTER
 from foveate.daemon.background import Threads, explain
 from foveate.errors import FoveateError
 
@@ -66,7 +66,7 @@ class RuntimeFolder:
 
     def _find_sockets(self) -> dict[str, int]:
         inodes = {}
-        for name in (BUS, CONTROL, INBOX):
+        for name in (BUS, CONTROL, INBOX, OUTBOX, ROUTER):
             with suppress(OSError):
                 inodes[name] = (self.path / name).stat().st_ino
         return inodes

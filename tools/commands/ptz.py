@@ -110,7 +110,7 @@ def stop(
     if after_crash:
         if config or camera or ptz is not None:
             raise UsageError("--after-crash finds the heads by itself: leave out the other options")
-        _halt(left_in(places.runtime_dir()))
+        _halt(left_in(places.runtime_dir(), strict=True))
         return
     if ptz is not None:
         if config or camera:
