@@ -13,6 +13,7 @@ from foveate.sim.servers.serving import serve
 from support.daemon import Daemon, foveate
 
 CLIP = "set/walk/video.mp4"
+WATCHED_NS = 11 * 10**9  # With its telemetry on, onnxruntime first looks up a host 9 s after it loads.
 LIBRARY = f"""
 import cv2, foveate
 _, image = cv2.VideoCapture({CLIP!r}).read()
@@ -34,14 +35,15 @@ def main():
         Daemon("run", "--source", CLIP, "--loop", "--ptz", head.url, "--console-port", 8080) as daemon,
     ):
         daemon.wait(Pose)
-        daemon.wait(Tracks, lambda message: message.target)
+        first = daemon.wait(Tracks, lambda message: message.target)
         assert "YuNet" in daemon.output
         daemon.running("console")
         urlopen("http://127.0.0.1:8080/metrics").close()
         succeed("track", CLIP, "--detector", "yunet", "--out", "tracks.csv", "--video", "tracks.mp4")
-    succeed("bus", "report", "--out", "report.html")
-    succeed("evaluate", "set", "--method", "face:yunet,kcf", "--plots", "plots")
-    subprocess.run([sys.executable, "-c", LIBRARY], check=True)
+        succeed("bus", "report", "--out", "report.html")
+        succeed("evaluate", "set", "--method", "face:yunet,kcf", "--plots", "plots")
+        subprocess.run([sys.executable, "-c", LIBRARY], check=True)
+        daemon.wait(Tracks, lambda message: message.t_ns > first.t_ns + WATCHED_NS)
 
 
 if __name__ == "__main__":
