@@ -6,7 +6,7 @@ from contextlib import closing
 
 import msgspec
 
-from foveate.bus.messages import Event, Message, Step, Tracks
+from foveate.bus.messages import Event, Message, Pose, Step, Tracks
 from foveate.bus.requests import STOP_UNCONFIRMED, ControlRequest
 from foveate.control import calibration, inputs
 from foveate.control.calibration.store import store_identity_in_background
@@ -38,6 +38,7 @@ class _Runner:
             if controller.calibration and not controller.calibration.profile.identity
         }
         self._asked: dict[int, Asked] = {}
+        self._never_connected = set(self._controllers)
         self._unsent: list[tuple[str, Message]] = []
         """Wire messages wait for the next step, as each wakening of the bus has its cost."""
         for name in self._controllers:
@@ -84,6 +85,10 @@ class _Runner:
         worker, now_ns = self._worker, time.monotonic_ns()
         messages = self._station.turn(now_ns)
         self._unsent += messages
+        for camera, message in messages:
+            if camera in self._never_connected and isinstance(message, Pose):  # A link begins with a Stop.
+                self._never_connected.remove(camera)
+                worker.report_head_stopped(camera)
         if steps := sum(isinstance(message, Step) for _, message in messages):
             worker.did(time.monotonic_ns() - now_ns, steps)
             self._flush()
