@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from foveate.bus.messages import Event
 from foveate.control.calibration import Calibration
+from foveate.ptz.motion import Drive
 from foveate.ptz.profile import even_speeds
 from foveate.ptz.visca.models import EVI_D30
 from foveate.sim.head import VirtualHead
@@ -48,6 +50,7 @@ WAYS = {
         "onvif?pan=-100,100&tilt=-25,25", 0.075, LineFaults(delay_s=0.075), (40, 40)
     ),
 }
+LOSSY = WAYS["VISCA, UDP with 10% loss and reordering"]
 
 
 def rig_for(way, seed, pace=1.0):
@@ -75,3 +78,19 @@ def calibration_for(way):
 def middle_share(stage):
     """The share of the time in which the face is within a sixth of the view of the centre."""
     return statistics.fmean(sample.error_deg < sample.aim.view_deg / 6 for sample in stage.scored())
+
+
+def alarms(stage):
+    return [m.reason for m in stage.messages if isinstance(m, Event) and m.event in ("fault", "yielded")]
+
+
+def joystick_noticed_s(way, seed, code):
+    """How soon following yields to a joystick that repeats its command ten times a second, if within 3 s."""
+    start_s = 4 + 1.3 * seed
+    stage = walk(way, seed, seconds=start_s)
+    for tenth in range(1, 31):
+        stage.rig.head.apply(Drive(code, 0), stage.rig.now_ns)
+        stage.run(start_s + tenth / 10)
+        if any("someone else" in reason for reason in alarms(stage)):
+            return tenth / 10
+    return None

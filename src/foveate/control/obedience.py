@@ -1,6 +1,6 @@
 """Whether a motor's readings fit what it was told: someone else may steer it, or it may be stuck."""
 
-from math import copysign, exp
+from math import copysign, exp, sqrt
 from typing import Literal
 
 from msgspec import Struct
@@ -21,6 +21,9 @@ FOREIGN_MEMORY_S = 2.0
 CONTESTED_READINGS, CONTESTED_DEG, CONTESTED_DOUBTS = 3.0, 0.2, 15.0
 """Another hand may also alternate with ours. That shows as this many recent readings that miss to one
 side, by this much plus this many times the doubt about the commanded travel."""
+MISTIMING_S, DRIFT_MEMORY_S = 0.1, 1.0
+"""A link that loses or delays commands causes such misses too, but only where the speed changes. So the
+recent misses must add up to more than the changes of speed would give, each this early or late at random."""
 
 STALLED_DEG = 1.5
 STALLED_ZOOM = 0.3
@@ -38,6 +41,9 @@ class Obedience(Struct):
     moved_to: float = 0.0
     unexplained: float = 0.0
     contested: float = 0.0
+    drift: float = 0.0
+    speed_changes_squared: float = 0.0
+    """Recent sums of the travel beyond the commanded one, and of the squared changes of commanded speed."""
     pushed_s: float = 0.0
     """Since when the motor has been told to turn one way, and has not."""
     block: int = 0
@@ -58,7 +64,7 @@ class Obedience(Struct):
                 self.block, self.block_s = 0, 0.0
             self.moved_s, self.moved_to, self.pushed_s = t_s, value, t_s
         if self_steered:
-            self.unexplained, self.contested, self.pushed_s = 0.0, 0.0, t_s
+            self.unexplained, self.contested, self.drift, self.pushed_s = 0.0, 0.0, 0.0, t_s
             return None
 
         lowest, highest = motor.velocity_range(before_s - SLACK_S, t_s + SLACK_S)
@@ -66,13 +72,15 @@ class Obedience(Struct):
         explained = min(max(travel, min(lowest, 0.0) * reach_s), max(highest, 0.0) * reach_s)
         kept = exp(-abs(t_s - before_s) / FOREIGN_MEMORY_S)
         self.unexplained = kept * self.unexplained + travel - explained
-        self.contested = kept * self.contested + self._vote(motor, before_s, t_s, travel)
+        asked = motor.commanded(t_s)[0] - motor.commanded(before_s)[0]
+        self.contested = kept * self.contested + self._vote(motor, asked, travel)
+        lowest, highest = motor.velocity_range(before_s, t_s)
+        self._add_drift(t_s - before_s, travel - asked, highest - lowest)
         evident = abs(self.unexplained) > max(FOREIGN_ZOOM if zoom else FOREIGN_DEG, 3 * motor.resolution)
-        if evident or abs(self.contested) > CONTESTED_READINGS:
-            self.unexplained = self.contested = 0.0
+        if evident or (abs(self.contested) > CONTESTED_READINGS and self._drift_exceeds_mistiming()):
+            self.unexplained = self.contested = self.drift = 0.0
             return "foreign"
 
-        lowest, highest = motor.velocity_range(before_s, t_s)
         if lowest * highest <= 0:
             self.pushed_s = t_s
         pushed = motor.commanded(t_s)[0] - motor.commanded(self.pushed_s)[0]
@@ -87,9 +95,16 @@ class Obedience(Struct):
             return "stalled"
         return None
 
-    def _vote(self, motor: Motor, before_s: float, t_s: float, travel: float) -> float:
+    def _add_drift(self, elapsed_s: float, miss: float, speed_change: float) -> None:
+        kept = exp(-abs(elapsed_s) / DRIFT_MEMORY_S)
+        self.drift = kept * self.drift + miss
+        self.speed_changes_squared = kept**2 * self.speed_changes_squared + speed_change**2
+
+    def _drift_exceeds_mistiming(self) -> bool:
+        return copysign(1, self.contested) * self.drift > MISTIMING_S * sqrt(self.speed_changes_squared)
+
+    def _vote(self, motor: Motor, asked: float, travel: float) -> float:
         """The side to which this reading suggests that another hand pulls, or 0."""
-        asked = motor.commanded(t_s)[0] - motor.commanded(before_s)[0]
         miss, slack = travel - asked, CONTESTED_DOUBTS * motor.speed_doubt * abs(asked)
         # A head may simply be slow. Falling short counts only on the side that is already suspected.
         if miss * asked < 0 and not (miss * self.contested > 0 and abs(self.contested) > 0.5):

@@ -12,13 +12,15 @@ from foveate.ptz.motion import Drive, Motion, Zoom
 from foveate.ptz.orders import Motors, motors_of
 from foveate.ptz.ports import Port
 from foveate.ptz.visca import codec, units
-from foveate.ptz.visca.codec import Error, Position, Refusal, ZoomPosition
+from foveate.ptz.visca.codec import Ack, Done, Error, Position, Refusal, ZoomPosition
 from foveate.ptz.visca.driver import AT_REST, READING_NS, RESTING_ZOOM_NS, SILENCE_NS, ViscaDriver
 
 PACE_NS = 25 * MS
 """Between messages. A head handles one in each video field."""
 COPIES = 3
 """A speed goes out this often, unless a newer one comes: with a tenth lost, one in a thousand fails."""
+NO_POSITION_NS = 3000 * MS
+"""A head that replies, but tells no position for this long, is down. One second of that happens by chance."""
 
 
 class StreamingDriver(ViscaDriver):
@@ -27,12 +29,16 @@ class StreamingDriver(ViscaDriver):
         self._copies: dict[Motors, tuple[Motion, int]] = {}
         """The latest speed of each set of motors, and how many more times it is to be sent."""
         self._asked_ns: deque[int] = deque(maxlen=16)
-        self._located_ns = 0
+        self._located_ns = self._replied_ns = 0
         self._streaming = self._refused = False
 
     def _take(self, packet: bytes, fresh: bool, asked_ns: int | None = None) -> None:
         """`asked_ns` is when the question left, where the framing tells."""
         reply = codec.parse(packet)
+        if reply is not None:
+            self._replied_ns = self.now_ns
+        if self._streaming and isinstance(reply, Ack | Done):
+            self._failing_since_ns.pop("command", None)
         if not (self.up and self._reads_position and isinstance(reply, Position | ZoomPosition)):
             if self._streaming and isinstance(reply, Error) and reply.code != Refusal.CANCELLED:
                 self._refused = True
@@ -68,8 +74,10 @@ class StreamingDriver(ViscaDriver):
             return
         copies_left = any(left for _, left in self._copies.values())
         yield Idle(0 if copies_left or self._refused else self._read_ns + READING_NS, or_orders=True)
-        if self.now_ns - self._located_ns > SILENCE_NS:
+        if self.now_ns - max(self._replied_ns, self._located_ns) > SILENCE_NS:
             self._go_down(self._silence())
+        elif self.now_ns - self._located_ns > NO_POSITION_NS:
+            self._go_down(f"the head at {self._where} answers, but no longer tells its position")
         elif self.now_ns >= self._read_ns + READING_NS * (3 if self._orders else 2) // 2:
             yield from self._ask_where()
         elif motion := self._orders.take():
