@@ -19,7 +19,7 @@ import zmq
 from foveate.bus.codec import topic
 from foveate.bus.messages import Event, FrameNotice, Message
 from foveate.bus.requests import Answer, Stop
-from foveate.bus.sockets import Publisher, Subscriber
+from foveate.bus.sockets import OUTBOX, Publisher, Subscriber
 from foveate.errors import FoveateError
 from foveate.workers import channel as notes
 from foveate.workers.channel import Asked, Channel, Reconfigured
@@ -91,7 +91,7 @@ class Worker(Generic[_Config]):
     def subscribe(self, kind: str, sender: str | None = None) -> None:
         """Have `wait` return these messages."""
         if self._subscriber is None:
-            self._subscriber = Subscriber(self.runtime_dir, ())
+            self._subscriber = Subscriber(self.runtime_dir, (), OUTBOX)
         self._subscriber.socket.subscribe(topic(kind, sender))
 
     def wait(
