@@ -14,6 +14,7 @@ from foveate.bus.messages import Event, Tracks
 from foveate.daemon.liveness import SETTLED_S
 from foveate.sim.live import Setup, VirtualCamera
 from support.daemon import Daemon, fresh_places
+from support.room import with_slow_fsync
 from support.turning import set_turning, wait_for_pursuit, wait_for_stop
 
 WATCH_S, ROUNDS = 6, 3
@@ -95,11 +96,35 @@ def killed_supervisor(daemon, camera):
     print(f"{'supervisor killed, once':24}{stop_ms(camera, since_ns):14.0f}")
 
 
-def run(scenario, *parts):
+def slow_disk(daemon, camera):
+    """Each case follows a pause and a resume, which are stored."""
+    results = defaultdict(list)
+    for _ in range(ROUNDS):
+        for how, number in {"asked": None, **SIGNALS}.items():
+            pid = daemon.running("control/main")["pid"]
+            ask(requests.Pause())
+            ask(requests.Resume())
+            since_ns = set_turning(camera)
+            if number:
+                os.kill(pid, number)
+            else:
+                ask(requests.Stop())
+            results[f"control {how}"].append(stop_ms(camera, since_ns))
+            if number:
+                daemon.wait(Event, lambda e, since_ns=since_ns: e.event == "restart" and e.t_ns > since_ns)
+        time.sleep(SETTLED_S)
+    print(f"\n{'An fsync takes 3 s':24}{'Stop after ms':>14}")
+    for case, times_ms in results.items():
+        print(f"{case:24}{max(times_ms):14.0f}")
+
+
+def run(scenario, *parts, environment=os.environ.copy):
     with (
         fresh_places(),
         VirtualCamera(Setup(scenario=scenario)) as camera,
-        Daemon("run", "--source", camera.source, "--ptz", camera.ptz, "--console-port", 0) as daemon,
+        Daemon(
+            "run", "--source", camera.source, "--ptz", camera.ptz, "--console-port", 0, env=environment()
+        ) as daemon,
     ):
         daemon.wait(Tracks, lambda message: message.frame > 60)
         for part in parts:
@@ -109,3 +134,4 @@ def run(scenario, *parts):
 if __name__ == "__main__":
     run("still", blocked_ports)  # The same picture throughout, whether or not the head can move.
     run("demo", worker_failures, stalled_video, killed_supervisor)
+    run("demo", slow_disk, environment=with_slow_fsync)

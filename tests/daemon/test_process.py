@@ -1,0 +1,32 @@
+from contextlib import closing
+
+from foveate.bus.hub import Hub
+from foveate.config import Camera, Config
+from foveate.config.model import MAX_CAMERAS, MAX_ZONES
+from foveate.control.zones import Zone
+from foveate.daemon.process import Process
+from foveate.daemon.table import plans
+from foveate.workers import channel as notes
+from support.waiting import wait_for
+
+
+def test_the_largest_config_reaches_a_worker(runtime):
+    zones = tuple(Zone(name=f"{n:080}", kind="exclude", pan=(n, n + 1)) for n in range(MAX_ZONES))
+    cameras = {
+        f"cam{n}": Camera(source=f"/clip{n}.mp4", ptz=f"visca:///absent{n}", zones=zones)
+        for n in range(MAX_CAMERAS)
+    }
+    with closing(Hub(runtime)):
+        process = Process(plans(Config(cameras=cameras))["recorder"], {"": {}})
+
+        def running():
+            assert process.channel.open, "the worker has exited"
+            process.channel.send(notes.Go())
+            return notes.Beat("running") in process.channel.receive()
+
+        try:
+            wait_for(running, "the recorder")
+        finally:
+            process.end(0)
+            wait_for(lambda: process.ended, "its end")
+            process.channel.close()
