@@ -1,8 +1,7 @@
 """The default trackers beside OpenCV's CSRT, in one run on one thread, detector time included.
 
-Ours are scored as the mean over several shifted starts, and CSRT from the labelled box alone, unless
-`--all-starts` is given. Times are CPU times.
-It needs FOVEATE_FOOTAGE and YuNet, and CSRT alone takes two minutes a start.
+Scores are means over shifted starts, and times are CPU times. It needs FOVEATE_FOOTAGE and YuNet, and CSRT
+alone takes seven minutes.
 """
 
 import os
@@ -26,13 +25,11 @@ GOALS = {
 def main() -> None:
     if not (footage := os.environ.get("FOVEATE_FOOTAGE")):
         sys.exit("Set FOVEATE_FOOTAGE to the folder that holds faces/ and objects/.")
-    csrt_starts = STARTS if "--all-starts" in sys.argv else 1
     console = Console(width=100, highlight=False, markup=False)
     for folder, goals in GOALS.items():
-        trackers, sequences = contenders(goals), find_sequences(Path(footage, folder))
+        trackers, sequences = contenders([*goals, "csrt"]), find_sequences(Path(footage, folder))
         runs = {
             each.name: run_all(each, trackers, warm_up=each is sequences[0], starts=STARTS)
-            | run_all(each, contenders(["csrt"]), warm_up=each is sequences[0], starts=csrt_starts)
             for each in sequences
         }
         report = summarise(folder, runs)
