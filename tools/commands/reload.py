@@ -7,7 +7,7 @@ app = typer.Typer()
 
 @app.command()
 def reload() -> None:
-    """Apply the edited config, restarting only what changed.
+    """Apply the edited config. Only workers that cannot apply a change as they run are restarted.
 
     An invalid config is refused with the reason, and the daemon goes on as it was.
     """

@@ -22,7 +22,7 @@ class Status(_Request, frozen=True, kw_only=True):
 
 
 class Reload(_Request, frozen=True, kw_only=True):
-    """Read the config again, and restart the workers whose settings changed. An invalid one is refused."""
+    """Read the config again, and apply what has changed. An invalid one is refused."""
 
 
 class Adjust(_Request, frozen=True, kw_only=True):
