@@ -9,6 +9,7 @@ from foveate.bus.client import NoDaemonError, ask
 from foveate.bus.requests import Status
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress, parse_ptz
+from foveate.urls import HIDDEN
 from foveate.video.source import Source
 
 
@@ -45,9 +46,11 @@ class Daemons:
                 name, head = camera["name"], parse_ptz(camera["ptz"])
                 self._held.append(Held(folder, name, camera["source"], head, _workers(status, name)))
 
-    def capturing(self, source: Source) -> Held | None:
+    def capturing(self, source: Source, name: str) -> Held | None:
+        """The status shows addresses redacted, so where the end is hidden the camera's name must fit too."""
         same = os.path.realpath if source.kind == "device" else str
-        return next((held for held in self._held if same(held.source) == same(str(source))), None)
+        alike = (held for held in self._held if same(held.source) == same(str(source)))
+        return next((held for held in alike if held.name == name or not held.source.endswith(HIDDEN)), None)
 
     def steering(self, head: PtzAddress) -> Held | None:
         """The camera with this very head, or else one whose link a probe of it would get in the way of."""

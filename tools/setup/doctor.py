@@ -91,7 +91,7 @@ class Doctor:
         return Finding("config", "ok", f"{what}, with the camera{'s' * (len(config.cameras) > 1)} {names}.")
 
     def _camera(self, name: str, camera: Camera, config: Config, daemons: Daemons) -> Iterator[Finding]:
-        looked = check_source(camera, daemons)
+        looked = check_source(name, camera, daemons)
         yield from looked.findings
         self._ring_bytes += 0 if looked.held else box.ring_bytes(camera, looked.frame)
         head = camera.ptz_address

@@ -17,7 +17,7 @@ from foveate.ptz.visca.models import MODELS
 from foveate.sim.servers.serving import serve
 from foveate.tools.setup import daemons
 from foveate.vision.detectors.model import model_path
-from support.streams import RTSP_PASSWORD, USER, RtspServer, Sender, free_port
+from support.streams import RTSP_PASSWORD, USER, LoginCounter, RtspServer, Sender, free_port, serving
 from support.video import write_clip
 
 CONFIG = Path("foveate.toml")
@@ -161,3 +161,11 @@ def test_a_calibration_made_at_another_address_is_told_with_the_way_to_keep_it(d
         calibration.save("main", calibration.Calibration(profile=measured, video_delay_s=0.2))
         verdict = doctor("--source", nowhere, "--ptz", second.url)[1]["calibration"]
     assert verdict.startswith("warning") and first.url in verdict and "--same-head" in verdict
+
+
+def test_a_refused_login_is_tried_again_only_when_asked(command):
+    camera = LoginCounter()
+    with serving(camera) as port:
+        for more, tries in (((), 1), ((), 1), (("--retry-login",), 2)):
+            done = command("doctor", "--source", f"rtsp://me:wrong@127.0.0.1:{port}/a", *more)
+            assert "refused the login" in done.stdout and len(camera.failed) == tries

@@ -12,7 +12,6 @@ from foveate.errors import FoveateError
 from foveate.tools.setup import devices, v4l2
 from foveate.tools.setup.checks.finding import Finding
 from foveate.tools.setup.daemons import Daemons, Held
-from foveate.urls import HIDDEN
 from foveate.video.convert import to_grey
 from foveate.video.feed import Captured
 from foveate.video.files import VideoFile
@@ -38,10 +37,10 @@ class Looked(NamedTuple):
     """Whether a running daemon has its frames already."""
 
 
-def check_source(camera: Camera, daemons: Daemons) -> Looked:
+def check_source(name: str, camera: Camera, daemons: Daemons) -> Looked:
     source = camera.source_address
-    held = None if source.is_file else daemons.capturing(source)
-    if held and (source.kind == "device" or _needs_no_trial(source, held)):
+    held = None if source.is_file else daemons.capturing(source, name)
+    if held and (source.kind == "device" or _needs_no_trial(held)):
         return Looked([_as_the_daemon_has_it(source, held)], held=True)
     if daemons.unknown and not source.is_file:
         return Looked([Finding("source", "skipped", f"{source} was left alone: a daemon may be using it.")])
@@ -52,12 +51,11 @@ def check_source(camera: Camera, daemons: Daemons) -> Looked:
         return Looked([Finding("source", "failed", f"{str(error).rstrip('.')}.{hint}")])
 
 
-def _needs_no_trial(source: Source, held: Held) -> bool:
-    """Where the end of an address is hidden, the daemon's pictures may be those of another stream."""
+def _needs_no_trial(held: Held) -> bool:
     row = held.workers.get("capture", {})
     if logins.ADVICE in (row.get("fault") or ""):
         return held.runtime_dir != places.runtime_dir()  # That daemon's count of failed logins is not ours.
-    return row.get("state") == "running" and not str(source).endswith(HIDDEN)
+    return row.get("state") == "running"
 
 
 def _as_the_daemon_has_it(source: Source, held: Held) -> Finding:
