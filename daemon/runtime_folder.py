@@ -32,7 +32,7 @@ class RuntimeFolder:
         """None while the bus is being opened afresh."""
         self.fault: str | None = None
         self._checking: Future[bool] | None = None
-        self._opening: Future[zmq.Socket[bytes]] | None = None
+        self._opening: Future[zmq.Socket[bytes] | None] | None = None
         self._check_at = 0.0
 
     def poll(self, threads: Threads, now: float) -> bool:
@@ -56,13 +56,15 @@ class RuntimeFolder:
     def close(self) -> None:
         self._stack.close()
 
-    def _open(self) -> zmq.Socket[bytes]:
+    def _open(self) -> zmq.Socket[bytes] | None:
         self.close()
         self._inodes = {}
-        hub = self._stack.enter_context(closing(Hub(self.path, self._access.readers)))
-        requests = hub.listen_for_requests(self._access.operators)
+        readers, operators = self._access
+        hub = self._stack.enter_context(
+            closing(Hub(self.path, readers, operators=operators, serve_requests=True))
+        )
         self._inodes = self._find_sockets()
-        return requests
+        return hub.requests
 
     def _find_sockets(self) -> dict[str, int]:
         inodes = {}

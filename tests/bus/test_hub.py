@@ -62,8 +62,7 @@ def test_without_a_hub_publishing_drops_and_counts(runtime):
 
 
 def test_a_folder_has_one_hub_whose_sockets_are_private_and_go_with_it(runtime):
-    with closing(Hub(runtime)) as hub:
-        hub.listen_for_requests()
+    with closing(Hub(runtime, serve_requests=True)):
         with pytest.raises(FoveateError, match="already running"):
             Hub(runtime)
         assert [stat.S_IMODE(path.stat().st_mode) for path in runtime.iterdir()] == [0o600] * 5

@@ -38,7 +38,14 @@ def share(path: Path, group: str | None, mode: int) -> None:
 class Hub:
     """Holds `folder` against any other hub until closed, and then leaves no socket in it."""
 
-    def __init__(self, folder: Path, readers: str | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        readers: str | None = None,
+        *,
+        operators: str | None = None,
+        serve_requests: bool = False,
+    ) -> None:
         self.folder = folder
         with ExitStack() as stack:
             self._stack = stack
@@ -49,10 +56,12 @@ class Hub:
             inbox = self._bind(zmq.PULL, INBOX, -1)
             outbox = self._bind(zmq.PUB, OUTBOX, _MAX_SUBSCRIPTION_BYTES)
             threading.Thread(target=_forward, args=(inbox, outbox), name="bus", daemon=True).start()
+            # First, so that whoever finds the bus can also ask.
+            self.requests = self._listen_for_requests(operators) if serve_requests else None
             self._gateways.enter_context(public_socket(folder / BUS, OUTBOX, SUBSCRIBER_SHARE, readers))
             self._stack = stack.pop_all()
 
-    def listen_for_requests(self, operators: str | None = None) -> zmq.Socket[bytes]:
+    def _listen_for_requests(self, operators: str | None) -> zmq.Socket[bytes]:
         router = self._stack.enter_context(self._bind(zmq.ROUTER, ROUTER, MAX_REQUEST_BYTES))
         self._gateways.enter_context(public_socket(self.folder / CONTROL, ROUTER, REQUESTER_SHARE, operators))
         return router
