@@ -42,6 +42,11 @@ class VirtualControl:
         if hold := self.saved["hold"]:
             self.station.give("main", inputs.Order(msgspec.convert(hold, ControlRequest)))
 
+    @property
+    def reports_position(self):
+        head = self.controller.snapshot()["head"]
+        return head and head["profile"]["reports_position"]
+
     def submit(self, request):
         self.station.submit("main", number := next(self._numbers), request)
         return number

@@ -120,7 +120,7 @@ def stop(
     try:
         stopped = _stop_through_daemon(camera)
     except FoveateError as error:
-        if STOP_UNCONFIRMED in str(error):  # Control has the port, and goes on sending Stop.
+        if STOP_UNCONFIRMED in str(error) and config is None:  # Control goes on sending Stop by itself.
             raise
         left = {
             name: head for name, head in left_in(places.running_daemon_dir()).items() if camera in ("", name)

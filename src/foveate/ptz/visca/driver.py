@@ -209,6 +209,8 @@ class ViscaDriver(Exchanges):
         motors = motors_of(motion)
         self._moved = True
         yield from self._release(motors)
+        if motion in self._tickets:
+            yield from self._drain_replies()
         self._to_repeat &= ~motors
         if motion in AT_REST.values():
             self._to_repeat |= motors
@@ -231,6 +233,15 @@ class ViscaDriver(Exchanges):
         else:
             self._retry(motion)
         self._judge("command", reply if isinstance(reply, Ack | Done) else None)
+
+    def _drain_replies(self) -> Script[None]:
+        """An ACK does not name its command, so once Stop has interrupted one, each is credited to the next.
+
+        Where replies keep their order, the answer to an inquiry shows that no ACK is still to come.
+        """
+        inquiry = codec.ASK_POSITION if self._reads_position else codec.ASK_VERSION
+        if self._where.replies and not self._port.lossy and self._question != inquiry:
+            yield from self._ask(inquiry)
 
     def _store(self, body: bytes, motion: Motion) -> Script[Reply | None]:
         """Store a preset. An ACK only says that the command has come, so this waits for its completion."""
