@@ -1,14 +1,16 @@
 """No motion of ours crosses a limit."""
 
+from itertools import product
+
 import pytest
 from msgspec.structs import replace
 
+from foveate.bus.messages import Command
 from foveate.bus.requests import Goto, Home, Move
 from foveate.control.inputs import Retuned
-from foveate.ptz import motion
-from foveate.ptz.onvif.model import ONVIF_DOME
 from foveate.ptz.pelco.model import PELCO_DOME
 from support.loop import Loop, person
+from support.virtual_control import VirtualControl
 
 
 def dome(profile=PELCO_DOME, **settings):
@@ -49,7 +51,20 @@ def test_new_limits_end_a_move_that_was_planned_under_the_old():
 
 
 def test_a_home_that_may_be_anywhere_is_not_used_between_limits():
-    assert dome(ONVIF_DOME, pan_limits=(-30, 30)).order(Home()).until(2).motions(1)[-1] == motion.Goto(0, 0)
+    control = VirtualControl("onvif", pan_limits=(-30, 30))
+    control.run(1)
+    assert control.ask(Home()) is None
+    assert [m.motion["kind"] for m in control.messages if isinstance(m, Command)] == ["goto"]
+
+
+@pytest.mark.parametrize("kind", ["visca", "pelco-d", "pelco-d?baud=9600", "onvif"])
+def test_a_speed_that_must_wait_behind_zoom_commands_still_brakes_in_time(kind):
+    control, poses = VirtualControl(kind, pan_limits=(-20, 30), tilt_limits=(-10, 10)), []
+    control.run(1)
+    for way, zoom in product((1, -1, 1), (1, -0.3, 0, 0.6, -1)):
+        control.submit(Move(pan=way, tilt=way, zoom=zoom, seconds=2))
+        control.run(0.3, lambda: poses.append(control.head.pose(control.now_ns)))
+    assert all(-20.3 < pose.pan_deg < 30.3 and abs(pose.tilt_deg) < 10.3 for pose in poses)
 
 
 def test_a_head_that_cannot_be_kept_within_its_limits_is_not_moved():

@@ -227,6 +227,8 @@ class Controller:
                 state.calibration.profile,
                 reports_position=profile.reports_position,
                 can_goto=profile.can_goto,
+                home_at_zero=profile.home_at_zero,
+                extra_wait_s=profile.extra_wait_s,
             )
         self._cancel("the head has reconnected", out)
         state.head, state.commanded = Head.of(profile, state.calibration is not None), Commanded()

@@ -40,6 +40,8 @@ class Head(Struct):
     handed_s: float | None = None
     """Since when a turn has been waiting."""
     forgotten_s: float = 0.0
+    interrupted_s: float = 0.0
+    """When a Stop last came during a move of the head's own."""
 
     @classmethod
     def of(cls, profile: HeadProfile, calibrated: bool) -> "Head":
@@ -115,6 +117,8 @@ class Head(Struct):
             case Zoom():
                 zoom.drive(t_s, motion.speed)
             case Stop():
+                if t_s < self.self_steered_until_s:
+                    self.interrupted_s = t_s
                 for motor in self.motors:
                     motor.drive(t_s, 0)
             case Goto() | Home():

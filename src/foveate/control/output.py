@@ -20,8 +20,9 @@ BRAKING = 0.6
 """The share of the head's acceleration that is counted on to stop before a limit."""
 NEXT_STEP_S = 2 / 30
 """How long a speed may stay in force before it is looked at again: two frames."""
-MOVABLE_HOME = ("onvif",)
-"""The profiles of heads whose own home may be anywhere. That of all others is at pan 0°, tilt 0°."""
+AXIS_SKEW = 0.3
+"""On a slow line, the axes of a move to a pose start apart by up to this share of the extra wait. Once such a
+move is cut short, the reckoned pose is that much in doubt until the next reading."""
 
 
 class Decision(NamedTuple):
@@ -64,6 +65,10 @@ def braking_code(head: Head, axis: int, code: int, t_s: float, settings: Control
     low, high = head.room(axis, t_s, settings)
     room = high if code > 0 else -low
     hold_s = NEXT_STEP_S + head.queue_s
+    if (settings.pan_limits, settings.tilt_limits, None)[axis]:  # At an end stop the head brakes by itself.
+        hold_s += head.profile.extra_wait_s
+        if head.read_s < head.interrupted_s:
+            room -= AXIS_SKEW * head.profile.extra_wait_s * motor.speeds[-1]
     braking = BRAKING * motor.acceleration
     safe = sqrt((braking * hold_s) ** 2 + 2 * braking * max(room, 0.0)) - braking * hold_s
     while code and abs(motor.velocity_of(code)) > safe:
@@ -76,7 +81,7 @@ def home_motion(head: Head, settings: ControlSettings) -> Goto | Home | None:
     pan, tilt = settings.home or (0.0, 0.0)
     (left, right), (low, high) = head.limits(PAN, settings), head.limits(TILT, settings)
     zero_allowed = left <= 0 <= right and low <= 0 <= high
-    own_allowed = not settings.limited or (zero_allowed and head.profile.name not in MOVABLE_HOME)
+    own_allowed = not settings.limited or (zero_allowed and head.profile.home_at_zero)
     if head.can_goto and (settings.home or not (own_allowed and zero_allowed)):
         return Goto(min(max(pan, left), right), min(max(tilt, low), high))
     return Home() if own_allowed else None

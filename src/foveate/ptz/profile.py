@@ -67,6 +67,10 @@ class HeadProfile(Struct, frozen=True):
     """From when a motion leaves the link (`Sent`) until the motors begin to obey."""
     reports_position: bool = True
     can_goto: bool = True
+    home_at_zero: bool = True
+    """False for a head whose own home may be anywhere."""
+    extra_wait_s: float = 0.0
+    """On a slow line: how much longer than usual a motion may wait behind other messages."""
     identity: HeadIdentity | None = None
     """Set by the driver that found the head. None on a data sheet."""
 

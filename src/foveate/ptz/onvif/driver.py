@@ -162,7 +162,13 @@ class OnvifDriver(Caller):
         delay_s = profile.command_delay_s + (self.now_ns - self.said_ns) / 2e9
         can_goto = profile.can_goto and self.reads_position
         self._go_up(
-            replace(profile, command_delay_s=delay_s, reports_position=self.reads_position, can_goto=can_goto)
+            replace(
+                profile,
+                command_delay_s=delay_s,
+                reports_position=self.reads_position,
+                can_goto=can_goto,
+                home_at_zero=False,
+            )
         )
 
     def _obey(self, motion: Motion) -> Script[None]:

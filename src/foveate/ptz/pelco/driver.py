@@ -18,6 +18,8 @@ from foveate.ptz.ports import Port
 
 SLOT_NS = 80 * MS
 """From the start of one command to the next frame. Heads drop frames that come closer together."""
+EXTRA_WAIT_S = 4 * SLOT_NS / 1e9
+"""A change of speed may wait behind both frames of a zoom, and the queries before and after them."""
 TURNAROUND_NS = 25 * MS
 """The wire is kept free for this long, and for the answer's bytes, after a query: RS-485 is half duplex."""
 PATIENCE_NS = 200 * MS
@@ -104,7 +106,9 @@ class PelcoDriver(Conversation):
         self._pan = None
         self._zoom_speed = self._misses = self._zoom_due_ns = 0
         profile = replace(self._model.profile, identity=identify(self._where))
-        self._go_up(replace(profile, reports_position=answers, can_goto=self._can_goto))
+        self._go_up(
+            replace(profile, reports_position=answers, can_goto=self._can_goto, extra_wait_s=EXTRA_WAIT_S)
+        )
 
     @property
     def _can_goto(self) -> bool:
@@ -157,6 +161,8 @@ class PelcoDriver(Conversation):
             yield from self._steer(motion if steers else None)
             if any(old and not new for old, new in zip(before, self._course, strict=True)):
                 self._refresh_ns = self.now_ns + SLOT_NS
+        if bodies and motors:  # A move that the head steers itself cannot be reckoned back across.
+            self._pan = None
         for index, body in enumerate(bodies):
             yield from self._tell(body, None if index else motion)
         if bodies and motors:
