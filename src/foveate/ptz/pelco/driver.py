@@ -18,8 +18,8 @@ from foveate.ptz.ports import Port
 
 SLOT_NS = 80 * MS
 """From the start of one command to the next frame. Heads drop frames that come closer together."""
-EXTRA_WAIT_S = 4 * SLOT_NS / 1e9
-"""A change of speed may wait behind both frames of a zoom, and the queries before and after them."""
+EXTRA_WAIT_S = 5 * SLOT_NS / 1e9
+"""A change of speed may wait behind both frames of a zoom, and up to three queries."""
 TURNAROUND_NS = 25 * MS
 """The wire is kept free for this long, and for the answer's bytes, after a query: RS-485 is half duplex."""
 PATIENCE_NS = 200 * MS

@@ -24,6 +24,8 @@ READING_NS = 100 * MS
 """Between readings. Half will do just after a command, which is when the next command is furthest off."""
 RESTING_ZOOM_NS = 1000 * MS
 """Between readings of a zoom that seems to be at rest: the remote control may move it."""
+EXTRA_WAIT_S = 0.08
+"""A change of speed may wait behind a zoom command and two inquiries."""
 STORING_NS = 600 * MS
 """A preset is stored again if its completion has not come by then."""
 
@@ -139,7 +141,14 @@ class ViscaDriver(Exchanges):
         self._last, self._failing_since_ns, self._read_ns = None, {}, self.now_ns - self._reading_ns
         self._zoom_due_ns = self.now_ns + RESTING_ZOOM_NS
         identity = identify(self._where, description)
-        self._go_up(replace(self._model.profile, reports_position=self._reads_position, identity=identity))
+        self._go_up(
+            replace(
+                self._model.profile,
+                reports_position=self._reads_position,
+                identity=identity,
+                extra_wait_s=EXTRA_WAIT_S,
+            )
+        )
 
     def _inquire(self, body: bytes, patience_ns: int | None = None) -> Script[Reply | None]:
         """Ask until there is an answer, or until it is clear that this head has none."""
