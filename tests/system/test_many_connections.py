@@ -79,4 +79,4 @@ def test_excess_connections_are_refused_while_steering_goes_on(runtime, tmp_path
                 assert page.status == 200
             assert {name: daemon.workers()[name]["pid"] for name in pids} == pids
             assert "bus.sock has 127 connections, and refuses more" in daemon.output
-            assert daemon.interrupt() == 0 and not daemon.leftovers()
+            assert daemon.interrupt() == 0 and not list(runtime.glob("*.sock"))
