@@ -3,7 +3,7 @@
 Pan and tilt are in degrees, and zoom in shares of its travel.
 """
 
-from bisect import bisect_right
+from bisect import bisect_right, insort
 from math import copysign, exp, inf
 from operator import itemgetter
 
@@ -47,6 +47,8 @@ class Motor(Struct):
 
     slip: float = 0.0
     """The recent mean share by which the motor has travelled further than reckoned."""
+    targets: list[tuple[float, float]] = field(default_factory=list)
+    """(time, the velocity that a command asked for), whether or not the next one let the motor reach it."""
 
     @property
     def timing_doubt_s(self) -> float:
@@ -76,6 +78,12 @@ class Motor(Struct):
         velocities = [self.commanded(start_s)[1], self.commanded(end_s)[1], *(piece[2] for piece in within)]
         return min(velocities), max(velocities)
 
+    def possible_velocity_range(self, start_s: float, end_s: float) -> tuple[float, float]:
+        """As `velocity_range`, if any command stayed in force because those after it were lost."""
+        asked = (velocity for t_s, velocity in self.targets if start_s <= t_s <= end_s)
+        velocities = [*self.velocity_range(start_s, end_s), *asked]
+        return min(velocities), max(velocities)
+
     @property
     def still_from_s(self) -> float:
         """When the commanded motion ends."""
@@ -94,7 +102,8 @@ class Motor(Struct):
     def drive(self, t_s: float, code: int) -> None:
         self.code = code
         self._cut(t_s)
-        self._ramp(self.velocity_of(code))
+        self._ramp(velocity := self.velocity_of(code))
+        insort(self.targets, (t_s, velocity))
 
     def goto(self, t_s: float, goal: float, speed: float) -> None:
         self.drive(t_s, 0)
@@ -142,7 +151,7 @@ class Motor(Struct):
             )
 
     def forget(self, before_s: float) -> None:
-        for history in (self.path, self.fixes):
+        for history in (self.path, self.fixes, self.targets):
             del history[: max(bisect_right(history, before_s, key=_time) - 1, 0)]
 
     def _learn(self, code: int, share: float, t_s: float) -> None:

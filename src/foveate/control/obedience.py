@@ -21,9 +21,11 @@ FOREIGN_MEMORY_S = 2.0
 CONTESTED_READINGS, CONTESTED_DEG, CONTESTED_DOUBTS = 3.0, 0.2, 15.0
 """Another hand may also alternate with ours. That shows as this many recent readings that miss to one
 side, by this much plus this many times the doubt about the commanded travel."""
-MISTIMING_S, DRIFT_MEMORY_S = 0.1, 1.0
+MISTIMING_S, DRIFT_MEMORY_S = 0.11, 1.0
 """A link that loses or delays commands causes such misses too, but only where the speed changes. So the
 recent misses must add up to more than the changes of speed would give, each this early or late at random."""
+LATE_S, EARLY_S = 0.05, 0.03
+"""A change of speed this long before or after the time between two readings may still fall into it."""
 
 STALLED_DEG = 1.5
 STALLED_ZOOM = 0.3
@@ -67,20 +69,21 @@ class Obedience(Struct):
             self.unexplained, self.contested, self.drift, self.pushed_s = 0.0, 0.0, 0.0, t_s
             return None
 
-        lowest, highest = motor.velocity_range(before_s - SLACK_S, t_s + SLACK_S)
+        lowest, highest = motor.possible_velocity_range(before_s - SLACK_S, t_s + SLACK_S)
         reach_s, travel = SPEED_SLACK * (t_s - before_s), value - before
         explained = min(max(travel, min(lowest, 0.0) * reach_s), max(highest, 0.0) * reach_s)
         kept = exp(-abs(t_s - before_s) / FOREIGN_MEMORY_S)
         self.unexplained = kept * self.unexplained + travel - explained
         asked = motor.commanded(t_s)[0] - motor.commanded(before_s)[0]
         self.contested = kept * self.contested + self._vote(motor, asked, travel)
-        lowest, highest = motor.velocity_range(before_s, t_s)
+        lowest, highest = motor.velocity_range(before_s - LATE_S, t_s + EARLY_S)
         self._add_drift(t_s - before_s, travel - asked, highest - lowest)
         evident = abs(self.unexplained) > max(FOREIGN_ZOOM if zoom else FOREIGN_DEG, 3 * motor.resolution)
         if evident or (abs(self.contested) > CONTESTED_READINGS and self._drift_exceeds_mistiming()):
             self.unexplained = self.contested = self.drift = 0.0
             return "foreign"
 
+        lowest, highest = motor.velocity_range(before_s, t_s)
         if lowest * highest <= 0:
             self.pushed_s = t_s
         pushed = motor.commanded(t_s)[0] - motor.commanded(self.pushed_s)[0]
