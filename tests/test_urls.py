@@ -102,3 +102,11 @@ def test_a_stray_token_among_a_heads_options_is_not_repeated(token, after):
     with pytest.raises(UsageError) as caught:
         parse_ptz(f"onvif://cam?tls=yes&{token}1{after}")
     assert token.lower() not in str(caught.value)
+
+
+@pytest.mark.parametrize("place", ["cam&password=hunter2", "cam;hunter2/live", r"cam\live\hunter2"])
+@pytest.mark.parametrize(("parse", "scheme"), [(parse_source, "rtsp"), (parse_ptz, "onvif")])
+def test_a_mistyped_separator_does_not_make_a_secret_part_of_the_host(parse, scheme, place):
+    with pytest.raises(UsageError, match="needs a host") as caught:
+        parse(f"{scheme}://{place}")
+    assert "hunter2" not in str(caught.value)

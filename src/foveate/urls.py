@@ -24,6 +24,7 @@ _HARMLESS_NUMBER = re.compile(r"[0-9]{1,3}|1080|1280|1920")
 _MOST_PIECES = 5
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+|[^._=-]")
 _FIELDS = re.compile(r"([/?&#]+)([^/?&#]*)")
+_AUTHORITY = re.compile(r"[\w.:%\[\]-]+")  # It is shown whole, so a mistyped path or query must not join it.
 _LIKE_A_URL = re.compile(r"(rtsps?|https?)(:|//)|.*://|[^:]*:.*@|.*\?.*=|\d+(\.\d+){3}(:\d+)?(/|$)", re.I)
 
 
@@ -95,7 +96,7 @@ def parse_url(scheme: str, rest: str, *, has_path: bool = True) -> Url:
     try:
         parts = urlsplit(f"//{authority}")
         host, port = parts.hostname or "", parts.port
-        valid = host.encode("idna") and port != 0 and " " not in authority
+        valid = host.encode("idna") and port != 0 and _AUTHORITY.fullmatch(authority)
     except ValueError:
         valid = False
     if not valid:
