@@ -179,6 +179,5 @@ def _store(present: Settings, new: Settings, adjusted: overrides.Overrides | Non
     if adjusted is None:
         logins.forget_refusals()
         overrides.rebase(new.written, present.overrides)
-        logins.forget_refusals()
     else:
         overrides.save(new.overrides)
