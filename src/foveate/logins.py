@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from foveate import places
-from foveate.urls import Secret
+from foveate.urls import Secret, Url
 
 MOST_REFUSALS = 2
 """For all the services of an account together, within SHARED_WAIT_S."""
@@ -130,6 +130,12 @@ class LoginGate:
             if descriptor is not None and (changed := msgspec.json.encode(self._account)) != stored:
                 with suppress(OSError):
                     os.ftruncate(descriptor, os.pwrite(descriptor, changed, 0))
+
+
+def gate_for_stream(url: Url) -> LoginGate:
+    """A stream without a login belongs to no account, so the refusals of others on its host do not count."""
+    service = f"{url.port}{url.tail.reveal()}"
+    return LoginGate(url.host, url.username if url.has_login else service, url.password, service)
 
 
 def forget_refusals() -> None:

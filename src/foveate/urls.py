@@ -65,6 +65,12 @@ class Url(NamedTuple):
     username: str = ""
     password: Secret = Secret()
 
+    @property
+    def has_login(self) -> bool:
+        """Whether it has a user name, or a hidden field that may be one. An unknown path alone is none."""
+        tail = self.tail.reveal()
+        return bool(self.username) or ("=" in tail and _redact_tail(tail) != tail)
+
     def with_login(self, username: str | None, password: str | None) -> Self:
         """These count as typed, and each that is given replaces the URL's own."""
         return self._replace(

@@ -10,7 +10,6 @@ from pathlib import Path
 from foveate.config import Camera, Config
 from foveate.tools import installer
 from foveate.tools.setup.checks.finding import Finding
-from foveate.urls import HIDDEN
 from foveate.video.source import parse_source
 
 _SERVICE_GROUPS = (installer.USER, "video", "dialout")
@@ -22,7 +21,7 @@ def check_secrecy(path: Path, config: Config) -> Iterator[Finding]:
     text = path.read_text(errors="replace")
     has_password = any(
         (camera.password and "password_file" not in text)
-        or _holds_secret(camera.source)
+        or ((url := parse_source(camera.source).url) and url.has_login)
         or ((head := camera.ptz_address) and head.password and not camera.password)
         for camera in config.cameras.values()
     )
@@ -30,12 +29,6 @@ def check_secrecy(path: Path, config: Config) -> Iterator[Finding]:
         yield Finding(
             "permissions", "warning", f"anyone may read the password in {path}. Run `chmod o-r` on it."
         )
-
-
-def _holds_secret(source: str) -> bool:
-    """A path that is hidden only for being unknown is no reason to warn."""
-    url = parse_source(source).url
-    return bool(url and (url.username or (HIDDEN in str(url) and "=" in url.tail.reveal())))
 
 
 def check_for_service(camera: Camera) -> Iterator[Finding]:

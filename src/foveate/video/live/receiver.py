@@ -26,10 +26,7 @@ class Receiver:
         self.threads = 1
         """For the next connection's decoder."""
         self._source, self._settings = source, settings
-        url = source.url
-        self._gate = url and logins.LoginGate(
-            url.host, url.username, url.password, str(url.port) + url.tail.reveal()
-        )
+        self._gate = source.url and logins.gate_for_stream(source.url)
         self._failures: SimpleQueue[Exception] = SimpleQueue()
         self._bell, self._rope = socket.socketpair()
         self._bell.setblocking(False)
