@@ -108,6 +108,17 @@ class ControlMachine(RuleBasedStateMachine):
             self.unbind(6)
         self.run(wait_s)
 
+    @rule(request=st.sampled_from([Pause(), Pause(), Resume()]), wait_s=_waits)
+    def pause_or_resume(self, request, wait_s):
+        self.ask(request, wait_s)
+
+    @precondition(lambda self: self.control and self.control.settings.pan_limits)
+    @rule(wait_s=_waits)
+    def go_from_limit_to_limit(self, wait_s):
+        low, high = self.control.settings.pan_limits
+        self.ask(Goto(pan=low + 2), 2)
+        self.ask(Goto(pan=high - 2), wait_s)
+
     @rule(chosen=_settings, wait_s=_waits)
     def change_settings(self, chosen, wait_s):
         control = self.control
