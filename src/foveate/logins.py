@@ -74,12 +74,11 @@ class LoginGate:
             own.trying = os.getpid(), now_s
             return True
 
-    def is_waiting(self, *, stopping: bool = False) -> bool:
+    def is_waiting(self) -> bool:
         """Whether refusals hold the login back, rather than other logins whose verdict is still to come."""
         with self._shared() as own:
             now_s = time.time()
-            held = self._waits(own, now_s) or len(self._counted(own, now_s)) >= MOST_REFUSALS
-            return held and not (stopping and own.accepted_s)
+            return self._waits(own, now_s) or len(self._counted(own, now_s)) >= MOST_REFUSALS
 
     def accepted(self) -> None:
         with self._shared() as own:
@@ -158,7 +157,7 @@ def _digest(text: str, size: int) -> str:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[int]:
-    """It never syncs, and gives up on a lock that a frozen process holds, so that no Stop waits here."""
+    """It never syncs, and gives up on a lock that a frozen process holds."""
     for folder in (path.parent.parent, path.parent):
         folder.mkdir(0o700, parents=True, exist_ok=True)
         if folder.stat().st_uid != os.geteuid():

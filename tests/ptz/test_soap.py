@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from foveate import logins
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.calls import Call
@@ -121,6 +122,33 @@ def test_the_emergency_stop_of_a_head_whose_login_has_worked_is_not_held_back(se
     with pytest.raises(FoveateError, match="next tried in some minutes"):
         probe(address)
     assert halt({"main": address}, deadline_s=60)
+
+
+@pytest.mark.parametrize("emergency", [True, False], ids=["emergency", "behind another call"])
+def test_a_stop_goes_out_while_the_disk_with_the_count_of_logins_hangs(server, monkeypatch, emergency):
+    hanging, disk_back, timed_out = threading.Event(), threading.Event(), []
+    address = parse_ptz(server.url, **LOGIN)
+
+    def begin(gate, *, stopping):
+        hanging.set()
+        timed_out.append(not disk_back.wait(20))
+        return True
+
+    async def stop_behind_a_login():
+        client = load_client()(address)
+        other = asyncio.create_task(client.perform(Call("GetProfiles", 1)))
+        await asyncio.to_thread(hanging.wait, 20)
+        answer = await client.perform(Call("Stop", 2, {"ProfileToken": "main"}))
+        await other
+        await client.close()
+        return not answer.failure
+
+    monkeypatch.setattr(logins.LoginGate, "begin", begin)
+    try:
+        assert halt({"main": address}, deadline_s=60) if emergency else asyncio.run(stop_behind_a_login())
+        assert hanging.is_set() and not timed_out
+    finally:
+        disk_back.set()
 
 
 def test_a_digest_nonce_that_expires_is_no_refusal(server):

@@ -7,10 +7,12 @@ import logging
 import math
 import re
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from importlib import resources
 from typing import Any
 from urllib.parse import urlsplit, urlunsplit
@@ -34,6 +36,11 @@ from foveate.ptz.onvif.results import NAMESPACES
 TIMEOUT_S = 3.0
 MOST_BYTES = 1 << 20
 """In one answer. A recorder with many channels lists its profiles in a tenth of this."""
+
+_GATE_WAIT_S = 0.1
+"""The longest that a Stop waits to hear whether its login may be tried. Then it is tried."""
+_gate_thread = ThreadPoolExecutor(1, "logins")
+"""The count of failed logins is a file, so it is read and written here, in order."""
 
 _SCHEMAS = {"Device": "devicemgmt.wsdl", "Media": "media.wsdl", "PTZ": "ptz.wsdl"}
 _SERVICE_OF = {"GetProfiles": "Media", "GetStreamUri": "Media", "GetDeviceInformation": "Device"}
@@ -152,6 +159,8 @@ class SoapClient:
         self._clock: tuple[datetime, float] | None = None
         """The camera's time, and when that was by our monotonic clock."""
         self._logging_in = asyncio.Lock()
+        self._stops = 0
+        """Calls under way that serve a Stop."""
 
     async def close(self) -> None:
         await self._session.close()
@@ -159,8 +168,9 @@ class SoapClient:
     async def perform(self, call: Call) -> Answer:
         service = _SERVICE_OF.get(call.name, "PTZ")
         stopping = self._stopping or call.name == "Stop"
+        self._stops += stopping
         try:
-            if not self._accepted and self._gate.is_waiting(stopping=stopping):
+            if not (self._accepted or stopping) and await self._ask_gate(self._gate.is_waiting):
                 raise _Failed("denied", _DENIED)
             async with self._logging_in:
                 if not self._clock:
@@ -180,6 +190,8 @@ class SoapClient:
                 f"{_DENIED}. {logins.ADVICE}" if self._where.username else "it needs a username and password"
             )
             return Answer.failed(call, "denied", reason)
+        finally:
+            self._stops -= stopping
 
     async def _read_clock(self, stopping: bool) -> None:
         now = datetime.now(UTC)
@@ -243,7 +255,7 @@ class SoapClient:
             # An account that may steer need not have the right to ask what the camera is.
             if failed.failure == "denied" and name != "GetDeviceInformation":
                 self._accepted = False
-                self._gate.refused()
+                await self._ask_gate(self._gate.refused)
             raise
 
     async def _log_in(self, service: str, name: str, arguments: dict[str, Any], stopping: bool) -> Any:
@@ -268,15 +280,22 @@ class SoapClient:
             if (name, failed.failure) == ("Stop", "refused"):  # The move that stands in for it must pass.
                 self._accept(digest)
             else:
-                (self._gate.refused if failed.failure == "denied" else self._gate.abandoned)()
+                await self._ask_gate(
+                    self._gate.refused if failed.failure == "denied" else self._gate.abandoned
+                )
             raise
         self._accept(digest)
         return result
 
     async def _take_turn(self, stopping: bool) -> None:
         deadline_s = time.monotonic() + TIMEOUT_S
-        while not self._gate.begin(stopping=stopping):
-            if self._gate.is_waiting():
+        while not (allowed := await self._ask_gate(partial(self._gate.begin, stopping=stopping))):
+            if allowed is None:
+                if stopping:
+                    return
+                _gate_thread.submit(self._gate.abandoned)
+                raise _Failed("lost", "its login gave way to a Stop")
+            if await self._ask_gate(self._gate.is_waiting):
                 raise _Failed("denied", _DENIED)
             if time.monotonic() > deadline_s:
                 raise _Failed("lost", "it has yet to answer an earlier login")
@@ -284,7 +303,15 @@ class SoapClient:
 
     def _accept(self, digest: aiohttp.DigestAuthMiddleware | None) -> None:
         self._accepted, self._digest = True, digest
-        self._gate.accepted()
+        _gate_thread.submit(self._gate.accepted)
+
+    async def _ask_gate(self, method: Callable[[], bool | None]) -> bool | None:
+        """The method's result, or None if the disk is slow while a Stop waits. It runs either way."""
+        result = asyncio.wrap_future(_gate_thread.submit(method))
+        while not (await asyncio.wait([result], timeout=_GATE_WAIT_S))[0]:
+            if self._stops:
+                return None
+        return result.result()
 
     async def _post(
         self, service: str, name: str, arguments: dict[str, Any], token: UsernameToken | None
