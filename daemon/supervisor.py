@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 
 _TURN_S = 0.1  # The longest wait, which bounds how late a signal is seen.
 _HELD_UP_S = 0.2  # A turn this much later than planned means that the whole box stood still.
+_SWITCH_INTERVAL_S = 0.0005  # How long a thread that checks a config may keep the gateway or a Stop waiting.
 _NOTIFY_S = 0.5
 _DRAIN_S = 0.3  # After a file's last frame, for its tracks to get out.
 _READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
@@ -53,6 +55,7 @@ def run(
     `keep_pauses`, a pause ends with the run.
     """
     faulthandler.enable()  # The watchdog's SIGABRT then shows where we hung.
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     config, access, notifier = load_config(), access or Access(), Notifier()
     preflight(overrides.laid_over(config)[0])
     with ExitStack() as stack:
