@@ -1,7 +1,7 @@
 """The heads that may be moving: those that workers steer, and those that could not be stopped.
 
 All are on the list that the stop hook reads. One that could not be stopped stays there until a new worker
-has stopped it or, if no worker uses its link, until one of the attempts made here succeeds.
+on its link has stopped it or, if there is no such worker, until one of the attempts made here succeeds.
 """
 
 import math
@@ -70,6 +70,13 @@ class ActiveHeads:
         """Whether an attempt has the link of these heads open, so that no worker may open it yet."""
         busy = {_link(each.head) for each in self._unstopped.values() if each.attempt}
         return any(_link(head) in busy for head in heads.values())
+
+    def dropped_beside(self, heads: Mapping[str, PtzAddress]) -> dict[str, PtzAddress]:
+        """By address, the unstopped heads that no camera has, and that are on the link of `heads`."""
+        links = {(_link(head), head.scheme, head.baud) for head in heads.values()}
+        in_use = {identity(head) for _, head in self._in_use}
+        dropped = (each.head for key, each in self._unstopped.items() if key not in in_use)
+        return {str(head): head for head in dropped if (_link(head), head.scheme, head.baud) in links}
 
     def add_unstopped(self, camera: str, head: PtzAddress, reason: str, now: float) -> None:
         self._failed(self._unstopped.setdefault(identity(head), _Unstopped(camera, head)), reason, now)

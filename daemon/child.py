@@ -4,11 +4,14 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from foveate.bus.messages import Event, Health
 from foveate.bus.requests import Request
 from foveate.daemon import liveness
 from foveate.daemon.process import Process
 from foveate.daemon.table import Plan
+from foveate.ptz.address import PtzAddress
 from foveate.workers import channel as notes
 
 _LEAVE_S = 2.0  # Time to stop a head or to finish a file.
@@ -32,6 +35,10 @@ class Child:
         """The requests that it has yet to answer."""
         self.unstopped: dict[str, str] = {}
         """By camera, why a head could not be stopped after a process ended. The crew takes these."""
+        self.to_stop: dict[str, PtzAddress] = {}
+        """Heads on its link that it must stop, though they are not in its plan."""
+        self._connected: set[str] = set()
+        """The cameras whose heads its present process has reached. It has moved no others."""
         self.health: Health | None = None
         self.finished: notes.Leaving | None = None
         self.told_to_go = False
@@ -112,6 +119,8 @@ class Child:
                     self._running_since = min(self._running_since, now)
             elif isinstance(note, notes.Applied):
                 self._applied = note.number
+            elif isinstance(note, notes.HeadStopped):
+                self._connected.add(note.camera)
             elif isinstance(note, notes.Happened):
                 self._track_fault(note.camera, note.event)
             elif isinstance(note, notes.Leaving) and note.for_good:
@@ -158,8 +167,11 @@ class Child:
         self._pulse.beat(now, liveness.STARTING_S)
         self.state, self.told_to_go = "starting", False
         self._applied = self._configured
+        plan, self._connected = self.plan, set()
+        if self.to_stop:
+            plan = plan._replace(settings=replace(plan.settings, to_stop=self.to_stop))
         try:
-            self.process = Process(self.plan, self.memos)
+            self.process = Process(plan, self.memos)
         except OSError as error:
             self._failed(f"could not be started: {error.strerror}", now)
             return
@@ -168,8 +180,7 @@ class Child:
 
     def _bury(self, process: Process, now: float) -> None:
         process.channel.close()
-        if self._running_since < math.inf:  # Otherwise it has moved no head.
-            self.unstopped |= process.unstopped
+        self.unstopped |= {name: why for name, why in process.unstopped.items() if name in self._connected}
         self.process, self.health, self._running_since, self.faults = None, None, math.inf, {}
         if self.retired:
             self.state = "finished"

@@ -180,6 +180,7 @@ class Crew:
             awaited = any(child.plan.kind.witness and not child.up for child in self.children.values())
             if plan.kind.witness or not awaited or now > self._first_hire_at + _HEAD_START_S:
                 child = self.children[name] = Child(plan, self._memos.of(plan), self._tell)
+                child.to_stop = self.heads.dropped_beside(plan.heads)
                 child.tend(now)
 
     def _tell(self, child: Child, event: Event) -> None:
@@ -221,5 +222,8 @@ class Crew:
                     self._desk.answer_when(number, answer, lambda: not self._memos.saving, now + _SAVE_S)
                 else:
                     self._desk.answer(number, answer)
+            case notes.HeadStopped(address) if address in child.to_stop:
+                self.heads.confirm_stopped(child.to_stop[address])
+                child.retire()  # Its successor spends none of the link's time on that head.
             case notes.HeadStopped(camera):
                 self.heads.confirm_stopped(child.plan.heads[camera])

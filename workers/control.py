@@ -6,7 +6,7 @@ from contextlib import closing
 
 import msgspec
 
-from foveate.bus.messages import Event, Message, Pose, Step, Tracks
+from foveate.bus.messages import Event, Message, Step, Tracks
 from foveate.bus.requests import STOP_UNCONFIRMED, ControlRequest
 from foveate.control import calibration, inputs
 from foveate.control.calibration.store import store_identity_in_background
@@ -38,7 +38,7 @@ class _Runner:
             if controller.calibration and not controller.calibration.profile.identity
         }
         self._asked: dict[int, Asked] = {}
-        self._never_connected = set(self._controllers)
+        self._reported_stopped: set[str] = set()
         self._unsent: list[tuple[str, Message]] = []
         """Wire messages wait for the next step, as each wakening of the bus has its cost."""
         for name in self._controllers:
@@ -85,10 +85,9 @@ class _Runner:
         worker, now_ns = self._worker, time.monotonic_ns()
         messages = self._station.turn(now_ns)
         self._unsent += messages
-        for camera, message in messages:
-            if camera in self._never_connected and isinstance(message, Pose):  # A link begins with a Stop.
-                self._never_connected.remove(camera)
-                worker.report_head_stopped(camera)
+        for camera in self._station.connected - self._reported_stopped:
+            self._reported_stopped.add(camera)
+            worker.report_head_stopped(camera)
         if steps := sum(isinstance(message, Step) for _, message in messages):
             worker.did(time.monotonic_ns() - now_ns, steps)
             self._flush()
@@ -109,7 +108,7 @@ class _Runner:
 
 
 def main(worker: Worker[ControlConfig]) -> None:
-    with closing(open_link(worker.config.heads)) as link:
+    with closing(open_link(worker.config.heads | worker.config.to_stop)) as link:
         runner = _Runner(worker, link)
         worker.enter("running")
         try:

@@ -44,6 +44,8 @@ class ControlConfig(_WorkerConfig, frozen=True):
     heads: dict[str, PtzAddress]
     """The heads on one link, by camera."""
     control: dict[str, ControlSettings]
+    to_stop: dict[str, PtzAddress] = {}
+    """Heads on that link which are no longer in the config and may be moving, by address."""
 
 
 class ReframeConfig(_WorkerConfig, frozen=True):

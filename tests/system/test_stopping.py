@@ -71,6 +71,36 @@ def test_a_head_that_could_not_be_stopped_is_a_fault_until_it_has_been(room):
         assert daemon.interrupt() == 0 and not (daemon.folder / "heads.msgpack").exists()
 
 
+def test_a_head_dropped_from_a_dead_line_is_stopped_by_its_neighbours_worker(room, command):
+    neighbour = room.table("b", ptz=f"visca://{room.folder}/tty-a?address=2")
+    room.write(room.table("a"), neighbour)
+    with Daemon("run", room.config, "--loop") as daemon:
+        room.set_turning(daemon, "a")
+        room.lines["a"].unplug()
+        room.write(neighbour)
+        ask(requests.Reload())
+        daemon.running("control/b")
+        assert "camera a: the head has not confirmed the stop" in command("ptz", "stop").stderr
+        assert room.moving("a")
+        room.lines["a"].plug()
+        wait_for(lambda: not room.moving("a"), "the head to stop", 20)
+        wait_for(lambda: not daemon.status()["faults"], "the fault's end", 20)
+        assert daemon.interrupt() == 0
+
+
+def test_a_mistyped_address_leaves_no_fault_though_its_worker_was_killed(room):
+    with Daemon("run", room.config, "--loop") as daemon:
+        connected(daemon, "a")
+        room.write(room.table("a", ptz=f"visca://{room.folder}/typo"))
+        ask(requests.Reload())
+        daemon.wait(Event, lambda event: event.event == "fault" and "typo" in event.reason)
+        kill(daemon, "control/a")
+        room.write(room.table("a"))
+        ask(requests.Reload())
+        connected(daemon, "a")
+        assert daemon.interrupt() == 0 and "could not be stopped" not in daemon.output
+
+
 @pytest.mark.parametrize("content", [b"", b"\xc1garbage", b"\x81\xa7cameras\x01"])
 def test_a_damaged_list_of_heads_keeps_no_head_from_stopping(runtime, room, command, content):
     room.heads["a"].apply(Drive(1, 0), time.monotonic_ns())

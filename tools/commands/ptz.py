@@ -150,9 +150,8 @@ def _stop_through_daemon(camera: str) -> list[str]:
     from foveate.bus.client import ask
     from foveate.bus.requests import ANSWER_S, STOP_UNCONFIRMED, Status, Stop
 
-    heads = {
-        each["name"]: each["ptz"] for each in ask(Status(), timeout_s=1)["cameras"] if each["ptz"] != "none"
-    }
+    status = ask(Status(), timeout_s=1)
+    heads = {each["name"]: each["ptz"] for each in status["cameras"] if each["ptz"] != "none"}
     names = [camera] if camera else list(heads)
     with ThreadPoolExecutor(len(names) or 1) as pool:
         stops = {name: pool.submit(ask, Stop(camera=name), timeout_s=ANSWER_S) for name in names}
@@ -160,6 +159,10 @@ def _stop_through_daemon(camera: str) -> list[str]:
     for error in failures.values():
         if STOP_UNCONFIRMED not in str(error):
             raise error
+    for fault in [] if camera else status["faults"]:
+        verb, _, address = fault["cause"].partition(" ")
+        if verb == "stop" and address not in heads.values():  # A reload has dropped this head.
+            failures.setdefault(fault["sender"], FoveateError(f"{STOP_UNCONFIRMED}: {address}."))
     if failures:
         raise FoveateError(" ".join(f"camera {name}: {error}" for name, error in failures.items()))
     return list(heads.values())

@@ -27,8 +27,6 @@ class _Seat:
     asked: list[tuple[int, requests.ControlRequest]] = field(default_factory=list)
     """Requests that the controller has yet to take, each with its number."""
     pending: PendingAnswers = field(default_factory=PendingAnswers)
-    reached: bool = False
-    """Whether the head has ever been connected, so that it may be moving at our word."""
     stopping: bool = False
     """The last Stop was asked for, and has not been confirmed."""
     steps: int = 0
@@ -41,6 +39,8 @@ class Station:
         self._link = link
         self._seats = {camera: _Seat(controller) for camera, controller in controllers.items()}
         self._answers: list[Answered] = []
+        self.connected: set[str] = set()
+        """The link's heads that have answered, and so have been stopped. Some may have no controller."""
 
     def give(self, camera: str, item: inputs.Input) -> None:
         """Queue an input. Unless it can wait, the next turn takes a step."""
@@ -64,7 +64,7 @@ class Station:
     def end(self) -> None:
         """Stop every head for good. Turn on until none is `unstopped`."""
         for camera, seat in self._seats.items():
-            seat.stopping = seat.reached
+            seat.stopping = camera in self.connected
             self.submit(camera, _LAST_STOP, requests.Stop())
 
     def unstopped(self) -> list[str]:
@@ -115,7 +115,10 @@ class Station:
     def _poll(self, now_ns: int) -> list[tuple[str, Message]]:
         messages: list[tuple[str, Message]] = []
         for report in self._link.poll(now_ns):
-            seat = self._seats[report.camera]
+            if isinstance(report, Ready):
+                self.connected.add(report.camera)
+            if not (seat := self._seats.get(report.camera)):
+                continue
             if isinstance(report, Exchange):
                 wire = Wire(
                     t_ns=report.t_ns, direction=report.direction, data=report.data, protocol=report.protocol
@@ -125,7 +128,7 @@ class Station:
                 seat.pending.receive(report)
             else:
                 if isinstance(report, Ready):
-                    seat.reached, seat.pending.outage = True, ""
+                    seat.pending.outage = ""
                 elif isinstance(report, Trouble) and report.down:
                     seat.pending.outage = report.reason
                 self.give(report.camera, inputs.from_report(report))
