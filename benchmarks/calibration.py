@@ -9,11 +9,11 @@ import time
 import cv2
 from msgspec.structs import replace
 
-from foveate.control.calibration import load
-from foveate.control.calibration.procedure import calibrate
-from foveate.ptz.onvif.model import ONVIF_DOME
-from foveate.ptz.pelco.model import PELCO_DOME
-from foveate.ptz.visca.models import EVI_D30
+from foveate.calibration import load
+from foveate.calibration.procedure import calibrate
+from foveate.ptz.drivers.onvif.model import ONVIF_DOME
+from foveate.ptz.drivers.pelco.model import PELCO_DOME
+from foveate.ptz.drivers.visca.models import EVI_D30
 from foveate.sim.live import Setup, VirtualCamera
 from foveate.sim.optics import Optics
 from support.calibration import UNLIKE, rig_for, worst_errors

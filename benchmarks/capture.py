@@ -20,7 +20,7 @@ import cv2
 import numpy as np
 import psutil
 
-from foveate import places
+from foveate import paths
 from foveate.bus.messages import Health
 from foveate.bus.ring import RingReader
 from foveate.bus.sockets import Subscriber
@@ -38,7 +38,7 @@ THROTTLE_PERIOD_S = 0.05
 
 def camera_clip():
     """Real footage as a camera encodes it: no B-frames, one slice, and a keyframe each second."""
-    path = places.cache_dir() / "benchmarks" / "camera-1080p.h264"
+    path = paths.cache_dir() / "benchmarks" / "camera-1080p.h264"
     if not path.exists():
         draft, options = (
             path.with_suffix(".draft"),
@@ -132,7 +132,7 @@ def baseline(script, url, seen):
 def capture(url, seen):
     def listen(stopping):
         ring = RingReader()
-        with closing(Subscriber(places.runtime_dir(), [b"frame/"])) as notices:
+        with closing(Subscriber(paths.runtime_dir(), [b"frame/"])) as notices:
             while not stopping.is_set():
                 for notice in notices.messages(0.1):
                     with suppress(TornFrameError):

@@ -14,14 +14,14 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 
 from foveate.ptz.address import parse_ptz
-from foveate.ptz.drivers import open_link
-from foveate.ptz.halt import run_until
+from foveate.ptz.emergency_stop import run_until
 from foveate.ptz.link import Ready
+from foveate.ptz.registry import open_link
 from foveate.sim.scenarios import scenario
 from foveate.sim.servers.cameras import camera_for, virtual_address
 from foveate.sim.servers.serving import serve
-from foveate.tools.rehearsal.eyes import StandIn
-from foveate.tools.rehearsal.stage import Stage
+from foveate.tools.rehearsal.closed_loop import Stage
+from foveate.tools.rehearsal.perception import StandIn
 from support.walks import WAYS, calibration_for, middle_share, rig_for, walk
 
 SEEDS = range(4)

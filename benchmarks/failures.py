@@ -11,7 +11,7 @@ import numpy as np
 from foveate.bus import requests
 from foveate.bus.client import ask, subscribe
 from foveate.bus.messages import Event, Tracks
-from foveate.daemon.liveness import SETTLED_S
+from foveate.daemon.watchdog import SETTLED_S
 from foveate.sim.live import Setup, VirtualCamera
 from support.daemon import Daemon, fresh_places
 from support.room import with_slow_fsync

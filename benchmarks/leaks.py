@@ -22,21 +22,21 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from foveate.bus.broker import Hub
 from foveate.bus.codec import topic
-from foveate.bus.hub import Hub
 from foveate.bus.messages import Event
 from foveate.bus.sockets import Publisher, Subscriber
 from foveate.config import single_camera
 from foveate.daemon.process import Process
-from foveate.daemon.rings import Rings
-from foveate.daemon.table import plans
-from foveate.pipeline.inline import Inline
-from foveate.pipeline.search import Searcher
-from foveate.pipeline.tracking import Pipeline
+from foveate.daemon.process_table import plans
+from foveate.daemon.shared_memory import Rings
 from foveate.ptz.address import parse_ptz
-from foveate.ptz.drivers import open_link
+from foveate.ptz.registry import open_link
 from foveate.sim.scenarios import scenario
-from foveate.video.files import VideoFile
+from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.pipeline import Pipeline
+from foveate.tracking.synchronous import Inline
+from foveate.video.files.reader import VideoFile
 from foveate.video.live.connection import Connection, StreamError
 from foveate.video.normalise import Normaliser
 from foveate.video.settings import VideoSettings

@@ -8,11 +8,11 @@ import time
 import cv2
 import numpy as np
 
-from foveate.pipeline.search import Searcher
-from foveate.pipeline.tracking import Pipeline
 from foveate.sim.camera import Camera
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.scenarios import scenario
+from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.pipeline import Pipeline
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame
 from foveate.vision.detectors import create_detector

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import msgspec
 
-from foveate import places
+from foveate import paths
 from foveate.bus.messages import Event, FrameNotice, Tracks
-from foveate.recording.archive import Recording
 from foveate.recording.format import Record
+from foveate.recording.recording import Recording
 from foveate.recording.writer import FileWriter
 from support.daemon import FOVEATE, foveate, fresh_places
 
@@ -40,7 +40,7 @@ def demo_lap():
     """The manifest, and the messages of a steady stretch of the demo."""
     with fresh_places():
         foveate("demo", "--no-console", "--seconds", LAP_S + 4, check=True)
-        recording = Recording(places.state_dir())
+        recording = Recording(paths.state_dir())
         end_ns = recording.contents.end_ns - 2 * 10**9
         return recording.contents.manifest, [
             (record, message)

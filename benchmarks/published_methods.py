@@ -15,8 +15,8 @@ import cv2
 from rich.console import Console
 
 from foveate import create_tracker
-from foveate.box import Box
-from foveate.tools.evaluation.contenders import PUBLISHED, Contenders, contenders
+from foveate.geometry.box import Box
+from foveate.tools.evaluation.registry import PUBLISHED, Contenders, contenders
 from foveate.tools.evaluation.report import Runs, summarise, table
 from foveate.tools.evaluation.runs import STARTS, run_all
 from foveate.tools.evaluation.sequences import Sequence, find_sequences

@@ -3,14 +3,14 @@
 Both are scored by the simulator's ground truth over the same seconds. Run it on an idle machine.
 """
 
+from foveate import calibration
 from foveate.bus.messages import Tracks
-from foveate.control import calibration
 from foveate.sim.live import Setup, VirtualCamera
 from foveate.sim.scenarios import LEAD_IN_S, scenario
 from foveate.tools.rehearsal.cases import Case, perform
-from foveate.tools.rehearsal.eyes import Vision
+from foveate.tools.rehearsal.closed_loop import CAMERA
+from foveate.tools.rehearsal.perception import Vision
 from foveate.tools.rehearsal.runs import calibrated_evi_d30
-from foveate.tools.rehearsal.stage import CAMERA
 from foveate.vision.detectors import create_detector, describe
 from support.daemon import Daemon, fresh_places
 from support.usage import cpu_shares, tree

@@ -15,11 +15,11 @@ import msgspec
 import psutil
 from mcap.writer import Writer
 
-from foveate import places
+from foveate import paths
 from foveate.bus.messages import Tracks
 from foveate.bus.sockets import Publisher, Subscriber
-from foveate.recording.archive import Recording
 from foveate.recording.reader import Selection
+from foveate.recording.recording import Recording
 from support.daemon import Daemon, foveate, fresh_places
 from support.usage import cpu_shares, pss_mb
 
@@ -75,10 +75,10 @@ def load(daemon):
                 time.sleep(max(0, start + message.seq / LOAD_HZ - time.monotonic()))
         seconds = time.monotonic() - start
     after = Selection(("frame/",), daemon.next(Tracks).wall_ns + 10**9)
-    while not next(Recording(places.state_dir()).records(after), None):
+    while not next(Recording(paths.state_dir()).records(after), None):
         time.sleep(1)
     share = (sum(recorder.cpu_times()[:2]) - spent_s) / seconds
-    kept = len({record.seq for record in Recording(places.state_dir()).records(Selection(("load/",)))})
+    kept = len({record.seq for record in Recording(paths.state_dir()).records(Selection(("load/",)))})
     sent = LOAD_HZ * LOAD_S
     print(f"{sent / seconds:.0f} more messages/s: {sent - kept} of {sent} lost, {share:.1%} of a core")
 
@@ -91,7 +91,7 @@ def kills(daemon):
         time.sleep(1.5 + number / KILLS / 2)
         os.kill(pid := row["pid"], signal.SIGKILL)
         killed_ns = time.time_ns()
-        losses_s.append((killed_ns - Recording(places.state_dir()).contents.end_ns) / 1e9)
+        losses_s.append((killed_ns - Recording(paths.state_dir()).contents.end_ns) / 1e9)
     print(f"kill -9 lost the last {', '.join(f'{loss_s:.2f}' for loss_s in losses_s)} s")
 
 

@@ -7,7 +7,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from foveate.sim.art.looks import SKINS, cast
+from foveate.sim.art.appearance import SKINS, cast
 from foveate.sim.camera import Camera
 from foveate.sim.optics import Aim
 from foveate.sim.routes import Route

@@ -11,7 +11,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from foveate.sim.art.looks import SKINS
+from foveate.sim.art.appearance import SKINS
 from foveate.sim.scenarios import scenario
 from foveate.vision.detectors import create_detector
 from support.stage import Stage, following

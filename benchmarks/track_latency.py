@@ -11,11 +11,11 @@ from contextlib import closing
 
 import numpy as np
 
-from foveate.bus.hub import Hub
+from foveate.bus.broker import Hub
 from foveate.bus.messages import FrameNotice, Tracks
 from foveate.bus.ring import SHM, RingWriter
 from foveate.bus.sockets import Publisher, Subscriber
-from foveate.video.files import VideoFile
+from foveate.video.files.reader import VideoFile
 from support.daemon import FOVEATE, fresh_places
 from support.full_hd import FPS, clip
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from foveate.tools.evaluation.contenders import contenders
+from foveate.tools.evaluation.registry import contenders
 from foveate.tools.evaluation.report import summarise
 from foveate.tools.evaluation.runs import STARTS, run_all
 from foveate.tools.evaluation.sequences import find_sequences

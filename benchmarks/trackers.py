@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from foveate.tools.evaluation.contenders import contenders
+from foveate.tools.evaluation.registry import contenders
 from foveate.tools.evaluation.report import summarise, table
 from foveate.tools.evaluation.runs import STARTS, run_all
 from foveate.tools.evaluation.sequences import find_sequences

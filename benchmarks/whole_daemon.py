@@ -16,7 +16,7 @@ import cv2
 
 from foveate.bus.messages import Tracks
 from foveate.sim.live import Setup, VirtualCamera
-from foveate.vision.detectors.model import model_path
+from foveate.vision.detectors.yunet_download import model_path
 from support.daemon import Daemon, fresh_places
 from support.full_hd import FPS, FRAMES, clip
 from support.usage import cpu_shares, pss_mb, tree

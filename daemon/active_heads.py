@@ -15,7 +15,7 @@ from foveate.config import last_heads
 from foveate.config.last_heads import identity
 from foveate.daemon.background import FileWriter, Threads, explain
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.halt import unstopped_heads
+from foveate.ptz.emergency_stop import unstopped_heads
 
 _RETRY_S = 1.0
 _ONVIF_RETRY_S = 300.0

@@ -12,15 +12,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from foveate import logins, places
+from foveate import logins, paths
 from foveate.bus.codec import pack
 from foveate.bus.messages import Event
 from foveate.bus.requests import Answer
 from foveate.config import Config, overrides
-from foveate.daemon import preflight, table
+from foveate.daemon import preflight, process_table
 from foveate.daemon.background import Threads, explain
-from foveate.daemon.crew import Crew
-from foveate.daemon.desk import MAX_WAITING, Desk
+from foveate.daemon.manager import Crew
+from foveate.daemon.request_server import MAX_WAITING, Desk
 from foveate.errors import FoveateError, UsageError
 
 log = logging.getLogger(__name__)
@@ -39,10 +39,10 @@ class Settings:
         self.written = written
         self.config = config = overrides.applied(written, changes)
         self.overrides = overrides.changed(written, changes, {})
-        self.plans = table.plans(config)
+        self.plans = process_table.plans(config)
         self.heads = config.heads()
         self.status: dict[str, Any] = {
-            "state_dir": str(places.state_dir()),
+            "state_dir": str(paths.state_dir()),
             "cameras": [
                 {"name": name, "source": str(camera.source_address), "ptz": str(camera.ptz_address or "none")}
                 for name, camera in config.cameras.items()

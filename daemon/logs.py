@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from foveate.daemon.service import systemd_module, under_systemd
+from foveate.daemon.sd_notify import systemd_module, under_systemd
 
 REPEAT_S = 60.0
 LINES_PER_MINUTE = 60

@@ -4,12 +4,12 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from foveate.atomic_write import ordinary_file
 from foveate.config import Camera, Config
-from foveate.config.schema import blaming
-from foveate.daemon.service import under_systemd
+from foveate.config.validation import blaming
+from foveate.daemon.sd_notify import under_systemd
 from foveate.errors import UsageError
-from foveate.ptz.drivers import check_reachable
-from foveate.storage import ordinary_file
+from foveate.ptz.registry import check_reachable
 from foveate.video.source import check_source
 
 
@@ -30,13 +30,13 @@ def prepare(config: Config) -> None:
             with blaming(f"`cameras.{name}.video.ca_file`"):
                 _check_readable(camera.video.ca_file)
     if config.publish.listen and config.publish.secret_key_file:
-        from foveate.bus.relay import read_secret_key
+        from foveate.bus.tcp_bridge import read_secret_key
 
         with blaming("`publish.secret_key_file`"):
             _check_readable(config.publish.secret_key_file)
             read_secret_key(config.publish.secret_key_file)
     if broker := config.mqtt.address:
-        from foveate.site.client import create_client
+        from foveate.mqtt.client import create_client
 
         with blaming("`mqtt.ca_file`" if broker.ca_file else "`mqtt.broker`"):
             if broker.ca_file:
@@ -62,7 +62,7 @@ def _check(camera: Camera) -> None:
     source = camera.source_address
     check_source(source)
     if source.is_file:
-        from foveate.video.files import VideoFile
+        from foveate.video.files.reader import VideoFile
 
         VideoFile(source.location, threads=1).close()
     if head := camera.ptz_address:

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from foveate import places
-from foveate.daemon.table import Plan
-from foveate.ptz.halt import prepare, unstopped_heads
-from foveate.workers.channel import Assignment, Channel, ToSupervisor
+from foveate import paths
+from foveate.daemon.process_table import Plan
+from foveate.ptz.emergency_stop import prepare, unstopped_heads
+from foveate.workers.supervisor_link import Assignment, Channel, ToSupervisor
 
 _REAP_S = 1.0  # A process stuck in a driver may never die, and its head must not wait for that.
 _SYSTEMD_ONLY = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
@@ -122,4 +122,4 @@ def _environment() -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in _SYSTEMD_ONLY}
     # Processes are our parallelism: idle thread pools would only cost memory.
     one_thread = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
-    return inherited | one_thread | {"FOVEATE_RUNTIME_DIR": str(places.runtime_dir())}
+    return inherited | one_thread | {"FOVEATE_RUNTIME_DIR": str(paths.runtime_dir())}

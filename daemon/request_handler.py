@@ -12,10 +12,10 @@ from foveate.bus import requests
 from foveate.daemon import status
 from foveate.daemon.background import explain
 from foveate.daemon.config_manager import ConfigManager
-from foveate.daemon.crew import Crew
-from foveate.daemon.desk import ANSWER_S, Desk
+from foveate.daemon.manager import Crew
+from foveate.daemon.request_server import ANSWER_S, Desk
 from foveate.errors import FoveateError
-from foveate.workers.channel import Asked
+from foveate.workers.supervisor_link import Asked
 
 log = logging.getLogger(__name__)
 

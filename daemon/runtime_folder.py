@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import zmq
 
-from foveate.bus.hub import Hub
+from foveate.bus.broker import Hub
 from foveate.bus.sockets import BUS, CONTROL, INBOX, OUTBOX, ROUTER
 from foveate.daemon.background import Threads, explain
 from foveate.errors import FoveateError

@@ -11,10 +11,10 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from foveate.atomic_write import ordinary_file, replace_file, replace_runtime_file
 from foveate.bus.requests import Pause
 from foveate.daemon.background import FileWriter, Threads
-from foveate.daemon.table import Plan
-from foveate.storage import ordinary_file, replace_file, replace_runtime_file
+from foveate.daemon.process_table import Plan
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from foveate.daemon.child import Child
-from foveate.daemon.crew import SUPERVISOR, Crew
+from foveate.daemon.managed_worker import Child
+from foveate.daemon.manager import SUPERVISOR, Crew
 
 _HEALTH_FIELDS = ("rate_hz", "latency_ms", "cpu", "memory_mb", "drops")
 

@@ -14,20 +14,20 @@ from typing import Any
 
 import zmq
 
-from foveate import places
+from foveate import paths
 from foveate.bus.messages import Event
 from foveate.bus.sockets import Publisher
 from foveate.config import Config, overrides
 from foveate.daemon import status
 from foveate.daemon.background import Threads
 from foveate.daemon.config_manager import ConfigManager
-from foveate.daemon.crew import Crew
-from foveate.daemon.desk import Desk
+from foveate.daemon.manager import Crew
 from foveate.daemon.preflight import preflight
 from foveate.daemon.request_handler import RequestHandler
-from foveate.daemon.rings import Rings
+from foveate.daemon.request_server import Desk
 from foveate.daemon.runtime_folder import Access, RuntimeFolder
-from foveate.daemon.service import Notifier
+from foveate.daemon.sd_notify import Notifier
+from foveate.daemon.shared_memory import Rings
 from foveate.daemon.state_store import WorkerStateStore
 from foveate.errors import FoveateError
 from foveate.vision import detectors
@@ -59,12 +59,12 @@ def run(
     config, access, notifier = load_config(), access or Access(), Notifier()
     preflight(overrides.laid_over(config)[0])
     with ExitStack() as stack:
-        folder = stack.enter_context(closing(RuntimeFolder(places.runtime_dir(), access)))
+        folder = stack.enter_context(closing(RuntimeFolder(paths.runtime_dir(), access)))
         publisher = stack.enter_context(closing(Publisher(folder.path)))
         rings = stack.enter_context(closing(Rings(folder.path, access.readers)))
         threads = stack.enter_context(closing(Threads()))
         desk = Desk(folder.requests)
-        memos = WorkerStateStore(threads, folder.path, places.state_dir() if keep_pauses else None)
+        memos = WorkerStateStore(threads, folder.path, paths.state_dir() if keep_pauses else None)
         crew = Crew(publisher, rings, memos, desk, threads, folder.path)
         configs = ConfigManager(crew, desk, threads, config, load_config)
         log.info("%s", detectors.describe(configs.settings.config.detection.detector))

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foveate.errors import UsageError
+from foveate.mqtt.settings import parse_broker
 from foveate.ptz.address import PtzAddress, parse_ptz
-from foveate.site.settings import parse_broker
 from foveate.video.source import parse_source
 
 TOKENS = st.from_regex(r"[A-Za-z0-9]{12,24}", fullmatch=True).map(lambda text: f"{text[:6]}q{text[6:]}")

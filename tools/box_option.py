@@ -2,8 +2,8 @@
 
 import re
 
-from foveate.box import Box
 from foveate.errors import UsageError
+from foveate.geometry.box import Box
 
 _MAX_PX = 100_000
 

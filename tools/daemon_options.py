@@ -18,7 +18,7 @@ ConsolePort = Annotated[
 def with_console(config: "Config", no_console: bool, port: int | None) -> "Config":
     from msgspec.structs import replace
 
-    from foveate.daemon.service import under_systemd
+    from foveate.daemon.sd_notify import under_systemd
 
     console = replace(
         config.console,

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from foveate import places
+from foveate import paths
 from foveate.bus.codec import topic
 from foveate.bus.messages import Command, Tracks
 from foveate.bus.sockets import Subscriber
@@ -25,7 +25,7 @@ _STARTING = "Starting. The first run compiles the trackers, which can take half 
 
 def run_demo(setup: Setup, seconds: float | None, adjusted: Callable[[Config], Config]) -> None:
     # The real camera named `main` keeps its calibration, zones and recordings to itself.
-    os.environ.setdefault("FOVEATE_STATE_DIR", str(places.state_dir() / "demo"))
+    os.environ.setdefault("FOVEATE_STATE_DIR", str(paths.state_dir() / "demo"))
     console = Console(highlight=False, markup=False, soft_wrap=True)
     with VirtualCamera(setup) as camera:
         with logs.logging_to(_Above(console)), _status_line(console, camera):
@@ -52,7 +52,7 @@ def _status_line(console: Console, camera: VirtualCamera) -> Iterator[None]:
     def refresh(live: Live) -> None:
         tracks, mode = None, "waiting"
         prefixes = [topic("track"), topic("command")]
-        with closing(Subscriber(places.runtime_dir(), prefixes)) as bus, suppress(FoveateError):
+        with closing(Subscriber(paths.runtime_dir(), prefixes)) as bus, suppress(FoveateError):
             while not ended.wait(_REFRESH_S):
                 for message in bus.messages():
                     if isinstance(message, Tracks):

@@ -6,9 +6,9 @@ font is the only one that we use.
 
 import os
 
-from foveate import places
+from foveate import paths
 
-os.environ.update(MPLCONFIGDIR=str(places.cache_dir() / "matplotlib"), MPL_IGNORE_SYSTEM_FONTS="1")
+os.environ.update(MPLCONFIGDIR=str(paths.cache_dir() / "matplotlib"), MPL_IGNORE_SYSTEM_FONTS="1")
 
 from matplotlib import rc_context, ticker
 from matplotlib.axes import Axes

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import foveate
+from foveate.atomic_write import replace_file
 from foveate.config import load
-from foveate.daemon.service import systemd_module
+from foveate.daemon.sd_notify import systemd_module
 from foveate.errors import FoveateError, UsageError
-from foveate.storage import replace_file
 from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_MODELS_DIR
-from foveate.vision.detectors.model import model_path
+from foveate.vision.detectors.yunet_download import model_path
 
 USER = "foveate"
 UNIT = Path("etc/systemd/system/foveate.service")

@@ -14,12 +14,12 @@ from msgspec.structs import replace
 
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import PtzAddress, parse_ptz
-from foveate.ptz.words import describe
-from foveate.sim.servers.callee import Callee
+from foveate.ptz.dissect import describe
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
+from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.device import Chain
-from foveate.sim.servers.medium import LineFaults
 from foveate.sim.servers.pelco import PelcoCamera
+from foveate.sim.servers.rpc_device import Callee
 from foveate.sim.servers.serving import serve
 from foveate.sim.servers.visca import ViscaCamera
 

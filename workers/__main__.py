@@ -11,9 +11,9 @@ import sys
 import zmq
 from setproctitle import setproctitle
 
-from foveate import places
+from foveate import paths
 from foveate.errors import FoveateError
-from foveate.workers import channel as notes
+from foveate.workers import supervisor_link as notes
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import WorkerConfig
 
@@ -41,7 +41,7 @@ def main(kind: str, fileno: int) -> int:
     channel: notes.Channel[notes.ToWorker] = notes.Channel(socket.socket(fileno=fileno), notes.ToWorker)
     logging.basicConfig(format="%(message)s", handlers=[_ToSupervisor(channel)])
     logging.getLogger("foveate").setLevel(logging.INFO)
-    worker: Worker[WorkerConfig] = Worker(channel, places.runtime_dir())
+    worker: Worker[WorkerConfig] = Worker(channel, paths.runtime_dir())
     setproctitle(f"foveate {worker.name}")
     try:
         module = importlib.import_module(f"foveate.workers.{kind}")

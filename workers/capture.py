@@ -7,8 +7,8 @@ from foveate.bus.messages import Event, FrameNotice
 from foveate.bus.ring import RingWriter
 from foveate.errors import FoveateError
 from foveate.video.feed import Captured, Feed
+from foveate.video.files.playback import Playback
 from foveate.video.live.stream import LiveStream
-from foveate.video.playback import Playback
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import CaptureConfig
 

@@ -6,7 +6,7 @@ import socket
 from contextlib import closing
 from urllib.parse import urlsplit
 
-from foveate import places
+from foveate import paths
 from foveate.bus.messages import Event
 from foveate.console import server
 from foveate.console.history import History
@@ -23,7 +23,7 @@ _LOAD_S = 60.0
 
 
 def main(worker: Worker[ConsoleConfig]) -> None:
-    token, history = token_for(worker.config.console, places.state_dir()), History()
+    token, history = token_for(worker.config.console, paths.state_dir()), History()
     worker.subscribe("event")
     if not (listener := _wait_for_port(worker, history)):
         return
@@ -63,10 +63,10 @@ def _serve(
     with worker.busy(_LOAD_S):
         import asyncio
 
-        from foveate.console.access import Gate
+        from foveate.bus.async_client import Line
         from foveate.console.app import create_app
-        from foveate.console.feeds import Feeds
-        from foveate.console.line import Line
+        from foveate.console.auth import Gate
+        from foveate.console.preview import Feeds
         from foveate.console.serving import serving
 
     async def serve() -> None:

@@ -6,20 +6,21 @@ from contextlib import closing
 
 import msgspec
 
+from foveate import calibration
 from foveate.bus.messages import Event, Message, Step, Tracks
 from foveate.bus.requests import STOP_UNCONFIRMED, ControlRequest
-from foveate.control import calibration, inputs
-from foveate.control.calibration.store import store_identity_in_background
+from foveate.calibration.store import store_identity_in_background
+from foveate.control import inputs
 from foveate.control.controller import Controller
-from foveate.control.digital.station import DigitalStation
-from foveate.control.station import Station
+from foveate.control.eptz.loop import DigitalStation
+from foveate.control.loop import Station
 from foveate.errors import FoveateError
-from foveate.ptz.digital import DigitalLink
-from foveate.ptz.drivers import open_link
+from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.link import Link
-from foveate.workers.channel import Asked, Reconfigured
+from foveate.ptz.registry import open_link
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import ControlConfig
+from foveate.workers.supervisor_link import Asked, Reconfigured
 
 _LAST_STOP_S = 1.0
 """How long the head may take to confirm the last Stop."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from foveate.bus.messages import WATCHING, Event, FrameNotice, Pose
 from foveate.bus.ring import RingReader
-from foveate.pipeline.exclusion import Exclusions
-from foveate.pipeline.search import Searcher
-from foveate.pipeline.warm_up import practice_frames
+from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.exclusion import Exclusions
+from foveate.tracking.warm_up import practice_frames
 from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import detector_for
-from foveate.workers.channel import Reconfigured
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import DetectionConfig
+from foveate.workers.supervisor_link import Reconfigured
 
 _LOAD_S = 180.0
 """The colour detector may have to be compiled first, perhaps on a slow and busy core."""

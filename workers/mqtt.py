@@ -9,8 +9,8 @@ from foveate.bus.messages import Event, Tracks
 from foveate.bus.pipelined import PipelinedClient
 from foveate.bus.requests import Answer, Status
 from foveate.errors import FoveateError
-from foveate.site.bridge import HEALTH_S, MAX_WAITING_COMMANDS, Bridge
-from foveate.site.health import box_health
+from foveate.mqtt.bridge import HEALTH_S, MAX_WAITING_COMMANDS, Bridge
+from foveate.mqtt.health import box_health
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import MqttConfig
 

@@ -4,18 +4,18 @@ import os
 import time
 from contextlib import closing
 
-from foveate import places
+from foveate import paths
 from foveate.bus.sockets import OUTBOX
 from foveate.recording import blackbox, calibrations
+from foveate.recording.bus_recorder import Tap
 from foveate.recording.format import Manifest
-from foveate.recording.spool import Spool
-from foveate.recording.tap import Tap
+from foveate.recording.write_queue import Spool
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import RecorderConfig
 
 
 def main(worker: Worker[RecorderConfig]) -> None:
-    settings, state_dir = worker.config.recording, places.state_dir()
+    settings, state_dir = worker.config.recording, paths.state_dir()
     # The service's group is that of the bus's readers. A user's may hold anyone.
     box = blackbox.BlackBox(state_dir / blackbox.FOLDER, settings, shared="STATE_DIRECTORY" in os.environ)
     with closing(Tap(worker.runtime_dir, settings, socket=OUTBOX)) as tap, closing(Spool(box)) as spool:

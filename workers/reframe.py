@@ -4,7 +4,7 @@ import time
 
 from foveate.bus.messages import Pose, Reframed
 from foveate.bus.ring import RingReader, RingWriter
-from foveate.control.digital.lens import Lens
+from foveate.control.eptz.cropper import Lens
 from foveate.video.frame import TornFrameError
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import ReframeConfig

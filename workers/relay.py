@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from foveate.bus.relay import Relay
+from foveate.bus.tcp_bridge import Relay
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import RelayConfig
 

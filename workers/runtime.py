@@ -21,9 +21,9 @@ from foveate.bus.messages import Event, FrameNotice, Message
 from foveate.bus.requests import Answer, Stop
 from foveate.bus.sockets import OUTBOX, Publisher, Subscriber
 from foveate.errors import FoveateError
-from foveate.workers import channel as notes
-from foveate.workers.channel import Asked, Channel, Reconfigured
+from foveate.workers import supervisor_link as notes
 from foveate.workers.settings import WorkerConfig
+from foveate.workers.supervisor_link import Asked, Channel, Reconfigured
 
 _TALLY_S = 1.0
 _BEAT_SLACK = 1.4  # A beat waits a little for the next frame's wakening, which spares it one of its own.

@@ -1,16 +1,16 @@
-"""The settings of each kind of worker: only what it uses. `daemon/table.py` derives them from the config."""
+"""Each kind of worker's settings: only what it uses. The process table derives them from the config."""
 
 from typing import Any
 
 from msgspec import Struct
 
-from foveate.bus.relay_settings import PublishSettings
+from foveate.bus.tcp_bridge_settings import PublishSettings
 from foveate.console.settings import ConsoleSettings
 from foveate.control.settings import ControlSettings
-from foveate.control.zones import Zone
+from foveate.geometry.zones import Zone
+from foveate.mqtt.settings import MqttSettings
 from foveate.ptz.address import PtzAddress
 from foveate.recording.settings import RecordingSettings
-from foveate.site.settings import MqttSettings
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source
 from foveate.vision.settings import DetectionSettings, TrackingSettings

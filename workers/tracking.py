@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from foveate import places
+from foveate import paths
 from foveate.bus.messages import WATCHING, Detections, Event, FrameNotice, Pose
 from foveate.bus.requests import Follow
 from foveate.bus.ring import RingReader
 from foveate.errors import FoveateError
-from foveate.pipeline.succession import LastSeen
-from foveate.pipeline.tracking import Pipeline
+from foveate.tracking.pipeline import Pipeline
+from foveate.tracking.reacquire import LastSeen
 from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import detector_for
-from foveate.workers.channel import Asked, Reconfigured
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import TrackingConfig
+from foveate.workers.supervisor_link import Asked, Reconfigured
 
 if TYPE_CHECKING:
-    from foveate.pipeline.album import Album
+    from foveate.tracking.best_shots import Album
 
 _COMPILE_S = 180.0
 """A method that has never run on this box must be compiled first, perhaps on a slow and busy core."""
@@ -155,7 +155,7 @@ class _Tracking:
         if self._album:
             self._album.settings = settings
         elif settings.save:
-            from foveate.pipeline.album import Album  # It loads OpenCV, which costs each camera 8 MB.
+            from foveate.tracking.best_shots import Album  # It loads OpenCV, which costs each camera 8 MB.
 
-            folder = places.state_dir() / "faces" / self._name
+            folder = paths.state_dir() / "faces" / self._name
             self._album = self._stack.enter_context(closing(Album(folder, settings)))

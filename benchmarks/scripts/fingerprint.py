@@ -1,6 +1,6 @@
 """Digests of what control commands in seeded closed-loop runs of every scenario over every link.
 
-Run it before and after a change that should leave behaviour alone, and compare the two outputs. Each case runs
+Run it before and after a change that should leave behaviour alone, and compare the outputs. Each case runs
 twice: uncalibrated with default settings, and calibrated with zoom, limits, an operator and an outage.
 """
 
@@ -11,21 +11,21 @@ import msgspec
 
 from foveate.bus import requests
 from foveate.bus.messages import Command, Event, Pose, Wire
-from foveate.control.calibration import Calibration
+from foveate.calibration import Calibration
 from foveate.control.controller import Controller
-from foveate.control.digital.station import DigitalStation
+from foveate.control.eptz.loop import DigitalStation
 from foveate.control.inputs import Order
+from foveate.control.loop import Station
 from foveate.control.settings import ControlSettings
-from foveate.control.station import Station
-from foveate.ptz.digital import DigitalLink
-from foveate.ptz.drivers import line_over
+from foveate.ptz.drivers.digital.driver import DigitalLink
+from foveate.ptz.registry import line_over
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import SCENARIOS, scenario
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
-from foveate.sim.servers.medium import LineFaults
+from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.memory import MemoryPort
-from foveate.tools.rehearsal.eyes import StandIn
-from foveate.tools.rehearsal.stage import CAMERA, Stage
+from foveate.tools.rehearsal.closed_loop import CAMERA, Stage
+from foveate.tools.rehearsal.perception import StandIn
 
 LINKS = (
     "visca",

@@ -15,12 +15,12 @@ import numba
 import numpy as np
 from scipy.optimize import differential_evolution, minimize
 
-from foveate.control.calibration import Calibration
+from foveate.calibration import Calibration
 from foveate.sim.camera import Camera
 from foveate.sim.head import EVI_D30
 from foveate.sim.optics import Aim
 from foveate.sim.scenarios import LEAD_IN_S, scenario
-from foveate.tools.rehearsal import baselines, cases, eyes
+from foveate.tools.rehearsal import baselines, cases, perception
 from foveate.tools.rehearsal.baselines import COAST_S, PidGains, WaitGains
 from foveate.tools.rehearsal.cases import DELAYS_MS, SCENARIOS, Case, Gains
 
@@ -29,7 +29,7 @@ LOG_BOUNDS = [(-1.5, 1.6), (-1.5, 2.6), (-2.5, 0.6)]
 FRAME_S, TICKS_PER_FRAME = 1 / 30, 4
 QUEUE_S = 0.004
 """What a command waits for the link, on average."""
-FOUND_FRAME = eyes.FOUND_AFTER_FRAMES
+FOUND_FRAME = perception.FOUND_AFTER_FRAMES
 
 pid = numba.njit(baselines.pid)
 
@@ -41,9 +41,11 @@ def path_of(name, seed):
     for t_s in np.arange(0, cases.seconds_of(name, scene), FRAME_S):
         truth = camera.truth(t_s, Aim(scene.people[0].route.at(t_s).pan_deg))[0]
         size_deg = truth.box.h / camera.optics.width * Aim().view_deg
-        slip = eyes.LINGER * slip + chance.normal(0, eyes.JITTER * (1 - eyes.LINGER**2) ** 0.5, 2)
-        error = (slip + np.array([eyes.YAW_SLIP * np.sin(np.radians(truth.yaw_deg)), 0])) * size_deg
-        rows.append((truth.pan_deg, truth.tilt_deg, *error, truth.visible >= eyes.LEAST_VISIBLE))
+        slip = perception.LINGER * slip + chance.normal(
+            0, perception.JITTER * (1 - perception.LINGER**2) ** 0.5, 2
+        )
+        error = (slip + np.array([perception.YAW_SLIP * np.sin(np.radians(truth.yaw_deg)), 0])) * size_deg
+        rows.append((truth.pan_deg, truth.tilt_deg, *error, truth.visible >= perception.LEAST_VISIBLE))
     return np.array(rows)
 
 
@@ -103,7 +105,7 @@ def linked(name, delay_ms, controller, gains):
     camera = Calibration(profile=EVI_D30, video_delay_s=delay_ms / 1000)
     table = Gains(pid=gains, pid_oracle={}, move_and_wait={delay_ms: gains})
     stages = (
-        cases.perform(Case(name, controller, seed, camera, camera), eyes.StandIn(seed), table)
+        cases.perform(Case(name, controller, seed, camera, camera), perception.StandIn(seed), table)
         for seed in LINK_SEEDS
     )
     return statistics.fmean(stage.rms_deg() for stage in stages)

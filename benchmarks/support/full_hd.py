@@ -8,12 +8,12 @@ from pathlib import Path
 import av
 import cv2
 
-from foveate import places
+from foveate import paths
 from foveate.sim.camera import Camera
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.scenarios import scenario
 from foveate.video.convert import to_bgr
-from foveate.video.files import VideoFile
+from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Pixels
 
 FPS, FRAMES = 30, 240
@@ -21,7 +21,7 @@ FPS, FRAMES = 30, 240
 
 def clip(name: str, repeats: int = 1, height: int = 1080) -> Path:
     """`handheld` is real footage, enlarged, in which all of the picture moves. Other names are scenarios."""
-    path = places.cache_dir() / "benchmarks" / f"{name}-{height}p-{repeats}.mp4"
+    path = paths.cache_dir() / "benchmarks" / f"{name}-{height}p-{repeats}.mp4"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(".draft.mp4")

@@ -30,9 +30,9 @@ class _OwnFolderLocator(caching.UserWideCacheLocator):  # type: ignore[misc]
     """For an installation that is read-only: Foveate's cache folder, in place of `~/.cache/numba`."""
 
     def get_cache_path(self) -> str:
-        from foveate import places  # A writable installation never needs it.
+        from foveate import paths  # A writable installation never needs it.
 
-        return str(places.cache_dir() / "numba" / self.get_suitable_cache_subpath(self._py_file))
+        return str(paths.cache_dir() / "numba" / self.get_suitable_cache_subpath(self._py_file))
 
 
 class _CacheLayout(caching.CompileResultCacheImpl):  # type: ignore[misc]

@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from foveate import places
+from foveate import paths
 from foveate.urls import Secret, Url
 
 MOST_REFUSALS = 2
@@ -148,7 +148,7 @@ def forget_refusals() -> None:
 
 
 def _folder() -> Path:
-    return places.runtime_dir() / "logins"
+    return paths.runtime_dir() / "logins"
 
 
 def _digest(text: str, size: int) -> str:

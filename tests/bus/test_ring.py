@@ -9,7 +9,7 @@ import pytest
 
 from foveate.bus.messages import FrameNotice
 from foveate.bus.ring import SHM, SLOTS, RingReader, RingWriter
-from foveate.daemon.rings import Rings
+from foveate.daemon.shared_memory import Rings
 from foveate.video.frame import Frame, TornFrameError
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from foveate.config import Config, load
 from foveate.config.file import MAX_BYTES
-from foveate.config.schema import convert
+from foveate.config.validation import convert
 from foveate.errors import UsageError
 
 CLEAN = """\

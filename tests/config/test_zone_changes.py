@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foveate.config import Config, overrides
-from foveate.config.schema import convert
+from foveate.config.validation import convert
 from foveate.errors import UsageError
 
 ZONES = "cameras.main.zones"

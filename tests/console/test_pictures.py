@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foveate.box import Box
 from foveate.bus.messages import Pose, Track, Tracks
 from foveate.console import pictures
-from foveate.console.scene import scene_of
+from foveate.console.overlay import scene_of
+from foveate.geometry.box import Box
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame
 

@@ -3,7 +3,7 @@
 import pytest
 
 from foveate.bus.requests import Goto, Home, Move, Pause, Preset, Resume, Stop
-from foveate.ptz.digital import DigitalLink
+from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.link import Receipt
 from foveate.ptz.motion import Preset as PresetMotion
 from support.virtual_control import VirtualControl

@@ -24,7 +24,7 @@ from msgspec.structs import replace
 from foveate.bus.messages import Command, Event
 from foveate.bus.requests import Goto, Home, Move, Pause, Preset, Resume, Stop
 from foveate.control.inputs import Retuned
-from foveate.ptz.puppet import presets_path
+from foveate.ptz.software_head import presets_path
 from support.virtual_control import VirtualControl
 
 KINDS = ["visca", "visca+udp", "visca+udp?framing=raw", "visca+tcp", "pelco-d", "onvif", "uvc"]
@@ -266,7 +266,7 @@ class ControlMachine(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_answers_are_true_limits_hold_and_a_pause_lasts(kind, runtime, monkeypatch):
-    monkeypatch.setattr("foveate.ptz.puppet.ThreadPoolExecutor", AtOnce)
+    monkeypatch.setattr("foveate.ptz.software_head.ThreadPoolExecutor", AtOnce)
     budget = settings(
         max_examples=EXAMPLES,
         stateful_step_count=25,

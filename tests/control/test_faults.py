@@ -5,19 +5,19 @@ from math import inf, nan
 import pytest
 from msgspec.structs import replace
 
-from foveate.box import Box
 from foveate.bus.messages import Event
 from foveate.bus.requests import Goto, Resume
-from foveate.control.calibration import Calibration
+from foveate.calibration import Calibration
 from foveate.control.controller import Controller
 from foveate.control.inputs import Ending, Ready, Trouble
+from foveate.geometry.box import Box
 from foveate.ptz.motion import Drive, Stop
 from foveate.sim.head import EVI_D30
 from foveate.sim.optics import Optics
-from foveate.sim.servers.medium import LineFaults
+from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.memory import memory_link
-from foveate.tools.rehearsal.eyes import StandIn
-from foveate.tools.rehearsal.stage import CAMERA, Stage
+from foveate.tools.rehearsal.closed_loop import CAMERA, Stage
+from foveate.tools.rehearsal.perception import StandIn
 from support.loop import Loop, person
 from support.walks import WAYS, Way, calibration_for, rig_for, walk
 

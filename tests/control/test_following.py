@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from foveate.bus.messages import Command
-from foveate.control.calibration import Calibration
+from foveate.calibration import Calibration
 from foveate.ptz.motion import Drive, Goto
 from foveate.ptz.profile import geometric_zoom, lens
 from foveate.sim.head import EVI_D30

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from foveate.bus.messages import Command
 from foveate.bus.requests import Goto, Home, Move
 from foveate.control.inputs import Retuned
-from foveate.ptz.pelco.model import PELCO_DOME
+from foveate.ptz.drivers.pelco.model import PELCO_DOME
 from support.loop import Loop, person
 from support.virtual_control import VirtualControl
 

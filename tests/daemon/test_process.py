@@ -1,12 +1,12 @@
 from contextlib import closing
 
-from foveate.bus.hub import Hub
+from foveate.bus.broker import Hub
 from foveate.config import Camera, Config
 from foveate.config.model import MAX_CAMERAS, MAX_ZONES
-from foveate.control.zones import Zone
 from foveate.daemon.process import Process
-from foveate.daemon.table import plans
-from foveate.workers import channel as notes
+from foveate.daemon.process_table import plans
+from foveate.geometry.zones import Zone
+from foveate.workers import supervisor_link as notes
 from support.waiting import wait_for
 
 

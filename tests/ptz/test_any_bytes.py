@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from foveate.errors import UsageError
 from foveate.ptz.address import parse_ptz
-from foveate.ptz.calls import Call
+from foveate.ptz.dissect import describe
+from foveate.ptz.drivers.pelco import codec as pelco
+from foveate.ptz.drivers.visca import codec as visca
+from foveate.ptz.drivers.visca.ip_framing import Datagram
 from foveate.ptz.link import Reading
 from foveate.ptz.motion import Drive, Stop
-from foveate.ptz.pelco import codec as pelco
-from foveate.ptz.visca import codec as visca
-from foveate.ptz.visca.sony import Datagram
-from foveate.ptz.words import describe
+from foveate.ptz.transport.rpc import Call
 from foveate.sim.servers.cameras import camera_for, framed, head_for, virtual_address
 from foveate.sim.servers.device import Packet
 from support.heads import Bench

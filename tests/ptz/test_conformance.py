@@ -6,7 +6,7 @@ import pytest
 
 from foveate.ptz.link import Reading, Ready, Receipt, Sent
 from foveate.ptz.motion import Drive, Goto, Home, Preset, Stop, Zoom, ZoomTo
-from foveate.ptz.puppet import presets_path
+from foveate.ptz.software_head import presets_path
 from support.heads import Bench
 from support.waiting import wait_for
 

@@ -11,10 +11,10 @@ import pytest
 
 from foveate.errors import FoveateError
 from foveate.ptz.address import parse_ptz
+from foveate.ptz.drivers.visca.models import MODELS
 from foveate.ptz.link import Reading
 from foveate.ptz.motion import Drive, Goto, Home, Preset, Stop, Zoom
 from foveate.ptz.probe import probe, stream_uri
-from foveate.ptz.visca.models import MODELS
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.serving import UdpServer
 from foveate.sim.servers.sony import SonyFraming

@@ -14,11 +14,11 @@ from msgspec.structs import replace
 
 from foveate.errors import FoveateError
 from foveate.recording import blackbox
-from foveate.recording.archive import Recording
 from foveate.recording.blackbox import BlackBox
 from foveate.recording.format import Record
+from foveate.recording.recording import Recording
 from foveate.recording.settings import RecordingSettings
-from foveate.recording.spool import Spool
+from foveate.recording.write_queue import Spool
 from support.mounts import small, with_mounts
 from support.recordings import MANIFEST, at
 from support.waiting import wait_for

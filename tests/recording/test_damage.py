@@ -8,7 +8,7 @@ import pytest
 from mcap.reader import make_reader
 from msgspec.structs import replace
 
-from foveate.recording.archive import Recording
+from foveate.recording.recording import Recording
 from support.commands import run_command
 from support.recordings import MANIFEST, Script, save
 

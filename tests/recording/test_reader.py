@@ -6,9 +6,9 @@ from mcap.writer import Writer
 from msgspec.structs import replace
 
 from foveate.errors import FoveateError, UsageError
-from foveate.recording.archive import Recording
 from foveate.recording.format import Record
 from foveate.recording.reader import Selection
+from foveate.recording.recording import Recording
 from foveate.recording.writer import FileWriter
 from support.recordings import MANIFEST, at, save
 

@@ -20,7 +20,7 @@ import psutil
 from foveate.bus import requests
 from foveate.bus.client import ask, subscribe
 from foveate.sim.live import Setup, VirtualCamera
-from foveate.vision.detectors.model import FILE_NAME
+from foveate.vision.detectors.yunet_download import FILE_NAME
 from support.turning import set_turning, wait_for_stop
 from support.waiting import wait_for
 

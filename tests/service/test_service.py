@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from foveate.tools.installer import UNIT
-from foveate.vision.detectors.model import FILE_NAME
+from foveate.vision.detectors.yunet_download import FILE_NAME
 from support.daemon import foveate
 from support.needs import need
 

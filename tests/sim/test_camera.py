@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foveate.errors import UsageError
-from foveate.sim.art.looks import SKINS, cast
+from foveate.sim.art.appearance import SKINS, cast
 from foveate.sim.camera import Camera
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.routes import Route

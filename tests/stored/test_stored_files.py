@@ -8,14 +8,14 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from foveate import calibration
 from foveate.config import load, overrides
-from foveate.control import calibration
 from foveate.ptz.address import parse_ptz
-from foveate.ptz.drivers import open_link
 from foveate.ptz.link import Reading
 from foveate.ptz.motion import Preset
-from foveate.recording.archive import Recording
-from foveate.vision.published.model_file import read_model
+from foveate.ptz.registry import open_link
+from foveate.recording.recording import Recording
+from foveate.vision.trackers.meanshift.model_file import read_model
 from support.commands import run_command
 
 RECORDED = {

@@ -6,8 +6,8 @@ import socket
 import subprocess
 from contextlib import contextmanager
 
-from foveate.site.client import create_client
-from foveate.site.settings import parse_broker
+from foveate.mqtt.client import create_client
+from foveate.mqtt.settings import parse_broker
 from support.needs import need
 from support.streams import free_port
 from support.waiting import wait_for

@@ -3,8 +3,8 @@
 import numpy as np
 from msgspec.structs import replace
 
+from foveate.ptz.drivers.visca.models import EVI_D30, MODELS
 from foveate.ptz.profile import lens
-from foveate.ptz.visca.models import EVI_D30, MODELS
 from foveate.sim.head import VirtualHead
 from foveate.sim.optics import Optics
 from foveate.sim.rig import Rig

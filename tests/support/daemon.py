@@ -12,11 +12,11 @@ from unittest import mock
 
 import psutil
 
-from foveate import places
+from foveate import paths
 from foveate.bus.client import ask
 from foveate.bus.requests import Status
 from foveate.bus.sockets import Subscriber
-from foveate.daemon.rings import SHM, name_prefix
+from foveate.daemon.shared_memory import SHM, name_prefix
 from foveate.errors import FoveateError
 from support.waiting import wait_for
 
@@ -37,7 +37,7 @@ class Daemon:
     def __init__(self, *arguments, command=FOVEATE, **options):
         if arguments[0] in ("run", "demo") and "--console-port" not in arguments:
             arguments += ("--no-console",)
-        self.folder = places.runtime_dir()
+        self.folder = paths.runtime_dir()
         self.messages = []
         self._output = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self._listening = True

@@ -6,7 +6,7 @@ import tempfile
 from urllib.request import urlopen
 
 from foveate.bus.messages import Pose, Tracks
-from foveate.ptz.onvif.model import ONVIF_DOME
+from foveate.ptz.drivers.onvif.model import ONVIF_DOME
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.serving import serve

@@ -5,13 +5,13 @@ import time
 from msgspec.structs import replace
 
 from foveate.ptz.address import parse_ptz
-from foveate.ptz.digital import DigitalLink
-from foveate.ptz.drivers import line_over, open_link
-from foveate.ptz.halt import run_until
+from foveate.ptz.drivers.digital.driver import DigitalLink
+from foveate.ptz.emergency_stop import run_until
 from foveate.ptz.link import Ready, Trouble
+from foveate.ptz.registry import line_over, open_link
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
+from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.device import Chain
-from foveate.sim.servers.medium import LineFaults
 from foveate.sim.servers.memory import MemoryPort
 
 

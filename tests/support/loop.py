@@ -6,14 +6,14 @@ import msgspec
 from msgspec.structs import replace
 
 from foveate.bus.messages import Command, Event, Pose
-from foveate.control.calibration import Calibration
+from foveate.calibration import Calibration
 from foveate.control.controller import Controller
 from foveate.control.inputs import Order, Sight
+from foveate.control.loop import Station
 from foveate.control.settings import ControlSettings
-from foveate.control.station import Station
-from foveate.ptz.drivers import line_over
 from foveate.ptz.motion import Motion
-from foveate.sim.art.looks import cast
+from foveate.ptz.registry import line_over
+from foveate.sim.art.appearance import cast
 from foveate.sim.camera import Camera
 from foveate.sim.head import EVI_D30, VirtualHead
 from foveate.sim.optics import Aim
@@ -23,9 +23,9 @@ from foveate.sim.scene import Person, Scene
 from foveate.sim.servers.cameras import virtual_address
 from foveate.sim.servers.memory import MemoryPort
 from foveate.sim.servers.visca import ViscaCamera
+from foveate.tools.rehearsal.closed_loop import CAMERA, Stage
 from foveate.tools.rehearsal.direct import DirectLink
-from foveate.tools.rehearsal.eyes import StandIn
-from foveate.tools.rehearsal.stage import CAMERA, Stage
+from foveate.tools.rehearsal.perception import StandIn
 
 
 def person(pan_deg=0.0, distance_m=2.8, **options):

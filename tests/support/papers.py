@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 
 SKIN, WALL = (120, 150, 205), (222, 232, 224)
 

@@ -3,7 +3,7 @@
 import math
 from random import Random
 
-from foveate.sim.art.looks import cast
+from foveate.sim.art.appearance import cast
 from foveate.sim.camera import Camera
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.routes import Route

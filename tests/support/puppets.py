@@ -9,11 +9,11 @@ from itertools import count
 import cv2
 import numpy as np
 
-from foveate.box import Box
+from foveate.geometry.box import Box
+from foveate.tracking.multi_tracker import FaceTracks
+from foveate.tracking.tracklet import faces_apart
 from foveate.video.frame import Frame
 from foveate.vision.tracker import Detection, Result, Tracker
-from foveate.vision.tracks.faces import FaceTracks
-from foveate.vision.tracks.lock import faces_apart
 
 WIDTH, HEIGHT = 640, 240
 RED, GREEN, BLUE = (40, 40, 200), (40, 180, 40), (200, 60, 30)

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from foveate.box import Box
 from foveate.bus.codec import KIND_OF, pack
 from foveate.bus.messages import Event, FrameNotice, Health, Pose, Track, Tracks
+from foveate.geometry.box import Box
 from foveate.recording.format import Manifest, Picture, Record
 from foveate.recording.writer import FileWriter
 

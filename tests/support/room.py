@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from foveate import places
+from foveate import paths
 from foveate.bus import requests
 from foveate.bus.client import ask
 from foveate.bus.messages import Pose
-from foveate.recording.archive import Recording
 from foveate.recording.format import Manifest
+from foveate.recording.recording import Recording
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.device import Chain
 from foveate.sim.servers.serving import serve
@@ -72,7 +72,7 @@ def kill(daemon, name):
 def recorded_config():
     """The newest settings in the black box."""
     with suppress(Exception):  # While there is no file yet.
-        items = Recording(places.state_dir() / "recordings").read()
+        items = Recording(paths.state_dir() / "recordings").read()
         return [item.config for item in items if isinstance(item, Manifest)][-1]
 
 

@@ -5,13 +5,13 @@ from random import Random
 from typing import NamedTuple
 
 from foveate.bus.messages import Event, Pose, Tracks
-from foveate.pipeline.inline import Inline
-from foveate.pipeline.search import Searcher
-from foveate.pipeline.tracking import Pipeline
-from foveate.sim.art.looks import cast
+from foveate.sim.art.appearance import cast
 from foveate.sim.camera import Camera, Truth
 from foveate.sim.optics import Aim
 from foveate.sim.scene import Person, Scene
+from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.pipeline import Pipeline
+from foveate.tracking.synchronous import Inline
 from foveate.video.frame import Frame
 from foveate.vision.settings import TrackingSettings
 

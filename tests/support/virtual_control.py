@@ -4,15 +4,15 @@ import itertools
 
 import msgspec
 
-from foveate.box import Box
 from foveate.bus.messages import Event
 from foveate.bus.requests import ControlRequest
+from foveate.calibration import Calibration
 from foveate.control import inputs
-from foveate.control.calibration import Calibration
 from foveate.control.controller import Controller
-from foveate.control.geometry import View
+from foveate.control.loop import Station
 from foveate.control.settings import ControlSettings
-from foveate.control.station import Station
+from foveate.geometry.box import Box
+from foveate.geometry.view import View
 from support.heads import Bench
 
 FRAME_NS = 40_000_000

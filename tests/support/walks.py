@@ -7,17 +7,17 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from foveate.bus.messages import Event
-from foveate.control.calibration import Calibration
+from foveate.calibration import Calibration
+from foveate.ptz.drivers.visca.models import EVI_D30
 from foveate.ptz.motion import Drive
 from foveate.ptz.profile import even_speeds
-from foveate.ptz.visca.models import EVI_D30
 from foveate.sim.head import VirtualHead
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import scenario
-from foveate.sim.servers.medium import LineFaults
+from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.memory import memory_link
-from foveate.tools.rehearsal.eyes import StandIn
-from foveate.tools.rehearsal.stage import Stage
+from foveate.tools.rehearsal.closed_loop import Stage
+from foveate.tools.rehearsal.perception import StandIn
 
 VIDEO_DELAY_S = 0.2
 

@@ -15,7 +15,7 @@ from foveate.bus import requests
 from foveate.bus.client import ask
 from foveate.bus.messages import Command, Event, Pose
 from foveate.sim.head import VirtualHead
-from foveate.sim.servers.medium import LineFaults
+from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.serving import serve
 from foveate.sim.servers.visca import ViscaCamera
 from support.broker import Mosquitto

@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from foveate.bus.messages import Snapshot
-from foveate.control.calibration import Calibration, load, save
+from foveate.calibration import Calibration, load, save
 from foveate.control.controller import Controller
 from foveate.errors import FoveateError, UsageError
 from foveate.sim.live import Setup, VirtualCamera

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from mcap.reader import make_reader
 
-from foveate import places
+from foveate import paths
 from foveate.bus.messages import Command, Event, Pose, Tracks
 from foveate.console.api import MAX_WATCHERS
 from foveate.console.viewer import IN_FLIGHT
@@ -258,7 +258,7 @@ def test_a_busy_port_is_waited_for_and_changes_outlast_a_restart(clip, runtime):
         daemon.wait(Event, lambda event: "already in use" in event.reason)
         daemon.next(Tracks, timeout_s=150)
         other.close()
-        token = (places.state_dir() / "console-token").read_text().strip()
+        token = (paths.state_dir() / "console-token").read_text().strip()
         console = Console(daemon, token)
         assert console.get("/api/status", Authorization=None).status == 401
         assert console.post("/api/adjust", {"settings": {name: "first"}}).status == 200

@@ -15,7 +15,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from foveate.bus.messages import Command, Event, Pose, Tracks
-from foveate.control.geometry import View
+from foveate.geometry.view import View
 from support.console import daemon_with_console
 from support.needs import need
 from support.video import write_clip

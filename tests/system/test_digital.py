@@ -6,7 +6,7 @@ from foveate.bus.messages import Pose, Reframed
 from foveate.bus.ring import RingReader
 from foveate.video.convert import to_bgr
 from foveate.video.frame import TornFrameError
-from foveate.video.writer import VideoWriter
+from foveate.video.output import VideoWriter
 from support.daemon import Daemon
 from support.waiting import wait_for
 

@@ -9,8 +9,8 @@ import pytest
 from foveate.bus import requests
 from foveate.bus.client import ask
 from foveate.bus.messages import Command, Event, Tracks
-from foveate.pipeline.succession import WORTH_S
 from foveate.sim.live import Setup, VirtualCamera
+from foveate.tracking.reacquire import WORTH_S
 from support.daemon import Daemon, alive, fresh_places
 from support.turning import set_turning, wait_for_stop
 from support.waiting import wait_for

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from foveate import places
+from foveate import paths
 from foveate.bus.client import ask
 from foveate.bus.messages import Detections, Event, Tracks
 from foveate.bus.requests import Adjust
@@ -55,7 +55,7 @@ def test_follow_takes_an_id_a_box_or_the_rule_and_each_change_is_an_event(daemon
 
 def test_the_targets_best_picture_is_saved(daemon):
     target = daemon.next(Tracks, both).target
-    wait_for(lambda: list((places.state_dir() / "faces/main").glob(f"*-{target}.jpg")), "the picture")
+    wait_for(lambda: list((paths.state_dir() / "faces/main").glob(f"*-{target}.jpg")), "the picture")
 
 
 def test_the_method_and_the_detector_change_while_running_and_ids_stay(daemon):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from foveate import places
+from foveate import paths
 from foveate.bus.messages import Reframed
 from foveate.sim.live import VirtualCamera
 from support.daemon import Daemon, fresh_places
@@ -40,7 +40,7 @@ def daemon():
 
 @pytest.mark.parametrize("code", examples("python"))
 def test_the_example_runs(daemon, code):
-    code = code.replace(str(places.SERVICE_RUNTIME_DIR), str(daemon.folder)).replace('"20"', '"1"')
+    code = code.replace(str(paths.SERVICE_RUNTIME_DIR), str(daemon.folder)).replace('"20"', '"1"')
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     if "VirtualCamera" in code:  # It starts a daemon of its own.
         environment["FOVEATE_RUNTIME_DIR"] = environment["FOVEATE_STATE_DIR"] = f"{daemon.folder}-2"

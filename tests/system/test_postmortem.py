@@ -21,15 +21,15 @@ import pytest
 import zmq
 from mcap.reader import make_reader
 
-from foveate import places
-from foveate.bus.hub import MAX_REQUEST_BYTES
+from foveate import paths
+from foveate.bus.broker import MAX_REQUEST_BYTES
 from foveate.bus.messages import Command, Event, FrameNotice, Health, Pose, Snapshot, Tracks
 from foveate.bus.sockets import BUS, CONTROL, QUEUE_LENGTH, Publisher, Subscriber, address, open_socket
 from foveate.recording import blackbox
-from foveate.recording.archive import Recording
 from foveate.recording.reader import Selection
+from foveate.recording.recording import Recording
 from foveate.sim.live import Setup, VirtualCamera
-from foveate.tools.live import words
+from foveate.tools.bus import format
 from foveate.tools.postmortem.report.incidents import target_in
 from support.daemon import FOVEATE, Daemon, foveate, fresh_places
 from support.reports import shown
@@ -213,7 +213,7 @@ def run(tmp_path_factory):
             run.pestered = daemon.messages[since:]
 
             pid = daemon.running("recorder")["pid"]
-            state = places.state_dir()
+            state = paths.state_dir()
             run.before_kill = daemon.next(FrameNotice)
             latest = Selection(("frame/",), run.before_kill.wall_ns)
             wait_for(lambda: next(Recording(state).records(latest), None), "the recorder to catch up")
@@ -241,7 +241,7 @@ def test_the_report_names_each_staged_incident_with_its_time(run, report):
                 for each in report["incidents"]
                 if each["title"] == title and staged_ns - 1e9 < each["start_ns"] <= announced_ns
             )
-            assert any(title in row and words.stamp(found["start_ns"], 1) in row for row in rows)
+            assert any(title in row and format.stamp(found["start_ns"], 1) in row for row in rows)
         page.get_by_role("link", name="Target lost").last.click()
         article = page.locator("article:target")
         assert "probably hidden" in article.inner_text()
@@ -261,7 +261,7 @@ def test_a_finished_recording_opens_in_the_standard_reader_and_holds_no_password
         assert sum(1 for _ in reader.iter_messages()) == Recording(run.file).contents.counts.total()
         (manifest,) = reader.iter_metadata()
     assert "main" in json.loads(manifest.metadata["config"])["cameras"]
-    for path in run.file, *blackbox.files(places.state_dir() / blackbox.FOLDER):
+    for path in run.file, *blackbox.files(paths.state_dir() / blackbox.FOLDER):
         assert PASSWORD.encode() not in path.read_bytes()
 
 
@@ -275,7 +275,7 @@ def test_the_recording_and_the_black_box_replay_identically_unless_a_setting_is_
 
 
 def test_a_killed_recorder_leaves_a_cut_file_and_its_successor_starts_another(run):
-    killed, after = Recording(places.state_dir()).files[-2:]
+    killed, after = Recording(paths.state_dir()).files[-2:]
     assert (killed.state, after.state) == ("cut", "finished")
     assert killed.contents.end_ns >= run.before_kill.wall_ns
 

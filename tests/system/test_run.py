@@ -12,7 +12,7 @@ import pytest
 from foveate.bus import requests
 from foveate.bus.client import ask
 from foveate.bus.messages import Event, FrameNotice, Tracks
-from foveate.daemon.rings import SHM
+from foveate.daemon.shared_memory import SHM
 from foveate.errors import UsageError
 from support.daemon import FOVEATE, Daemon, foveate
 from support.needs import need

@@ -7,7 +7,7 @@ from urllib.request import urlopen
 import psutil
 from mcap.stream_reader import StreamReader
 
-from foveate import places
+from foveate import paths
 from foveate.bus.client import ask
 from foveate.bus.requests import Reload
 from foveate.sim.servers.serving import serve
@@ -67,7 +67,7 @@ def test_secrets_in_addresses_and_files_show_nowhere(runtime, tmp_path):
         }
         assert daemon.interrupt() == 0
         shown |= {"log": daemon.output, "messages": str(daemon.messages)}
-    with next((places.state_dir() / "recordings").glob("*.mcap")).open("rb") as file:
+    with next((paths.state_dir() / "recordings").glob("*.mcap")).open("rb") as file:
         shown["recording"] = str(list(StreamReader(file).records))
     shown["init"] = foveate("init", tmp_path / "new.toml", "--source", f"rtsp://{place}/live{tail}").stdout
     for command in ("run", "track"):  # Neither takes an address there.

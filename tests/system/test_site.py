@@ -7,8 +7,8 @@ from itertools import pairwise
 import pytest
 
 from foveate.bus.messages import Event, Tracks
-from foveate.site.settings import parse_broker
-from foveate.site.survey import survey
+from foveate.mqtt.fleet_status import survey
+from foveate.mqtt.settings import parse_broker
 from support.broker import PASSWORD, Mosquitto
 from support.daemon import Daemon, foveate, fresh_places
 from support.video import write_clip

@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pytest
 
-from foveate import places
+from foveate import paths
 from foveate.bus.messages import Event, Pose
 from foveate.config import last_heads, load
 from foveate.ptz.motion import Drive
@@ -66,7 +66,7 @@ def test_stop_reaches_every_head_with_no_daemon(runtime, tmp_path, command, how)
         config = config_for(tmp_path, one.url, other.url)
         if how != "config":
             runtime.mkdir()
-            last_heads.save(places.runtime_dir(), load(config).heads().items())
+            last_heads.save(paths.runtime_dir(), load(config).heads().items())
         options = {"config": ["--config", config], "after a crash": ["--after-crash"], "left by a crash": []}
         run = command("ptz", "stop", *options[how])
         assert (run.returncode, run.stdout, run.stderr) == (0, "", "")

@@ -10,7 +10,7 @@ from urllib.request import urlopen
 import pytest
 from mcap.stream_reader import StreamReader
 
-from foveate import places
+from foveate import paths
 from foveate.bus.messages import Event, FrameNotice, Pose, Tracks
 from foveate.sim.live import Setup, VirtualCamera
 from support.daemon import Daemon, foveate, fresh_places
@@ -121,7 +121,7 @@ def test_the_password_is_nowhere_and_cameras_that_stay_away_do_not_flood_the_log
         "console": "".join(urlopen(console + page).read().decode() for page in ("api/status", "metrics")),
     }
     assert daemon.interrupt() == 0
-    files = list((places.state_dir() / "recordings").glob("*.mcap"))
+    files = list((paths.state_dir() / "recordings").glob("*.mcap"))
     shown |= {
         "log": daemon.output,
         "messages": str(daemon.messages),

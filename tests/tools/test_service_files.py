@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from foveate.atomic_write import replace_file
 from foveate.errors import FoveateError
-from foveate.storage import replace_file
 from foveate.tools.service_files import as_owner
 from support.daemon import fresh_places
 from support.needs import need

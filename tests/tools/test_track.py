@@ -4,12 +4,12 @@ from typing import get_args
 
 import pytest
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.sim.camera import Camera
 from foveate.sim.optics import Aim
 from foveate.sim.routes import Route
 from foveate.video.convert import to_bgr
-from foveate.video.files import VideoFile
+from foveate.video.files.reader import VideoFile
 from foveate.vision.settings import Method
 from support.commands import run_command
 from support.daemon import foveate

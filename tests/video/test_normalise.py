@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from foveate.video.convert import to_bgr, to_grey
-from foveate.video.files import VideoFile
+from foveate.video.files.reader import VideoFile
 from foveate.video.settings import VideoSettings
 from support.video import card, colour_error, number_in, write_clip
 

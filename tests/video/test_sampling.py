@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.video.frame import Frame, TornFrameError
 from foveate.video.sampling import patch
 

@@ -6,7 +6,7 @@ survives a hard moment.
 
 import pytest
 
-from foveate.tools.evaluation.contenders import contenders
+from foveate.tools.evaluation.registry import contenders
 from foveate.tools.evaluation.report import summarise
 from foveate.tools.evaluation.runs import STARTS, run_all
 from foveate.tools.evaluation.sequences import find_sequences

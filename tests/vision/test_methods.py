@@ -6,9 +6,9 @@ import pytest
 
 from foveate import create_tracker
 from foveate.errors import UsageError
-from foveate.pipeline.search import Searcher
-from foveate.pipeline.tracking import Pipeline
-from foveate.tools.evaluation.contenders import PUBLISHED
+from foveate.tools.evaluation.registry import PUBLISHED
+from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.pipeline import Pipeline
 from foveate.video.frame import Frame
 from foveate.vision.detectors import create_detector
 from foveate.vision.methods import METHODS

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import msgspec
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.halt import halt
+from foveate.ptz.emergency_stop import halt
 
 
 @contextmanager

@@ -5,14 +5,14 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from foveate import places
+from foveate import paths
 from foveate.bus.client import NoDaemonError, ask
 from foveate.bus.requests import Status
+from foveate.calibration import path_of
 from foveate.config import Camera
-from foveate.control.calibration import path_of
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import PtzAddress, parse_ptz
-from foveate.ptz.drivers import check_reachable
+from foveate.ptz.registry import check_reachable
 from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_STATE_DIR, as_owner
 from foveate.video.source import check_source
 
@@ -54,7 +54,7 @@ def _check_free(name: str, head: PtzAddress) -> None:
                 how = (
                     f"`sudo systemctl stop foveate`, then `sudo foveate calibrate {SERVICE_CONFIG} --camera"
                     f" {name}`, then `sudo systemctl start foveate`"
-                    if places.running_daemon_dir() == places.SERVICE_RUNTIME_DIR
+                    if paths.running_daemon_dir() == paths.SERVICE_RUNTIME_DIR
                     else "stop it, calibrate, and start it again"
                 )
                 raise FoveateError(

@@ -1,7 +1,7 @@
 """Keeping a calibration for a head whose address has changed."""
 
+from foveate.calibration.store import Calibration, path_of, read, store_identity
 from foveate.config import Camera
-from foveate.control.calibration.store import Calibration, path_of, read, store_identity
 from foveate.ptz.identity import identify
 from foveate.tools.calibration.preflight import real_head
 from foveate.tools.service_files import as_owner

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
-from foveate.control.calibration import Calibration
-from foveate.control.calibration.procedure import Progress
+from foveate.calibration import Calibration
+from foveate.calibration.procedure import Progress
 from foveate.ptz.profile import Axis
 
 _MOUNTINGS = {

@@ -33,7 +33,7 @@ def calibrate(
     """
     import msgspec
 
-    from foveate.control.calibration import path_of, save
+    from foveate.calibration import path_of, save
     from foveate.tools.calibration import preflight, report
     from foveate.tools.calibration.live import calibrate_live
     from foveate.tools.calibration.readdress import readdress

@@ -68,7 +68,7 @@ def doctor(
 
 
 def _show(finding: "Finding") -> None:
-    from foveate.tools.setup.draft import printable
+    from foveate.tools.setup.config_template import printable
 
     name = f"{finding.camera}: {finding.check}" if finding.camera else finding.check
     indent, lines = _STATE_COLUMNS + _NAME_COLUMNS + 1, [printable(finding.message)]

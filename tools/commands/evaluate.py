@@ -59,7 +59,7 @@ def evaluate(
     import msgspec
     from rich.console import Console
 
-    from foveate.tools.evaluation.contenders import contenders
+    from foveate.tools.evaluation.registry import contenders
     from foveate.tools.evaluation.report import Runs, summarise, table
     from foveate.tools.evaluation.runs import run_all
     from foveate.tools.evaluation.sequences import find_sequences

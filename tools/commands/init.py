@@ -38,8 +38,8 @@ def init(
     network: name a network camera with --source or --ptz.
     """
     from foveate.tools.setup import config_file
-    from foveate.tools.setup.draft import config_text, printable
-    from foveate.tools.setup.survey import Survey
+    from foveate.tools.setup.config_template import config_text, printable
+    from foveate.tools.setup.discovery import Survey
     from foveate.video.source import parse_source
 
     notes: list[str] = []

@@ -37,7 +37,7 @@ def fetch(
     """
     from foveate.tools.models.inventory import yunet_entry
     from foveate.tools.models.service import offer_to_service
-    from foveate.vision.detectors import model
+    from foveate.vision.detectors import yunet_download as model
 
     needed = yunet_entry().state != "ready"
     if needed:
@@ -93,7 +93,7 @@ def learn(
 
     from foveate.tools.box_option import parse_box
     from foveate.tools.models import learning
-    from foveate.vision.published.model_file import EMBEDDED, model_file, write_model
+    from foveate.vision.trackers.meanshift.model_file import EMBEDDED, model_file, write_model
 
     if box is not None and cropped:
         raise UsageError("--box and --cropped both say where the face is: give one of them")

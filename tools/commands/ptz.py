@@ -101,7 +101,7 @@ def stop(
     ] = False,
 ) -> None:
     """Stop pan, tilt and zoom now. With --config or --ptz, or after a crash, no daemon is needed."""
-    from foveate import places
+    from foveate import paths
     from foveate.bus.client import NoDaemonError
     from foveate.bus.requests import STOP_UNCONFIRMED
     from foveate.config.last_heads import left_in
@@ -110,7 +110,7 @@ def stop(
     if after_crash:
         if config or camera or ptz is not None:
             raise UsageError("--after-crash finds the heads by itself: leave out the other options")
-        _halt(left_in(places.runtime_dir(), strict=True))
+        _halt(left_in(paths.runtime_dir(), strict=True))
         return
     if ptz is not None:
         if config or camera:
@@ -123,7 +123,7 @@ def stop(
         if STOP_UNCONFIRMED in str(error) and config is None:  # Control goes on sending Stop by itself.
             raise
         left = {
-            name: head for name, head in left_in(places.running_daemon_dir()).items() if camera in ("", name)
+            name: head for name, head in left_in(paths.running_daemon_dir()).items() if camera in ("", name)
         }
         if not (left or config):
             if isinstance(error, NoDaemonError):
@@ -177,8 +177,8 @@ def _heads_of(path: Path, camera: str) -> dict[str, "PtzAddress"]:
 
 
 def _halt(heads: dict[str, "PtzAddress"]) -> None:
-    from foveate.ptz.drivers import check_reachable
-    from foveate.ptz.halt import halt
+    from foveate.ptz.emergency_stop import halt
+    from foveate.ptz.registry import check_reachable
 
     if heads and not halt(heads):
         for head in heads.values():

@@ -47,8 +47,8 @@ def rehearse(
     from rich.console import Console
     from rich.progress import Progress
 
-    from foveate import places
-    from foveate.control.calibration import path_of, read
+    from foveate import paths
+    from foveate.calibration import path_of, read
     from foveate.tools.rehearsal import cases, report, runs
     from foveate.vision import detectors
 
@@ -61,7 +61,7 @@ def rehearse(
         if not (calibration := path_of(camera)).exists():
             raise FoveateError(f"the camera {camera!r} has no calibration. Run `foveate calibrate` first.")
     stored = read(calibration) if calibration else None
-    folder = plots or places.state_dir() / "rehearsal"
+    folder = plots or paths.state_dir() / "rehearsal"
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

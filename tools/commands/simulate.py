@@ -32,7 +32,7 @@ def simulate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
 ) -> None:
     """Serve a virtual pan/tilt/zoom head, and print what it is told and where it points."""
-    from foveate.sim.servers.medium import LineFaults
+    from foveate.sim.servers.channel_model import LineFaults
     from foveate.tools.simulator import run_simulator, served_address
 
     options = {

@@ -62,12 +62,12 @@ def track(
     import cv2
     import msgspec
 
-    from foveate.control.digital.offline import Reframer
+    from foveate.control.eptz.offline import Reframer
     from foveate.tools.box_option import parse_box
     from foveate.tools.offline.outputs import Table, annotated, check_outputs, table_file
     from foveate.tools.offline.tracking import FaceRun, box_run
-    from foveate.video.files import VideoFile
-    from foveate.video.writer import VideoWriter
+    from foveate.video.files.reader import VideoFile
+    from foveate.video.output import VideoWriter
     from foveate.vision.detectors import describe
 
     start = None if box is None else parse_box(box)

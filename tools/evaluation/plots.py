@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from foveate.tools.evaluation import scoring
-from foveate.tools.evaluation.peers import PEERS
+from foveate.tools.evaluation.opencv_baselines import PEERS
 from foveate.tools.evaluation.report import Runs
 from foveate.tools.evaluation.runs import Run
 from foveate.tools.figures import Axes, Figure, rc_context

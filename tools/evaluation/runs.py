@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.box import Box
 from foveate.errors import UsageError
-from foveate.tools.evaluation.contenders import Contenders
+from foveate.geometry.box import Box
+from foveate.tools.evaluation.registry import Contenders
 from foveate.tools.evaluation.scoring import labelled, success_curve
 from foveate.tools.evaluation.sequences import Sequence
 from foveate.tools.evaluation.truth import Boxes

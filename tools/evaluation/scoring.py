@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.tools.evaluation.truth import Boxes
 
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)

@@ -10,7 +10,7 @@ from foveate.tools.evaluation.scoring import labelled
 from foveate.tools.evaluation.truth import Boxes, read_truth
 from foveate.tools.pictures import IMAGES, VIDEOS, listing, read_image
 from foveate.video.convert import to_bgr
-from foveate.video.files import VideoFile
+from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Pixels
 
 _TABLES = {".txt", ".csv", ".tsv"}

@@ -5,10 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from foveate import places
+from foveate import paths
 from foveate.errors import FoveateError
-from foveate.vision.detectors import model as yunet
-from foveate.vision.published import model_file
+from foveate.vision.detectors import yunet_download as yunet
+from foveate.vision.trackers.meanshift import model_file
 
 
 class Entry(Struct):
@@ -32,7 +32,7 @@ def inventory() -> Inventory:
         Entry(model_file.EMBEDDED, "colour", "ready", None, "embedded"),
         *map(_learnt_entry, model_file.learnt_models()),
     ]
-    return Inventory(str(places.models_dir()), models)
+    return Inventory(str(paths.models_dir()), models)
 
 
 def yunet_entry() -> Entry:

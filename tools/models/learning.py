@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from foveate.box import Box
 from foveate.errors import FoveateError, UsageError
+from foveate.geometry.box import Box
 from foveate.tools.pictures import IMAGES, VIDEOS, listing, read_image
-from foveate.video.files import VideoFile
+from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame
 from foveate.vision.detectors import create_detector
-from foveate.vision.published.face_model import sample_histogram
-from foveate.vision.published.model_file import RG_SIDE, VERSION, FaceModel
+from foveate.vision.trackers.meanshift.face_model import sample_histogram
+from foveate.vision.trackers.meanshift.model_file import RG_SIDE, VERSION, FaceModel
 
 Locate = Callable[[Frame], Box | None]
 """Says where the face is."""

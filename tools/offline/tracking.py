@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from foveate.box import Box
 from foveate.bus.messages import Tracks
 from foveate.errors import UsageError
-from foveate.pipeline.inline import Inline
-from foveate.pipeline.search import Searcher
-from foveate.pipeline.tracking import Pipeline, as_track
+from foveate.geometry.box import Box
+from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.manual_track import DrawnTrack
+from foveate.tracking.pipeline import Pipeline, as_track
+from foveate.tracking.synchronous import Inline
 from foveate.video.frame import Frame
 from foveate.vision.detectors import detector_for
 from foveate.vision.methods import create_tracker
 from foveate.vision.settings import DetectionSettings, TrackingSettings
-from foveate.vision.tracks.drawn import DrawnTrack
 
 Frames = Iterable[tuple[Frame, float]]
 """Each with its time in seconds."""

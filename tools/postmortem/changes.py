@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from foveate import config
-from foveate.config.schema import convert
+from foveate.config.validation import convert
 from foveate.control.settings import ControlSettings
 from foveate.errors import UsageError
 

@@ -10,16 +10,16 @@ import cv2
 import numpy as np
 from msgspec.structs import replace
 
-from foveate.box import Box
 from foveate.bus.messages import Tracks
 from foveate.errors import FoveateError, UsageError
-from foveate.recording.archive import Recording
+from foveate.geometry.box import Box
 from foveate.recording.format import Picture, sender_of
 from foveate.recording.reader import Selection
+from foveate.recording.recording import Recording
 from foveate.tools.offline.outputs import annotated
 from foveate.tools.postmortem.stills import TRACKED_NS, Still
 from foveate.video.frame import Frame, Pixels
-from foveate.video.writer import VideoWriter
+from foveate.video.output import VideoWriter
 
 _LONGEST_PAUSE_S = 5.0  # A longer time without pictures is cut down to this.
 _SAMPLE = 100

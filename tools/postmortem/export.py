@@ -9,7 +9,7 @@ from typing import BinaryIO
 from foveate.errors import UsageError
 from foveate.recording.format import Record
 from foveate.recording.writer import FileWriter
-from foveate.tools.live import words
+from foveate.tools.bus import format
 from foveate.tools.postmortem import tables
 from foveate.tools.postmortem.foxglove import FoxgloveWriter
 from foveate.tools.postmortem.source import Excerpt
@@ -59,7 +59,7 @@ def _json_lines(excerpt: Excerpt, file: BinaryIO) -> int:
     count = 0
     for record in excerpt.recording.records(excerpt.selection):
         try:
-            line = words.json_line(record.topic, record.data, record.time_ns)
+            line = format.json_line(record.topic, record.data, record.time_ns)
         except ValueError:
             excerpt.recording.garbled = True
             continue

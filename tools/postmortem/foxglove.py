@@ -10,8 +10,8 @@ import msgspec
 from msgspec import Struct, inspect
 
 from foveate.bus.messages import Command, Message, Wire
+from foveate.ptz.dissect import describe
 from foveate.ptz.motion import Motion
-from foveate.ptz.words import describe
 from foveate.recording.format import RECORDED_KINDS, Picture, Record
 from foveate.recording.writer import FileWriter
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from foveate.recording.archive import Recording
-from foveate.tools.live import words
+from foveate.recording.recording import Recording
+from foveate.tools.bus import format
 from foveate.tools.status_view import aligned
 
 
@@ -18,8 +18,8 @@ def facts(recording: Recording) -> dict[str, Any]:
         "growing": any(file.state == "growing" for file in files),
         "damaged": any(file.damaged for file in files),
         "flaws": recording.flaws(),
-        "start": words.iso(start_ns) if counts else None,
-        "end": words.iso(end_ns) if counts else None,
+        "start": format.iso(start_ns) if counts else None,
+        "end": format.iso(end_ns) if counts else None,
         "start_ns": start_ns if counts else None,
         "end_ns": end_ns if counts else None,
         # A black box may span days on which the daemon did not run.
@@ -42,10 +42,10 @@ def describe(facts: dict[str, Any]) -> str:
         state = f"{facts['files']} files" + ", not all whole" * (facts["cut"] or facts["damaged"])
     rows: list[tuple[str, ...]] = [
         ("Recording", f"{facts['path']} ({facts['size_bytes'] / 1e6:.1f} MB, {state})"),
-        ("Messages", f"{facts['messages']} in {words.duration(seconds)}"),
+        ("Messages", f"{facts['messages']} in {format.duration(seconds)}"),
     ]
     if facts["messages"]:
-        rows += [("From", words.stamp(facts["start_ns"])), ("To", words.stamp(facts["end_ns"]))]
+        rows += [("From", format.stamp(facts["start_ns"])), ("To", format.stamp(facts["end_ns"]))]
     if facts["product"]:
         rows += [
             ("Made by", f"Foveate {facts['product']}"),
@@ -56,4 +56,4 @@ def describe(facts: dict[str, Any]) -> str:
         for topic, count in facts["topics"].items()
     ]
     lines = aligned(rows) + (["", *aligned([("TOPIC", "MESSAGES", "RATE"), *topics])] if topics else [])
-    return "\n".join(map(words.printable, lines))
+    return "\n".join(map(format.printable, lines))

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import zmq
 
-from foveate import places
-from foveate.bus.hub import lock_folder
+from foveate import paths
+from foveate.bus.broker import lock_folder
 from foveate.bus.sockets import BUS, QUEUE_LENGTH, address
 from foveate.recording.format import Manifest, Record
-from foveate.tools.live.listening import Until
+from foveate.tools.bus.listening import Until
 
 _TURN_S = 0.1
 _JOIN_S = 0.3  # After the first subscriber, for the others: ZeroMQ tries to connect every 0.1 to 0.2 s.
@@ -22,7 +22,7 @@ _MAX_SUBSCRIPTION_BYTES = 512
 
 def own_folder() -> Path:
     """The folder that the user named, or else one beside the daemon's, which misleads no live subscriber."""
-    folder = places.runtime_dir()
+    folder = paths.runtime_dir()
     return folder if os.environ.get("FOVEATE_RUNTIME_DIR") else folder.with_name(f"{folder.name}-play")
 
 

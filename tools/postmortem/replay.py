@@ -7,12 +7,12 @@ import msgspec
 
 from foveate.bus.messages import Command, Snapshot, Step
 from foveate.control.controller import Controller
+from foveate.control.loop import SNAPSHOT_NS
 from foveate.control.settings import ControlSettings
-from foveate.control.station import SNAPSHOT_NS
 from foveate.errors import FoveateError
 from foveate.recording.format import Record, sender_of
 from foveate.recording.reader import Selection
-from foveate.tools.live import words
+from foveate.tools.bus import format
 from foveate.tools.postmortem.changes import Changes
 from foveate.tools.postmortem.source import Excerpt
 
@@ -69,7 +69,7 @@ def replay(excerpt: Excerpt, changes: Changes) -> list[Result]:
             except ValueError as error:
                 raise FoveateError(
                     f"today's controller cannot take up what camera {camera} recorded at "
-                    f"{words.stamp(record.time_ns)}: {error}. Replay it with the Foveate that made it."
+                    f"{format.stamp(record.time_ns)}: {error}. Replay it with the Foveate that made it."
                 ) from None
     return [one.result for one in replays.values()]
 
@@ -173,22 +173,22 @@ def describe(result: Result) -> str:
         old, new = (msgspec.json.encode(value).decode() for value in values)
         lines.append(f"  Changed: {name} from {old} to {new}")
     for gap in result.gaps:
-        then = f"Went on from the snapshot at {words.clock(gap.resumed_ns)}." if gap.resumed_ns else ""
-        lines.append(f"  A gap at {words.stamp(gap.time_ns)}: messages are missing. {then}".rstrip())
+        then = f"Went on from the snapshot at {format.clock(gap.resumed_ns)}." if gap.resumed_ns else ""
+        lines.append(f"  A gap at {format.stamp(gap.time_ns)}: messages are missing. {then}".rstrip())
     if result.start_ns and result.end_ns:
         lines.append(
             f"  Identical: {result.commands} commands in {result.steps} steps, "
-            f"from {words.stamp(result.start_ns)} to {words.clock(result.end_ns, 0)}."
+            f"from {format.stamp(result.start_ns)} to {format.clock(result.end_ns, 0)}."
         )
     if result.skipped_steps:
         lines.append(f"  Not replayed, for want of a snapshot to start from: {result.skipped_steps} steps.")
     if difference := result.difference:
         lines.append(
-            f"  First difference at {words.stamp(difference.time_ns, 3)}, in step {difference.step}:"
+            f"  First difference at {format.stamp(difference.time_ns, 3)}, in step {difference.step}:"
         )
         for label, commands in ("recorded", difference.recorded), ("replayed", difference.replayed):
-            lines.append(f"    {label}  {'; '.join(map(words.summary, commands)) or 'no command'}")
+            lines.append(f"    {label}  {'; '.join(map(format.summary, commands)) or 'no command'}")
         if difference.agreed:
-            lines.append(f"    before it {words.summary(difference.agreed)}")
+            lines.append(f"    before it {format.summary(difference.agreed)}")
         lines += [f"    input     {msgspec.json.encode(item).decode()[:300]}" for item in difference.inputs]
-    return "\n".join(map(words.printable, lines))
+    return "\n".join(map(format.printable, lines))

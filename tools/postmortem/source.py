@@ -8,14 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from foveate import places
+from foveate import paths
 from foveate.bus.client import ask
 from foveate.bus.requests import Status
 from foveate.errors import FoveateError
 from foveate.recording import blackbox
-from foveate.recording.archive import Recording
 from foveate.recording.reader import EVERYTHING, Selection
-from foveate.tools.live import words
+from foveate.recording.recording import Recording
+from foveate.tools.bus import format
 from foveate.tools.postmortem import times
 from foveate.tools.service_files import SERVICE_STATE_DIR
 
@@ -57,12 +57,12 @@ def opened(
         yield excerpt
     finally:
         for flaw in excerpt.flaws():
-            print(words.printable(f"foveate: {flaw}"), file=sys.stderr)
+            print(format.printable(f"foveate: {flaw}"), file=sys.stderr)
 
 
 def black_box() -> Path:
     """That of the state folder named, or of the running daemon, or else the one written last."""
-    own = places.state_dir()
+    own = paths.state_dir()
     if os.environ.get("FOVEATE_STATE_DIR"):
         folders = [own]
     else:
@@ -92,6 +92,6 @@ def _nothing_in(excerpt: Excerpt) -> str:
     if not any(topic.startswith(excerpt.selection.prefixes) for topic in contents.counts):
         return f"{path} holds no such topic. `foveate bus info` lists those that it has."
     return (
-        f"{path} holds nothing of that from that time. It runs from {words.stamp(contents.start_ns)} "
-        f"to {words.stamp(contents.end_ns)}."
+        f"{path} holds nothing of that from that time. It runs from {format.stamp(contents.start_ns)} "
+        f"to {format.stamp(contents.end_ns)}."
     )

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from foveate.bus.messages import Tracks
-from foveate.recording.archive import Recording
 from foveate.recording.format import Picture
 from foveate.recording.reader import Selection
+from foveate.recording.recording import Recording
 
 _REACHES_NS = (1_000_000_000, 15_000_000_000)  # The longer one is for few pictures a second.
 

@@ -6,7 +6,7 @@ import msgspec
 
 from foveate.bus.messages import Message, Tracks
 from foveate.recording.format import RECORDED_KINDS, kind_of, sender_of
-from foveate.tools.live import words
+from foveate.tools.bus import format
 from foveate.tools.postmortem.source import Excerpt
 
 _TRACK_COLUMNS = (
@@ -37,7 +37,7 @@ def _message_rows(excerpt: Excerpt, kinds: list[str]) -> _Rows:
     yield ["time", "topic", *columns]
     for record, message, time_ns in excerpt.recording.messages(excerpt.selection):
         cells = (_cell(getattr(message, name, None)) for name in columns)
-        yield [words.iso(time_ns), _as_text(record.topic), *cells]
+        yield [format.iso(time_ns), _as_text(record.topic), *cells]
 
 
 def _cell(value: object) -> object:
@@ -61,7 +61,7 @@ def _track_rows(excerpt: Excerpt) -> _Rows:
         if not isinstance(m, Tracks):
             continue
         first_ns = first_ns or exposed_ns
-        camera, time = _as_text(sender_of(record.topic)), words.iso(exposed_ns)
+        camera, time = _as_text(sender_of(record.topic)), format.iso(exposed_ns)
         for track in m.tracks:
             yield [
                 m.frame,
@@ -85,5 +85,5 @@ def _number(value: float | None) -> str:
 
 def _as_text(cell: str) -> str:
     """So that no spreadsheet takes it for a formula."""
-    cell = words.printable(cell)
+    cell = format.printable(cell)
     return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell

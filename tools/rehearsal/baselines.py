@@ -6,18 +6,18 @@ from typing import NamedTuple, Protocol
 
 from foveate.bus.messages import Message, Pose
 from foveate.bus.requests import Pause
-from foveate.control.calibration import Calibration
+from foveate.calibration import Calibration
 from foveate.control.controller import Controller
-from foveate.control.geometry import View
-from foveate.control.head import Head
+from foveate.control.estimation.head_estimator import Head
 from foveate.control.inputs import Input, Order, Sight
+from foveate.control.loop import Station
 from foveate.control.settings import ControlSettings
-from foveate.control.station import Station
+from foveate.geometry.view import View
+from foveate.ptz.kinematics import Mechanics
 from foveate.ptz.link import Link
-from foveate.ptz.mechanics import Mechanics
 from foveate.ptz.motion import Drive, Goto, Motion
 from foveate.ptz.profile import HeadProfile
-from foveate.tools.rehearsal.stage import CAMERA
+from foveate.tools.rehearsal.closed_loop import CAMERA
 
 COAST_S = 0.5
 """How long the PID keeps its last speed with the target unseen."""

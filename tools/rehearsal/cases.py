@@ -7,16 +7,16 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from foveate.control.calibration import Calibration
+from foveate.calibration import Calibration
 from foveate.sim.head import VirtualHead
 from foveate.sim.optics import Optics
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import scenario
 from foveate.sim.scene import Scene
 from foveate.tools.rehearsal.baselines import Baseline, Law, MoveAndWait, Pid, PidGains, WaitGains
+from foveate.tools.rehearsal.closed_loop import Stage
 from foveate.tools.rehearsal.direct import DirectLink
-from foveate.tools.rehearsal.eyes import Eyes
-from foveate.tools.rehearsal.stage import Stage
+from foveate.tools.rehearsal.perception import Eyes
 
 SCENARIOS = ("still", "step", "walk", "dodge", "approach", "crossing", "occlusion")
 DELAYS_MS = (70, 200, 400)

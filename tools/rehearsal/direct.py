@@ -1,9 +1,9 @@
 """A link with no protocol, for a head that is known only by its calibration."""
 
+from foveate.ptz.kinematics import Mechanics
 from foveate.ptz.link import NEVER, Reading, Ready, Receipt, Report, Sent
-from foveate.ptz.mechanics import Mechanics
 from foveate.ptz.motion import Motion
-from foveate.tools.rehearsal.stage import CAMERA
+from foveate.tools.rehearsal.closed_loop import CAMERA
 
 READING_NS = 100_000_000
 

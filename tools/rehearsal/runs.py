@@ -15,14 +15,14 @@ from typing import NamedTuple
 import cv2
 from msgspec import Struct
 
-from foveate.control.calibration import Calibration
-from foveate.control.calibration.procedure import calibrate
+from foveate.calibration import Calibration
+from foveate.calibration.procedure import calibrate
 from foveate.errors import FoveateError
 from foveate.sim.head import EVI_D30
 from foveate.sim.scenarios import scenario
 from foveate.tools.rehearsal.cases import Case, perform, rig_for
-from foveate.tools.rehearsal.eyes import Vision
-from foveate.tools.rehearsal.stage import CAMERA, Sample
+from foveate.tools.rehearsal.closed_loop import CAMERA, Sample
+from foveate.tools.rehearsal.perception import Vision
 from foveate.vision.detectors import Detector, create_detector
 
 

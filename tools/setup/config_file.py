@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from foveate.atomic_write import replace_file
 from foveate.errors import FoveateError, UsageError
-from foveate.storage import replace_file
 
 DEFAULT = Path("foveate.toml")
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from foveate import places
+from foveate import paths
 from foveate.bus.client import NoDaemonError, ask
 from foveate.bus.requests import Status
 from foveate.errors import FoveateError
@@ -32,8 +32,8 @@ class Daemons:
         self.unknown: str | None = None
         """Why a daemon that runs would not say what it holds. It may then hold anything."""
         self._held: list[Held] = []
-        service = [] if os.environ.get("FOVEATE_RUNTIME_DIR") else [places.SERVICE_RUNTIME_DIR]
-        for folder in dict.fromkeys([places.runtime_dir(), *service]):
+        service = [] if os.environ.get("FOVEATE_RUNTIME_DIR") else [paths.SERVICE_RUNTIME_DIR]
+        for folder in dict.fromkeys([paths.runtime_dir(), *service]):
             try:
                 status = ask(Status(), runtime_dir=folder)
             except NoDaemonError:

@@ -9,7 +9,7 @@ from typing import Any
 
 import zmq
 
-from foveate import places
+from foveate import paths
 from foveate.bus.codec import pack, topic, unpack
 from foveate.bus.messages import KINDS, Message
 from foveate.bus.requests import Answer, Request
@@ -26,7 +26,7 @@ def find_daemon(name: str = BUS, runtime_dir: Path | None = None) -> Path:
 
     ZeroMQ would retry in silence, whether the daemon is absent or refuses us.
     """
-    folder = runtime_dir or places.running_daemon_dir()
+    folder = runtime_dir or paths.running_daemon_dir()
     with socket.socket(socket.AF_UNIX) as probe:
         probe.settimeout(1)
         try:
@@ -53,7 +53,7 @@ def subscribe(
     """
     if unknown := [kind for kind in kinds if kind not in KINDS]:
         raise ValueError(f"there is no message kind {unknown[0]!r}; choose from {', '.join(KINDS)}")
-    folder = Path(runtime_dir or places.running_daemon_dir())
+    folder = Path(runtime_dir or paths.running_daemon_dir())
     return _stream(Subscriber(folder, [topic(kind, camera) for kind in kinds or KINDS]), folder, timeout_s)
 
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 
 
 class Message(Struct, kw_only=True):

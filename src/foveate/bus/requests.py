@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from foveate.box import Box
 from foveate.errors import FoveateError, UsageError
+from foveate.geometry.box import Box
 
 _Speed = Annotated[float, Meta(ge=-1, le=1)]
 _Degrees = Annotated[float, Meta(ge=-360, le=360)]

@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from foveate.atomic_write import ordinary_file
 from foveate.config.model import DEFAULT_CAMERA, VERSION, Camera, Config
-from foveate.config.schema import blaming, check_text, convert
+from foveate.config.validation import blaming, check_text, convert
 from foveate.errors import UsageError
 from foveate.ptz.address import parse_ptz
-from foveate.storage import ordinary_file
 from foveate.urls import redact
 from foveate.video.source import parse_source
-from foveate.vision.published.model_file import EMBEDDED, model_file
+from foveate.vision.trackers.meanshift.model_file import EMBEDDED, model_file
 
 MAX_BYTES = 128 * 1024
 

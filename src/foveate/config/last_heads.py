@@ -11,10 +11,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from foveate.atomic_write import ordinary_file, replace_runtime_file
 from foveate.bus.codec import pack, unpack
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import PtzAddress, group_by_link
-from foveate.storage import ordinary_file, replace_runtime_file
 
 _Heads = list[tuple[str, PtzAddress]]
 

@@ -7,14 +7,14 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from foveate.bus.relay_settings import PublishSettings
+from foveate.bus.tcp_bridge_settings import PublishSettings
 from foveate.console.settings import ConsoleSettings
 from foveate.control.settings import ControlSettings
-from foveate.control.zones import NEEDS_MEASURED_POSE, Zone
 from foveate.errors import UsageError
+from foveate.geometry.zones import NEEDS_MEASURED_POSE, Zone
+from foveate.mqtt.settings import MqttSettings
 from foveate.ptz.address import PtzAddress, group_by_link, parse_ptz
 from foveate.recording.settings import RecordingSettings
-from foveate.site.settings import MqttSettings
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source, parse_source
 from foveate.vision.settings import DetectionSettings, TrackingSettings

@@ -7,14 +7,14 @@ from typing import Any
 
 import msgspec
 
-from foveate import places
+from foveate import paths
+from foveate.atomic_write import replace_file
 from foveate.config.file import read_text
 from foveate.config.model import Config
-from foveate.config.schema import convert, excerpt
+from foveate.config.validation import convert, excerpt
 from foveate.config.zone_changes import ZoneChanges
-from foveate.control.zones import NEEDS_MEASURED_POSE, Zone
 from foveate.errors import FoveateError, UsageError
-from foveate.storage import replace_file
+from foveate.geometry.zones import NEEDS_MEASURED_POSE, Zone
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class _WholeList(msgspec.Struct):
 
 
 def path() -> Path:
-    return places.state_dir() / "overrides.json"
+    return paths.state_dir() / "overrides.json"
 
 
 def load() -> Overrides:

@@ -5,7 +5,7 @@ from typing import Self
 
 from msgspec import Struct
 
-from foveate.control.zones import Zone
+from foveate.geometry.zones import Zone
 
 
 class ZoneChanges(Struct, frozen=True, forbid_unknown_fields=True):

@@ -8,9 +8,9 @@ from aiohttp import web
 
 from foveate.bus import requests
 from foveate.console import downloads
-from foveate.console.feeds import WIDTHS, Feeds, Watcher
 from foveate.console.history import History
-from foveate.console.scene import glance
+from foveate.console.overlay import glance
+from foveate.console.preview import WIDTHS, Feeds, Watcher
 from foveate.console.viewer import Viewer
 from foveate.errors import FoveateError, UsageError
 from foveate.vision.methods import METHODS

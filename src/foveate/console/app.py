@@ -6,12 +6,12 @@ from pathlib import PurePath
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from foveate.console.access import Gate
+from foveate.bus.async_client import Line, SilenceError
 from foveate.console.api import Api, reply
-from foveate.console.feeds import Feeds
+from foveate.console.auth import Gate
 from foveate.console.history import History
-from foveate.console.line import Line, SilenceError
-from foveate.console.scene import glance_at_all
+from foveate.console.overlay import glance_at_all
+from foveate.console.preview import Feeds
 from foveate.errors import FoveateError, UsageError
 
 MAX_BODY_BYTES = 64 * 1024

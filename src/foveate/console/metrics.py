@@ -9,9 +9,9 @@ from aiohttp import web
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import choose_encoder
 
-from foveate.console.feeds import Feeds
 from foveate.console.history import History
-from foveate.console.scene import Scene, glance_at_all
+from foveate.console.overlay import Scene, glance_at_all
+from foveate.console.preview import Feeds
 
 _OF_WORKERS: dict[str, tuple[str, float, str]] = {
     "rate_hertz": ("rate_hz", 1, "Frames, searches or control steps a second."),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import cv2
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame
 

@@ -4,9 +4,9 @@ import logging
 import secrets
 from pathlib import Path
 
+from foveate.atomic_write import ordinary_file, replace_file
 from foveate.console.settings import ConsoleSettings, is_token
 from foveate.errors import FoveateError
-from foveate.storage import ordinary_file, replace_file
 
 log = logging.getLogger(__name__)
 

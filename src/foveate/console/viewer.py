@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from foveate.bus.requests import Move, Stop
-from foveate.console.feeds import Feeds, Picture, Watcher
+from foveate.console.preview import Feeds, Picture, Watcher
 from foveate.errors import FoveateError
 
 PROTOCOL = "foveate.1"

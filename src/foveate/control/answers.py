@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from foveate.bus import requests
+from foveate.ptz.command_queue import Motors, motors_of
 from foveate.ptz.link import NEVER, Receipt
 from foveate.ptz.motion import Motion, Stop
-from foveate.ptz.orders import Motors, motors_of
 
 ANSWER_NS = 1_500_000_000
 """How long the head has to confirm. It leaves room within the 2 s in which every request is answered."""

@@ -10,18 +10,19 @@ from msgspec.structs import replace
 
 from foveate.bus import requests
 from foveate.bus.messages import Command, Pose, Step
-from foveate.control import inputs, manual
-from foveate.control.alignment import Alignment
-from foveate.control.calibration import Calibration
-from foveate.control.errand import Errand
-from foveate.control.follower import Follower
-from foveate.control.geometry import half_width, wrap_deg
-from foveate.control.head import AXIS_NAMES, PAN, TILT, ZOOM, Head
+from foveate.calibration import Calibration
+from foveate.control import inputs
+from foveate.control.behaviours import manual
+from foveate.control.behaviours.auto_track import Follower
+from foveate.control.behaviours.manual import Manual
+from foveate.control.behaviours.position_move import Errand
+from foveate.control.estimation.axis_monitor import Finding
+from foveate.control.estimation.head_estimator import AXIS_NAMES, PAN, TILT, ZOOM, Head
+from foveate.control.estimation.latency_estimator import Alignment
 from foveate.control.inputs import Input
-from foveate.control.manual import Manual
-from foveate.control.obedience import Finding
 from foveate.control.output import Commanded, OutputStage, StepOutput, force_stop
 from foveate.control.settings import ControlSettings
+from foveate.geometry.view import half_width, wrap_deg
 from foveate.ptz.motion import Stop
 from foveate.ptz.profile import HeadProfile
 

@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from foveate.box import Box
 from foveate.bus.messages import Tracks
 from foveate.bus.requests import ControlRequest
 from foveate.control.settings import ControlSettings
+from foveate.geometry.box import Box
 from foveate.ptz import link
 from foveate.ptz.motion import Motion
 from foveate.ptz.profile import HeadProfile

@@ -9,9 +9,9 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from foveate.bus.messages import Command, Event, Pose
-from foveate.control.geometry import LONGEST_LEG_DEG, next_waypoint_deg, wrap_deg
-from foveate.control.head import PAN, TILT, Head
+from foveate.control.estimation.head_estimator import PAN, TILT, Head
 from foveate.control.settings import ControlSettings
+from foveate.geometry.view import LONGEST_LEG_DEG, next_waypoint_deg, wrap_deg
 from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
 
 HALT = Drive(0, 0)

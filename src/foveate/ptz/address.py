@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, quote, unquote
 from msgspec import Struct
 
 from foveate.errors import UsageError
-from foveate.ptz.visca.models import ALIASES, MODELS
+from foveate.ptz.drivers.visca.models import ALIASES, MODELS
 from foveate.urls import Secret, parse_url
 
 Scheme = Literal["visca", "visca+udp", "visca+tcp", "pelco-d", "pelco-d+tcp", "onvif", "uvc", "digital"]

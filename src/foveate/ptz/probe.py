@@ -10,14 +10,14 @@ from urllib.parse import urlsplit, urlunsplit
 
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress, Scheme
-from foveate.ptz.drivers import check_reachable, open_link
-from foveate.ptz.halt import run_until
-from foveate.ptz.line import Splitter
+from foveate.ptz.drivers.pelco import codec as pelco
+from foveate.ptz.drivers.visca import codec as visca
+from foveate.ptz.emergency_stop import run_until
 from foveate.ptz.link import Reading, Ready, Report, Trouble
-from foveate.ptz.pelco import codec as pelco
-from foveate.ptz.ports import SerialPort
+from foveate.ptz.port_link import Splitter
 from foveate.ptz.profile import HeadProfile
-from foveate.ptz.visca import codec as visca
+from foveate.ptz.registry import check_reachable, open_link
+from foveate.ptz.transport.stream import SerialPort
 
 DEADLINE_S = 20.0
 VISCA_BAUD_RATES = (9600, 38400, 19200, 4800, 2400, 115200)
@@ -120,9 +120,9 @@ def stream_uri(address: PtzAddress) -> str:
     """The RTSP address that an ONVIF camera gives, on the configured host and without a login before it."""
     import asyncio
 
-    from foveate.ptz.calls import Answer, Call
-    from foveate.ptz.onvif.port import load_client
-    from foveate.ptz.onvif.results import MediaProfile, choose_profile
+    from foveate.ptz.drivers.onvif.port import load_client
+    from foveate.ptz.drivers.onvif.responses import MediaProfile, choose_profile
+    from foveate.ptz.transport.rpc import Answer, Call
 
     async def ask() -> Answer:
         client = load_client()(address)

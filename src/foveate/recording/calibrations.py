@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from foveate.control.calibration.store import path_of, read
+from foveate.calibration.store import path_of, read
 from foveate.errors import FoveateError
 
 

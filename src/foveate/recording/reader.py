@@ -16,7 +16,9 @@ from mcap.records import Channel, Metadata, MetadataIndex, Statistics
 
 from foveate.errors import FoveateError, UsageError
 from foveate.recording.blackbox import being_written
-from foveate.recording.container import (
+from foveate.recording.format import MANIFEST, VERSION, Manifest, Record
+from foveate.recording.lost_topics import topic_of
+from foveate.recording.mcap_scan import (
     FAULTS,
     HEAD,
     MAGIC,
@@ -28,8 +30,6 @@ from foveate.recording.container import (
     unpacked,
     walk,
 )
-from foveate.recording.format import MANIFEST, VERSION, Manifest, Record
-from foveate.recording.lost_topics import topic_of
 
 END_OF_TIME_NS = 2**63 - 1
 

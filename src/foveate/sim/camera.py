@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.sim.art.body import SWINGS, body_sprite
 from foveate.sim.art.face import FACE_SIZE_M, head_sprite
 from foveate.sim.art.props import prop_sprite

@@ -1,8 +1,8 @@
 """The simulator's head: the truth about where the camera points, which the product never sees."""
 
-from foveate.ptz.mechanics import HeadPose, Mechanics
+from foveate.ptz.drivers.visca.models import EVI_D30
+from foveate.ptz.kinematics import HeadPose, Mechanics
 from foveate.ptz.profile import HeadProfile
-from foveate.ptz.visca.models import EVI_D30
 
 __all__ = ["EVI_D30", "HeadPose", "VirtualHead"]
 

@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 
 from foveate.errors import UsageError
-from foveate.sim.art.looks import cast
+from foveate.sim.art.appearance import cast
 from foveate.sim.routes import Route
 from foveate.sim.scene import Person, Prop, Scene
 

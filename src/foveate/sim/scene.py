@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from foveate.sim.art.looks import Look
+from foveate.sim.art.appearance import Look
 from foveate.sim.art.props import Kind
 from foveate.sim.picture.backdrops import ROOM, Backdrop
 from foveate.sim.routes import Route

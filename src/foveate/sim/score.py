@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from foveate.control.geometry import separation_deg
+from foveate.geometry.view import separation_deg
 from foveate.sim.camera import Truth
 from foveate.sim.optics import Aim, Optics
 

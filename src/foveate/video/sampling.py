@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.jit import kernel
 from foveate.video.colours import yuv_to_bgr_matrix
 from foveate.video.frame import Frame, Pixels

@@ -56,26 +56,26 @@ def create_tracker(
     tracker: Tracker
     if method == "face":
         from foveate.vision.detectors import create_detector
-        from foveate.vision.fused.face import FaceTracker
+        from foveate.vision.trackers.correlation.face import FaceTracker
 
         if isinstance(detector, str):
             detector = create_detector(detector, detection_threshold, face_model)
         tracker = FaceTracker(detector, roam=roam, failure_threshold=failure_threshold)
     elif method == "object":
-        from foveate.vision.fused.object import ObjectTracker
+        from foveate.vision.trackers.correlation.object import ObjectTracker
 
         tracker = ObjectTracker(failure_threshold=failure_threshold)
     elif method == "comaniciu-ramesh":
-        from foveate.vision.published.comaniciu_ramesh import ComaniciuRamesh
+        from foveate.vision.trackers.meanshift.comaniciu_ramesh import ComaniciuRamesh
 
         tracker = ComaniciuRamesh(failure_threshold, detection_threshold, face_model, roam=roam)
     else:
-        from foveate.vision.published.camshift import FAMILY
+        from foveate.vision.trackers.meanshift.camshift import FAMILY
 
         tracker = FAMILY[method](failure_threshold)
 
     if kalman:
-        from foveate.vision.published.kalman import Predicted
+        from foveate.vision.trackers.meanshift.kalman import Predicted
 
         return Predicted(tracker)
     return tracker

@@ -30,7 +30,7 @@ class DetectionSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only
         detectors.prepare(self.detector)
 
     def check_face_model(self) -> None:
-        from foveate.vision.published.model_file import EMBEDDED, read_model
+        from foveate.vision.trackers.meanshift.model_file import EMBEDDED, read_model
 
         if self.face_model and self.face_model != EMBEDDED:
             read_model(self.face_model)

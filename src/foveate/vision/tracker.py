@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.video.frame import Frame, Pixels, TornFrameError
 
 

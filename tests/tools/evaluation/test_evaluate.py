@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.tools.evaluation import plots, runs
-from foveate.tools.evaluation.contenders import PUBLISHED, contenders
-from foveate.tools.evaluation.peers import PEERS
+from foveate.tools.evaluation.opencv_baselines import PEERS
+from foveate.tools.evaluation.registry import PUBLISHED, contenders
 from foveate.tools.evaluation.sequences import find_sequences
 from support.commands import command  # noqa: F401
 from support.papers import scene, walk

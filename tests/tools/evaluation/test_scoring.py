@@ -3,7 +3,7 @@
 import numpy as np
 from pytest import approx
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.tools.evaluation import scoring
 from foveate.tools.evaluation.report import summarise
 from foveate.tools.evaluation.runs import Run

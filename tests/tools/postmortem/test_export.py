@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from mcap.reader import make_reader
 
-from foveate import places
+from foveate import paths
 from foveate.bus.messages import Command, Snapshot, Step, Wire
-from foveate.recording.archive import Recording
 from foveate.recording.blackbox import FOLDER, BlackBox
 from foveate.recording.format import RECORDED_KINDS, Picture
+from foveate.recording.recording import Recording
 from foveate.recording.settings import RecordingSettings
 from foveate.tools.postmortem.foxglove import FoxgloveWriter
 from support.recordings import MANIFEST, Script, at
@@ -46,7 +46,7 @@ def test_a_range_is_cut_out_by_the_local_clock_with_its_manifest(bus, file):
 
 def test_without_a_file_the_black_box_is_used(bus):
     assert "there is no black box" in bus("export").err
-    box = BlackBox(places.state_dir() / FOLDER, RecordingSettings())
+    box = BlackBox(paths.state_dir() / FOLDER, RecordingSettings())
     box.write(MANIFEST, Script().film(0, 1).records)
     ran = bus("export", "--topic", "pose")
     assert (len(ran.out.splitlines()), ran.err) == (10, "")

@@ -1,8 +1,8 @@
 import subprocess
 from contextlib import closing
 
-from foveate import places
-from foveate.bus.hub import Hub
+from foveate import paths
+from foveate.bus.broker import Hub
 from foveate.bus.sockets import BUS, QUEUE_LENGTH, Subscriber
 from foveate.recording.format import Record
 from foveate.tools.postmortem import play
@@ -42,4 +42,4 @@ def test_it_never_plays_into_a_daemons_folder(bus, runtime, tmp_path, monkeypatc
         ran = bus("play", Script().idle(0, 1).save(tmp_path / "a.mcap"))
         assert ran.status == 1 and "already running" in ran.err and (runtime / BUS).exists()
     monkeypatch.delenv("FOVEATE_RUNTIME_DIR")
-    assert play.own_folder() != places.runtime_dir()
+    assert play.own_folder() != paths.runtime_dir()

@@ -7,8 +7,8 @@ from foveate.control.inputs import Retuned
 from foveate.control.settings import ControlSettings
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import scenario
-from foveate.tools.rehearsal.eyes import StandIn
-from foveate.tools.rehearsal.stage import CAMERA, Stage
+from foveate.tools.rehearsal.closed_loop import CAMERA, Stage
+from foveate.tools.rehearsal.perception import StandIn
 from support.recordings import Script, at, save
 
 

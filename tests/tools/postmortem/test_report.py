@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from foveate.box import Box
 from foveate.bus.messages import Event, Pose, Track
-from foveate.recording.archive import Recording
+from foveate.geometry.box import Box
 from foveate.recording.format import Picture
 from foveate.recording.reader import Selection
+from foveate.recording.recording import Recording
 from foveate.recording.writer import FileWriter
 from foveate.tools.postmortem.report.leadup import lead_up
 from foveate.tools.postmortem.report.listing import story
-from foveate.tools.postmortem.report.survey import survey
+from foveate.tools.postmortem.report.scan import survey
 from foveate.tools.postmortem.report.traces import BINS, Series
 from foveate.tools.postmortem.source import Excerpt
 from support.recordings import MANIFEST, MIDDLE, START_NS, Script, at, save

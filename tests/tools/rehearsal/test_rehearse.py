@@ -6,12 +6,12 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from foveate.control import calibration
-from foveate.control.calibration import Calibration
+from foveate import calibration
+from foveate.calibration import Calibration
 from foveate.sim.head import EVI_D30
 from foveate.tools.rehearsal import runs
 from foveate.tools.rehearsal.cases import CONTROLLERS, DELAYS_MS, SCENARIOS, Case, perform, tuned_gains
-from foveate.tools.rehearsal.eyes import StandIn
+from foveate.tools.rehearsal.perception import StandIn
 from foveate.tools.rehearsal.report import ratios, verdict
 from support.calibration import UNLIKE
 from support.commands import command  # noqa: F401

@@ -8,15 +8,14 @@ from unittest import mock
 import pytest
 import serial
 
-from foveate import places
-from foveate.control import calibration
+from foveate import calibration, paths
 from foveate.errors import FoveateError
 from foveate.ptz import probe
 from foveate.ptz.address import parse_ptz
-from foveate.ptz.visca.models import MODELS
+from foveate.ptz.drivers.visca.models import MODELS
 from foveate.sim.servers.serving import serve
 from foveate.tools.setup import daemons
-from foveate.vision.detectors.model import model_path
+from foveate.vision.detectors.yunet_download import model_path
 from support.streams import RTSP_PASSWORD, USER, LoginCounter, RtspServer, Sender, free_port, serving
 from support.video import write_clip
 
@@ -42,7 +41,7 @@ def _fewer_baud_rates(monkeypatch):
 def test_without_a_config_the_box_is_checked(command):
     done = command("doctor")
     assert done.returncode == 0 and "foveate init" in done.stdout and "foveate model fetch" in done.stdout
-    assert not places.state_dir().exists()
+    assert not paths.state_dir().exists()
 
 
 def test_a_bad_config_is_named_with_its_mend(doctor):

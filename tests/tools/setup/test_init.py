@@ -15,8 +15,8 @@ from serial.tools.list_ports_common import ListPortInfo
 from foveate.config import load
 from foveate.sim.servers.serving import serve
 from foveate.sim.servers.soap import Login
-from foveate.tools.setup import devices, survey
-from foveate.tools.setup.draft import Draft, config_text
+from foveate.tools.setup import devices, discovery
+from foveate.tools.setup.config_template import Draft, config_text
 from foveate.tools.setup.v4l2 import Mode, VideoDevice
 from support.streams import PASSWORD, USER
 from support.v4l2 import GIMBAL, GRABBER, NO_PICTURES, WEBCAM
@@ -87,7 +87,7 @@ def test_a_head_that_may_be_another_cameras_is_only_offered(command, monkeypatch
 
 
 def test_a_port_that_another_program_has_open_is_left_alone(command, monkeypatch, tmp_path):
-    monkeypatch.setattr(survey, "scan", lambda _: pytest.fail("it was scanned"))
+    monkeypatch.setattr(discovery, "scan", lambda _: pytest.fail("it was scanned"))
     (tmp_path / "port").touch()
     plug_in_adapter(monkeypatch, tmp_path, tmp_path / "port")
     with (tmp_path / "port").open() as port, subprocess.Popen(["sleep", "60"], stdin=port) as other:

@@ -2,12 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
-from foveate.box import Box
-from foveate.pipeline.search import Searcher
-from foveate.sim.art.looks import SKINS
+from foveate.geometry.box import Box
+from foveate.sim.art.appearance import SKINS
+from foveate.tracking.detection_scheduler import Searcher
 from foveate.video.frame import Frame
 from foveate.vision.detectors import create_detector
-from foveate.vision.published.climb import start_ellipse
+from foveate.vision.trackers.meanshift.search import start_ellipse
 from support.papers import scene
 
 FACE = Box(150, 80, 60, 80)

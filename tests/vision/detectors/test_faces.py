@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 import pytest
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.video.convert import to_bgr, to_grey
 from foveate.video.frame import Frame, TornFrameError
 from foveate.vision.detectors import create_detector, haar
-from foveate.vision.detectors.model import model_path
+from foveate.vision.detectors.yunet_download import model_path
 from support.portraits import sitting
 
 

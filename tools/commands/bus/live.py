@@ -25,8 +25,8 @@ def list_topics(
     from collections import Counter
 
     from foveate.recording.format import RECORDED_KINDS, kind_of
-    from foveate.tools.live import listening
-    from foveate.tools.live.words import printable
+    from foveate.tools.bus import listening
+    from foveate.tools.bus.format import printable
     from foveate.tools.status_view import aligned
 
     folder = listening.await_daemon(wait)
@@ -53,9 +53,9 @@ def echo(
     wait: Wait = _WAIT_S,
 ) -> None:
     """Print messages as they come, with the head's bytes put into words."""
-    from foveate.tools.live import listening
-    from foveate.tools.live.echo import echo
-    from foveate.tools.live.topics import prefixes
+    from foveate.tools.bus import listening
+    from foveate.tools.bus.echo import echo
+    from foveate.tools.bus.topics import prefixes
 
     wanted, folder = prefixes(topics), listening.await_daemon(wait)
     with listening.until_stopped(seconds) as until:
@@ -73,16 +73,16 @@ def hz(
     wait: Wait = _WAIT_S,
 ) -> None:
     """Measure each topic's rate, bandwidth, missed messages, longest wait and age."""
-    from foveate.tools.live import listening, meter
-    from foveate.tools.live.topics import prefixes
+    from foveate.tools.bus import listening, rates
+    from foveate.tools.bus.topics import prefixes
 
     wanted, folder = prefixes(topics), listening.await_daemon(wait)
     read_ns = time.monotonic_ns()
-    gauge, shown = meter.Meter(wanted, read_ns), False
+    gauge, shown = rates.Meter(wanted, read_ns), False
 
     def show(now_ns: int) -> None:
         readings = gauge.read(now_ns)
-        typer.echo(json.dumps({"topics": readings}) if as_json else meter.table(readings) + "\n")
+        typer.echo(json.dumps({"topics": readings}) if as_json else rates.table(readings) + "\n")
 
     with listening.until_stopped(seconds) as until:
         for batch in listening.batches(folder, wanted, until):
@@ -109,9 +109,9 @@ def record(
 ) -> None:
     """Record the bus to a file, with the daemon's config and calibration."""
     from foveate.recording.settings import RecordingSettings
-    from foveate.tools.live import listening
-    from foveate.tools.live.record import record
-    from foveate.tools.live.topics import prefixes
+    from foveate.tools.bus import listening
+    from foveate.tools.bus.record import record
+    from foveate.tools.bus.topics import prefixes
     from foveate.tools.postmortem.output import check_free
 
     wanted = prefixes(topic)
@@ -140,7 +140,7 @@ def keys(
 
     Keys that are already in the folder are kept, so run it again to add a subscriber.
     """
-    from foveate.tools.live import keys
+    from foveate.tools.bus import keys
 
     names = subscriber or ["subscriber"]
     if wrong := [name for name in names if not keys.NAME.fullmatch(name) or name == keys.DAEMON]:

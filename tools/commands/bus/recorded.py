@@ -56,7 +56,7 @@ def export(
     force: Force = False,
 ) -> None:
     """Cut a time range out of a recording or the black box."""
-    from foveate.tools.live.topics import prefixes, without
+    from foveate.tools.bus.topics import prefixes, without
     from foveate.tools.postmortem import export, output, source
 
     out = None if out == Path("-") else out
@@ -94,8 +94,8 @@ def play(
     import shlex
     from contextlib import closing
 
-    from foveate.tools.live.listening import until_stopped
-    from foveate.tools.live.topics import prefixes
+    from foveate.tools.bus.listening import until_stopped
+    from foveate.tools.bus.topics import prefixes
     from foveate.tools.postmortem import play, source
 
     if math.isnan(rate):
@@ -174,7 +174,7 @@ def report(
     """Write one HTML page: the incidents, what led up to each, and plots."""
     from foveate.tools.postmortem import output, source
     from foveate.tools.postmortem.report import listing, page
-    from foveate.tools.postmortem.report.survey import survey
+    from foveate.tools.postmortem.report.scan import survey
 
     with source.opened(file, ("",), since, until, around) as excerpt:
         out = out or listing.default_name(excerpt)

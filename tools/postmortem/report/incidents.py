@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from foveate.bus.messages import Event, Track, Tracks
 from foveate.recording.format import Manifest
-from foveate.tools.live import words
+from foveate.tools.bus import format
 
 TITLES = {
     "lost": "Target lost",
@@ -108,7 +108,7 @@ class Detective:
                 before.boot == manifest.boot
                 and abs(jump_ns := manifest.clock_ns - before.clock_ns) > _SECOND_NS
             ):
-                way = f"{words.duration(abs(jump_ns) / 1e9)} {'forward' if jump_ns > 0 else 'back'}"
+                way = f"{format.duration(abs(jump_ns) / 1e9)} {'forward' if jump_ns > 0 else 'back'}"
                 self._add("clock", "", last_ns, last_ns, f"the wall clock was set {way}")
 
     def gap(self, topic_ns: int, last_ns: int, time_ns: int) -> None:
@@ -170,7 +170,7 @@ class Detective:
         fault = camera, what if fault_kind == "stall" else f"{what} {event.cause}"
         match event.event:
             case "lost":
-                why = f"target #{event.track} was given up at {words.clock(time_ns, 1)}: {reason}"
+                why = f"target #{event.track} was given up at {format.clock(time_ns, 1)}: {reason}"
                 since_ns = self._cameras[camera].give_up(event.track) or time_ns
                 self._close((camera, "lost"), since_ns, "")
                 self._open[camera, "lost"] = self._add("lost", camera, since_ns, None, why, event.track)

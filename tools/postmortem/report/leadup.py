@@ -6,11 +6,11 @@ from math import hypot
 from typing import NamedTuple, TypeVar
 
 from foveate.bus.messages import Command, Event, Health, Message, Pose, Track, Tracks, Wire
-from foveate.recording.archive import Recording
 from foveate.recording.reader import Selection
-from foveate.tools.live import words
+from foveate.recording.recording import Recording
+from foveate.tools.bus import format
 from foveate.tools.postmortem.report.incidents import Incident, target_in
-from foveate.tools.postmortem.report.survey import concerned
+from foveate.tools.postmortem.report.scan import concerned
 from foveate.tools.postmortem.report.traces import Traces
 
 BEFORE_NS = 10_000_000_000
@@ -84,8 +84,8 @@ def lead_up(
 
 def _line(message: Message) -> str:
     if isinstance(message, Wire):
-        return f"{'to' if message.direction == 'tx' else 'from'} the head {words.summary(message)}"
-    return "command, " * isinstance(message, Command) + words.summary(message)
+        return f"{'to' if message.direction == 'tx' else 'from'} the head {format.summary(message)}"
+    return "command, " * isinstance(message, Command) + format.summary(message)
 
 
 def _sighting(sightings: list[tuple[int, Tracks, Track]]) -> str:
@@ -93,7 +93,7 @@ def _sighting(sightings: list[tuple[int, Tracks, Track]]) -> str:
     x, y = target.box.centre
     scores = [track.score for _, _, track in sightings if track.id == target.id]
     return (
-        f"Target #{target.id} was seen at {words.clock(time_ns, 1)}, {target.box.h:.0f} px tall, "
+        f"Target #{target.id} was seen at {format.clock(time_ns, 1)}, {target.box.h:.0f} px tall, "
         f"{x / max(tracks.width, 1):.0%} across and {y / max(tracks.height, 1):.0%} down the picture. "
         f"Its score was {target.score:.2f}, after a mean of {sum(scores) / len(scores):.2f}."
     )
@@ -101,7 +101,7 @@ def _sighting(sightings: list[tuple[int, Tracks, Track]]) -> str:
 
 def _coinciding(incident: Incident, others: Sequence[Incident]) -> list[str]:
     return [
-        f"It came during or just after “{other.title}” of {words.clock(other.start_ns, 1)}."
+        f"It came during or just after “{other.title}” of {format.clock(other.start_ns, 1)}."
         for other in others
         if other.kind in _CAUSES
         and other.camera == incident.camera

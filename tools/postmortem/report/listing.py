@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from foveate.tools.live import words
+from foveate.tools.bus import format
 from foveate.tools.postmortem.report.incidents import Incident
-from foveate.tools.postmortem.report.survey import Findings
+from foveate.tools.postmortem.report.scan import Findings
 from foveate.tools.postmortem.source import Excerpt
 
 _PRINTED = 20
@@ -13,13 +13,13 @@ _PRINTED = 20
 
 def default_name(excerpt: Excerpt) -> Path:
     if excerpt.recording.is_black_box:
-        return Path(f"foveate-{words.local(excerpt.span_ns[1]):%Y%m%d-%H%M%S}.html")
+        return Path(f"foveate-{format.local(excerpt.span_ns[1]):%Y%m%d-%H%M%S}.html")
     return Path(f"{excerpt.recording.path.stem}.html")
 
 
 def story(incident: Incident) -> str:
     sentences = list(incident.notes)
-    lasted = words.duration(((incident.end_ns or 0) - incident.start_ns) / 1e9)
+    lasted = format.duration(((incident.end_ns or 0) - incident.start_ns) / 1e9)
     if incident.end_ns is None:
         sentences.append("it lasted to the end of this report")
     elif incident.times > 1:
@@ -38,11 +38,11 @@ def count(findings: Findings) -> str:
 
 def as_text(findings: Findings, out: Path) -> str:
     lines = [
-        f"{words.stamp(each.start_ns, 1)}  {each.camera or '(daemon)'}  {each.title}. {story(each)}"
+        f"{format.stamp(each.start_ns, 1)}  {each.camera or '(daemon)'}  {each.title}. {story(each)}"
         for each in findings.incidents[-_PRINTED:]
     ]
     which = f", of which these are the last {_PRINTED}" * (len(findings.incidents) > _PRINTED)
-    return "\n".join(map(words.printable, [*lines, f"{count(findings)}{which}. Wrote {out}."]))
+    return "\n".join(map(format.printable, [*lines, f"{count(findings)}{which}. Wrote {out}."]))
 
 
 def as_json(findings: Findings, excerpt: Excerpt, out: Path) -> str:
@@ -52,7 +52,7 @@ def as_json(findings: Findings, excerpt: Excerpt, out: Path) -> str:
             "title": each.title,
             "camera": each.camera or None,
             "track": each.track,
-            "time": words.iso(each.start_ns),
+            "time": format.iso(each.start_ns),
             "start_ns": each.start_ns,
             "end_ns": each.end_ns,
             "text": story(each),

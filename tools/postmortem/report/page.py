@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from importlib import resources
 from xml.etree.ElementTree import Element, tostring
 
-from foveate.tools.live import words
+from foveate.tools.bus import format
 from foveate.tools.postmortem.report import listing, plots
 from foveate.tools.postmortem.report.incidents import Incident
 from foveate.tools.postmortem.report.leadup import lead_up
-from foveate.tools.postmortem.report.survey import Findings
+from foveate.tools.postmortem.report.scan import Findings
 from foveate.tools.postmortem.source import Excerpt
 from foveate.tools.postmortem.stills import Still, stills
 
@@ -40,8 +40,8 @@ def render(findings: Findings, excerpt: Excerpt) -> str:
     period = "It holds no messages."
     if excerpt.recording.contents.counts:
         period = (
-            f"{words.stamp(start_ns)} to {words.stamp(end_ns)} ({words.local(start_ns):UTC%z}), "
-            f"{words.duration((end_ns - start_ns) / 1e9)}"
+            f"{format.stamp(start_ns)} to {format.stamp(end_ns)} ({format.local(start_ns):UTC%z}), "
+            f"{format.duration((end_ns - start_ns) / 1e9)}"
         )
     links = [
         ("incidents", "Incidents"),
@@ -80,7 +80,7 @@ def _index(findings: Findings, numbered: list[tuple[int, Incident]]) -> Iterator
         _tag(
             "tr",
             _tag("td", str(number), class_="number"),
-            _tag("td", _time(each.start_ns, words.stamp(each.start_ns, 1))),
+            _tag("td", _time(each.start_ns, format.stamp(each.start_ns, 1))),
             _tag("td", each.camera or "all"),
             _tag(
                 "th",
@@ -105,7 +105,7 @@ def _details(numbered: list[tuple[int, Incident]], cameras: list[str], excerpt: 
         yield _tag("p", f"{limits}. For any other, report again with --around and its time.", class_="quiet")
     for number, incident in numbered[-EXPLAINED:]:
         found = lead_up(recording, incident, incidents, cameras)
-        when = words.clock(incident.start_ns, 1)
+        when = format.clock(incident.start_ns, 1)
         heading = f"{incident.title} at {when}" + f", camera {incident.camera}" * bool(incident.camera)
         parts = [
             _tag("h3", _tag("span", str(number), class_="number"), _tag("span", heading)),
@@ -124,7 +124,7 @@ def _details(numbered: list[tuple[int, Incident]], cameras: list[str], excerpt: 
 
 def _moment(time_ns: int, text: str, incident: Incident) -> Element:
     side = "before" if time_ns <= incident.start_ns else "after"
-    return _tag("li", _time(time_ns, words.clock(time_ns)), _tag("span", text), class_=side)
+    return _tag("li", _time(time_ns, format.clock(time_ns)), _tag("span", text), class_=side)
 
 
 def _camera(name: str, findings: Findings, numbered: list[tuple[int, Incident]], excerpt: Excerpt) -> Element:
@@ -158,7 +158,7 @@ def _strip(found: list[Still]) -> Element:
 
 def _still(still: Still) -> Element:
     time_ns, picture, tracks = still
-    caption = f"{words.clock(time_ns)}, frame {picture.frame}"
+    caption = f"{format.clock(time_ns)}, frame {picture.frame}"
     boxes = []
     for track in tracks.tracks if tracks and picture.width and picture.height else ():
         sizes = zip(
@@ -180,7 +180,7 @@ def _image(media_type: str, data: bytes, alt: str) -> Element:
 
 
 def _time(time_ns: int, text: str) -> Element:
-    return _tag("time", text, datetime=words.iso(time_ns))
+    return _tag("time", text, datetime=format.iso(time_ns))
 
 
 def _section(anchor: str, title: str, *children: Element) -> Element:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from foveate.tools.bus import format
 from foveate.tools.figures import Axes, Figure, rc_context, ticker
-from foveate.tools.live import words
 from foveate.tools.postmortem.report.incidents import Incident
 from foveate.tools.postmortem.report.traces import Traces
 
@@ -104,7 +104,7 @@ def _lines(traces: Traces, panel: str) -> list[_Line]:
 def _draw_lines(axes: Axes, panel: str, lines: list[_Line]) -> None:
     for number, (label, times_s, values) in enumerate(lines):
         colour = _COLOURS[1 if label == "target" else number % len(_COLOURS)]
-        axes.plot(times_s, values, color=colour, label=words.printable(label)[:24], solid_capstyle="round")
+        axes.plot(times_s, values, color=colour, label=format.printable(label)[:24], solid_capstyle="round")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.2)
     low, high = axes.get_ylim()
     if panel == "latency":
@@ -124,7 +124,7 @@ def _draw_modes(axes: Axes, traces: Traces) -> None:
     for row, bins in enumerate(traces.modes.values()):
         edges_s = np.flatnonzero(np.diff(bins, prepend=False, append=False)).reshape(-1, 2) * traces.bin_s
         axes.broken_barh([(a, b - a) for a, b in edges_s], (row - 0.35, 0.7), color=_COLOURS[0], linewidth=0)
-    axes.set_yticks(range(len(traces.modes)), [words.printable(mode)[:10] for mode in traces.modes], size=8)
+    axes.set_yticks(range(len(traces.modes)), [format.printable(mode)[:10] for mode in traces.modes], size=8)
     axes.set_ylim(-0.6, len(traces.modes) - 0.4)
 
 
@@ -154,14 +154,14 @@ def _mark(rows: list[Axes], traces: Traces, incidents: Sequence[tuple[int, Incid
 def _clock_axis(axes: Axes, traces: Traces) -> None:
     days_s = _TICKS_S[-1] * np.ceil(traces.seconds / _MAX_TICKS / _TICKS_S[-1])
     step_s = next((step for step in _TICKS_S if traces.seconds / step <= _MAX_TICKS), days_s)
-    start = words.local(max(traces.start_ns, 0))
+    start = format.local(max(traces.start_ns, 0))
     of_day_s = (start - start.replace(hour=0, minute=0, second=0, microsecond=0)).total_seconds()
     form = "%H:%M:%S" if step_s < 60 else "%H:%M" if traces.seconds < 86_400 else "%m-%d %H:%M"
     axes.set_xlim(0, traces.seconds)
     axes.xaxis.set_major_locator(ticker.MultipleLocator(step_s, -of_day_s % step_s))
     axes.xaxis.set_major_formatter(
         ticker.FuncFormatter(
-            lambda at_s, _: words.local(traces.start_ns + round((at_s + 0.01) * 1e9)).strftime(form)
+            lambda at_s, _: format.local(traces.start_ns + round((at_s + 0.01) * 1e9)).strftime(form)
         )
     )
 

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from foveate import places
-from foveate.bus.hub import lock_folder
+from foveate import paths
+from foveate.bus.broker import lock_folder
 from foveate.bus.ring import SHM, SLOTS
 from foveate.config import Camera, Config
 from foveate.errors import FoveateError
@@ -57,14 +57,14 @@ def check_model(config: Config) -> Finding:
 def check_runtime_folder() -> Iterator[Finding]:
     """Only call this while no daemon runs there."""
     try:
-        os.close(lock_folder(places.runtime_dir()))
+        os.close(lock_folder(paths.runtime_dir()))
     except FoveateError as error:
         yield Finding("folders", "failed", str(error))
 
 
 def check_state_folder(config: Config, as_service: bool) -> Finding:
     """systemd makes the service's folder, and hands it over, at each start."""
-    folder = places.state_dir()
+    folder = paths.state_dir()
     there = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110 (no raising)
     if not as_service and not (there.is_dir() and os.access(there, os.W_OK | os.X_OK)):
         return Finding(

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from foveate.control import calibration
+from foveate import calibration
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.identity import identify

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from foveate.bus.client import subscribe
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.drivers import check_reachable
 from foveate.ptz.probe import Found, probe
 from foveate.ptz.profile import HeadProfile
+from foveate.ptz.registry import check_reachable
 from foveate.tools.setup import devices
 from foveate.tools.setup.checks.finding import Finding, State
 from foveate.tools.setup.daemons import Daemons, Held, same_head

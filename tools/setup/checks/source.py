@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
 
-from foveate import logins, places
+from foveate import logins, paths
 from foveate.config import Camera
 from foveate.errors import FoveateError
 from foveate.tools.setup import devices, v4l2
@@ -14,7 +14,7 @@ from foveate.tools.setup.checks.finding import Finding
 from foveate.tools.setup.daemons import Daemons, Held
 from foveate.video.convert import to_grey
 from foveate.video.feed import Captured
-from foveate.video.files import VideoFile
+from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame
 from foveate.video.live.stream import LiveStream
 from foveate.video.source import Source
@@ -54,7 +54,7 @@ def check_source(name: str, camera: Camera, daemons: Daemons) -> Looked:
 def _needs_no_trial(held: Held) -> bool:
     row = held.workers.get("capture", {})
     if logins.ADVICE in (row.get("fault") or ""):
-        return held.runtime_dir != places.runtime_dir()  # That daemon's count of failed logins is not ours.
+        return held.runtime_dir != paths.runtime_dir()  # That daemon's count of failed logins is not ours.
     return row.get("state") == "running"
 
 

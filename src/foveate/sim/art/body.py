@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from foveate.sim.art.appearance import Look
 from foveate.sim.art.canvas import Canvas, mix, oval, rgb, rounded, shade
-from foveate.sim.art.looks import Look
 from foveate.sim.picture.sprite import Sprite
 
 SWINGS = 3

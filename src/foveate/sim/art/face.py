@@ -9,8 +9,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from foveate.sim.art.appearance import Look
 from foveate.sim.art.canvas import Canvas, mix, oval, rectangle, rgb, rounded, shade
-from foveate.sim.art.looks import Look
 from foveate.sim.picture.sprite import Sprite
 from foveate.video.frame import Pixels
 

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from foveate.sim.art import furniture
+from foveate.sim.art.appearance import cast
 from foveate.sim.art.canvas import Canvas, rectangle, rgb, shade
 from foveate.sim.art.face import draw_head
-from foveate.sim.art.looks import cast
 from foveate.sim.picture.sprite import Sprite
 
 Kind = Literal["pillar", "board", "plant", "poster"]

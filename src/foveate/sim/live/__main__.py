@@ -13,8 +13,8 @@ from setproctitle import setproctitle
 
 from foveate.errors import FoveateError
 from foveate.sim.head import VirtualHead
-from foveate.sim.live.filming import Filming
 from foveate.sim.live.protocol import PORT_NAME, VIDEO_NAME, Faults, Request, Setup, Status
+from foveate.sim.live.render_loop import Filming
 from foveate.sim.optics import Aim
 from foveate.sim.score import Score
 from foveate.sim.servers.serving import PtyServer

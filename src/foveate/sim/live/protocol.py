@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct, field
 
 from foveate.errors import UsageError
+from foveate.ptz.drivers.visca.models import EVI_D30
 from foveate.ptz.profile import HeadProfile
-from foveate.ptz.visca.models import EVI_D30
 from foveate.sim.optics import Optics
 
 PORT_NAME, VIDEO_NAME = "tty", "video.sock"

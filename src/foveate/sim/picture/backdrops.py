@@ -18,7 +18,7 @@ from foveate.sim.art.room import paint_room
 from foveate.sim.picture.sprite import Planes
 from foveate.sim.picture.view import Matrix, View, focal_px
 from foveate.video.convert import to_bgr
-from foveate.video.files import VideoFile
+from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame, Pixels
 
 PLATES_PER_OCTAVE = 3

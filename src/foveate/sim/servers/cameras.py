@@ -2,15 +2,15 @@
 
 from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress, parse_ptz
-from foveate.ptz.onvif.model import ONVIF_DOME
-from foveate.ptz.pelco.model import PELCO_DOME
-from foveate.ptz.uvc.model import UvcModel
-from foveate.ptz.visca.models import MODELS
+from foveate.ptz.drivers.onvif.model import ONVIF_DOME
+from foveate.ptz.drivers.pelco.model import PELCO_DOME
+from foveate.ptz.drivers.uvc.model import UvcModel
+from foveate.ptz.drivers.visca.models import MODELS
 from foveate.sim.head import VirtualHead
-from foveate.sim.servers.callee import Callee
 from foveate.sim.servers.device import Device
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.pelco import PelcoCamera
+from foveate.sim.servers.rpc_device import Callee
 from foveate.sim.servers.sony import SonyFraming
 from foveate.sim.servers.uvc import GIMBAL, UvcCamera
 from foveate.sim.servers.visca import ViscaCamera

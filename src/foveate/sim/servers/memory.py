@@ -3,13 +3,13 @@
 import errno
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.drivers import line_over
 from foveate.ptz.link import Link
-from foveate.ptz.ports import byte_ns, explain_device
+from foveate.ptz.registry import line_over
+from foveate.ptz.transport.stream import byte_ns, explain_device
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.cameras import camera_for, framed, virtual_address
+from foveate.sim.servers.channel_model import LineFaults, Medium
 from foveate.sim.servers.device import Device, Packet
-from foveate.sim.servers.medium import LineFaults, Medium
 
 
 class MemoryPort:

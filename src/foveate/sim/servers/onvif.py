@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from foveate.ptz.calls import Call
+from foveate.ptz.drivers.onvif.responses import NAMESPACES
 from foveate.ptz.link import NEVER
 from foveate.ptz.motion import Drive, Home, Preset, Stop, Zoom, ZoomTo
-from foveate.ptz.onvif.results import NAMESPACES
 from foveate.ptz.profile import Scale
+from foveate.ptz.transport.rpc import Call
 from foveate.sim.head import VirtualHead
-from foveate.sim.servers.callee import Callee
 from foveate.sim.servers.device import Packet
+from foveate.sim.servers.rpc_device import Callee
 
 _SPACES = "http://www.onvif.org/ver10/tptz"
 _SIGNED, _UNSIGNED = {"Min": -1, "Max": 1}, {"Min": 0, "Max": 1}

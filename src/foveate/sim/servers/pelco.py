@@ -2,10 +2,10 @@
 
 from collections import deque
 
+from foveate.ptz.drivers.pelco import codec, model
+from foveate.ptz.drivers.pelco.codec import Body, Op
 from foveate.ptz.link import NEVER
 from foveate.ptz.motion import Drive, Preset, Zoom, ZoomTo
-from foveate.ptz.pelco import codec, model
-from foveate.ptz.pelco.codec import Body, Op
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.device import Packet
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Hashable
 from contextlib import ExitStack, suppress
 from typing import Any, Self
 
+from foveate.sim.servers.channel_model import Medium
 from foveate.sim.servers.device import Packet
-from foveate.sim.servers.medium import Medium
 
 LOOPBACK = "127.0.0.1"
 BACKLOG_NS = 1_000_000_000

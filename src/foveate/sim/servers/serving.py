@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.ports import READ_BYTES
+from foveate.ptz.transport.stream import READ_BYTES
 from foveate.sim.servers.cameras import camera_for, framed, head_for, virtual_address
+from foveate.sim.servers.channel_model import LineFaults, Medium
 from foveate.sim.servers.device import Device, Packet
-from foveate.sim.servers.medium import LineFaults, Medium
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.server import LOOPBACK, Server
 from foveate.sim.servers.soap import SoapServer

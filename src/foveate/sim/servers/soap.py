@@ -14,9 +14,9 @@ from xml.etree.ElementTree import Element, SubElement
 
 import msgspec
 
-from foveate.ptz import calls
+from foveate.ptz.transport import rpc
+from foveate.sim.servers.channel_model import LineFaults, Medium
 from foveate.sim.servers.device import Packet
-from foveate.sim.servers.medium import LineFaults, Medium
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.server import LOOPBACK, Server
 
@@ -142,8 +142,8 @@ class SoapServer(Server):
                 self.denials += has_token
                 return 400, _fault("Sender not Authorized")
         answers = queue.SimpleQueue[bytes]()
-        self._take_in(msgspec.json.encode(calls.Call(name, 0, _read(operation))), answers)
-        answer = msgspec.json.decode(answers.get(timeout=PATIENCE_S), type=calls.Answer)
+        self._take_in(msgspec.json.encode(rpc.Call(name, 0, _read(operation))), answers)
+        answer = msgspec.json.decode(answers.get(timeout=PATIENCE_S), type=rpc.Answer)
         if answer.failure:
             return 400, _fault(answer.error)
         fields = {_RESULT_TAGS[name]: answer.result} if name in _RESULT_TAGS else answer.result or {}

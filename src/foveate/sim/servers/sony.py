@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from typing import cast
 
-from foveate.ptz.visca import sony
-from foveate.ptz.visca.sony import Datagram
+from foveate.ptz.drivers.visca import ip_framing
+from foveate.ptz.drivers.visca.ip_framing import Datagram
 from foveate.sim.servers.device import Device, Packet
 
 
@@ -19,13 +19,15 @@ class SonyFraming:
     def receive(self, packet: Packet) -> None:
         if not (datagram := Datagram.decode(packet.data)):
             return
-        if (datagram.kind, datagram.payload) == (sony.CONTROL, sony.RESET):
+        if (datagram.kind, datagram.payload) == (ip_framing.CONTROL, ip_framing.RESET):
             self._sequence = 0
-            answer = datagram._replace(kind=sony.CONTROL_REPLY)
-        elif datagram.kind not in (sony.COMMAND, sony.INQUIRY) or datagram.payload[-1:] != b"\xff":
-            answer = Datagram(sony.CONTROL, datagram.sequence, sony.BAD_MESSAGE)
+            answer = datagram._replace(kind=ip_framing.CONTROL_REPLY)
+        elif (
+            datagram.kind not in (ip_framing.COMMAND, ip_framing.INQUIRY) or datagram.payload[-1:] != b"\xff"
+        ):
+            answer = Datagram(ip_framing.CONTROL, datagram.sequence, ip_framing.BAD_MESSAGE)
         elif not 0 < (datagram.sequence - self._sequence) % 2**32 < 2**31:
-            answer = Datagram(sony.CONTROL, datagram.sequence, sony.BAD_SEQUENCE)
+            answer = Datagram(ip_framing.CONTROL, datagram.sequence, ip_framing.BAD_SEQUENCE)
         else:
             self._sequence = datagram.sequence
             self._camera.receive(Packet(packet.t_ns, datagram.payload, (packet.peer, datagram.sequence)))
@@ -36,7 +38,7 @@ class SonyFraming:
         said, self._said = self._said, []
         for packet in self._camera.advance(now_ns):
             peer, sequence = cast(tuple[Hashable, int], packet.peer or (None, 0))
-            said.append(Packet(packet.t_ns, Datagram(sony.REPLY, sequence, packet.data).encode(), peer))
+            said.append(Packet(packet.t_ns, Datagram(ip_framing.REPLY, sequence, packet.data).encode(), peer))
         return sorted(said, key=lambda packet: packet.t_ns)
 
     def wake_ns(self) -> int:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from foveate.ptz.calls import Call
+from foveate.ptz.drivers.uvc.model import ARC_SECONDS, POSITIONS, Ranges
 from foveate.ptz.motion import ZoomTo
-from foveate.ptz.uvc.model import ARC_SECONDS, POSITIONS, Ranges
+from foveate.ptz.transport.rpc import Call
 from foveate.sim.head import VirtualHead
-from foveate.sim.servers.callee import Callee
+from foveate.sim.servers.rpc_device import Callee
 
 GIMBAL: Ranges = {
     "pan_absolute": (-130 * ARC_SECONDS, 130 * ARC_SECONDS, 360),

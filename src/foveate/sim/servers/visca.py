@@ -6,11 +6,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from foveate.ptz.command_queue import Motors
+from foveate.ptz.drivers.visca import codec, units
+from foveate.ptz.drivers.visca.codec import Refusal
+from foveate.ptz.drivers.visca.models import MODELS, SONY_VENDOR_IDS, ViscaModel
 from foveate.ptz.link import NEVER
-from foveate.ptz.orders import Motors
-from foveate.ptz.visca import codec, units
-from foveate.ptz.visca.codec import Refusal
-from foveate.ptz.visca.models import MODELS, SONY_VENDOR_IDS, ViscaModel
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.device import Packet
 from foveate.sim.servers.visca_commands import Command, interpret

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from foveate.ptz.command_queue import Motors, motors_of
+from foveate.ptz.drivers.visca import codec, units
+from foveate.ptz.drivers.visca.models import ViscaModel
 from foveate.ptz.motion import Drive, Home, Motion, Preset, Zoom, ZoomTo
-from foveate.ptz.orders import Motors, motors_of
-from foveate.ptz.visca import codec, units
-from foveate.ptz.visca.models import ViscaModel
 from foveate.sim.head import VirtualHead
 
 

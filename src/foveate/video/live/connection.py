@@ -12,8 +12,8 @@ from av.container import Flags
 
 from foveate import logins
 from foveate.errors import FoveateError
-from foveate.video.files import prepare_decoder, video_stream
-from foveate.video.live.assembly import SYNTAXES, Assembler
+from foveate.video.files.reader import prepare_decoder, video_stream
+from foveate.video.live.access_units import SYNTAXES, Assembler
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source, check_source
 

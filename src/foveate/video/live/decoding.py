@@ -7,8 +7,8 @@ import av
 
 from foveate.video.feed import MAX_AGE_NS
 from foveate.video.frame import Frame
-from foveate.video.live.backlog import Arrived
 from foveate.video.live.clock import ArrivalClock
+from foveate.video.live.packet_queue import Arrived
 from foveate.video.normalise import Normaliser
 from foveate.video.settings import VideoSettings
 

@@ -9,8 +9,8 @@ from queue import SimpleQueue
 
 from foveate import logins
 from foveate.errors import FoveateError
-from foveate.video.live.backlog import Arrived, Backlog
 from foveate.video.live.connection import CONNECT_S, Connection, LoginError, StreamError
+from foveate.video.live.packet_queue import Arrived, Backlog
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source
 

@@ -5,10 +5,10 @@ import time
 from collections import Counter
 
 from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, News
-from foveate.video.live.backlog import Arrived
 from foveate.video.live.connection import Connection
 from foveate.video.live.decoding import Decoding
-from foveate.video.live.outages import Outages
+from foveate.video.live.outage_reporter import Outages
+from foveate.video.live.packet_queue import Arrived
 from foveate.video.live.receiver import Receiver
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source

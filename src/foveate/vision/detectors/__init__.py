@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-from foveate.box import Box
 from foveate.errors import UsageError
-from foveate.vision.detectors.model import model_path, prepared_model
+from foveate.geometry.box import Box
+from foveate.vision.detectors.yunet_download import model_path, prepared_model
 
 if TYPE_CHECKING:
     from foveate.video.frame import Frame

@@ -12,13 +12,13 @@ from typing import Literal
 import cv2
 from cv2.typing import MatLike
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.video.convert import to_grey
 from foveate.video.frame import Frame
 from foveate.vision.detectors import NEAR_SPAN
-from foveate.vision.detectors.grouping import group, in_frame, mean_box
 from foveate.vision.detectors.haar import Cascade, load, scan
-from foveate.vision.detectors.views import close_up, overview
+from foveate.vision.detectors.nms import group, in_frame, mean_box
+from foveate.vision.detectors.preprocess import close_up, overview
 from foveate.vision.tracker import Detection
 
 SEARCH_PIXELS = 480 * 270

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.video.frame import Frame
 from foveate.vision.detectors import NEAR_SPAN
-from foveate.vision.published.climb import START_PLACES, Peak, climb_scales, start_ellipse
-from foveate.vision.published.comaniciu_ramesh import DETECTION_THRESHOLD, FAILURE_THRESHOLD
-from foveate.vision.published.face_model import load_face_model
-from foveate.vision.published.lattice import within
-from foveate.vision.published.model_file import EMBEDDED
 from foveate.vision.tracker import Detection
+from foveate.vision.trackers.meanshift.comaniciu_ramesh import DETECTION_THRESHOLD, FAILURE_THRESHOLD
+from foveate.vision.trackers.meanshift.face_model import load_face_model
+from foveate.vision.trackers.meanshift.model_file import EMBEDDED
+from foveate.vision.trackers.meanshift.sampling_grid import within
+from foveate.vision.trackers.meanshift.search import START_PLACES, Peak, climb_scales, start_ellipse
 
 SEARCH_FACTORS = tuple(1.09**step for step in range(-8, 5) if step)
 """Bandwidths tried at each peak. They lie close, since φ is high only right on a face's outline."""

@@ -6,11 +6,11 @@ from functools import lru_cache, partial
 import numpy as np
 import onnxruntime
 
-from foveate.box import Box
+from foveate.geometry.box import Box
 from foveate.video.frame import Frame, Pixels
 from foveate.vision.detectors import NEAR_SPAN
-from foveate.vision.detectors.grouping import group, in_frame, mean_box
-from foveate.vision.detectors.views import close_up, overview
+from foveate.vision.detectors.nms import group, in_frame, mean_box
+from foveate.vision.detectors.preprocess import close_up, overview
 from foveate.vision.tracker import Detection
 
 STRIDES = (8, 16, 32)

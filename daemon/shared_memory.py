@@ -1,0 +1,73 @@
+"""The shared memory segments. Only the supervisor makes and unlinks them."""
+
+import hashlib
+import os
+import secrets
+import shutil
+from contextlib import suppress
+from multiprocessing import resource_tracker
+from multiprocessing.shared_memory import SharedMemory
+from pathlib import Path
+
+from foveate.bus.broker import group_id
+from foveate.errors import FoveateError
+
+SHM = Path("/dev/shm")
+
+
+def name_prefix(runtime_dir: Path) -> str:
+    """Every segment of the daemon in this folder begins so, and no other daemon's does."""
+    return f"foveate-{hashlib.sha256(os.fsencode(runtime_dir.resolve())).hexdigest()[:10]}-"
+
+
+class Rings:
+    def __init__(self, runtime_dir: Path, readers: str | None) -> None:
+        """The caller holds the folder's lock, so whatever has our prefix was left by a killed run."""
+        self._prefix = name_prefix(runtime_dir)
+        # Both read the disk, which `reserve` must not.
+        self._group = group_id(readers) if readers else None
+        resource_tracker.ensure_running()
+        self._segments: dict[tuple[str, str], SharedMemory] = {}
+        self._generation = 0
+        for leftover in SHM.glob(f"{self._prefix}*"):
+            with suppress(PermissionError, FileNotFoundError):
+                leftover.unlink()
+
+    def reserve(self, worker: str, stream: str, size: int) -> tuple[str, int]:
+        """A new segment in place of the stream's last. Its name is never used again."""
+        self._release((worker, stream))
+        self._generation += 1
+        name = f"{self._prefix}{secrets.token_hex(4)}"
+        try:
+            segment = self._segments[worker, stream] = SharedMemory(name, create=True, size=size)
+            segment.close()
+            with (SHM / name).open("r+b") as file:
+                # Or a full folder would kill the writer with SIGBUS.
+                os.posix_fallocate(file.fileno(), 0, size)
+                if self._group is not None:
+                    os.fchown(file.fileno(), -1, self._group)
+                    os.fchmod(file.fileno(), 0o640)
+        except OSError as error:
+            self._release((worker, stream))
+            raise FoveateError(
+                f"no frame ring in {SHM} ({error.strerror}): it needs {size:,} bytes, and "
+                f"{shutil.disk_usage(SHM).free:,} are free. Enlarge {SHM}, or use a smaller picture."
+            ) from None
+        return name, self._generation
+
+    def release(self, worker: str) -> None:
+        for key in [key for key in self._segments if key[0] == worker]:
+            self._release(key)
+
+    def close(self) -> None:
+        for key in list(self._segments):
+            self._release(key)
+        # SharedMemory started a process that unlinks our segments if we are killed. It must not outlive us.
+        resource_tracker._resource_tracker._stop()  # type: ignore[attr-defined]
+
+    def _release(self, key: tuple[str, str]) -> None:
+        if segment := self._segments.pop(key, None):
+            try:
+                segment.unlink()
+            except FileNotFoundError:
+                resource_tracker.unregister(f"/{segment.name}", "shared_memory")

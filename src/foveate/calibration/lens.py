@@ -1,0 +1,149 @@
+"""The field of view along the zoom's travel, and the zoom's speeds, from how the picture grows."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from foveate.calibration.optical_flow import Floats, richest_spots
+from foveate.calibration.positioner import Steering
+from foveate.calibration.rig import STILL_PX, Bench, view_deg
+from foveate.calibration.speeds import fill_table
+from foveate.calibration.visual_odometry import PAN, TILT, ZOOM
+
+_POSITIONS = np.linspace(0, 1, 21)
+_LONGEST_SWEEP_S = 20.0
+_LEG_S = 0.7
+_SPIN_UP_S = 0.12
+_WHOLE = 0.97
+"""This much of the travel counts as all of it."""
+_FIXED_GROWTH = 0.03
+_IN_STEP_S = 0.6
+
+
+def _poses_with_detail(bench: Bench, steering: Steering) -> list[tuple[float, float]]:
+    """They lie in the view that the user chose."""
+    steering.go(*steering.within_range(*steering.first_pose()))
+    here = np.array([steering.position(PAN), steering.position(TILT)])
+    turns_deg = np.degrees(
+        np.arctan(np.array(richest_spots(bench.odometer.picture)) / bench.odometer.focal_px)
+    )
+    return [steering.within_range(*pose) for pose in here + turns_deg * steering.signs]
+
+
+def _sweep(bench: Bench, steering: Steering, video_delay_s: float) -> tuple[Floats, Floats]:
+    """Zoom right in. Returns rising positions and the log of their magnification, as far as it was seen."""
+    odometer, shows_s = bench.odometer, bench.now_s + bench.lag_s + 1
+    wide = odometer.place[ZOOM]
+
+    def at_the_end() -> bool:
+        if odometer.seen[-1]:
+            return bench.now_s > shows_s and bench.still(0.5)
+        return bench.reported(ZOOM) > 0.999 if bench.readings else not any(odometer.seen[-30:])
+
+    leg = bench.run(ZOOM, steering.gentle[ZOOM], _LONGEST_SWEEP_S, at_the_end)
+    bench.settle(leg.stop_s)
+    times_s, places, _ = odometer.path(ZOOM, leg.start_s)
+    growth = np.maximum.accumulate(places - wide).clip(0)
+    seen = np.cumprod(odometer.seen[-len(times_s) :]).astype(bool)
+    end_s = times_s[np.argmax((growth[-1] - growth) * odometer.px_per_unit(ZOOM) < STILL_PX)]
+    if bench.readings and bench.reported(ZOOM) > 0.5:
+        read_s, reported = bench.reported_path(ZOOM, leg.start_s)
+        shown_s = read_s + video_delay_s
+        # Zoom is asked for less often than pan and tilt, and a reading repeats the last answer.
+        fresh = reported > np.maximum.accumulate([-1, *reported[:-1]])
+        # Readings that end well before the picture does, or after, are only the driver's reckoning.
+        if not seen.all() or abs(shown_s[np.argmax(reported > reported[-1] - 0.005)] - end_s) < _IN_STEP_S:
+            fresh &= shown_s <= times_s[seen].max(initial=0)
+            return reported[fresh], np.interp(shown_s[fresh], times_s, growth)
+    if not seen.all():
+        return np.zeros(1), np.zeros(1)
+    # With no position to read, it is the share of the time that the whole travel took.
+    start_s = leg.start_s + bench.lag_s
+    return _POSITIONS, np.interp(start_s + _POSITIONS * max(end_s - start_s, 0), times_s, growth)
+
+
+def _zoom_out(bench: Bench, steering: Steering, wide: float) -> None:
+    steering.widen()
+    bench.odometer.restart(bench.odometer.place * (1, 1, 0) + (0, 0, wide), zooming=True)
+
+
+def _best_sweep(bench: Bench, steering: Steering, video_delay_s: float) -> tuple[Floats, Floats]:
+    """A second try follows if sight was lost in the first, or if the head ignored its speed code."""
+    odometer, sweeps = bench.odometer, []
+    wide = odometer.place[ZOOM]
+    for pose in _poses_with_detail(bench, steering):
+        if odometer.zooming:
+            _zoom_out(bench, steering, wide)
+            odometer.restart()
+        steering.go(*pose)
+        odometer.restart(zooming=True)
+        positions, growth = sweep = _sweep(bench, steering, video_delay_s)
+        if positions.max(initial=0) <= _WHOLE:
+            sweeps.append(sweep)
+        elif growth[-1] > _FIXED_GROWTH:
+            return sweep
+        else:
+            steering.gentle[ZOOM] = min(max(steering.gentle[ZOOM] + 1, 3), len(bench.profile.zoom_speeds))
+    return max(sweeps or [sweep], key=lambda each: each[0].max(initial=0))
+
+
+def _zoom_speeds(
+    bench: Bench, growth: Floats, wide: float, reached: float, progress: Callable[[float], None]
+) -> tuple[float, ...]:
+    """Each code runs for a moment, towards the middle of the travel that could be seen."""
+    odometer, listed, measured = bench.odometer, bench.profile.zoom_speeds, {}
+    # The fast codes come first, to get away from the end, where the table of views is least sure.
+    for code in range(len(listed), 0, -1):
+        progress(1 - code / len(listed) / 2)
+        position = np.interp(odometer.place[ZOOM] - wide, growth, _POSITIONS)
+        leg = bench.run(ZOOM, code if position < reached / 2 else -code, max(_LEG_S, 7 * odometer.period_s))
+        bench.settle(leg.stop_s)
+        times_s, places, seen = odometer.path(
+            ZOOM, leg.start_s + bench.lag_s + _SPIN_UP_S, leg.stop_s + bench.lag_s
+        )
+        positions = np.interp(places - wide, growth, _POSITIONS)
+        free = (positions > 0.01) & (positions < reached - _POSITIONS[1])
+        if (
+            seen
+            and free.sum() > 3
+            and (speed := abs(np.polyfit(times_s[free] - leg.start_s, positions[free], 1)[0])) > 1e-3
+        ):
+            measured[code] = float(speed)
+    return fill_table(measured, listed) if measured else listed
+
+
+def measure_lens(
+    bench: Bench,
+    steering: Steering,
+    video_delay_s: float,
+    progress: Callable[[float], None],
+    notes: list[str],
+) -> tuple[tuple[tuple[float, float], ...], tuple[float, ...]]:
+    """The profile's `view_deg` and `zoom_speeds`."""
+    odometer, profile = bench.odometer, bench.profile
+    positions, growth, speeds = np.zeros(1), np.zeros(1), profile.zoom_speeds
+    wide = odometer.place[ZOOM]
+    if speeds:
+        progress(0.1)
+        positions, growth = _best_sweep(bench, steering, video_delay_s)
+    reached = float(positions.max(initial=0))
+    if reached > _WHOLE and growth[-1] <= _FIXED_GROWTH:
+        notes.append("The picture does not change with the zoom, so the lens is taken to be fixed.")
+        fixed_deg = round(view_deg(odometer.focal_px), 3)
+        return ((0.0, fixed_deg), (1.0, fixed_deg)), ()
+    beyond = np.log(
+        [profile.magnification_at(max(at, reached)) / profile.magnification_at(reached) for at in _POSITIONS]
+    )
+    table = np.interp(_POSITIONS, [0, *positions], [0, *growth]) + beyond
+    table[0] = 0
+    if speeds and reached <= _WHOLE:
+        notes.append(
+            f"Beyond {reached:.0%} of the zoom's travel nothing could be seen, so views there are estimated."
+            " Aim at something with fine detail that keeps still, and calibrate again."
+        )
+        _zoom_out(bench, steering, wide)
+    if reached > 0.4:
+        speeds = _zoom_speeds(bench, table, wide, reached, progress)
+    views_deg = (round(view_deg(odometer.focal_px * math.exp(value)), 3) for value in table)
+    return tuple(zip(_POSITIONS.round(2).tolist(), views_deg, strict=True)), speeds

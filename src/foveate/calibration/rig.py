@@ -1,0 +1,189 @@
+"""A head and its picture on the test bench: the one place where calibration lets time pass."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from foveate.calibration.optical_flow import WIDTH_PX, shrink
+from foveate.calibration.visual_odometry import PAN, TILT, ZOOM, Odometer
+from foveate.errors import FoveateError
+from foveate.ptz.link import Link, Reading, Ready, Sent, Trouble
+from foveate.ptz.motion import Drive, Motion, Stop, Zoom
+from foveate.ptz.profile import HeadProfile
+from foveate.video.frame import Frame
+
+Wait = Callable[[int], tuple[int, tuple[int, Frame] | None]]
+"""Returns by the given time, or sooner for a frame or the link: the time, and any frame with its arrival."""
+
+LONGEST_LAG_S = 2.0
+"""From a command to its effect on the picture. Nobody can be followed through a longer delay."""
+STILL_PX = 0.3
+
+_CONNECT_S = 15.0
+_FEWEST_FPS = 9
+_SEND_S = 2.0
+_VIDEO_SILENCE_S = 3.0
+_STILL_S = 0.1
+_BRAKING_S = 2.5
+_INTERRUPTIONS = 4
+"""A Stop outlasts this many errors, such as Ctrl-C pressed again and again."""
+_TICK_S = 0.05
+
+
+class Leg(NamedTuple):
+    """One motor ran at a signed speed code between two commands."""
+
+    axis: int
+    code: int
+    start_s: float
+    stop_s: float
+
+
+def focal_px(view_deg: float) -> float:
+    return WIDTH_PX / 2 / math.tan(math.radians(view_deg / 2))
+
+
+def view_deg(focal: float) -> float:
+    return 2 * math.degrees(math.atan(WIDTH_PX / 2 / focal))
+
+
+class Bench:
+    profile: HeadProfile
+    """The driver's idea of the head."""
+
+    def __init__(self, link: Link, camera: str, wait: Wait) -> None:
+        self._link, self._camera, self._wait = link, camera, wait
+        self.odometer = Odometer(WIDTH_PX)
+        self.readings: list[Reading] = []
+        self.now_s = self._frame_s = 0.0
+        self.lag_s = LONGEST_LAG_S
+        """From a command to its first trace in the picture, as well as it is known so far."""
+        self.complaint = ""
+        """The head's last."""
+        self.needs_video = False
+        self._ready = False
+        self._sent: Sent | None = None
+
+    def _turn(self, until_s: float) -> None:
+        # A microsecond more, or rounding could leave virtual time just short of the goal for ever.
+        now_ns, seen = self._wait(round(min(until_s + 1e-6, self.now_s + _TICK_S) * 1e9))
+        self.now_s = now_ns / 1e9
+        for report in self._link.poll(now_ns):
+            match report:
+                case _ if report.camera != self._camera:
+                    pass
+                case Ready():
+                    self._ready, self.profile = True, report.profile
+                case Reading():
+                    self.readings.append(report)
+                case Sent():
+                    self._sent = report
+                case Trouble():
+                    self.complaint = report.reason
+                    if report.down and self._ready:
+                        self._ready = False
+                        raise FoveateError(f"lost the head: {report.reason}")
+        if seen:
+            self._frame_s = self.now_s
+            self.odometer.see(seen[0] / 1e9, shrink(seen[1]))
+        elif self.needs_video and self.now_s - self._frame_s > _VIDEO_SILENCE_S:
+            raise FoveateError(f"no frame has come for {_VIDEO_SILENCE_S:.0f} s: check the video source")
+
+    def until(self, done: Callable[[], object], timeout_s: float) -> bool:
+        end_s = self.now_s + timeout_s
+        while not done():
+            if self.now_s >= end_s:
+                return False
+            self._turn(end_s)
+        return True
+
+    def pause(self, seconds: float) -> None:
+        self.until(lambda: False, seconds)
+
+    def connect(self) -> None:
+        self._turn(0)
+        if not self.until(
+            lambda: self._ready and (self.readings or not self.profile.reports_position), _CONNECT_S
+        ):
+            raise FoveateError(f"the head does not answer: {self.complaint or 'check its cable and address'}")
+        if not self.until(lambda: len(self.odometer.times_s) > 10, _CONNECT_S):
+            raise FoveateError(f"no video has come in {_CONNECT_S:.0f} s: check the video source")
+        if self.odometer.period_s > 1 / _FEWEST_FPS:
+            raise FoveateError(
+                f"only {1 / self.odometer.period_s:.1f} frames come each second, and timing the head takes"
+                f" {_FEWEST_FPS + 1}: raise the camera's frame rate, or choose a smaller picture"
+            )
+        self.odometer.focal_px = focal_px(self.profile.view_at(0))
+        self.needs_video = True
+
+    def send(self, motion: Motion) -> float:
+        """Returns when the motion left."""
+        self._sent = None
+        self._link.send(self._camera, motion)
+        self._turn(self.now_s)
+        self.until(lambda: self._sent, _SEND_S)
+        if self._sent is None:
+            raise FoveateError(f"the head takes no commands: {self.complaint or 'it has stopped answering'}")
+        return self._sent.t_ns / 1e9
+
+    def stop(self) -> bool:
+        """Whether the Stop has reached the head. It does not wait for video."""
+        self.needs_video = False
+        self._link.send(self._camera, Stop())
+        for _ in range(_INTERRUPTIONS):
+            with suppress(FoveateError):
+                self._turn(self.now_s)
+                return self.until(self._link.stopped, _SEND_S)
+        return False
+
+    def run(self, axis: int, code: int, seconds: float, enough: Callable[[], object] = bool) -> Leg:
+        """Run one motor for a time, or until it is `enough`."""
+        start_s = self.send(_motion(axis, code))
+        self.until(enough, start_s + seconds - self.now_s)
+        return Leg(axis, code, start_s, self.send(_motion(axis, 0)))
+
+    def settle(self, since_s: float) -> None:
+        """Wait until the picture and the readings show the rest that follows a command sent at `since_s`."""
+        times_s = self.odometer.times_s
+        self.until(lambda: times_s[-1] > since_s + self.lag_s + _STILL_S, LONGEST_LAG_S + _VIDEO_SILENCE_S)
+        self.until(self.still, _BRAKING_S)
+        if self.readings:
+            rest_ns = max(since_s + _STILL_S, times_s[-1] - self.lag_s) * 1e9
+            self.until(lambda: self.readings[-1].t_ns > rest_ns, _SEND_S)
+
+    def read_at_rest(self) -> None:
+        """After a Stop, wait until the readings show where the head has halted. It needs no video."""
+        readings, now_ns = self.readings, self.now_s * 1e9
+
+        def agreed() -> bool:
+            fresh = len(readings) > 1 and readings[-2].t_ns > now_ns
+            return fresh and all(self.reported(axis) == self.reported(axis, -2) for axis in (PAN, TILT, ZOOM))
+
+        if not self.until(agreed, _BRAKING_S) and readings[-1].t_ns < now_ns:
+            raise FoveateError(f"it tells its position no more: {self.complaint or 'check its cable'}")
+
+    def still(self, seconds: float = _STILL_S) -> bool:
+        odometer = self.odometer
+        from_s = min(odometer.times_s[-1] - seconds, odometer.times_s[-3])
+        axes = (ZOOM,) if odometer.zooming else (PAN, TILT)
+        return all(
+            np.ptp(odometer.path(axis, from_s)[1]) * odometer.px_per_unit(axis) < STILL_PX for axis in axes
+        )
+
+    def reported(self, axis: int, index: int = -1) -> float:
+        reading = self.readings[index]
+        return (reading.pan_deg, reading.tilt_deg, reading.zoom_position)[axis]
+
+    def reported_path(self, axis: int, from_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """Times and positions from the last reading before `from_s` on, with no jump at ±180°."""
+        times_s = np.array([reading.t_ns for reading in self.readings]) / 1e9
+        first = max(int(np.searchsorted(times_s, from_s)) - 1, 0)
+        positions = [self.reported(axis, index) for index in range(first, len(times_s))]
+        return times_s[first:], np.unwrap(positions, period=360)
+
+
+def _motion(axis: int, code: int) -> Motion:
+    return Zoom(code) if axis == ZOOM else Drive(code * (axis == PAN), code * (axis == TILT))

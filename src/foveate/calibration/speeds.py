@@ -1,0 +1,189 @@
+"""Each speed code's degrees per second and, from the same moves, the acceleration and both delays."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from foveate.calibration.mounting import NAMES, TOO_PLAIN
+from foveate.calibration.optical_flow import Floats
+from foveate.calibration.positioner import Steering, speeds_of
+from foveate.calibration.rig import Bench, Leg
+from foveate.calibration.visual_odometry import PAN, TILT
+from foveate.errors import FoveateError
+from foveate.ptz.profile import Axis
+
+MOST_CODES = 24
+"""Of a longer table, as Pelco-D's, this many are measured and the rest interpolated."""
+
+_CRUISE_S, _SHORTEST_CRUISE_S, _LONGEST_CRUISE_S = 0.45, 0.13, 1.0
+_CRUISE_PX = 5
+"""A slow code runs until the picture has moved about this far."""
+_STRAIGHT_S = 0.012
+"""A steady run strays from its line by no more than the frames' times are uncertain."""
+_TIMING_DPS = 4
+"""Slower runs say little about when they began."""
+_GROWTH = 1.2
+_ACCELERATIONS_DPS2 = 10, 5000
+
+
+class Run(NamedTuple):
+    code: int
+    speed_dps: float
+    late_s: float
+    """How far the steady motion trails the command: both delays, and half of the time spent speeding up."""
+
+
+def _cruise(bench: Bench, leg: Leg, origin: float) -> Run | None:
+    """Fit a line to the part of a leg in which the picture moved at a steady speed."""
+    odometer, end_s = bench.odometer, leg.stop_s + bench.lag_s - 0.01
+    from_s = end_s - max(0.2, 4.5 * odometer.period_s)
+    for _ in range(2):
+        times_s, places, seen = odometer.path(leg.axis, from_s, end_s)
+        if not seen or len(times_s) < 4 or end_s - from_s < _SHORTEST_CRUISE_S:
+            return None
+        (speed, offset), squares, *_ = np.polyfit(times_s - leg.start_s, places - origin, 1, full=True)
+        noise = 0.1 / odometer.px_per_unit(leg.axis)
+        if (
+            abs(speed) * (end_s - from_s) < 2 * noise
+            or math.sqrt(squares[0] / len(times_s)) > abs(speed) * _STRAIGHT_S + noise
+        ):
+            return None
+        late_s = -offset / speed
+        ramp_s = max(2 * (late_s - bench.lag_s), 0) if abs(speed) > _TIMING_DPS else 0.1
+        from_s = leg.start_s + bench.lag_s + ramp_s + 0.01
+    return Run(abs(leg.code), abs(speed), late_s)
+
+
+class _Sweep:
+    """The runs of one axis, from slow to fast, to and fro about the middle of its range."""
+
+    def __init__(self, bench: Bench, steering: Steering, axis: int, middle_deg: float) -> None:
+        self._bench, self._steering, self.axis, self._middle_deg = bench, steering, axis, middle_deg
+        self._listed = speeds_of(bench.profile, axis)
+        count = len(self._listed)
+        self.waiting: list[int] = np.linspace(1, count, min(count, MOST_CODES)).round().astype(int).tolist()
+        self.runs: list[Run] = []
+        self.travel_ratios: list[float] = []
+        """Reported degrees over seen degrees."""
+        self.video_delays_s: list[float] = []
+        self._failures, self._origin = 0, 0.0
+        self._acceleration = (bench.profile.pan, bench.profile.tilt)[axis].acceleration_dps2
+
+    def run(self) -> Leg:
+        steering, odometer = self._steering, self._bench.odometer
+        speed = self.runs[-1].speed_dps * _GROWTH if self.runs else self._listed[0]
+        cruise_s = min(_CRUISE_PX / odometer.px_per_unit(self.axis) / speed, _LONGEST_CRUISE_S)
+        seconds = speed / self._acceleration + max(cruise_s, _CRUISE_S, 9 * odometer.period_s)
+        here_deg = steering.position(self.axis)
+        way = 1 if here_deg < self._middle_deg else -1
+        room_deg = abs(steering.ranges[self.axis][way > 0] - here_deg)
+        self._origin = odometer.place[self.axis]
+        return steering.run(
+            self.axis, way * self.waiting[0], min(seconds * 1.5 ** min(self._failures, 1), room_deg / speed)
+        )
+
+    def judge(self, leg: Leg) -> None:
+        """Once the picture has shown the whole leg."""
+        run = _cruise(self._bench, leg, self._origin)
+        if run and (not self.runs or run.speed_dps > 0.8 * self.runs[-1].speed_dps):
+            self.runs.append(run)
+            self._failures = 0
+            del self.waiting[0]
+            if run.speed_dps > 4 * _TIMING_DPS:
+                self._acceleration = run.speed_dps / max(2 * (run.late_s - self._bench.lag_s), 0.02)
+            if self._bench.readings and run.speed_dps > _TIMING_DPS:
+                self._compare_with_readings(leg)
+            return
+        # Most often the run met an end stop or a blank wall, so the next ones keep away from there.
+        self._middle_deg = self._steering.position(self.axis) - math.copysign(15, leg.code)
+        self._middle_deg = float(np.clip(self._middle_deg, *self._steering.ranges[self.axis]))
+        self._failures += 1
+        if self._failures % 2 == 0:
+            # After two codes in a row, the rest are too fast for the head's travel or for the eye.
+            del self.waiting[: None if self._failures == 4 and self.runs else 1]
+
+    def _compare_with_readings(self, leg: Leg) -> None:
+        """A reading from part of the way says when the head was there, and the picture when that showed."""
+        read_s, reported = self._bench.reported_path(self.axis, leg.start_s)
+        seen_s, places, seen = self._bench.odometer.path(self.axis, leg.start_s)
+        reported_deg, seen_deg = reported[-1] - reported[0], places[-1] - self._origin
+        if not seen or abs(reported_deg) < 1:
+            return
+        self.travel_ratios.append(abs(reported_deg / seen_deg))
+        shares = (reported - reported[0]) / reported_deg
+        midway = (shares > 0.15) & (shares < 0.85)
+        seen_shares = np.maximum.accumulate((places - self._origin) / seen_deg)
+        self.video_delays_s += (np.interp(shares[midway], seen_shares, seen_s) - read_s[midway]).tolist()
+
+    def timing(self) -> tuple[float, float]:
+        """The acceleration, and the time from a command until the picture begins to move."""
+        runs = np.array([run for run in self.runs if run.speed_dps > _TIMING_DPS] or self.runs)
+        speeds, lates_s = runs[:, 1], runs[:, 2]
+        across, up = (values[:, None] - values for values in (speeds, lates_s))
+        # Theil and Sen's line, which a few late commands cannot bend.
+        apart = across > 2 * _TIMING_DPS
+        slope = float(np.median(up[apart] / across[apart])) if apart.any() else 0.5 / self._acceleration
+        acceleration = float(np.clip(0.5 / max(slope, 1e-9), *_ACCELERATIONS_DPS2))
+        return acceleration, float(np.median(lates_s - speeds / (2 * acceleration)))
+
+    def result(self, listed: Axis, notes: list[str]) -> Axis:
+        count, name = len(self._listed), NAMES[self.axis]
+        if len(self.runs) < min(count, MOST_CODES) / 3:
+            raise FoveateError(f"only {len(self.runs)} {name} speeds could be seen; {TOO_PLAIN}")
+        ratio = float(np.median(self.travel_ratios or [1]))
+        if abs(ratio - 1) > 0.1:
+            notes.append(f"The head reports {ratio:.2f} times the {name} that the picture shows.")
+        speeds = fill_table({run.code: run.speed_dps * ratio for run in self.runs}, self._listed)
+        if (last := self.runs[-1].code) < count:
+            notes.append(
+                f"The {name} codes above {last} are estimated: the head held no steady speed at them."
+            )
+        return replace(listed, speeds_dps=speeds, acceleration_dps2=round(self.timing()[0]))
+
+
+def fill_table(measured: dict[int, float], listed: tuple[float, ...]) -> tuple[float, ...]:
+    """A rising speed for each code: between measured codes a line, and beyond them the shape of `listed`."""
+    known, codes = sorted(measured), np.arange(1, len(listed) + 1)
+    inside = codes.clip(known[0], known[-1])
+    shape: Floats = np.array(listed) / np.array(listed)[inside - 1]
+    speeds = np.interp(codes, known, [measured[code] for code in known]) * shape
+    return tuple(float(f"{speed:.4g}") for speed in np.maximum.accumulate(speeds))
+
+
+class Turning(NamedTuple):
+    pan: Axis
+    tilt: Axis
+    video_delay_s: float
+    command_delay_s: float
+
+
+def measure_turning(
+    bench: Bench, steering: Steering, progress: Callable[[float], None], notes: list[str]
+) -> Turning:
+    profile, middles_deg = bench.profile, []
+    for wanted_deg, most_deg, (low, high) in zip(
+        (steering.position(PAN), 0), (45, 22), steering.ranges, strict=True
+    ):
+        reach_deg = min(most_deg, (high - low) / 2)
+        middles_deg.append(min(max(wanted_deg, low + reach_deg), high - reach_deg))
+    steering.go(*middles_deg)
+    pan, tilt = sweeps = [_Sweep(bench, steering, axis, middles_deg[axis]) for axis in (PAN, TILT)]
+    most = max(len(sweep.waiting) for sweep in sweeps)
+    while active := [sweep for sweep in sweeps if sweep.waiting]:
+        progress(1 - max(len(sweep.waiting) for sweep in sweeps) / most)
+        # The tilt runs while the pan's pictures are still on their way.
+        legs = [sweep.run() for sweep in active]
+        bench.settle(legs[-1].stop_s)
+        for sweep, leg in zip(active, legs, strict=True):
+            sweep.judge(leg)
+    axes = pan.result(profile.pan, notes), tilt.result(profile.tilt, notes)
+    bench.lag_s = max((pan.timing()[1] + tilt.timing()[1]) / 2, 0)
+    if delays_s := pan.video_delays_s + tilt.video_delays_s:
+        video_delay_s = float(np.clip(np.median(delays_s), 0, bench.lag_s))
+    else:
+        video_delay_s = max(bench.lag_s - profile.command_delay_s, 0)
+        notes.append("With no position to compare, only the sum of the two delays is measured.")
+    return Turning(*axes, round(video_delay_s, 4), round(max(bench.lag_s - video_delay_s, 0), 4))

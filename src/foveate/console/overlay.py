@@ -1,0 +1,77 @@
+"""What the page draws over one picture, and what the API says of a camera."""
+
+import asyncio
+from math import radians, tan
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from foveate.bus.async_client import Line
+from foveate.bus.messages import Pose, Track, Tracks
+from foveate.control.behaviours.pan_tilt import FOVEA
+from foveate.control.behaviours.zoom import rise_deg
+from foveate.control.settings import ControlSettings
+from foveate.geometry.view import View, wrap_deg
+
+_GLANCE_S = 2.0
+"""Several times the gap between the poses of a still head."""
+
+
+class Scene(Struct, kw_only=True):
+    width: int = 0
+    height: int = 0
+    pixel_aspect: float = 1.0
+    frame: int | None = None
+    tracking: bool = False
+    """Whether the tracks are known. While tracking restarts, pictures come without them."""
+    target: int | None = None
+    tracks: list[Track] = []
+    pose: Pose | None = None
+    fovea: tuple[float, float, float] | None = None
+    """The x and y at which control wants the target, and the radius that it keeps it within, in pixels."""
+    error_deg: tuple[float, float] | None = None
+    """The pan and tilt from the fovea's centre to the target, while that is seen."""
+
+    @property
+    def followed(self) -> Track | None:
+        return next((track for track in self.tracks if track.id == self.target), None)
+
+
+def scene_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Scene:
+    """`camera` is that camera's table of the config."""
+    scene = Scene(
+        width=tracks.width,
+        height=tracks.height,
+        pixel_aspect=tracks.pixel_aspect,
+        frame=tracks.frame,
+        tracking=True,
+        target=tracks.target,
+        tracks=tracks.tracks,
+        pose=pose,
+    )
+    if pose and pose.view_deg and not pose.crop:  # A digital crop moves, and leaves the picture as it is.
+        view = View.of(pose, tracks.width, tracks.height, tracks.pixel_aspect)
+        settings = msgspec.convert(camera.get("control", {}), ControlSettings)
+        rise = rise_deg(settings, pose.view_deg, tracks.height / tracks.width / tracks.pixel_aspect)
+        across, down = map(abs, view.focal_px)
+        x, y = tracks.width / 2, tracks.height / 2 - down * tan(radians(rise))
+        scene.fovea = x, y, across * tan(radians(FOVEA * pose.view_deg))
+        if (target := scene.followed) and target.state == "tracked":
+            (pan, tilt), aim = view.direction(*target.box.centre), view.direction(x, y)
+            scene.error_deg = wrap_deg(pan - aim[0]), tilt - aim[1]
+    return scene
+
+
+async def glance(line: Line, name: str) -> Scene:
+    """A camera's next tracks and pose. What does not come in time is left out."""
+    camera = line.config["cameras"][name]
+    tracks, pose = await asyncio.gather(
+        line.next(Tracks, name, _GLANCE_S), line.next(Pose, name, _GLANCE_S * (camera["ptz"] != "none"))
+    )
+    return scene_of(tracks, pose, camera) if tracks else Scene(pose=pose)
+
+
+async def glance_at_all(line: Line) -> dict[str, Scene]:
+    names = list(line.config["cameras"])
+    return dict(zip(names, await asyncio.gather(*(glance(line, name) for name in names)), strict=True))

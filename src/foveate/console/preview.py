@@ -1,0 +1,172 @@
+"""Pictures for whoever watches. Each is encoded once per size, and only if a watcher is ready for it."""
+
+import asyncio
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from foveate.bus.async_client import Line
+from foveate.bus.messages import FrameNotice, Pose, Tracks
+from foveate.console.overlay import Scene, scene_of
+from foveate.geometry.box import Box
+from foveate.geometry.pose_history import PoseHistory
+
+if TYPE_CHECKING:
+    from foveate.bus.ring import RingReader
+
+WIDTHS = (320, 640, 960, 1280, 1920)
+"""Watchers get the next of these widths, so that they can share pictures."""
+CORE_SHARE = 0.3
+"""The most of one core that encoding takes for all cameras together. Past it, frames are left out."""
+FRAME_S = 1 / 40
+"""Shows every frame of 30 a second, and every other of 50 or 60."""
+UNTRACKED_NS = 500_000_000
+"""When tracks have not come for this long, pictures go out without them."""
+_KEPT_NOTICES = 8
+
+
+class Picture(NamedTuple):
+    scene: Scene
+    jpeg: bytes
+    close_up: tuple[Box, bytes] | None
+
+
+@dataclass(eq=False)
+class Watcher:
+    width: int
+    credit: int
+    """How many more pictures it may be sent. One that has stalled runs out, and costs nothing."""
+    pictures: asyncio.Queue[Picture] = field(default_factory=asyncio.Queue)
+
+    @property
+    def ready(self) -> bool:
+        return self.credit > 0 and self.pictures.empty()
+
+
+class Feeds:
+    """A feed for each camera that is being watched, and none for the others."""
+
+    def __init__(self, line: Line, did: Callable[[int], None], dropped: Callable[[str], None]) -> None:
+        self.line, self.did, self.dropped = line, did, dropped
+        self.encoded: Counter[str] = Counter()
+        self.encoder = ThreadPoolExecutor(1, "encoder")
+        self.turn = asyncio.Lock()
+        self._feeds: dict[str, _Feed] = {}
+
+    @property
+    def watchers(self) -> int:
+        return sum(len(feed.watchers) for feed in self._feeds.values())
+
+    @contextmanager
+    def watching(self, camera: str, watcher: Watcher) -> Iterator[None]:
+        feed = self._feeds[camera] = self._feeds.get(camera) or _Feed(self, camera)
+        feed.watchers.add(watcher)
+        try:
+            yield
+        finally:
+            feed.watchers.remove(watcher)
+            if not feed.watchers:
+                self._feeds.pop(camera).close()
+
+
+class _Feed:
+    def __init__(self, feeds: Feeds, camera: str) -> None:
+        self.watchers: set[Watcher] = set()
+        self._feeds, self._camera = feeds, camera
+        self._notices: deque[FrameNotice] = deque(maxlen=_KEPT_NOTICES)
+        self._poses = PoseHistory()
+        self._tracked_ns = time.monotonic_ns()
+        self._newest: tuple[FrameNotice, Tracks | None]
+        self._fresh = asyncio.Event()
+        self._stack = stack = ExitStack()
+        stack.enter_context(feeds.line.listening(FrameNotice, camera, self._hear_notice))
+        stack.enter_context(feeds.line.listening(Tracks, camera, self._hear_tracks))
+        stack.enter_context(feeds.line.listening(Pose, camera, self._poses.add))
+        stack.callback(asyncio.create_task(self._run()).cancel)
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _hear_notice(self, notice: FrameNotice) -> None:
+        self._notices.append(notice)
+        if notice.ready_ns > self._tracked_ns + UNTRACKED_NS:
+            self._newest = notice, None
+            self._fresh.set()
+
+    def _hear_tracks(self, tracks: Tracks) -> None:
+        self._tracked_ns = time.monotonic_ns()
+        for notice in self._notices:
+            if notice.ready_ns == tracks.ready_ns:
+                self._newest = notice, tracks
+                self._fresh.set()
+
+    async def _run(self) -> None:
+        feeds, loop = self._feeds, asyncio.get_running_loop()
+        # Loading takes longer than a frame stays in the ring, so it comes before the first is chosen.
+        await loop.run_in_executor(feeds.encoder, import_module, "foveate.console.pictures")
+        while await self._fresh.wait():
+            started_s = loop.time()
+            async with feeds.turn:
+                self._fresh.clear()
+                ready = {watcher: _width_for(watcher.width) for watcher in self.watchers if watcher.ready}
+                if not ready:
+                    continue
+                notice, tracks = self._newest
+                pictures, spent_s = await loop.run_in_executor(
+                    feeds.encoder, self._encode, notice, self._scene(notice, tracks), set(ready.values())
+                )
+                if pictures:
+                    feeds.encoded[self._camera] += 1
+                    feeds.did(time.monotonic_ns() - notice.ready_ns)
+                    for watcher, width in ready.items():
+                        watcher.credit -= 1
+                        watcher.pictures.put_nowait(pictures[width])
+                else:
+                    feeds.dropped("torn")
+                await asyncio.sleep(spent_s * (1 / CORE_SHARE - 1))
+            await asyncio.sleep(started_s + FRAME_S - loop.time())
+
+    def _scene(self, notice: FrameNotice, tracks: Tracks | None) -> Scene:
+        pose = self._poses.at(self._poses.exposure_ns(notice.t_ns))
+        if tracks:
+            return scene_of(tracks, pose, self._feeds.line.config["cameras"].get(self._camera, {}))
+        return Scene(width=notice.width, height=notice.height, frame=notice.frame, pose=pose)
+
+    @cached_property
+    def _ring(self) -> "RingReader":
+        from foveate.bus.ring import RingReader
+
+        return RingReader()
+
+    def _encode(
+        self, notice: FrameNotice, scene: Scene, widths: Collection[int]
+    ) -> tuple[dict[int, Picture], float]:
+        """Runs on the encoder's thread. Returns no pictures if the frame is gone, and the time spent."""
+        from foveate.console import pictures
+        from foveate.video.frame import TornFrameError
+
+        started_s = time.thread_time()
+        try:
+            frame, target = self._ring.frame(notice), scene.followed
+            scene.pixel_aspect = frame.pixel_aspect
+            close_up = pictures.close_up(frame, target.box) if target and min(widths) < frame.width else None
+            jpegs = {width: pictures.whole(frame, width) for width in {min(w, frame.width) for w in widths}}
+            made = {
+                width: Picture(
+                    scene, jpegs[min(width, frame.width)], close_up if width < frame.width else None
+                )
+                for width in widths
+            }
+        except TornFrameError:
+            made = {}
+        return made, time.thread_time() - started_s
+
+
+def _width_for(wanted: int) -> int:
+    return next((width for width in WIDTHS if width >= wanted), WIDTHS[-1])

@@ -1,0 +1,1 @@
+"""Behaviours. Each returns the motion that it wants, and sends nothing itself."""

@@ -1,0 +1,92 @@
+"""A move to a pose, which the head steers itself. It is judged by position, and has a deadline."""
+
+from msgspec import Struct
+
+from foveate.control.estimation.head_estimator import PAN, SETTLE_S, TILT, ZOOM, Head
+from foveate.control.settings import ControlSettings
+from foveate.geometry.view import wrap_deg
+
+ARRIVED_DEG = 1.0
+ARRIVED_ZOOM = 0.03
+DEADLINE_FACTOR, DEADLINE_S = 2.0, 2.0
+"""A move may take this many times as long as it should, and this much more."""
+PRESET_S = 8.0
+"""What a move to an unknown pose should take at most."""
+
+
+class Errand(Struct):
+    began_s: float
+    deadline_s: float
+    direction: tuple[float, float] | None = None
+    zoom_position: float | None = None
+    """Each is None if it is not part of the move, or not known."""
+    name: str = ""
+    """For the events that tell how it ended. Only a move that the operator asked for has one."""
+
+    @classmethod
+    def begin(
+        cls,
+        now_s: float,
+        head: Head,
+        settings: ControlSettings,
+        name: str,
+        direction: tuple[float, float] | None = None,
+        zoom_position: float | None = None,
+    ) -> "Errand":
+        errand = cls(now_s, now_s, direction, zoom_position, name)
+        ways = list(errand._left(now_s, head))
+        if direction and head.profile.pan.endless and settings.pan_limits:  # It may be the long way round.
+            ways[PAN] = direction[PAN] - wrap_deg(head.direction(now_s)[PAN])
+        times_s = [abs(way) / motor.speeds[-1] for way, motor in zip(ways, head.motors, strict=True) if way]
+        expected_s = PRESET_S if direction is None and zoom_position is None else max(times_s, default=0.0)
+        errand.deadline_s = now_s + DEADLINE_FACTOR * expected_s + DEADLINE_S
+        return errand
+
+    def arrived(self, now_s: float, head: Head) -> bool:
+        if not head.profile.reports_position:
+            return now_s > self.deadline_s
+        if head.read_s <= max(self.began_s, head.self_steered_until_s - SETTLE_S):
+            return False  # Without a reading of the head at rest, its arrival is only reckoned.
+        settled = now_s > max(head.self_steered_until_s, self.began_s + DEADLINE_S / 2)
+        return (settled or now_s > self.deadline_s) and self._there(now_s, head) and (settled or self._known)
+
+    def report(self, now_s: float, head: Head) -> tuple[str, str]:
+        """The event and reason for a move that has `arrived`, which claim no more than the readings show."""
+        if not head.profile.reports_position:
+            return "unverified", f"{self.name} has had its time, but this head reports no position"
+        pan, tilt = head.direction(now_s)
+        pose = f"pan {wrap_deg(pan):.1f}°, tilt {tilt:.1f}°"
+        if self._known or head.moved_s > self.began_s:
+            return "arrived", f"{self.name} ended at {pose}"
+        return (
+            "unverified",
+            f"{self.name} left the head at {pose}: it was there already, or no pose is stored",
+        )
+
+    def failure(self, now_s: float, head: Head) -> str | None:
+        """Why the move is given up, once its time is over."""
+        if now_s <= self.deadline_s:
+            return None
+        pan, tilt = head.direction(now_s)
+        goal = (
+            f" to pan {self.direction[PAN]:.1f}°, tilt {self.direction[TILT]:.1f}°" if self.direction else ""
+        )
+        return (
+            f"the move{goal} did not complete in {now_s - self.began_s:.1f} s: "
+            f"the head is at pan {wrap_deg(pan):.1f}°, tilt {tilt:.1f}°"
+        )
+
+    @property
+    def _known(self) -> bool:
+        return self.direction is not None or self.zoom_position is not None
+
+    def _there(self, now_s: float, head: Head) -> bool:
+        left = self._left(now_s, head)
+        return max(abs(left[PAN]), abs(left[TILT])) < ARRIVED_DEG and abs(left[ZOOM]) < ARRIVED_ZOOM
+
+    def _left(self, now_s: float, head: Head) -> tuple[float, float, float]:
+        pan, tilt = head.direction(now_s)
+        goal_pan, goal_tilt = self.direction or (pan, tilt)
+        across = wrap_deg(goal_pan - pan) if head.profile.pan.endless else goal_pan - pan
+        zoom = 0.0 if self.zoom_position is None else self.zoom_position - head.zoom_position(now_s)
+        return across, goal_tilt - tilt, zoom

@@ -1,0 +1,81 @@
+"""Lets the controller steer a crop as if it were a head.
+
+Tracking sees the whole picture, which never moves. So each sight is turned into what a camera at the crop's
+pose would have seen, and each pose that leaves is that of the fixed camera, with the crop attached.
+"""
+
+from msgspec.structs import replace
+
+from foveate.bus.messages import Message, Pose
+from foveate.calibration import Calibration
+from foveate.control import inputs
+from foveate.control.controller import Controller
+from foveate.control.loop import Station
+from foveate.control.settings import ControlSettings
+from foveate.geometry.box import Box
+from foveate.geometry.view import View
+from foveate.ptz.drivers.digital.driver import PROFILE, VIEW_DEG, DigitalLink
+
+FACE_SIZE = 0.22
+"""Head and shoulders, unless the settings choose a zoom. At its widest a crop could not move at all."""
+LEAD_S = 0.1
+"""The controller takes the picture to be this late, so it aims ahead by about what smoothing loses."""
+
+
+class DigitalStation(Station):
+    def __init__(self, link: DigitalLink, camera: str, settings: ControlSettings) -> None:
+        self._head, self._settings = link, settings
+        self._whole = View(0.0, 0.0, VIEW_DEG, 16, 9)
+        self.controller = Controller(self._completed(), Calibration(profile=PROFILE, video_delay_s=LEAD_S))
+        super().__init__(link, {camera: self.controller})
+
+    def give(self, camera: str, item: inputs.Input) -> None:
+        if isinstance(item, inputs.Retuned):
+            self._settings = item.settings
+            item = inputs.Retuned(self._completed())
+        elif isinstance(item, inputs.Sight):
+            whole = View(0.0, 0.0, VIEW_DEG, item.width, item.height, item.pixel_aspect)
+            if whole != self._whole:
+                self._whole = whole
+                self.give(camera, inputs.Retuned(self._settings))
+            item = self._through_the_crop(item)
+        super().give(camera, item)
+
+    def turn(self, now_ns: int) -> list[tuple[str, Message]]:
+        return [
+            (camera, self._fixed(message) if isinstance(message, Pose) else message)
+            for camera, message in super().turn(now_ns)
+        ]
+
+    def _completed(self) -> ControlSettings:
+        settings, top_deg = self._settings, self._whole.direction(self._whole.width / 2, 0)[1]
+        top_deg = max(top_deg, abs(settings.home[1]) if settings.home else 0)
+        return replace(
+            settings,
+            flipped=(False, False),
+            face_size=settings.face_size or (None if settings.fixed_zoom else FACE_SIZE),
+            tilt_limits=settings.tilt_limits or (-top_deg, top_deg),
+        )
+
+    def _through_the_crop(self, sight: inputs.Sight) -> inputs.Sight:
+        pan_deg, tilt_deg, zoom = self._head.pose(sight.arrived_ns - round(LEAD_S * 1e9))
+        crop = self._whole._replace(pan_deg=pan_deg, tilt_deg=tilt_deg, view_deg=PROFILE.view_at(zoom))
+        return replace(sight, box=sight.box and self._whole.carry(sight.box, crop))
+
+    def _fixed(self, pose: Pose) -> Pose:
+        whole = self._whole
+        pan_deg, tilt_deg, zoom = self._head.pose(pose.t_ns)
+        x, y = whole.pixel(pan_deg, tilt_deg) or (0.0, 0.0)
+        side = 1 / PROFILE.magnification_at(zoom)
+        left, top = (min(max(at - side / 2, 0.0), 1 - side) for at in (x / whole.width, y / whole.height))
+        return replace(
+            pose,
+            pan=0.0,
+            tilt=0.0,
+            zoom=1.0,
+            pan_dps=0.0,
+            tilt_dps=0.0,
+            view_deg=VIEW_DEG,
+            video_delay_s=0.0,
+            crop=Box(left, top, side, side),
+        )

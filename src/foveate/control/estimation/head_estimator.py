@@ -1,0 +1,173 @@
+"""The controller's picture of the head: three motors, what they were told, and whether they obeyed."""
+
+from math import inf
+
+from msgspec import Struct
+
+from foveate.control.estimation.axis_estimator import Motor
+from foveate.control.estimation.axis_monitor import Finding, Obedience
+from foveate.control.inputs import Reading
+from foveate.control.settings import ControlSettings
+from foveate.geometry.view import wrap_deg
+from foveate.ptz.kinematics import ZOOM_ACCELERATION
+from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.profile import HeadProfile
+
+PAN, TILT, ZOOM = range(3)
+AXIS_NAMES = ("pan", "tilt", "zoom")
+
+MEASURED_SPEED_DOUBT = 0.02
+DATA_SHEET_SPEED_DOUBT = 0.1
+
+ZOOM_RESOLUTION = 0.002
+
+SETTLE_S = 0.6
+"""After a move that the head steers itself, it counts as arrived once it has been still for this long."""
+
+LOCKED_S = 1.0
+"""Following reckons with a link this slow at worst."""
+
+
+class Head(Struct):
+    profile: HeadProfile
+    calibrated: bool
+    motors: tuple[Motor, Motor, Motor]
+    obedience: tuple[Obedience, Obedience, Obedience]
+    self_steered_until_s: float = 0.0
+    """Until then the head carries out a move of its own, whose path only readings tell."""
+    queue_s: float = 0.01
+    """How long a motion typically waits for the link."""
+    handed_s: float | None = None
+    """Since when a turn has been waiting."""
+    forgotten_s: float = 0.0
+    interrupted_s: float = 0.0
+    """When a Stop last came during a move of the head's own."""
+
+    @classmethod
+    def of(cls, profile: HeadProfile, calibrated: bool) -> "Head":
+        doubt = MEASURED_SPEED_DOUBT if calibrated else DATA_SHEET_SPEED_DOUBT
+        pan, tilt = (
+            Motor(list(axis.speeds_dps), axis.acceleration_dps2, axis.step_deg, doubt, measured=calibrated)
+            for axis in (profile.pan, profile.tilt)
+        )
+        zoom = Motor(list(profile.zoom_speeds), ZOOM_ACCELERATION, ZOOM_RESOLUTION, 1.0)
+        return cls(profile, calibrated, (pan, tilt, zoom), (Obedience(), Obedience(), Obedience()))
+
+    @property
+    def located(self) -> bool:
+        """Whether there is a pose to go by, even a reckoned one."""
+        return bool(self.motors[PAN].fixes) or not self.profile.reports_position
+
+    @property
+    def can_goto(self) -> bool:
+        return self.profile.can_goto and self.profile.reports_position
+
+    @property
+    def lead_s(self) -> float:
+        """From a decision until the motors obey it."""
+        return self.profile.command_delay_s + self.queue_s
+
+    def direction(self, t_s: float) -> tuple[float, float]:
+        """Pan counts on past ±180°."""
+        return self.motors[PAN].position(t_s), self.motors[TILT].position(t_s)
+
+    def zoom_position(self, t_s: float) -> float:
+        return min(max(self.motors[ZOOM].position(t_s), 0.0), 1.0)
+
+    def view_deg(self, t_s: float) -> float:
+        return self.profile.view_at(self.zoom_position(t_s))
+
+    def limits(self, axis: int, settings: ControlSettings) -> tuple[float, float]:
+        """The travel that both the head and the settings allow."""
+        if axis == ZOOM:
+            return 0.0, 1.0
+        ends = (self.profile.pan, self.profile.tilt)[axis]
+        unbounded = not self.profile.reports_position or ends.endless
+        low, high = (-inf, inf) if unbounded else (ends.min_deg, ends.max_deg)
+        wanted = (settings.pan_limits, settings.tilt_limits)[axis] or (low, high)
+        return min(max(wanted[0], low), high), max(min(wanted[1], high), low)
+
+    def room(self, axis: int, t_s: float, settings: ControlSettings) -> tuple[float, float]:
+        """The lowest and highest change of position that is allowed from where the motor is at `t_s`."""
+        position = self.motors[axis].position(t_s)
+        if axis == PAN and self.profile.pan.endless:
+            position = wrap_deg(position)
+        low, high = self.limits(axis, settings)
+        blocked = self.obedience[axis].blocked(t_s)
+        return 0.0 if blocked < 0 else low - position, 0.0 if blocked > 0 else high - position
+
+    @property
+    def handed_until_s(self) -> float:
+        """Until when a motion may be waiting for the link."""
+        return 0.0 if self.handed_s is None else self.handed_s + LOCKED_S
+
+    def handed(self, now_s: float, motion: Motion) -> None:
+        if self.handed_s is None and isinstance(motion, Drive | Goto):
+            self.handed_s = now_s
+
+    def sent(self, sent_s: float, motion: Motion) -> None:
+        t_s = sent_s + self.profile.command_delay_s
+        pan, tilt, zoom = self.motors
+        match motion:
+            case Drive():
+                pan.drive(t_s, motion.pan)
+                tilt.drive(t_s, motion.tilt)
+                if self.handed_s is not None:
+                    self.queue_s += 0.1 * (min(max(sent_s - self.handed_s, 0.0), LOCKED_S) - self.queue_s)
+            case Zoom():
+                zoom.drive(t_s, motion.speed)
+            case Stop():
+                if t_s < self.self_steered_until_s:
+                    self.interrupted_s = t_s
+                for motor in self.motors:
+                    motor.drive(t_s, 0)
+            case Goto() | Home():
+                goto = motion if isinstance(motion, Goto) else Goto(0.0, 0.0)
+                for motor, goal in ((pan, self._unwrapped(goto.pan_deg, t_s)), (tilt, goto.tilt_deg)):
+                    motor.goto(t_s, goal, motor.velocity_of(goto.speed or len(motor.speeds)))
+            case ZoomTo():
+                zoom.goto(t_s, motion.position, zoom.velocity_of(len(zoom.speeds)))
+        if isinstance(motion, Goto | Home | ZoomTo) or (isinstance(motion, Preset) and not motion.store):
+            self.self_steered_until_s = t_s + 2 * SETTLE_S
+        if not isinstance(motion, Zoom | ZoomTo):
+            self.handed_s = None
+
+    def read(self, reading: Reading) -> list[tuple[int, Finding]]:
+        """Take in a reading, and tell on which axes it shows something amiss."""
+        t_s = reading.t_ns / 1e9
+        self_steered = t_s < self.self_steered_until_s
+        findings = []
+        values = (self._unwrapped(reading.pan_deg, t_s), reading.tilt_deg, reading.zoom_position)
+        for axis, (motor, obedience, value) in enumerate(
+            zip(self.motors, self.obedience, values, strict=True)
+        ):
+            if finding := obedience.check(motor, t_s, value, self_steered, axis == ZOOM):
+                findings.append((axis, finding))
+            motor.correct(t_s, value, learn=not (self_steered or axis == ZOOM) and obedience.moved_s == t_s)
+        if self_steered:
+            self.self_steered_until_s = max(self.self_steered_until_s, self.moved_s + SETTLE_S)
+        return findings
+
+    @property
+    def moved_s(self) -> float:
+        """When a reading last showed any motor turning."""
+        return max(obedience.moved_s for obedience in self.obedience)
+
+    @property
+    def read_s(self) -> float:
+        """Up to when the path rests on readings."""
+        return fixes[-1][0] if (fixes := self.motors[PAN].fixes) else inf
+
+    def remembers(self, t_s: float) -> bool:
+        return t_s >= self.forgotten_s
+
+    def forget(self, before_s: float) -> None:
+        self.forgotten_s = before_s
+        for motor in self.motors:
+            motor.forget(before_s)
+
+    def _unwrapped(self, pan_deg: float, t_s: float) -> float:
+        if not self.profile.pan.endless:
+            return pan_deg
+        reckoned = self.motors[PAN].position(t_s)
+        return reckoned + wrap_deg(pan_deg - reckoned)

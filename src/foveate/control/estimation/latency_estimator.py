@@ -1,0 +1,247 @@
+"""Learning, while following, how the picture answers the head: how late, how strongly and in which sense.
+
+When the head changes speed, the target's place in the picture changes speed by as much the other way, one
+video delay later. Both signals pass through the same filter, which leaves only what could not be foreseen,
+and one is fitted to the other at every lag. The target's own surprises cannot have caused earlier motions of
+the head, so the closed loop does not bias the fit.
+"""
+
+from math import ceil
+
+from msgspec import Struct, field
+
+from foveate.control.estimation.head_estimator import Head
+
+TICK_S = 1 / 30
+GUESSED_DELAY_S = 0.15
+"""Until something is known: between a grabber and a network camera."""
+REACH_S = 1.0
+"""How far beyond the first guess the delay is sought."""
+
+HINDSIGHT_S = 0.8
+"""A sight is learnt from once a reading has shown where the head really went, or at most this much later."""
+MEMORY_TICKS = 600
+"""Ticks with the head in motion, over which evidence fades."""
+GAP_S = 0.3
+WARM_UP_TICKS = 4
+SURPRISE_GAINS = (0.7, 0.35)
+"""Of the alpha-beta filter whose misses are the surprises."""
+NOISE_FLOOR = 0.001
+"""In views."""
+
+MEASURED_DOUBTS = (0.01, 0.02)
+GUESSED_DOUBTS = (0.5, 0.3)
+"""How wrong the first delay (in seconds) and the first scale may be, with a calibration and without."""
+PLAUSIBLE = 12.0
+"""A lag whose χ² is within this of the best cannot be ruled out."""
+REVERSED = 40.0
+"""The χ² by which the opposite sign must fit better."""
+HEARD = 0.2
+"""The share of the best informed lag's evidence that the longest must have."""
+CLEARLY = 0.6
+"""Without a calibration, the share of the picture's surprises that the opposite sign must explain. Someone
+who goes to and fro mimics a weaker echo."""
+SCALE_RANGE = (0.3, 3.0)
+DILUTION = 0.94
+"""The head's path is known only roughly, which can shrink the fitted scale to this share of the truth."""
+STILL = 0.005
+"""In views."""
+
+
+def _surprise(state: tuple[float, float], value: float) -> tuple[tuple[float, float], float]:
+    expected = state[0] + state[1]
+    miss = value - expected
+    return (expected + SURPRISE_GAINS[0] * miss, state[1] + SURPRISE_GAINS[1] * miss), miss
+
+
+class Fit(Struct):
+    """The sums of one axis' least squares: picture surprise = −scale × head surprise, for each lag."""
+
+    turns: list[float]
+    """The head's surprises, newest first."""
+    cross: list[float]
+    power: list[float]
+    total: float = 0.0
+    count: float = 0.0
+    head: tuple[float, float] = (0.0, 0.0)
+    picture: tuple[float, float] = (0.0, 0.0)
+    warm: int = 0
+
+    def turn(self, position_deg: float) -> None:
+        self.head, miss = _surprise(self.head, position_deg)
+        self.turns = [miss, *self.turns[:-1]]
+
+    def see(self, offset_deg: float, view_deg: float) -> bool:
+        """Returns whether this was evidence."""
+        self.picture, miss = _surprise(self.picture if self.warm else (offset_deg, 0.0), offset_deg)
+        strongest = max(map(abs, self.turns))
+        jumped = abs(miss) > SCALE_RANGE[1] * strongest + 0.02 * view_deg
+        self.warm = 0 if jumped else self.warm + 1
+        if self.warm <= WARM_UP_TICKS or strongest < NOISE_FLOOR * view_deg:
+            return False
+        keep = 1 - 1 / MEMORY_TICKS
+        self.cross = [keep * total - miss * turn for total, turn in zip(self.cross, self.turns, strict=True)]
+        self.power = [keep * total + turn * turn for total, turn in zip(self.power, self.turns, strict=True)]
+        self.total, self.count = keep * self.total + miss * miss, keep * self.count + 1
+        return True
+
+    def explained(self, sign: float) -> float:
+        """How much of `total` the best lag explains with a scale of that sign."""
+        return max(sign * c * abs(c) / (p + 1e-9) for c, p in zip(self.cross, self.power, strict=True))
+
+    def noise(self, view_deg: float) -> float:
+        """The variance that the best lag leaves unexplained."""
+        explained = max(self.explained(1.0), self.explained(-1.0))
+        return max(self.total - explained, 0.0) / max(self.count - 1, 1.0) + (NOISE_FLOOR * view_deg) ** 2
+
+    def misfits(self, noise: float, sign: float, doubt: float) -> list[float]:
+        """χ² for each lag, but for a constant, for a scale of that sign within about `doubt` of 1."""
+        prior = noise / doubt**2
+        return [
+            -(max(sign * cross + prior, 0.0) ** 2) / (power + prior) / noise
+            for cross, power in zip(self.cross, self.power, strict=True)
+        ]
+
+
+class Alignment(Struct):
+    first_delay_s: float
+    doubts: tuple[float, float]
+    fits: tuple[Fit, Fit]
+    delay_s: float
+    plausible_s: tuple[float, float] | None
+    """The range that the delay may lie in, until it is known."""
+    scales: tuple[float, float] = (1.0, 1.0)
+    """Degrees in the picture, by the profile's view, per degree of the head."""
+    reversed_axis: int | None = None
+    tick: int = 0
+    last: tuple[float, float, float] | None = None
+    """The time and offsets of the last sight that was learnt from."""
+    waiting: list[tuple[float, float, float]] = field(default_factory=list)
+
+    @classmethod
+    def start(cls, measured_delay_s: float | None) -> "Alignment":
+        measured = measured_delay_s is not None
+        delay_s = GUESSED_DELAY_S if measured_delay_s is None else measured_delay_s
+        lags = ceil((delay_s + REACH_S) / TICK_S)
+        pan, tilt = (Fit([0.0] * lags, [0.0] * lags, [0.0] * lags) for _ in range(2))
+        doubts = MEASURED_DOUBTS if measured else GUESSED_DOUBTS
+        return cls(delay_s, doubts, (pan, tilt), delay_s, None if measured else (0.0, lags * TICK_S))
+
+    @property
+    def horizon_s(self) -> float:
+        """How far back the head's path matters."""
+        return len(self.fits[0].turns) * TICK_S
+
+    def can_pair(self, head: Head, arrived_s: float) -> bool:
+        """Whether a frame's pose is known: the delay is, or the head was still whichever it may be."""
+        if self.plausible_s is None:
+            return True
+        late_s, early_s = (arrived_s - delay_s for delay_s in self.plausible_s)
+        poses = [head.direction(early_s + (late_s - early_s) * part / 4) for part in range(5)]
+        return all(
+            max(angles) - min(angles) < STILL * head.view_deg(late_s) for angles in zip(*poses, strict=True)
+        )
+
+    def interrupt(self) -> None:
+        """The next sight does not continue the last."""
+        self.last, self.waiting = None, []
+
+    def observe(self, arrived_s: float, offsets_deg: tuple[float, float]) -> None:
+        """Take in how far off the optical axis a frame showed the target."""
+        self.waiting.append((arrived_s, *offsets_deg))
+
+    def learn(self, head: Head, now_s: float) -> None:
+        while self.waiting and self.waiting[0][0] <= max(head.read_s, now_s - HINDSIGHT_S):
+            self._learn_from(head, *self.waiting.pop(0))
+
+    def _learn_from(self, head: Head, arrived_s: float, pan_deg: float, tilt_deg: float) -> None:
+        offsets_deg, view_deg = (pan_deg, tilt_deg), head.view_deg(arrived_s)
+        tick = int(arrived_s / TICK_S)
+        last, self.last = self.last, (arrived_s, *offsets_deg)
+        if last is None or arrived_s - last[0] > GAP_S:
+            self._catch_up(head, tick)
+            return
+        evidence = False
+        while self.tick < tick:
+            self.tick += 1
+            t_s = self.tick * TICK_S
+            share = (t_s - last[0]) / (arrived_s - last[0])
+            for fit, motor, before, after in zip(self.fits, head.motors, last[1:], offsets_deg, strict=False):
+                fit.turn(motor.position(t_s))
+                evidence |= fit.see(before + share * (after - before), view_deg)
+        # Once the delay is known it changes slowly, and solving is most of the cost.
+        if evidence and (self.plausible_s or tick % 3 == 0):
+            self._solve(view_deg)
+
+    def _catch_up(self, head: Head, tick: int) -> None:
+        for fit, motor in zip(self.fits, head.motors, strict=False):
+            first = tick - len(fit.turns)
+            fit.head, fit.warm = (
+                (motor.position(first * TICK_S), motor.commanded(first * TICK_S)[1] * TICK_S),
+                0,
+            )
+            for past in range(first + 1, tick + 1):
+                fit.turn(motor.position(past * TICK_S))
+        self.tick = tick
+
+    def _solve(self, view_deg: float) -> None:
+        delay_doubt_s, scale_doubt = self.doubts
+        noises = [fit.noise(view_deg) for fit in self.fits]
+        forward = [fit.misfits(noise, 1.0, scale_doubt) for fit, noise in zip(self.fits, noises, strict=True)]
+        # Beyond a few doubts the first delay stops pulling: a camera's delay can change for good.
+        priors = [
+            min(((lag * TICK_S - self.first_delay_s) / delay_doubt_s) ** 2, 25.0)
+            for lag in range(len(forward[0]))
+        ]
+        leads = []
+        for axis, fit in enumerate(self.fits):
+            backward = fit.misfits(noises[axis], -1.0, scale_doubt)
+            other = [sum(pair) for pair in zip(forward[1 - axis], priors, strict=True)]
+            as_is, opposite = (
+                min(map(sum, zip(own, other, strict=True))) for own in (forward[axis], backward)
+            )
+            leads.append(opposite - as_is)
+            # Until the longest lag has had its turn, the true answer to a move may be still to come.
+            heard = not self.plausible_s or fit.power[-1] > HEARD * max(fit.power)
+            heard &= self.doubts == MEASURED_DOUBTS or fit.explained(-1.0) > CLEARLY * fit.total
+            if heard and opposite < as_is - REVERSED:
+                self.reversed_axis = axis
+        misfits = [pan + tilt for pan, tilt in zip(*forward, strict=True)]
+        scores = [sum(pair) for pair in zip(misfits, priors, strict=True)]
+        best = scores.index(min(scores))
+        if self.plausible_s:
+            lags = [lag for lag, score in enumerate(scores) if score < scores[best] + PLAUSIBLE]
+            known = lags[-1] - lags[0] <= 2 and max(leads) > REVERSED and min(leads) > -PLAUSIBLE
+            if known:
+                self.plausible_s = None
+            elif max(leads) > PLAUSIBLE:  # Lags that were found with the wrong sign mean nothing.
+                self.plausible_s = (lags[0] * TICK_S, lags[-1] * TICK_S)
+        if self.plausible_s:
+            return
+        self.delay_s = self._between_lags(misfits, best)
+        lag = min(int(self.delay_s / TICK_S), len(scores) - 2)
+        share = self.delay_s / TICK_S - lag
+        pan, tilt = (
+            self._scale(fit, lag, share, noise / scale_doubt**2)
+            for fit, noise in zip(self.fits, noises, strict=True)
+        )
+        self.scales = (pan, tilt)
+
+    def _between_lags(self, misfits: list[float], best: int) -> float:
+        """The low point of a parabola through three lags, weighed against the first delay if that is near."""
+        lag = min(max(best, 1), len(misfits) - 2)
+        before, here, after = misfits[lag - 1 : lag + 2]
+        curve = max(before + after - 2 * here, 1e-9) / 2
+        found_s = (lag + min(max((before - after) / (4 * curve), -1.0), 1.0)) * TICK_S
+        pull = (
+            (TICK_S / self.doubts[0]) ** 2
+            if abs(best * TICK_S - self.first_delay_s) < 5 * self.doubts[0]
+            else 0.0
+        )
+        return (curve * found_s + pull * self.first_delay_s) / (curve + pull)
+
+    @staticmethod
+    def _scale(fit: Fit, lag: int, share: float, prior: float) -> float:
+        cross, power = (sums[lag] + share * (sums[lag + 1] - sums[lag]) for sums in (fit.cross, fit.power))
+        fitted = (cross + prior) / (power + prior)
+        return min(max(fitted, min(fitted / DILUTION, 1.0), SCALE_RANGE[0]), SCALE_RANGE[1])

@@ -1,0 +1,76 @@
+"""Noticing that turning the head does not bring the target any nearer, as when the picture has frozen."""
+
+from msgspec import Struct, field
+
+from foveate.control.behaviours.pan_tilt import FOVEA
+from foveate.control.estimation.head_estimator import Head
+from foveate.control.estimation.target_estimator import Glimpse
+
+FROZEN, FROZEN_TRAVEL = 0.0005, 0.2
+"""A target that moves less than this in the picture while the head turns by that is frozen. In views."""
+STEADY_TRAVEL = 1.2
+"""At one steady speed it takes this much, as a person may happen to walk at just that speed."""
+EDGE_S = 0.1
+"""A change of speed this near either end of the time may not have shown yet."""
+SUSPECT_S = 1.5
+STUCK, STUCK_SPEED_CHANGE = 0.005, 0.7
+"""No person can keep as still as this in the picture while the head's speed changes by that, per second."""
+CENTRED_SPEED_CHANGE = 1.5
+"""But good pursuit comes close, so near the centre it takes this much, or nearly the head's top speed."""
+FUTILE_VIEWS, FUTILE_DEG = 2.5, 100.0
+"""Travel towards a target that stays outside the fovea all the while."""
+FREED = 0.03
+"""In views: a target that has moved this far in the picture is not stuck to it."""
+
+
+class Runaway(Struct):
+    anchors: list[Glimpse] = field(default_factory=list)
+    """The sights since which the target has been frozen, and has been stuck."""
+    chased_from_deg: float | None = None
+    side: float = 0.0
+    caught: Glimpse | None = None
+    """The sight at which a runaway was noticed, until it is over."""
+    futile: bool = False
+
+    def suspect(self, glimpse: Glimpse) -> bool:
+        """Whether the picture may have frozen, so that nothing is to be learnt from it."""
+        return bool(self.anchors) and glimpse.arrived_s > self.anchors[0].arrived_s + SUSPECT_S
+
+    def check(self, glimpse: Glimpse, head: Head, delay_s: float) -> None:
+        """`delay_s` is the longest that the video delay may be."""
+        if self.caught:
+            # A futile chase may have ended at an end stop, which only a target on the other side gets us off.
+            crossed = glimpse.right * self.side < 2 * FOVEA
+            if crossed if self.futile else _moved(glimpse, self.caught) > FREED:
+                self.caught, self.anchors, self.chased_from_deg = None, [], None
+            return
+        frozen, stuck = self.anchors = [
+            anchor if _moved(glimpse, anchor) < still else glimpse
+            for anchor, still in zip(self.anchors or (glimpse, glimpse), (FROZEN, STUCK), strict=True)
+        ]
+        exposed_s = glimpse.arrived_s - delay_s
+        view_deg = head.view_deg(exposed_s)
+        for motor in head.motors[:2]:
+            since_s = max(frozen.arrived_s - delay_s, exposed_s - 10)
+            if since_s + 2 * EDGE_S < exposed_s:
+                slowest, fastest = motor.velocity_range(since_s + EDGE_S, exposed_s - EDGE_S)
+                travel = FROZEN_TRAVEL if fastest - slowest > motor.speeds[0] else STEADY_TRAVEL
+                if abs(motor.position(exposed_s) - motor.position(since_s)) > travel * view_deg:
+                    self.caught, self.futile = glimpse, False
+            if stuck.arrived_s < exposed_s:
+                slowest, fastest = motor.velocity_range(stuck.arrived_s, exposed_s)
+                enough = max(STUCK_SPEED_CHANGE * view_deg, 5 * motor.speeds[0])
+                if max(abs(glimpse.right), abs(glimpse.up)) < FOVEA:
+                    enough = max(enough, min(CENTRED_SPEED_CHANGE * view_deg, 0.9 * motor.speeds[-1]))
+                if fastest - slowest > enough:
+                    self.caught, self.futile = glimpse, False
+
+        pan_deg = head.direction(exposed_s)[0]
+        if self.chased_from_deg is None or glimpse.right * self.side < 2 * FOVEA:
+            self.chased_from_deg, self.side = pan_deg, 1.0 if glimpse.right > 0 else -1.0
+        elif abs(pan_deg - self.chased_from_deg) > max(FUTILE_VIEWS * view_deg, FUTILE_DEG):
+            self.caught, self.futile = glimpse, True
+
+
+def _moved(one: Glimpse, other: Glimpse) -> float:
+    return max(abs(one.right - other.right), abs(one.up - other.up)) / 2

@@ -1,0 +1,192 @@
+"""One head's side of a link, written as a script that knows no port and no clock.
+
+A driver's script is a generator. It yields `Say` to send a message and is resumed with the answer, or with
+None when its patience runs out; it yields `Idle` to wait. Stop throws the script away and starts it afresh,
+and every script starts by stopping the head.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from enum import IntEnum
+from typing import Any, NamedTuple, TypeVar
+
+from foveate.ptz.command_queue import Orders, is_finite
+from foveate.ptz.link import NEVER, Ready, Receipt, Report, Sent, Trouble
+from foveate.ptz.motion import Motion, Stop
+from foveate.ptz.profile import HeadProfile
+from foveate.ptz.tickets import REPLACED, Tickets
+
+MS = 1_000_000
+REPEAT_WARNING_NS = 5000 * MS
+"""A head that refuses thirty commands a second is reported this seldom."""
+
+
+class Rank(IntEnum):
+    """Who goes first when several heads share a wire. Equals take turns."""
+
+    STOP = 0
+    ROUTINE = 1
+
+
+class Say(NamedTuple):
+    data: bytes
+    patience_ns: int
+    """How long to wait for the answer, from when the message is on its way."""
+    rank: Rank = Rank.ROUTINE
+    motion: Motion | None = None
+    """To be reported as sent."""
+    hold_ns: int = 0
+    """How long the whole wire must stay quiet, from when the message starts."""
+
+
+class Idle(NamedTuple):
+    until_ns: int
+    or_orders: bool = False
+    """Whether a waiting motion ends the wait."""
+
+
+T = TypeVar("T")
+Script = Generator[Say | Idle, Any, T]
+
+
+class Conversation(ABC):
+    protocol: str
+
+    def __init__(self, camera: str, address: int) -> None:
+        self.camera, self.address = camera, address
+        self.reports: list[Report] = []
+        self.up = False
+        self.now_ns = self.said_ns = 0
+        self._orders = Orders()
+        self._tickets = Tickets()
+        self._halted = False
+        """Whether the head has confirmed the last Stop."""
+        self._moved = False
+        """Whether a motion has left since the last Stop began."""
+        self._script: Script[None] | None = None
+        self._step: Say | Idle = Idle(NEVER)
+        self._deadline_ns: int | None = None
+        self._outage = ""
+        self._warned_ns: dict[str, int] = {}
+
+    @abstractmethod
+    def _run(self) -> Script[None]:
+        """Stop the head, make its acquaintance unless it is `up`, then serve it for ever."""
+
+    @abstractmethod
+    def hear(self, packet: bytes) -> None:
+        """Take in a packet, and call `_answer` if the script is waiting for it."""
+
+    def start(self) -> None:
+        self._script = self._run()
+        self._halted = self._moved = False
+        self._resume(None)
+
+    def abandon(self, reason: str) -> None:
+        """The port is gone."""
+        self._script, self._step, self._deadline_ns = None, Idle(NEVER), None
+        self._go_down(reason)
+
+    def send(self, motion: Motion, ticket: int | None = None) -> None:
+        self._tickets.add(motion, ticket)
+        if not self.up:  # The head is being stopped as it is, and any other motion would be stale by the end.
+            self._fail_unsent(self._outage or "the head is not connected")
+            return
+        if not is_finite(motion):
+            self._refuse(motion, f"{motion} is not a position")
+            return
+        for replaced in self._orders.put(motion):
+            if not isinstance(replaced, Stop):
+                self._settle(replaced, REPLACED)
+        # A further Stop waits its turn, so that a stream of them leaves room for readings.
+        if isinstance(motion, Stop) and self._moved:
+            self._orders.clear()
+            self.start()
+
+    def stopped(self) -> bool:
+        return self._halted and Stop() not in self._orders
+
+    def expire(self) -> None:
+        """Give up on an answer that is overdue."""
+        if self._deadline_ns is not None and self.now_ns >= self._deadline_ns:
+            self._resume(None)
+
+    def deadline_ns(self) -> int:
+        return NEVER if self._deadline_ns is None else self._deadline_ns
+
+    def due_ns(self) -> int:
+        """When this head wants the wire."""
+        if isinstance(self._step, Say):
+            return 0 if self._deadline_ns is None else NEVER
+        return 0 if self._step.or_orders and self._orders else self._step.until_ns
+
+    def rank(self) -> Rank:
+        return self._step.rank if isinstance(self._step, Say) else Rank.ROUTINE
+
+    def speak(self) -> Say | None:
+        """The wire is free, and `due_ns` has come. The script chooses only now, so it sends the newest."""
+        if isinstance(self._step, Idle):
+            self._resume(None)
+        if isinstance(self._step, Idle):
+            return None
+        self.said_ns, self._deadline_ns = self.now_ns, self.now_ns + self._step.patience_ns
+        if motion := self._step.motion:
+            self._moved = not isinstance(motion, Stop)
+            self.reports.append(Sent(self.camera, self.now_ns, motion))
+        return self._step
+
+    def _answer(self, answer: object) -> None:
+        if self._deadline_ns is not None:
+            self._resume(answer)
+
+    def _resume(self, answer: object) -> None:
+        assert self._script is not None
+        self._deadline_ns = None
+        self._step = self._script.send(answer)
+
+    def _settle(self, motion: Motion | None, error: str = "") -> None:
+        """Report the receipt of a motion, if one is owed."""
+        if motion and (ticket := self._tickets.pop(motion)) is not None:
+            self.reports.append(Receipt(self.camera, self.now_ns, ticket, error))
+
+    def _refuse(self, motion: Motion | None, reason: str) -> None:
+        self._warn(reason)
+        self._settle(motion, reason)
+
+    def _retry(self, motion: Motion) -> None:
+        if not self._orders.put_back(motion) and not isinstance(motion, Stop):
+            self._settle(motion, REPLACED)
+
+    def _confirm_stop(self) -> None:
+        """The head has confirmed Stop. Whatever that interrupted will never be accepted now."""
+        self._halted = True
+        self._fail_unsent("a stop came before the head had accepted it")
+        for motion in self._tickets:
+            if not self._orders.holds(motion):
+                self._settle(motion)
+
+    def _fail_unsent(self, reason: str) -> None:
+        """Fail each motion but Stop that no longer waits to be sent."""
+        for motion in self._tickets:
+            if not (isinstance(motion, Stop) or self._orders.holds(motion)):
+                self._settle(motion, reason)
+
+    def _go_up(self, profile: HeadProfile) -> None:
+        self._confirm_stop()
+        self.up, self._outage = True, ""
+        self.reports.append(Ready(self.camera, self.now_ns, profile))
+
+    def _go_down(self, reason: str) -> None:
+        self.up = self._halted = False
+        self._orders.clear()
+        self._fail_unsent(reason)
+        if reason != self._outage:
+            self._outage = reason
+            self.reports.append(Trouble(self.camera, self.now_ns, reason, down=True))
+
+    def _warn(self, reason: str) -> None:
+        recent = self._warned_ns.items()
+        self._warned_ns = {text: t_ns for text, t_ns in recent if self.now_ns - t_ns < REPEAT_WARNING_NS}
+        if reason not in self._warned_ns:
+            self._warned_ns[reason] = self.now_ns
+            self.reports.append(Trouble(self.camera, self.now_ns, reason, down=False))

@@ -1,0 +1,1 @@
+"""One folder for each protocol. `foveate.ptz.registry` has the table of them."""

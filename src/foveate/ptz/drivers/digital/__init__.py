@@ -1,0 +1,1 @@
+"""The digital crop as a head."""

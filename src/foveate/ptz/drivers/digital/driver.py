@@ -1,0 +1,82 @@
+"""The head of a fixed camera: a crop that moves over its picture, as smoothly as a camera operator would."""
+
+from pathlib import Path
+
+from foveate.ptz.command_queue import Orders
+from foveate.ptz.kinematics import HeadPose
+from foveate.ptz.link import Reading, Ready, Receipt, Report, Sent, Trouble
+from foveate.ptz.motion import Motion, Preset, Stop
+from foveate.ptz.profile import Axis, HeadProfile, even_speeds, geometric_zoom, lens
+from foveate.ptz.software_head import Puppet
+from foveate.ptz.tickets import REPLACED, Tickets
+
+VIEW_DEG = 60.0
+"""The whole picture counts as this wide, whatever the lens. Nothing depends on its being true."""
+MOST_MAGNIFICATION = 4.0
+"""It leaves 480×270 pixels of a 1080p picture."""
+READING_NS = 100_000_000
+
+_SPEEDS_DPS = even_speeds(0.25, 30, 120)
+PROFILE = HeadProfile(
+    "digital",
+    Axis(-VIEW_DEG / 2, VIEW_DEG / 2, _SPEEDS_DPS, 60, 0.01),
+    Axis(-46, 46, _SPEEDS_DPS, 60, 0.01),  # The top and bottom of a phone's upright picture.
+    lens(VIEW_DEG, geometric_zoom(MOST_MAGNIFICATION)),
+    even_speeds(0.04, 0.4, 10),
+    command_delay_s=0.0,
+)
+
+
+class DigitalLink:
+    def __init__(self, camera: str, presets: Path | None = None) -> None:
+        self._camera = camera
+        self._puppet = Puppet(PROFILE, HeadPose(0.0, 0.0, 0.0), presets)
+        self._orders = Orders()
+        self._tickets = Tickets()
+        self._announced = False
+        self._reading_ns = 0
+
+    def pose(self, t_ns: int) -> HeadPose:
+        return self._puppet.motors.pose(t_ns)
+
+    def send(self, camera: str, motion: Motion, ticket: int | None = None) -> None:
+        self._tickets.add(motion, ticket)
+        if self._announced:
+            self._orders.put(motion)
+
+    def poll(self, now_ns: int) -> list[Report]:
+        camera = self._camera
+        reports: list[Report] = []
+        if not self._announced:
+            self._announced, self._reading_ns = True, now_ns
+            reports.append(Ready(camera, now_ns, PROFILE))
+        while motion := self._orders.take():
+            refusal = self._puppet.obey(motion, now_ns)
+            reports.append(
+                Trouble(camera, now_ns, refusal, False) if refusal else Sent(camera, now_ns, motion)
+            )
+            ticket = self._tickets.pop(motion)
+            if isinstance(motion, Preset) and motion.store and not refusal:
+                self._puppet.save(ticket)
+            elif ticket is not None:
+                reports.append(Receipt(camera, now_ns, ticket, refusal))
+        for motion in self._tickets:
+            if (ticket := self._tickets.pop(motion)) is not None:
+                reports.append(Receipt(camera, now_ns, ticket, "" if isinstance(motion, Stop) else REPLACED))
+        reports += self._puppet.finished_saves(camera, now_ns)
+        if now_ns >= self._reading_ns:
+            self._reading_ns = now_ns + READING_NS
+            reports.append(Reading(camera, now_ns, *self.pose(now_ns)))
+        return reports
+
+    def wake_ns(self) -> int:
+        return self._reading_ns if self._announced and not self._orders else 0
+
+    def filenos(self) -> list[int]:
+        return []
+
+    def stopped(self) -> bool:
+        return not self._orders
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,106 @@
+"""Between motions and degrees on one side, and one camera's coordinate spaces on the other.
+
+The generic spaces run from -1 to 1, and say nothing of degrees. Those are assumed, unless the address gives
+them; `foveate calibrate` measures what they mean in the picture.
+"""
+
+import math
+from typing import Any
+
+from msgspec.structs import replace
+
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.command_queue import Course, Motors
+from foveate.ptz.drivers.onvif.responses import Options, Position, Space
+from foveate.ptz.kinematics import HeadPose
+from foveate.ptz.profile import Axis, HeadProfile, Scale, even_speeds, unknown_head
+
+TURN_CODES, ZOOM_CODES = 40, 8
+TIMEOUT_S = 1.0
+"""A camera that honours it stops this long after we fall silent."""
+
+ONVIF_DOME = unknown_head(
+    "onvif",
+    Axis(-180, 180, even_speeds(2, 80, TURN_CODES), 300, 0.1),
+    Axis(-45, 45, even_speeds(1.5, 60, TURN_CODES), 300, 0.1),
+    ZOOM_CODES,
+    command_delay_s=0.01,
+)
+
+
+def _generic(spaces: tuple[Space, ...]) -> Space:
+    return next((space for space in spaces if "Generic" in space.uri), spaces[0] if spaces else Space())
+
+
+def _in(space: Space, **values: float) -> dict[str, Any]:
+    return {name: round(value, 5) for name, value in values.items()} | (
+        {"space": space.uri} if space.uri else {}
+    )
+
+
+def _velocity(code: int, codes: int, limits: tuple[float, float]) -> float:
+    return math.copysign(min(abs(code) / codes, 1.0) * max(map(abs, limits)), code)
+
+
+class OnvifModel:
+    def __init__(self, address: PtzAddress, options: Options | None = None) -> None:
+        """Without `options`, the camera is taken to have everything."""
+        spaces = options.spaces if options else None
+        self._turn = _generic(spaces.continuous_pan_tilt_velocity_space if spaces else ())
+        self._zoom = _generic(spaces.continuous_zoom_velocity_space if spaces else ())
+        self._place = _generic(spaces.absolute_pan_tilt_position_space if spaces else ())
+        self._lens = _generic(spaces.absolute_zoom_position_space if spaces else ())
+        pan, tilt = (
+            given or (axis.min_deg, axis.max_deg)
+            for given, axis in ((address.pan, ONVIF_DOME.pan), (address.tilt, ONVIF_DOME.tilt))
+        )
+        self._scales = (
+            Scale(self._place.x_range.or_else(-1, 1), pan),
+            Scale(self._place.y_range.or_else(-1, 1), tilt),
+            Scale(self._lens.x_range.or_else(0, 1), (0, 1)),
+        )
+        self.zooms = not spaces or bool(spaces.continuous_zoom_velocity_space)
+        self.profile: HeadProfile = replace(
+            ONVIF_DOME,
+            pan=replace(ONVIF_DOME.pan, min_deg=min(pan), max_deg=max(pan)),
+            tilt=replace(ONVIF_DOME.tilt, min_deg=min(tilt), max_deg=max(tilt)),
+            zoom_speeds=ONVIF_DOME.zoom_speeds if self.zooms else (),
+            can_goto=address.goto and (not spaces or bool(spaces.absolute_pan_tilt_position_space)),
+        )
+        shortest_s, longest_s = options.timeout_s.or_else(0, TIMEOUT_S) if options else (0, TIMEOUT_S)
+        self.timeout_s = math.ceil(min(max(TIMEOUT_S, shortest_s), max(longest_s, 1)))
+
+    def velocity(self, course: Course, motors: Motors) -> dict[str, Any]:
+        """What is left out goes on as it was."""
+        velocity = {}
+        if Motors.TURN in motors:
+            x = _velocity(course.pan, TURN_CODES, self._turn.x_range.or_else(-1, 1))
+            y = _velocity(course.tilt, TURN_CODES, self._turn.y_range.or_else(-1, 1))
+            velocity["PanTilt"] = _in(self._turn, x=x, y=y)
+        if Motors.ZOOM in motors and self.zooms:
+            x = _velocity(course.zoom, ZOOM_CODES, self._zoom.x_range.or_else(-1, 1))
+            velocity["Zoom"] = _in(self._zoom, x=x)
+        return velocity
+
+    def place(self, pan_deg: float, tilt_deg: float, speed: int | None = None) -> dict[str, Any]:
+        x, y = (
+            self._scales[0].to_theirs(self.profile.pan.clamped(pan_deg)),
+            self._scales[1].to_theirs(tilt_deg),
+        )
+        share = _velocity(abs(speed or TURN_CODES), TURN_CODES, (0, 1))
+        return {
+            "Position": {"PanTilt": _in(self._place, x=x, y=y)},
+            "Speed": {"PanTilt": {"x": share, "y": share}},
+        }
+
+    def zoom_place(self, position: float) -> dict[str, Any]:
+        return {"Position": {"Zoom": _in(self._lens, x=self._scales[2].to_theirs(position))}}
+
+    def pose(self, position: Position, reckoned_zoom: float) -> HeadPose | None:
+        turn = position.pan_tilt
+        zoom = self._scales[2].to_ours(position.zoom.x) if position.zoom else reckoned_zoom
+        if not math.isfinite(turn.x + turn.y + zoom):
+            return None
+        if turn.space.endswith("Degrees") and turn.space != self._place.uri:
+            return HeadPose(math.remainder(turn.x, 360), math.remainder(turn.y, 360), zoom)
+        return HeadPose(self._scales[0].to_ours(turn.x), self._scales[1].to_ours(turn.y), zoom)

@@ -1,0 +1,75 @@
+"""The thread on which ONVIF calls run, side by side, so that a Stop never waits for another call."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from foveate.errors import UsageError
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.transport.rpc import Answer, Call, CallPort
+from foveate.ptz.transport.stream import Errand, explain_host
+
+if TYPE_CHECKING:
+    from foveate.ptz.drivers.onvif.soap import SoapClient
+
+
+def require_library() -> None:
+    if not find_spec("zeep") or not find_spec("onvif"):
+        raise UsageError("ONVIF needs a library that is not installed: run `pip install 'foveate[onvif]'`")
+
+
+def load_client() -> type["SoapClient"]:
+    """It takes a second the first time."""
+    # On import the library sets up logging for the whole process, unless there is a handler already.
+    logging.root.addHandler(placeholder := logging.NullHandler())
+    try:
+        from foveate.ptz.drivers.onvif import soap
+    finally:
+        logging.root.removeHandler(placeholder)
+
+    soap.load_schemas()
+    return soap.SoapClient
+
+
+class SoapPort(CallPort):
+    def __init__(self, address: PtzAddress, stopping: bool = False) -> None:
+        super().__init__()
+        require_library()
+        self._where, self._stopping = address, stopping
+        self._loading = Errand(load_client)
+        self._submit: Callable[[tuple[Call, Callable[[Answer], None]] | None], object] = lambda job: None
+
+    def _connect(self) -> bool:
+        if not (new_client := self._loading.result()):
+            return False
+        loop, jobs = asyncio.new_event_loop(), asyncio.Queue[tuple[Call, Callable[[Answer], None]] | None]()
+
+        async def perform(client: "SoapClient", call: Call, post: Callable[[Answer], None]) -> None:
+            post(await client.perform(call))
+
+        async def serve() -> None:
+            client = new_client(self._where, self._stopping)
+            async with asyncio.TaskGroup() as running:
+                while job := await jobs.get():
+                    running.create_task(perform(client, *job))
+            await client.close()
+
+        def run() -> None:
+            with asyncio.Runner(loop_factory=lambda: loop) as runner:
+                runner.run(serve())
+
+        self._submit = lambda job: loop.call_soon_threadsafe(jobs.put_nowait, job)
+        threading.Thread(target=run, name="onvif", daemon=True).start()
+        return True
+
+    def _perform(self, call: Call, post: Callable[[Answer], None]) -> None:
+        self._submit((call, post))
+
+    def _disconnect(self) -> None:
+        self._submit(None)
+
+    def explain(self, error: OSError) -> str:
+        return explain_host(self._where.endpoint, error)

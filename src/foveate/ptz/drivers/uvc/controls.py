@@ -1,0 +1,151 @@
+"""V4L2's camera controls by the names that `v4l2-ctl` uses, and the port that works them on a thread."""
+
+import ctypes
+import errno
+import fcntl
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from foveate.ptz.transport.rpc import Answer, Call, CallPort
+from foveate.ptz.transport.stream import Errand, explain_device
+
+SYSFS_DEVICES = Path("/sys/dev/char")
+IDS = {
+    "pan_absolute": 0x009A0908,
+    "tilt_absolute": 0x009A0909,
+    "zoom_absolute": 0x009A090D,
+    "zoom_continuous": 0x009A090F,
+    "pan_speed": 0x009A0920,
+    "tilt_speed": 0x009A0921,
+}
+_CAMERA_CLASS = 0x009A0000
+_DISABLED_OR_READ_ONLY = 0x0001 | 0x0004
+_GONE = (errno.ENODEV, errno.ENXIO, errno.EBADF)
+_u32, _s32 = ctypes.c_uint32, ctypes.c_int32
+
+
+class Query(ctypes.Structure):
+    """struct v4l2_queryctrl"""
+
+    _fields_ = (
+        ("id", _u32),
+        ("type", _u32),
+        ("name", ctypes.c_char * 32),
+        *((name, _s32) for name in ("minimum", "maximum", "step", "default")),
+        ("flags", _u32),
+        ("reserved", _u32 * 2),
+    )
+
+
+class Value(ctypes.Structure):
+    """struct v4l2_ext_control"""
+
+    _fields_ = (("id", _u32), ("size", _u32), ("reserved", _u32), ("value", _s32), ("padding", _u32))
+
+
+class Values(ctypes.Structure):
+    """struct v4l2_ext_controls"""
+
+    _fields_ = (
+        ("which", _u32),
+        ("count", _u32),
+        ("error_index", _u32),
+        ("request_fd", _s32),
+        ("reserved", _u32),
+        ("controls", ctypes.POINTER(Value)),
+    )
+
+
+def _request(number: int, argument: type[ctypes.Structure]) -> int:
+    """_IOWR('V', number, argument)"""
+    return 3 << 30 | ctypes.sizeof(argument) << 16 | ord("V") << 8 | number
+
+
+QUERY, GET, SET = _request(36, Query), _request(71, Values), _request(72, Values)
+
+
+def _ranges(fd: int) -> dict[str, list[int]]:
+    found = {}
+    for name, control in IDS.items():
+        query = Query(id=control)
+        try:
+            fcntl.ioctl(fd, QUERY, query)
+        except OSError as error:
+            if error.errno in (*_GONE, errno.ENOTTY):
+                raise
+            continue
+        if not query.flags & _DISABLED_OR_READ_ONLY and query.minimum < query.maximum:
+            found[name] = [query.minimum, query.maximum, max(query.step, 1)]
+    return found
+
+
+def _describe(fd: int) -> str:
+    """The vendor, product and serial number of the USB device, which is the parent of the video interface."""
+    number = os.fstat(fd).st_rdev
+    usb = SYSFS_DEVICES / f"{os.major(number)}:{os.minor(number)}/device/.."
+    files = (usb / name for name in ("idVendor", "idProduct", "serial"))
+    return " ".join(file.read_text(errors="replace") for file in files if file.exists())
+
+
+def _exchange(fd: int, request: int, values: dict[str, int]) -> dict[str, int]:
+    """All in one request: pan and tilt are one UVC control, so writing one alone would undo the other."""
+    array = (Value * len(values))(*(Value(id=IDS[name], value=value) for name, value in values.items()))
+    fcntl.ioctl(fd, request, Values(which=_CAMERA_CLASS, count=len(values), controls=array))
+    return {name: entry.value for name, entry in zip(values, array, strict=True)}
+
+
+class ControlPort(CallPort):
+    """Its calls are `describe`, `ranges`, `get` and `set`. A USB transfer may take seconds."""
+
+    def __init__(self, device: str) -> None:
+        super().__init__()
+        self._device, self._fd = device, -1
+        self._opening = Errand(lambda: [os.open(device, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)])
+        self._thread = ThreadPoolExecutor(1)
+
+    def _connect(self) -> bool:
+        if opened := self._opening.result():
+            self._fd, self._thread = opened[0], ThreadPoolExecutor(1, "uvc")
+            self._latest: Call | None = None
+            self._gone: OSError | None = None
+        return bool(opened)
+
+    def read(self, now_ns: int) -> list[bytes]:
+        if self._gone:
+            raise self._gone
+        return super().read(now_ns)
+
+    def _perform(self, call: Call, post: Callable[[Answer], None]) -> None:
+        self._latest = call
+        self._thread.submit(self._work, self._fd, call, post)
+
+    def _work(self, fd: int, call: Call, post: Callable[[Answer], None]) -> None:
+        if call is not self._latest:
+            return  # It has waited for a stuck transfer, and is stale.
+        try:
+            result: Any = None
+            if call.name == "ranges":
+                result = _ranges(fd)
+            elif call.name == "describe":
+                result = _describe(fd)
+            elif call.name == "get":
+                result = _exchange(fd, GET, call.arguments)
+            else:
+                _exchange(fd, SET, call.arguments)
+            post(Answer.to(call, result))
+        except OSError as error:
+            if error.errno in (*_GONE, errno.ENOTTY) and call is self._latest:
+                self._gone = error
+            post(Answer.failed(call, "refused", error.strerror or str(error)))
+
+    def _disconnect(self) -> None:
+        self._thread.submit(os.close, self._fd)
+        self._thread.shutdown(wait=False)
+
+    def explain(self, error: OSError) -> str:
+        if error.errno == errno.ENOTTY:
+            return f"{self._device} has no camera controls; a USB camera's first /dev/video node has them"
+        return explain_device(self._device, error, "video")

@@ -1,0 +1,154 @@
+"""The UVC driver's script.
+
+A camera that takes positions is led along a path that we compute, so its speeds are known and it stops if we
+die. Whether reading a position gives the truth or the last target varies, so it is read only at rest.
+"""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.command_queue import Course
+from foveate.ptz.driver import MS, Idle, Rank, Script
+from foveate.ptz.drivers.uvc.model import DELAY_S, Ranges, UvcModel
+from foveate.ptz.identity import identify
+from foveate.ptz.kinematics import HeadPose
+from foveate.ptz.link import Reading, Sent
+from foveate.ptz.motion import Goto, Home, Motion, Preset, Stop
+from foveate.ptz.software_head import Puppet
+from foveate.ptz.transport.rpc import Answer, Caller
+
+TICK_NS = 33 * MS
+RESTING_NS = 250 * MS
+SETTLED_NS = 1000 * MS
+"""After its last target, a camera has this long to get there."""
+PATIENCE_NS = 1000 * MS
+RETRY_NS = 250 * MS
+TRIES = 3
+"""Cameras stall a transfer now and then while they are busy."""
+_DELAY_NS = round(DELAY_S * 1e9)
+
+
+class UvcDriver(Caller):
+    protocol = "uvc"
+
+    def __init__(self, camera: str, address: PtzAddress, presets: Path | None = None) -> None:
+        super().__init__(camera, 1)
+        self._where = address
+        self._model = UvcModel({"pan_speed": (-1, 1, 1)})
+        self._puppet = Puppet(self._model.profile, HeadPose(0.0, 0.0, 0.0), presets)
+        self._course = Course()
+        self._unconfirmed: list[Motion] = []
+        """Motions that count as accepted once the camera has answered another call."""
+        self._written: dict[str, int] = {}
+        self._written_ns = self._ticked_ns = 0
+
+    def _run(self) -> Script[None]:
+        while True:
+            if (self.up or (yield from self._identify())) and (yield from self._halt()) and not self.up:
+                yield from self._greet()
+            while self.up:
+                moving = self._puppet.motors.moving(self._ticked_ns)
+                yield Idle(self._ticked_ns + (TICK_NS if moving else RESTING_NS), or_orders=True)
+                while self.up and (motion := self._orders.take()):
+                    yield from self._obey(motion)
+                if self.up:
+                    yield from self._tick()
+            yield Idle(self.now_ns + RETRY_NS)
+
+    def _ask(self, name: str, values: dict[str, int], rank: Rank = Rank.ROUTINE) -> Script[Answer]:
+        for _ in range(TRIES):
+            answer = yield from self._call(name, values, PATIENCE_NS, rank=rank)
+            if answer.failure != "refused":
+                break
+        if answer.failure:
+            self._go_down(f"the camera at {self._where.device} does not work its controls: {answer.error}")
+        while self._unconfirmed:
+            self._settle(self._unconfirmed.pop(0))  # After a failure, no receipt is owed any more.
+        return answer
+
+    def _identify(self) -> Script[bool]:
+        answer = yield from self._ask("ranges", {})
+        if answer.failure:
+            return False
+        try:
+            self._model = UvcModel(answer.read(Ranges) or {}, self._where.goto)
+        except ValueError as error:
+            self._go_down(f"the camera at {self._where.device}: {error}")
+            return False
+        return True
+
+    def _halt(self) -> Script[bool]:
+        self._halted = self._moved = False
+        self._course, self._unconfirmed = Course(), []
+        self._puppet.obey(Stop(), self.now_ns + _DELAY_NS)
+        self.reports.append(Sent(self.camera, self.now_ns, Stop()))
+        # A camera that only takes positions stops by getting no more, but must show that it is there.
+        name = "set" if self._model.stops else "ranges"
+        if not (yield from self._ask(name, self._model.stops, Rank.STOP)).failure:
+            self._confirm_stop()
+        self._written |= self._model.speeds(self._course)
+        return self._halted
+
+    def _greet(self) -> Script[None]:
+        description = (yield from self._call("describe", {}, PATIENCE_NS)).read(str) or ""
+        values = yield from self._read()
+        if values is not None:
+            self._adopt(values)
+            self._ticked_ns = self.now_ns - RESTING_NS
+            self._go_up(replace(self._model.profile, identity=identify(self._where, description)))
+
+    def _read(self) -> Script[dict[str, int] | None]:
+        """A camera without positions is asked for its ranges, to show that it is still there."""
+        wanted = dict.fromkeys(self._model.positions(self._pose()), 0)
+        answer = yield from self._ask("get" if wanted else "ranges", wanted)
+        return None if answer.failure else (wanted and answer.read(dict[str, int])) or {}
+
+    def _adopt(self, values: dict[str, int]) -> None:
+        self._puppet.place(self._model.profile, self._model.pose(values, self._pose()))
+        self._written = self._values()
+
+    def _obey(self, motion: Motion) -> Script[None]:
+        if isinstance(motion, Stop):
+            yield from self._halt()
+        elif isinstance(motion, Goto | Home | Preset) and not self._model.by_position:
+            self._refuse(motion, "this camera takes speeds only, so it has no home, positions or presets")
+            yield from self._halt()
+        elif refusal := self._puppet.obey(motion, self.now_ns + _DELAY_NS):
+            self._refuse(motion, refusal)
+        else:
+            self._course, self._moved = self._course.after(motion), True
+            self.reports.append(Sent(self.camera, self.now_ns, motion))
+            if isinstance(motion, Preset) and motion.store:
+                self._puppet.save(self._tickets.pop(motion))
+            elif motion in self._tickets:
+                self._unconfirmed.append(motion)
+
+    def _tick(self) -> Script[None]:
+        self._ticked_ns, values = self.now_ns, self._values()
+        self.reports.extend(self._puppet.finished_saves(self.camera, self.now_ns))
+        if self._model.by_position:
+            pose = self._model.pose(self._model.positions(self._pose()), self._pose())
+            self.reports.append(Reading(self.camera, self.now_ns, *pose))
+        changed = {name for name, value in values.items() if value != self._written.get(name)}
+        if changed:
+            turns = any(not name.startswith("zoom") for name in changed)
+            sent = {
+                name: values[name] for name in values if name in changed or (turns and "zoom" not in name)
+            }
+            self._written, self._written_ns = values, self.now_ns
+            yield from self._ask("set", sent)
+        elif self._unconfirmed or self.now_ns - max(self._written_ns, self.said_ns) >= RESTING_NS:
+            settled = self.now_ns - self._written_ns > SETTLED_NS and not self._puppet.motors.moving(
+                self.now_ns
+            )
+            found = yield from self._read()
+            if found and settled and self._model.differ(self._model.positions(self._pose()), found):
+                self._adopt(found)  # Someone else has moved it.
+
+    def _pose(self, ahead_ns: int = 0) -> HeadPose:
+        return self._puppet.motors.pose(self.now_ns + ahead_ns)
+
+    def _values(self) -> dict[str, int]:
+        return self._model.positions(self._pose(_DELAY_NS)) | self._model.speeds(self._course)

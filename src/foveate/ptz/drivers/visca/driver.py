@@ -1,0 +1,327 @@
+"""The VISCA driver's script: stop the head, find out what it is, then steer it and read its position."""
+
+from msgspec.structs import replace
+
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.command_queue import Motors, motors_of
+from foveate.ptz.driver import MS, Idle, Rank, Script
+from foveate.ptz.drivers.visca import codec, models, units
+from foveate.ptz.drivers.visca.codec import Ack, Done, Error, Position, Refusal, Reply, Version, ZoomPosition
+from foveate.ptz.drivers.visca.transactions import FIELD_NS, LONGEST_PATIENCE_NS, UNKNOWN_SOCKET, Exchanges
+from foveate.ptz.identity import identify
+from foveate.ptz.link import NEVER, Reading
+from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.transport.stream import Port
+
+STOP_PATIENCE_NS = 60 * MS
+"""Just over the slowest answer of a sound head, so that a lost Stop is soon repeated."""
+SILENCE_NS = 1000 * MS
+"""A head that has not answered for this long is down."""
+DOWN_PAUSE_NS = 200 * MS
+GREETING_PATIENCE_NS = 3000 * MS
+"""The first inquiry waits this long, so that a very late answer is never taken for that of a later one."""
+READING_NS = 100 * MS
+"""Between readings. Half will do just after a command, which is when the next command is furthest off."""
+RESTING_ZOOM_NS = 1000 * MS
+"""Between readings of a zoom that seems to be at rest: the remote control may move it."""
+EXTRA_WAIT_S = 0.08
+"""A change of speed may wait behind a zoom command and two inquiries."""
+STORING_NS = 600 * MS
+"""A preset is stored again if its completion has not come by then."""
+
+_STOPS = (codec.drive(0, 0), codec.zoom(0))
+AT_REST: dict[Motors, Motion] = {Motors.TURN: Drive(0, 0), Motors.ZOOM: Zoom(0)}
+
+
+class ViscaDriver(Exchanges):
+    def __init__(self, camera: str, address: PtzAddress, port: Port, heads_on_line: int = 1) -> None:
+        super().__init__(camera, address, port)
+        self._reading_ns = READING_NS * max(2, heads_on_line) // 2
+        self._early_ns = self._reading_ns // (2 if heads_on_line == 1 else 1)
+        """On a shared line an early reading would be at a neighbour's cost."""
+        self._model = models.MODELS[address.profile or "generic"]
+        self._reads_position = self._reads_zoom = False
+        self._read_ns = self._zoom_due_ns = 0
+        self._zoom = (0, 0.0, 0.0)
+        """The time, position and speed of the last zoom reading."""
+        self._zooming = self._out_of_step = False
+        self._last: Reading | None = None
+        self._failing_since_ns: dict[str, int] = {}
+        self._to_repeat = Motors.NONE
+        """Motors whose stop goes out once more, after the next reading: a late or doubled packet can hide
+        the loss of the first."""
+
+    def _run(self) -> Script[None]:
+        while True:
+            if not self.up:
+                self._sockets = {UNKNOWN_SOCKET: Motors.ALL}
+            yield from self._halt()
+            if not self.up:
+                yield from self._greet()
+            while self.up:
+                yield from self._serve()
+
+    def _halt(self) -> Script[None]:
+        """Stop twice over: the first may meet a position move, or be credited with another's ACK."""
+        self._halted = False
+        self._expect_zoom()
+        yield from self._stop_all(Stop())
+        yield from self._release(Motors.ALL, Rank.STOP)
+        yield from self._stop_all(None)
+        self._to_repeat = Motors.ALL if self._port.lossy else Motors.NONE
+        self._confirm_stop()
+
+    def _stop_all(self, motion: Stop | None) -> Script[None]:
+        waiting, began_ns, tries = list(_STOPS), self.now_ns, 0
+        while waiting:
+            tries += 1
+            refusal = None
+            # Patience grows, or a head at the end of a slow network would never be heard.
+            patience_ns = max(STOP_PATIENCE_NS << min((tries - 1) // 2, 3), min(self._lags_ns, default=0) * 2)
+            for body in waiting.copy():
+                rank = Rank.STOP if tries <= 3 else Rank.ROUTINE  # A dead head must not take over the wire.
+                reply = yield from self._ask(body, motion, rank=rank, patience_ns=patience_ns)
+                motion = None
+                if isinstance(reply, Error):
+                    refusal = reply
+                    if body == _STOPS[1] and reply.code == Refusal.SYNTAX and tries > 1:
+                        waiting.remove(body)  # It has no zoom.
+                    elif reply.code != Refusal.SYNTAX:
+                        yield from self._clear(rank)
+                elif reply:
+                    waiting.remove(body)
+            if waiting and not refusal and tries % 4 == 2:
+                yield from self._number_chain()
+            if waiting and self.now_ns - began_ns > SILENCE_NS:
+                self._go_down(f"the head refuses to stop: {refusal}" if refusal else self._silence())
+                yield Idle(self.now_ns + DOWN_PAUSE_NS)
+
+    def _silence(self) -> str:
+        where = self._where
+        if self._chain_length is not None and self._chain_length < self.address:
+            return (
+                f"{where.device} has {self._chain_length} camera(s) on it, so none has address {self.address}"
+            )
+        hint = "its power, cable and baud rate" if where.device else "its power, address and port"
+        return f"the head at {where} does not answer; check {hint}"
+
+    def _number_chain(self) -> Script[None]:
+        """Cameras on a serial line have no address after power-up until they are given one."""
+        self._chain_changed = False
+        if self._where.device:
+            yield from self._ask(codec.ADDRESS_SET, patience_ns=STOP_PATIENCE_NS)
+
+    def _greet(self) -> Script[None]:
+        if self.address == 1:  # Any other may have been set by hand, and numbering would undo that.
+            yield from self._number_chain()
+        self._chain_changed = False
+        position = zoom = None
+        description = ""
+        if self._where.replies:
+            position = yield from self._inquire(codec.ASK_POSITION, GREETING_PATIENCE_NS)
+            if position and self._lags_ns[-1] > LONGEST_PATIENCE_NS:
+                self._lags_ns.clear()
+                self._go_down(f"the head at {self._where} takes over a second to answer: too slow to steer")
+                return
+            if not position and not (yield from self._inquire(_STOPS[0])):
+                self._go_down(self._silence())
+                return
+            description = yield from self._identify(position)
+            zoom = yield from self._inquire(codec.ASK_ZOOM)
+        elif not self._where.profile:
+            self._warn("a head that is wired one way cannot tell its model; name it with ?profile=")
+        if self._model.tracks_by_itself:
+            yield from self._inquire(codec.AUTO_TRACKING_OFF)
+        self._reads_position, self._reads_zoom = (
+            isinstance(position, Position),
+            isinstance(zoom, ZoomPosition),
+        )
+        if isinstance(zoom, ZoomPosition):
+            self._zoom = (self.now_ns, self._zoom_share(zoom), 0.0)
+        self._last, self._failing_since_ns, self._read_ns = None, {}, self.now_ns - self._reading_ns
+        self._zoom_due_ns = self.now_ns + RESTING_ZOOM_NS
+        identity = identify(self._where, description)
+        self._go_up(
+            replace(
+                self._model.profile,
+                reports_position=self._reads_position,
+                identity=identity,
+                extra_wait_s=EXTRA_WAIT_S,
+            )
+        )
+
+    def _inquire(self, body: bytes, patience_ns: int | None = None) -> Script[Reply | None]:
+        """Ask until there is an answer, or until it is clear that this head has none."""
+        tries = 8 if self._port.lossy else 2
+        if patience_ns and self._port.lossy:
+            patience_ns //= tries
+        reply = None
+        for _ in range(tries):
+            reply = yield from self._ask(body, patience_ns=patience_ns)
+            if reply and not isinstance(reply, Error):
+                break
+        return reply
+
+    def _identify(self, position: Reply | None) -> Script[str]:
+        """Choose the model, and return what the head says of itself."""
+        version = None
+        nibbles = position.nibbles if isinstance(position, Position) else None
+        if not self._where.profile:
+            version = yield from self._inquire(codec.ASK_VERSION)
+            known = isinstance(version, Version) and models.model_by_id(version.vendor_id, version.model_id)
+            self._model = known or models.model_by_layout(nibbles or (4, 4))
+            if not known:
+                self._warn(
+                    f"the head's model is unknown, so it is steered as {self._model.profile.name}; "
+                    "name it with ?profile=, or run `foveate calibrate`"
+                )
+        self._model = replace(self._model, nibbles=nibbles or self._model.nibbles)
+        if isinstance(version, Version):
+            return f"vendor {version.vendor_id:04X} model {version.model_id:04X}"
+        return ""
+
+    def _serve(self) -> Script[None]:
+        yield Idle(self._read_ns + self._reading_ns if self._reads_position else self._heartbeat_ns(), True)
+        if self._chain_changed and self._where.device:
+            self._go_down("the head has restarted, or its chain has changed")
+            yield from self._number_chain()
+            return
+        if motion := self._orders.take():
+            yield from self._obey(motion)
+            since_ns = self.now_ns - self._read_ns
+            if since_ns < self._early_ns or (self._orders and since_ns < self._reading_ns):
+                return
+        if self.up and self._reads_position:
+            yield from self._read()
+        elif self.up and not motion and not self._to_repeat:  # Any answer shows that it is still there.
+            self._judge(
+                "inquiry", (yield from self._ask(codec.ASK_VERSION)) if self._where.replies else Ack(0)
+            )
+        for motors in self._to_repeat if self.up and not self._orders else ():
+            yield from self._ask(units.body_of(self._model, AT_REST[motors]))
+            self._to_repeat &= ~motors
+
+    def _heartbeat_ns(self) -> int:
+        if self._to_repeat:
+            return self.said_ns + READING_NS
+        return self.said_ns + RESTING_ZOOM_NS if self._where.replies else NEVER
+
+    def _obey(self, motion: Motion) -> Script[None]:
+        if isinstance(motion, Stop):
+            yield from self._halt()
+            return
+        try:
+            body = units.body_of(self._model, motion)
+        except ValueError as error:
+            self._refuse(motion, str(error))
+            return
+        motors = motors_of(motion)
+        self._moved = True
+        yield from self._release(motors)
+        if motion in self._tickets:
+            yield from self._drain_replies()
+        self._to_repeat &= ~motors
+        if motion in AT_REST.values():
+            self._to_repeat |= motors
+        if Motors.ZOOM in motors:
+            self._expect_zoom()
+        holds = motors if isinstance(motion, Goto | ZoomTo | Home | Preset) else Motors.NONE
+        reply = yield from self._ask(body, motion, holds=holds) if motors else self._store(body, motion)
+        if isinstance(reply, Error):
+            refusal = f"the head refused {type(motion).__name__}: {reply}"
+            self._warn(refusal)
+            if reply.code == Refusal.BUFFER_FULL:
+                if "command" in self._failing_since_ns:
+                    yield from self._clear()
+                yield Idle(self.now_ns + FIELD_NS)
+            elif motion not in AT_REST.values() or motors is Motors.ZOOM:
+                self._settle(motion, refusal)
+                reply = Done(0)  # It would only be refused again.
+        if isinstance(reply, Ack | Done):
+            self._settle(motion)
+        else:
+            self._retry(motion)
+        self._judge("command", reply if isinstance(reply, Ack | Done) else None)
+
+    def _drain_replies(self) -> Script[None]:
+        """An ACK does not name its command, so once Stop has interrupted one, each is credited to the next.
+
+        Where replies keep their order, the answer to an inquiry shows that no ACK is still to come.
+        """
+        inquiry = codec.ASK_POSITION if self._reads_position else codec.ASK_VERSION
+        if self._where.replies and not self._port.lossy and self._question != inquiry:
+            yield from self._ask(inquiry)
+
+    def _store(self, body: bytes, motion: Motion) -> Script[Reply | None]:
+        """Store a preset. An ACK only says that the command has come, so this waits for its completion."""
+        for _ in range(2):
+            reply = yield from self._ask(body, motion)
+            if not (isinstance(reply, Ack) and self._where.replies):
+                return reply
+            self._given_up, until_ns = None, self.now_ns + STORING_NS
+            while reply.socket in self._sockets and self.now_ns < until_ns:
+                yield Idle(self.now_ns + FIELD_NS // 2)
+            if reply.socket not in self._sockets:
+                return self._given_up or reply
+        self._refuse(motion, "the head accepted the preset, but never said that it had stored it")
+        return reply
+
+    def _read(self) -> Script[None]:
+        # After an inquiry that went unanswered, a zoom reading shows that no late position is still to come.
+        if self._reads_zoom and (self._out_of_step or self.now_ns >= self._zoom_due_ns):
+            yield from self._read_zoom()
+            if self._out_of_step or (self._orders and self.now_ns - self._read_ns < 2 * self._reading_ns):
+                if self._out_of_step:
+                    self._judge("inquiry", None)
+                return
+        reply = yield from self._ask(codec.ASK_POSITION)
+        position = reply if isinstance(reply, Position) and reply.nibbles == self._model.nibbles else None
+        self._out_of_step = reply is None and self._reads_zoom
+        if isinstance(reply, Error):
+            self._warn(f"the head refused to tell its position: {reply}")
+        if position:
+            self._report(position, self._looked_ns())
+        if reply:
+            self._read_ns = self.now_ns
+        self._judge("inquiry", position)
+
+    def _expect_zoom(self) -> None:
+        """The zoom is about to change its speed."""
+        self._zooming, self._zoom_due_ns, self._zoom = True, 0, (*self._zoom[:2], 0.0)
+
+    def _read_zoom(self) -> Script[None]:
+        reply = yield from self._ask(codec.ASK_ZOOM)
+        self._out_of_step = self._out_of_step and reply is None
+        if isinstance(reply, ZoomPosition):
+            self._take_zoom(reply, self._looked_ns())
+
+    def _take_zoom(self, zoom: ZoomPosition, t_ns: int) -> None:
+        share, (before_ns, before, _) = self._zoom_share(zoom), self._zoom
+        steady = not self._zooming and self._reading_ns // 4 < t_ns - before_ns < RESTING_ZOOM_NS
+        self._zoom = (t_ns, share, (share - before) / (t_ns - before_ns) if steady else 0.0)
+        moving, self._zooming = self._zooming or share != before, False
+        self._zoom_due_ns = self.now_ns + (self._reading_ns // 2 if moving else RESTING_ZOOM_NS)
+
+    def _zoom_share(self, zoom: ZoomPosition) -> float:
+        return min(zoom.units / self._model.zoom_units, 1.0)
+
+    def _report(self, position: Position, t_ns: int) -> None:
+        zoom_ns, zoom, zoom_speed = self._zoom
+        zoom = min(max(zoom + zoom_speed * min(t_ns - zoom_ns, self._reading_ns), 0.0), 1.0)
+        reading = Reading(self.camera, t_ns, *units.to_degrees(self._model, position), zoom)
+        last, self._last = self._last, reading
+        # VISCA has no checksum. A leap that no head could make is believed only if the next reading agrees.
+        if last and self._model.profile.name != "generic":  # Its scale, and so its speed, may be far off.
+            reach_deg = 2 + 2 * self._model.profile.pan.speeds_dps[-1] * (t_ns - last.t_ns) / 1e9
+            if max(abs(reading.pan_deg - last.pan_deg), abs(reading.tilt_deg - last.tilt_deg)) > reach_deg:
+                return
+        self.reports.append(reading)
+
+    def _judge(self, kind: str, answer: Reply | None) -> None:
+        """Declare the head down once one kind of exchange has failed for too long."""
+        if answer:
+            self._failing_since_ns.pop(kind, None)
+        elif self.now_ns - self._failing_since_ns.setdefault(kind, self.said_ns) > SILENCE_NS:
+            self._go_down(
+                self._silence() if self._misses else f"the head at {self._where} refuses every {kind}"
+            )

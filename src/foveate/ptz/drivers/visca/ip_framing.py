@@ -1,0 +1,102 @@
+"""Sony's framing of VISCA over UDP: a header with a sequence number, a reset, and retransmission."""
+
+import struct
+from collections import deque
+from typing import NamedTuple
+
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.driver import Say, Script
+from foveate.ptz.drivers.visca.codec import Reply
+from foveate.ptz.drivers.visca.transactions import LOSSY_PATIENCE_NS
+from foveate.ptz.drivers.visca.udp_driver import StreamingDriver
+from foveate.ptz.transport.stream import Port
+
+COMMAND, INQUIRY, REPLY, CONTROL, CONTROL_REPLY = 0x0100, 0x0110, 0x0111, 0x0200, 0x0201
+RESET = b"\x01"
+BAD_SEQUENCE = b"\x0f\x01"
+BAD_MESSAGE = b"\x0f\x02"
+MOST_REJECTIONS = 3
+"""One wrong number is a message that was overtaken. This many in a row call for a reset."""
+_HEADER = struct.Struct(">HHI")
+
+
+class Datagram(NamedTuple):
+    kind: int
+    sequence: int
+    payload: bytes
+
+    def encode(self) -> bytes:
+        return _HEADER.pack(self.kind, len(self.payload), self.sequence) + self.payload
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Datagram | None":
+        if len(data) <= _HEADER.size:
+            return None
+        kind, length, sequence = _HEADER.unpack_from(data)
+        return cls(kind, sequence, data[_HEADER.size : _HEADER.size + length])
+
+
+class Datagrams:
+    """Each datagram is one message, from the only camera at that address."""
+
+    def feed(self, data: bytes) -> list[tuple[int | None, bytes]]:
+        return [(None, data)]
+
+
+class SonyDriver(StreamingDriver):
+    protocol = "visca-ip"
+
+    def __init__(self, camera: str, address: PtzAddress, port: Port) -> None:
+        super().__init__(camera, address, port)
+        self._sequence = 0
+        self._unanswered = b""
+        self._needs_reset = True
+        self._resetting = False
+        self._rejections = 0
+        self._sent: deque[tuple[int, int]] = deque(maxlen=64)
+        """The latest sequence numbers, each with when it left."""
+
+    def hear(self, packet: bytes) -> None:
+        if not (datagram := Datagram.decode(packet)):
+            return
+        ours = not self._resetting and (datagram.sequence == self._sequence or not self._where.sequence)
+        if datagram.kind not in (CONTROL, CONTROL_REPLY):
+            self._rejections = 0
+            asked_ns = dict(self._sent).get(datagram.sequence) if self._where.sequence else None
+            self._take(datagram.payload, ours, asked_ns)
+        elif datagram.payload == RESET and self._resetting:
+            self._answer(RESET)
+        elif datagram.payload == BAD_MESSAGE:
+            self._warn("the camera does not understand Sony's framing; try ?framing=raw")
+        elif datagram.payload == BAD_SEQUENCE and not self._resetting:
+            self._rejections += 1
+            self._needs_reset = self._rejections >= MOST_REJECTIONS
+            if ours:
+                self._answer(BAD_SEQUENCE)
+
+    def _carry(self, say: Say) -> Script[Reply | None]:
+        if self._needs_reset or self._misses % 8 == 7:  # A camera may meet a wrong number with silence.
+            self._resetting = True
+            yield Say(Datagram(CONTROL, 1, RESET).encode(), LOSSY_PATIENCE_NS, say.rank)
+            self._needs_reset, self._sequence, self._unanswered = False, 0, b""
+            self._rejections = 0
+            self._sent.clear()
+        self._resetting = False
+        # A command that is repeated keeps its number, so that the camera runs it once. An inquiry does not,
+        # so that its answer says when the camera looked.
+        kind = INQUIRY if say.data[1] == 0x09 else COMMAND
+        repeated = kind == COMMAND and say.data == self._unanswered
+        if not repeated and self._where.sequence:
+            self._sequence = (self._sequence + 1) % 2**32
+        self._unanswered = say.data if say.patience_ns else b""
+        reply = yield say._replace(data=Datagram(kind, self._sequence, say.data).encode())
+        self._sent.append((self._sequence, self.said_ns))
+        if reply is None:
+            return None
+        self._unanswered = b""
+        if reply == BAD_SEQUENCE:
+            # For a repeat this should mean "already run". All our commands are safe to run twice, so the
+            # caller sends it again under a new number and need not take that on trust.
+            return None
+        answer: Reply = reply
+        return answer

@@ -1,0 +1,127 @@
+"""VISCA over UDP, where waiting for each answer would stall the head at every lost packet.
+
+Speeds and position inquiries go out at a steady pace, and answers are taken as they come. Everything else,
+and any speed after an error, is sent and confirmed as on a serial line.
+"""
+
+from collections import deque
+
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.command_queue import Motors, motors_of
+from foveate.ptz.driver import MS, Idle, Say, Script
+from foveate.ptz.drivers.visca import codec, units
+from foveate.ptz.drivers.visca.codec import Ack, Done, Error, Position, Refusal, ZoomPosition
+from foveate.ptz.drivers.visca.driver import AT_REST, READING_NS, RESTING_ZOOM_NS, SILENCE_NS, ViscaDriver
+from foveate.ptz.motion import Drive, Motion, Zoom
+from foveate.ptz.transport.stream import Port
+
+PACE_NS = 25 * MS
+"""Between messages. A head handles one in each video field."""
+COPIES = 3
+"""A speed goes out this often, unless a newer one comes: with a tenth lost, one in a thousand fails."""
+NO_POSITION_NS = 3000 * MS
+"""A head that replies, but tells no position for this long, is down. One second of that happens by chance."""
+
+
+class StreamingDriver(ViscaDriver):
+    def __init__(self, camera: str, address: PtzAddress, port: Port) -> None:
+        super().__init__(camera, address, port)
+        self._copies: dict[Motors, tuple[Motion, int]] = {}
+        """The latest speed of each set of motors, and how many more times it is to be sent."""
+        self._asked_ns: deque[int] = deque(maxlen=16)
+        self._located_ns = self._replied_ns = 0
+        self._streaming = self._refused = False
+
+    def _take(self, packet: bytes, fresh: bool, asked_ns: int | None = None) -> None:
+        """`asked_ns` is when the question left, where the framing tells."""
+        reply = codec.parse(packet)
+        if reply is not None:
+            self._replied_ns = self.now_ns
+        if self._streaming and isinstance(reply, Ack | Done):
+            self._failing_since_ns.pop("command", None)
+        if not (self.up and self._reads_position and isinstance(reply, Position | ZoomPosition)):
+            if self._streaming and isinstance(reply, Error) and reply.code != Refusal.CANCELLED:
+                self._refused = True
+            super()._take(packet, fresh)
+            return
+        if asked_ns is None:
+            latest_ns = self.now_ns - min(self._lags_ns, default=0) // 2
+            asked_ns = max((t_ns for t_ns in self._asked_ns if t_ns <= latest_ns), default=self.said_ns)
+        else:
+            self._lags_ns.append(self.now_ns - asked_ns)
+        # Of a round trip, the wait for the next video field comes before the head looks.
+        looked_ns = min((asked_ns + self.now_ns) // 2 + 4 * MS, self.now_ns)
+        if isinstance(reply, ZoomPosition):
+            self._take_zoom(reply, looked_ns)
+        elif reply.nibbles == self._model.nibbles and not (self._last and looked_ns <= self._last.t_ns):
+            self._located_ns = self.now_ns
+            self._report(reply, looked_ns)
+
+    def _halt(self) -> Script[None]:
+        self._copies.clear()
+        self._streaming = False
+        yield from super()._halt()
+        self._copies = {motors: (motion, 1) for motors, motion in AT_REST.items()}
+        self._located_ns = self.now_ns
+
+    def _greet(self) -> Script[None]:
+        yield from super()._greet()
+        self._located_ns = self.now_ns
+
+    def _serve(self) -> Script[None]:
+        if not self._reads_position:
+            yield from super()._serve()
+            return
+        copies_left = any(left for _, left in self._copies.values())
+        yield Idle(0 if copies_left or self._refused else self._read_ns + READING_NS, or_orders=True)
+        if self.now_ns - max(self._replied_ns, self._located_ns) > SILENCE_NS:
+            self._go_down(self._silence())
+        elif self.now_ns - self._located_ns > NO_POSITION_NS:
+            self._go_down(f"the head at {self._where} answers, but no longer tells its position")
+        elif self.now_ns >= self._read_ns + READING_NS * (3 if self._orders else 2) // 2:
+            yield from self._ask_where()
+        elif motion := self._orders.take():
+            yield from self._steer(motion)
+        elif self._refused:
+            self._refused = bool(self._copies)
+            for motion, _ in self._copies.values():
+                self._orders.put_back(motion)
+            self._copies.clear()
+        else:
+            motors = max(self._copies, key=lambda motors: self._copies[motors][1], default=None)
+            if motors and (copy := self._copies[motors])[1]:
+                self._copies[motors] = copy[0], copy[1] - 1
+                yield from self._post(units.body_of(self._model, copy[0]))
+
+    def _steer(self, motion: Motion) -> Script[None]:
+        motors = motors_of(motion)
+        self._copies = {others: copy for others, copy in self._copies.items() if not others & motors}
+        if self._refused or motion in self._tickets or not isinstance(motion, Drive | Zoom):
+            self._streaming, began_ns = False, self.now_ns
+            if motion in self._tickets:  # A late reply to an earlier message must not pass for its own.
+                self._moved = True
+                yield Idle(self.said_ns + self._patience_ns())
+            yield from self._obey(motion)
+            self._located_ns = min(self._located_ns + self.now_ns - began_ns, self.now_ns)
+            self._refused = self._refused and bool(self._orders or self._copies)
+            return
+        self._moved = True
+        yield from self._release(motors)
+        if isinstance(motion, Zoom):
+            self._expect_zoom()
+        self._copies[motors] = motion, COPIES - 1 + (2 if motion in AT_REST.values() else 0)
+        yield from self._post(units.body_of(self._model, motion), motion)
+
+    def _ask_where(self) -> Script[None]:
+        self._read_ns = self.now_ns
+        yield from self._post(codec.ASK_POSITION)
+        if self._reads_zoom and self.now_ns >= self._zoom_due_ns:
+            self._zoom_due_ns = self.now_ns + (READING_NS if self._zooming else RESTING_ZOOM_NS // 2)
+            yield from self._post(codec.ASK_ZOOM)
+
+    def _post(self, body: bytes, motion: Motion | None = None) -> Script[None]:
+        """Send, and wait for no answer."""
+        self._streaming, self._question = True, b""
+        yield from self._carry(Say(codec.packet(self.address, body), 0, motion=motion, hold_ns=PACE_NS))
+        if body == codec.ASK_POSITION:
+            self._asked_ns.append(self.said_ns)

@@ -1,0 +1,47 @@
+"""Between motions and degrees on one side, and one model's bodies and units on the other."""
+
+from foveate.ptz.drivers.visca import codec
+from foveate.ptz.drivers.visca.models import ViscaModel
+from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Zoom, ZoomTo
+
+
+def to_position(model: ViscaModel, pan_deg: float, tilt_deg: float) -> codec.Position:
+    pan, tilt = model.profile.pan, model.profile.tilt
+    return codec.Position(
+        model.pan_sign * round(pan_deg / pan.step_deg),
+        round(tilt_deg / tilt.step_deg),
+        model.nibbles,
+    )
+
+
+def to_degrees(model: ViscaModel, position: codec.Position) -> tuple[float, float]:
+    pan_deg = model.pan_sign * position.pan * model.profile.pan.step_deg
+    return pan_deg, position.tilt * model.profile.tilt.step_deg
+
+
+def body_of(model: ViscaModel, motion: Motion) -> bytes:
+    """Speeds and positions are brought within the model's range. Raises ValueError for a preset it lacks."""
+    top_pan, top_tilt = len(model.profile.pan.speeds_dps), len(model.profile.tilt.speeds_dps)
+    match motion:
+        case Drive(pan, tilt):
+            return codec.drive(max(-top_pan, min(pan, top_pan)), max(-top_tilt, min(tilt, top_tilt)))
+        case Zoom(speed):
+            return codec.zoom(speed, min(model.slowest_zoom + abs(speed) - 1, 7))
+        case Goto(pan_deg, tilt_deg, speed):
+            speed = abs(speed or top_pan)
+            speeds = min(speed, top_pan), 0 if model.one_goto_speed else min(speed, top_tilt)
+            pan_deg, tilt_deg = model.profile.pan.clamped(pan_deg), model.profile.tilt.clamped(tilt_deg)
+            return codec.goto(speeds, to_position(model, pan_deg, tilt_deg))
+        case ZoomTo(position):
+            return codec.zoom_to(round(min(max(position, 0.0), 1.0) * model.zoom_units))
+        case Home():
+            return codec.HOME
+        case Preset(number, store):
+            if number in model.reserved_presets:
+                raise ValueError(f"preset {number} is reserved on a {model.profile.name} head")
+            if not 0 <= number < model.presets:
+                raise ValueError(
+                    f"the {model.profile.name} profile has presets 0 to {model.presets - 1}, not {number}"
+                )
+            return codec.preset(number, store)
+    raise AssertionError(f"{motion} takes more than one packet")

@@ -1,0 +1,116 @@
+"""A link over one port: it keeps the port open, and shares the wire among the heads on it."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from foveate.ptz.driver import MS, Conversation
+from foveate.ptz.link import Exchange, Report
+from foveate.ptz.motion import Motion
+from foveate.ptz.transport.stream import Port
+
+REOPEN_NS = 250 * MS
+OPENING_POLL_NS = 2 * MS
+SILENCE_NS = 8000 * MS
+"""A port on which every head is down and silent is opened afresh: its name may lead elsewhere now."""
+
+
+class Splitter(Protocol):
+    def feed(self, data: bytes) -> list[tuple[int | None, bytes]]:
+        """The packets that `data` completes, each with its sender's address, or None if it is for all."""
+
+
+class Line:
+    def __init__(
+        self,
+        port: Port,
+        heads: Sequence[Conversation],
+        splitter: Callable[[], Splitter],
+        opening: bytes = b"",
+    ) -> None:
+        """`opening` goes out before anything else, to end whatever the last owner left half sent.
+
+        Where a camera has several scripts, the first takes its motions.
+        """
+        self._port, self._new_splitter, self._opening = port, splitter, opening
+        self._heads = heads
+        self._reports: list[Report] = []
+        for head in heads:
+            head.reports = self._reports
+        self._splitter = splitter()
+        self._open = False
+        self._now_ns = self._retry_ns = self._free_ns = self._heard_ns = 0
+
+    def send(self, camera: str, motion: Motion, ticket: int | None = None) -> None:
+        next(head for head in self._heads if head.camera == camera).send(motion, ticket)
+
+    def poll(self, now_ns: int) -> list[Report]:
+        self._now_ns = now_ns
+        for head in self._heads:
+            head.now_ns = now_ns
+        try:
+            if not self._open and now_ns >= self._retry_ns:
+                self._connect()
+            if self._open:
+                self._listen()
+                self._talk()
+        except OSError as error:
+            self.close()
+            self._retry_ns = now_ns + REOPEN_NS
+            for head in self._heads:
+                head.abandon(self._port.explain(error))
+        reports = self._reports.copy()
+        self._reports.clear()
+        return reports
+
+    def wake_ns(self) -> int:
+        if not self._open:
+            return self._retry_ns
+        heads = self._heads
+        due_ns = max(min(head.due_ns() for head in heads), self._free_ns)
+        return min(due_ns, self._port.wake_ns(), *(head.deadline_ns() for head in heads))
+
+    def filenos(self) -> list[int]:
+        return self._port.filenos() if self._open else []
+
+    def stopped(self) -> bool:
+        return all(head.stopped() for head in self._heads)
+
+    def close(self) -> None:
+        self._open = False
+        self._port.close()
+
+    def _connect(self) -> None:
+        self._retry_ns = self._now_ns + OPENING_POLL_NS
+        if not self._port.open():
+            return
+        self._open, self._splitter = True, self._new_splitter()
+        self._free_ns = self._heard_ns = self._now_ns
+        if self._opening:
+            self._port.write(self._opening, self._now_ns)
+        for head in self._heads:
+            head.start()
+
+    def _listen(self) -> None:
+        for data in self._port.read(self._now_ns):
+            for address, packet in self._splitter.feed(data):
+                self._heard_ns = self._now_ns
+                for head in self._heads:
+                    if address in (None, head.address):
+                        self._reports.append(Exchange(head.camera, self._now_ns, "rx", packet, head.protocol))
+                        head.hear(packet)
+        for head in self._heads:
+            head.expire()
+
+    def _talk(self) -> None:
+        now_ns, heads = self._now_ns, self._heads
+        if now_ns - self._heard_ns > SILENCE_NS and not any(head.up for head in heads):
+            self.close()
+            self._retry_ns = now_ns
+            return
+        while now_ns >= self._free_ns and (due := [head for head in heads if head.due_ns() <= now_ns]):
+            head = min(due, key=lambda head: (head.rank(), head.said_ns))
+            if say := head.speak():
+                self._port.write(say.data, now_ns)
+                self._reports.append(Exchange(head.camera, now_ns, "tx", say.data, head.protocol))
+                # Nothing is handed to the kernel ahead of the wire, where Stop could not overtake it.
+                self._free_ns = now_ns + max(len(say.data) * self._port.byte_ns, say.hold_ns)

@@ -1,0 +1,184 @@
+"""Protocols that are calls and answers rather than bytes: ONVIF and UVC.
+
+Their drivers are scripts like any other. A call travels as JSON, which holds no credentials and is what
+`wire` messages show, to a port that performs it on a thread of its own.
+"""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from foveate.ptz.driver import Conversation, Rank, Say, Script
+from foveate.ptz.link import NEVER
+from foveate.ptz.motion import Motion
+
+LONGEST_WORDS = 160
+
+Failure = Literal["refused", "lost", "denied"]
+"""The head refused this call, is out of reach, or does not accept our login."""
+T = TypeVar("T")
+
+
+class Call(Struct, frozen=True, tag="call", omit_defaults=True):
+    name: str
+    number: int
+    arguments: dict[str, Any] = {}
+    lane: int = 1
+    """Which script waits for the answer."""
+
+    def __str__(self) -> str:
+        return f"{self.name} {_brief(self.arguments)}".strip()
+
+
+class Answer(Struct, frozen=True, tag="answer", omit_defaults=True):
+    name: str
+    number: int
+    result: Any = None
+    lane: int = 1
+    error: str = ""
+    failure: Failure | None = None
+
+    @classmethod
+    def to(cls, call: Call, result: Any = None) -> "Answer":
+        return cls(call.name, call.number, result, call.lane)
+
+    @classmethod
+    def failed(cls, call: Call, failure: Failure, error: str) -> "Answer":
+        return cls(call.name, call.number, None, call.lane, error, failure)
+
+    @property
+    def fatal(self) -> bool:
+        """Whether any other call would have failed too."""
+        return self.failure in ("lost", "denied")
+
+    def read(self, schema: type[T]) -> T | None:
+        """The result, unless the call failed or the result is of another shape."""
+        with suppress(msgspec.ValidationError):
+            return None if self.failure else msgspec.convert(self.result, schema, strict=False)
+        return None
+
+    def __str__(self) -> str:
+        if self.failure:
+            return f"{self.name} failed: {self.error}"
+        return f"{self.name}: {_brief(self.result) or 'done'}"
+
+
+def _brief(value: object) -> str:
+    text = msgspec.json.encode(value).decode().replace('"', "") if value else ""
+    return text if len(text) <= LONGEST_WORDS else f"{text[:LONGEST_WORDS]}…"
+
+
+def decode(data: bytes) -> Call | Answer | None:
+    with suppress(msgspec.DecodeError, ValueError, RecursionError):
+        message: Call | Answer = msgspec.json.decode(data, type=Call | Answer)
+        return message
+    return None
+
+
+class Lanes:
+    """Hands each answer to the script that asked."""
+
+    def feed(self, data: bytes) -> list[tuple[int | None, bytes]]:
+        return [(answer.lane, data)] if isinstance(answer := decode(data), Answer) else []
+
+
+class Caller(Conversation):
+    """A script whose `address` is its lane."""
+
+    _number = 0
+
+    def hear(self, packet: bytes) -> None:
+        if isinstance(answer := decode(packet), Answer) and answer.number == self._number:
+            self._answer(answer)
+
+    def _call(
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        patience_ns: int,
+        motion: Motion | None = None,
+        rank: Rank = Rank.ROUTINE,
+    ) -> Script[Answer]:
+        self._number += 1
+        call = Call(name, self._number, arguments, self.address)
+        answer: Answer | None = yield Say(msgspec.json.encode(call), patience_ns, rank, motion)
+        return answer or Answer.failed(call, "lost", f"no answer came in {patience_ns / 1e9:g} s")
+
+
+class Mailbox:
+    """Answers on their way from one thread to the link, with a descriptor that announces them."""
+
+    def __init__(self) -> None:
+        self._answers: deque[bytes] = deque(maxlen=64)
+        self._lock = threading.Lock()
+        self.bell: int | None = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+
+    def post(self, answer: Answer) -> None:
+        with self._lock:
+            if self.bell is not None:
+                self._answers.append(msgspec.json.encode(answer))
+                os.eventfd_write(self.bell, 1)
+
+    def collect(self) -> list[bytes]:
+        with self._lock:
+            if self._answers and self.bell is not None:
+                os.eventfd_read(self.bell)
+            return [self._answers.popleft() for _ in range(len(self._answers))]
+
+    def close(self) -> None:
+        with self._lock:
+            if self.bell is not None:
+                os.close(self.bell)
+            self.bell = None
+
+
+class CallPort(ABC):
+    """Each opening has a mailbox of its own, so an answer never reaches a later one."""
+
+    byte_ns = 0
+    lossy = False
+
+    def __init__(self) -> None:
+        self._mailbox: Mailbox | None = None
+
+    @abstractmethod
+    def _connect(self) -> bool:
+        """Begin or go on connecting, without blocking."""
+
+    @abstractmethod
+    def _perform(self, call: Call, post: Callable[[Answer], None]) -> None:
+        """Start the call, and return at once."""
+
+    @abstractmethod
+    def _disconnect(self) -> None: ...
+
+    def open(self) -> bool:
+        if self._connect():
+            self._mailbox = Mailbox()
+        return self._mailbox is not None
+
+    def read(self, now_ns: int) -> list[bytes]:
+        return self._mailbox.collect() if self._mailbox else []
+
+    def write(self, data: bytes, now_ns: int) -> None:
+        assert self._mailbox
+        self._perform(msgspec.json.decode(data, type=Call), self._mailbox.post)
+
+    def wake_ns(self) -> int:
+        return NEVER
+
+    def filenos(self) -> list[int]:
+        return [self._mailbox.bell] if self._mailbox and self._mailbox.bell is not None else []
+
+    def close(self) -> None:
+        if self._mailbox:
+            self._mailbox.close()
+            self._mailbox = None
+            self._disconnect()

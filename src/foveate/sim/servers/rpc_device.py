@@ -1,0 +1,52 @@
+"""What the virtual ONVIF and UVC cameras share: they answer calls at once."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from typing import Any
+
+import msgspec
+
+from foveate.ptz.link import NEVER
+from foveate.ptz.transport import rpc
+from foveate.sim.head import VirtualHead
+from foveate.sim.servers.device import Packet
+
+
+class Callee(ABC):
+    def __init__(self, head: VirtualHead) -> None:
+        self.head = head
+        self.refuses: set[str] = set()
+        """The calls that this camera does not have."""
+        self.lost_stops = 0
+        """This many calls that stop the head go unheard."""
+        self.handled: deque[rpc.Call] = deque(maxlen=10_000)
+        self._said: list[Packet] = []
+
+    @abstractmethod
+    def perform(self, name: str, arguments: dict[str, Any], t_ns: int) -> Any:
+        """Raises LookupError, TypeError or ValueError to refuse."""
+
+    @abstractmethod
+    def _stops(self, call: rpc.Call) -> bool: ...
+
+    def receive(self, packet: Packet) -> None:
+        if not isinstance(call := rpc.decode(packet.data), rpc.Call):
+            return
+        if self.lost_stops and self._stops(call):
+            self.lost_stops -= 1
+            return
+        self.handled.append(call)
+        try:
+            if call.name in self.refuses:
+                raise ValueError("not supported")
+            answer = rpc.Answer.to(call, self.perform(call.name, call.arguments, packet.t_ns))
+        except (LookupError, TypeError, ValueError) as error:
+            answer = rpc.Answer.failed(call, "refused", str(error))
+        self._said.append(packet._replace(data=msgspec.json.encode(answer)))
+
+    def advance(self, now_ns: int) -> list[Packet]:
+        said, self._said = self._said, []
+        return said
+
+    def wake_ns(self) -> int:
+        return self._said[0].t_ns if self._said else NEVER

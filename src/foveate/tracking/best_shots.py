@@ -1,0 +1,112 @@
+"""Keeps the best picture of each followed face, on request. Only its own thread touches the disk."""
+
+import threading
+import time
+from pathlib import Path
+from queue import SimpleQueue
+
+import cv2
+
+from foveate.atomic_write import replace_file
+from foveate.bus.messages import Tracks
+from foveate.errors import FoveateError
+from foveate.tracking.manual_track import within
+from foveate.video.frame import Frame, Pixels
+from foveate.video.sampling import patch
+from foveate.vision.settings import BestPictureSettings
+
+_SPAN = 2.0
+"""A picture is this many faces wide."""
+_MAX_SIDE_PX = 384
+_JUDGED_PX = 48
+_BETTER = 1.1
+"""How much a picture must gain on the one that it replaces."""
+_WRITE_S = 1.0
+"""The least time between writes."""
+_PRUNE_S = 600.0
+_CLOSE_S = 0.5
+_MAX_REMEMBERED = 64
+"""Targets whose best picture can still be improved on."""
+_NAMES = "????????-??????-*.jpg"
+
+
+class Album:
+    """Files are named by the UTC time at which the face was first followed, and its id."""
+
+    def __init__(self, folder: Path, settings: BestPictureSettings) -> None:
+        self.settings = settings
+        self.failing = False
+        """Whether the last attempt to write or to prune failed."""
+        self._folder = folder
+        self._best: dict[int, tuple[float, str]] = {}
+        self._unwritten: dict[str, Pixels] = {}
+        self._troubles: SimpleQueue[str] = SimpleQueue()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._keep, name="album", daemon=True)
+
+    def consider(self, frame: Frame, tracks: Tracks, facing: bool) -> None:
+        """Keep the target's picture if it is the best so far. `facing`: its face shows, and may be saved."""
+        if not self.settings.save:
+            return
+        if self._thread.ident is None:
+            self._thread.start()
+        target = next((track for track in tracks.tracks if track.id == tracks.target), None)
+        if target is None or not facing:
+            return
+        # Larger, sharper and surer is better. A small face is enlarged to be judged, and so looks soft.
+        grey = cv2.cvtColor(patch(frame, target.box.scaled(0.8), _JUDGED_PX, _JUDGED_PX), cv2.COLOR_BGR2GRAY)
+        sharpness = float(cv2.Laplacian(grey, cv2.CV_32F).std()) / (float(grey.std()) + 8)
+        quality = sharpness * target.score * min(target.box.h * _SPAN, _MAX_SIDE_PX)
+        best, name = self._best.get(
+            target.id, (0.0, f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{target.id}.jpg")
+        )
+        if quality <= best * _BETTER:
+            return
+        region = within(target.box.scaled(_SPAN), frame.width, frame.height)
+        if region is None:
+            return
+        width, height = region.w * frame.pixel_aspect, region.h
+        scale = min(1.0, _MAX_SIDE_PX / max(width, height))
+        picture = patch(frame, region, max(1, round(width * scale)), max(1, round(height * scale)))
+        if len(self._unwritten) < _MAX_REMEMBERED:
+            self._unwritten[name] = picture
+            self._best[target.id] = quality, name
+        if len(self._best) > _MAX_REMEMBERED:
+            del self._best[next(iter(self._best))]
+
+    def troubles(self) -> list[str]:
+        """What has gone wrong since the last call. A lasting fault is told once."""
+        return [self._troubles.get() for _ in range(self._troubles.qsize())]
+
+    def close(self) -> None:
+        self._closing.set()
+        if self._thread.is_alive():
+            self._thread.join(_CLOSE_S)
+
+    def _keep(self) -> None:
+        prune_at, closing = 0.0, False
+        while not closing:
+            closing = self._closing.wait(_WRITE_S)
+            if not self._unwritten and time.monotonic() < prune_at:
+                continue
+            prune_at = time.monotonic() + _PRUNE_S
+            try:
+                while self._unwritten:
+                    name, picture = self._unwritten.popitem()
+                    replace_file(self._folder / name, cv2.imencode(".jpg", picture)[1].tobytes(), 0o600)
+                if self.settings.save:  # Otherwise the caps are only defaults, which nobody chose.
+                    self._prune()
+                self.failing = False
+            except (FoveateError, OSError) as error:
+                told, self.failing = self.failing, True
+                if not told:
+                    self._troubles.put(f"best pictures are being lost: {error}")
+
+    def _prune(self) -> None:
+        oldest_kept = time.time() - self.settings.max_age_days * 86_400
+        room = self.settings.max_mb * 1e6
+        files = [(path.stat(), path) for path in self._folder.glob(_NAMES)]
+        for stat, path in sorted(files, key=lambda file: -file[0].st_mtime):
+            room -= stat.st_size
+            if room < 0 or stat.st_mtime < oldest_kept:
+                path.unlink(missing_ok=True)

@@ -1,0 +1,20 @@
+"""The geometry of one picture, and how a box moves from it to another."""
+
+from functools import partial
+from typing import NamedTuple
+
+from foveate.geometry.box import Box
+from foveate.geometry.view import View
+from foveate.tracking.tracklet import Carry
+
+
+class Shot(NamedTuple):
+    width: int
+    height: int
+    view: View | None
+
+    def towards(self, later: "Shot") -> Carry:
+        if self.view and later.view:
+            return partial(self.view.carry, later=later.view)
+        across, down = later.width / self.width, later.height / self.height
+        return lambda box: Box(box.x * across, box.y * down, box.w * across, box.h * down)

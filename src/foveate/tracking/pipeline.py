@@ -1,0 +1,270 @@
+"""One camera's frames, poses and detections in; its tracks and events out."""
+
+from collections.abc import Container, Sequence
+from functools import partial
+from itertools import count
+from math import inf
+
+from msgspec.structs import replace
+
+from foveate.bus.messages import Detections, Event, Pose, Track, Tracks
+from foveate.errors import FoveateError
+from foveate.geometry.box import Box
+from foveate.geometry.view import View
+from foveate.geometry.zones import Zone
+from foveate.tracking.candidates import LEAD_SPAN
+from foveate.tracking.exclusion import Exclusions, surround
+from foveate.tracking.frame_geometry import Shot
+from foveate.tracking.manual_track import DrawnTrack, within
+from foveate.tracking.multi_tracker import FaceTracks, Sighting
+from foveate.tracking.reacquire import LastSeen, Succession
+from foveate.tracking.reid import Look
+from foveate.tracking.target_selector import CROSSING_S, Chooser
+from foveate.tracking.warm_up import practice_frames
+from foveate.tracking.zone_faults import ZoneFaults
+from foveate.video.frame import Frame
+from foveate.vision.detectors import Detector
+from foveate.vision.methods import create_tracker
+from foveate.vision.settings import TrackingSettings
+from foveate.vision.tracker import CameraMotion, Detection, Tracker
+
+_SAME_BOX_IOU = 0.4
+"""A drawn box that overlaps a face's this much means that face."""
+_WARM_UP_STEPS = 12
+
+
+class Pipeline:
+    """Give it poses and detections as they come. `step` each frame, pass the result on, then call `learn`.
+
+    It waits for nothing: a frame is paired with the best pose known so far.
+    """
+
+    def __init__(
+        self,
+        settings: TrackingSettings,
+        detector: Detector,
+        zones: Sequence[Zone] = (),
+        *,
+        first_id: int = 1,
+        face_model: str | None = None,
+        last_seen: LastSeen | None = None,
+    ) -> None:
+        """`first_id` and `last_seen` carry on from a predecessor."""
+        self._ids = count(first_id)
+        self._made_with = (settings.method, settings.kalman, settings.failure_threshold, detector, face_model)
+        self._faces = FaceTracks(detector, self._new_tracker, self._ids, settings.max_faces)
+        self._chooser = Chooser(settings.choose)
+        self.exclusions = Exclusions(zones)
+        self._poses = self.exclusions.poses
+        self._zone_faults = ZoneFaults()
+        self._target_clear_s = -inf
+        """When the target was last known to be outside the exclusion zones."""
+        self._drawn: DrawnTrack | None = None
+        self._shot: Shot | None = None
+        self._last: list[Track] = []
+        self._time_s = 0.0
+        self.target_confirmed = False
+        """Whether a detector saw the target's face in the last frame, and a picture of it may be saved."""
+        self.last_seen = last_seen
+        """Where the target was last tracked, if it is a face."""
+        self._succession = Succession(last_seen) if last_seen else None
+
+    @property
+    def dropped_faces(self) -> int:
+        return self._faces.dropped
+
+    def configure(
+        self,
+        settings: TrackingSettings,
+        detector: Detector,
+        zones: Sequence[Zone],
+        face_model: str | None = None,
+    ) -> None:
+        """Change settings between frames. Everyone keeps their id."""
+        made_with = (settings.method, settings.kalman, settings.failure_threshold, detector, face_model)
+        self._faces.detector, self._faces.max_faces = detector, settings.max_faces
+        if made_with != self._made_with:
+            self._made_with = made_with
+            self._faces.restart_trackers()
+            self.warm_up()
+        if zones != self.exclusions.zones:
+            self._target_clear_s = -inf
+        self._chooser.rule, self.exclusions.zones = settings.choose, zones
+
+    def add_pose(self, pose: Pose) -> None:
+        self._poses.add(pose)
+
+    def add_detections(self, found: Detections) -> None:
+        """Take the result of a search, of this frame or of an earlier one."""
+        pixel_aspect = self._shot.view.pixel_aspect if self._shot and self._shot.view else 1.0
+        then = self._shot_at(self._poses.exposure_ns(found.t_ns), found.width, found.height, pixel_aspect)
+        self._shot = self._shot or then
+        carry = then.towards(self._shot)
+        self._faces.offer([Detection(box, face.score) for face in found.faces if (box := carry(face.box))])
+
+    def follow(self, track: int | None) -> None:
+        """Follow that id, or with None choose afresh."""
+        ids = [known.id for known in self._last]
+        if track is not None and track not in ids:
+            now = f"The tracks in view are {', '.join(map(str, ids))}" if ids else "Nobody is in view"
+            raise FoveateError(f"there is no track {track}. {now}.")
+        self._succession = None
+        self._chooser.follow(track, self._time_s)
+
+    def follow_box(self, box: Box) -> int:
+        """Follow whatever is in that box of the last frame, and return its id."""
+        if self._shot is None:
+            raise FoveateError("no picture has come from the camera yet.")
+        width, height, _ = self._shot
+        if (inside := within(box, width, height)) is None:
+            raise FoveateError(f"the box covers no part of the {width}×{height} picture.")
+        for track in self._last:
+            is_face = self._faces.confirmed_s(track.id) is not None
+            if is_face and track.box.iou(inside) > _SAME_BOX_IOU:
+                self._chooser.follow(track.id, self._time_s, "the operator drew a box around it")
+                return track.id
+        self._drawn = DrawnTrack(next(self._ids), inside, partial(create_tracker, "object"))
+        self._chooser.follow(self._drawn.id, self._time_s, "the operator drew a box around it")
+        return self._drawn.id
+
+    def step(
+        self, frame: Frame, number: int, arrived_ns: int, ready_ns: int = 0
+    ) -> tuple[Tracks, list[Event]]:
+        """Track in the frame that reached this box at `arrived_ns`. It may raise TornFrameError."""
+        exposure_ns = self._poses.exposure_ns(arrived_ns)
+        # Trackers count in times of arrival, which do not jump when the estimate of the delay does.
+        time_s = arrived_ns / 1e9
+        shot = self._shot_at(exposure_ns, frame.width, frame.height, frame.pixel_aspect)
+        self._move_to(shot)
+        if self._drawn and self._drawn.id != self._chooser.target:
+            self._drawn = None
+        drawn = self._drawn.step(frame, time_s) if self._drawn else None
+        sightings = self._faces.step(frame, time_s, self._chooser.target)
+        tracks = [as_track(sighting, shot.view) for sighting in [*sightings, drawn] if sighting]
+
+        excluded = self.exclusions.test_for(frame, arrived_ns)
+        withheld = {track.id for track in tracks if excluded(track.box)}
+        events = self._zone_faults.check(self.exclusions.zones, self._poses.latest, bool(shot.view), time_s)
+        events += self._choose(tracks, withheld, shot, time_s)
+        target = self._chooser.target
+        followed = next((track for track in tracks if track.id == target), None)
+        self.target_confirmed = (
+            followed is not None
+            and self._faces.confirmed_s(followed.id) == time_s
+            and not (self.exclusions.in_force and any(map(excluded, surround(followed.box))))
+        )
+        if followed and followed.id not in withheld:
+            self._target_clear_s = time_s
+        elif followed and self._may_cross(followed, time_s):
+            withheld.remove(followed.id)
+        tracks = [track for track in tracks if track.id not in withheld]
+        self._last, self._time_s = tracks, time_s
+        message = Tracks(
+            t_ns=exposure_ns,
+            frame=number,
+            ready_ns=ready_ns,
+            arrived_ns=arrived_ns,
+            width=frame.width,
+            height=frame.height,
+            pixel_aspect=frame.pixel_aspect,
+            target=target if any(track.id == target for track in tracks) else None,
+            tracks=tracks,
+        )
+        return message, events
+
+    def learn(self, frame: Frame) -> None:
+        """The work on the frame last stepped that can wait. TornFrameError from it does no harm."""
+        if self._drawn:
+            self._drawn.learn(frame)
+        self._faces.learn(frame, self._time_s)
+
+    def warm_up(self) -> None:
+        """Compile and load all that tracking may need, so that no frame has to wait for it."""
+        frames = practice_frames()
+        box = Box(60, 40, 40, 40)
+        Look.of(frames[0], box)
+        self._faces.detector.near(frames[0], box, LEAD_SPAN)
+        for tracker in self._new_tracker(), create_tracker("object"):
+            tracker.init(frames[0], box)
+            for frame in frames:
+                for _ in range(_WARM_UP_STEPS):
+                    tracker.update(frame, CameraMotion(0.5, 0.0, 1.01))
+
+    def _may_cross(self, target: Track, time_s: float) -> bool:
+        """Whether to publish a target that is, or could be, in an exclusion zone."""
+        chooser_times_it = target.state == "tracked" and target.pan is not None
+        return self._chooser.obeying or chooser_times_it or time_s - self._target_clear_s <= CROSSING_S
+
+    def _choose(
+        self, tracks: list[Track], withheld: Container[int], shot: Shot, time_s: float
+    ) -> list[Event]:
+        chooser, succession = self._chooser, self._succession
+        if succession and chooser.target is None:
+            if heir := succession.heir([track for track in tracks if track.id not in withheld], shot, time_s):
+                chooser.inherit(heir, time_s, succession.last.asked)
+            elif succession.open:
+                return []
+        self._succession = None
+        if withheld:  # Without a direction, no rule chooses them.
+            tracks = [
+                replace(track, pan=None) if track.id in withheld and track.id != chooser.target else track
+                for track in tracks
+            ]
+        events = chooser.choose(
+            tracks, self.exclusions.usable_zones, (shot.width / 2, shot.height / 2), time_s
+        )
+        if events or chooser.target is None:
+            self.last_seen = None
+        for track in tracks:
+            if track.id == chooser.target and self._faces.confirmed_s(track.id) is not None:
+                self.last_seen = LastSeen(time_s, track.box, shot, chooser.obeying)
+        return events
+
+    def _new_tracker(self) -> Tracker:
+        method, kalman, failure_threshold, detector, face_model = self._made_with
+        return create_tracker(
+            method,
+            detector=detector,
+            kalman=kalman,
+            failure_threshold=failure_threshold,
+            face_model=face_model,
+            roam=False,
+        )
+
+    def _shot_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> Shot:
+        pose = self._poses.at(exposure_ns)
+        return Shot(
+            width, height, View.of(pose, width, height, pixel_aspect) if pose and pose.view_deg else None
+        )
+
+    def _move_to(self, shot: Shot) -> None:
+        before, self._shot = self._shot or shot, shot
+        if before == shot:
+            return
+        carry = before.towards(shot)
+        self._faces.carry(carry)
+        if self._drawn:
+            self._drawn.carry(carry)
+        if before[:2] != shot[:2]:
+            self._faces.restart_trackers()
+            if self._drawn:
+                self._drawn.restart_tracker()
+
+
+def as_track(sighting: Sighting, view: View | None) -> Track:
+    result = sighting.result
+    pan, tilt = view.direction(*result.box.centre) if view else (None, None)
+    return Track(
+        sighting.id,
+        "coasting" if result.lost else "tracked",
+        result.box,
+        result.score,
+        pan,
+        tilt,
+        result.rho,
+        result.phi,
+        result.gamma,
+        result.angle_deg,
+        result.iterations,
+        result.axes_px,
+    )

@@ -1,0 +1,29 @@
+"""Notices when the whole picture changes at once: a cut in edited video, or a head that jumps unannounced."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foveate.geometry.box import Box
+from foveate.video.frame import Frame
+from foveate.video.sampling import patch
+
+Layout = NDArray[np.float32]
+"""A picture's coarse pattern of light and dark, with no mean and of unit length, so exposure drops out."""
+
+_COLUMNS, _ROWS = 16, 10
+_BLANK_LEVELS = 4.0
+"""A picture with a smaller standard deviation has no layout: a flash, a black frame or a bare wall."""
+_ALIKE = 0.45
+"""Successive pictures that correlate less than this show different scenes."""
+
+
+def layout_of(frame: Frame) -> Layout | None:
+    green = patch(frame, Box(0, 0, frame.width, frame.height), _COLUMNS, _ROWS)[:, :, 1]
+    layout = green.ravel().astype(np.float32)
+    layout -= layout.sum() / layout.size
+    length = float(layout @ layout) ** 0.5
+    return layout / np.float32(length) if length > _BLANK_LEVELS * layout.size**0.5 else None
+
+
+def is_cut(before: Layout | None, after: Layout | None) -> bool:
+    return before is not None and after is not None and float(before @ after) < _ALIKE

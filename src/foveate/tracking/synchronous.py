@@ -1,0 +1,24 @@
+"""The work of the tracking and detection workers in one thread, so that every run gives the same result."""
+
+from foveate.bus.messages import Detections, Event, Tracks
+from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.pipeline import Pipeline
+from foveate.video.frame import Frame
+
+
+class Inline:
+    def __init__(self, pipeline: Pipeline, searcher: Searcher, late_frames: int = 0) -> None:
+        """A search's result is held back for `late_frames`. The daemon's comes one or two frames late."""
+        self.pipeline = pipeline
+        self._searcher = searcher
+        self._late_frames = late_frames
+        self._held: list[Detections] = []
+
+    def step(self, frame: Frame, number: int, arrived_ns: int) -> tuple[Tracks, list[Event]]:
+        if found := self._searcher.search(frame, number, arrived_ns, self.pipeline.exclusions):
+            self._held.append(found)
+        while self._held and self._held[0].frame + self._late_frames <= number:
+            self.pipeline.add_detections(self._held.pop(0))
+        result = self.pipeline.step(frame, number, arrived_ns)
+        self.pipeline.learn(frame)
+        return result

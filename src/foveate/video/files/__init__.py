@@ -1,0 +1,1 @@
+"""Video files: reading them, and playing them in real time."""

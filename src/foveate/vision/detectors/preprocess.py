@@ -1,0 +1,43 @@
+"""The two pictures that a detector looks at, both with square pixels."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+
+from foveate.geometry.box import Box
+from foveate.video.frame import Frame, Pixels
+
+MAX_ENLARGEMENT = 2.0
+"""Enlarging a small frame further shows no more faces."""
+
+
+def overview(
+    frame: Frame, region: Box | None, pixels: int, convert: Callable[[Frame, int, int], Pixels]
+) -> tuple[Pixels, Box]:
+    """A picture of `region` at the scale that gives the whole frame this many pixels, and what it shows."""
+    scale = min(math.sqrt(pixels / (frame.width * frame.pixel_aspect * frame.height)), MAX_ENLARGEMENT)
+    left, top, right, bottom = 0, 0, frame.width, frame.height
+    if region is not None:
+        across, down = frame.chroma_shift
+        left = min(max(int(region.x), 0), right - 1) >> across << across
+        top = min(max(int(region.y), 0), bottom - 1) >> down << down
+        right = min(max(math.ceil(region.x + region.w), left + 1), right)
+        bottom = min(max(math.ceil(region.y + region.h), top + 1), bottom)
+        # Whole chroma samples. An even size is also quicker to shrink.
+        right = min(-(-right >> across) << across, frame.width)
+        bottom = min(-(-bottom >> down) << down, frame.height)
+        luma, *chroma = frame.planes
+        planes = (luma[top:, left:], *(plane[top >> down :, left >> across :] for plane in chroma))
+        frame = dataclasses.replace(frame, planes=planes, width=right - left, height=bottom - top)
+    size = max(round(frame.width * frame.pixel_aspect * scale), 1), max(round(frame.height * scale), 1)
+    return convert(frame, *size), Box(left, top, frame.width, frame.height)
+
+
+def close_up(frame: Frame, box: Box, span: float, side_px: int) -> tuple[Pixels, Box]:
+    """A square picture of the region `span` times the size of `box`, and that region."""
+    # Imported here since it loads numba, which a process that only searches whole frames can do without.
+    from foveate.video.sampling import patch
+
+    height = span * math.sqrt(box.area * frame.pixel_aspect)
+    region = Box.around(*box.centre, height / frame.pixel_aspect, height)
+    return patch(frame, region, side_px, side_px), region

@@ -1,0 +1,182 @@
+"""What the target looks like, and where in a frame that look is found."""
+
+import copy
+import math
+import random
+from typing import NamedTuple
+
+import numpy as np
+
+from foveate.geometry.box import Box
+from foveate.video.frame import Frame
+from foveate.video.sampling import patch
+from foveate.vision.trackers.correlation.colour import LIKELIHOODS, density, learn_colours, no_colours
+from foveate.vision.trackers.correlation.correlation_filter import respond, train
+from foveate.vision.trackers.correlation.features import (
+    CELL_PX,
+    CHANNELS,
+    Bins,
+    Floats,
+    describe,
+    describe_colours,
+)
+from foveate.vision.trackers.correlation.mean_shift import best_mode
+
+TARGET_CELLS = 64
+"""The target is resampled to this many cells whatever its size, which is what fixes the cost of a frame."""
+MAX_ASPECT = 5.0
+"""A thinner box gets oblong cells, so that it is still four cells across."""
+REACH_CELLS = 6
+"""How far an ordinary search looks: most of the target's size."""
+COLOUR_SHARE = 0.5
+"""The weight of colour beside the filter's answer."""
+
+FILTER_RATE, REHEARSAL_RATE, COLOUR_RATE = 0.25, 0.3, 0.04
+FIRST_LESSONS = 8
+MEMORIES, REMEMBER_EVERY = 40, 4
+"""Each lesson is followed by an old one, so that neither a passing hand nor a turn erases what was known."""
+FIRST_SHARE = 0.1
+"""This share of those is the first box, the only certain one, which holds the drift of place and size."""
+
+SIZE_STEP, SIZE_GAIN, MAX_GROWTH = 1.06, 0.25, 0.03
+"""The size is tried this much smaller and larger. It follows the better one by this gain, up to a limit."""
+
+GLIMPSE_CELLS = 25
+"""A glimpse is this many cells wide, of which the target takes three."""
+_GLIMPSE_KERNEL = np.array([0.25, 0.5, 0.25], np.float32)
+
+
+class Outline(NamedTuple):
+    """How much of the box's surround counts as part of the target."""
+
+    context_cells: int
+    """The filter reaches this far beyond the box."""
+    mask_radii: float
+    """It learns fastest at the middle: by a Gaussian this wide, in halves of the box."""
+
+
+class View(NamedTuple):
+    """A region of one frame as the model sees it."""
+
+    region: Box
+    cells: Floats
+    likelihood: Floats
+    bins: Bins
+    answers: Floats
+
+
+class Match(NamedTuple):
+    box: Box
+    shape: float
+    """The filter's answer, which is 1 for a perfect match."""
+    colour: float
+    worth: float
+    """Both together, less for being far from where the search was centred."""
+    steps: int
+    view: View
+
+
+class Appearance:
+    """Only `learn` changes the model, and it reads no frame."""
+
+    def __init__(self, frame: Frame, box: Box, outline: Outline) -> None:
+        self._context = outline.context_cells
+        aspect = min(max(box.w * frame.pixel_aspect / box.h, 1 / MAX_ASPECT), MAX_ASPECT)
+        self._columns = round(math.sqrt(TARGET_CELLS * aspect))
+        self._rows = round(math.sqrt(TARGET_CELLS / aspect))
+        down, across = _radii(self._rows, self._context), _radii(self._columns, self._context)
+        self._kernel = _epanechnikov(down), _epanechnikov(across)
+        mask = np.exp(-(down[:, None] ** 2 + across**2) / (2 * outline.mask_radii**2))
+        self._mask = mask[..., None].repeat(CHANNELS, axis=2)
+        self._weights = np.zeros_like(self._mask)
+        self._colours = no_colours()
+        self._chance = random.Random(0)
+        self._lessons = 0
+        self._learn_colours(self._view(frame, box, REACH_CELLS), box, 1.0)
+        self._memories = [(self._view(frame, box, REACH_CELLS).cells, float(REACH_CELLS), float(REACH_CELLS))]
+        for _ in range(FIRST_LESSONS):
+            self._rehearse(1.0)
+
+    def copy(self) -> "Appearance":
+        twin = copy.copy(self)
+        twin._weights, twin._colours = self._weights.copy(), self._colours.copy()
+        twin._memories = self._memories.copy()
+        return twin
+
+    def find(self, frame: Frame, box: Box, reach_cells: int, spread: float = 1.0) -> Match:
+        """The best match of the size of `box`, which is expected within `spread` of its own sizes."""
+        view = self._view(frame, box, reach_cells)
+        colour = density(view.likelihood, *self._kernel)
+        dx, dy, shape, share, worth, steps = best_mode(
+            view.answers, colour, COLOUR_SHARE, spread * math.sqrt(TARGET_CELLS)
+        )
+        found = box.shifted(dx * box.w / self._columns, dy * box.h / self._rows)
+        return Match(found, shape, share, worth, steps, view)
+
+    def glimpse(self, frame: Frame, box: Box) -> Box:
+        """Where, within several sizes of `box`, the target's colours are densest. A cheap and rough guess."""
+        region = box.scaled(GLIMPSE_CELLS / _GLIMPSE_KERNEL.size)
+        side_px = GLIMPSE_CELLS * CELL_PX
+        likelihood, _ = describe_colours(patch(frame, region, side_px, side_px), self._colours[LIKELIHOODS])
+        colour = density(likelihood, _GLIMPSE_KERNEL, _GLIMPSE_KERNEL)
+        dx, dy, *_ = best_mode(colour, colour, 0.0, GLIMPSE_CELLS / 2)
+        return box.shifted(dx * region.w / GLIMPSE_CELLS, dy * region.h / GLIMPSE_CELLS)
+
+    def growth(self, frame: Frame, box: Box) -> float:
+        """The factor by which `box` should grow, from the answers at a smaller and a larger size."""
+        small = self._view(frame, box.scaled(1 / SIZE_STEP), 0).answers.item()
+        large = self._view(frame, box.scaled(SIZE_STEP), 0).answers.item()
+        lead = (large - small) / max(large + small, 1e-3)
+        return 1 + min(max(SIZE_GAIN * lead, -MAX_GROWTH), MAX_GROWTH)
+
+    def learn(self, view: View, box: Box) -> None:
+        """Take it that the target is at `box`, which lies in `view`. A narrow view teaches nothing."""
+        if len(view.answers) <= 2 * REACH_CELLS:
+            return
+        rows, columns, _ = view.cells.shape
+        tall, wide, _ = self._weights.shape
+        cx, cy = box.centre
+        x = (cx - view.region.x) / view.region.w * columns - wide / 2
+        y = (cy - view.region.y) / view.region.h * rows - tall / 2
+        train(self._weights, self._mask, view.cells, view.answers, x, y, FILTER_RATE)
+        self._learn_colours(view, box, COLOUR_RATE)
+        self._lessons += 1
+        if self._lessons % REMEMBER_EVERY == 0:
+            if len(self._memories) >= MEMORIES:
+                # At random, which leaves a few old ones. The first stays.
+                del self._memories[self._chance.randrange(1, MEMORIES)]
+            self._memories.append((view.cells, x, y))
+        self._rehearse(REHEARSAL_RATE)
+
+    def _view(self, frame: Frame, box: Box, reach_cells: int) -> View:
+        border = 2 * (self._context + reach_cells)
+        columns, rows = self._columns + border, self._rows + border
+        region = Box.around(*box.centre, box.w * columns / self._columns, box.h * rows / self._rows)
+        image = patch(frame, region, columns * CELL_PX, rows * CELL_PX)
+        cells, likelihood, bins = describe(image, self._colours[LIKELIHOODS])
+        return View(region, cells, likelihood, bins, respond(cells, self._weights))
+
+    def _rehearse(self, rate: float) -> None:
+        cells, x, y = (
+            self._memories[0] if self._chance.random() < FIRST_SHARE else self._chance.choice(self._memories)
+        )
+        train(self._weights, self._mask, cells, respond(cells, self._weights), x, y, rate)
+
+    def _learn_colours(self, view: View, box: Box, rate: float) -> None:
+        height, width = view.bins.shape
+        across, down = width / view.region.w, height / view.region.h
+        cx, cy = box.centre
+        x, y = (cx - view.region.x) * across, (cy - view.region.y) * down
+        learn_colours(self._colours, view.bins, x, y, box.w * across / 2, box.h * down / 2, rate)
+
+
+def _radii(cells: int, context: int) -> Floats:
+    """How far each of the filter's cells along one axis is from the middle, in halves of the box."""
+    count = cells + 2 * context
+    return (np.arange(count, dtype=np.float32) + np.float32(0.5 - count / 2)) / np.float32(cells / 2)
+
+
+def _epanechnikov(radii: Floats) -> Floats:
+    weights: Floats = np.maximum(1 - radii**2, 0)
+    weights /= weights.sum()
+    return weights

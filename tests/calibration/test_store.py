@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+from foveate.calibration import Calibration, load, path_of, save
+from foveate.errors import FoveateError
+from foveate.ptz.drivers.visca.models import EVI_D30, MODELS
+from support.calibration import UNLIKE
+
+CALIBRATION = Calibration(profile=UNLIKE, video_delay_s=0.2, flipped=(True, False))
+
+pytestmark = pytest.mark.usefixtures("runtime")
+
+
+def test_each_camera_has_its_own():
+    save("hall", CALIBRATION)
+    assert load("hall") == CALIBRATION
+    assert load("door") is None
+
+
+def test_it_fits_only_the_kind_of_head_that_it_was_made_for():
+    assert not CALIBRATION.mismatch(EVI_D30)
+    assert "srg-300h" in CALIBRATION.mismatch(MODELS["srg-300h"].profile)
+
+
+def test_a_file_saved_by_a_windows_editor_is_read():
+    path = save("hall", CALIBRATION)
+    path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert load("hall") == CALIBRATION
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda data: data.update(version=2, novelty=1), "version 2"),
+        (lambda data: data.update(video_delay_s=-1), "video_delay_s"),
+        (lambda data: data.update(fliped=[True, True]), "fliped"),
+        (lambda data: data["profile"]["pan"].update(speeds_dps=[0, 1]), "above 0"),
+        (lambda data: data["profile"].update(view_deg=[[0, 10], [1, 50]]), "narrow"),
+    ],
+)
+def test_a_wrong_value_is_named(change, words):
+    path = save("hall", CALIBRATION)
+    change(data := json.loads(path.read_text()))
+    path.write_text(json.dumps(data))
+    with pytest.raises(FoveateError, match=f"{words}.*foveate calibrate"):
+        load("hall")
+
+
+@pytest.mark.parametrize("content", [b"", b'{"version": 1, "prof', b"\xff\xfe{\0}\0", b"[]"])
+def test_a_damaged_file_says_what_to_do(content):
+    save("hall", CALIBRATION)
+    path_of("hall").write_bytes(content)
+    with pytest.raises(FoveateError, match="foveate calibrate"):
+        load("hall")

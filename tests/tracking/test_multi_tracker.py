@@ -1,0 +1,181 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from foveate.tracking.track import COAST_S, FACELESS_S, REMEMBER_S
+from foveate.video.frame import Frame, TornFrameError
+from foveate.vision.tracker import Detection
+from support.puppets import BLUE, GREEN, HEIGHT, RED, WIDTH, Puppet, Theatre, id_on
+
+
+def test_ids_count_up_from_the_largest_face_and_stay():
+    small, large = Puppet(100), Puppet(300, size=40)
+    theatre = Theatre(small, large)
+    results = theatre.play(2, (small, 20), (large, 50))
+    assert (id_on(large, results), id_on(small, results), len(results)) == (1, 2, 2)
+
+
+@pytest.mark.parametrize("front_top", [BLUE, RED], ids=["by their clothes", "by their motion alone"])
+@pytest.mark.parametrize("speed_behind", [0, 60])
+def test_people_who_cross_keep_their_ids(front_top, speed_behind):
+    behind, front = Puppet(300 - 2 * speed_behind), Puppet(460, top=front_top)
+    theatre = Theatre(behind, front)
+    before = theatre.step()
+    ids = id_on(behind, before), id_on(front, before)
+    after = theatre.play(4, (behind, speed_behind), (front, -80))
+    assert (id_on(behind, after), id_on(front, after)) == ids and len(after) == 2
+
+
+def test_people_who_meet_and_turn_back_keep_their_ids():
+    behind, front = Puppet(180), Puppet(420, top=BLUE)
+    theatre = Theatre(behind, front)
+    theatre.play(2, (behind, 60), (front, -60))
+    theatre.play(1)
+    after = theatre.play(2, (behind, -60), (front, 60))
+    assert (id_on(behind, after), id_on(front, after)) == (1, 2)
+
+
+def test_someone_hidden_coasts_along_their_course_and_then_goes():
+    theatre = Theatre(walker := Puppet(100))
+    theatre.play(2, (walker, 50))
+    theatre.puppets.clear()
+    coasting = theatre.play(1)[1]
+    assert coasting.lost and 20 < coasting.box.centre[0] - walker.x < 50
+    assert not theatre.play(COAST_S)
+
+
+def test_someone_who_walks_out_of_the_picture_goes_within_a_second():
+    theatre = Theatre(walker := Puppet(WIDTH - 200))
+    assert theatre.play(2, (walker, 100))
+    assert not theatre.play(1, (walker, 100))
+
+
+@pytest.mark.parametrize(
+    ("away_s", "top", "same"),
+    [(1, RED, True), (8, RED, True), (8, GREEN, False), (REMEMBER_S + 1, RED, False)],
+)
+def test_an_id_returns_only_to_someone_alike_who_is_back_soon(away_s, top, same):
+    theatre = Theatre(Puppet(100), fps=10)
+    theatre.play(3)
+    theatre.puppets.clear()
+    theatre.play(away_s)
+    theatre.puppets.append(back := Puppet(150, top=top))
+    assert id_on(back, theatre.play(1)) == (1 if same else 2)
+
+
+@pytest.mark.parametrize(("top", "number"), [(RED, 1), (GREEN, 2)])
+def test_a_leap_across_the_picture_is_believed_of_someone_alike(top, number):
+    theatre = Theatre(leaper := Puppet(50))
+    theatre.play(2)
+    leaper.x, leaper.top = 280, top
+    assert id_on(leaper, theatre.play(0.2)) == number
+
+
+def test_a_head_that_turns_away_is_followed_but_not_for_ever():
+    theatre = Theatre(speaker := Puppet(100), fps=10)
+    theatre.play(2)
+    speaker.turned = True
+    assert id_on(speaker, theatre.play(FACELESS_S - 2, (speaker, 5))) == 1
+    assert not theatre.play(COAST_S + 3)
+
+
+def test_a_face_that_shows_again_takes_its_id_from_a_tracker_that_slipped():
+    theatre = Theatre(head := Puppet(100))
+    theatre.play(2)
+    head.turned = True
+    theatre.play(2, (head, 35))
+    theatre.puppets.append(face := Puppet(100))
+    results = theatre.play(0.3)
+    assert list(results) == [id_on(face, results)] == [1]
+
+
+def test_a_face_that_is_seen_only_once_is_soon_gone():
+    theatre = Theatre(pattern := Puppet(100))
+    assert theatre.step()
+    pattern.turned = True
+    assert not theatre.play(1.3)
+
+
+def test_a_search_result_that_a_close_look_does_not_confirm_starts_no_track():
+    theatre = Theatre()
+    theatre.step()
+    theatre.tracks.offer([Detection(Puppet(100).box, 0.9)])
+    assert not any(theatre.step() for _ in range(5))
+
+
+def test_a_lowered_detection_threshold_admits_doubtful_faces():
+    assert Theatre(Puppet(100, score=0.5)).step()
+
+
+@pytest.mark.parametrize("fps", [0.5, 1, 2, 5])
+def test_slow_video_keeps_its_ids(fps):
+    theatre = Theatre(Puppet(100), fps=fps)
+    assert all(list(results := theatre.step()) == [1] and not results[1].lost for _ in range(30))
+
+
+def test_past_the_limit_the_smallest_are_dropped_and_counted_but_never_the_target():
+    theatre = Theatre(target := Puppet(30, size=10), max_faces=3)
+    (theatre.target,) = theatre.play(1)
+    theatre.puppets += [Puppet(100 + 90 * index, size=14 + 6 * index) for index in range(5)]
+    results = theatre.play(1)
+    assert [bool(id_on(puppet, results)) for puppet in theatre.puppets] == [1, 0, 0, 0, 1, 1]
+    assert id_on(target, results) == theatre.target and theatre.tracks.dropped > 0
+    assert theatre.play(2).keys() == results.keys()
+
+
+def test_a_hidden_target_outlasts_a_crowd_that_is_over_the_limit():
+    theatre = Theatre(target := Puppet(30, size=10), max_faces=2)
+    (theatre.target,) = theatre.play(2)
+    theatre.puppets[:] = [Puppet(200 + 90 * index, top=BLUE) for index in range(4)]
+    steps = [theatre.step() for _ in range(30)]
+    assert all(theatre.target in results and len(results) <= 2 for results in steps)
+    theatre.puppets.append(target)
+    assert id_on(target, theatre.play(0.3)) == theatre.target
+
+
+def test_a_crowd_that_comes_at_once_is_tracked_within_three_frames():
+    theatre = Theatre(*(Puppet(40 + 60 * (index % 10), 30 + 110 * (index // 10)) for index in range(20)))
+    assert len(theatre.play(0.1)) == 20 and not theatre.tracks.dropped
+
+
+def test_a_torn_frame_changes_no_id():
+    theatre = Theatre(Puppet(100))
+    theatre.play(4 / 30)
+    theatre.puppets.append(Puppet(300, top=BLUE))
+    with pytest.raises(TornFrameError):
+        theatre.step(lambda frame: dataclasses.replace(frame, intact=lambda: False))
+    assert list(theatre.step()) == [1, 2]
+
+
+def test_after_a_cut_only_the_same_person_in_the_same_place_keeps_a_track():
+    theatre = Theatre(stays := Puppet(100), replaced := Puppet(250), goes := Puppet(500))
+    theatre.play(2)
+    goes.turned, replaced.top, theatre.shade = True, GREEN, 200
+    results = theatre.play(0.3)
+    assert (id_on(stays, results), id_on(replaced, results), len(results)) == (1, 4, 2)
+
+
+def test_a_tracker_that_was_lost_does_not_pass_its_id_to_a_stranger():
+    theatre = Theatre(Puppet(100))
+    theatre.play(2)
+    theatre.puppets.clear()
+    theatre.play(2)
+    theatre.puppets.append(stranger := Puppet(120, size=32, top=GREEN))
+    assert id_on(stranger, theatre.play(0.5)) == 2
+
+
+def test_a_flash_is_no_cut():
+    theatre = Theatre(speaker := Puppet(100))
+    theatre.play(2)
+    speaker.turned = True
+    theatre.step(lambda _: Frame.from_bgr(np.full((HEIGHT, WIDTH), 255, np.uint8)))
+    assert id_on(speaker, theatre.play(0.5)) == 1
+
+
+def test_the_cameras_own_motion_carries_trackers_along():
+    theatre = Theatre(speaker := Puppet(100))
+    theatre.play(1)
+    speaker.x, speaker.turned = 400, True
+    theatre.tracks.carry(lambda box: box.shifted(300, 0))
+    assert id_on(speaker, theatre.step()) == 1

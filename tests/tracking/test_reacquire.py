@@ -1,0 +1,69 @@
+import pytest
+
+from foveate.bus.messages import Track
+from foveate.geometry.box import Box
+from foveate.geometry.view import View
+from foveate.sim.routes import Route
+from foveate.tracking.frame_geometry import Shot
+from foveate.tracking.reacquire import GATHER_S, WORTH_S, LastSeen, Succession
+from foveate.vision.detectors import create_detector
+from support.stage import Stage, scene_of
+
+CASCADE = create_detector("cascade")
+PAIR = scene_of(Route(-8, 2.2), Route(10, 3.0).walk_to(16, 3))
+PLACE, FIXED = Box(300, 100, 40, 40), Shot(640, 360, None)
+
+
+def following_the_smaller_face(**settings):
+    stage = Stage(PAIR, CASCADE, **settings)
+    stage.pipeline.follow(stage.until(0.3)[-1].id_on(1))
+    stage.take()
+    return stage
+
+
+@pytest.mark.parametrize("rule", ["largest", "manual"])
+def test_the_operators_choice_outlasts_restarts_in_which_the_head_turns(rule):
+    stage = following_the_smaller_face(choose=rule, pan=lambda t_s: 14 * min(max(t_s - 0.4, 0), 1))
+    stage.restart(0.8)
+    stage.restart(0.3)
+    takes = stage.until(2.1)
+    assert takes[-1].tracks.target == takes[-1].id_on(1) >= 100
+    assert [event.event for take in takes for event in take.events] == ["acquired"]
+    assert stage.pipeline.last_seen.asked
+
+
+def test_after_a_long_outage_the_rule_chooses():
+    stage = following_the_smaller_face()
+    stage.restart(WORTH_S)
+    take = stage.until(WORTH_S + 0.7)[-1]
+    assert take.tracks.target == take.id_on(0) >= 100
+    assert not stage.pipeline.last_seen.asked
+
+
+def test_a_drawn_box_leaves_no_place_that_a_face_could_inherit():
+    stage = following_the_smaller_face()
+    stage.pipeline.follow_box(stage.take().truths[0].box.scaled(2).shifted(0, 110))
+    stage.take()
+    assert stage.pipeline.last_seen is None
+
+
+def faces(*apart):
+    return [Track(n, "tracked", PLACE.shifted(far * PLACE.w, 0), 0.9) for n, far in enumerate(apart, 1)]
+
+
+@pytest.mark.parametrize(
+    ("apart", "at_once", "in_the_end"),
+    [((3, 0.2), 2, 2), ((3,), None, 1), ((1, -2.5), None, 1), ((1, -1.5), None, None), ((5,), None, None)],
+)
+def test_the_heir_is_near_the_place_and_clearly_the_nearest(apart, at_once, in_the_end):
+    succession = Succession(LastSeen(10.0, PLACE, FIXED, asked=True))
+    assert succession.heir([], FIXED, 10.5) is None and succession.open
+    assert succession.heir(faces(*apart), FIXED, 11.0) == at_once
+    assert succession.open == (at_once is None)
+    assert succession.heir(faces(*apart), FIXED, 11.0 + GATHER_S) == in_the_end and not succession.open
+
+
+def test_a_place_in_the_room_is_not_taken_for_one_in_the_picture():
+    succession = Succession(LastSeen(10.0, PLACE, Shot(640, 360, View(0, 0, 50, 640, 360)), asked=True))
+    assert [succession.heir(faces(0), FIXED, time_s) for time_s in (11, 12)] == [None, None]
+    assert not succession.open

@@ -1,0 +1,78 @@
+"""Measures each topic: rate, bandwidth, gaps and age."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from foveate.recording.gaps import Gaps, read_stamp
+from foveate.tools.bus.format import printable
+from foveate.tools.status_view import aligned
+
+
+@dataclass
+class _Tally:
+    size_bytes: int = 0
+    missed: int = 0
+    last_ns: int | None = None
+    longest_wait_ns: int = 0
+    ages_ns: list[int] = field(default_factory=list)
+
+
+class Meter:
+    """A topic that falls silent stays in the readings, at zero. So does a filter that nothing matches."""
+
+    def __init__(self, prefixes: Iterable[str], now_ns: int) -> None:
+        self._prefixes = [prefix for prefix in prefixes if prefix]
+        self._since_ns = now_ns
+        self._gaps = Gaps()
+        self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
+
+    def add(self, topic: str, data: bytes, now_ns: int) -> None:
+        try:
+            stamp = read_stamp(data)
+        except ValueError:
+            return
+        tally = self._tallies[topic]
+        tally.size_bytes += len(topic) + len(data)
+        tally.missed += self._gaps.before(topic, stamp.epoch, stamp.seq)
+        tally.longest_wait_ns = max(tally.longest_wait_ns, now_ns - (tally.last_ns or now_ns))
+        tally.last_ns = now_ns
+        tally.ages_ns.append(now_ns - stamp.t_ns)
+
+    def read(self, now_ns: int) -> dict[str, dict[str, Any]]:
+        """By topic, since the last reading. `missed` counts from the start."""
+        seconds, self._since_ns = max(now_ns - self._since_ns, 1) / 1e9, now_ns
+        unheard = {p: _Tally() for p in self._prefixes if not any(t.startswith(p) for t in self._tallies)}
+        readings = {}
+        for topic, tally in sorted((self._tallies | unheard).items()):
+            wait_ns = None if tally.last_ns is None else max(tally.longest_wait_ns, now_ns - tally.last_ns)
+            readings[topic] = {
+                "rate_hz": len(tally.ages_ns) / seconds,
+                "bytes_per_s": tally.size_bytes / seconds,
+                "missed": tally.missed,
+                "longest_wait_ms": None if wait_ns is None else wait_ns / 1e6,
+                "age_ms": statistics.median(tally.ages_ns) / 1e6 if tally.ages_ns else None,
+            }
+            tally.size_bytes, tally.longest_wait_ns, tally.ages_ns = 0, 0, []
+        return readings
+
+
+def table(readings: dict[str, dict[str, Any]]) -> str:
+    def milliseconds(value: float | None) -> str:
+        return "-" if value is None else f"{value:.1f} ms"
+
+    rows = [
+        (
+            printable(topic),
+            f"{reading['rate_hz']:.1f}/s",
+            f"{reading['bytes_per_s'] / 1000:.1f} kB/s",
+            str(reading["missed"]),
+            milliseconds(reading["longest_wait_ms"]),
+            milliseconds(reading["age_ms"]),
+        )
+        for topic, reading in readings.items()
+    ]
+    header = ("TOPIC", "RATE", "BANDWIDTH", "MISSED", "LONGEST WAIT", "AGE")
+    return "\n".join(aligned([header, *(rows or [("(none)", "0.0/s", "0.0 kB/s", "0", "-", "-")])]))

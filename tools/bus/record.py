@@ -1,0 +1,62 @@
+"""Records a running daemon's bus to one file."""
+
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from foveate.bus.client import ask
+from foveate.bus.requests import Status
+from foveate.errors import FoveateError
+from foveate.recording import calibrations
+from foveate.recording.bus_recorder import Tap
+from foveate.recording.settings import RecordingSettings
+from foveate.recording.write_queue import FLUSH_S
+from foveate.recording.writer import FileWriter
+from foveate.tools.bus.listening import Until
+
+
+class Recorded(NamedTuple):
+    messages: int
+    drops: Counter[str]
+    no_config: str | None
+    """Why the daemon's config is not in the file."""
+
+
+def record(
+    folder: Path,
+    path: Path,
+    mode: Literal["wb", "xb"],
+    prefixes: tuple[str, ...],
+    settings: RecordingSettings,
+    until: Until,
+) -> Recorded:
+    with closing(Tap(folder, settings, prefixes)) as tap:
+        config: dict[str, Any] = {}
+        calibrated, no_config = {}, None
+        try:
+            status = ask(Status(), runtime_dir=folder)
+            config = status["config"]
+            calibrated = calibrations.stored(Path(status["state_dir"]), config["cameras"])
+        except FoveateError as error:
+            no_config = str(error)
+        writer = None
+        try:
+            writer = FileWriter(path.open(mode))
+            writer.write([tap.manifest(config, calibrated)])
+            writer.flush()
+            flushed_at = time.monotonic()
+            while until:
+                time.sleep(max(0, min(tap.turn_s, until.left_s)))
+                writer.write(tap.take())
+                if time.monotonic() - flushed_at >= FLUSH_S:
+                    flushed_at = time.monotonic()
+                    writer.flush()
+            writer.finish()
+        except OSError as error:
+            if writer:
+                writer.abandon()
+            kept = " What was recorded until now is in it." if writer and writer.messages else ""
+            raise FoveateError(f"cannot write {path}: {error.strerror}.{kept}") from None
+        return Recorded(writer.messages, tap.drops, no_config)

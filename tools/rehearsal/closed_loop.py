@@ -1,0 +1,95 @@
+"""The closed loop in virtual time: a rig, some eyes and a pilot, scored against the ground truth."""
+
+import math
+from typing import NamedTuple, Protocol
+
+from foveate.bus.messages import Message, Pose
+from foveate.calibration import Calibration
+from foveate.control.behaviours.pan_tilt import FOVEA
+from foveate.control.controller import Controller
+from foveate.control.inputs import Input
+from foveate.control.loop import Station
+from foveate.control.settings import ControlSettings
+from foveate.geometry.view import separation_deg
+from foveate.ptz.link import Link
+from foveate.sim.optics import Aim
+from foveate.sim.rig import Rig
+from foveate.sim.scenarios import LEAD_IN_S
+from foveate.tools.rehearsal.perception import Eyes
+
+CAMERA = "main"
+
+
+class Pilot(Protocol):
+    """A Station, or a baseline in its place."""
+
+    def give(self, camera: str, item: Input) -> None: ...
+
+    def wake_ns(self) -> int: ...
+
+    def turn(self, now_ns: int) -> list[tuple[str, Message]]: ...
+
+
+class Sample(NamedTuple):
+    """The head and the first person at one moment: the present, not what the late picture shows."""
+
+    t_s: float
+    aim: Aim
+    pan_deg: float
+    tilt_deg: float
+
+    @property
+    def error_deg(self) -> float:
+        return separation_deg((self.aim.pan_deg, self.aim.tilt_deg), (self.pan_deg, self.tilt_deg))
+
+    @property
+    def in_fovea(self) -> bool:
+        return self.error_deg <= FOVEA * self.aim.view_deg
+
+
+class Stage:
+    def __init__(self, rig: Rig, pilot: Pilot, eyes: Eyes) -> None:
+        self.rig, self.pilot, self.eyes = rig, pilot, eyes
+        self.samples: list[Sample] = []
+        self.messages: list[Message] = []
+
+    @classmethod
+    def following(
+        cls,
+        rig: Rig,
+        eyes: Eyes,
+        calibration: Calibration | None = None,
+        settings: ControlSettings | None = None,
+        link: Link | None = None,
+    ) -> "Stage":
+        """Foveate's controller on the rig's own link, or on any other that leads to `rig.head`."""
+        rig.link = link or rig.link
+        controller = Controller(settings or ControlSettings(), calibration)
+        return cls(rig, Station(rig.link, {CAMERA: controller}), eyes)
+
+    def run(self, until_s: float) -> None:
+        rig, until_ns = self.rig, round(until_s * 1e9)
+        while rig.now_ns < until_ns:
+            if shot := rig.wait(min(self.pilot.wake_ns(), until_ns)):
+                self.pilot.give(CAMERA, self.eyes.look(shot))
+                self._sample()
+            for _, message in self.pilot.turn(rig.now_ns):
+                self.messages.append(message)
+                if isinstance(message, Pose):
+                    self.eyes.add_pose(message)
+
+    def scored(self, from_s: float = LEAD_IN_S) -> list[Sample]:
+        return [sample for sample in self.samples if sample.t_s >= from_s]
+
+    def rms_deg(self, from_s: float = LEAD_IN_S) -> float:
+        scored = self.scored(from_s)
+        return math.sqrt(sum(sample.error_deg**2 for sample in scored) / len(scored))
+
+    def fovea_share(self, from_s: float = LEAD_IN_S) -> float:
+        scored = self.scored(from_s)
+        return sum(sample.in_fovea for sample in scored) / len(scored)
+
+    def _sample(self) -> None:
+        t_s, aim = self.rig.now_ns / 1e9, Aim.of(self.rig.head, self.rig.now_ns)
+        for truth in self.rig.camera.truth(t_s, aim)[:1]:
+            self.samples.append(Sample(t_s, aim, truth.pan_deg, truth.tilt_deg))

@@ -1,0 +1,63 @@
+"""From a simulated frame to a sight: with the real vision, or with a fast stand-in for tuning and tests."""
+
+from math import radians, sin
+from random import Random
+from typing import Protocol
+
+from foveate.bus.messages import Pose
+from foveate.control.inputs import Sight
+from foveate.sim.rig import Shot
+from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.pipeline import Pipeline
+from foveate.tracking.synchronous import Inline
+from foveate.vision.detectors import Detector
+from foveate.vision.settings import TrackingSettings
+
+JITTER = 0.004
+LINGER = 0.5
+"""The stand-in errs by this share of the face's height, and keeps that share of it from frame to frame."""
+YAW_SLIP = 0.1
+"""A box follows the features, which a turned head carries aside by this share of its height × sin(yaw)."""
+FOUND_AFTER_FRAMES = 10
+LEAST_VISIBLE = 0.5
+
+
+class Eyes(Protocol):
+    def add_pose(self, pose: Pose) -> None: ...
+
+    def look(self, shot: Shot) -> Sight: ...
+
+
+class Vision:
+    """What the tracking and detection workers do. A search's result comes one frame late, as theirs does."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._inline = Inline(Pipeline(TrackingSettings(), detector), Searcher(detector), late_frames=1)
+
+    def add_pose(self, pose: Pose) -> None:
+        self._inline.pipeline.add_pose(pose)
+
+    def look(self, shot: Shot) -> Sight:
+        return Sight.of(self._inline.step(shot.frame, shot.number, shot.arrived_ns)[0])
+
+
+class StandIn:
+    """The first person's true box, with errors like the real tracker's. It renders nothing."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self._chance = Random(seed)
+        self._slip: tuple[float, ...] = (0.0, 0.0)
+
+    def add_pose(self, pose: Pose) -> None:
+        pass
+
+    def look(self, shot: Shot) -> Sight:
+        optics, box = shot.camera.optics, None
+        fresh = JITTER * (1 - LINGER**2) ** 0.5
+        across, down = self._slip = tuple(LINGER * slip + self._chance.gauss(0, fresh) for slip in self._slip)
+        if shot.number >= FOUND_AFTER_FRAMES and shot.truth and shot.truth[0].visible >= LEAST_VISIBLE:
+            box = shot.truth[0].box
+        if box:
+            across += YAW_SLIP * sin(radians(shot.truth[0].yaw_deg))
+            box = box.shifted(across * box.h, down * box.h)
+        return Sight(shot.arrived_ns, optics.width, optics.height, 1.0, 1 if box else None, box)

@@ -1,0 +1,175 @@
+"""From what is plugged in, and what the user has named, to the cameras of a new config."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from foveate.config.model import DEFAULT_CAMERA
+from foveate.errors import FoveateError, UsageError
+from foveate.ptz.address import PtzAddress, parse_ptz
+from foveate.ptz.probe import probe, scan, stream_uri
+from foveate.tools.setup import devices, v4l2
+from foveate.tools.setup.config_template import Draft
+from foveate.tools.setup.daemons import Daemons
+from foveate.video.source import Source, check_source, parse_source
+
+PLACEHOLDER = "/dev/video0"
+# Many fixed webcams offer a pan of ±10°, which only shifts a crop of their sensor.
+_LEAST_MOTOR_PAN_DEG = 45
+
+
+class Survey:
+    """It asks no host but one that the user names, and tells `say` what it finds as it goes."""
+
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
+        self._daemons = Daemons()
+        self.complete = True
+        """False if no camera was found, so that the config has a placeholder."""
+
+    def cameras(self, source: str | None, ptz: str | None, login: tuple[str, str] | None) -> list[Draft]:
+        named = None if source is None else parse_source(source)
+        head = parse_ptz(ptz or "")
+        onvif = head if head and head.scheme == "onvif" else None
+        own_login = (onvif.username, onvif.password.reveal()) if onvif and onvif.username else None
+        if named:
+            drafts = [self._named(named)]
+        elif onvif:
+            drafts = [Draft(DEFAULT_CAMERA, _onvif_stream(ptz or "", login))]
+        elif head and head.scheme == "uvc":
+            drafts = [self._named(parse_source(f"v4l2://{head.device}"))]
+        else:
+            drafts = self._plugged_in(one=head is not None)
+        first = drafts[0]
+        if login and not (onvif or (named and named.url)):
+            raise UsageError("--username needs a network camera: give --source rtsp://… or --ptz onvif://….")
+        if login is None and own_login and first.username and own_login != (first.username, first.password):
+            assert named and ptz  # Two logins: each stays in its own address.
+            first.source, first.ptz, first.username, first.password = named.location, ptz.strip(), "", ""
+        elif chosen := login or own_login:
+            first.username, first.password = chosen
+        if head and ptz:
+            first.head = self._searched(head) if _is_bare_port(ptz) else head
+        elif ptz is None and not (named and named.is_file):
+            self._find_heads(drafts)
+        return drafts
+
+    def _named(self, source: Source) -> Draft:
+        if url := source.url:
+            bare = url._replace(username="").reveal()
+            return Draft(DEFAULT_CAMERA, bare, username=url.username, password=url.password.reveal())
+        device = None
+        try:
+            check_source(source)
+            if source.kind == "device" and not (device := v4l2.inspect(source.location)):
+                self._say(f"{source} gives no pictures. A USB camera's first /dev/video node does.")
+        except FoveateError as error:
+            self._say(f"Mend this before the first run: {error}")
+        return Draft(DEFAULT_CAMERA, _spelt(source), device)
+
+    def _plugged_in(self, one: bool) -> list[Draft]:
+        found: list[tuple[str, v4l2.VideoDevice | None]] = []
+        for path in devices.video_paths():
+            try:
+                if device := v4l2.inspect(path):
+                    self._say(f"Found the camera {device.name} at {path}")
+                    found.append((path, device))
+            except FoveateError as error:
+                self._say(f"Left out: {error}")
+        if not found:
+            self._say(f"Found no camera on this box, so the source is a placeholder, {PLACEHOLDER}.")
+            self.complete = False
+        elif one and len(found) > 1:
+            raise UsageError("there are several cameras. Name the one on that head with --source.")
+        return [
+            Draft(
+                f"camera{number}" if number > 1 else DEFAULT_CAMERA,
+                _spelt(parse_source(f"v4l2://{path}")),
+                device,
+            )
+            for number, (path, device) in enumerate(found or [(PLACEHOLDER, None)], 1)
+        ]
+
+    def _find_heads(self, drafts: list[Draft]) -> None:
+        for draft in drafts:
+            draft.head = self._own_motors(draft.device) if draft.device else None
+        if not (headless := [draft for draft in drafts if not draft.head]):
+            return
+        ports = devices.serial_devices()
+        heads = [head for port in ports if port.is_adapter for head in self._scanned(port.path)]
+        if not heads and (others := [port.path for port in ports if not port.is_adapter]):
+            listed = ", ".join(others[:4]) + ", …" * (len(others) > 4)
+            self._say(f"Only USB adapters are asked for heads. For one on {listed}, give --ptz {others[0]}")
+        # A head that turns some other camera would never see its target move, so a guess is only offered.
+        grabbers = [draft for draft in headless if draft.device and draft.device.analogue_inputs]
+        likely = grabbers or [draft for draft in headless if draft.device or not self.complete]
+        if len(heads) == len(likely) == 1:
+            likely[0].head = heads[0]
+        elif heads:
+            self._say("It is unclear which head carries which camera: choose among the config's comments.")
+            for draft in headless:
+                draft.other_heads = heads
+
+    def _own_motors(self, device: v4l2.VideoDevice) -> PtzAddress | None:
+        head = PtzAddress("uvc", device.path)
+        if held := self._daemons.steering(head):
+            return held.head
+        if self._daemons.unknown:
+            return None
+        with suppress(FoveateError):
+            pan = probe(head).profile.pan
+            if pan.max_deg - pan.min_deg >= _LEAST_MOTOR_PAN_DEG:
+                self._say(f"{device.name} turns by itself, over USB.")
+                return head
+        return None
+
+    def _searched(self, typed: PtzAddress) -> PtzAddress:
+        first, *rest = self._scanned(devices.lasting_name(typed.device)) or [typed]
+        if rest:
+            self._say("The first of these heads is used. Change `?address=` for another.")
+        return first
+
+    def _scanned(self, port: str) -> list[PtzAddress]:
+        if (held := self._daemons.steering(PtzAddress("visca", port))) and held.head:
+            self._say(f"The running daemon steers {held.head}")
+            return [held.head]
+        if self._daemons.unknown:
+            self._say(f"Left {port} alone, as a daemon may be using it: {self._daemons.unknown}")
+            return []
+        # A pseudo-terminal is held open by whatever serves it.
+        if not devices.is_pseudo_terminal(port) and (holder := devices.holder(port)):
+            self._say(f"Left {port} alone: {holder} has it open.")
+            return []
+        self._say(f"Asking for heads on {port} …")
+        try:
+            heads = scan(port)
+        except FoveateError as error:
+            self._say(f"  {error}")
+            return []
+        for head in heads:
+            self._say(f"  found {head}")
+        if not heads:
+            self._say("  none answers: check the head's power and its cable.")
+        return heads
+
+
+def _is_bare_port(ptz: str) -> bool:
+    return ptz.strip().startswith(("/", "~", ".")) and "?" not in ptz
+
+
+def _spelt(source: Source) -> str:
+    """So that it means the same in a config, wherever that lies."""
+    if source.kind == "device":
+        path = devices.lasting_name(source.location)
+        return path if parse_source(path).kind == "device" else f"v4l2://{path}"
+    return str(source)
+
+
+def _onvif_stream(ptz: str, login: tuple[str, str] | None) -> str:
+    head = parse_ptz(ptz, *login or ())
+    assert head
+    try:
+        uri = stream_uri(head)
+    except FoveateError as error:
+        raise FoveateError(f"{error}. With --source, the camera is not asked for its stream.") from None
+    parse_source(uri)
+    return uri
