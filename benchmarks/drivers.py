@@ -20,8 +20,8 @@ from foveate.ptz.registry import open_link
 from foveate.sim.scenarios import scenario
 from foveate.sim.servers.cameras import camera_for, virtual_address
 from foveate.sim.servers.serving import serve
-from foveate.tools.rehearsal.closed_loop import Stage
-from foveate.tools.rehearsal.perception import StandIn
+from foveate.tools.rehearsal.closed_loop import ClosedLoop
+from foveate.tools.rehearsal.perception import NoisyGroundTruth
 from support.walks import WAYS, calibration_for, middle_share, rig_for, walk
 
 SEEDS = range(4)
@@ -64,7 +64,7 @@ def in_real_time(name):
     rig = rig_for(way, SEEDS[0])
     real = RealTime(rig, way)
     with real.server, closing(open_link({"main": parse_ptz(real.server.url)})) as link:
-        stage = Stage.following(rig, StandIn(SEEDS[0]), calibration_for(way), link=link)
+        stage = ClosedLoop.following(rig, NoisyGroundTruth(SEEDS[0]), calibration_for(way), link=link)
         stage.run(scenario("walk", SEEDS[0]).seconds)
     return stage.rms_deg()
 

@@ -22,20 +22,20 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from foveate.bus.broker import Hub
+from foveate.bus.broker import Broker
 from foveate.bus.codec import topic
 from foveate.bus.messages import Event
 from foveate.bus.sockets import Publisher, Subscriber
 from foveate.config import single_camera
-from foveate.daemon.process import Process
+from foveate.daemon.process import WorkerProcess
 from foveate.daemon.process_table import plans
-from foveate.daemon.shared_memory import Rings
+from foveate.daemon.shared_memory import RingAllocator
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.registry import open_link
 from foveate.sim.scenarios import scenario
-from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline
-from foveate.tracking.synchronous import Inline
+from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.video.files.reader import VideoFile
 from foveate.video.live.connection import Connection, StreamError
 from foveate.video.normalise import Normaliser
@@ -94,7 +94,10 @@ def retries(url):
 def tracking(detector_name):
     """The clip's joint is a cut, at which people are lost and found."""
     detector = create_detector(detector_name)
-    inline, numbers = Inline(Pipeline(TrackingSettings(), detector), Searcher(detector)), count()
+    inline, numbers = (
+        SynchronousPipeline(Pipeline(TrackingSettings(), detector), DetectionScheduler(detector)),
+        count(),
+    )
     while True:
         for name in "crowd", "crossing", "empty":
             with VideoFile(clip(name, height=360), threads=1) as video:
@@ -117,10 +120,10 @@ def steering(scene):
 
 def restarts(name):
     plan = plans(single_camera("/dev/video0", "visca:///dev/foveate-absent"))[name]
-    with fresh_places() as folder, closing(Hub(folder)):
-        rings = Rings(folder, None)
+    with fresh_places() as folder, closing(Broker(folder)):
+        rings = RingAllocator(folder, None)
         while True:
-            process = Process(plan, {camera: {} for camera in plan.cameras})
+            process = WorkerProcess(plan, {camera: {} for camera in plan.cameras})
             rings.reserve(name, "", 4096)
             process.end(0)
             wait_for(partial(getattr, process, "ended"), "its end")
@@ -130,7 +133,7 @@ def restarts(name):
 
 
 def subscribers(kind):
-    with fresh_places() as folder, closing(Hub(folder)), closing(Publisher(folder)) as publisher:
+    with fresh_places() as folder, closing(Broker(folder)), closing(Publisher(folder)) as publisher:
         while True:
             with closing(Subscriber(folder, [topic(kind)])) as subscriber:
                 while not subscriber.messages(0.001):

@@ -8,10 +8,10 @@ import time
 import cv2
 import numpy as np
 
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.scenarios import scenario
-from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame
@@ -23,7 +23,7 @@ TILE = Optics(width=1920 // COLUMNS, height=1080 // ROWS)
 
 
 def measure(detector, tiles, faces):
-    pipeline, searcher = Pipeline(TrackingSettings(), detector), Searcher(detector)
+    pipeline, searcher = Pipeline(TrackingSettings(), detector), DetectionScheduler(detector)
     pipeline.warm_up()
     picture, costs_s = np.zeros((1080, 1920, 3), np.uint8), []
     for number, tile in enumerate(tiles):
@@ -41,7 +41,7 @@ def measure(detector, tiles, faces):
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    camera = Camera(scenario("still", 1), TILE)
+    camera = SimulatedCamera(scenario("still", 1), TILE)
     aim = Aim(tilt_deg=camera.truth(0, Aim())[0].tilt_deg, view_deg=12)
     tiles = [to_bgr(camera.shoot(2 + number / 30, aim)) for number in range(FRAMES)]
     print("detector  faces  tracks  drops  CPU ms  faces × one")

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from foveate.sim.art.appearance import SKINS, cast
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim
 from foveate.sim.routes import Route
 from foveate.sim.scenarios import scenario
@@ -26,7 +26,7 @@ def cpu_ms(work):
 
 
 def cost(name):
-    camera = Camera(scenario(name))
+    camera = SimulatedCamera(scenario(name))
     route, planes = camera.scene.people[0].route, camera.shoot(0, Aim()).planes
     warp = np.array([[1, 0, 0.3], [0, 1, 0.3], [1e-5, 0, 1]])
 
@@ -45,7 +45,7 @@ def found_by_tone(name):
     for look, (distance_m, yaw_deg) in product(
         cast(Random(2), 4 * len(SKINS)), ((1.5, 0), (2.8, 20), (3.5, 0))
     ):
-        camera = Camera(Scene((Person(look, Route(5, distance_m).stand(1, yaw_deg)),)))
+        camera = SimulatedCamera(Scene((Person(look, Route(5, distance_m).stand(1, yaw_deg)),)))
         faces, box = detector.search(camera.shoot(1, Aim())), camera.truth(1, Aim())[0].box
         found[look.skin].append(
             any(np.hypot(*np.subtract(f.box.centre, box.centre)) < box.w / 4 for f in faces)

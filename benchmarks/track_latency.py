@@ -11,7 +11,7 @@ from contextlib import closing
 
 import numpy as np
 
-from foveate.bus.broker import Hub
+from foveate.bus.broker import Broker
 from foveate.bus.messages import FrameNotice, Tracks
 from foveate.bus.ring import SHM, RingWriter
 from foveate.bus.sockets import Publisher, Subscriber
@@ -23,7 +23,7 @@ FRAMES, SETTLING_FRAMES, ROUNDS = 300, 30, 2
 
 
 def hub(folder):
-    with closing(Hub(folder)):
+    with closing(Broker(folder)):
         time.sleep(3600)
 
 

@@ -19,8 +19,8 @@ from foveate.bus.requests import Answer
 from foveate.config import Config, overrides
 from foveate.daemon import preflight, process_table
 from foveate.daemon.background import Threads, explain
-from foveate.daemon.manager import Crew
-from foveate.daemon.request_server import MAX_WAITING, Desk
+from foveate.daemon.manager import WorkerManager
+from foveate.daemon.request_server import MAX_WAITING, RequestServer
 from foveate.errors import FoveateError, UsageError
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,12 @@ class _Change:
 
 class ConfigManager:
     def __init__(
-        self, crew: Crew, desk: Desk, threads: Threads, written: Config, load_config: Callable[[], Config]
+        self,
+        crew: WorkerManager,
+        desk: RequestServer,
+        threads: Threads,
+        written: Config,
+        load_config: Callable[[], Config],
     ) -> None:
         self._crew, self._desk, self._threads, self._load_config = crew, desk, threads, load_config
         self.settings = Settings(written, overrides.rebase(written, overrides.laid_over(written)[1]))

@@ -14,7 +14,7 @@ LINES_PER_MINUTE = 60
 _BACKLOG = 1000
 
 
-class FloodGate(logging.Filter):
+class RateLimitFilter(logging.Filter):
     """Each minute, passes at most `LINES_PER_MINUTE` of a worker's warnings and as many other lines.
 
     A repeated line passes once, unless it tells of an event: each of those is news. The rest are counted.
@@ -77,7 +77,7 @@ def _default_target() -> logging.Handler:
 @contextmanager
 def logging_to(target: logging.Handler | None = None) -> Iterator[None]:
     handler = _Background(target or _default_target())
-    handler.addFilter(FloodGate())
+    handler.addFilter(RateLimitFilter())
     logger = logging.getLogger("foveate")
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from foveate.bus.messages import Event, Health
 from foveate.bus.requests import Request
 from foveate.daemon import watchdog
-from foveate.daemon.process import Process
-from foveate.daemon.process_table import Plan
+from foveate.daemon.process import WorkerProcess
+from foveate.daemon.process_table import WorkerSpec
 from foveate.ptz.address import PtzAddress
 from foveate.workers import supervisor_link as notes
 
@@ -19,12 +19,15 @@ _EXIT_S = 0.1  # A worker whose channel has closed is exiting; this lets its own
 _POLL_S = 0.01
 
 
-class Child:
+class ManagedWorker:
     def __init__(
-        self, plan: Plan, memos: dict[str, dict[str, Any]], tell: Callable[["Child", Event], None]
+        self,
+        plan: WorkerSpec,
+        memos: dict[str, dict[str, Any]],
+        tell: Callable[["ManagedWorker", Event], None],
     ) -> None:
         self.plan = plan
-        self.process: Process | None = None
+        self.process: WorkerProcess | None = None
         self.state = "waiting"
         self.restarts = 0
         self.failure: str | None = None
@@ -40,12 +43,12 @@ class Child:
         self._connected: set[str] = set()
         """The cameras whose heads its present process has reached. It has moved no others."""
         self.health: Health | None = None
-        self.finished: notes.Leaving | None = None
+        self.finished: notes.Exiting | None = None
         self.told_to_go = False
         self.retired = False
         self.memos = memos
         self._tell = tell
-        self._pulse = watchdog.Pulse(plan.kind.deadline_s, 0)
+        self._pulse = watchdog.Watchdog(plan.kind.deadline_s, 0)
         self._failure: str | None = None
         self._failures = 0
         self._running_since = math.inf
@@ -90,12 +93,12 @@ class Child:
     def send(self, note: notes.ToWorker) -> bool:
         return self.process is not None and self.process.channel.send(note)
 
-    def ask(self, asked: notes.Asked) -> bool:
+    def ask(self, asked: notes.ForwardedRequest) -> bool:
         if sent := self.up and self.send(asked):
             self.asked[asked.number] = asked.request
         return sent
 
-    def reconfigure(self, plan: Plan) -> None:
+    def reconfigure(self, plan: WorkerSpec) -> None:
         """Change the settings that it applies while running."""
         self.plan = plan
         self._configured += 1
@@ -111,7 +114,7 @@ class Child:
         self.process.channel.flush()
         received = self.process.channel.receive()
         for note in received:
-            if isinstance(note, notes.Beat):
+            if isinstance(note, notes.Heartbeat):
                 starting = note.state == "starting"
                 self._pulse.beat(now, watchdog.STARTING_S if starting else note.grace_s)
                 self.state, self._busy = note.state, note.grace_s > 0
@@ -121,12 +124,12 @@ class Child:
                 self._applied = note.number
             elif isinstance(note, notes.HeadStopped):
                 self._connected.add(note.camera)
-            elif isinstance(note, notes.Happened):
+            elif isinstance(note, notes.EventReport):
                 self._track_fault(note.camera, note.event)
-            elif isinstance(note, notes.Leaving) and note.for_good:
+            elif isinstance(note, notes.Exiting) and note.for_good:
                 self.finished, self.failure = note, note.error
                 self.retire()
-            elif isinstance(note, notes.Leaving):
+            elif isinstance(note, notes.Exiting):
                 self._failure = f"failed: {note.error}"
         return received
 
@@ -171,14 +174,14 @@ class Child:
         if self.to_stop:
             plan = plan._replace(settings=replace(plan.settings, to_stop=self.to_stop))
         try:
-            self.process = Process(plan, self.memos)
+            self.process = WorkerProcess(plan, self.memos)
         except OSError as error:
             self._failed(f"could not be started: {error.strerror}", now)
             return
         if self._failures:
             self.restarts += 1
 
-    def _bury(self, process: Process, now: float) -> None:
+    def _bury(self, process: WorkerProcess, now: float) -> None:
         process.channel.close()
         self.unstopped |= {name: why for name, why in process.unstopped.items() if name in self._connected}
         self.process, self.health, self._running_since, self.faults = None, None, math.inf, {}

@@ -11,10 +11,10 @@ from foveate.bus.requests import Answer, Pause, Resume
 from foveate.bus.sockets import Publisher
 from foveate.daemon.active_heads import ActiveHeads
 from foveate.daemon.background import Threads
-from foveate.daemon.managed_worker import Child
-from foveate.daemon.process_table import Plan
-from foveate.daemon.request_server import Desk
-from foveate.daemon.shared_memory import Rings
+from foveate.daemon.managed_worker import ManagedWorker
+from foveate.daemon.process_table import WorkerSpec
+from foveate.daemon.request_server import RequestServer
+from foveate.daemon.shared_memory import RingAllocator
 from foveate.daemon.state_store import WorkerStateStore
 from foveate.errors import FoveateError
 from foveate.workers import supervisor_link as notes
@@ -28,21 +28,21 @@ _NEED_FRAMES = ("tracking", "detection", "control")
 _WARNINGS = ("fault", "restart", "stall", "refused")
 
 
-class Crew:
+class WorkerManager:
     def __init__(
         self,
         publisher: Publisher,
-        rings: Rings,
+        rings: RingAllocator,
         memos: WorkerStateStore,
-        desk: Desk,
+        desk: RequestServer,
         threads: Threads,
         folder: Path,
     ) -> None:
-        self.children: dict[str, Child] = {}
+        self.children: dict[str, ManagedWorker] = {}
         self.faults: dict[tuple[str, str], str] = {}
         """The supervisor's own standing faults, by sender and cause."""
         self.heads = ActiveHeads(threads, folder, self.set_fault)
-        self._plans: dict[str, Plan] = {}
+        self._plans: dict[str, WorkerSpec] = {}
         self._reloaded = False
         self._publisher = publisher
         self._rings = rings
@@ -68,7 +68,7 @@ class Crew:
     def has_applied(self) -> bool:
         return all(child.has_applied for child in self.children.values())
 
-    def follow(self, plans: dict[str, Plan]) -> None:
+    def follow(self, plans: dict[str, WorkerSpec]) -> None:
         """Hand new settings to the workers that apply them as they run, and retire the others that change.
 
         `tend` starts the new ones.
@@ -103,7 +103,7 @@ class Crew:
             del self.faults[sender, cause]
             self.announce(Event(event="recovered", reason=f"no longer so: {before}", cause=cause), sender)
 
-    def serving(self, kind: str, camera: str | None = None) -> list[Child]:
+    def serving(self, kind: str, camera: str | None = None) -> list[ManagedWorker]:
         """The workers of a kind, or those that work for one camera."""
         return [
             child
@@ -137,7 +137,7 @@ class Crew:
                     for kind in _NEED_FRAMES
                     for peer in self.serving(kind, camera)
                 ):
-                    capture.told_to_go = capture.send(notes.Go())
+                    capture.told_to_go = capture.send(notes.Start())
 
     def announce(self, event: Event, camera: str = SUPERVISOR) -> None:
         """Publish an event, and log it."""
@@ -155,7 +155,7 @@ class Crew:
             },
         )
 
-    def _clear_up(self, child: Child, now: float) -> None:
+    def _clear_up(self, child: ManagedWorker, now: float) -> None:
         self._rings.release(child.name)
         while child.unstopped:
             camera, reason = child.unstopped.popitem()
@@ -179,17 +179,17 @@ class Crew:
             self._first_hire_at = min(self._first_hire_at, now)
             awaited = any(child.plan.kind.witness and not child.up for child in self.children.values())
             if plan.kind.witness or not awaited or now > self._first_hire_at + _HEAD_START_S:
-                child = self.children[name] = Child(plan, self._memos.of(plan), self._tell)
+                child = self.children[name] = ManagedWorker(plan, self._memos.of(plan), self._tell)
                 child.to_stop = self.heads.dropped_beside(plan.heads)
                 child.tend(now)
 
-    def _tell(self, child: Child, event: Event) -> None:
+    def _tell(self, child: ManagedWorker, event: Event) -> None:
         for camera in child.cameras or (child.name,):
             self.announce(replace(event, worker=child.name), camera)
 
-    def _serve(self, child: Child, note: notes.ToSupervisor, now: float) -> None:
+    def _serve(self, child: ManagedWorker, note: notes.ToSupervisor, now: float) -> None:
         match note:
-            case notes.Tally() if child.process:
+            case notes.Stats() if child.process:
                 cpu, memory_mb = child.process.usage()
                 child.health = Health(
                     state=child.state,
@@ -200,15 +200,15 @@ class Crew:
                     memory_mb=memory_mb,
                 )
                 self._publisher.publish(child.name, child.health)
-            case notes.Happened(camera, event):
+            case notes.EventReport(camera, event):
                 self.announce(replace(event, worker=child.name), camera)
-            case notes.Leaving(str(error), True) if self._reloaded or len(self.serving("capture")) > 1:
+            case notes.Exiting(str(error), True) if self._reloaded or len(self.serving("capture")) > 1:
                 # Otherwise the run ends now, and this is its last word.
                 self._tell(child, Event(event="fault", reason=error, cause="source"))
             case notes.Logged(level, text):
                 fields = {"FOVEATE_CAMERA": " ".join(child.cameras), "FOVEATE_WORKER": child.name}
                 log.log(level, "%s: %s", child.name, text, extra=fields)
-            case notes.Remember(camera, key, value, lasting):
+            case notes.SaveState(camera, key, value, lasting):
                 child.memos[camera][key] = value
                 if lasting:
                     self._memos.save()

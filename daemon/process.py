@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import psutil
 
 from foveate import paths
-from foveate.daemon.process_table import Plan
+from foveate.daemon.process_table import WorkerSpec
 from foveate.ptz.emergency_stop import prepare, unstopped_heads
-from foveate.workers.supervisor_link import Assignment, Channel, ToSupervisor
+from foveate.workers.supervisor_link import Channel, Init, ToSupervisor
 
 _REAP_S = 1.0  # A process stuck in a driver may never die, and its head must not wait for that.
 _SYSTEMD_ONLY = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
@@ -30,13 +30,13 @@ class _Spawned(NamedTuple):
     stats: psutil.Process
 
 
-class Process:
-    def __init__(self, plan: Plan, memos: dict[str, dict[str, Any]]) -> None:
+class WorkerProcess:
+    def __init__(self, plan: WorkerSpec, memos: dict[str, dict[str, Any]]) -> None:
         """Returns at once. If the worker cannot be started, its channel ends."""
         self._plan = plan
         ours, theirs = socket.socketpair()
         self.channel: Channel[ToSupervisor] = Channel(ours, ToSupervisor)
-        self.channel.send(Assignment(plan.name, plan.settings, plan.kind.beat_s, memos))
+        self.channel.send(Init(plan.name, plan.settings, plan.kind.beat_s, memos))
         self._spawning = _spawner.submit(_spawn, plan, theirs)
         self._ending: threading.Thread | None = None
         self.cause_of_death = ""
@@ -102,7 +102,7 @@ class Process:
             self.unstopped = unstopped_heads(self._plan.heads)
 
 
-def _spawn(plan: Plan, line: socket.socket) -> _Spawned:
+def _spawn(plan: WorkerSpec, line: socket.socket) -> _Spawned:
     with line:
         prepare(plan.heads)
         popen = subprocess.Popen(

@@ -13,7 +13,7 @@ from foveate.workers.settings import WorkerConfig
 _Instances = Iterator[tuple[tuple[str, ...], WorkerConfig]]
 
 
-class Kind(NamedTuple):
+class WorkerType(NamedTuple):
     name: str
     """Also its module in `foveate.workers`."""
     instances: Callable[[Config], _Instances]
@@ -29,10 +29,10 @@ class Kind(NamedTuple):
     """It starts first and leaves last, so as to see all that the others publish."""
 
 
-class Plan(NamedTuple):
+class WorkerSpec(NamedTuple):
     """One process."""
 
-    kind: Kind
+    kind: WorkerType
     cameras: tuple[str, ...]
     """The cameras that it alone serves. Empty for a worker of the whole box."""
     settings: WorkerConfig
@@ -46,7 +46,7 @@ class Plan(NamedTuple):
         """The heads that must be stopped if it fails."""
         return self.settings.heads if isinstance(self.settings, settings.ControlConfig) else {}
 
-    def needs_restart_for(self, new: "Plan") -> bool:
+    def needs_restart_for(self, new: "WorkerSpec") -> bool:
         live = {field: getattr(new.settings, field) for field in self.kind.live}
         return replace(self.settings, **live) != new.settings
 
@@ -98,20 +98,20 @@ def _mqtt(config: Config) -> _Instances:
 
 
 KINDS = (
-    Kind(
+    WorkerType(
         "recorder", _recorder, beat_s=0.5, deadline_s=2.5, live=("public_config",), niceness=5, witness=True
     ),
-    Kind("relay", _relay, beat_s=0.5, deadline_s=2.5, witness=True),
-    Kind("control", _control, beat_s=0.1, deadline_s=0.4, live=("control",)),
-    Kind("tracking", _tracking, beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection")),
-    Kind("capture", _capture, beat_s=0.1, deadline_s=0.4),
-    Kind("reframe", _reframe, beat_s=0.5, deadline_s=2.0, niceness=5),
-    Kind("detection", _detection, beat_s=0.5, deadline_s=2.0, live=("detection", "zones"), niceness=5),
-    Kind("console", _console, beat_s=1.0, deadline_s=2.5, niceness=10),
-    Kind("mqtt", _mqtt, beat_s=0.5, deadline_s=2.5, niceness=5, witness=True),
+    WorkerType("relay", _relay, beat_s=0.5, deadline_s=2.5, witness=True),
+    WorkerType("control", _control, beat_s=0.1, deadline_s=0.4, live=("control",)),
+    WorkerType("tracking", _tracking, beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection")),
+    WorkerType("capture", _capture, beat_s=0.1, deadline_s=0.4),
+    WorkerType("reframe", _reframe, beat_s=0.5, deadline_s=2.0, niceness=5),
+    WorkerType("detection", _detection, beat_s=0.5, deadline_s=2.0, live=("detection", "zones"), niceness=5),
+    WorkerType("console", _console, beat_s=1.0, deadline_s=2.5, niceness=10),
+    WorkerType("mqtt", _mqtt, beat_s=0.5, deadline_s=2.5, niceness=5, witness=True),
 )
 
 
-def plans(config: Config) -> dict[str, Plan]:
-    found = (Plan(kind, *instance) for kind in KINDS for instance in kind.instances(config))
+def plans(config: Config) -> dict[str, WorkerSpec]:
+    found = (WorkerSpec(kind, *instance) for kind in KINDS for instance in kind.instances(config))
     return {plan.name: plan for plan in found}

@@ -12,16 +12,16 @@ from foveate.bus import requests
 from foveate.daemon import status
 from foveate.daemon.background import explain
 from foveate.daemon.config_manager import ConfigManager
-from foveate.daemon.manager import Crew
-from foveate.daemon.request_server import ANSWER_S, Desk
+from foveate.daemon.manager import WorkerManager
+from foveate.daemon.request_server import ANSWER_S, RequestServer
 from foveate.errors import FoveateError
-from foveate.workers.supervisor_link import Asked
+from foveate.workers.supervisor_link import ForwardedRequest
 
 log = logging.getLogger(__name__)
 
 
 class RequestHandler:
-    def __init__(self, crew: Crew, desk: Desk, configs: ConfigManager) -> None:
+    def __init__(self, crew: WorkerManager, desk: RequestServer, configs: ConfigManager) -> None:
         self._crew, self._desk, self._configs = crew, desk, configs
         self._started_at = time.monotonic()
 
@@ -47,7 +47,7 @@ class RequestHandler:
         kind = "tracking" if isinstance(request, requests.Follow) else "control"
         if kind == "control" and camera not in settings.heads:
             raise FoveateError(f"camera {camera} has no head to steer. Give it a `ptz` address.")
-        asked = Asked(number, replace(request, camera=camera), now + ANSWER_S)
+        asked = ForwardedRequest(number, replace(request, camera=camera), now + ANSWER_S)
         if not any(child.ask(asked) for child in self._crew.serving(kind, camera)):
             raise FoveateError(f"{kind} of camera {camera} is not running at present. See `foveate status`.")
 

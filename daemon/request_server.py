@@ -19,7 +19,7 @@ _NO_ANSWER = f"no answer within {ANSWER_S:g} s. See `foveate status`."
 _NOT_CHANGED = f"the settings could not be checked within {ANSWER_S:g} s, so nothing was changed. Try again."
 
 
-class _Waiting(NamedTuple):
+class _OpenRequest(NamedTuple):
     envelope: list[bytes]
     deadline: float
     answer: Answer
@@ -27,11 +27,11 @@ class _Waiting(NamedTuple):
     ready: Callable[[], bool] = lambda: False
 
 
-class Desk:
+class RequestServer:
     def __init__(self, socket: zmq.Socket[bytes] | None) -> None:
         self.socket = socket
         self._numbers = itertools.count()
-        self._waiting: dict[int, _Waiting] = {}
+        self._waiting: dict[int, _OpenRequest] = {}
 
     def requests(self, now: float) -> Iterator[tuple[int, Request]]:
         """The well-formed requests that have come, each with the number by which to answer it."""
@@ -53,7 +53,7 @@ class Desk:
                 )
                 continue
             late = Answer(False, error=_NOT_CHANGED if isinstance(request, Reload | Adjust) else _NO_ANSWER)
-            self._waiting[number := next(self._numbers)] = _Waiting(envelope[:2], now + ANSWER_S, late)
+            self._waiting[number := next(self._numbers)] = _OpenRequest(envelope[:2], now + ANSWER_S, late)
             yield number, request
 
     def is_waiting(self, number: int) -> bool:
@@ -70,7 +70,7 @@ class Desk:
     def answer_when(self, number: int, answer: Answer, ready: Callable[[], bool], deadline: float) -> None:
         """Answer as soon as `ready`, and at the deadline in any case."""
         if waiting := self._waiting.get(number):
-            self._waiting[number] = _Waiting(waiting.envelope, deadline, answer, ready)
+            self._waiting[number] = _OpenRequest(waiting.envelope, deadline, answer, ready)
 
     def poll(self, now: float) -> None:
         for number, waiting in list(self._waiting.items()):

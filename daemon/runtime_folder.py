@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import zmq
 
-from foveate.bus.broker import Hub
+from foveate.bus.broker import Broker
 from foveate.bus.sockets import BUS, CONTROL, INBOX, OUTBOX, ROUTER
 from foveate.daemon.background import Threads, explain
 from foveate.errors import FoveateError
@@ -61,7 +61,7 @@ class RuntimeFolder:
         self._inodes = {}
         readers, operators = self._access
         hub = self._stack.enter_context(
-            closing(Hub(self.path, readers, operators=operators, serve_requests=True))
+            closing(Broker(self.path, readers, operators=operators, serve_requests=True))
         )
         self._inodes = self._find_sockets()
         return hub.requests

@@ -20,7 +20,7 @@ def name_prefix(runtime_dir: Path) -> str:
     return f"foveate-{hashlib.sha256(os.fsencode(runtime_dir.resolve())).hexdigest()[:10]}-"
 
 
-class Rings:
+class RingAllocator:
     def __init__(self, runtime_dir: Path, readers: str | None) -> None:
         """The caller holds the folder's lock, so whatever has our prefix was left by a killed run."""
         self._prefix = name_prefix(runtime_dir)

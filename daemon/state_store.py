@@ -14,7 +14,7 @@ import msgspec
 from foveate.atomic_write import ordinary_file, replace_file, replace_runtime_file
 from foveate.bus.requests import Pause
 from foveate.daemon.background import FileWriter, Threads
-from foveate.daemon.process_table import Plan
+from foveate.daemon.process_table import WorkerSpec
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ class WorkerStateStore:
     def saving(self) -> bool:
         return self._writer.busy or self._pauses_writer.busy
 
-    def of(self, plan: Plan) -> _Memos:
+    def of(self, plan: WorkerSpec) -> _Memos:
         """The memos of a worker's cameras. Change them in place, and `save` if they must outlast a crash."""
         memos = self._by_kind[plan.kind.name]
         return {camera: memos.setdefault(camera, {}) for camera in plan.cameras or ("",)}

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from foveate.daemon.managed_worker import Child
-from foveate.daemon.manager import SUPERVISOR, Crew
+from foveate.daemon.managed_worker import ManagedWorker
+from foveate.daemon.manager import SUPERVISOR, WorkerManager
 
 _HEALTH_FIELDS = ("rate_hz", "latency_ms", "cpu", "memory_mb", "drops")
 
@@ -18,7 +18,7 @@ class Fault(NamedTuple):
     reason: str
 
 
-def worker_row(child: Child) -> dict[str, Any]:
+def worker_row(child: ManagedWorker) -> dict[str, Any]:
     health = msgspec.structs.asdict(child.health) if child.health else {}
     return {
         "name": child.name,
@@ -31,7 +31,7 @@ def worker_row(child: Child) -> dict[str, Any]:
     } | {name: health.get(name) for name in _HEALTH_FIELDS}
 
 
-def standing_faults(crew: Crew) -> list[Fault]:
+def standing_faults(crew: WorkerManager) -> list[Fault]:
     """Every fault that has been reported and has not ended."""
     by_worker = {SUPERVISOR: crew.faults} | {name: child.faults for name, child in crew.children.items()}
     return [
@@ -41,7 +41,7 @@ def standing_faults(crew: Crew) -> list[Fault]:
     ]
 
 
-def troubles(crew: Crew) -> list[str]:
+def troubles(crew: WorkerManager) -> list[str]:
     """All that is wrong at present, the worst first."""
     children = crew.children.values()
     return [
@@ -51,6 +51,6 @@ def troubles(crew: Crew) -> list[str]:
     ]
 
 
-def summary(cameras: int, crew: Crew) -> str:
+def summary(cameras: int, crew: WorkerManager) -> str:
     running = f"{cameras} camera{'s' * (cameras != 1)}, all {len(crew.children)} workers running"
     return "; ".join(troubles(crew)) or running

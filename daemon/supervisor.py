@@ -21,13 +21,13 @@ from foveate.config import Config, overrides
 from foveate.daemon import status
 from foveate.daemon.background import Threads
 from foveate.daemon.config_manager import ConfigManager
-from foveate.daemon.manager import Crew
+from foveate.daemon.manager import WorkerManager
 from foveate.daemon.preflight import preflight
 from foveate.daemon.request_handler import RequestHandler
-from foveate.daemon.request_server import Desk
+from foveate.daemon.request_server import RequestServer
 from foveate.daemon.runtime_folder import Access, RuntimeFolder
 from foveate.daemon.sd_notify import Notifier
-from foveate.daemon.shared_memory import Rings
+from foveate.daemon.shared_memory import RingAllocator
 from foveate.daemon.state_store import WorkerStateStore
 from foveate.errors import FoveateError
 from foveate.vision import detectors
@@ -61,11 +61,11 @@ def run(
     with ExitStack() as stack:
         folder = stack.enter_context(closing(RuntimeFolder(paths.runtime_dir(), access)))
         publisher = stack.enter_context(closing(Publisher(folder.path)))
-        rings = stack.enter_context(closing(Rings(folder.path, access.readers)))
+        rings = stack.enter_context(closing(RingAllocator(folder.path, access.readers)))
         threads = stack.enter_context(closing(Threads()))
-        desk = Desk(folder.requests)
+        desk = RequestServer(folder.requests)
         memos = WorkerStateStore(threads, folder.path, paths.state_dir() if keep_pauses else None)
-        crew = Crew(publisher, rings, memos, desk, threads, folder.path)
+        crew = WorkerManager(publisher, rings, memos, desk, threads, folder.path)
         configs = ConfigManager(crew, desk, threads, config, load_config)
         log.info("%s", detectors.describe(configs.settings.config.detection.detector))
         loop = _Loop(folder, threads, memos, crew, desk, configs, notifier)
@@ -85,8 +85,8 @@ class _Loop:
     folder: RuntimeFolder
     threads: Threads
     memos: WorkerStateStore
-    crew: Crew
-    desk: Desk
+    crew: WorkerManager
+    desk: RequestServer
     configs: ConfigManager
     notifier: Notifier
     stop_reason: str | None = None

@@ -18,7 +18,7 @@ Activity = Callable[[], tuple[bool, float]]
 """Whether a process is ready to run or waits for a disk, and the processor time that it has used."""
 
 
-class Pulse:
+class Watchdog:
     """Tells a hung worker from one that an overloaded box starves, which a restart would only set back."""
 
     def __init__(self, deadline_s: float, now: float) -> None:

@@ -25,7 +25,7 @@ _SHIPPED_COMMAND = "/opt/foveate/bin/foveate"
 HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # By ProtectHome and PrivateTmp.
 
 
-class Step(NamedTuple):
+class InstallStep(NamedTuple):
     text: str
     action: Callable[[], object] | None
     """None where there is nothing to do."""
@@ -40,7 +40,7 @@ def unit_text(python: Path, installation: list[Path]) -> str:
     return text.replace("PrivateTmp=yes\n", f"PrivateTmp=yes\n{mounts}")
 
 
-def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[Step]:
+def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[InstallStep]:
     """Below any `root` but /, files are written and nothing is run."""
     live = root == Path("/")
     if live:
@@ -55,11 +55,13 @@ def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[Step]:
         _writing(root / UNIT, unit, 0o644, overwrite),
     ]
     if config is None and (root / CONFIG).exists():
-        found.append(Step(f"keep {root / CONFIG}", None))
+        found.append(InstallStep(f"keep {root / CONFIG}", None))
     else:
         content = config.expanduser().read_bytes() if config else _shipped("foveate.toml")
         found.append(_writing(root / CONFIG, content, 0o600, overwrite))
-    found.append(Step(f"make {passwords}, for root alone", partial(passwords.mkdir, 0o700, exist_ok=True)))
+    found.append(
+        InstallStep(f"make {passwords}, for root alone", partial(passwords.mkdir, 0o700, exist_ok=True))
+    )
     model = root / SERVICE_MODELS_DIR.relative_to("/") / model_path().name
     if model_path().is_file() and not model.exists():
         found.append(_writing(model, model_path().read_bytes(), 0o644, overwrite))
@@ -67,7 +69,9 @@ def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[Step]:
         found += [
             _running("systemd-sysusers", str(users)),
             # The group may watch, but the config can hold passwords.
-            Step(f"give {root / CONFIG} to the user {USER}", partial(shutil.chown, root / CONFIG, USER)),
+            InstallStep(
+                f"give {root / CONFIG} to the user {USER}", partial(shutil.chown, root / CONFIG, USER)
+            ),
             _running("systemctl", "daemon-reload"),
         ]
     return found
@@ -86,21 +90,21 @@ def _quoted(path: Path) -> str:
     return '"' + text.replace("%", "%%") + '"'
 
 
-def _writing(path: Path, content: bytes, mode: int, overwrite: bool) -> Step:
+def _writing(path: Path, content: bytes, mode: int, overwrite: bool) -> InstallStep:
     if path.exists() and path.read_bytes() == content:
-        return Step(f"keep {path}, which is up to date", None)
+        return InstallStep(f"keep {path}, which is up to date", None)
     if path.exists() and not overwrite:
         raise FoveateError(
             f"{path} exists, with other content. Nothing was changed; --overwrite replaces it."
         )
-    return Step(
+    return InstallStep(
         f"{'replace' if path.exists() else 'write'} {path}", partial(replace_file, path, content, mode)
     )
 
 
-def _running(*command: str) -> Step:
+def _running(*command: str) -> InstallStep:
     def run() -> None:
         if subprocess.run(command, check=False).returncode:
             raise FoveateError(f"`{' '.join(command)}` failed. Mend what it reports, and run this again.")
 
-    return Step(f"run `{' '.join(command)}`", run)
+    return InstallStep(f"run `{' '.join(command)}`", run)

@@ -19,7 +19,7 @@ from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
 from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.device import Chain
 from foveate.sim.servers.pelco import PelcoCamera
-from foveate.sim.servers.rpc_device import Callee
+from foveate.sim.servers.rpc_device import RpcDevice
 from foveate.sim.servers.serving import serve
 from foveate.sim.servers.visca import ViscaCamera
 
@@ -106,9 +106,9 @@ def run_simulator(
             time.sleep(LOOK_S)
 
 
-def _orders(camera: ViscaCamera | PelcoCamera | Callee) -> list[str]:
+def _orders(camera: ViscaCamera | PelcoCamera | RpcDevice) -> list[str]:
     """What it was told since the last call, without the questions, which come many times a second."""
-    if isinstance(camera, Callee):
+    if isinstance(camera, RpcDevice):
         calls = (call for call in camera.handled if not call.name.startswith("Get"))
         orders = [describe("onvif", "tx", msgspec.json.encode(call)) for call in calls]
     else:

@@ -47,14 +47,14 @@ def main(kind: str, fileno: int) -> int:
         module = importlib.import_module(f"foveate.workers.{kind}")
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: worker.stop())
-        channel.send(notes.Beat("starting"))
+        channel.send(notes.Heartbeat("starting"))
         module.main(worker)
     except FoveateError as error:
-        channel.send(notes.Leaving(str(error), for_good=False))
+        channel.send(notes.Exiting(str(error), for_good=False))
         return 1
     except Exception as error:
         logging.getLogger("foveate").exception("crashed")
-        channel.send(notes.Leaving(f"crashed with {type(error).__name__}", for_good=False))
+        channel.send(notes.Exiting(f"crashed with {type(error).__name__}", for_good=False))
         return 1
     finally:
         worker.close()

@@ -63,16 +63,16 @@ def _serve(
     with worker.busy(_LOAD_S):
         import asyncio
 
-        from foveate.bus.async_client import Line
+        from foveate.bus.async_client import AsyncClient
         from foveate.console.app import create_app
-        from foveate.console.auth import Gate
-        from foveate.console.preview import Feeds
+        from foveate.console.auth import Auth
+        from foveate.console.preview import Previews
         from foveate.console.serving import serving
 
     async def serve() -> None:
-        with closing(Line(worker.runtime_dir)) as line:
-            feeds = Feeds(line, worker.did, worker.dropped)
-            async with serving(create_app(Gate(worker.config.console, token), feeds, history), listener):
+        with closing(AsyncClient(worker.runtime_dir)) as line:
+            feeds = Previews(line, worker.did, worker.dropped)
+            async with serving(create_app(Auth(worker.config.console, token), feeds, history), listener):
                 while worker.running:
                     history.take(worker.wait(0))
                     await asyncio.sleep(_TURN_S)

@@ -12,15 +12,15 @@ from foveate.bus.requests import STOP_UNCONFIRMED, ControlRequest
 from foveate.calibration.store import store_identity_in_background
 from foveate.control import inputs
 from foveate.control.controller import Controller
-from foveate.control.eptz.loop import DigitalStation
-from foveate.control.loop import Station
+from foveate.control.eptz.loop import EptzLoop
+from foveate.control.loop import ControlLoop
 from foveate.errors import FoveateError
 from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.link import Link
 from foveate.ptz.registry import open_link
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import ControlConfig
-from foveate.workers.supervisor_link import Asked, Reconfigured
+from foveate.workers.supervisor_link import ForwardedRequest, Reconfigured
 
 _LAST_STOP_S = 1.0
 """How long the head may take to confirm the last Stop."""
@@ -38,7 +38,7 @@ class _Runner:
             for name, controller in self._controllers.items()
             if controller.calibration and not controller.calibration.profile.identity
         }
-        self._asked: dict[int, Asked] = {}
+        self._asked: dict[int, ForwardedRequest] = {}
         self._reported_stopped: set[str] = set()
         self._unsent: list[tuple[str, Message]] = []
         """Wire messages wait for the next step, as each wakening of the bus has its cost."""
@@ -53,7 +53,7 @@ class _Runner:
             for item in worker.wait((station.wake_ns() - time.monotonic_ns()) / 1e9, self._link.filenos()):
                 if isinstance(item, Tracks):
                     station.give(item.sender, inputs.Sight.of(item))
-                elif isinstance(item, Asked) and isinstance(item.request, ControlRequest):
+                elif isinstance(item, ForwardedRequest) and isinstance(item.request, ControlRequest):
                     self._asked[item.number] = item
                     station.submit(item.request.camera, item.number, item.request)
                 elif isinstance(item, Reconfigured):
@@ -120,17 +120,17 @@ def main(worker: Worker[ControlConfig]) -> None:
         raise FoveateError(f"camera {', '.join(unstopped)}: {STOP_UNCONFIRMED}.")
 
 
-def _station_for(worker: Worker[ControlConfig], link: Link) -> tuple[Station, dict[str, Controller]]:
+def _station_for(worker: Worker[ControlConfig], link: Link) -> tuple[ControlLoop, dict[str, Controller]]:
     control = worker.config.control
     if isinstance(link, DigitalLink):
         (name,) = control
-        digital = DigitalStation(link, name, control[name])
+        digital = EptzLoop(link, name, control[name])
         return digital, {name: digital.controller}
     controllers = {
         name: Controller(settings, calibration.load(name), engaged=bool(worker.recall("engaged", name)))
         for name, settings in control.items()
     }
-    return Station(link, controllers), controllers
+    return ControlLoop(link, controllers), controllers
 
 
 def _bind_calibrations(unbound: dict[str, Controller]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from foveate.bus.messages import WATCHING, Event, FrameNotice, Pose
 from foveate.bus.ring import RingReader
-from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.exclusion import Exclusions
 from foveate.tracking.warm_up import practice_frames
 from foveate.video.frame import TornFrameError
@@ -23,7 +23,7 @@ _FORGET_NS = 10_000_000_000
 
 @dataclass
 class _Camera:
-    searcher: Searcher
+    searcher: DetectionScheduler
     ring: RingReader = field(default_factory=RingReader)
     heard_ns: int = 0
 
@@ -60,7 +60,7 @@ def _serve(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -
         for item in worker.wait(0 if waiting else math.inf):
             if isinstance(item, FrameNotice):
                 if item.sender not in cameras:
-                    cameras[item.sender] = _Camera(Searcher(detector))
+                    cameras[item.sender] = _Camera(DetectionScheduler(detector))
                 camera = cameras[item.sender]
                 camera.heard_ns = item.ready_ns
                 if item.sender in waiting or camera.searcher.due(item.frame, item.t_ns):
@@ -70,7 +70,7 @@ def _serve(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -
             elif isinstance(item, Reconfigured):
                 _apply_zones(worker, exclusions)
             elif isinstance(item, Event) and item.event == WATCHING and item.sender in cameras:
-                cameras[item.sender].searcher = Searcher(detector)
+                cameras[item.sender].searcher = DetectionScheduler(detector)
         if waiting:
             notice = waiting.pop(next(iter(waiting)))
             _search(worker, notice, cameras[notice.sender], exclusions.get(notice.sender))

@@ -7,9 +7,9 @@ from contextlib import closing
 from foveate import paths
 from foveate.bus.sockets import OUTBOX
 from foveate.recording import blackbox, calibrations
-from foveate.recording.bus_recorder import Tap
+from foveate.recording.bus_recorder import BusRecorder
 from foveate.recording.format import Manifest
-from foveate.recording.write_queue import Spool
+from foveate.recording.write_queue import WriteQueue
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import RecorderConfig
 
@@ -18,7 +18,10 @@ def main(worker: Worker[RecorderConfig]) -> None:
     settings, state_dir = worker.config.recording, paths.state_dir()
     # The service's group is that of the bus's readers. A user's may hold anyone.
     box = blackbox.BlackBox(state_dir / blackbox.FOLDER, settings, shared="STATE_DIRECTORY" in os.environ)
-    with closing(Tap(worker.runtime_dir, settings, socket=OUTBOX)) as tap, closing(Spool(box)) as spool:
+    with (
+        closing(BusRecorder(worker.runtime_dir, settings, socket=OUTBOX)) as tap,
+        closing(WriteQueue(box)) as spool,
+    ):
 
         def describe() -> Manifest:
             config = worker.config.public_config

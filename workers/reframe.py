@@ -4,14 +4,14 @@ import time
 
 from foveate.bus.messages import Pose, Reframed
 from foveate.bus.ring import RingReader, RingWriter
-from foveate.control.eptz.cropper import Lens
+from foveate.control.eptz.cropper import Cropper
 from foveate.video.frame import TornFrameError
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import ReframeConfig
 
 
 def main(worker: Worker[ReframeConfig]) -> None:
-    lens = Lens(worker.config.width_px)
+    lens = Cropper(worker.config.width_px)
     source, ring = RingReader(), RingWriter(worker.reserve)
     for kind in "frame", "pose":
         worker.subscribe(kind, worker.config.camera)

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from foveate.bus.tcp_bridge import Relay
+from foveate.bus.tcp_bridge import TcpBridge
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import RelayConfig
 
@@ -10,7 +10,7 @@ _TURN_S = 0.2
 
 
 def main(worker: Worker[RelayConfig]) -> None:
-    with closing(Relay(worker.runtime_dir, worker.config.publish)) as relay:
+    with closing(TcpBridge(worker.runtime_dir, worker.config.publish)) as relay:
         worker.enter("running")
         while worker.running:
             worker.did(count=relay.forward(_TURN_S))

@@ -23,7 +23,7 @@ from foveate.bus.sockets import OUTBOX, Publisher, Subscriber
 from foveate.errors import FoveateError
 from foveate.workers import supervisor_link as notes
 from foveate.workers.settings import WorkerConfig
-from foveate.workers.supervisor_link import Asked, Channel, Reconfigured
+from foveate.workers.supervisor_link import Channel, ForwardedRequest, Reconfigured
 
 _TALLY_S = 1.0
 _BEAT_SLACK = 1.4  # A beat waits a little for the next frame's wakening, which spares it one of its own.
@@ -40,7 +40,7 @@ class Worker(Generic[_Config]):
                 raise SystemExit(1)
             select.select([channel], [], [])
         assignment, *self._unread = received
-        assert isinstance(assignment, notes.Assignment)
+        assert isinstance(assignment, notes.Init)
         self.name = assignment.name
         self.config = cast(_Config, assignment.config)
         """The settings in force. `wait` returns a `Reconfigured` when they have changed."""
@@ -70,23 +70,23 @@ class Worker(Generic[_Config]):
 
     def finish(self, error: str | None = None) -> None:
         """The work is over for good, as at the end of a file. With `error`, the run fails."""
-        self._channel.send(notes.Leaving(error, for_good=True))
+        self._channel.send(notes.Exiting(error, for_good=True))
         self.stop()
 
     def enter(self, state: str) -> None:
         """Name the state that `status` shows. Leaving `starting` begins the short deadline between beats."""
         if state != self._state:
             self._state = state
-            self._channel.send(notes.Beat(state))
+            self._channel.send(notes.Heartbeat(state))
 
     @contextmanager
     def busy(self, seconds: float) -> Iterator[None]:
         """Allow up to `seconds` without a beat, to compile or to connect."""
-        self._channel.send(notes.Beat(self._state, seconds))
+        self._channel.send(notes.Heartbeat(self._state, seconds))
         try:
             yield
         finally:
-            self._channel.send(notes.Beat(self._state))
+            self._channel.send(notes.Heartbeat(self._state))
 
     def subscribe(self, kind: str, sender: str | None = None) -> None:
         """Have `wait` return these messages."""
@@ -96,7 +96,7 @@ class Worker(Generic[_Config]):
 
     def wait(
         self, timeout_s: float = math.inf, filenos: Iterable[int] = ()
-    ) -> list[Message | Asked | Reconfigured]:
+    ) -> list[Message | ForwardedRequest | Reconfigured]:
         """Beat, and return all that has come, oldest first.
 
         It returns when something arrives, one of `filenos` is readable, the time is up or a beat is due.
@@ -112,19 +112,19 @@ class Worker(Generic[_Config]):
             sources.append((self._subscriber.socket, _READABLE))
         timeout_s = 0 if self._unread else max(0, min(timeout_s, self._beat()))
         ready = dict(zmq.zmq_poll(sources, math.ceil(timeout_s * 1000)))
-        items: list[Message | Asked | Reconfigured] = []
+        items: list[Message | ForwardedRequest | Reconfigured] = []
         if self._subscriber and self._subscriber.socket in ready:
             items += self._subscriber.messages()
         if line in ready or self._unread:
             self._channel.flush()
             received, self._unread = self._unread + self._channel.receive(), []
             for note in received:
-                if isinstance(note, notes.Go):
+                if isinstance(note, notes.Start):
                     self.peers_ready = True
                 elif isinstance(note, Reconfigured):
                     self.config, self._applying = cast(_Config, note.config), note.number
                     items.append(note)
-                elif isinstance(note, Asked):
+                elif isinstance(note, ForwardedRequest):
                     # The client has been told that it failed. A late Stop can do no harm.
                     if time.monotonic() > note.expires_at and not isinstance(note.request, Stop):
                         self.refuse(note, "the request came too late")
@@ -142,15 +142,15 @@ class Worker(Generic[_Config]):
         """Send a message under a camera's name. It fills in `seq` and the other common fields."""
         if isinstance(message, Event):
             message.t_ns = message.t_ns or time.monotonic_ns()
-            if not self._channel.send(notes.Happened(sender, message)):
+            if not self._channel.send(notes.EventReport(sender, message)):
                 self.dropped("event")
         else:
             self._publisher.publish(sender, message)
 
-    def answer(self, asked: Asked, result: object = None) -> None:
+    def answer(self, asked: ForwardedRequest, result: object = None) -> None:
         self._channel.send(notes.Answered(asked.number, Answer(True, result)))
 
-    def refuse(self, asked: Asked, reason: str) -> None:
+    def refuse(self, asked: ForwardedRequest, reason: str) -> None:
         self._channel.send(notes.Answered(asked.number, Answer(False, error=reason)))
 
     def report_head_stopped(self, camera: str) -> None:
@@ -164,7 +164,7 @@ class Worker(Generic[_Config]):
         """
         if value != self.recall(key, camera):
             self._memos[camera][key] = value
-            self._channel.send(notes.Remember(camera, key, value, lasting))
+            self._channel.send(notes.SaveState(camera, key, value, lasting))
 
     def recall(self, key: str, camera: str = "") -> Any:
         """What this worker or an earlier one last gave to `remember`, or None."""
@@ -208,7 +208,7 @@ class Worker(Generic[_Config]):
         now = time.monotonic()
         if now - self._beaten_at >= self._beat_s:
             self._beaten_at = now
-            self._channel.send(notes.Beat(self._state))
+            self._channel.send(notes.Heartbeat(self._state))
             if now - self._tallied_at >= _TALLY_S:
                 self._tally(now)
         return self._beaten_at + _BEAT_SLACK * self._beat_s - now
@@ -217,5 +217,5 @@ class Worker(Generic[_Config]):
         drops = self._drops + Counter(bus=self._publisher.dropped)
         ordered = sorted(self._latencies_ns)
         latency_ms = ordered[len(ordered) // 2] / 1e6 if ordered else None
-        self._channel.send(notes.Tally(self._done / (now - self._tallied_at), drops, latency_ms))
+        self._channel.send(notes.Stats(self._done / (now - self._tallied_at), drops, latency_ms))
         self._tallied_at, self._done, self._latencies_ns = now, 0, []

@@ -24,7 +24,7 @@ class _Note(Struct, frozen=True, tag=True):
     pass
 
 
-class Assignment(_Note, frozen=True):
+class Init(_Note, frozen=True):
     """The first note to a worker. It travels here so that no password is on a command line."""
 
     name: str
@@ -34,7 +34,7 @@ class Assignment(_Note, frozen=True):
     """By camera, or "" for the box, and then by key."""
 
 
-class Asked(_Note, frozen=True):
+class ForwardedRequest(_Note, frozen=True):
     """An operator's request, with its camera filled in. It needs `Worker.answer` or `Worker.refuse`."""
 
     number: int
@@ -50,7 +50,7 @@ class Reconfigured(_Note, frozen=True):
     number: int = 0
 
 
-class Go(_Note, frozen=True):
+class Start(_Note, frozen=True):
     """To capture: everyone who needs the frames is ready for them."""
 
 
@@ -60,19 +60,19 @@ class Reserved(_Note, frozen=True):
     error: str | None = None
 
 
-class Beat(_Note, frozen=True):
+class Heartbeat(_Note, frozen=True):
     state: str
     grace_s: float = 0.0
     """How much longer than usual the next beat may take."""
 
 
-class Tally(_Note, frozen=True):
+class Stats(_Note, frozen=True):
     rate_hz: float
     drops: dict[str, int]
     latency_ms: float | None
 
 
-class Happened(_Note, frozen=True):
+class EventReport(_Note, frozen=True):
     """The supervisor publishes all events, so that each camera's have one `seq`."""
 
     camera: str
@@ -84,7 +84,7 @@ class Logged(_Note, frozen=True):
     text: str
 
 
-class Remember(_Note, frozen=True):
+class SaveState(_Note, frozen=True):
     camera: str
     key: str
     value: Any
@@ -111,16 +111,25 @@ class HeadStopped(_Note, frozen=True):
     camera: str
 
 
-class Leaving(_Note, frozen=True):
+class Exiting(_Note, frozen=True):
     """The last note of a worker that ends by itself."""
 
     error: str | None
     for_good: bool
 
 
-ToWorker = Assignment | Asked | Reconfigured | Go | Reserved
+ToWorker = Init | ForwardedRequest | Reconfigured | Start | Reserved
 ToSupervisor = (
-    Beat | Tally | Happened | Logged | Remember | Reserve | Answered | Applied | HeadStopped | Leaving
+    Heartbeat
+    | Stats
+    | EventReport
+    | Logged
+    | SaveState
+    | Reserve
+    | Answered
+    | Applied
+    | HeadStopped
+    | Exiting
 )
 
 _In = TypeVar("_In")
@@ -156,7 +165,7 @@ class Channel(Generic[_In]):
         key: object
         if isinstance(note, Reconfigured):
             key = "settings"
-        elif isinstance(note, Remember):
+        elif isinstance(note, SaveState):
             key = note.camera, note.key
         elif len(self._queued) < _MAX_QUEUED:
             key = next(self._numbers)

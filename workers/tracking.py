@@ -18,10 +18,10 @@ from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import detector_for
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import TrackingConfig
-from foveate.workers.supervisor_link import Asked, Reconfigured
+from foveate.workers.supervisor_link import ForwardedRequest, Reconfigured
 
 if TYPE_CHECKING:
-    from foveate.tracking.best_shots import Album
+    from foveate.tracking.best_shots import BestShotWriter
 
 _COMPILE_S = 180.0
 """A method that has never run on this box must be compiled first, perhaps on a slow and busy core."""
@@ -40,7 +40,7 @@ class _Tracking:
     def __init__(self, worker: Worker[TrackingConfig], stack: ExitStack) -> None:
         self._worker = worker
         self._stack = stack
-        self._album: Album | None = None
+        self._album: BestShotWriter | None = None
         self._album_failed = False
         self._name = worker.config.camera
         self._ring = RingReader()
@@ -74,7 +74,7 @@ class _Tracking:
                     pipeline.add_pose(item)
                 elif isinstance(item, Detections):
                     pipeline.add_detections(item)
-                elif isinstance(item, Asked):
+                elif isinstance(item, ForwardedRequest):
                     self._answer(item)
                 elif isinstance(item, Reconfigured):
                     self._reconfigure()
@@ -109,7 +109,7 @@ class _Tracking:
             self._told_ns = notice.ready_ns
             worker.remember(_LAST_SEEN, pipeline.last_seen, self._name, lasting=False)
 
-    def _album_events(self, album: "Album") -> list[Event]:
+    def _album_events(self, album: "BestShotWriter") -> list[Event]:
         events = [Event(event="fault", reason=trouble, cause=_PICTURES) for trouble in album.troubles()]
         if events:
             self._album_failed = True
@@ -126,7 +126,7 @@ class _Tracking:
             self._next_id = track + 1
             self._worker.remember(_NEXT_ID, self._next_id, self._name)
 
-    def _answer(self, asked: Asked) -> None:
+    def _answer(self, asked: ForwardedRequest) -> None:
         request = asked.request
         assert isinstance(request, Follow)
         target: int | None
@@ -155,7 +155,9 @@ class _Tracking:
         if self._album:
             self._album.settings = settings
         elif settings.save:
-            from foveate.tracking.best_shots import Album  # It loads OpenCV, which costs each camera 8 MB.
+            from foveate.tracking.best_shots import (
+                BestShotWriter,  # It loads OpenCV, which costs each camera 8 MB.
+            )
 
             folder = paths.state_dir() / "faces" / self._name
-            self._album = self._stack.enter_context(closing(Album(folder, settings)))
+            self._album = self._stack.enter_context(closing(BestShotWriter(folder, settings)))

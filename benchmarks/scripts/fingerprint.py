@@ -13,9 +13,9 @@ from foveate.bus import requests
 from foveate.bus.messages import Command, Event, Pose, Wire
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
-from foveate.control.eptz.loop import DigitalStation
+from foveate.control.eptz.loop import EptzLoop
 from foveate.control.inputs import Order
-from foveate.control.loop import Station
+from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.registry import line_over
@@ -24,8 +24,8 @@ from foveate.sim.scenarios import SCENARIOS, scenario
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
 from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.memory import MemoryPort
-from foveate.tools.rehearsal.closed_loop import CAMERA, Stage
-from foveate.tools.rehearsal.perception import StandIn
+from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
+from foveate.tools.rehearsal.perception import NoisyGroundTruth
 
 LINKS = (
     "visca",
@@ -64,7 +64,7 @@ def run(name: str, link: str, busy: bool, seed: int) -> list:
     if link == "digital":
         rig = Rig(scenario(name, seed), video_delay_s=DELAY_S, seed=seed)
         rig.link = DigitalLink(CAMERA)
-        station = DigitalStation(rig.link, CAMERA, settings)
+        station = EptzLoop(rig.link, CAMERA, settings)
     else:
         address = virtual_address(link)
         head = head_for(address)
@@ -73,8 +73,8 @@ def run(name: str, link: str, busy: bool, seed: int) -> list:
         port = MemoryPort(camera_for(head, address), address, faults, seed)
         rig.link = line_over(port, {CAMERA: address})
         calibration = Calibration(profile=head.profile, video_delay_s=DELAY_S) if busy else None
-        station = Station(rig.link, {CAMERA: Controller(settings, calibration)})
-    stage = Stage(rig, station, StandIn(seed))
+        station = ControlLoop(rig.link, {CAMERA: Controller(settings, calibration)})
+    stage = ClosedLoop(rig, station, NoisyGroundTruth(seed))
     for at_s, request in REQUESTS.items() if busy else ():
         stage.run(at_s)
         station.give(CAMERA, Order(request))

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.optimize import differential_evolution, minimize
 
 from foveate.calibration import Calibration
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.head import EVI_D30
 from foveate.sim.optics import Aim
 from foveate.sim.scenarios import LEAD_IN_S, scenario
@@ -37,7 +37,7 @@ pid = numba.njit(baselines.pid)
 def path_of(name, seed):
     """Per frame: the target's pan and tilt, the tracker's error in each, and whether it can be seen."""
     scene = scenario(name, seed)
-    camera, chance, slip, rows = Camera(scene), np.random.default_rng(seed), np.zeros(2), []
+    camera, chance, slip, rows = SimulatedCamera(scene), np.random.default_rng(seed), np.zeros(2), []
     for t_s in np.arange(0, cases.seconds_of(name, scene), FRAME_S):
         truth = camera.truth(t_s, Aim(scene.people[0].route.at(t_s).pan_deg))[0]
         size_deg = truth.box.h / camera.optics.width * Aim().view_deg
@@ -105,7 +105,7 @@ def linked(name, delay_ms, controller, gains):
     camera = Calibration(profile=EVI_D30, video_delay_s=delay_ms / 1000)
     table = Gains(pid=gains, pid_oracle={}, move_and_wait={delay_ms: gains})
     stages = (
-        cases.perform(Case(name, controller, seed, camera, camera), perception.StandIn(seed), table)
+        cases.perform(Case(name, controller, seed, camera, camera), perception.NoisyGroundTruth(seed), table)
         for seed in LINK_SEEDS
     )
     return statistics.fmean(stage.rms_deg() for stage in stages)

@@ -9,7 +9,7 @@ import av
 import cv2
 
 from foveate import paths
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.scenarios import scenario
 from foveate.video.convert import to_bgr
@@ -40,7 +40,7 @@ def _pictures(name: str, width: int, height: int) -> Iterator[Pixels]:
             for frame, _ in islice(video, 200, 200 + FRAMES):
                 yield cv2.resize(to_bgr(frame)[20:200], (width, height), interpolation=cv2.INTER_CUBIC)
     else:
-        camera = Camera(scenario(name, 1), Optics(width=width, height=height))
+        camera = SimulatedCamera(scenario(name, 1), Optics(width=width, height=height))
         for number in range(FRAMES):
             yield to_bgr(camera.shoot(number / FPS, Aim(view_deg=65)))
 

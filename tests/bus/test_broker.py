@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import foveate
-from foveate.bus.broker import Hub
+from foveate.bus.broker import Broker
 from foveate.bus.client import NoDaemonError, ask
 from foveate.bus.codec import decode, pack
 from foveate.bus.messages import Pose, Track, Tracks, Wire
@@ -19,7 +19,7 @@ from support.waiting import wait_for
 
 @pytest.fixture
 def publisher(runtime):
-    with closing(Hub(runtime)), closing(Publisher(runtime)) as publisher:
+    with closing(Broker(runtime)), closing(Publisher(runtime)) as publisher:
         yield publisher
 
 
@@ -62,17 +62,17 @@ def test_without_a_hub_publishing_drops_and_counts(runtime):
 
 
 def test_a_folder_has_one_hub_whose_sockets_are_private_and_go_with_it(runtime):
-    with closing(Hub(runtime, serve_requests=True)):
+    with closing(Broker(runtime, serve_requests=True)):
         with pytest.raises(FoveateError, match="already running"):
-            Hub(runtime)
+            Broker(runtime)
         assert [stat.S_IMODE(path.stat().st_mode) for path in runtime.iterdir()] == [0o600] * 5
     assert not list(runtime.iterdir())
-    Hub(runtime).close()
+    Broker(runtime).close()
 
 
 def test_a_folder_too_deep_for_a_socket_is_named(runtime):
     with pytest.raises(UsageError, match="FOVEATE_RUNTIME_DIR"):
-        Hub(runtime / ("x" * 100))
+        Broker(runtime / ("x" * 100))
 
 
 def test_a_request_without_a_daemon_fails_at_once(runtime):
@@ -89,7 +89,7 @@ def test_subscribing_checks_the_kind_and_can_time_out(runtime):
 
 def test_the_last_message_before_closing_reaches_a_subscriber(runtime):
     with closing(Subscriber(runtime)) as outsider, closing(Subscriber(runtime, name=OUTBOX)) as worker:
-        with closing(Hub(runtime)), closing(Publisher(runtime)) as publisher:
+        with closing(Broker(runtime)), closing(Publisher(runtime)) as publisher:
             for subscriber in (outsider, worker):
                 wait_for(lambda s=subscriber: publisher.publish("main", pose()) or s.messages(0.05))
             publisher.publish("main", pose(7))

@@ -9,13 +9,13 @@ import pytest
 
 from foveate.bus.messages import FrameNotice
 from foveate.bus.ring import SHM, SLOTS, RingReader, RingWriter
-from foveate.daemon.shared_memory import Rings
+from foveate.daemon.shared_memory import RingAllocator
 from foveate.video.frame import Frame, TornFrameError
 
 
 @pytest.fixture
 def rings(tmp_path):
-    rings = Rings(tmp_path, None)
+    rings = RingAllocator(tmp_path, None)
     yield rings
     rings.close()
 

@@ -10,10 +10,10 @@ import pytest
 import zmq
 from zmq.auth import load_certificate
 
-from foveate.bus.broker import Hub
+from foveate.bus.broker import Broker
 from foveate.bus.messages import Tracks, Wire
 from foveate.bus.sockets import Publisher, open_socket
-from foveate.bus.tcp_bridge import Relay
+from foveate.bus.tcp_bridge import TcpBridge
 from foveate.bus.tcp_bridge_settings import PublishSettings
 from foveate.errors import FoveateError
 from foveate.tools.bus import keys
@@ -37,9 +37,9 @@ def relaying(runtime, stack):
     """Starts a relay, and gives a function that sends a round of messages through it."""
 
     def start(settings):
-        stack.enter_context(closing(Hub(runtime)))
+        stack.enter_context(closing(Broker(runtime)))
         publisher = stack.enter_context(closing(Publisher(runtime)))
-        relay = stack.enter_context(closing(Relay(runtime, settings)))
+        relay = stack.enter_context(closing(TcpBridge(runtime, settings)))
 
         def turn():
             publisher.publish("main", Wire(direction="tx", data=b"", protocol="visca"))
@@ -99,10 +99,13 @@ def test_keys_are_private_and_kept_when_a_subscriber_is_added(tmp_path):
 
 def test_a_busy_port_and_a_public_key_in_place_of_the_secret_are_named(runtime, listen, tmp_path):
     runtime.mkdir()
-    with closing(Relay(runtime, PublishSettings(listen=listen))), pytest.raises(FoveateError, match="in use"):
-        Relay(runtime, PublishSettings(listen=listen))
+    with (
+        closing(TcpBridge(runtime, PublishSettings(listen=listen))),
+        pytest.raises(FoveateError, match="in use"),
+    ):
+        TcpBridge(runtime, PublishSettings(listen=listen))
     table = tomllib.loads(keys.make(tmp_path, ["a"]))["publish"]
     with pytest.raises(FoveateError, match="key_secret"):
-        Relay(
+        TcpBridge(
             runtime, PublishSettings(**table | {"listen": listen, "secret_key_file": str(tmp_path / "a.key")})
         )

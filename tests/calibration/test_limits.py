@@ -2,8 +2,8 @@
 
 import pytest
 
-from foveate.calibration.positioner import Steering
-from foveate.calibration.rig import Bench
+from foveate.calibration.positioner import Positioner
+from foveate.calibration.rig import CalibrationRig
 from foveate.ptz.drivers.pelco.model import PELCO_DOME
 from support.calibration import rig_for
 
@@ -15,7 +15,7 @@ def test_an_endless_head_goes_the_long_way_round_and_stops_at_the_limit():
         pans_deg.append(rig.head.pose(rig.now_ns).pan_deg)
         return rig.look(until_ns)
 
-    bench = Bench(rig.link, "main", look)
+    bench = CalibrationRig(rig.link, "main", look)
     bench.connect()
-    Steering(bench, ((-120, 120), None)).go(130, 0)
+    Positioner(bench, ((-120, 120), None)).go(130, 0)
     assert max(map(abs, pans_deg)) <= 120.01 and pans_deg[-1] == pytest.approx(120, abs=0.3)

@@ -16,8 +16,8 @@ from foveate.sim.head import EVI_D30
 from foveate.sim.optics import Optics
 from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.memory import memory_link
-from foveate.tools.rehearsal.closed_loop import CAMERA, Stage
-from foveate.tools.rehearsal.perception import StandIn
+from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
+from foveate.tools.rehearsal.perception import NoisyGroundTruth
 from support.loop import Loop, person
 from support.walks import WAYS, Way, calibration_for, rig_for, walk
 
@@ -127,7 +127,7 @@ def test_a_short_silence_in_mid_pursuit_is_not_taken_for_a_mirrored_picture(sile
     way, faults = Way("visca+udp", 0.03), LineFaults()
     rig = rig_for(way, seed=0)
     link = memory_link(rig.head, way.kind, faults=faults)
-    stage = Stage.following(rig, StandIn(), calibration_for(way), link=link)
+    stage = ClosedLoop.following(rig, NoisyGroundTruth(), calibration_for(way), link=link)
     for loss, until_s in ((0.0, silent_at_s), (1.0, silent_at_s + length_s), (0.0, silent_at_s + 6)):
         faults.loss = loss
         stage.run(until_s)

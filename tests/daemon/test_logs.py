@@ -1,7 +1,7 @@
 import logging
 import threading
 
-from foveate.daemon.logs import LINES_PER_MINUTE, REPEAT_S, FloodGate, logging_to
+from foveate.daemon.logs import LINES_PER_MINUTE, REPEAT_S, RateLimitFilter, logging_to
 
 
 def record(text, worker="capture/main"):
@@ -10,7 +10,7 @@ def record(text, worker="capture/main"):
 
 def test_a_repeated_line_passes_once_a_minute_with_a_count():
     now = 0.0
-    gate = FloodGate(lambda: now)
+    gate = RateLimitFilter(lambda: now)
     assert [gate.filter(record("no route")) for _ in range(4)] == [True, False, False, False]
     now = REPEAT_S
     assert gate.filter(later := record("no route"))
@@ -18,7 +18,7 @@ def test_a_repeated_line_passes_once_a_minute_with_a_count():
 
 
 def test_one_workers_flood_does_not_silence_another():
-    gate = FloodGate(lambda: 0.0)
+    gate = RateLimitFilter(lambda: 0.0)
     assert sum(gate.filter(record(f"line {n}")) for n in range(1000)) == LINES_PER_MINUTE
     assert gate.filter(record("line 1", "control/main"))
 

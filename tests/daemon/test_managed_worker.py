@@ -6,7 +6,7 @@ import pytest
 
 from foveate.bus.messages import Event
 from foveate.config import single_camera
-from foveate.daemon.managed_worker import Child
+from foveate.daemon.managed_worker import ManagedWorker
 from foveate.daemon.process_table import plans
 from foveate.workers import supervisor_link as notes
 
@@ -15,12 +15,14 @@ from foveate.workers import supervisor_link as notes
 def test_a_fault_ends_only_with_the_recovery_of_its_own_camera_and_cause(camera, cause):
     ours, theirs = socket.socketpair()
     with closing(ours), closing(theirs):
-        child = Child(plans(single_camera("/clip.mp4"))["tracking/main"], {}, print)
+        child = ManagedWorker(plans(single_camera("/clip.mp4"))["tracking/main"], {}, print)
         child.process = SimpleNamespace(channel=notes.Channel(ours, notes.ToSupervisor))
         worker = notes.Channel(theirs, notes.ToWorker)
 
         def report(event, camera, cause):
-            worker.send(notes.Happened(camera, Event(event=event, reason=f"{camera} {cause}", cause=cause)))
+            worker.send(
+                notes.EventReport(camera, Event(event=event, reason=f"{camera} {cause}", cause=cause))
+            )
             child.hear(0)
 
         report("fault", "a", "link")

@@ -1,9 +1,9 @@
 from contextlib import closing
 
-from foveate.bus.broker import Hub
+from foveate.bus.broker import Broker
 from foveate.config import Camera, Config
 from foveate.config.model import MAX_CAMERAS, MAX_ZONES
-from foveate.daemon.process import Process
+from foveate.daemon.process import WorkerProcess
 from foveate.daemon.process_table import plans
 from foveate.geometry.zones import Zone
 from foveate.workers import supervisor_link as notes
@@ -16,13 +16,13 @@ def test_the_largest_config_reaches_a_worker(runtime):
         f"cam{n}": Camera(source=f"/clip{n}.mp4", ptz=f"visca:///absent{n}", zones=zones)
         for n in range(MAX_CAMERAS)
     }
-    with closing(Hub(runtime)):
-        process = Process(plans(Config(cameras=cameras))["recorder"], {"": {}})
+    with closing(Broker(runtime)):
+        process = WorkerProcess(plans(Config(cameras=cameras))["recorder"], {"": {}})
 
         def running():
             assert process.channel.open, "the worker has exited"
-            process.channel.send(notes.Go())
-            return notes.Beat("running") in process.channel.receive()
+            process.channel.send(notes.Start())
+            return notes.Heartbeat("running") in process.channel.receive()
 
         try:
             wait_for(running, "the recorder")

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from foveate.daemon.shared_memory import SHM, Rings, name_prefix
+from foveate.daemon.shared_memory import SHM, RingAllocator, name_prefix
 from foveate.errors import FoveateError
 
 
@@ -11,17 +11,17 @@ def segments(folder):
 
 
 def test_leftovers_go_at_start_but_another_daemons_segments_stay(tmp_path):
-    other = Rings(tmp_path / "other", None)
+    other = RingAllocator(tmp_path / "other", None)
     other.reserve("capture/main", "", 4096)
     (SHM / f"{name_prefix(tmp_path)}left").touch()
-    Rings(tmp_path, None)
+    RingAllocator(tmp_path, None)
     assert (len(segments(tmp_path)), len(segments(tmp_path / "other"))) == (0, 1)
     other.close()
     assert not segments(tmp_path / "other")
 
 
 def test_too_little_room_names_the_bytes_needed_and_free_and_leaves_nothing(tmp_path):
-    rings, size = Rings(tmp_path, None), 2 * shutil.disk_usage(SHM).total
+    rings, size = RingAllocator(tmp_path, None), 2 * shutil.disk_usage(SHM).total
     with pytest.raises(FoveateError, match=rf"needs {size:,} bytes, and [\d,]+ are free"):
         rings.reserve("capture/main", "", size)
     assert not segments(tmp_path)

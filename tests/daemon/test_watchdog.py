@@ -1,6 +1,6 @@
 import pytest
 
-from foveate.daemon.watchdog import STARTING_S, STARVED_S, Pulse, backoff_s
+from foveate.daemon.watchdog import STARTING_S, STARVED_S, Watchdog, backoff_s
 
 
 def declared_hung_at(pulse, activity):
@@ -11,7 +11,7 @@ def declared_hung_at(pulse, activity):
 
 
 def beaten(grace_s=0.0):
-    pulse = Pulse(0.4, 0)
+    pulse = Watchdog(0.4, 0)
     pulse.beat(0, grace_s)
     return pulse
 
@@ -33,7 +33,7 @@ def test_starting_asking_for_grace_and_a_pause_of_the_whole_box_each_move_the_de
     excused = beaten()
     excused.excuse(5)
     times = [
-        declared_hung_at(pulse, lambda now: (False, 0.0)) for pulse in (Pulse(0.4, 0), beaten(2), excused)
+        declared_hung_at(pulse, lambda now: (False, 0.0)) for pulse in (Watchdog(0.4, 0), beaten(2), excused)
     ]
     assert times == pytest.approx([STARTING_S + 0.4, 2.4, 5.4], abs=0.02)
 

@@ -15,7 +15,7 @@ from foveate.ptz.drivers.visca import codec as visca
 from foveate.ptz.drivers.visca.ip_framing import Datagram
 from foveate.ptz.link import Reading
 from foveate.ptz.motion import Drive, Stop
-from foveate.ptz.transport.rpc import Call
+from foveate.ptz.transport.rpc import RpcCall
 from foveate.sim.servers.cameras import camera_for, framed, head_for, virtual_address
 from foveate.sim.servers.device import Packet
 from support.heads import Bench
@@ -60,7 +60,7 @@ RESULTS = st.recursive(
     st.sampled_from(["tx", "rx"]),
 )
 def test_any_bytes_have_words(chunks, protocol, direction):
-    for chunk in [*chunks, msgspec.json.encode(Call(str(chunks) + "\x1b\n", 1)), b"[" * 5000]:
+    for chunk in [*chunks, msgspec.json.encode(RpcCall(str(chunks) + "\x1b\n", 1)), b"[" * 5000]:
         words = describe(protocol, direction, chunk)
         assert words and words.isprintable()
 
@@ -68,8 +68,8 @@ def test_any_bytes_have_words(chunks, protocol, direction):
 @pytest.mark.parametrize(
     ("splitter", "good"),
     [
-        (visca.ReplySplitter, bytes.fromhex("90 50 0F 0C 09 00 0F 0E 0D 04 FF")),
-        (pelco.Splitter, bytes.fromhex("FF 01 00 59 8C FF E5")),
+        (visca.ReplyFramer, bytes.fromhex("90 50 0F 0C 09 00 0F 0E 0D 04 FF")),
+        (pelco.PelcoFramer, bytes.fromhex("FF 01 00 59 8C FF E5")),
     ],
 )
 @given(CHUNKS)
@@ -82,7 +82,7 @@ def test_a_splitter_ignores_how_the_stream_is_cut_and_recovers(splitter, good, c
 
 @pytest.mark.parametrize("byte", [b"\x90", b"\xff", b"\x00"])
 def test_an_endless_stream_is_not_kept(byte):
-    splitters = visca.Pieces(), pelco.Splitter()
+    splitters = visca.Pieces(), pelco.PelcoFramer()
     for _ in range(20):
         splitters[0].cut(byte * 1024), splitters[1].feed(byte * 1024)
     assert all(len(splitter._rest) <= visca.LONGEST_PACKET for splitter in splitters)

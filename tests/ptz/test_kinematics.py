@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foveate.ptz.drivers.visca.models import EVI_D30
-from foveate.ptz.kinematics import Mechanics
+from foveate.ptz.kinematics import HeadKinematics
 from foveate.ptz.motion import Drive, Goto, Stop
 
 _codes, _angles = st.integers(-30, 30), st.floats(-200, 200)
@@ -14,7 +14,7 @@ MOTIONS = (
 
 @given(st.lists(st.tuples(st.integers(1, 40), MOTIONS), max_size=6))
 def test_a_motor_keeps_to_its_travel_speed_and_acceleration(script):
-    head, step_ns, t_ns, pan = Mechanics(EVI_D30), 50_000_000, 0, EVI_D30.pan
+    head, step_ns, t_ns, pan = HeadKinematics(EVI_D30), 50_000_000, 0, EVI_D30.pan
     for steps, motion in script:
         before = head.pose(t_ns)
         head.apply(motion, t_ns)
@@ -27,7 +27,7 @@ def test_a_motor_keeps_to_its_travel_speed_and_acceleration(script):
 
 @given(MOTIONS, _angles, _angles)
 def test_a_move_ends_at_its_goal_whatever_came_before(first, pan_deg, tilt_deg):
-    head = Mechanics(EVI_D30)
+    head = HeadKinematics(EVI_D30)
     head.apply(first, 0)
     head.apply(Goto(pan_deg, tilt_deg), 400_000_000)
     goal = EVI_D30.pan.clamped(pan_deg), EVI_D30.tilt.clamped(tilt_deg)

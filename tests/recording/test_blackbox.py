@@ -18,7 +18,7 @@ from foveate.recording.blackbox import BlackBox
 from foveate.recording.format import Record
 from foveate.recording.recording import Recording
 from foveate.recording.settings import RecordingSettings
-from foveate.recording.write_queue import Spool
+from foveate.recording.write_queue import WriteQueue
 from support.mounts import small, with_mounts
 from support.recordings import MANIFEST, at
 from support.waiting import wait_for
@@ -105,7 +105,7 @@ def next_news(spool, ahead_s=0.0):
 
 
 def test_a_full_disk_is_reported_with_the_loss_and_recording_resumes(tmp_path):
-    with closing(Spool(BlackBox(tmp_path, RecordingSettings()))) as spool:
+    with closing(WriteQueue(BlackBox(tmp_path, RecordingSettings()))) as spool:
         spool.put(MANIFEST, records(0, 3))
         wait_for(lambda: blackbox.files(tmp_path) and seqs(tmp_path))
         with no_room_past(10_000_000):
@@ -185,7 +185,7 @@ def test_a_stalled_disk_never_holds_up_the_listener_and_its_backlog_is_bounded(t
             assert released.wait(60)
             super().write(manifest, records)
 
-    with closing(Spool(Stalling(tmp_path, RecordingSettings()), max_waiting_bytes=10_000)) as spool:
+    with closing(WriteQueue(Stalling(tmp_path, RecordingSettings()), max_waiting_bytes=10_000)) as spool:
         spool.put(MANIFEST, records(0, size=800))
         assert entered.wait(60)
         for n in range(1, 50):

@@ -3,11 +3,11 @@ from contextlib import closing
 
 import pytest
 
-from foveate.bus.broker import Hub
+from foveate.bus.broker import Broker
 from foveate.bus.codec import pack
 from foveate.bus.messages import Message
 from foveate.bus.sockets import Publisher
-from foveate.recording.bus_recorder import Tap
+from foveate.recording.bus_recorder import BusRecorder
 from foveate.recording.settings import RecordingSettings
 from support.waiting import wait_for
 
@@ -16,9 +16,9 @@ from support.waiting import wait_for
 def tapped(runtime):
     """The tap, and a function that sends messages and returns what the tap makes of them."""
     with (
-        closing(Hub(runtime)),
+        closing(Broker(runtime)),
         closing(Publisher(runtime)) as publisher,
-        closing(Tap(runtime, RecordingSettings())) as tap,
+        closing(BusRecorder(runtime, RecordingSettings())) as tap,
     ):
         wait_for(lambda: publisher.forward(b"hello/", b"\x80") or tap.take())
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from foveate.errors import FoveateError
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.picture.backdrops import backdrop_from
 from foveate.sim.scene import Scene
@@ -11,7 +11,7 @@ from support.video import write_clip
 
 
 def camera_in(path):
-    return Camera(Scene(backdrop=backdrop_from(path)), Optics(width=160, height=90, noise=0))
+    return SimulatedCamera(Scene(backdrop=backdrop_from(path)), Optics(width=160, height=90, noise=0))
 
 
 def saved(path, image):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from foveate.errors import UsageError
 from foveate.sim.art.appearance import SKINS, cast
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.routes import Route
 from foveate.sim.scenarios import SCENARIOS, scenario
@@ -26,7 +26,7 @@ def luma(camera, t_s=0, **aim):
 @pytest.mark.parametrize("mounting", [{}, {"mirror": True}, {"upside_down": True}])
 @pytest.mark.parametrize("aim", [Aim(0, 0, 48.8), Aim(-9, 5, 60), Aim(3, -1, 25)])
 def test_the_true_box_lies_on_the_drawn_face(mounting, aim):
-    camera = Camera(Scene((Person(LOOK, Route(4, 2.5)),)), Optics(**mounting))
+    camera = SimulatedCamera(Scene((Person(LOOK, Route(4, 2.5)),)), Optics(**mounting))
     (truth,), (_, u, v) = camera.truth(0, aim), camera.shoot(0, aim).planes
     x, y, w, h = (value / 2 for value in truth.box)
     skin = (u > 150) & (v > 150)
@@ -39,7 +39,7 @@ def test_the_true_box_lies_on_the_drawn_face(mounting, aim):
 @given(st.floats(-95, 95), st.floats(1, 6), st.floats(5, 90), st.booleans(), st.booleans())
 def test_aiming_at_the_true_angles_centres_the_face(pan_deg, distance_m, view_deg, mirror, upside_down):
     optics = Optics(width=64, height=36, mirror=mirror, upside_down=upside_down)
-    camera = Camera(Scene((Person(LOOK, Route(pan_deg, distance_m)),)), optics)
+    camera = SimulatedCamera(Scene((Person(LOOK, Route(pan_deg, distance_m)),)), optics)
     (truth,) = camera.truth(0, Aim())
     (aimed,) = camera.truth(0, Aim(truth.pan_deg, truth.tilt_deg, view_deg))
     assert aimed.box.centre == pytest.approx((32, 18), abs=0.02 * aimed.box.h)
@@ -49,7 +49,7 @@ def test_aiming_at_the_true_angles_centres_the_face(pan_deg, distance_m, view_de
     ("mounting", "signs"), [({}, (1, 1)), ({"mirror": True}, (-1, 1)), ({"upside_down": True}, (-1, -1))]
 )
 def test_the_room_shifts_as_far_as_the_head_turns(mounting, signs):
-    camera = Camera(Scene(), Optics(**mounting))
+    camera = SimulatedCamera(Scene(), Optics(**mounting))
     before, after = (luma(camera, pan_deg=at, tilt_deg=at / 2, view_deg=20) for at in (0, 1))
     shift, _ = cv2.phaseCorrelate(before.astype(float), after.astype(float))
     px_per_deg = np.radians(320 / np.tan(np.radians(10)))
@@ -63,14 +63,14 @@ def test_detectors_find_every_skin_tone_where_the_truth_says(name, request):
     detector, looks = create_detector(name), cast(Random(1), 2 * len(SKINS))
     assert {look.skin for look in looks} == set(SKINS)
     for look in looks:
-        camera = Camera(Scene((Person(look, Route(5, 2.8)),)))
+        camera = SimulatedCamera(Scene((Person(look, Route(5, 2.8)),)))
         frame, (truth,) = camera.shoot(0, Aim()), camera.truth(0, Aim())
         misses_px = [np.hypot(*np.subtract(f.box.centre, truth.box.centre)) for f in detector.search(frame)]
         assert min(misses_px, default=np.inf) < truth.box.w / 4, look
 
 
 def test_a_face_behind_the_board_is_neither_drawn_nor_called_visible():
-    camera, shares = Camera(scenario("occlusion"), SMALL), []
+    camera, shares = SimulatedCamera(scenario("occlusion"), SMALL), []
     for t_s in np.arange(0, 6, 0.1):
         aim = Aim(camera.truth(t_s, Aim())[0].pan_deg)
         (truth,) = camera.truth(t_s, aim)
@@ -87,15 +87,18 @@ def test_a_face_behind_the_board_is_neither_drawn_nor_called_visible():
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_seed_repeats_whatever_was_drawn_before(name):
-    first, again = (Camera(scenario(name, 3), SMALL, 3) for _ in range(2))
+    first, again = (SimulatedCamera(scenario(name, 3), SMALL, 3) for _ in range(2))
     luma(again, 1, pan_deg=3)
     assert (luma(first, 4.5) == luma(again, 4.5)).all()
-    assert (luma(first, 4.5) != luma(Camera(scenario(name, 4), SMALL, 4), 4.5)).any()
+    assert (luma(first, 4.5) != luma(SimulatedCamera(scenario(name, 4), SMALL, 4), 4.5)).any()
     assert all(truth.box and truth.visible > 0.9 for truth in first.truth(0, Aim())[:1])
 
 
 def test_turning_blurs_and_night_is_grey_and_noisy():
-    day, night = Camera(Scene(), SMALL), Camera(Scene(), Optics(width=320, height=180, night=True))
+    day, night = (
+        SimulatedCamera(Scene(), SMALL),
+        SimulatedCamera(Scene(), Optics(width=320, height=180, night=True)),
+    )
     still, turning = (np.abs(np.diff(luma(day, pan_dps=dps).astype(int))).mean() for dps in (0, 80))
     assert turning < 0.7 * still
     noises = [np.std(luma(camera, 0).astype(int) - luma(camera, 1)) / 2**0.5 for camera in (day, night)]

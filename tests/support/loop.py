@@ -9,12 +9,12 @@ from foveate.bus.messages import Command, Event, Pose
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
 from foveate.control.inputs import Order, Sight
-from foveate.control.loop import Station
+from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.ptz.motion import Motion
 from foveate.ptz.registry import line_over
 from foveate.sim.art.appearance import cast
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.head import EVI_D30, VirtualHead
 from foveate.sim.optics import Aim
 from foveate.sim.rig import Rig
@@ -23,22 +23,22 @@ from foveate.sim.scene import Person, Scene
 from foveate.sim.servers.cameras import virtual_address
 from foveate.sim.servers.memory import MemoryPort
 from foveate.sim.servers.visca import ViscaCamera
-from foveate.tools.rehearsal.closed_loop import CAMERA, Stage
+from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
 from foveate.tools.rehearsal.direct import DirectLink
-from foveate.tools.rehearsal.perception import StandIn
+from foveate.tools.rehearsal.perception import NoisyGroundTruth
 
 
 def person(pan_deg=0.0, distance_m=2.8, **options):
     return Route(pan_deg, distance_m, **options)
 
 
-class _Spoilt(Station):
+class _Spoilt(ControlLoop):
     def give(self, camera, item):
         if item := self.spoil(item) if isinstance(item, Sight) else item:
             super().give(camera, item)
 
 
-class Loop(Stage):
+class Loop(ClosedLoop):
     """The head starts on the face. `known` is the calibration: by default the truth, and None for none."""
 
     def __init__(
@@ -46,7 +46,7 @@ class Loop(Stage):
     ):
         if isinstance(scene, Route):
             scene = Scene((Person(cast(Random(0), 1)[0], scene),), seconds=scene.seconds)
-        face = Camera(scene, (rig or {}).get("optics")).truth(0, Aim())[0]
+        face = SimulatedCamera(scene, (rig or {}).get("optics")).truth(0, Aim())[0]
         self.head = VirtualHead(profile, face.pan_deg, face.tilt_deg, zoom)
         rig = Rig(scene, head=self.head, video_delay_s=delay_s, **rig or {})
         self.visca, address = ViscaCamera(self.head), virtual_address("visca")
@@ -55,7 +55,7 @@ class Loop(Stage):
         if known is ...:
             known = Calibration(profile=profile, video_delay_s=delay_s)
         self.controller = Controller(ControlSettings(**settings), known)
-        super().__init__(rig, _Spoilt(rig.link, {CAMERA: self.controller}), StandIn())
+        super().__init__(rig, _Spoilt(rig.link, {CAMERA: self.controller}), NoisyGroundTruth())
         self.spoil()
 
     def spoil(self, how=lambda sight: sight):

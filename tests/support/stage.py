@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from foveate.bus.messages import Event, Pose, Tracks
 from foveate.sim.art.appearance import cast
-from foveate.sim.camera import Camera, Truth
+from foveate.sim.camera import SimulatedCamera, Truth
 from foveate.sim.optics import Aim
 from foveate.sim.scene import Person, Scene
-from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline
-from foveate.tracking.synchronous import Inline
+from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.video.frame import Frame
 from foveate.vision.settings import TrackingSettings
 
@@ -50,7 +50,7 @@ def following(scene):
 
 class Stage:
     def __init__(self, scene, detector, *, pan=lambda t_s: 0.0, zones=(), seed=0, optics=None, **settings):
-        self.camera = Camera(scene, optics, seed)
+        self.camera = SimulatedCamera(scene, optics, seed)
         self.number = 0
         self.link_up = True
         self.delay_error_s = 0.0
@@ -66,7 +66,9 @@ class Stage:
 
     def _start(self, **kept):
         self.pipeline = Pipeline(*self._made_with, **kept)
-        self._inline = Inline(self.pipeline, Searcher(self._made_with[1]), SEARCH_LATE_FRAMES)
+        self._inline = SynchronousPipeline(
+            self.pipeline, DetectionScheduler(self._made_with[1]), SEARCH_LATE_FRAMES
+        )
         self._first_number = self.number
 
     def take(self, spoil=lambda frame: frame):

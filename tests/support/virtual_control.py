@@ -9,7 +9,7 @@ from foveate.bus.requests import ControlRequest
 from foveate.calibration import Calibration
 from foveate.control import inputs
 from foveate.control.controller import Controller
-from foveate.control.loop import Station
+from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.geometry.box import Box
 from foveate.geometry.view import View
@@ -38,7 +38,7 @@ class VirtualControl:
         """A new link and loop, from the state that the last one saved."""
         self.bench.reopen()
         self.controller = Controller(self.settings, self._calibration, engaged=self.saved["engaged"])
-        self.station = Station(self.bench.link, {"main": self.controller})
+        self.station = ControlLoop(self.bench.link, {"main": self.controller})
         if hold := self.saved["hold"]:
             self.station.give("main", inputs.Order(msgspec.convert(hold, ControlRequest)))
 

@@ -16,8 +16,8 @@ from foveate.sim.rig import Rig
 from foveate.sim.scenarios import scenario
 from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.memory import memory_link
-from foveate.tools.rehearsal.closed_loop import Stage
-from foveate.tools.rehearsal.perception import StandIn
+from foveate.tools.rehearsal.closed_loop import ClosedLoop
+from foveate.tools.rehearsal.perception import NoisyGroundTruth
 
 VIDEO_DELAY_S = 0.2
 
@@ -66,7 +66,9 @@ def rig_for(way, seed, pace=1.0):
 def walk(way, seed=0, calibrated=True, seconds=None, pace=1.0):
     rig = rig_for(way, seed, pace)
     link = memory_link(rig.head, way.kind, faults=dataclasses.replace(way.faults), seed=seed)
-    stage = Stage.following(rig, StandIn(seed), calibration_for(way) if calibrated else None, link=link)
+    stage = ClosedLoop.following(
+        rig, NoisyGroundTruth(seed), calibration_for(way) if calibrated else None, link=link
+    )
     stage.run(seconds or scenario("walk", seed).seconds)
     return stage
 

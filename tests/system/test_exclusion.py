@@ -6,7 +6,7 @@ import signal
 from foveate.bus.client import ask
 from foveate.bus.messages import Detections, Tracks
 from foveate.bus.requests import Adjust
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim
 from foveate.sim.routes import Route
 from foveate.video.convert import to_bgr
@@ -26,7 +26,7 @@ def on_the_right(message):
 
 
 def test_an_excluded_face_is_in_no_message_even_when_workers_restart(runtime, tmp_path):
-    picture = Camera(scene_of(Route(-8, 3.0), Route(12, 2.2))).shoot(0, Aim(tilt_deg=2))
+    picture = SimulatedCamera(scene_of(Route(-8, 3.0), Route(12, 2.2))).shoot(0, Aim(tilt_deg=2))
     clip = tmp_path / "two.mp4"
     write_clip(clip, [to_bgr(picture)] * 30, fps=30)
     with Daemon("run", "--source", clip, "--loop", "--ptz", "digital?width=160") as daemon:

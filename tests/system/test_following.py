@@ -10,7 +10,7 @@ from foveate import paths
 from foveate.bus.client import ask
 from foveate.bus.messages import Detections, Event, Tracks
 from foveate.bus.requests import Adjust
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim
 from foveate.sim.routes import Route
 from foveate.video.convert import to_bgr
@@ -22,7 +22,7 @@ from support.waiting import wait_for
 
 @pytest.fixture(scope="module")
 def daemon():
-    picture = Camera(scene_of(Route(-8, 2.2), Route(12, 3.0))).shoot(0, Aim(tilt_deg=2))
+    picture = SimulatedCamera(scene_of(Route(-8, 2.2), Route(12, 3.0))).shoot(0, Aim(tilt_deg=2))
     with fresh_places() as runtime:
         write_clip(runtime.with_name("two.mp4"), [to_bgr(picture)] * 60, fps=15)
         config = runtime.with_name("foveate.toml")

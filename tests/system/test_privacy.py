@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim
 from foveate.sim.routes import Route
 from foveate.video.convert import to_bgr
@@ -40,7 +40,7 @@ def written(calls, folder):
 
 
 def labelled_clip(folder):
-    camera, aim = Camera(scene_of(Route(-3, 2.5).walk_to(9, 8))), Aim(tilt_deg=2, view_deg=30)
+    camera, aim = SimulatedCamera(scene_of(Route(-3, 2.5).walk_to(9, 8))), Aim(tilt_deg=2, view_deg=30)
     times_s = [number / 30 for number in range(10)]
     folder.mkdir(parents=True)
     write_clip(folder / "video.mp4", [to_bgr(camera.shoot(t_s, aim)) for t_s in times_s])

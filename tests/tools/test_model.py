@@ -13,7 +13,7 @@ import pytest
 from foveate import create_tracker
 from foveate.errors import UsageError
 from foveate.geometry.box import Box
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim
 from foveate.sim.scenarios import scenario
 from foveate.video.convert import to_bgr
@@ -127,7 +127,7 @@ def test_a_video_gives_two_samples_a_second_that_detector_and_tracker_use(comman
 
 def test_the_detector_finds_the_samples_and_what_is_left_out_is_told(command):
     scene = scenario("still", 1)
-    image = to_bgr(Camera(scene).shoot(0, Aim(0, 2.0, view_deg=20)))
+    image = to_bgr(SimulatedCamera(scene).shoot(0, Aim(0, 2.0, view_deg=20)))
     cv2.imwrite("day.jpg", image)
     cv2.imwrite("night.jpg", cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
     cv2.imwrite("wall.jpg", papers.scene())

@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 
 from foveate.geometry.box import Box
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim
 from foveate.sim.routes import Route
 from foveate.video.convert import to_bgr
@@ -18,7 +18,7 @@ from support.video import write_clip
 
 FRAMES = 20
 AIM = Aim(tilt_deg=2, view_deg=30)
-CAMERA = Camera(scene_of(Route(-3, 2.5).walk_to(9, 8), Route(-10, 3.5)))
+CAMERA = SimulatedCamera(scene_of(Route(-3, 2.5).walk_to(9, 8), Route(-10, 3.5)))
 FIRST, LAST = (CAMERA.truth(number / 30, AIM)[0].box for number in (0, FRAMES - 1))
 
 

@@ -8,7 +8,7 @@ import pytest
 from foveate.bus.messages import Track, Tracks
 from foveate.geometry.box import Box
 from foveate.tracking import best_shots as module
-from foveate.tracking.best_shots import Album
+from foveate.tracking.best_shots import BestShotWriter
 from foveate.video.frame import Frame
 from foveate.vision.settings import BestPictureSettings
 from support.waiting import wait_for
@@ -30,13 +30,13 @@ def show(album, image, target=1, facing=True, box=(100, 60, 48, 48)):
 
 
 def test_nothing_is_stored_unless_asked_for(tmp_path):
-    show(album := Album(tmp_path / "faces", BestPictureSettings()), SHARP)
+    show(album := BestShotWriter(tmp_path / "faces", BestPictureSettings()), SHARP)
     album.close()
     assert not list(tmp_path.iterdir())
 
 
 def test_each_followed_face_gets_one_private_file_with_its_sharpest_picture(tmp_path):
-    album = Album(tmp_path, BestPictureSettings(save=True))
+    album = BestShotWriter(tmp_path, BestPictureSettings(save=True))
     for image in BLURRED, SHARP, BLURRED:
         show(album, image)
     show(album, SHARP, target=2, box=(-24, 0, 48, 48))
@@ -54,14 +54,14 @@ def test_the_oldest_pictures_go_and_other_files_stay(tmp_path, caps, kept):
     for days, file in enumerate(files, 1):
         file.write_bytes(bytes(100_000))
         os.utime(file, (time.time() - days * 86_400,) * 2)
-    show(album := Album(tmp_path, BestPictureSettings(save=True, **caps)), SHARP, target=None)
+    show(album := BestShotWriter(tmp_path, BestPictureSettings(save=True, **caps)), SHARP, target=None)
     album.close()
     assert sorted(tmp_path.iterdir()) == files[:kept] + files[-1:]
 
 
 def test_a_disk_that_fails_is_reported_and_used_again_when_it_is_back(tmp_path):
     (folder := tmp_path / "faces").touch()
-    show(album := Album(folder, BestPictureSettings(save=True)), SHARP)
+    show(album := BestShotWriter(folder, BestPictureSettings(save=True)), SHARP)
     assert "being lost" in wait_for(album.troubles)[0]
     folder.unlink()
     show(album, SHARP, target=2)

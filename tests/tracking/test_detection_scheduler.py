@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from foveate.geometry.box import Box
-from foveate.tracking.detection_scheduler import CHECK_FRAMES, REFRESH_FRAMES, Searcher
+from foveate.tracking.detection_scheduler import CHECK_FRAMES, REFRESH_FRAMES, DetectionScheduler
 from foveate.video.frame import Frame, TornFrameError
 from foveate.vision.tracker import Detection
 
@@ -31,7 +31,7 @@ def picture(*marks, level=100):
 
 def searches(frames, fps=30):
     """The numbers of the frames that are searched, and the regions."""
-    searcher = Searcher(spy := Spy())
+    searcher = DetectionScheduler(spy := Spy())
     numbers = [n for n, frame in enumerate(frames) if searcher.search(frame, n, round(n / fps * 1e9))]
     return numbers, spy.regions
 
@@ -44,7 +44,7 @@ def test_a_still_picture_is_searched_only_now_and_then_whatever_its_noise():
 
 def test_changes_far_apart_are_searched_apart_and_no_face_is_listed_twice():
     clock, face = Box(10, 10, 40, 10), Box(500, 250, 20, 20)
-    searcher = Searcher(spy := Spy())
+    searcher = DetectionScheduler(spy := Spy())
     searcher.search(picture(), 0, 0)
     assert len(searcher.search(picture(clock, face), CHECK_FRAMES, 0).faces) == 1
     _, first, second = spy.regions
@@ -71,14 +71,14 @@ def test_slow_video_is_checked_by_time():
 
 
 def test_a_new_size_or_a_new_count_of_frames_is_searched_whole():
-    searcher = Searcher(spy := Spy())
+    searcher = DetectionScheduler(spy := Spy())
     for number, frame in (500, picture()), (0, picture()), (4, Frame.from_bgr(np.zeros((1, 1), np.uint8))):
         searcher.search(frame, number, 0)
     assert spy.regions == [WHOLE] * 3
 
 
 def test_after_a_torn_frame_the_search_is_still_due():
-    searcher = Searcher(Spy())
+    searcher = DetectionScheduler(Spy())
     with pytest.raises(TornFrameError):
         searcher.search(dataclasses.replace(picture(), intact=lambda: False), 0, 0)
     assert searcher.search(picture(), 1, 0)

@@ -6,10 +6,10 @@ from foveate.control.inputs import Sight
 from foveate.geometry.box import Box
 from foveate.sim.rig import Rig
 from foveate.sim.routes import Route
-from foveate.tools.rehearsal.closed_loop import Stage as ClosedLoop
+from foveate.tools.rehearsal.closed_loop import ClosedLoop as ClosedLoop
 from foveate.tracking import pipeline as tracking
-from foveate.tracking.detection_scheduler import Searcher
-from foveate.tracking.synchronous import Inline
+from foveate.tracking.detection_scheduler import DetectionScheduler
+from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.vision.detectors import create_detector
 from foveate.vision.settings import TrackingSettings
 from foveate.vision.tracker import Result, Tracker
@@ -21,7 +21,7 @@ CASCADE = create_detector("cascade")
 class CamShiftPerception:
     def __init__(self):
         pipeline = tracking.Pipeline(TrackingSettings(method="camshift"), CASCADE)
-        self._inline = Inline(pipeline, Searcher(CASCADE), late_frames=1)
+        self._inline = SynchronousPipeline(pipeline, DetectionScheduler(CASCADE), late_frames=1)
         self.add_pose = pipeline.add_pose
         self.seen = []
 

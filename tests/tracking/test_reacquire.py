@@ -4,14 +4,14 @@ from foveate.bus.messages import Track
 from foveate.geometry.box import Box
 from foveate.geometry.view import View
 from foveate.sim.routes import Route
-from foveate.tracking.frame_geometry import Shot
-from foveate.tracking.reacquire import GATHER_S, WORTH_S, LastSeen, Succession
+from foveate.tracking.frame_geometry import FrameGeometry
+from foveate.tracking.reacquire import GATHER_S, WORTH_S, LastSeen, TargetReacquirer
 from foveate.vision.detectors import create_detector
 from support.stage import Stage, scene_of
 
 CASCADE = create_detector("cascade")
 PAIR = scene_of(Route(-8, 2.2), Route(10, 3.0).walk_to(16, 3))
-PLACE, FIXED = Box(300, 100, 40, 40), Shot(640, 360, None)
+PLACE, FIXED = Box(300, 100, 40, 40), FrameGeometry(640, 360, None)
 
 
 def following_the_smaller_face(**settings):
@@ -56,7 +56,7 @@ def faces(*apart):
     [((3, 0.2), 2, 2), ((3,), None, 1), ((1, -2.5), None, 1), ((1, -1.5), None, None), ((5,), None, None)],
 )
 def test_the_heir_is_near_the_place_and_clearly_the_nearest(apart, at_once, in_the_end):
-    succession = Succession(LastSeen(10.0, PLACE, FIXED, asked=True))
+    succession = TargetReacquirer(LastSeen(10.0, PLACE, FIXED, asked=True))
     assert succession.heir([], FIXED, 10.5) is None and succession.open
     assert succession.heir(faces(*apart), FIXED, 11.0) == at_once
     assert succession.open == (at_once is None)
@@ -64,6 +64,8 @@ def test_the_heir_is_near_the_place_and_clearly_the_nearest(apart, at_once, in_t
 
 
 def test_a_place_in_the_room_is_not_taken_for_one_in_the_picture():
-    succession = Succession(LastSeen(10.0, PLACE, Shot(640, 360, View(0, 0, 50, 640, 360)), asked=True))
+    succession = TargetReacquirer(
+        LastSeen(10.0, PLACE, FrameGeometry(640, 360, View(0, 0, 50, 640, 360)), asked=True)
+    )
     assert [succession.heir(faces(0), FIXED, time_s) for time_s in (11, 12)] == [None, None]
     assert not succession.open

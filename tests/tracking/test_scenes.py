@@ -7,7 +7,7 @@ import pytest
 
 from foveate.geometry.zones import Zone
 from foveate.sim.art.appearance import SKINS
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Optics
 from foveate.sim.routes import Route
 from foveate.sim.scenarios import scenario
@@ -71,7 +71,7 @@ def test_the_id_outlasts_a_flash_and_the_switch_to_night(detector, one_channel):
     stage = Stage(scene, detector)
     stage.until(1.5)
     stage.until(1.7, lambda _: Frame.from_bgr(np.full((360, 640), 255, np.uint8)))
-    stage.camera = Camera(scene, Optics(night=True))
+    stage.camera = SimulatedCamera(scene, Optics(night=True))
     night = stage.until(3.5, lambda frame: Frame.from_bgr(to_grey(frame)) if one_channel else frame)
     assert all(take.id_on() == take.tracks.target == 1 for take in night[10:])
 

@@ -3,7 +3,7 @@ import pytest
 from foveate.bus.messages import Track
 from foveate.geometry.box import Box
 from foveate.geometry.zones import Zone
-from foveate.tracking.target_selector import CROSSING_S, PATIENCE_S, Chooser
+from foveate.tracking.target_selector import CROSSING_S, PATIENCE_S, TargetSelector
 
 STAGE = Zone(name="stage", kind="start", pan=(-10, 10))
 SCREEN = Zone(name="screen", kind="exclude", pan=(20, 30))
@@ -21,23 +21,23 @@ def told(chooser, time_s, *tracks, zones=()):
 
 @pytest.mark.parametrize(("rule", "chosen"), [("first", 1), ("largest", 2), ("central", 3), ("manual", None)])
 def test_each_rule_chooses_as_it_says(rule, chosen):
-    events = told(chooser := Chooser(rule), 0, face(3, 1), face(2, 9, size=40), face(1, -9))
+    events = told(chooser := TargetSelector(rule), 0, face(3, 1), face(2, 9, size=40), face(1, -9))
     assert chooser.target == chosen and events == ([("acquired", chosen)] if chosen else [])
 
 
 def test_a_better_face_does_not_take_the_targets_place():
-    told(chooser := Chooser("largest"), 0, face(1))
+    told(chooser := TargetSelector("largest"), 0, face(1))
     assert not told(chooser, 60, face(1), face(2, size=90)) and chooser.target == 1
 
 
 def test_an_unseen_target_is_waited_for_and_then_replaced():
-    told(chooser := Chooser("largest"), 0, face(1))
+    told(chooser := TargetSelector("largest"), 0, face(1))
     assert not told(chooser, PATIENCE_S - 0.1, face(1, state="coasting"), face(2))
     assert told(chooser, PATIENCE_S + 0.1, face(2)) == [("lost", 1), ("acquired", 2)]
 
 
 def test_the_operators_choice_wins_over_rule_and_zones_and_is_taken_up_when_it_returns():
-    chooser, zones = Chooser("largest"), [STAGE, SCREEN]
+    chooser, zones = TargetSelector("largest"), [STAGE, SCREEN]
     told(chooser, 0, face(1), zones=zones)
     chooser.follow(2, 1)
     assert told(chooser, 1, face(1), face(2, 15), zones=zones) == [("switched", 2)]
@@ -49,18 +49,18 @@ def test_the_operators_choice_wins_over_rule_and_zones_and_is_taken_up_when_it_r
 
 
 def test_following_starts_in_the_start_zone_and_goes_on_outside_it():
-    chooser = Chooser("largest")
+    chooser = TargetSelector("largest")
     assert not told(chooser, 0, face(1, 15), face(2, None), zones=[STAGE])
     assert told(chooser, 1, face(1, 5), zones=[STAGE]) == [("acquired", 1)]
     assert not told(chooser, 60, face(1, 50), zones=[STAGE])
 
 
 def test_the_target_may_cross_an_exclusion_zone_but_not_stay_in_it():
-    told(chooser := Chooser("largest"), 0, face(1, 19), zones=[SCREEN])
+    told(chooser := TargetSelector("largest"), 0, face(1, 19), zones=[SCREEN])
     assert not told(chooser, CROSSING_S - 0.1, face(1, 25), zones=[SCREEN])
     assert told(chooser, CROSSING_S + 0.1, face(1, 25), zones=[SCREEN]) == [("released", 1)]
 
 
 def test_a_zone_drawn_over_the_target_releases_it_at_once():
-    told(chooser := Chooser("largest"), 0, face(1, 25))
+    told(chooser := TargetSelector("largest"), 0, face(1, 25))
     assert told(chooser, 0.1, face(1, 25), zones=[SCREEN]) == [("released", 1)]

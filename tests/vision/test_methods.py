@@ -7,7 +7,7 @@ import pytest
 from foveate import create_tracker
 from foveate.errors import UsageError
 from foveate.tools.evaluation.registry import PUBLISHED
-from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline
 from foveate.video.frame import Frame
 from foveate.vision.detectors import create_detector
@@ -24,7 +24,10 @@ def test_the_config_offers_the_methods_of_the_table():
 def test_a_published_methods_measures_reach_the_tracks(method):
     images, boxes = walk(12, step=(1, 0), noise=3)
     detector = create_detector("colour")
-    pipeline, searcher = Pipeline(TrackingSettings(method=method, kalman=True), detector), Searcher(detector)
+    pipeline, searcher = (
+        Pipeline(TrackingSettings(method=method, kalman=True), detector),
+        DetectionScheduler(detector),
+    )
     for number, frame in enumerate(map(Frame.from_bgr, images)):
         if found := searcher.search(frame, number, t_ns := number * 33_000_000):
             pipeline.add_detections(found)

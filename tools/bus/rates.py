@@ -12,7 +12,7 @@ from foveate.tools.status_view import aligned
 
 
 @dataclass
-class _Tally:
+class _TopicCounts:
     size_bytes: int = 0
     missed: int = 0
     last_ns: int | None = None
@@ -20,14 +20,14 @@ class _Tally:
     ages_ns: list[int] = field(default_factory=list)
 
 
-class Meter:
+class RateMeter:
     """A topic that falls silent stays in the readings, at zero. So does a filter that nothing matches."""
 
     def __init__(self, prefixes: Iterable[str], now_ns: int) -> None:
         self._prefixes = [prefix for prefix in prefixes if prefix]
         self._since_ns = now_ns
         self._gaps = Gaps()
-        self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
+        self._tallies: defaultdict[str, _TopicCounts] = defaultdict(_TopicCounts)
 
     def add(self, topic: str, data: bytes, now_ns: int) -> None:
         try:
@@ -44,7 +44,9 @@ class Meter:
     def read(self, now_ns: int) -> dict[str, dict[str, Any]]:
         """By topic, since the last reading. `missed` counts from the start."""
         seconds, self._since_ns = max(now_ns - self._since_ns, 1) / 1e9, now_ns
-        unheard = {p: _Tally() for p in self._prefixes if not any(t.startswith(p) for t in self._tallies)}
+        unheard = {
+            p: _TopicCounts() for p in self._prefixes if not any(t.startswith(p) for t in self._tallies)
+        }
         readings = {}
         for topic, tally in sorted((self._tallies | unheard).items()):
             wait_ns = None if tally.last_ns is None else max(tally.longest_wait_ns, now_ns - tally.last_ns)

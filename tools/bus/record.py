@@ -10,7 +10,7 @@ from foveate.bus.client import ask
 from foveate.bus.requests import Status
 from foveate.errors import FoveateError
 from foveate.recording import calibrations
-from foveate.recording.bus_recorder import Tap
+from foveate.recording.bus_recorder import BusRecorder
 from foveate.recording.settings import RecordingSettings
 from foveate.recording.write_queue import FLUSH_S
 from foveate.recording.writer import FileWriter
@@ -32,7 +32,7 @@ def record(
     settings: RecordingSettings,
     until: Until,
 ) -> Recorded:
-    with closing(Tap(folder, settings, prefixes)) as tap:
+    with closing(BusRecorder(folder, settings, prefixes)) as tap:
         config: dict[str, Any] = {}
         calibrated, no_config = {}, None
         try:

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 import cv2
 
-from foveate.calibration.procedure import Outcome, Progress, calibrate
+from foveate.calibration.procedure import CalibrationResult, Progress, calibrate
 from foveate.config import Camera
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
@@ -52,7 +52,7 @@ class _Waiter:
         return time.monotonic_ns(), captured and (captured.t_ns, captured.frame)
 
 
-def calibrate_live(name: str, camera: Camera, head: PtzAddress, progress: Progress) -> Outcome:
+def calibrate_live(name: str, camera: Camera, head: PtzAddress, progress: Progress) -> CalibrationResult:
     cv2.setNumThreads(1)
     limits = camera.control.pan_limits, camera.control.tilt_limits
     with (

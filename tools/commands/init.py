@@ -39,7 +39,7 @@ def init(
     """
     from foveate.tools.setup import config_file
     from foveate.tools.setup.config_template import config_text, printable
-    from foveate.tools.setup.discovery import Survey
+    from foveate.tools.setup.discovery import Discovery
     from foveate.video.source import parse_source
 
     notes: list[str] = []
@@ -51,7 +51,7 @@ def init(
 
     config = Path(os.path.expanduser(config))  # noqa: PTH111 (Path's own raises for an unknown user)
     config_file.check_free(config, overwrite)
-    survey = Survey(say)
+    survey = Discovery(say)
     drafts = survey.cameras(source, ptz, (username, _password(username)) if username else None)
     config_file.write(config, config_text(drafts), overwrite)
     cameras = [

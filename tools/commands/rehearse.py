@@ -78,7 +78,7 @@ def rehearse(
     ):
         if stored:
             cameras = [replace(stored, video_delay_s=each / 1000) for each in delays_ms] or [stored]
-            subjects = [runs.Subject(each, each, direct=True) for each in cameras]
+            subjects = [runs.CameraCase(each, each, direct=True) for each in cameras]
         else:
             delays_ms = delays_ms or list(cases.DELAYS_MS)
             measuring = pool.map(runs.calibrated_evi_d30, delays_ms)

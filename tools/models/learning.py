@@ -26,7 +26,7 @@ _MOST_GREY = 0.9
 """A sample with more grey than this is from night mode or a black-and-white photo, and would teach walls."""
 
 
-class Source(Struct):
+class SampleSource(Struct):
     """What became of the pictures of one file."""
 
     path: str
@@ -44,11 +44,11 @@ def whole_picture(frame: Frame) -> Box:
     return Box(0, 0, frame.width, frame.height)
 
 
-def learn(paths: Iterable[Path], locate: Locate) -> tuple[FaceModel, list[Source]]:
+def learn(paths: Iterable[Path], locate: Locate) -> tuple[FaceModel, list[SampleSource]]:
     """Every sample counts the same, whatever the size of its face."""
     total, sources = np.zeros((RG_SIDE, RG_SIDE)), []
     for file in _files(paths):
-        sources.append(source := Source(str(file)))
+        sources.append(source := SampleSource(str(file)))
         for frame in _frames(file):
             if (box := locate(frame)) is None:
                 source.without_face += 1

@@ -6,10 +6,10 @@ from functools import partial
 from foveate.bus.messages import Tracks
 from foveate.errors import UsageError
 from foveate.geometry.box import Box
-from foveate.tracking.detection_scheduler import Searcher
-from foveate.tracking.manual_track import DrawnTrack
+from foveate.tracking.detection_scheduler import DetectionScheduler
+from foveate.tracking.manual_track import ManualTrack
 from foveate.tracking.pipeline import Pipeline, as_track
-from foveate.tracking.synchronous import Inline
+from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.video.frame import Frame
 from foveate.vision.detectors import detector_for
 from foveate.vision.methods import create_tracker
@@ -26,7 +26,7 @@ class FaceRun:
         detector = detector_for(detection)
         self._frames = frames
         self.pipeline = Pipeline(tracking, detector, face_model=detection.face_model)
-        self._inline = Inline(self.pipeline, Searcher(detector))
+        self._inline = SynchronousPipeline(self.pipeline, DetectionScheduler(detector))
 
     def __iter__(self) -> Iterator[tuple[Frame, Tracks]]:
         for number, (frame, time_s) in enumerate(self._frames):
@@ -47,7 +47,7 @@ def box_run(
         detection_threshold=detection.threshold,
         face_model=detection.face_model,
     )
-    drawn = DrawnTrack(1, box, new_tracker)
+    drawn = ManualTrack(1, box, new_tracker)
     for number, (frame, time_s) in enumerate(frames):
         sighting = drawn.step(frame, time_s)
         if sighting is None:

@@ -41,7 +41,7 @@ class Gap:
 
 
 @dataclass
-class Result:
+class ReplayResult:
     """Of one camera."""
 
     camera: str
@@ -57,7 +57,7 @@ class Result:
     difference: Difference | None = None
 
 
-def replay(excerpt: Excerpt, changes: Changes) -> list[Result]:
+def replay(excerpt: Excerpt, changes: Changes) -> list[ReplayResult]:
     recording, (prefixes, since_ns, until_ns) = excerpt
     replays: dict[str, _Replay] = {}
     for record in recording.records(Selection(prefixes, max(0, since_ns - _REACH_BACK_NS), until_ns)):
@@ -78,7 +78,7 @@ class _Replay:
     """A step's commands come just before it on the bus, and a snapshot just before those."""
 
     def __init__(self, camera: str, changes: Changes, since_ns: int) -> None:
-        self.result = Result(camera)
+        self.result = ReplayResult(camera)
         self._changes, self._since_ns = changes, since_ns
         self._controller: Controller | None = None
         self._epoch = self._next_step = 0
@@ -167,7 +167,7 @@ def _decision(command: Command) -> tuple[object, ...]:
     return command.t_ns, command.motion, command.mode, command.reason
 
 
-def describe(result: Result) -> str:
+def describe(result: ReplayResult) -> str:
     lines = [f"Camera {result.camera}"]
     for name, values in result.changed.items():
         old, new = (msgspec.json.encode(value).decode() for value in values)

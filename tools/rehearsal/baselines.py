@@ -8,12 +8,12 @@ from foveate.bus.messages import Message, Pose
 from foveate.bus.requests import Pause
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
-from foveate.control.estimation.head_estimator import Head
+from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.inputs import Input, Order, Sight
-from foveate.control.loop import Station
+from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import View
-from foveate.ptz.kinematics import Mechanics
+from foveate.ptz.kinematics import HeadKinematics
 from foveate.ptz.link import Link
 from foveate.ptz.motion import Drive, Goto, Motion
 from foveate.ptz.profile import HeadProfile
@@ -39,7 +39,7 @@ class WaitGains(NamedTuple):
     """The share of velocity × (video delay + expected move time) that is added to a move."""
 
 
-class Law(Protocol):
+class ControlLaw(Protocol):
     def see(self, now_s: float, error_deg: tuple[float, float] | None) -> Motion | None: ...
 
 
@@ -55,7 +55,7 @@ class Pid:
     """PID on the picture's error, mapped to the nearest speed code."""
 
     def __init__(self, profile: HeadProfile, gains: PidGains, frame_s: float) -> None:
-        self._motors, self._gains, self._frame_s = Head.of(profile, True).motors, gains, frame_s
+        self._motors, self._gains, self._frame_s = HeadEstimator.of(profile, True).motors, gains, frame_s
         self._held = [0.0, 0.0]
         self._before: tuple[float, float] | None = None
         self._seen_s = 0.0
@@ -91,7 +91,7 @@ class MoveAndWait:
     """
 
     def __init__(self, profile: HeadProfile, gains: WaitGains, video_delay_s: float) -> None:
-        self._head, self._gains, self._delay_s = Mechanics(profile), gains, video_delay_s
+        self._head, self._gains, self._delay_s = HeadKinematics(profile), gains, video_delay_s
         self._looks: deque[tuple[float, float]] = deque(maxlen=VELOCITY_FRAMES)
         self._clear_s = self._look_s = 0.0
 
@@ -125,9 +125,9 @@ class MoveAndWait:
 class Baseline:
     """A law in the controller's seat. A paused controller rides along, so that vision gets the same poses."""
 
-    def __init__(self, link: Link, law: Law, calibration: Calibration) -> None:
+    def __init__(self, link: Link, law: ControlLaw, calibration: Calibration) -> None:
         self._link, self._law, self._calibration = link, law, calibration
-        self._station = Station(link, {CAMERA: Controller(ControlSettings(), calibration)})
+        self._station = ControlLoop(link, {CAMERA: Controller(ControlSettings(), calibration)})
         self._station.give(CAMERA, Order(Pause()))
         self._connected = False
         """Until then a motion would be dropped, and an integral would wind up."""

@@ -13,10 +13,10 @@ from foveate.sim.optics import Optics
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import scenario
 from foveate.sim.scene import Scene
-from foveate.tools.rehearsal.baselines import Baseline, Law, MoveAndWait, Pid, PidGains, WaitGains
-from foveate.tools.rehearsal.closed_loop import Stage
+from foveate.tools.rehearsal.baselines import Baseline, ControlLaw, MoveAndWait, Pid, PidGains, WaitGains
+from foveate.tools.rehearsal.closed_loop import ClosedLoop
 from foveate.tools.rehearsal.direct import DirectLink
-from foveate.tools.rehearsal.perception import Eyes
+from foveate.tools.rehearsal.perception import Perception
 
 SCENARIOS = ("still", "step", "walk", "dodge", "approach", "crossing", "occlusion")
 DELAYS_MS = (70, 200, 400)
@@ -69,22 +69,22 @@ def rig_for(camera: Calibration, scene: Scene, seed: int) -> Rig:
     )
 
 
-def perform(case: Case, eyes: Eyes, gains: Gains | None = None) -> Stage:
+def perform(case: Case, eyes: Perception, gains: Gains | None = None) -> ClosedLoop:
     """Play a case to its end. The baselines take their tuned gains unless given others."""
     scene = scenario(case.scenario, case.seed)
     rig = rig_for(case.camera, scene, case.seed)
     if case.direct:
         rig.link = DirectLink(rig.head)
     if case.controller == "foveate":
-        stage = Stage.following(rig, eyes, case.measured)
+        stage = ClosedLoop.following(rig, eyes, case.measured)
     else:
         law = _law(case, gains or tuned_gains(), 1 / rig.camera.optics.fps)
-        stage = Stage(rig, Baseline(rig.link, law, case.measured), eyes)
+        stage = ClosedLoop(rig, Baseline(rig.link, law, case.measured), eyes)
     stage.run(seconds_of(case.scenario, scene))
     return stage
 
 
-def _law(case: Case, gains: Gains, frame_s: float) -> Law:
+def _law(case: Case, gains: Gains, frame_s: float) -> ControlLaw:
     measured = case.measured
     # Between the tuned delays, the gains of the next longer one are the ones that stay stable.
     tuned_ms = next((delay_ms for delay_ms in DELAYS_MS if delay_ms >= 0.9 * case.delay_ms), DELAYS_MS[-1])

@@ -8,19 +8,19 @@ from foveate.calibration import Calibration
 from foveate.control.behaviours.pan_tilt import FOVEA
 from foveate.control.controller import Controller
 from foveate.control.inputs import Input
-from foveate.control.loop import Station
+from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import separation_deg
 from foveate.ptz.link import Link
 from foveate.sim.optics import Aim
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import LEAD_IN_S
-from foveate.tools.rehearsal.perception import Eyes
+from foveate.tools.rehearsal.perception import Perception
 
 CAMERA = "main"
 
 
-class Pilot(Protocol):
+class ControlPolicy(Protocol):
     """A Station, or a baseline in its place."""
 
     def give(self, camera: str, item: Input) -> None: ...
@@ -47,8 +47,8 @@ class Sample(NamedTuple):
         return self.error_deg <= FOVEA * self.aim.view_deg
 
 
-class Stage:
-    def __init__(self, rig: Rig, pilot: Pilot, eyes: Eyes) -> None:
+class ClosedLoop:
+    def __init__(self, rig: Rig, pilot: ControlPolicy, eyes: Perception) -> None:
         self.rig, self.pilot, self.eyes = rig, pilot, eyes
         self.samples: list[Sample] = []
         self.messages: list[Message] = []
@@ -57,15 +57,15 @@ class Stage:
     def following(
         cls,
         rig: Rig,
-        eyes: Eyes,
+        eyes: Perception,
         calibration: Calibration | None = None,
         settings: ControlSettings | None = None,
         link: Link | None = None,
-    ) -> "Stage":
+    ) -> "ClosedLoop":
         """Foveate's controller on the rig's own link, or on any other that leads to `rig.head`."""
         rig.link = link or rig.link
         controller = Controller(settings or ControlSettings(), calibration)
-        return cls(rig, Station(rig.link, {CAMERA: controller}), eyes)
+        return cls(rig, ControlLoop(rig.link, {CAMERA: controller}), eyes)
 
     def run(self, until_s: float) -> None:
         rig, until_ns = self.rig, round(until_s * 1e9)

@@ -1,6 +1,6 @@
 """A link with no protocol, for a head that is known only by its calibration."""
 
-from foveate.ptz.kinematics import Mechanics
+from foveate.ptz.kinematics import HeadKinematics
 from foveate.ptz.link import NEVER, Reading, Ready, Receipt, Report, Sent
 from foveate.ptz.motion import Motion
 from foveate.tools.rehearsal.closed_loop import CAMERA
@@ -11,7 +11,7 @@ READING_NS = 100_000_000
 class DirectLink:
     """The head obeys after its profile's command delay, and is read ten times a second if it can be."""
 
-    def __init__(self, head: Mechanics) -> None:
+    def __init__(self, head: HeadKinematics) -> None:
         self._head = head
         self._waiting: list[tuple[Motion, int | None]] = []
         self._ready = False

@@ -7,9 +7,9 @@ from typing import Protocol
 from foveate.bus.messages import Pose
 from foveate.control.inputs import Sight
 from foveate.sim.rig import Shot
-from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline
-from foveate.tracking.synchronous import Inline
+from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.vision.detectors import Detector
 from foveate.vision.settings import TrackingSettings
 
@@ -22,7 +22,7 @@ FOUND_AFTER_FRAMES = 10
 LEAST_VISIBLE = 0.5
 
 
-class Eyes(Protocol):
+class Perception(Protocol):
     def add_pose(self, pose: Pose) -> None: ...
 
     def look(self, shot: Shot) -> Sight: ...
@@ -32,7 +32,9 @@ class Vision:
     """What the tracking and detection workers do. A search's result comes one frame late, as theirs does."""
 
     def __init__(self, detector: Detector) -> None:
-        self._inline = Inline(Pipeline(TrackingSettings(), detector), Searcher(detector), late_frames=1)
+        self._inline = SynchronousPipeline(
+            Pipeline(TrackingSettings(), detector), DetectionScheduler(detector), late_frames=1
+        )
 
     def add_pose(self, pose: Pose) -> None:
         self._inline.pipeline.add_pose(pose)
@@ -41,7 +43,7 @@ class Vision:
         return Sight.of(self._inline.step(shot.frame, shot.number, shot.arrived_ns)[0])
 
 
-class StandIn:
+class NoisyGroundTruth:
     """The first person's true box, with errors like the real tracker's. It renders nothing."""
 
     def __init__(self, seed: int = 0) -> None:

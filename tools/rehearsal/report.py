@@ -10,7 +10,7 @@ from rich.table import Table
 from foveate.control.behaviours.pan_tilt import FOVEA
 from foveate.sim.scenarios import LEAD_IN_S
 from foveate.tools.figures import Figure
-from foveate.tools.rehearsal.runs import Result, Row
+from foveate.tools.rehearsal.runs import CaseResult, Row
 
 MOVING = ("walk", "dodge")
 """The scenarios on which controllers are compared."""
@@ -52,7 +52,7 @@ def verdict(rows: Sequence[Row]) -> str:
     return f"On {names}, Foveate's error averages {', '.join(shares)}." if shares else ""
 
 
-def write_plots(folder: Path, results: Sequence[Result]) -> None:
+def write_plots(folder: Path, results: Sequence[CaseResult]) -> None:
     """One picture for each scenario, with a column for each delay: the pan above, and the error below."""
     for name in dict.fromkeys(result.row.scenario for result in results):
         own = [result for result in results if result.row.scenario == name]

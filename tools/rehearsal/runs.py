@@ -36,12 +36,12 @@ class Row(Struct, frozen=True):
     """The share of the time with the face in the fovea."""
 
 
-class Result(NamedTuple):
+class CaseResult(NamedTuple):
     row: Row
     samples: list[Sample]
 
 
-class Subject(NamedTuple):
+class CameraCase(NamedTuple):
     """A camera to rehearse with, in the order of the last fields of a Case."""
 
     camera: Calibration
@@ -49,23 +49,23 @@ class Subject(NamedTuple):
     direct: bool
 
 
-def calibrated_evi_d30(delay_ms: int) -> Subject:
+def calibrated_evi_d30(delay_ms: int) -> CameraCase:
     camera = Calibration(profile=EVI_D30, video_delay_s=delay_ms / 1000)
     rig = rig_for(camera, scenario("empty"), seed=0)
-    return Subject(camera, calibrate(rig.link, CAMERA, rig.look).calibration, direct=False)
+    return CameraCase(camera, calibrate(rig.link, CAMERA, rig.look).calibration, direct=False)
 
 
 def cases_of(
-    scenarios: Sequence[str], subjects: Sequence[Subject], controllers: Sequence[str], seed: int
+    scenarios: Sequence[str], subjects: Sequence[CameraCase], controllers: Sequence[str], seed: int
 ) -> list[Case]:
     combinations = itertools.product(scenarios, subjects, controllers)
     return [Case(name, controller, seed, *subject) for name, subject, controller in combinations]
 
 
-def play(case: Case) -> Result:
+def play(case: Case) -> CaseResult:
     stage = perform(case, Vision(_detector()))
     rms_deg, fovea_share = round(stage.rms_deg(), 4), round(stage.fovea_share(), 4)
-    return Result(Row(case.scenario, case.delay_ms, case.controller, rms_deg, fovea_share), stage.samples)
+    return CaseResult(Row(case.scenario, case.delay_ms, case.controller, rms_deg, fovea_share), stage.samples)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ _HEADS = "visca:///dev/ttyUSB0, visca+udp://host, pelco-d:///dev/ttyUSB0, onvif:
 
 
 @dataclass(repr=False)  # It holds passwords.
-class Draft:
+class ConfigTemplate:
     name: str
     source: str
     device: VideoDevice | None = None
@@ -26,7 +26,7 @@ class Draft:
     """Heads that may be this camera's."""
 
 
-def config_text(drafts: list[Draft]) -> str:
+def config_text(drafts: list[ConfigTemplate]) -> str:
     lines = ["# Check this file with `foveate doctor`. A running daemon takes changes with `foveate reload`."]
     lines.append(f"version = {VERSION}")
     for draft in drafts:
@@ -39,7 +39,7 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def _camera(draft: Draft) -> list[str]:
+def _camera(draft: ConfigTemplate) -> list[str]:
     lines = [
         f"[cameras.{draft.name}]",
         _comment(draft.device.name if draft.device else _SOURCES),
@@ -60,7 +60,7 @@ def _camera(draft: Draft) -> list[str]:
     return lines
 
 
-def _video(draft: Draft) -> list[str]:
+def _video(draft: ConfigTemplate) -> list[str]:
     table = ["", f"[cameras.{draft.name}.video]"]
     if draft.device and (inputs := draft.device.analogue_inputs):
         sockets = ", ".join(f"{number} is {name}" for number, name in inputs.items())
@@ -77,7 +77,7 @@ def _video(draft: Draft) -> list[str]:
     return []
 
 
-def _control(draft: Draft) -> list[str]:
+def _control(draft: ConfigTemplate) -> list[str]:
     if not draft.head:
         return []
     return [

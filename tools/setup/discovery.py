@@ -8,7 +8,7 @@ from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import PtzAddress, parse_ptz
 from foveate.ptz.probe import probe, scan, stream_uri
 from foveate.tools.setup import devices, v4l2
-from foveate.tools.setup.config_template import Draft
+from foveate.tools.setup.config_template import ConfigTemplate
 from foveate.tools.setup.daemons import Daemons
 from foveate.video.source import Source, check_source, parse_source
 
@@ -17,7 +17,7 @@ PLACEHOLDER = "/dev/video0"
 _LEAST_MOTOR_PAN_DEG = 45
 
 
-class Survey:
+class Discovery:
     """It asks no host but one that the user names, and tells `say` what it finds as it goes."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
@@ -26,7 +26,9 @@ class Survey:
         self.complete = True
         """False if no camera was found, so that the config has a placeholder."""
 
-    def cameras(self, source: str | None, ptz: str | None, login: tuple[str, str] | None) -> list[Draft]:
+    def cameras(
+        self, source: str | None, ptz: str | None, login: tuple[str, str] | None
+    ) -> list[ConfigTemplate]:
         named = None if source is None else parse_source(source)
         head = parse_ptz(ptz or "")
         onvif = head if head and head.scheme == "onvif" else None
@@ -34,7 +36,7 @@ class Survey:
         if named:
             drafts = [self._named(named)]
         elif onvif:
-            drafts = [Draft(DEFAULT_CAMERA, _onvif_stream(ptz or "", login))]
+            drafts = [ConfigTemplate(DEFAULT_CAMERA, _onvif_stream(ptz or "", login))]
         elif head and head.scheme == "uvc":
             drafts = [self._named(parse_source(f"v4l2://{head.device}"))]
         else:
@@ -53,10 +55,10 @@ class Survey:
             self._find_heads(drafts)
         return drafts
 
-    def _named(self, source: Source) -> Draft:
+    def _named(self, source: Source) -> ConfigTemplate:
         if url := source.url:
             bare = url._replace(username="").reveal()
-            return Draft(DEFAULT_CAMERA, bare, username=url.username, password=url.password.reveal())
+            return ConfigTemplate(DEFAULT_CAMERA, bare, username=url.username, password=url.password.reveal())
         device = None
         try:
             check_source(source)
@@ -64,9 +66,9 @@ class Survey:
                 self._say(f"{source} gives no pictures. A USB camera's first /dev/video node does.")
         except FoveateError as error:
             self._say(f"Mend this before the first run: {error}")
-        return Draft(DEFAULT_CAMERA, _spelt(source), device)
+        return ConfigTemplate(DEFAULT_CAMERA, _spelt(source), device)
 
-    def _plugged_in(self, one: bool) -> list[Draft]:
+    def _plugged_in(self, one: bool) -> list[ConfigTemplate]:
         found: list[tuple[str, v4l2.VideoDevice | None]] = []
         for path in devices.video_paths():
             try:
@@ -81,7 +83,7 @@ class Survey:
         elif one and len(found) > 1:
             raise UsageError("there are several cameras. Name the one on that head with --source.")
         return [
-            Draft(
+            ConfigTemplate(
                 f"camera{number}" if number > 1 else DEFAULT_CAMERA,
                 _spelt(parse_source(f"v4l2://{path}")),
                 device,
@@ -89,7 +91,7 @@ class Survey:
             for number, (path, device) in enumerate(found or [(PLACEHOLDER, None)], 1)
         ]
 
-    def _find_heads(self, drafts: list[Draft]) -> None:
+    def _find_heads(self, drafts: list[ConfigTemplate]) -> None:
         for draft in drafts:
             draft.head = self._own_motors(draft.device) if draft.device else None
         if not (headless := [draft for draft in drafts if not draft.head]):

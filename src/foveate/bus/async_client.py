@@ -20,11 +20,11 @@ ANSWER_S = 5.0
 _M = TypeVar("_M", bound=Message)
 
 
-class SilenceError(FoveateError):
+class NoAnswerError(FoveateError):
     """The daemon does not answer."""
 
 
-class Line:
+class AsyncClient:
     def __init__(self, folder: Path) -> None:
         self.config: dict[str, Any] = {}
         """The daemon's settings, as of the last `status`."""
@@ -46,7 +46,7 @@ class Line:
             poller = zmq.asyncio.Poller()
             poller.register(socket, zmq.POLLIN)
             if not await poller.poll(ANSWER_S * 1000):
-                raise SilenceError(f"the daemon did not answer within {ANSWER_S:g} s.")
+                raise NoAnswerError(f"the daemon did not answer within {ANSWER_S:g} s.")
             answer = unpack(socket.recv(), Answer)
         if not answer.ok:
             raise (UsageError if answer.usage else FoveateError)(answer.error)

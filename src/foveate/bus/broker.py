@@ -28,14 +28,14 @@ def group_id(name: str) -> int:
         raise UsageError(f"there is no group {name!r}. `foveate install-service` makes it.") from None
 
 
-def share(path: Path, group: str | None, mode: int) -> None:
+def set_group_access(path: Path, group: str | None, mode: int) -> None:
     """Give a group `mode` on a file of ours. Without a group it is ours alone."""
     if group:
         os.chown(path, -1, group_id(group))
     path.chmod(mode if group else mode & 0o700)
 
 
-class Hub:
+class Broker:
     """Holds `folder` against any other hub until closed, and then leaves no socket in it."""
 
     def __init__(
@@ -88,7 +88,7 @@ def public_socket(path: Path, target: str, limit_share: float, group: str | None
         listener = create_server(os.fspath(path), family=AF_UNIX, backlog=SOMAXCONN)
     try:
         with closing(Gateway(listener, path.with_name(target), limit_share, path.name)):
-            share(path, group, 0o660)
+            set_group_access(path, group, 0o660)
             yield
     finally:
         path.unlink(missing_ok=True)

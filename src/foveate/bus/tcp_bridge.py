@@ -20,7 +20,7 @@ _HEARTBEAT_MS = 5000  # Finds subscribers whose box has vanished, and frees thei
 _SILENCE_MS = 60_000
 
 
-class _Guests:
+class _AllowedKeys:
     def __init__(self, keys: tuple[str, ...]) -> None:
         self._keys = {key.encode() for key in keys}
 
@@ -28,7 +28,7 @@ class _Guests:
         return key in self._keys
 
 
-class Relay:
+class TcpBridge:
     def __init__(self, folder: Path, settings: PublishSettings) -> None:
         with ExitStack() as stack:
             gateways = stack.enter_context(ExitStack())  # Closed after the context.
@@ -37,7 +37,7 @@ class Relay:
                 doorman = ThreadAuthenticator(context)
                 doorman.start()  # Before the port opens: without it, libzmq would let in any key.
                 stack.callback(doorman.stop)
-                doorman.configure_curve_callback("*", _Guests(settings.subscribers))
+                doorman.configure_curve_callback("*", _AllowedKeys(settings.subscribers))
             self._port = port = stack.enter_context(context.socket(zmq.PUB))
             port.linger, port.hwm, port.maxmsgsize = 0, QUEUE_LENGTH, _MAX_INCOMING_BYTES
             port.heartbeat_ivl, port.heartbeat_timeout = _HEARTBEAT_MS, _SILENCE_MS

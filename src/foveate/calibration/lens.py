@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from foveate.calibration.optical_flow import Floats, richest_spots
-from foveate.calibration.positioner import Steering
-from foveate.calibration.rig import STILL_PX, Bench, view_deg
+from foveate.calibration.positioner import Positioner
+from foveate.calibration.rig import STILL_PX, CalibrationRig, view_deg
 from foveate.calibration.speeds import fill_table
 from foveate.calibration.visual_odometry import PAN, TILT, ZOOM
 
@@ -21,7 +21,7 @@ _FIXED_GROWTH = 0.03
 _IN_STEP_S = 0.6
 
 
-def _poses_with_detail(bench: Bench, steering: Steering) -> list[tuple[float, float]]:
+def _poses_with_detail(bench: CalibrationRig, steering: Positioner) -> list[tuple[float, float]]:
     """They lie in the view that the user chose."""
     steering.go(*steering.within_range(*steering.first_pose()))
     here = np.array([steering.position(PAN), steering.position(TILT)])
@@ -31,7 +31,7 @@ def _poses_with_detail(bench: Bench, steering: Steering) -> list[tuple[float, fl
     return [steering.within_range(*pose) for pose in here + turns_deg * steering.signs]
 
 
-def _sweep(bench: Bench, steering: Steering, video_delay_s: float) -> tuple[Floats, Floats]:
+def _sweep(bench: CalibrationRig, steering: Positioner, video_delay_s: float) -> tuple[Floats, Floats]:
     """Zoom right in. Returns rising positions and the log of their magnification, as far as it was seen."""
     odometer, shows_s = bench.odometer, bench.now_s + bench.lag_s + 1
     wide = odometer.place[ZOOM]
@@ -63,12 +63,12 @@ def _sweep(bench: Bench, steering: Steering, video_delay_s: float) -> tuple[Floa
     return _POSITIONS, np.interp(start_s + _POSITIONS * max(end_s - start_s, 0), times_s, growth)
 
 
-def _zoom_out(bench: Bench, steering: Steering, wide: float) -> None:
+def _zoom_out(bench: CalibrationRig, steering: Positioner, wide: float) -> None:
     steering.widen()
     bench.odometer.restart(bench.odometer.place * (1, 1, 0) + (0, 0, wide), zooming=True)
 
 
-def _best_sweep(bench: Bench, steering: Steering, video_delay_s: float) -> tuple[Floats, Floats]:
+def _best_sweep(bench: CalibrationRig, steering: Positioner, video_delay_s: float) -> tuple[Floats, Floats]:
     """A second try follows if sight was lost in the first, or if the head ignored its speed code."""
     odometer, sweeps = bench.odometer, []
     wide = odometer.place[ZOOM]
@@ -89,7 +89,7 @@ def _best_sweep(bench: Bench, steering: Steering, video_delay_s: float) -> tuple
 
 
 def _zoom_speeds(
-    bench: Bench, growth: Floats, wide: float, reached: float, progress: Callable[[float], None]
+    bench: CalibrationRig, growth: Floats, wide: float, reached: float, progress: Callable[[float], None]
 ) -> tuple[float, ...]:
     """Each code runs for a moment, towards the middle of the travel that could be seen."""
     odometer, listed, measured = bench.odometer, bench.profile.zoom_speeds, {}
@@ -114,8 +114,8 @@ def _zoom_speeds(
 
 
 def measure_lens(
-    bench: Bench,
-    steering: Steering,
+    bench: CalibrationRig,
+    steering: Positioner,
     video_delay_s: float,
     progress: Callable[[float], None],
     notes: list[str],

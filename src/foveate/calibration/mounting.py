@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from foveate.calibration.optical_flow import FEWEST_CORNERS, Match
-from foveate.calibration.positioner import Steering
-from foveate.calibration.rig import LONGEST_LAG_S, STILL_PX, Bench, Leg, focal_px, view_deg
+from foveate.calibration.optical_flow import FEWEST_CORNERS, FlowMatch
+from foveate.calibration.positioner import Positioner
+from foveate.calibration.rig import LONGEST_LAG_S, STILL_PX, CalibrationRig, MotorRun, focal_px, view_deg
 from foveate.calibration.visual_odometry import PAN, TILT
 from foveate.errors import FoveateError
 
@@ -19,12 +19,12 @@ _CLEARLY_MOVED_PX = 4
 _VIEWS_DEG = 8, 140
 
 
-def require_detail(bench: Bench) -> None:
+def require_detail(bench: CalibrationRig) -> None:
     if len(bench.odometer.corners) < 2 * FEWEST_CORNERS:
         raise FoveateError(TOO_PLAIN)
 
 
-def _probe(bench: Bench, steering: Steering, axis: int) -> Leg:
+def _probe(bench: CalibrationRig, steering: Positioner, axis: int) -> MotorRun:
     """Turn one axis a little, and note the picture's direction and lag."""
     odometer, (low, high) = bench.odometer, steering.ranges[axis]
     origin, start_deg = odometer.place, steering.position(axis)
@@ -64,11 +64,11 @@ def _probe(bench: Bench, steering: Steering, axis: int) -> Leg:
     return leg
 
 
-def _turn_deg(strides: list[Match], focal: float) -> np.ndarray:
+def _turn_deg(strides: list[FlowMatch], focal: float) -> np.ndarray:
     return np.asarray(np.sum([stride.rotation(focal)[0] for stride in strides], 0))
 
 
-def _focal_by_readings(strides: list[Match], reported_deg: float, focal: float) -> float:
+def _focal_by_readings(strides: list[FlowMatch], reported_deg: float, focal: float) -> float:
     """The focal length at which the picture turned as far as the head says that it did."""
     for _ in range(12):
         focal *= float(np.linalg.norm(_turn_deg(strides, focal))) / reported_deg
@@ -76,7 +76,7 @@ def _focal_by_readings(strides: list[Match], reported_deg: float, focal: float) 
     return focal
 
 
-def _focal_by_perspective(strides: list[Match]) -> float:
+def _focal_by_perspective(strides: list[FlowMatch]) -> float:
     """A turn moves a picture's edges faster than its middle, and the wider the lens, the more so."""
     views_deg = np.linspace(*_VIEWS_DEG, 12)
     for _ in range(3):
@@ -90,7 +90,7 @@ def _plausible(focal: float) -> bool:
     return _VIEWS_DEG[0] + 1 < view_deg(focal) < _VIEWS_DEG[1] - 1
 
 
-def measure_mounting(bench: Bench, steering: Steering, notes: list[str]) -> None:
+def measure_mounting(bench: CalibrationRig, steering: Positioner, notes: list[str]) -> None:
     """Leaves the signs with `steering`, the lag with `bench`, and the focal length with its odometer."""
     odometer = bench.odometer
     odometer.restart()

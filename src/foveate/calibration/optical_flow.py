@@ -70,7 +70,7 @@ def richest_spots(picture: Pixels) -> list[Floats]:
     return spots
 
 
-class Match(NamedTuple):
+class FlowMatch(NamedTuple):
     before: Floats
     after: Floats
 
@@ -120,7 +120,7 @@ def growth_of_edges(before: Pixels, after: Pixels, guess: float) -> float | None
     return math.log((across + down) / 2) if likeness > _ALIKE and abs(across - down) < 0.01 * across else None
 
 
-def follow(key: Pixels, corners: Floats, picture: Pixels, guess: Floats) -> Match | None:
+def follow(key: Pixels, corners: Floats, picture: Pixels, guess: Floats) -> FlowMatch | None:
     """Find the `corners` of `key` in `picture`, starting from a guess of their places."""
     middle = _middle(key)
     inside = (np.abs(guess) < middle - 4).all(1)
@@ -138,4 +138,4 @@ def follow(key: Pixels, corners: Floats, picture: Pixels, guess: Floats) -> Matc
     if agreed is None or agreed.sum() < max(FEWEST_CORNERS, 0.35 * inside.sum()):
         return None
     kept = agreed.ravel().astype(bool)
-    return Match(before[kept], after[kept])
+    return FlowMatch(before[kept], after[kept])

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from foveate.calibration.rig import Bench, Leg
+from foveate.calibration.rig import CalibrationRig, MotorRun
 from foveate.calibration.visual_odometry import PAN, TILT, ZOOM
 from foveate.errors import FoveateError, UsageError
 from foveate.geometry.view import next_waypoint_deg
@@ -37,8 +37,8 @@ def _code_for(wanted: float, speeds: tuple[float, ...]) -> int:
     return int(np.abs(np.array(speeds or (0,)) - wanted).argmin()) + 1
 
 
-class Steering:
-    def __init__(self, bench: Bench, limits: Limits) -> None:
+class Positioner:
+    def __init__(self, bench: CalibrationRig, limits: Limits) -> None:
         self._bench, profile = bench, bench.profile
         self.by_position = profile.reports_position and profile.can_goto
         self.signs = [1, 1]
@@ -103,7 +103,7 @@ class Steering:
             bench.reported(axis) if bench.readings else self.signs[axis] * float(bench.odometer.place[axis])
         )
 
-    def run(self, axis: int, code: int, seconds: float) -> Leg:
+    def run(self, axis: int, code: int, seconds: float) -> MotorRun:
         """Pan or tilt for a time, or until the readings say that the head must brake to stay in its range."""
         bench, edge = self._bench, self.ranges[axis][code > 0]
         acceleration = (bench.profile.pan, bench.profile.tilt)[axis].acceleration_dps2

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from foveate.calibration.lens import measure_lens
 from foveate.calibration.mounting import measure_mounting, require_detail
 from foveate.calibration.optical_flow import follow
-from foveate.calibration.positioner import Limits, Steering
-from foveate.calibration.rig import Bench, Wait
+from foveate.calibration.positioner import Limits, Positioner
+from foveate.calibration.rig import CalibrationRig, Wait
 from foveate.calibration.speeds import measure_turning
 from foveate.calibration.store import Calibration
 from foveate.calibration.visual_odometry import PAN, TILT, ZOOM
@@ -24,7 +24,7 @@ _ZOOMED_IN = 0.02
 """A log of magnification that is more than noise."""
 
 
-class Outcome(NamedTuple):
+class CalibrationResult(NamedTuple):
     calibration: Calibration
     notes: list[str]
     """What could not be measured, and what else the user should know."""
@@ -32,8 +32,8 @@ class Outcome(NamedTuple):
 
 
 class _Session:
-    def __init__(self, bench: Bench, limits: Limits, progress: Progress) -> None:
-        self._bench, self._steering, self._progress = bench, Steering(bench, limits), progress
+    def __init__(self, bench: CalibrationRig, limits: Limits, progress: Progress) -> None:
+        self._bench, self._steering, self._progress = bench, Positioner(bench, limits), progress
         self._start = bench.readings[-1] if self._steering.by_position else None
         self._wide: float | None = None
         """The odometer's zoom at the wide end. It was 0 at the start."""
@@ -116,12 +116,12 @@ class _Session:
 
 def calibrate(
     link: Link, camera: str, wait: Wait, limits: Limits = (None, None), progress: Progress = lambda *_: None
-) -> Outcome:
+) -> CalibrationResult:
     """Measure a camera. However this ends, the head is taken back to where it was and stopped.
 
     To break off, have `wait` raise FoveateError. Raised again, it gives up the way back too.
     """
-    bench = Bench(link, camera, wait)
+    bench = CalibrationRig(link, camera, wait)
     try:
         progress("Waiting for the head and the picture", 0)
         bench.connect()
@@ -140,7 +140,7 @@ def calibrate(
     if not stopped:
         session.notes.append("The head did not confirm the last Stop: see that it stands still.")
     progress("Done", 1)
-    return Outcome(calibration, session.notes, bench.now_s - began_s)
+    return CalibrationResult(calibration, session.notes, bench.now_s - began_s)
 
 
 def _failure_to_return(session: _Session) -> str:

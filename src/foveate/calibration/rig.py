@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foveate.calibration.optical_flow import WIDTH_PX, shrink
-from foveate.calibration.visual_odometry import PAN, TILT, ZOOM, Odometer
+from foveate.calibration.visual_odometry import PAN, TILT, ZOOM, VisualOdometer
 from foveate.errors import FoveateError
 from foveate.ptz.link import Link, Reading, Ready, Sent, Trouble
 from foveate.ptz.motion import Drive, Motion, Stop, Zoom
@@ -33,7 +33,7 @@ _INTERRUPTIONS = 4
 _TICK_S = 0.05
 
 
-class Leg(NamedTuple):
+class MotorRun(NamedTuple):
     """One motor ran at a signed speed code between two commands."""
 
     axis: int
@@ -50,13 +50,13 @@ def view_deg(focal: float) -> float:
     return 2 * math.degrees(math.atan(WIDTH_PX / 2 / focal))
 
 
-class Bench:
+class CalibrationRig:
     profile: HeadProfile
     """The driver's idea of the head."""
 
     def __init__(self, link: Link, camera: str, wait: Wait) -> None:
         self._link, self._camera, self._wait = link, camera, wait
-        self.odometer = Odometer(WIDTH_PX)
+        self.odometer = VisualOdometer(WIDTH_PX)
         self.readings: list[Reading] = []
         self.now_s = self._frame_s = 0.0
         self.lag_s = LONGEST_LAG_S
@@ -139,11 +139,11 @@ class Bench:
                 return self.until(self._link.stopped, _SEND_S)
         return False
 
-    def run(self, axis: int, code: int, seconds: float, enough: Callable[[], object] = bool) -> Leg:
+    def run(self, axis: int, code: int, seconds: float, enough: Callable[[], object] = bool) -> MotorRun:
         """Run one motor for a time, or until it is `enough`."""
         start_s = self.send(_motion(axis, code))
         self.until(enough, start_s + seconds - self.now_s)
-        return Leg(axis, code, start_s, self.send(_motion(axis, 0)))
+        return MotorRun(axis, code, start_s, self.send(_motion(axis, 0)))
 
     def settle(self, since_s: float) -> None:
         """Wait until the picture and the readings show the rest that follows a command sent at `since_s`."""

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from foveate.calibration.mounting import NAMES, TOO_PLAIN
 from foveate.calibration.optical_flow import Floats
-from foveate.calibration.positioner import Steering, speeds_of
-from foveate.calibration.rig import Bench, Leg
+from foveate.calibration.positioner import Positioner, speeds_of
+from foveate.calibration.rig import CalibrationRig, MotorRun
 from foveate.calibration.visual_odometry import PAN, TILT
 from foveate.errors import FoveateError
 from foveate.ptz.profile import Axis
@@ -29,14 +29,14 @@ _GROWTH = 1.2
 _ACCELERATIONS_DPS2 = 10, 5000
 
 
-class Run(NamedTuple):
+class SpeedRun(NamedTuple):
     code: int
     speed_dps: float
     late_s: float
     """How far the steady motion trails the command: both delays, and half of the time spent speeding up."""
 
 
-def _cruise(bench: Bench, leg: Leg, origin: float) -> Run | None:
+def _cruise(bench: CalibrationRig, leg: MotorRun, origin: float) -> SpeedRun | None:
     """Fit a line to the part of a leg in which the picture moved at a steady speed."""
     odometer, end_s = bench.odometer, leg.stop_s + bench.lag_s - 0.01
     from_s = end_s - max(0.2, 4.5 * odometer.period_s)
@@ -54,25 +54,25 @@ def _cruise(bench: Bench, leg: Leg, origin: float) -> Run | None:
         late_s = -offset / speed
         ramp_s = max(2 * (late_s - bench.lag_s), 0) if abs(speed) > _TIMING_DPS else 0.1
         from_s = leg.start_s + bench.lag_s + ramp_s + 0.01
-    return Run(abs(leg.code), abs(speed), late_s)
+    return SpeedRun(abs(leg.code), abs(speed), late_s)
 
 
 class _Sweep:
     """The runs of one axis, from slow to fast, to and fro about the middle of its range."""
 
-    def __init__(self, bench: Bench, steering: Steering, axis: int, middle_deg: float) -> None:
+    def __init__(self, bench: CalibrationRig, steering: Positioner, axis: int, middle_deg: float) -> None:
         self._bench, self._steering, self.axis, self._middle_deg = bench, steering, axis, middle_deg
         self._listed = speeds_of(bench.profile, axis)
         count = len(self._listed)
         self.waiting: list[int] = np.linspace(1, count, min(count, MOST_CODES)).round().astype(int).tolist()
-        self.runs: list[Run] = []
+        self.runs: list[SpeedRun] = []
         self.travel_ratios: list[float] = []
         """Reported degrees over seen degrees."""
         self.video_delays_s: list[float] = []
         self._failures, self._origin = 0, 0.0
         self._acceleration = (bench.profile.pan, bench.profile.tilt)[axis].acceleration_dps2
 
-    def run(self) -> Leg:
+    def run(self) -> MotorRun:
         steering, odometer = self._steering, self._bench.odometer
         speed = self.runs[-1].speed_dps * _GROWTH if self.runs else self._listed[0]
         cruise_s = min(_CRUISE_PX / odometer.px_per_unit(self.axis) / speed, _LONGEST_CRUISE_S)
@@ -85,7 +85,7 @@ class _Sweep:
             self.axis, way * self.waiting[0], min(seconds * 1.5 ** min(self._failures, 1), room_deg / speed)
         )
 
-    def judge(self, leg: Leg) -> None:
+    def judge(self, leg: MotorRun) -> None:
         """Once the picture has shown the whole leg."""
         run = _cruise(self._bench, leg, self._origin)
         if run and (not self.runs or run.speed_dps > 0.8 * self.runs[-1].speed_dps):
@@ -105,7 +105,7 @@ class _Sweep:
             # After two codes in a row, the rest are too fast for the head's travel or for the eye.
             del self.waiting[: None if self._failures == 4 and self.runs else 1]
 
-    def _compare_with_readings(self, leg: Leg) -> None:
+    def _compare_with_readings(self, leg: MotorRun) -> None:
         """A reading from part of the way says when the head was there, and the picture when that showed."""
         read_s, reported = self._bench.reported_path(self.axis, leg.start_s)
         seen_s, places, seen = self._bench.odometer.path(self.axis, leg.start_s)
@@ -161,7 +161,7 @@ class Turning(NamedTuple):
 
 
 def measure_turning(
-    bench: Bench, steering: Steering, progress: Callable[[float], None], notes: list[str]
+    bench: CalibrationRig, steering: Positioner, progress: Callable[[float], None], notes: list[str]
 ) -> Turning:
     profile, middles_deg = bench.profile, []
     for wanted_deg, most_deg, (low, high) in zip(

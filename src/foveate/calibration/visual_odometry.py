@@ -5,7 +5,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from foveate.calibration.optical_flow import Floats, Match, corners_of, follow, growth_of_edges
+from foveate.calibration.optical_flow import Floats, FlowMatch, corners_of, follow, growth_of_edges
 from foveate.video.frame import Pixels
 
 PAN, TILT, ZOOM = range(3)
@@ -14,7 +14,7 @@ _KEY_REACH_PX = 16
 """Pictures are compared with a key picture until they have moved this far, so that errors add up slowly."""
 
 
-class Odometer:
+class VisualOdometer:
     """A place is the turn to the picture's right and top in degrees, and the log of the magnification.
 
     Turning is measured at the lens's wide end and zooming at rest, never both at once.
@@ -27,7 +27,7 @@ class Odometer:
         self.places: list[Floats] = []
         self.seen: list[bool] = []
         """False where the picture could not be matched, and the place is a guess."""
-        self.strides: list[Match] = []
+        self.strides: list[FlowMatch] = []
         """The matches between key pictures, while turning."""
         self.place: Floats = np.zeros(3)
         self.picture: Pixels = np.zeros((0, 0), np.uint8)
@@ -36,7 +36,7 @@ class Odometer:
 
     def _rekey(self) -> None:
         self._key, self._key_place = self.picture, self.place
-        self._match: Match | None = None
+        self._match: FlowMatch | None = None
         self.corners = corners_of(self.picture) if self.picture.size else np.empty((0, 2))
 
     def restart(self, place: Floats | None = None, *, zooming: bool = False) -> None:
@@ -45,7 +45,7 @@ class Odometer:
         self.zooming, self._pace = zooming, np.zeros(3)
         self._rekey()
 
-    def step_of(self, match: Match) -> Floats:
+    def step_of(self, match: FlowMatch) -> Floats:
         """The change of place that a match shows."""
         if self.zooming:
             return np.array([0, 0, match.log_scale()])
@@ -84,7 +84,7 @@ class Odometer:
         self.places.append(self.place)
         self.seen.append(step is not None)
 
-    def rest_of_stride(self) -> list[Match]:
+    def rest_of_stride(self) -> list[FlowMatch]:
         """What `strides` lacks of the way to the latest picture."""
         return [self._match] if self._match else []
 

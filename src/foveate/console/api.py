@@ -10,7 +10,7 @@ from foveate.bus import requests
 from foveate.console import downloads
 from foveate.console.history import History
 from foveate.console.overlay import glance
-from foveate.console.preview import WIDTHS, Feeds, Watcher
+from foveate.console.preview import WIDTHS, Previews, Watcher
 from foveate.console.viewer import Viewer
 from foveate.errors import FoveateError, UsageError
 from foveate.vision.methods import METHODS
@@ -32,7 +32,7 @@ def reply(data: object, status: int = 200) -> web.Response:
 
 
 class Api:
-    def __init__(self, feeds: Feeds, history: History) -> None:
+    def __init__(self, feeds: Previews, history: History) -> None:
         self._feeds, self._line, self._history = feeds, feeds.line, history
         self._downloads = downloads.Downloads()
 

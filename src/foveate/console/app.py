@@ -6,12 +6,12 @@ from pathlib import PurePath
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from foveate.bus.async_client import Line, SilenceError
+from foveate.bus.async_client import AsyncClient, NoAnswerError
 from foveate.console.api import Api, reply
-from foveate.console.auth import Gate
+from foveate.console.auth import Auth
 from foveate.console.history import History
 from foveate.console.overlay import glance_at_all
-from foveate.console.preview import Feeds
+from foveate.console.preview import Previews
 from foveate.errors import FoveateError, UsageError
 
 MAX_BODY_BYTES = 64 * 1024
@@ -29,7 +29,7 @@ _HEADERS = {
 }
 
 
-def create_app(gate: Gate, feeds: Feeds, history: History) -> web.Application:
+def create_app(gate: Auth, feeds: Previews, history: History) -> web.Application:
     # Read now, so that an upgrade under a running daemon cannot mix two versions.
     page = {file.name: file.read_bytes() for file in (files("foveate.console") / "page").iterdir()}
 
@@ -57,7 +57,9 @@ def create_app(gate: Gate, feeds: Feeds, history: History) -> web.Application:
             response.headers.update({k: v for k, v in error.headers.items() if k != "Content-Type"})
             return response
         except FoveateError as error:
-            status = 400 if isinstance(error, UsageError) else 503 if isinstance(error, SilenceError) else 409
+            status = (
+                400 if isinstance(error, UsageError) else 503 if isinstance(error, NoAnswerError) else 409
+            )
             return reply({"error": str(error)}, status)
         except (ConnectionError, web.RequestPayloadError):
             return reply({"error": "the body was cut short or garbled."}, 400)
@@ -72,7 +74,7 @@ def create_app(gate: Gate, feeds: Feeds, history: History) -> web.Application:
     return app
 
 
-async def _troubles(line: Line) -> list[str]:
+async def _troubles(line: AsyncClient) -> list[str]:
     """A worker can run while its camera is unplugged, so this also waits for tracks and poses."""
     try:
         status = await line.status()

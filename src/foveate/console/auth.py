@@ -14,7 +14,7 @@ _HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::[0-9]
 _TOKEN_PROTOCOL = re.compile(r"\btoken\.((?:[0-9a-f]{2})+)")
 
 
-class Gate:
+class Auth:
     def __init__(self, settings: ConsoleSettings, token: str | None) -> None:
         self._token = token
         self._names = {"localhost", *(name.lower() for name in settings.names)}

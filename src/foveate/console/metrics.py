@@ -10,8 +10,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.exposition import choose_encoder
 
 from foveate.console.history import History
-from foveate.console.overlay import Scene, glance_at_all
-from foveate.console.preview import Feeds
+from foveate.console.overlay import Overlay, glance_at_all
+from foveate.console.preview import Previews
 
 _OF_WORKERS: dict[str, tuple[str, float, str]] = {
     "rate_hertz": ("rate_hz", 1, "Frames, searches or control steps a second."),
@@ -19,7 +19,7 @@ _OF_WORKERS: dict[str, tuple[str, float, str]] = {
     "cpu_ratio": ("cpu", 1, "The share of one core over the last second."),
     "resident_bytes": ("memory_mb", 1e6, "Resident memory, with shared pages counted in full."),
 }
-_OF_CAMERAS: dict[str, tuple[Callable[[Scene], float | None], str]] = {
+_OF_CAMERAS: dict[str, tuple[Callable[[Overlay], float | None], str]] = {
     "tracking": (lambda s: s.tracking, "1 while frames come and are tracked."),
     "tracks": (lambda s: len(s.tracks) if s.tracking else None, "Faces and objects being tracked."),
     "target": (lambda s: s.target is not None if s.tracking else None, "1 while there is a target."),
@@ -33,7 +33,7 @@ _OF_CAMERAS: dict[str, tuple[Callable[[Scene], float | None], str]] = {
 }
 
 
-async def scrape(request: web.Request, feeds: Feeds, history: History) -> web.Response:
+async def scrape(request: web.Request, feeds: Previews, history: History) -> web.Response:
     status = await feeds.line.status()
     scenes = await glance_at_all(feeds.line)
     encode, content_type = choose_encoder(request.headers.get("Accept", ""))
@@ -44,8 +44,8 @@ async def scrape(request: web.Request, feeds: Feeds, history: History) -> web.Re
 @dataclass
 class _Gathered:
     status: dict[str, Any]
-    scenes: dict[str, Scene]
-    feeds: Feeds
+    scenes: dict[str, Overlay]
+    feeds: Previews
     history: History
 
     def collect(self) -> Iterator[Metric]:

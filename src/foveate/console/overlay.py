@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from foveate.bus.async_client import Line
+from foveate.bus.async_client import AsyncClient
 from foveate.bus.messages import Pose, Track, Tracks
 from foveate.control.behaviours.pan_tilt import FOVEA
 from foveate.control.behaviours.zoom import rise_deg
@@ -18,7 +18,7 @@ _GLANCE_S = 2.0
 """Several times the gap between the poses of a still head."""
 
 
-class Scene(Struct, kw_only=True):
+class Overlay(Struct, kw_only=True):
     width: int = 0
     height: int = 0
     pixel_aspect: float = 1.0
@@ -38,9 +38,9 @@ class Scene(Struct, kw_only=True):
         return next((track for track in self.tracks if track.id == self.target), None)
 
 
-def scene_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Scene:
+def scene_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Overlay:
     """`camera` is that camera's table of the config."""
-    scene = Scene(
+    scene = Overlay(
         width=tracks.width,
         height=tracks.height,
         pixel_aspect=tracks.pixel_aspect,
@@ -63,15 +63,15 @@ def scene_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Scene
     return scene
 
 
-async def glance(line: Line, name: str) -> Scene:
+async def glance(line: AsyncClient, name: str) -> Overlay:
     """A camera's next tracks and pose. What does not come in time is left out."""
     camera = line.config["cameras"][name]
     tracks, pose = await asyncio.gather(
         line.next(Tracks, name, _GLANCE_S), line.next(Pose, name, _GLANCE_S * (camera["ptz"] != "none"))
     )
-    return scene_of(tracks, pose, camera) if tracks else Scene(pose=pose)
+    return scene_of(tracks, pose, camera) if tracks else Overlay(pose=pose)
 
 
-async def glance_at_all(line: Line) -> dict[str, Scene]:
+async def glance_at_all(line: AsyncClient) -> dict[str, Overlay]:
     names = list(line.config["cameras"])
     return dict(zip(names, await asyncio.gather(*(glance(line, name) for name in names)), strict=True))

@@ -11,9 +11,9 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from foveate.bus.async_client import Line
+from foveate.bus.async_client import AsyncClient
 from foveate.bus.messages import FrameNotice, Pose, Tracks
-from foveate.console.overlay import Scene, scene_of
+from foveate.console.overlay import Overlay, scene_of
 from foveate.geometry.box import Box
 from foveate.geometry.pose_history import PoseHistory
 
@@ -31,8 +31,8 @@ UNTRACKED_NS = 500_000_000
 _KEPT_NOTICES = 8
 
 
-class Picture(NamedTuple):
-    scene: Scene
+class PreviewImage(NamedTuple):
+    scene: Overlay
     jpeg: bytes
     close_up: tuple[Box, bytes] | None
 
@@ -42,22 +42,22 @@ class Watcher:
     width: int
     credit: int
     """How many more pictures it may be sent. One that has stalled runs out, and costs nothing."""
-    pictures: asyncio.Queue[Picture] = field(default_factory=asyncio.Queue)
+    pictures: asyncio.Queue[PreviewImage] = field(default_factory=asyncio.Queue)
 
     @property
     def ready(self) -> bool:
         return self.credit > 0 and self.pictures.empty()
 
 
-class Feeds:
+class Previews:
     """A feed for each camera that is being watched, and none for the others."""
 
-    def __init__(self, line: Line, did: Callable[[int], None], dropped: Callable[[str], None]) -> None:
+    def __init__(self, line: AsyncClient, did: Callable[[int], None], dropped: Callable[[str], None]) -> None:
         self.line, self.did, self.dropped = line, did, dropped
         self.encoded: Counter[str] = Counter()
         self.encoder = ThreadPoolExecutor(1, "encoder")
         self.turn = asyncio.Lock()
-        self._feeds: dict[str, _Feed] = {}
+        self._feeds: dict[str, _Preview] = {}
 
     @property
     def watchers(self) -> int:
@@ -65,7 +65,7 @@ class Feeds:
 
     @contextmanager
     def watching(self, camera: str, watcher: Watcher) -> Iterator[None]:
-        feed = self._feeds[camera] = self._feeds.get(camera) or _Feed(self, camera)
+        feed = self._feeds[camera] = self._feeds.get(camera) or _Preview(self, camera)
         feed.watchers.add(watcher)
         try:
             yield
@@ -75,8 +75,8 @@ class Feeds:
                 self._feeds.pop(camera).close()
 
 
-class _Feed:
-    def __init__(self, feeds: Feeds, camera: str) -> None:
+class _Preview:
+    def __init__(self, feeds: Previews, camera: str) -> None:
         self.watchers: set[Watcher] = set()
         self._feeds, self._camera = feeds, camera
         self._notices: deque[FrameNotice] = deque(maxlen=_KEPT_NOTICES)
@@ -132,11 +132,11 @@ class _Feed:
                 await asyncio.sleep(spent_s * (1 / CORE_SHARE - 1))
             await asyncio.sleep(started_s + FRAME_S - loop.time())
 
-    def _scene(self, notice: FrameNotice, tracks: Tracks | None) -> Scene:
+    def _scene(self, notice: FrameNotice, tracks: Tracks | None) -> Overlay:
         pose = self._poses.at(self._poses.exposure_ns(notice.t_ns))
         if tracks:
             return scene_of(tracks, pose, self._feeds.line.config["cameras"].get(self._camera, {}))
-        return Scene(width=notice.width, height=notice.height, frame=notice.frame, pose=pose)
+        return Overlay(width=notice.width, height=notice.height, frame=notice.frame, pose=pose)
 
     @cached_property
     def _ring(self) -> "RingReader":
@@ -145,8 +145,8 @@ class _Feed:
         return RingReader()
 
     def _encode(
-        self, notice: FrameNotice, scene: Scene, widths: Collection[int]
-    ) -> tuple[dict[int, Picture], float]:
+        self, notice: FrameNotice, scene: Overlay, widths: Collection[int]
+    ) -> tuple[dict[int, PreviewImage], float]:
         """Runs on the encoder's thread. Returns no pictures if the frame is gone, and the time spent."""
         from foveate.console import pictures
         from foveate.video.frame import TornFrameError
@@ -158,7 +158,7 @@ class _Feed:
             close_up = pictures.close_up(frame, target.box) if target and min(widths) < frame.width else None
             jpegs = {width: pictures.whole(frame, width) for width in {min(w, frame.width) for w in widths}}
             made = {
-                width: Picture(
+                width: PreviewImage(
                     scene, jpegs[min(width, frame.width)], close_up if width < frame.width else None
                 )
                 for width in widths

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from foveate.bus.requests import Move, Stop
-from foveate.console.preview import Feeds, Picture, Watcher
+from foveate.console.preview import PreviewImage, Previews, Watcher
 from foveate.errors import FoveateError
 
 PROTOCOL = "foveate.1"
@@ -33,7 +33,7 @@ _NOTES: msgspec.json.Decoder[_Shown | Move | Stop] = msgspec.json.Decoder(_Shown
 
 
 class Viewer:
-    def __init__(self, feeds: Feeds, camera: str, width: int) -> None:
+    def __init__(self, feeds: Previews, camera: str, width: int) -> None:
         self._feeds, self._camera = feeds, camera
         self._watcher = Watcher(width, IN_FLIGHT)
         self._socket = web.WebSocketResponse(
@@ -97,7 +97,7 @@ class Viewer:
                 await self._socket.send_bytes(_packed(await self._watcher.pictures.get()))
 
 
-def _packed(picture: Picture) -> bytes:
+def _packed(picture: PreviewImage) -> bytes:
     """Two lengths, then that much JSON, that much JPEG, and the close-up's JPEG if there is one."""
     box, close_up = picture.close_up or (None, b"")
     header = msgspec.json.encode({"scene": picture.scene, "close_up": box})

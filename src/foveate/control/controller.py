@@ -13,12 +13,12 @@ from foveate.bus.messages import Command, Pose, Step
 from foveate.calibration import Calibration
 from foveate.control import inputs
 from foveate.control.behaviours import manual
-from foveate.control.behaviours.auto_track import Follower
+from foveate.control.behaviours.auto_track import AutoTracker
 from foveate.control.behaviours.manual import Manual
-from foveate.control.behaviours.position_move import Errand
+from foveate.control.behaviours.position_move import PositionMove
 from foveate.control.estimation.axis_monitor import Finding
-from foveate.control.estimation.head_estimator import AXIS_NAMES, PAN, TILT, ZOOM, Head
-from foveate.control.estimation.latency_estimator import Alignment
+from foveate.control.estimation.head_estimator import AXIS_NAMES, PAN, TILT, ZOOM, HeadEstimator
+from foveate.control.estimation.latency_estimator import LatencyEstimator
 from foveate.control.inputs import Input
 from foveate.control.output import Commanded, OutputStage, StepOutput, force_stop
 from foveate.control.settings import ControlSettings
@@ -44,13 +44,13 @@ class State(Struct):
 
     settings: ControlSettings
     calibration: Calibration | None
-    follower: Follower
+    follower: AutoTracker
     version: int = STATE_VERSION
-    head: Head | None = None
+    head: HeadEstimator | None = None
     """None while the head is out of reach."""
     manual: Manual = field(default_factory=Manual)
     commanded: Commanded = field(default_factory=Commanded, name="reins")
-    errand: Errand | None = None
+    errand: PositionMove | None = None
     faulty: bool = False
     """A fault of the head was announced, and its end was not."""
     faulty_s: float = 0.0
@@ -62,10 +62,10 @@ class State(Struct):
     """That of another head, kept in case that head comes back."""
 
 
-def _new_follower(settings: ControlSettings, calibration: Calibration | None) -> Follower:
+def _new_follower(settings: ControlSettings, calibration: Calibration | None) -> AutoTracker:
     if calibration:
-        return Follower(Alignment.start(calibration.video_delay_s), calibration.flipped)
-    return Follower(Alignment.start(None), settings.flipped)
+        return AutoTracker(LatencyEstimator.start(calibration.video_delay_s), calibration.flipped)
+    return AutoTracker(LatencyEstimator.start(None), settings.flipped)
 
 
 class Controller:
@@ -232,7 +232,7 @@ class Controller:
                 extra_wait_s=profile.extra_wait_s,
             )
         self._cancel("the head has reconnected", out)
-        state.head, state.commanded = Head.of(profile, state.calibration is not None), Commanded()
+        state.head, state.commanded = HeadEstimator.of(profile, state.calibration is not None), Commanded()
         state.follower.reconnect(now_s)
         self._recover("the head answers", out)
 
@@ -251,10 +251,10 @@ class Controller:
             reason = mismatch or "the calibrated head is back"
             out.emit("fault" if mismatch else "recovered", reason, cause="calibration")
 
-    def _limits_refused(self, head: Head) -> bool:
+    def _limits_refused(self, head: HeadEstimator) -> bool:
         return not head.profile.reports_position and self.settings.limited
 
-    def _output(self, now_s: float, head: Head, out: StepOutput) -> OutputStage:
+    def _output(self, now_s: float, head: HeadEstimator, out: StepOutput) -> OutputStage:
         return OutputStage(self._state.commanded, head, self.settings, now_s, out)
 
     def _obey(self, request: requests.ControlRequest, now_s: float, out: StepOutput) -> None:
@@ -295,7 +295,7 @@ class Controller:
             out.emit("cancelled", f"{name} did not complete: {why}")
         state.errand = state.manual.move = None
 
-    def _heed(self, axis: int, finding: Finding, now_s: float, head: Head, out: StepOutput) -> None:
+    def _heed(self, axis: int, finding: Finding, now_s: float, head: HeadEstimator, out: StepOutput) -> None:
         state, settings = self._state, self.settings
         if axis != ZOOM:
             state.follower.alignment.interrupt()
@@ -313,7 +313,7 @@ class Controller:
         else:
             state.follower.framing.before_loss = None
 
-    def _act(self, now_s: float, head: Head, out: StepOutput) -> None:
+    def _act(self, now_s: float, head: HeadEstimator, out: StepOutput) -> None:
         state, output = self._state, self._output(now_s, head, out)
         if (refused := self._limits_refused(head)) != state.limits_fault:
             state.limits_fault = refused
@@ -338,7 +338,7 @@ class Controller:
         if state.commanded.detour:
             output.continue_detour(self.mode)
 
-    def _watch(self, errand: Errand, output: OutputStage) -> None:
+    def _watch(self, errand: PositionMove, output: OutputStage) -> None:
         state, now_s, head, out = self._state, output.now_s, output.head, output.out
         state.manual.touched_s = now_s
         if errand.arrived(now_s, head):
@@ -360,7 +360,7 @@ class Controller:
             self._state.faulty = False
             out.emit("recovered", reason, cause="head")
 
-    def _pose(self, now_ns: int, head: Head) -> Pose:
+    def _pose(self, now_ns: int, head: HeadEstimator) -> Pose:
         now_s, follower = now_ns / 1e9, self._state.follower
         pan, tilt = head.direction(now_s)
         return Pose(

@@ -21,7 +21,7 @@ _LAST_STOP = -1
 
 
 @dataclass
-class _Seat:
+class _CameraSlot:
     controller: Controller
     news: list[inputs.Input] = field(default_factory=list)
     asked: list[tuple[int, requests.ControlRequest]] = field(default_factory=list)
@@ -34,10 +34,10 @@ class _Seat:
     snapshot_due_ns: int = 0
 
 
-class Station:
+class ControlLoop:
     def __init__(self, link: Link, controllers: Mapping[str, Controller]) -> None:
         self._link = link
-        self._seats = {camera: _Seat(controller) for camera, controller in controllers.items()}
+        self._seats = {camera: _CameraSlot(controller) for camera, controller in controllers.items()}
         self._answers: list[Answered] = []
         self.connected: set[str] = set()
         """The link's heads that have answered, and so have been stopped. Some may have no controller."""
@@ -86,7 +86,7 @@ class Station:
                 self._collect(now_ns, camera, seat)
         return messages + self._poll(now_ns) if decided else messages
 
-    def _step(self, now_ns: int, camera: str, seat: _Seat, messages: list[tuple[str, Message]]) -> bool:
+    def _step(self, now_ns: int, camera: str, seat: _CameraSlot, messages: list[tuple[str, Message]]) -> bool:
         """Take one step, with at most one request. Returns whether it decided on a motion."""
         if now_ns >= seat.snapshot_due_ns:
             seat.snapshot_due_ns = now_ns + SNAPSHOT_NS
@@ -136,7 +136,7 @@ class Station:
             self._collect(now_ns, camera, seat)
         return messages
 
-    def _collect(self, now_ns: int, camera: str, seat: _Seat) -> None:
+    def _collect(self, now_ns: int, camera: str, seat: _CameraSlot) -> None:
         if not seat.pending:
             return
         answers, failure = seat.pending.collect(now_ns)

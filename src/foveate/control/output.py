@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from foveate.bus.messages import Command, Event, Pose
-from foveate.control.estimation.head_estimator import PAN, TILT, Head
+from foveate.control.estimation.head_estimator import PAN, TILT, HeadEstimator
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import LONGEST_LEG_DEG, next_waypoint_deg, wrap_deg
 from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
@@ -57,7 +57,7 @@ class Commanded(Struct):
     """A move that goes the long way round, and the pan of the waypoint that the head is making for."""
 
 
-def braking_code(head: Head, axis: int, code: int, t_s: float, settings: ControlSettings) -> int:
+def braking_code(head: HeadEstimator, axis: int, code: int, t_s: float, settings: ControlSettings) -> int:
     """The fastest speed code up to `code` from which the motor can still stop within its limits."""
     if not code:
         return 0
@@ -76,7 +76,7 @@ def braking_code(head: Head, axis: int, code: int, t_s: float, settings: Control
     return code
 
 
-def home_motion(head: Head, settings: ControlSettings) -> Goto | Home | None:
+def home_motion(head: HeadEstimator, settings: ControlSettings) -> Goto | Home | None:
     """The way home within the limits. None if the head has only its own home, which may lie beyond them."""
     pan, tilt = settings.home or (0.0, 0.0)
     (left, right), (low, high) = head.limits(PAN, settings), head.limits(TILT, settings)
@@ -92,7 +92,7 @@ class OutputStage:
     """One step's way to the head. Behaviours hand it the motion that they want."""
 
     commanded: Commanded
-    head: Head
+    head: HeadEstimator
     settings: ControlSettings
     now_s: float
     out: StepOutput

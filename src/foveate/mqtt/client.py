@@ -3,7 +3,7 @@
 import ssl
 
 from foveate.errors import UsageError
-from foveate.mqtt.settings import Broker
+from foveate.mqtt.settings import BrokerAddress
 
 try:
     from paho.mqtt.client import Client, MQTTv5
@@ -12,7 +12,7 @@ except ImportError:
     raise UsageError("MQTT needs paho-mqtt. Install Foveate again with the extra `mqtt`.") from None
 
 
-def create_client(broker: Broker, client_id: str = "") -> Client:
+def create_client(broker: BrokerAddress, client_id: str = "") -> Client:
     client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
     client.username_pw_set(broker.username or None, broker.password.reveal() or None)
     if broker.scheme == "mqtts":
@@ -23,7 +23,7 @@ def create_client(broker: Broker, client_id: str = "") -> Client:
     return client
 
 
-def unreachable(broker: Broker, error: BaseException | None) -> str:
+def unreachable(broker: BrokerAddress, error: BaseException | None) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         return (
             f"the broker {broker} is not trusted ({error.verify_message}); name its authority's certificate"
@@ -32,5 +32,5 @@ def unreachable(broker: Broker, error: BaseException | None) -> str:
     return f"cannot reach the broker {broker} ({cause}); check its address, and whether it wants TLS"
 
 
-def refused(broker: Broker, reason: object) -> str:
+def refused(broker: BrokerAddress, reason: object) -> str:
     return f"the broker {broker} refused us ({reason}); check the user name and password"

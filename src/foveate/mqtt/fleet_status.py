@@ -10,7 +10,7 @@ import msgspec
 from foveate.errors import FoveateError
 from foveate.mqtt.client import create_client, refused, unreachable
 from foveate.mqtt.health import BoxHealth
-from foveate.mqtt.settings import Broker
+from foveate.mqtt.settings import BrokerAddress
 
 if TYPE_CHECKING:
     from paho.mqtt.client import MQTTMessage
@@ -20,7 +20,7 @@ _DEADLINE_S = 5.0
 _QUIET_S = 0.25  # MQTT does not mark the last retained message.
 
 
-def survey(broker: Broker) -> list[dict[str, Any]]:
+def survey(broker: BrokerAddress) -> list[dict[str, Any]]:
     """By name: `box`, `online`, and the fields of its last BoxHealth."""
     boxes = []
     for name, kept in sorted(_retained(broker).items()):
@@ -31,7 +31,7 @@ def survey(broker: Broker) -> list[dict[str, Any]]:
     return boxes
 
 
-def _retained(broker: Broker) -> dict[str, dict[str, bytes]]:
+def _retained(broker: BrokerAddress) -> dict[str, dict[str, bytes]]:
     kept: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
     deadline = time.monotonic() + _DEADLINE_S
     quiet_at = None

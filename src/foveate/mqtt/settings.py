@@ -16,7 +16,7 @@ _FORM = "mqtt://host:1883 or, with TLS, mqtts://host:8883; in a password there, 
 
 
 @dataclass(frozen=True, slots=True)
-class Broker:
+class BrokerAddress:
     scheme: str
     host: str
     port: int
@@ -33,7 +33,7 @@ class Broker:
 
 def parse_broker(
     text: str, username: str | None = None, password: str | None = None, ca_file: str | None = None
-) -> Broker:
+) -> BrokerAddress:
     """The URL's path is the prefix. `username` and `password` count as typed, and go before the URL's."""
     scheme, _, rest = (text if "://" in text else f"mqtt://{text.strip()}").strip().partition("://")
     try:
@@ -48,7 +48,7 @@ def parse_broker(
     if ca_file and url.scheme != "mqtts":
         raise UsageError("a certificate file is for TLS, so the broker must begin with mqtts://")
     port = url.port or _PORTS[url.scheme]
-    return Broker(url.scheme, url.host, port, prefix, url.username, url.password, ca_file)
+    return BrokerAddress(url.scheme, url.host, port, prefix, url.username, url.password, ca_file)
 
 
 class MqttSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -75,7 +75,7 @@ class MqttSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
         return "MqttSettings(...)"  # Its fields hold the password.
 
     @property
-    def address(self) -> Broker | None:
+    def address(self) -> BrokerAddress | None:
         return parse_broker(self.broker, self.username, self.password, self.ca_file) if self.broker else None
 
     @property

@@ -34,7 +34,7 @@ def is_finite(motion: Motion) -> bool:
     return not isinstance(motion, ZoomTo) or math.isfinite(motion.position)
 
 
-class Course(NamedTuple):
+class ActiveSpeeds(NamedTuple):
     """The signed speed codes in force, for protocols in which they must be repeated."""
 
     pan: int = 0
@@ -46,15 +46,15 @@ class Course(NamedTuple):
         """Those that are being driven."""
         return Motors(bool(self.pan or self.tilt) | bool(self.zoom) << 1)
 
-    def after(self, motion: Motion) -> "Course":
+    def after(self, motion: Motion) -> "ActiveSpeeds":
         motors = motors_of(motion)
         turn = (motion.pan, motion.tilt) if isinstance(motion, Drive) else (0, 0)
         zoom = motion.speed if isinstance(motion, Zoom) else 0
         pan, tilt = turn if Motors.TURN in motors else self[:2]
-        return Course(pan, tilt, zoom if Motors.ZOOM in motors else self.zoom)
+        return ActiveSpeeds(pan, tilt, zoom if Motors.ZOOM in motors else self.zoom)
 
 
-class Orders:
+class CommandQueue:
     def __init__(self) -> None:
         self._waiting: list[Motion] = []
 

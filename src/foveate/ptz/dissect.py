@@ -90,7 +90,7 @@ def _visca_reply(packet: bytes) -> str:
             return f"socket {socket} done" if socket else "done"
         case visca.Error(socket):
             return f"socket {socket}: {reply}" if socket else f"refused: {reply}"
-        case visca.Position(pan, tilt):
+        case visca.PanTiltPosition(pan, tilt):
             return f"at pan {pan}, tilt {tilt}"
         case visca.ZoomPosition(units):
             return f"zoom is {units}"

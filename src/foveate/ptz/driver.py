@@ -1,7 +1,7 @@
 """One head's side of a link, written as a script that knows no port and no clock.
 
-A driver's script is a generator. It yields `Say` to send a message and is resumed with the answer, or with
-None when its patience runs out; it yields `Idle` to wait. Stop throws the script away and starts it afresh,
+A driver's script is a generator. It yields `Send` to send a message and is resumed with the answer, or with
+None when its patience runs out; it yields `Wait` to wait. Stop throws the script away and starts it afresh,
 and every script starts by stopping the head.
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Generator
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
 
-from foveate.ptz.command_queue import Orders, is_finite
+from foveate.ptz.command_queue import CommandQueue, is_finite
 from foveate.ptz.link import NEVER, Ready, Receipt, Report, Sent, Trouble
 from foveate.ptz.motion import Motion, Stop
 from foveate.ptz.profile import HeadProfile
@@ -21,35 +21,35 @@ REPEAT_WARNING_NS = 5000 * MS
 """A head that refuses thirty commands a second is reported this seldom."""
 
 
-class Rank(IntEnum):
+class Priority(IntEnum):
     """Who goes first when several heads share a wire. Equals take turns."""
 
     STOP = 0
     ROUTINE = 1
 
 
-class Say(NamedTuple):
+class Send(NamedTuple):
     data: bytes
     patience_ns: int
     """How long to wait for the answer, from when the message is on its way."""
-    rank: Rank = Rank.ROUTINE
+    rank: Priority = Priority.ROUTINE
     motion: Motion | None = None
     """To be reported as sent."""
     hold_ns: int = 0
     """How long the whole wire must stay quiet, from when the message starts."""
 
 
-class Idle(NamedTuple):
+class Wait(NamedTuple):
     until_ns: int
     or_orders: bool = False
     """Whether a waiting motion ends the wait."""
 
 
 T = TypeVar("T")
-Script = Generator[Say | Idle, Any, T]
+Script = Generator[Send | Wait, Any, T]
 
 
-class Conversation(ABC):
+class Driver(ABC):
     protocol: str
 
     def __init__(self, camera: str, address: int) -> None:
@@ -57,14 +57,14 @@ class Conversation(ABC):
         self.reports: list[Report] = []
         self.up = False
         self.now_ns = self.said_ns = 0
-        self._orders = Orders()
+        self._orders = CommandQueue()
         self._tickets = Tickets()
         self._halted = False
         """Whether the head has confirmed the last Stop."""
         self._moved = False
         """Whether a motion has left since the last Stop began."""
         self._script: Script[None] | None = None
-        self._step: Say | Idle = Idle(NEVER)
+        self._step: Send | Wait = Wait(NEVER)
         self._deadline_ns: int | None = None
         self._outage = ""
         self._warned_ns: dict[str, int] = {}
@@ -84,7 +84,7 @@ class Conversation(ABC):
 
     def abandon(self, reason: str) -> None:
         """The port is gone."""
-        self._script, self._step, self._deadline_ns = None, Idle(NEVER), None
+        self._script, self._step, self._deadline_ns = None, Wait(NEVER), None
         self._go_down(reason)
 
     def send(self, motion: Motion, ticket: int | None = None) -> None:
@@ -116,18 +116,18 @@ class Conversation(ABC):
 
     def due_ns(self) -> int:
         """When this head wants the wire."""
-        if isinstance(self._step, Say):
+        if isinstance(self._step, Send):
             return 0 if self._deadline_ns is None else NEVER
         return 0 if self._step.or_orders and self._orders else self._step.until_ns
 
-    def rank(self) -> Rank:
-        return self._step.rank if isinstance(self._step, Say) else Rank.ROUTINE
+    def rank(self) -> Priority:
+        return self._step.rank if isinstance(self._step, Send) else Priority.ROUTINE
 
-    def speak(self) -> Say | None:
+    def speak(self) -> Send | None:
         """The wire is free, and `due_ns` has come. The script chooses only now, so it sends the newest."""
-        if isinstance(self._step, Idle):
+        if isinstance(self._step, Wait):
             self._resume(None)
-        if isinstance(self._step, Idle):
+        if isinstance(self._step, Wait):
             return None
         self.said_ns, self._deadline_ns = self.now_ns, self.now_ns + self._step.patience_ns
         if motion := self._step.motion:

@@ -10,7 +10,7 @@ from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.link import Link, Ready, Report, Trouble
 from foveate.ptz.registry import open_link
-from foveate.ptz.transport.stream import Errand
+from foveate.ptz.transport.stream import BackgroundCall
 
 DEADLINE_S = 1.0
 NEIGHBOUR_S = 0.25
@@ -26,7 +26,7 @@ def prepare(heads: Mapping[str, PtzAddress]) -> None:
         from foveate.ptz.drivers.onvif.port import load_client
 
         with suppress(ImportError):  # Control names the missing library.
-            Errand(load_client).result()
+            BackgroundCall(load_client).result()
 
 
 def halt(heads: Mapping[str, PtzAddress], deadline_s: float | None = None) -> bool:

@@ -21,7 +21,7 @@ class HeadPose(NamedTuple):
     zoom_position: float
 
 
-class Motor:
+class AxisKinematics:
     """One axis, as a list of spans of constant acceleration. It brakes in time for its end stops."""
 
     def __init__(self, low: float, high: float, acceleration: float, position: float) -> None:
@@ -86,12 +86,12 @@ class Motor:
         self._spans.append((t_s, position, speed, acceleration))
 
 
-def _motor(axis: Axis, position_deg: float) -> Motor:
+def _motor(axis: Axis, position_deg: float) -> AxisKinematics:
     low, high = (-_FAR_DEG, _FAR_DEG) if axis.endless else (axis.min_deg, axis.max_deg)
-    return Motor(low, high, axis.acceleration_dps2, position_deg)
+    return AxisKinematics(low, high, axis.acceleration_dps2, position_deg)
 
 
-class Mechanics:
+class HeadKinematics:
     """Three motors and a preset memory. Motions must be applied in the order of their times."""
 
     def __init__(
@@ -99,7 +99,7 @@ class Mechanics:
     ) -> None:
         self.profile = profile
         self.pan, self.tilt = _motor(profile.pan, pan_deg), _motor(profile.tilt, tilt_deg)
-        self.zoom = Motor(0.0, 1.0, ZOOM_ACCELERATION, zoom_position)
+        self.zoom = AxisKinematics(0.0, 1.0, ZOOM_ACCELERATION, zoom_position)
         self.presets: dict[int, HeadPose] = {}
 
     def pose(self, t_ns: int) -> HeadPose:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from foveate.ptz.driver import MS, Conversation
+from foveate.ptz.driver import MS, Driver
 from foveate.ptz.link import Exchange, Report
 from foveate.ptz.motion import Motion
 from foveate.ptz.transport.stream import Port
@@ -14,17 +14,17 @@ SILENCE_NS = 8000 * MS
 """A port on which every head is down and silent is opened afresh: its name may lead elsewhere now."""
 
 
-class Splitter(Protocol):
+class Framer(Protocol):
     def feed(self, data: bytes) -> list[tuple[int | None, bytes]]:
         """The packets that `data` completes, each with its sender's address, or None if it is for all."""
 
 
-class Line:
+class PortLink:
     def __init__(
         self,
         port: Port,
-        heads: Sequence[Conversation],
-        splitter: Callable[[], Splitter],
+        heads: Sequence[Driver],
+        splitter: Callable[[], Framer],
         opening: bytes = b"",
     ) -> None:
         """`opening` goes out before anything else, to end whatever the last owner left half sent.

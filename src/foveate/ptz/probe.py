@@ -14,7 +14,7 @@ from foveate.ptz.drivers.pelco import codec as pelco
 from foveate.ptz.drivers.visca import codec as visca
 from foveate.ptz.emergency_stop import run_until
 from foveate.ptz.link import Reading, Ready, Report, Trouble
-from foveate.ptz.port_link import Splitter
+from foveate.ptz.port_link import Framer
 from foveate.ptz.profile import HeadProfile
 from foveate.ptz.registry import check_reachable, open_link
 from foveate.ptz.transport.stream import SerialPort
@@ -88,7 +88,7 @@ def scan(device: str) -> list[PtzAddress]:
 
 
 def _visca_heads(port: SerialPort) -> list[int]:
-    splitter = visca.ReplySplitter()
+    splitter = visca.ReplyFramer()
 
     def answering() -> list[int]:
         asked = {number: visca.END + visca.packet(number, visca.ASK_VERSION) for number in ADDRESSES}
@@ -101,15 +101,15 @@ def _visca_heads(port: SerialPort) -> list[int]:
 
 def _pelco_heads(port: SerialPort) -> list[int]:
     asked = {number: pelco.frame(number, pelco.Body(pelco.Op.ASK_PAN)) for number in ADDRESSES}
-    return _senders(port, pelco.Splitter(pelco.ANSWERS.values()), asked)
+    return _senders(port, pelco.PelcoFramer(pelco.ANSWERS.values()), asked)
 
 
-def _senders(port: SerialPort, splitter: Splitter, asked: dict[int, bytes]) -> list[int]:
+def _senders(port: SerialPort, splitter: Framer, asked: dict[int, bytes]) -> list[int]:
     heard = {sender for question in asked.values() for sender in _hear(port, splitter, question)}
     return [number for number in asked if number in heard]
 
 
-def _hear(port: SerialPort, splitter: Splitter, question: bytes) -> Iterator[int | None]:
+def _hear(port: SerialPort, splitter: Framer, question: bytes) -> Iterator[int | None]:
     port.write(question, 0)
     end_s = time.monotonic() + ANSWER_S + (len(question) + 10) * port.byte_ns / 1e9
     while (left_s := end_s - time.monotonic()) > 0 and select.select(port.filenos(), [], [], left_s)[0]:
@@ -122,18 +122,18 @@ def stream_uri(address: PtzAddress) -> str:
 
     from foveate.ptz.drivers.onvif.port import load_client
     from foveate.ptz.drivers.onvif.responses import MediaProfile, choose_profile
-    from foveate.ptz.transport.rpc import Answer, Call
+    from foveate.ptz.transport.rpc import RpcCall, RpcReply
 
-    async def ask() -> Answer:
+    async def ask() -> RpcReply:
         client = load_client()(address)
         try:
-            answer = await client.perform(Call("GetProfiles", 1))
+            answer = await client.perform(RpcCall("GetProfiles", 1))
             if answer.failure:
                 return answer
             profile = choose_profile(answer.read(list[MediaProfile]) or [], address.profile, steerable=False)
             setup = {"Stream": "RTP-Unicast", "Transport": {"Protocol": "RTSP"}}
             return await client.perform(
-                Call("GetStreamUri", 2, {"ProfileToken": profile.token, "StreamSetup": setup})
+                RpcCall("GetStreamUri", 2, {"ProfileToken": profile.token, "StreamSetup": setup})
             )
         finally:
             await client.close()

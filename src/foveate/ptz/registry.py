@@ -10,19 +10,19 @@ from pathlib import Path
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress, group_by_link
 from foveate.ptz.drivers.digital.driver import DigitalLink
-from foveate.ptz.drivers.onvif.driver import OnvifDriver, OnvifWatcher
+from foveate.ptz.drivers.onvif.driver import OnvifDriver, OnvifStatusPoller
 from foveate.ptz.drivers.pelco import codec as pelco
 from foveate.ptz.drivers.pelco.driver import PelcoDriver
 from foveate.ptz.drivers.uvc.controls import ControlPort
 from foveate.ptz.drivers.uvc.driver import UvcDriver
 from foveate.ptz.drivers.visca import codec
 from foveate.ptz.drivers.visca.driver import ViscaDriver
-from foveate.ptz.drivers.visca.ip_framing import Datagrams, SonyDriver
-from foveate.ptz.drivers.visca.udp_driver import StreamingDriver
+from foveate.ptz.drivers.visca.ip_framing import DatagramFramer, ViscaOverIpDriver
+from foveate.ptz.drivers.visca.udp_driver import ViscaUdpDriver
 from foveate.ptz.link import Group, Link
-from foveate.ptz.port_link import Line
+from foveate.ptz.port_link import PortLink
 from foveate.ptz.software_head import presets_path
-from foveate.ptz.transport.rpc import Lanes
+from foveate.ptz.transport.rpc import ReplyRouter
 from foveate.ptz.transport.stream import Port, SerialPort, TcpPort, explain_device
 from foveate.ptz.transport.udp import SharedSocket, UdpPort
 
@@ -61,24 +61,24 @@ def _port(address: PtzAddress, exclusive: bool) -> Port:
     return SerialPort(address.device, address.baud, exclusive)
 
 
-def line_over(port: Port, heads: Mapping[str, PtzAddress]) -> Line:
+def line_over(port: Port, heads: Mapping[str, PtzAddress]) -> PortLink:
     """The link for heads of one protocol on a port of the caller's choosing."""
     camera, first = next(iter(heads.items()))
     match first.scheme:
         case "onvif":
             driver = OnvifDriver(camera, first)
-            return Line(port, [driver, OnvifWatcher(driver)], Lanes)
+            return PortLink(port, [driver, OnvifStatusPoller(driver)], ReplyRouter)
         case "uvc":
-            return Line(port, [UvcDriver(camera, first, presets_path(camera, first.scheme))], Lanes)
+            return PortLink(port, [UvcDriver(camera, first, presets_path(camera, first.scheme))], ReplyRouter)
         case "pelco-d" | "pelco-d+tcp":
             domes = [PelcoDriver(camera, head, port) for camera, head in heads.items()]
-            return Line(port, domes, partial(pelco.Splitter, pelco.ANSWERS.values()))
+            return PortLink(port, domes, partial(pelco.PelcoFramer, pelco.ANSWERS.values()))
         case "visca+udp" if first.framing == "sony":
-            return Line(port, [SonyDriver(camera, first, port)], Datagrams)
+            return PortLink(port, [ViscaOverIpDriver(camera, first, port)], DatagramFramer)
         case "visca+udp":
-            return Line(port, [StreamingDriver(camera, first, port)], codec.ReplySplitter)
+            return PortLink(port, [ViscaUdpDriver(camera, first, port)], codec.ReplyFramer)
     drivers = [ViscaDriver(camera, head, port, len(heads)) for camera, head in heads.items()]
-    return Line(port, drivers, codec.ReplySplitter, opening=codec.END if first.device else b"")
+    return PortLink(port, drivers, codec.ReplyFramer, opening=codec.END if first.device else b"")
 
 
 def check_reachable(address: PtzAddress) -> None:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from foveate import paths
 from foveate.atomic_write import replace_file
 from foveate.ptz.command_queue import is_finite
-from foveate.ptz.kinematics import HeadPose, Mechanics
+from foveate.ptz.kinematics import HeadKinematics, HeadPose
 from foveate.ptz.link import Receipt, Report, Trouble
 from foveate.ptz.motion import Motion, Preset
 from foveate.ptz.profile import HeadProfile
@@ -28,11 +28,11 @@ def presets_path(camera: str, scheme: str) -> Path:
     return paths.state_dir() / "presets" / f"{camera}.{scheme}.json"
 
 
-class Puppet:
+class SoftwareHead:
     """Such a head has no memory of its own, so its presets are kept in a file, if it is given one."""
 
     def __init__(self, profile: HeadProfile, pose: HeadPose, path: Path | None = None) -> None:
-        self.motors = Mechanics(profile, *pose)
+        self.motors = HeadKinematics(profile, *pose)
         self._path, self._unreadable = path, ""
         self._writer = ThreadPoolExecutor(1, "presets")
         self._writes: deque[tuple[Future[None], int | None, dict[int, HeadPose]]] = deque()
@@ -48,7 +48,7 @@ class Puppet:
 
     def place(self, profile: HeadProfile, pose: HeadPose) -> None:
         """Start afresh, at rest."""
-        presets, self.motors = self.motors.presets, Mechanics(profile, *pose)
+        presets, self.motors = self.motors.presets, HeadKinematics(profile, *pose)
         self.motors.presets = presets
 
     def obey(self, motion: Motion, t_ns: int) -> str:

@@ -19,7 +19,7 @@ _JITTER_NS = 1_000_000  # Of reading two clocks one after the other.
 _QUEUED_NS = 600_000_000_000  # Longer than any message waits in a queue.
 
 
-class Tap:
+class BusRecorder:
     """Call `take` every `turn_s`. The times of its records follow the monotonic clock, and never go back."""
 
     def __init__(
@@ -32,9 +32,11 @@ class Tap:
         self._gaps = Gaps()
         self._film = None
         if settings.video:
-            from foveate.recording.jpeg_recorder import Film  # OpenCV doubles the memory of the process.
+            from foveate.recording.jpeg_recorder import (
+                JpegRecorder,  # OpenCV doubles the memory of the process.
+            )
 
-            self._film = Film(settings.video_fps, settings.video_width, self.drops)
+            self._film = JpegRecorder(settings.video_fps, settings.video_width, self.drops)
         self.set_clock()
 
     def set_clock(self) -> None:

@@ -14,7 +14,7 @@ from foveate.video.frame import TornFrameError
 _JPEG_QUALITY = 80
 
 
-class Film:
+class JpegRecorder:
     def __init__(self, fps: float, width: int, drops: Counter[str]) -> None:
         self._interval_ns = round(1e9 / fps)
         self._width = width

@@ -25,7 +25,7 @@ class _Batch(NamedTuple):
     size_bytes: int
 
 
-class Spool:
+class WriteQueue:
     """Writes on a thread of its own. What does not fit in its queue, or on the disk, is counted in `lost`."""
 
     def __init__(self, box: BlackBox, max_waiting_bytes: int = _MAX_WAITING_BYTES) -> None:

@@ -15,7 +15,7 @@ from foveate.sim.art.room import CAMERA_HEIGHT_M
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.picture.backdrops import split_i420
 from foveate.sim.picture.sprite import Sprite, for_chroma, smear
-from foveate.sim.picture.view import View, focal_px, upright_plane
+from foveate.sim.picture.view import Projection, focal_px, upright_plane
 from foveate.sim.scene import Scene
 from foveate.video.frame import Frame
 
@@ -57,7 +57,7 @@ def _fineness(needed_px_per_m: float, finest: int) -> int:
     return min(1 << max(math.ceil(math.log2(needed_px_per_m * 0.85)), 6), finest)
 
 
-class Camera:
+class SimulatedCamera:
     """The same scene, optics, seed, time and aim always give the same pixels."""
 
     def __init__(self, scene: Scene, optics: Optics | None = None, seed: int = 0) -> None:
@@ -68,13 +68,13 @@ class Camera:
         count = self.optics.width * self.optics.height + _NOISE_OFFSETS
         self._noise = np.random.default_rng(seed).normal(128.5, sigma, count).clip(0, 255).astype(np.uint8)
 
-    def _view(self, aim: Aim) -> View:
+    def _view(self, aim: Aim) -> Projection:
         width, height = self.optics.width, self.optics.height
-        return View(
+        return Projection(
             self._sign * aim.pan_deg, self._sign * aim.tilt_deg, focal_px(aim.view_deg, width), width, height
         )
 
-    def _cards(self, t_s: float, view: View) -> Iterator[_Card]:
+    def _cards(self, t_s: float, view: Projection) -> Iterator[_Card]:
         reach_deg = math.degrees(math.atan(math.hypot(view.width, view.height) / 2 / view.focal_px))
 
         def near_view(pan_deg: float, distance_m: float) -> bool:

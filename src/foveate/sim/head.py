@@ -1,13 +1,13 @@
 """The simulator's head: the truth about where the camera points, which the product never sees."""
 
 from foveate.ptz.drivers.visca.models import EVI_D30
-from foveate.ptz.kinematics import HeadPose, Mechanics
+from foveate.ptz.kinematics import HeadKinematics, HeadPose
 from foveate.ptz.profile import HeadProfile
 
 __all__ = ["EVI_D30", "HeadPose", "VirtualHead"]
 
 
-class VirtualHead(Mechanics):
+class VirtualHead(HeadKinematics):
     """A head that moves as its profile says: an EVI-D30, unless told otherwise."""
 
     def __init__(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
-from foveate.sim.camera import Camera, Truth
+from foveate.sim.camera import SimulatedCamera, Truth
 from foveate.sim.head import VirtualHead
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.scene import Scene
@@ -17,7 +17,7 @@ from foveate.video.frame import Frame
 class Shot:
     """One frame and its truth. Each is worked out only if it is asked for."""
 
-    camera: Camera
+    camera: SimulatedCamera
     number: int
     exposed_ns: int
     arrived_ns: int
@@ -48,7 +48,7 @@ class Rig:
     ) -> None:
         """A frame arrives `video_delay_s`, give or take up to `jitter_s`, after mid-exposure."""
         self.head = head or VirtualHead()
-        self.camera = Camera(scene, optics, seed)
+        self.camera = SimulatedCamera(scene, optics, seed)
         self.link = memory_link(self.head, url)
         self.now_ns = 0
         self._delay_s, self._jitter_s, self._chance = video_delay_s, jitter_s, Random(seed)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from foveate.sim.art.appearance import Look
+from foveate.sim.art.appearance import PersonAppearance
 from foveate.sim.art.props import Kind
 from foveate.sim.picture.backdrops import ROOM, Backdrop
 from foveate.sim.routes import Route
 
 
 class Person(NamedTuple):
-    look: Look
+    look: PersonAppearance
     route: Route
 
 

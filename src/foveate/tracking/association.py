@@ -5,11 +5,11 @@ from functools import cache
 from itertools import combinations
 
 from foveate.tracking.assignment import MARGIN, rematch
-from foveate.tracking.reid import Look
-from foveate.tracking.track import Person
-from foveate.tracking.tracklet import Lock, faces_apart, overlap
+from foveate.tracking.reid import ColourSignature
+from foveate.tracking.track import TrackState
+from foveate.tracking.tracklet import Tracklet, faces_apart, overlap
 
-Holdings = dict[Person, Lock | None]
+Holdings = dict[TrackState, Tracklet | None]
 
 _CLOSE = 1.2
 """Trackers that are fewer faces apart than this may have changed people."""
@@ -27,11 +27,13 @@ _DOUBLE = 0.6
 """Two trackers that overlap more than this are on one head."""
 
 
-def identify(held: Holdings, found: Sequence[Lock], look: Callable[[Lock], Look], time_s: float) -> None:
+def identify(
+    held: Holdings, found: Sequence[Tracklet], look: Callable[[Tracklet], ColourSignature], time_s: float
+) -> None:
     """Correct `held`, and give it those of the new trackers in `found` that are on someone known."""
 
     @cache
-    def cost(person: Person, lock: Lock) -> float:
+    def cost(person: TrackState, lock: Tracklet) -> float:
         return person.unlikely(lock.box, look(lock), time_s) + _FACELESS * lock.faceless(time_s) - _STRANGER
 
     for person, lock in on_target(held).items():
@@ -73,7 +75,9 @@ def identify(held: Holdings, found: Sequence[Lock], look: Callable[[Lock], Look]
             held[min(slipped)[2]] = face
 
 
-def reunite(held: Holdings, look: Callable[[Lock], Look], time_s: float, target: int | None) -> None:
+def reunite(
+    held: Holdings, look: Callable[[Tracklet], ColourSignature], time_s: float, target: int | None
+) -> None:
     """Take out of `held` a newcomer who proves to be someone hidden, and hand their tracker over.
 
     Whoever steps out from behind something shows its colours at first, and not their own clothes.
@@ -93,15 +97,15 @@ def reunite(held: Holdings, look: Callable[[Lock], Look], time_s: float, target:
             held[known] = held.pop(newcomer)
 
 
-def on_target(held: Holdings) -> dict[Person, Lock]:
+def on_target(held: Holdings) -> dict[TrackState, Tracklet]:
     """Those whose tracker has not lost its target."""
     return {person: lock for person, lock in held.items() if lock and not lock.result.lost}
 
 
-def _release_doubles(held: Holdings, cost: Callable[[Person, Lock], float], time_s: float) -> None:
+def _release_doubles(held: Holdings, cost: Callable[[TrackState, Tracklet], float], time_s: float) -> None:
     """Where two trackers have come to follow one head, drop the less likely."""
 
-    def doubt(person: Person, lock: Lock) -> float:
+    def doubt(person: TrackState, lock: Tracklet) -> float:
         jump = min(person.course.unlikely(lock.box, time_s), _MOST_JUMP)
         return cost(person, lock) + jump - _SURE_TRACKER * lock.result.score
 

@@ -30,7 +30,7 @@ _MAX_REMEMBERED = 64
 _NAMES = "????????-??????-*.jpg"
 
 
-class Album:
+class BestShotWriter:
     """Files are named by the UTC time at which the face was first followed, and its id."""
 
     def __init__(self, folder: Path, settings: BestPictureSettings) -> None:

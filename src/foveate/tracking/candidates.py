@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from foveate.geometry.box import Box
-from foveate.tracking.tracklet import Carry, Lock, faces_apart, overlap, same_face
+from foveate.tracking.tracklet import Carry, Tracklet, faces_apart, overlap, same_face
 from foveate.video.frame import Frame
 from foveate.vision.detectors import Detector
 from foveate.vision.tracker import Detection
@@ -26,7 +26,7 @@ _COVERED = 0.5
 """A face that overlaps a tracked one more than this is a part of it."""
 
 
-class Find(NamedTuple):
+class Confirmed(NamedTuple):
     """A face in this frame that no tracker is on."""
 
     face: Detection
@@ -34,22 +34,22 @@ class Find(NamedTuple):
     """Whether a whole-frame search saw it too. Only then may it be someone new."""
 
 
-class _Lead(NamedTuple):
+class _Unverified(NamedTuple):
     box: Box
     score: float
     tries: int = _TRIES
 
 
-class Leads:
+class Candidates:
     def __init__(self) -> None:
-        self._leads: list[_Lead] = []
-        self._open: list[_Lead] = []
+        self._leads: list[_Unverified] = []
+        self._open: list[_Unverified] = []
         self._rechecks: list[Box] = []
         self._frames = 0
         self._time_s = 0.0
 
     def replace(self, faces: Sequence[Detection]) -> None:
-        self._leads = sorted((_Lead(*face) for face in faces), key=lambda lead: -lead.box.area)
+        self._leads = sorted((_Unverified(*face) for face in faces), key=lambda lead: -lead.box.area)
 
     def recheck(self, place: Box) -> None:
         """Have the next `pursue` look here for someone whose tracker has just been dropped."""
@@ -58,7 +58,7 @@ class Leads:
     def carry(self, carry: Carry) -> None:
         self._leads = [lead._replace(box=box) for lead in self._leads if (box := carry(lead.box))]
 
-    def untracked(self, locks: Sequence[Lock], time_s: float) -> list[Box]:
+    def untracked(self, locks: Sequence[Tracklet], time_s: float) -> list[Box]:
         """The leads that no tracker is on, largest first. The others confirm their trackers."""
         self._leads = [lead for lead in self._leads if not _confirms(lead.box, locks, time_s)]
         return [lead.box for lead in self._leads]
@@ -67,11 +67,16 @@ class Leads:
         del self._leads[count:]
 
     def pursue(
-        self, frame: Frame, detector: Detector, locks: Sequence[Lock], hidden: Sequence[Box], time_s: float
-    ) -> list[Find]:
+        self,
+        frame: Frame,
+        detector: Detector,
+        locks: Sequence[Tracklet],
+        hidden: Sequence[Box],
+        time_s: float,
+    ) -> list[Confirmed]:
         """Look at the leads, and at some of the `hidden` places and of the trackers that see no face."""
         picture = Box(0, 0, frame.width, frame.height)
-        finds: list[Find] = []
+        finds: list[Confirmed] = []
 
         def look_at(box: Box, least_score: float, *, searched: bool) -> bool:
             faces = [
@@ -86,13 +91,13 @@ class Leads:
                 )
             ]
             if faces:
-                finds.append(Find(min(faces, key=lambda face: faces_apart(face.box, box)), searched))
+                finds.append(Confirmed(min(faces, key=lambda face: faces_apart(face.box, box)), searched))
             return bool(faces)
 
         self._open = self._leads[_LOOKS:]
         for box, score, tries in self._leads[:_LOOKS]:
             if not look_at(box, min(_AS_SURE * score, SURE_SCORE), searched=True) and tries > 1:
-                self._open.append(_Lead(box, score, tries - 1))
+                self._open.append(_Unverified(box, score, tries - 1))
         places = [*hidden, *(lock.box for lock in locks if lock.faceless(time_s))]
         stride = 1 if time_s - self._time_s > _SLOW_FRAME_S else _PROBE_FRAMES
         rechecks, self._rechecks = self._rechecks, []
@@ -107,7 +112,7 @@ class Leads:
         self._frames, self._time_s = self._frames + 1, time_s
 
 
-def _confirms(face: Box, locks: Sequence[Lock], time_s: float) -> bool:
+def _confirms(face: Box, locks: Sequence[Tracklet], time_s: float) -> bool:
     for lock in locks:
         if same_face(lock.box, face):
             lock.confirm(face, time_s)

@@ -18,7 +18,7 @@ REFRESH_FRAMES = 90
 """All of it is searched this often, changed or not, for a face that was missed or lost without moving."""
 
 
-class Searcher:
+class DetectionScheduler:
     """Serves one camera."""
 
     def __init__(self, detector: Detector) -> None:

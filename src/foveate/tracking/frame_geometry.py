@@ -8,12 +8,12 @@ from foveate.geometry.view import View
 from foveate.tracking.tracklet import Carry
 
 
-class Shot(NamedTuple):
+class FrameGeometry(NamedTuple):
     width: int
     height: int
     view: View | None
 
-    def towards(self, later: "Shot") -> Carry:
+    def towards(self, later: "FrameGeometry") -> Carry:
         if self.view and later.view:
             return partial(self.view.carry, later=later.view)
         across, down = later.width / self.width, later.height / self.height

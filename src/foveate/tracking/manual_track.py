@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from foveate.geometry.box import Box
-from foveate.tracking.multi_tracker import Sighting
-from foveate.tracking.tracklet import Carry, Lock
+from foveate.tracking.multi_tracker import TrackOutput
+from foveate.tracking.tracklet import Carry, Tracklet
 from foveate.video.frame import Frame
 from foveate.vision.tracker import Tracker
 
@@ -16,14 +16,14 @@ def within(box: Box, width: int, height: int) -> Box | None:
     return part if part.w >= 1 and part.h >= 1 else None
 
 
-class DrawnTrack:
+class ManualTrack:
     """Starts at the first `step`, and lasts for as long as it is stepped."""
 
     def __init__(self, number: int, box: Box, new_tracker: Callable[[], Tracker]) -> None:
         self.id = number
         self._box = box
         self._new_tracker = new_tracker
-        self._lock: Lock | None = None
+        self._lock: Tracklet | None = None
 
     def carry(self, carry: Carry) -> None:
         self._box = carry(self._box) or self._box
@@ -33,16 +33,16 @@ class DrawnTrack:
     def restart_tracker(self) -> None:
         self._lock = None
 
-    def step(self, frame: Frame, time_s: float) -> Sighting | None:
+    def step(self, frame: Frame, time_s: float) -> TrackOutput | None:
         """None if the box has left the picture before a tracker could start on it."""
         if self._lock:
             self._lock.update(frame, time_s)
         elif self._box.shared_area(Box(0, 0, frame.width, frame.height)):
-            self._lock = Lock(self._new_tracker(), frame, self._box, 1.0, time_s)
+            self._lock = Tracklet(self._new_tracker(), frame, self._box, 1.0, time_s)
         else:
             return None
         self._box = self._lock.box
-        return Sighting(self.id, self._lock.result)
+        return TrackOutput(self.id, self._lock.result)
 
     def learn(self, frame: Frame) -> None:
         """The part of the last step that can wait."""

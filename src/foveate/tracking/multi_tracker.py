@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from foveate.geometry.box import Box
 from foveate.tracking.association import Holdings, identify, on_target, reunite
-from foveate.tracking.candidates import SURE_SCORE, Leads
+from foveate.tracking.candidates import SURE_SCORE, Candidates
 from foveate.tracking.plausibility import is_plausible
-from foveate.tracking.reid import Look
+from foveate.tracking.reid import ColourSignature
 from foveate.tracking.scene_cut import Layout, is_cut, layout_of
-from foveate.tracking.track import Person
-from foveate.tracking.tracklet import Carry, Lock, faces_apart, same_face
+from foveate.tracking.track import TrackState
+from foveate.tracking.tracklet import Carry, Tracklet, faces_apart, same_face
 from foveate.video.frame import Frame
 from foveate.vision.detectors import Detector
 from foveate.vision.tracker import Detection, Result, Tracker
@@ -24,7 +24,7 @@ _DISPLACES = 2.0
 """Past the limit, a face needs this many times another's area to take its place, or they would take turns."""
 
 
-class Sighting(NamedTuple):
+class TrackOutput(NamedTuple):
     """One track in one frame."""
 
     id: int
@@ -47,8 +47,8 @@ class FaceTracks:
         """How often a face went untracked because there were too many."""
         self._new_tracker = new_tracker
         self._ids = ids
-        self._people: list[Person] = []
-        self._leads = Leads()
+        self._people: list[TrackState] = []
+        self._leads = Candidates()
         self._layout: Layout | None = None
         self._restart = False
 
@@ -74,11 +74,11 @@ class FaceTracks:
         """Give everyone a new tracker at the next frame, as when the method or the picture's size changes."""
         self._restart = True
 
-    def step(self, frame: Frame, time_s: float, target: int | None = None) -> list[Sighting]:
+    def step(self, frame: Frame, time_s: float, target: int | None = None) -> list[TrackOutput]:
         """Find everyone in the next frame. The `target` is never dropped for lack of room."""
         held = self._restarted(frame) if self._restart else self._updated(frame, time_s)
         found = self._new_locks(frame, time_s, held, target)
-        look = cache(lambda lock: Look.of(frame, lock.box))
+        look = cache(lambda lock: ColourSignature.of(frame, lock.box))
         identify(held, list(found), look, time_s)
         reunite(held, look, time_s, target)
         strangers = [
@@ -90,7 +90,7 @@ class FaceTracks:
         self._restart = False
         for person, lock in held.items():
             person.advance(lock, time_s)
-        self._people = [*held, *(Person(next(self._ids), lock, its, time_s) for lock, its in strangers)]
+        self._people = [*held, *(TrackState(next(self._ids), lock, its, time_s) for lock, its in strangers)]
         return [_sighting(person) for person in self._reported(frame, time_s, target)]
 
     def learn(self, frame: Frame, time_s: float) -> None:
@@ -113,12 +113,12 @@ class FaceTracks:
                 faces_apart(person.box, other.box) < _CROWDED for other in seen if other is not person
             )
             if waited_s >= _CROWDED_LEARN_S or not (crowded or time_s <= person.doubted_until_s):
-                person.learn(Look.of(frame, person.box), time_s)
+                person.learn(ColourSignature.of(frame, person.box), time_s)
 
-    def _shows_face(self, frame: Frame, person: Person) -> bool:
+    def _shows_face(self, frame: Frame, person: TrackState) -> bool:
         faces = self.detector.near(frame, person.box) if person.seen else ()
         there = any(face.score >= SURE_SCORE and same_face(face.box, person.box) for face in faces)
-        return there and person.look.unlike(Look.of(frame, person.box)) <= 0
+        return there and person.look.unlike(ColourSignature.of(frame, person.box)) <= 0
 
     def _updated(self, frame: Frame, time_s: float) -> Holdings:
         for person in self._people:
@@ -139,10 +139,14 @@ class FaceTracks:
                 and person.seen
                 and lock.box.shared_area(Box(0, 0, frame.width, frame.height))
             ):
-                held[person] = Lock(self._new_tracker(), frame, lock.box, lock.result.score, lock.confirmed_s)
+                held[person] = Tracklet(
+                    self._new_tracker(), frame, lock.box, lock.result.score, lock.confirmed_s
+                )
         return held
 
-    def _new_locks(self, frame: Frame, time_s: float, held: Holdings, target: int | None) -> dict[Lock, bool]:
+    def _new_locks(
+        self, frame: Frame, time_s: float, held: Holdings, target: int | None
+    ) -> dict[Tracklet, bool]:
         """Trackers for the faces that have none, each with whether it may be someone new."""
         live = on_target(held)
         locks = list(live.values())
@@ -161,14 +165,14 @@ class FaceTracks:
             person.course.at(time_s) for person in held if person not in live and person.expected(time_s)
         ]
         return {
-            Lock(self._new_tracker(), frame, *face, time_s): searched
+            Tracklet(self._new_tracker(), frame, *face, time_s): searched
             for face, searched in self._leads.pursue(frame, self.detector, locks, hidden, time_s)
         }
 
-    def _reported(self, frame: Frame, time_s: float, target: int | None) -> list[Person]:
+    def _reported(self, frame: Frame, time_s: float, target: int | None) -> list[TrackState]:
         """Those to report. Whoever is long gone, or one too many, is forgotten."""
 
-        def importance(person: Person) -> tuple[bool, float, float]:
+        def importance(person: TrackState) -> tuple[bool, float, float]:
             return person.id == target, person.course.time_s, person.box.area
 
         picture = Box(0, 0, frame.width, frame.height)
@@ -184,7 +188,7 @@ class FaceTracks:
         return reported
 
 
-def _sighting(person: Person) -> Sighting:
+def _sighting(person: TrackState) -> TrackOutput:
     if person.seen and person.lock:
-        return Sighting(person.id, person.lock.result)
-    return Sighting(person.id, Result(person.box, 0.0, lost=True))
+        return TrackOutput(person.id, person.lock.result)
+    return TrackOutput(person.id, Result(person.box, 0.0, lost=True))

@@ -14,12 +14,12 @@ from foveate.geometry.view import View
 from foveate.geometry.zones import Zone
 from foveate.tracking.candidates import LEAD_SPAN
 from foveate.tracking.exclusion import Exclusions, surround
-from foveate.tracking.frame_geometry import Shot
-from foveate.tracking.manual_track import DrawnTrack, within
-from foveate.tracking.multi_tracker import FaceTracks, Sighting
-from foveate.tracking.reacquire import LastSeen, Succession
-from foveate.tracking.reid import Look
-from foveate.tracking.target_selector import CROSSING_S, Chooser
+from foveate.tracking.frame_geometry import FrameGeometry
+from foveate.tracking.manual_track import ManualTrack, within
+from foveate.tracking.multi_tracker import FaceTracks, TrackOutput
+from foveate.tracking.reacquire import LastSeen, TargetReacquirer
+from foveate.tracking.reid import ColourSignature
+from foveate.tracking.target_selector import CROSSING_S, TargetSelector
 from foveate.tracking.warm_up import practice_frames
 from foveate.tracking.zone_faults import ZoneFaults
 from foveate.video.frame import Frame
@@ -53,21 +53,21 @@ class Pipeline:
         self._ids = count(first_id)
         self._made_with = (settings.method, settings.kalman, settings.failure_threshold, detector, face_model)
         self._faces = FaceTracks(detector, self._new_tracker, self._ids, settings.max_faces)
-        self._chooser = Chooser(settings.choose)
+        self._chooser = TargetSelector(settings.choose)
         self.exclusions = Exclusions(zones)
         self._poses = self.exclusions.poses
         self._zone_faults = ZoneFaults()
         self._target_clear_s = -inf
         """When the target was last known to be outside the exclusion zones."""
-        self._drawn: DrawnTrack | None = None
-        self._shot: Shot | None = None
+        self._drawn: ManualTrack | None = None
+        self._shot: FrameGeometry | None = None
         self._last: list[Track] = []
         self._time_s = 0.0
         self.target_confirmed = False
         """Whether a detector saw the target's face in the last frame, and a picture of it may be saved."""
         self.last_seen = last_seen
         """Where the target was last tracked, if it is a face."""
-        self._succession = Succession(last_seen) if last_seen else None
+        self._succession = TargetReacquirer(last_seen) if last_seen else None
 
     @property
     def dropped_faces(self) -> int:
@@ -123,7 +123,7 @@ class Pipeline:
             if is_face and track.box.iou(inside) > _SAME_BOX_IOU:
                 self._chooser.follow(track.id, self._time_s, "the operator drew a box around it")
                 return track.id
-        self._drawn = DrawnTrack(next(self._ids), inside, partial(create_tracker, "object"))
+        self._drawn = ManualTrack(next(self._ids), inside, partial(create_tracker, "object"))
         self._chooser.follow(self._drawn.id, self._time_s, "the operator drew a box around it")
         return self._drawn.id
 
@@ -182,7 +182,7 @@ class Pipeline:
         """Compile and load all that tracking may need, so that no frame has to wait for it."""
         frames = practice_frames()
         box = Box(60, 40, 40, 40)
-        Look.of(frames[0], box)
+        ColourSignature.of(frames[0], box)
         self._faces.detector.near(frames[0], box, LEAD_SPAN)
         for tracker in self._new_tracker(), create_tracker("object"):
             tracker.init(frames[0], box)
@@ -196,7 +196,7 @@ class Pipeline:
         return self._chooser.obeying or chooser_times_it or time_s - self._target_clear_s <= CROSSING_S
 
     def _choose(
-        self, tracks: list[Track], withheld: Container[int], shot: Shot, time_s: float
+        self, tracks: list[Track], withheld: Container[int], shot: FrameGeometry, time_s: float
     ) -> list[Event]:
         chooser, succession = self._chooser, self._succession
         if succession and chooser.target is None:
@@ -231,13 +231,13 @@ class Pipeline:
             roam=False,
         )
 
-    def _shot_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> Shot:
+    def _shot_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> FrameGeometry:
         pose = self._poses.at(exposure_ns)
-        return Shot(
+        return FrameGeometry(
             width, height, View.of(pose, width, height, pixel_aspect) if pose and pose.view_deg else None
         )
 
-    def _move_to(self, shot: Shot) -> None:
+    def _move_to(self, shot: FrameGeometry) -> None:
         before, self._shot = self._shot or shot, shot
         if before == shot:
             return
@@ -251,7 +251,7 @@ class Pipeline:
                 self._drawn.restart_tracker()
 
 
-def as_track(sighting: Sighting, view: View | None) -> Track:
+def as_track(sighting: TrackOutput, view: View | None) -> Track:
     result = sighting.result
     pan, tilt = view.direction(*result.box.centre) if view else (None, None)
     return Track(

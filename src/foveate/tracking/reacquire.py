@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from foveate.bus.messages import Track
 from foveate.geometry.box import Box
-from foveate.tracking.frame_geometry import Shot
+from foveate.tracking.frame_geometry import FrameGeometry
 from foveate.tracking.tracklet import faces_apart
 
 WORTH_S = 5.0
@@ -21,18 +21,18 @@ CLEARLY_NEARER = 2.0
 class LastSeen(NamedTuple):
     time_s: float
     box: Box
-    shot: Shot
+    shot: FrameGeometry
     asked: bool
     """Whether the operator chose it."""
 
 
-class Succession:
+class TargetReacquirer:
     def __init__(self, last: LastSeen) -> None:
         self.last = last
         self.open = True
         self._closes_s = inf
 
-    def heir(self, tracks: Sequence[Track], shot: Shot, time_s: float) -> int | None:
+    def heir(self, tracks: Sequence[Track], shot: FrameGeometry, time_s: float) -> int | None:
         """The track that is the old target, once that is clear. When it is or cannot be, `open` ends."""
         if not 0 <= time_s - self.last.time_s < WORTH_S:
             self.open = False

@@ -28,13 +28,13 @@ _MOST_UNLIKE = 2.5
 """No distance counts for more than this many times the weight, since something may be in the way."""
 
 
-class Look(NamedTuple):
+class ColourSignature(NamedTuple):
     head: Palette
     clothes: Palette | None
     """None where they are outside the picture."""
 
     @classmethod
-    def of(cls, frame: Frame, face: Box) -> "Look":
+    def of(cls, frame: Frame, face: Box) -> "ColourSignature":
         cx, cy = face.centre
         chest = Box.around(cx, cy + 1.45 * face.h, 1.5 * face.w, 0.9 * face.h)
         shown = chest.shared_area(Box(0, 0, frame.width, frame.height)) > chest.area / 2
@@ -44,7 +44,7 @@ class Look(NamedTuple):
     def grey(self) -> bool:
         return bool(np.abs(self.head[1:]).mean() < _GREY)
 
-    def unlike(self, other: "Look") -> float:
+    def unlike(self, other: "ColourSignature") -> float:
         """Log odds that the two are different people: negative if alike, and 0 if there is no telling."""
         if self.grey != other.grey:
             return 0.0
@@ -53,14 +53,14 @@ class Look(NamedTuple):
             odds += _CLOTHES_WEIGHT * _odds(self.clothes, other.clothes, _CLOTHES_ALIKE)
         return odds
 
-    def blended(self, newer: "Look", share: float) -> "Look":
+    def blended(self, newer: "ColourSignature", share: float) -> "ColourSignature":
         if self.grey != newer.grey:
             return newer
         if self.clothes is None or newer.clothes is None:
             clothes = newer.clothes if self.clothes is None else self.clothes
         else:
             clothes = self.clothes + share * (newer.clothes - self.clothes)
-        return Look(self.head + share * (newer.head - self.head), clothes)
+        return ColourSignature(self.head + share * (newer.head - self.head), clothes)
 
 
 def _palette(frame: Frame, box: Box) -> Palette:

@@ -1,13 +1,13 @@
 """The work of the tracking and detection workers in one thread, so that every run gives the same result."""
 
 from foveate.bus.messages import Detections, Event, Tracks
-from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline
 from foveate.video.frame import Frame
 
 
-class Inline:
-    def __init__(self, pipeline: Pipeline, searcher: Searcher, late_frames: int = 0) -> None:
+class SynchronousPipeline:
+    def __init__(self, pipeline: Pipeline, searcher: DetectionScheduler, late_frames: int = 0) -> None:
         """A search's result is held back for `late_frames`. The daemon's comes one or two frames late."""
         self.pipeline = pipeline
         self._searcher = searcher

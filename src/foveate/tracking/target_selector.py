@@ -19,7 +19,7 @@ _REASONS = {
 }
 
 
-class Chooser:
+class TargetSelector:
     def __init__(self, rule: TargetRule) -> None:
         self.rule = rule
         self.target: int | None = None

@@ -4,8 +4,8 @@ from math import exp, hypot, inf, log
 from typing import NamedTuple
 
 from foveate.geometry.box import Box
-from foveate.tracking.reid import Look
-from foveate.tracking.tracklet import Carry, Lock, faces_apart
+from foveate.tracking.reid import ColourSignature
+from foveate.tracking.tracklet import Carry, Tracklet, faces_apart
 
 COAST_S = 3.0
 """How long someone who is hidden within the picture is still reported."""
@@ -51,7 +51,7 @@ _SIZE_SPREAD, _SIZE_SPREAD_PER_S = 0.25, 0.15
 """The same for the logarithm of the face's size."""
 
 
-class Course(NamedTuple):
+class MotionModel(NamedTuple):
     """A sighting, and the velocity then. The camera's own movement is kept out of both."""
 
     box: Box
@@ -64,7 +64,7 @@ class Course(NamedTuple):
         reach = _GLIDE_S * (1 - exp((self.time_s - time_s) / _GLIDE_S)) * self.box.w
         return self.box.shifted(self.vx * reach, self.vy * reach)
 
-    def through(self, box: Box, time_s: float) -> "Course":
+    def through(self, box: Box, time_s: float) -> "MotionModel":
         elapsed_s = time_s - self.time_s
         if elapsed_s <= 0:
             return self._replace(box=box)
@@ -73,7 +73,7 @@ class Course(NamedTuple):
             min(max(step / box.w / elapsed_s, -_TOP_SPEED), _TOP_SPEED) for step in (x - last_x, y - last_y)
         )
         share = 1 - exp(-elapsed_s / _VELOCITY_S)
-        return Course(box, time_s, self.vx + share * (vx - self.vx), self.vy + share * (vy - self.vy))
+        return MotionModel(box, time_s, self.vx + share * (vx - self.vx), self.vy + share * (vy - self.vy))
 
     def unlikely(self, box: Box, time_s: float) -> float:
         """The negative log likelihood of being in `box`, counted from 0 for an unbroken track."""
@@ -94,15 +94,15 @@ class Course(NamedTuple):
         return _FAR + min(near - _FAR, 0.0) * exp((COAST_S - elapsed_s) / _FADE_S)
 
 
-class Person:
-    def __init__(self, number: int, lock: Lock, look: Look, time_s: float) -> None:
+class TrackState:
+    def __init__(self, number: int, lock: Tracklet, look: ColourSignature, time_s: float) -> None:
         self.id = number
-        self.lock: Lock | None = lock
+        self.lock: Tracklet | None = lock
         self.came_s = time_s
         self.seen = True
         self.box = lock.box
         """Where the face is, or is expected to be."""
-        self.course = Course(lock.box, time_s)
+        self.course = MotionModel(lock.box, time_s)
         """Up to the last sighting."""
         self.doubted_until_s = -inf
         """Until then, this person's tracker may be on someone else."""
@@ -126,7 +126,7 @@ class Person:
         if self.lock:
             self.lock.carry(carry)
 
-    def advance(self, lock: Lock | None, time_s: float) -> None:
+    def advance(self, lock: Tracklet | None, time_s: float) -> None:
         """Take the result of this frame, which is in `lock` unless that is lost."""
         if lock and time_s - lock.confirmed_s > max(FACELESS_S * self._trust**2, _LEAST_FACELESS_S):
             lock = None
@@ -151,19 +151,19 @@ class Person:
         assert self.lock
         face, faced_s = self.lock.face, self.lock.confirmed_s
         if time_s - faced_s < _FRESH_FACE_S:
-            course = Course(face, faced_s)
+            course = MotionModel(face, faced_s)
         else:
-            course = Course(Box.around(*self.course.box.centre, face.w, face.h), self.course.time_s)
+            course = MotionModel(Box.around(*self.course.box.centre, face.w, face.h), self.course.time_s)
         self.course = self._sure_course = self._faced_course = course
         self.lock = None
 
-    def learn(self, look: Look, time_s: float) -> None:
+    def learn(self, look: ColourSignature, time_s: float) -> None:
         self.look, self.learnt_s = self.look.blended(look, _LEARN_SHARE), time_s
 
     def vanish(self, time_s: float, *, placeless: bool = False) -> None:
         """Be no longer tracked or expected, only remembered: if `placeless`, by looks alone."""
         self._placeless = placeless
-        course = Course(self.box, min(self.course.time_s, time_s - COAST_S))
+        course = MotionModel(self.box, min(self.course.time_s, time_s - COAST_S))
         self.course = self._sure_course = self._faced_course = course
         self.seen, self.lock = False, None
 
@@ -184,7 +184,7 @@ class Person:
     def remembered(self, time_s: float) -> bool:
         return time_s - self.course.time_s < REMEMBER_S * self._trust
 
-    def unlikely(self, box: Box, look: Look, time_s: float) -> float:
+    def unlikely(self, box: Box, look: ColourSignature, time_s: float) -> float:
         """How much speaks against the face in `box` being this person's, by motion and by looks."""
         motion = min(self._sure_course.unlikely(box, time_s), self.course.unlikely(box, time_s) + _DETOUR)
         if self.lock and self.lock.faceless(time_s):

@@ -15,7 +15,7 @@ _SAME_PLACE, _SAME_AREA = 0.4, 2.5
 """Two boxes are on one face if fewer faces apart than the first, with areas within the second factor."""
 
 
-class Lock:
+class Tracklet:
     def __init__(self, tracker: Tracker, frame: Frame, box: Box, score: float, time_s: float) -> None:
         tracker.init(frame, box)
         self.result = Result(box, score, lost=False, confirmed=True)

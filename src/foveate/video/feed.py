@@ -19,7 +19,7 @@ class Captured(NamedTuple):
     """When the frame reached this box, with the network's jitter taken out."""
 
 
-class News(NamedTuple):
+class SourceEvent(NamedTuple):
     event: str
     reason: str
 
@@ -29,7 +29,7 @@ class Feed(Protocol):
     """One word for `status`. It is `ended` once nothing more will come."""
     drops: Counter[str]
     """Frames that were not handed out, by cause. This and `news` are for the caller to empty."""
-    news: list[News]
+    news: list[SourceEvent]
     filenos: tuple[int, ...]
 
     def idle_s(self) -> float:

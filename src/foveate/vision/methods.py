@@ -75,7 +75,7 @@ def create_tracker(
         tracker = FAMILY[method](failure_threshold)
 
     if kalman:
-        from foveate.vision.trackers.meanshift.kalman import Predicted
+        from foveate.vision.trackers.meanshift.kalman import KalmanTracker
 
-        return Predicted(tracker)
+        return KalmanTracker(tracker)
     return tracker

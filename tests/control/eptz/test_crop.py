@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from foveate.bus.messages import Track, Tracks
-from foveate.control.eptz.cropper import Lens
+from foveate.control.eptz.cropper import Cropper
 from foveate.control.eptz.offline import Reframer
 from foveate.control.settings import ControlSettings
 from foveate.geometry.box import Box
@@ -86,7 +86,7 @@ def test_luma_and_chroma_are_cut_at_the_same_place(width, height, most):
     ]
     for plane, edge in zip(planes, (200, 100, 100), strict=True):
         plane[:, edge:] = 200
-    lens = Lens(most)
+    lens = Cropper(most)
     lens.aim = Box(0.05, 0.1, 0.8, 0.8)
     frame, crop = lens.shoot(Frame(tuple(planes), width, height, "bt709"), 0)
     assert (frame.width, frame.colours) == (320, "bt709") and frame.height % 2 == 0
@@ -96,4 +96,4 @@ def test_luma_and_chroma_are_cut_at_the_same_place(width, height, most):
 
 def test_a_torn_frame_is_not_passed_on():
     with pytest.raises(TornFrameError):
-        Lens(64).shoot(Frame((np.zeros((8, 8, 3), np.uint8),), 8, 8, "bgr", intact=lambda: False), 0)
+        Cropper(64).shoot(Frame((np.zeros((8, 8, 3), np.uint8),), 8, 8, "bgr", intact=lambda: False), 0)

@@ -4,13 +4,13 @@ from math import cos, sin
 
 import pytest
 
-from foveate.control.estimation.imm_filter import Estimator
+from foveate.control.estimation.imm_filter import ImmFilter
 
 FRAME_S, SIZE_DEG, NOISE = 1 / 30, 4.0, 0.03**2
 
 
 def after(path, frames):
-    estimator = Estimator.start(path(0), SIZE_DEG, NOISE)
+    estimator = ImmFilter.start(path(0), SIZE_DEG, NOISE)
     for frame in range(1, frames + 1):
         estimator = estimator.updated(FRAME_S, path(frame * FRAME_S), SIZE_DEG, NOISE)
     return estimator

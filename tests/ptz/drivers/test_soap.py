@@ -23,7 +23,7 @@ from foveate.ptz.link import Exchange, Reading, Receipt
 from foveate.ptz.motion import Drive, Goto, Preset, Stop
 from foveate.ptz.probe import probe, stream_uri
 from foveate.ptz.registry import check_reachable
-from foveate.ptz.transport.rpc import Call
+from foveate.ptz.transport.rpc import RpcCall
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.serving import serve
@@ -136,9 +136,9 @@ def test_a_stop_goes_out_while_the_disk_with_the_count_of_logins_hangs(server, m
 
     async def stop_behind_a_login():
         client = load_client()(address)
-        other = asyncio.create_task(client.perform(Call("GetProfiles", 1)))
+        other = asyncio.create_task(client.perform(RpcCall("GetProfiles", 1)))
         await asyncio.to_thread(hanging.wait, 20)
-        answer = await client.perform(Call("Stop", 2, {"ProfileToken": "main"}))
+        answer = await client.perform(RpcCall("Stop", 2, {"ProfileToken": "main"}))
         await other
         await client.close()
         return not answer.failure
@@ -250,7 +250,7 @@ def ask(web, status, chunks):
     async def once():
         client = load_client()(parse_ptz(f"onvif://127.0.0.1:{web.server_port}", **LOGIN))
         try:
-            return await client.perform(Call("GetProfiles", 1))
+            return await client.perform(RpcCall("GetProfiles", 1))
         finally:
             await client.close()
 

@@ -12,7 +12,7 @@ from foveate.ptz.drivers.visca.codec import (
     Done,
     Error,
     NetworkChange,
-    Position,
+    PanTiltPosition,
     Version,
     ZoomPosition,
 )
@@ -65,10 +65,14 @@ def test_the_address_set_is_a_broadcast():
     [
         ("88 30 02 FF", Counted(1), "1 on the chain"),
         ("90 50 FF", Done(0), "done"),
-        ("90 50 0F 0C 09 00 0F 0E 0D 04 FF", Position(-880, -300), "at pan -880, tilt -300"),
+        ("90 50 0F 0C 09 00 0F 0E 0D 04 FF", PanTiltPosition(-880, -300), "at pan -880, tilt -300"),
         ("90 50 00 03 0F 0F FF", ZoomPosition(1023), "zoom is 1023"),
         ("90 50 00 01 04 02 01 00 02 FF", Version(1, 0x0402), "vendor 0001, model evi-d30"),
-        ("90 50 0F 06 03 05 09 0E 04 05 0B FF", Position(-40103, -7077, (5, 4)), "at pan -40103, tilt -7077"),
+        (
+            "90 50 0F 06 03 05 09 0E 04 05 0B FF",
+            PanTiltPosition(-40103, -7077, (5, 4)),
+            "at pan -40103, tilt -7077",
+        ),
         ("90 42 FF", Ack(2), "accepted into socket 2"),
         ("90 52 FF", Done(2), "socket 2 done"),
         ("90 60 02 FF", Error(0, 2), "refused: syntax error"),

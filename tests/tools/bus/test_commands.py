@@ -7,14 +7,14 @@ from contextlib import closing
 
 import pytest
 
-from foveate.bus.broker import Hub
+from foveate.bus.broker import Broker
 from foveate.bus.codec import pack
 from foveate.bus.messages import Event, Pose, Wire
 from foveate.bus.sockets import Publisher
 from foveate.errors import UsageError
 from foveate.recording.recording import Recording
 from foveate.tools.bus.echo import echo
-from foveate.tools.bus.rates import Meter, table
+from foveate.tools.bus.rates import RateMeter, table
 from foveate.tools.bus.topics import prefixes
 from support.daemon import FOVEATE, foveate
 from support.waiting import wait_for
@@ -33,7 +33,7 @@ def chatter(runtime):
                     "main", Wire(direction="tx", data=b"\x81\x09\x06\x12\xff", protocol="visca")
                 )
 
-    with closing(Hub(runtime)):
+    with closing(Broker(runtime)):
         (thread := threading.Thread(target=talk)).start()
         yield
         ended.set()
@@ -60,7 +60,7 @@ def test_echo_tells_of_gaps_and_garbage_and_lets_no_text_steer_the_terminal(caps
 
 
 def test_hz_measures_rate_gaps_and_age_and_shows_zero_in_a_silence():
-    meter = Meter(["pose/", "event/"], 0)
+    meter = RateMeter(["pose/", "event/"], 0)
     for tenth in (1, 2, 3, 7):
         pose = Pose(seq=tenth, t_ns=tenth * 10**8 - 5 * 10**6, pan=0, tilt=0, zoom=1)
         meter.add("pose/main/", pack(pose), tenth * 10**8)

@@ -2,7 +2,7 @@ import subprocess
 from contextlib import closing
 
 from foveate import paths
-from foveate.bus.broker import Hub
+from foveate.bus.broker import Broker
 from foveate.bus.sockets import BUS, QUEUE_LENGTH, Subscriber
 from foveate.recording.format import Record
 from foveate.tools.postmortem import play
@@ -38,7 +38,7 @@ def test_the_rate_scales_the_recorded_time(bus, tmp_path, monkeypatch):
 
 
 def test_it_never_plays_into_a_daemons_folder(bus, runtime, tmp_path, monkeypatch):
-    with closing(Hub(runtime)):
+    with closing(Broker(runtime)):
         ran = bus("play", Script().idle(0, 1).save(tmp_path / "a.mcap"))
         assert ran.status == 1 and "already running" in ran.err and (runtime / BUS).exists()
     monkeypatch.delenv("FOVEATE_RUNTIME_DIR")

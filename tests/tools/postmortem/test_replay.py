@@ -7,15 +7,15 @@ from foveate.control.inputs import Retuned
 from foveate.control.settings import ControlSettings
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import scenario
-from foveate.tools.rehearsal.closed_loop import CAMERA, Stage
-from foveate.tools.rehearsal.perception import StandIn
+from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
+from foveate.tools.rehearsal.perception import NoisyGroundTruth
 from support.recordings import Script, at, save
 
 
 @pytest.fixture(scope="module")
 def records():
     """A minute of the demo's scene in virtual time, in which the settings change."""
-    stage, script = Stage.following(Rig(scenario("demo", 0)), StandIn()), Script()
+    stage, script = ClosedLoop.following(Rig(scenario("demo", 0)), NoisyGroundTruth()), Script()
     stage.run(45)
     stage.pilot.give(CAMERA, Retuned(ControlSettings(max_speed_dps=4)))
     stage.run(60)

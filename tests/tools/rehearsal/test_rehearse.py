@@ -11,7 +11,7 @@ from foveate.calibration import Calibration
 from foveate.sim.head import EVI_D30
 from foveate.tools.rehearsal import runs
 from foveate.tools.rehearsal.cases import CONTROLLERS, DELAYS_MS, SCENARIOS, Case, perform, tuned_gains
-from foveate.tools.rehearsal.perception import StandIn
+from foveate.tools.rehearsal.perception import NoisyGroundTruth
 from foveate.tools.rehearsal.report import ratios, verdict
 from support.calibration import UNLIKE
 from support.commands import command  # noqa: F401
@@ -28,7 +28,9 @@ def test_every_baseline_has_gains_for_every_case():
 
 def test_on_a_walker_each_baseline_works_and_foveate_beats_it():
     camera = Calibration(profile=EVI_D30, video_delay_s=0.2)
-    stages = {name: perform(Case("walk", name, 5, camera, camera), StandIn()) for name in CONTROLLERS}
+    stages = {
+        name: perform(Case("walk", name, 5, camera, camera), NoisyGroundTruth()) for name in CONTROLLERS
+    }
     rows = [runs.Row("walk", 200, name, stage.rms_deg(), 0) for name, stage in stages.items()]
     shares = {name: share for name, (share,) in ratios(rows).items()}
     assert shares["move-and-wait"] < 0.25 and shares["pid"] < 0.4 and shares["pid-oracle"] < 0.65

@@ -16,7 +16,7 @@ from foveate.config import load
 from foveate.sim.servers.serving import serve
 from foveate.sim.servers.soap import Login
 from foveate.tools.setup import devices, discovery
-from foveate.tools.setup.config_template import Draft, config_text
+from foveate.tools.setup.config_template import ConfigTemplate, config_text
 from foveate.tools.setup.v4l2 import Mode, VideoDevice
 from support.streams import PASSWORD, USER
 from support.v4l2 import GIMBAL, GRABBER, NO_PICTURES, WEBCAM
@@ -143,7 +143,7 @@ def test_an_onvif_camera_names_its_own_stream(command):
 @given(st.text(), st.text(min_size=1), st.text())
 def test_any_text_stays_text(source, username, name):
     device = VideoDevice("", name, [], {0: name})
-    draft = Draft("main", source, device, username=username, password=name)
+    draft = ConfigTemplate("main", source, device, username=username, password=name)
     camera = {"source": source, "ptz": "none", "username": username, "password": name, "video": {"input": 0}}
     assert tomllib.loads(config_text([draft])) == {"version": 1, "cameras": {"main": camera}}
 

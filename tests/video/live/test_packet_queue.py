@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import av
 
-from foveate.video.live.packet_queue import Arrived, Backlog
+from foveate.video.live.packet_queue import Arrived, PacketQueue
 
 
 def fill(backlog, kinds, codec="h264", size=10):
@@ -20,25 +20,25 @@ def drained(backlog):
 
 
 def test_joining_starts_at_a_keyframe_and_jitter_loses_nothing():
-    assert drained(fill(Backlog(), "ppIppIp")) == ([2, 3, 4, 5, 6], 0)
+    assert drained(fill(PacketQueue(), "ppIppIp")) == ([2, 3, 4, 5, 6], 0)
 
 
 def test_a_keyframe_cuts_a_backlog_short():
-    assert drained(fill(Backlog(), "IpppppppppIp")) == ([10, 11], 10)
+    assert drained(fill(PacketQueue(), "IpppppppppIp")) == ([10, 11], 10)
 
 
 def test_of_independent_pictures_only_the_newest_is_kept():
-    assert drained(fill(Backlog(), "pppp", "mjpeg")) == ([3], 3)
+    assert drained(fill(PacketQueue(), "pppp", "mjpeg")) == ([3], 3)
 
 
 def test_memory_is_bounded_and_decoding_resumes_at_a_keyframe():
-    assert drained(fill(Backlog(), "Ipppppp", size=20 << 20)) == ([], 7)
-    assert drained(fill(Backlog(), "IppppppIp", size=20 << 20)) == ([7, 8], 7)
+    assert drained(fill(PacketQueue(), "Ipppppp", size=20 << 20)) == ([], 7)
+    assert drained(fill(PacketQueue(), "IppppppIp", size=20 << 20)) == ([7, 8], 7)
 
 
 def test_a_stream_without_keyframes_is_decoded_in_the_end():
-    assert drained(fill(Backlog(), "p" * 103))[0] == [101, 102]
+    assert drained(fill(PacketQueue(), "p" * 103))[0] == [101, 102]
 
 
 def test_a_new_connection_drops_what_the_last_one_left():
-    assert drained(fill(fill(Backlog(), "Ipp"), "pI")) == ([1], 3)
+    assert drained(fill(fill(PacketQueue(), "Ipp"), "pI")) == ([1], 3)

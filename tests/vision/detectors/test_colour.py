@@ -4,7 +4,7 @@ import pytest
 
 from foveate.geometry.box import Box
 from foveate.sim.art.appearance import SKINS
-from foveate.tracking.detection_scheduler import Searcher
+from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.video.frame import Frame
 from foveate.vision.detectors import create_detector
 from foveate.vision.trackers.meanshift.search import start_ellipse
@@ -80,7 +80,7 @@ def test_a_region_limits_what_is_reported():
 
 
 def test_it_serves_the_search_for_change():
-    searcher = Searcher(create_detector("colour"))
+    searcher = DetectionScheduler(create_detector("colour"))
     assert searcher.search(picture(), 0, 0).faces == []
     assert len(searcher.search(picture(FACE), 15, 500_000_000).faces) == 1
 

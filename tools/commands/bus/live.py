@@ -78,7 +78,7 @@ def hz(
 
     wanted, folder = prefixes(topics), listening.await_daemon(wait)
     read_ns = time.monotonic_ns()
-    gauge, shown = rates.Meter(wanted, read_ns), False
+    gauge, shown = rates.RateMeter(wanted, read_ns), False
 
     def show(now_ns: int) -> None:
         readings = gauge.read(now_ns)

@@ -56,7 +56,7 @@ class Incident:
 
 
 @dataclass
-class _Camera:
+class _CameraHistory:
     frame_ns: int | None = None
     interval_ns: float | None = None
     target: int | None = None
@@ -86,7 +86,7 @@ def target_in(tracks: Tracks) -> Track | None:
     return None
 
 
-class Detective:
+class IncidentDetector:
     """Is told of each message in order. Stalls are read off the frames, whatever was announced."""
 
     def __init__(self) -> None:
@@ -94,7 +94,7 @@ class Detective:
         self.forgotten = 0
         self._open: dict[tuple[str, str], Incident] = {}
         self._latest: dict[tuple[str, ...], Incident] = {}
-        self._cameras: defaultdict[str, _Camera] = defaultdict(_Camera)
+        self._cameras: defaultdict[str, _CameraHistory] = defaultdict(_CameraHistory)
         self._manifest: Manifest | None = None
         self._epoch: int | None = None
         self._daemon_ns = 0

@@ -8,7 +8,7 @@ from foveate.errors import UsageError
 from foveate.recording.format import Manifest, kind_of, moment_ns, sender_of
 from foveate.recording.reader import Selection
 from foveate.recording.recording import Recording
-from foveate.tools.postmortem.report.incidents import Detective, Incident, target_in
+from foveate.tools.postmortem.report.incidents import Incident, IncidentDetector, target_in
 from foveate.tools.postmortem.report.traces import Traces
 from foveate.tools.postmortem.source import Excerpt
 
@@ -56,7 +56,7 @@ def survey(excerpt: Excerpt, only: str | None = None) -> Findings:
     pulses = {f"{'frame' if f'frame/{name}/' in topics else 'track'}/{name}/" for name in traces}
     wanted = tuple(t for t in topics if t.startswith(_KINDS) and (drawn[t] or not about[t]))
 
-    detective, manifest, clock_ns, last_ns = Detective(), None, 0, 0
+    detective, manifest, clock_ns, last_ns = IncidentDetector(), None, 0, 0
     heard: dict[str, tuple[int, int]] = {}
     events = tuple(topic for topic in wanted if kind_of(topic) == "event")
     earlier = Selection(events, max(0, since_ns - _LOOK_BACK_NS), since_ns - 1)

@@ -5,13 +5,13 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from foveate.control.behaviours.pan_tilt import Aim, Steering
-from foveate.control.behaviours.position_move import Errand
-from foveate.control.behaviours.zoom import FIXED_TOLERANCE, Framing, rise_deg
-from foveate.control.estimation.head_estimator import Head
-from foveate.control.estimation.latency_estimator import Alignment
-from foveate.control.estimation.runaway_detector import Runaway
-from foveate.control.estimation.target_estimator import Glimpse, Target
+from foveate.control.behaviours.pan_tilt import PanTiltController, Setpoint
+from foveate.control.behaviours.position_move import PositionMove
+from foveate.control.behaviours.zoom import FIXED_TOLERANCE, ZoomController, rise_deg
+from foveate.control.estimation.head_estimator import HeadEstimator
+from foveate.control.estimation.latency_estimator import LatencyEstimator
+from foveate.control.estimation.runaway_detector import RunawayDetector
+from foveate.control.estimation.target_estimator import Measurement, TargetEstimator
 from foveate.control.inputs import Sight
 from foveate.control.output import HALT, OutputStage, StepOutput, home_motion
 from foveate.control.settings import ControlSettings
@@ -42,11 +42,11 @@ _REASONS = {
 }
 
 
-class Follower(Struct):
-    alignment: Alignment
+class AutoTracker(Struct):
+    alignment: LatencyEstimator
     flipped: tuple[bool, bool]
     phase: Phase = "idle"
-    target: Target | None = None
+    target: TargetEstimator | None = None
     """The one last seen."""
     missed_s: float = 0.0
     """When the target was last seen that was forgotten while the head was out of reach."""
@@ -62,15 +62,15 @@ class Follower(Struct):
     """How old the newest reading of the head usually is, and at how many frames that was noted."""
     learn_from_s: float = 0.0
     """Frames that arrive before this may show a stretch of the head's path that we do not know."""
-    steering: Steering = field(default_factory=Steering)
-    framing: Framing = field(default_factory=Framing)
-    runaway: Runaway = field(default_factory=Runaway)
+    steering: PanTiltController = field(default_factory=PanTiltController)
+    framing: ZoomController = field(default_factory=ZoomController)
+    runaway: RunawayDetector = field(default_factory=RunawayDetector)
 
     @property
     def mode(self) -> str:
         return self.steering.gait if self.phase == "follow" else self.phase
 
-    def see(self, sight: Sight, head: Head, steering: bool) -> None:
+    def see(self, sight: Sight, head: HeadEstimator, steering: bool) -> None:
         arrived_s = sight.arrived_ns / 1e9
         if arrived_s <= self.frame_s:
             return
@@ -87,11 +87,11 @@ class Follower(Struct):
             return
         alignment = self.alignment
         if self.target is None or self.target.id != sight.target:
-            self.target, self.runaway = Target(sight.target), Runaway()
+            self.target, self.runaway = TargetEstimator(sight.target), RunawayDetector()
             self.steering.calm_s = 0.0
             self.framing.interrupt()
             alignment.interrupt()
-        glimpse = Glimpse.of(sight, sight.box, self.flipped)
+        glimpse = Measurement.of(sight, sight.box, self.flipped)
         steering &= arrived_s >= self.learn_from_s
         if steering:
             self.runaway.check(
@@ -125,7 +125,7 @@ class Follower(Struct):
 
     def let_go(self) -> None:
         """Someone else has the camera. What they leave is not a loss to search after."""
-        self.phase, self.steering, self.framing = "idle", Steering(), Framing()
+        self.phase, self.steering, self.framing = "idle", PanTiltController(), ZoomController()
 
     def reconnect(self, now_s: float) -> None:
         """The head is back. It may have turned on meanwhile and lost its target, so the loss timers run."""
@@ -138,7 +138,7 @@ class Follower(Struct):
             self.phase, self.frame_s = "wait", now_s
             self.missed_s = min(seen_s, now_s - 2 * BLINK_S)
 
-    def steer(self, output: OutputStage) -> Errand | None:
+    def steer(self, output: OutputStage) -> PositionMove | None:
         """Decide on this step's motions. Returns the way home, if that begins now."""
         now_s, head, settings = output.now_s, output.head, output.settings
         before, self.phase = self.phase, self._phase(now_s, settings)
@@ -166,7 +166,7 @@ class Follower(Struct):
                 way = Goto(way.pan_deg if isinstance(way, Goto) else 0.0, head.direction(now_s)[1])
             output.send(way, "home", self.why(settings))
             direction = (way.pan_deg, way.tilt_deg) if isinstance(way, Goto) else None
-            return Errand.begin(now_s, head, settings, "", direction)
+            return PositionMove.begin(now_s, head, settings, "", direction)
         return None
 
     def _phase(self, now_s: float, settings: ControlSettings) -> Phase:
@@ -201,7 +201,9 @@ class Follower(Struct):
                 return f"the target has been unseen for {settings.home_after_s:g} s"
         return "the target is unseen"
 
-    def _announce(self, before: Phase, head: Head, settings: ControlSettings, out: StepOutput) -> None:
+    def _announce(
+        self, before: Phase, head: HeadEstimator, settings: ControlSettings, out: StepOutput
+    ) -> None:
         track = self.target.id if self.target else None
         if self.phase == "follow" and before in ("wait", "widen", "home", "blind"):
             out.emit(
@@ -220,11 +222,11 @@ class Follower(Struct):
             if event := events.get(self.phase):
                 out.emit(event, self.why(settings), track, cause="runaway" if event == "fault" else "")
 
-    def _pursue(self, target: Target, output: OutputStage) -> None:
+    def _pursue(self, target: TargetEstimator, output: OutputStage) -> None:
         now_s, head, settings = output.now_s, output.head, output.settings
         view_deg = head.view_deg(now_s) / self.alignment.scales[0]
         rise = rise_deg(settings, view_deg, self.shape)
-        aim = Aim(view_deg, -rise if self.flipped[1] else rise, self.alignment.plausible_s is not None)
+        aim = Setpoint(view_deg, -rise if self.flipped[1] else rise, self.alignment.plausible_s is not None)
         motion = self.steering.decide(now_s, head, target, aim, output.commanded.drive, settings)
         zoom = (
             self.framing.follow(now_s, head, target, self.steering, self.shape, settings)

@@ -5,15 +5,17 @@ from math import copysign
 from msgspec import Struct
 
 from foveate.bus import requests
-from foveate.control.behaviours.position_move import Errand
-from foveate.control.estimation.head_estimator import AXIS_NAMES, PAN, TILT, ZOOM, Head
+from foveate.control.behaviours.position_move import PositionMove
+from foveate.control.estimation.head_estimator import AXIS_NAMES, PAN, TILT, ZOOM, HeadEstimator
 from foveate.control.output import OutputStage, StepOutput, braking_code, home_motion
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import wrap_deg, zoom_position_for
 from foveate.ptz.motion import Drive, Goto, Preset, Stop, Zoom, ZoomTo
 
 
-def refusal(request: requests.ControlRequest, head: Head | None, settings: ControlSettings) -> str | None:
+def refusal(
+    request: requests.ControlRequest, head: HeadEstimator | None, settings: ControlSettings
+) -> str | None:
     """Why a request cannot be carried out. `head` is None while it is out of reach."""
     if isinstance(request, requests.Pause | requests.Resume | requests.Stop):
         return None
@@ -59,7 +61,9 @@ class Manual(Struct):
             out.emit("paused", "the operator asked for it")
         self.paused = True
 
-    def begin(self, request: requests.ControlRequest, output: OutputStage, renews: bool) -> Errand | None:
+    def begin(
+        self, request: requests.ControlRequest, output: OutputStage, renews: bool
+    ) -> PositionMove | None:
         """Carry out a request for a motion. Returns the move to a pose that it began, if any."""
         now_s, head, settings = output.now_s, output.head, output.settings
         if not renews:
@@ -73,11 +77,11 @@ class Manual(Struct):
             case requests.Home() if way := home_motion(head, settings):
                 output.send(way, "manual", "the operator asked for home")
                 direction = (way.pan_deg, way.tilt_deg) if isinstance(way, Goto) else None
-                return Errand.begin(now_s, head, settings, "the move home", direction)
+                return PositionMove.begin(now_s, head, settings, "the move home", direction)
             case requests.Preset():
                 output.send(Preset(request.number, request.store), "manual", "the operator asked for it")
                 if not request.store:
-                    return Errand.begin(now_s, head, settings, f"the move to preset {request.number}")
+                    return PositionMove.begin(now_s, head, settings, f"the move to preset {request.number}")
         return None
 
     def take_over(
@@ -126,7 +130,7 @@ class Manual(Struct):
                 out.emit("resumed", f"nobody has steered for {settings.resume_after_s:g} s")
 
 
-def _goto(request: requests.Goto, output: OutputStage) -> Errand:
+def _goto(request: requests.Goto, output: OutputStage) -> PositionMove:
     now_s, head = output.now_s, output.head
     direction = zoom_position = None
     if request.pan is not None or request.tilt is not None:
@@ -143,4 +147,4 @@ def _goto(request: requests.Goto, output: OutputStage) -> Errand:
     parts = ("pan", request.pan, "°"), ("tilt", request.tilt, "°"), ("zoom", request.zoom, "×")
     goal = ", ".join(f"{axis} {value:g}{unit}" for axis, value, unit in parts if value is not None)
     name = f"the move to {goal or 'the present pose'}"
-    return Errand.begin(now_s, head, output.settings, name, direction, zoom_position)
+    return PositionMove.begin(now_s, head, output.settings, name, direction, zoom_position)

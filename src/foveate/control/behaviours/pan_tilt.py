@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
-from foveate.control.estimation.axis_estimator import Motor
-from foveate.control.estimation.head_estimator import PAN, TILT, Head
-from foveate.control.estimation.target_estimator import Target
+from foveate.control.estimation.axis_estimator import AxisEstimator
+from foveate.control.estimation.head_estimator import PAN, TILT, HeadEstimator
+from foveate.control.estimation.target_estimator import TargetEstimator
 from foveate.control.settings import ControlSettings
 from foveate.ptz.motion import Drive, Goto
 
@@ -55,7 +55,7 @@ WARY_REACH_S = 0.7
 """While the video delay is unknown: views per second at most, and how far a path is carried forward."""
 
 
-class Aim(NamedTuple):
+class Setpoint(NamedTuple):
     """What the steering needs to know besides the head and the target."""
 
     view_deg: float
@@ -64,7 +64,7 @@ class Aim(NamedTuple):
     wary: bool
 
 
-class Steering(Struct):
+class PanTiltController(Struct):
     gait: Gait = "rest"
     calm_s: float = 0.0
     """For how long the target has stood."""
@@ -77,9 +77,9 @@ class Steering(Struct):
     def decide(
         self,
         now_s: float,
-        head: Head,
-        target: Target,
-        aim: Aim,
+        head: HeadEstimator,
+        target: TargetEstimator,
+        aim: Setpoint,
         last: Drive | None,
         settings: ControlSettings,
     ) -> Drive | Goto | None:
@@ -124,7 +124,9 @@ class Steering(Struct):
         self.gait = "saccade" if engaged and outside else "pursuit" if engaged or going else "rest"
         return Drive(*codes)
 
-    def _judge_calm(self, now_s: float, target: Target, axes: tuple[int, ...], unit_deg: float) -> None:
+    def _judge_calm(
+        self, now_s: float, target: TargetEstimator, axes: tuple[int, ...], unit_deg: float
+    ) -> None:
         self.speed_dps = hypot(*(target.predict(axis, target.exposed_s)[1] for axis in axes))
         going_dps = unit_deg * (GOING[0] + self.calm_s / CALM_S * (GOING[1] - GOING[0]))
         self.calm_s = (
@@ -133,7 +135,13 @@ class Steering(Struct):
         self.decided_s = now_s
 
     def _wanted(
-        self, axis: int, t_s: float, head: Head, target: Target, aim: Aim, settings: ControlSettings
+        self,
+        axis: int,
+        t_s: float,
+        head: HeadEstimator,
+        target: TargetEstimator,
+        aim: Setpoint,
+        settings: ControlSettings,
     ) -> tuple[float, float]:
         """The error when a command could take effect, and the velocity to keep up, within the limits."""
         # Someone who has stood for a while is swaying, and predicting that would only exaggerate it.
@@ -149,7 +157,7 @@ class Steering(Struct):
     def _step(
         self,
         t_s: float,
-        head: Head,
+        head: HeadEstimator,
         errors: list[float],
         dead_deg: float,
         last: Drive | None,
@@ -168,7 +176,9 @@ class Steering(Struct):
         return Goto(pan_deg, tilt.position(t_s) + errors[TILT], max(speed, 1))
 
 
-def _velocity(motor: Motor, head: Head, error: float, target_dps: float, code: int, wary: bool) -> float:
+def _velocity(
+    motor: AxisEstimator, head: HeadEstimator, error: float, target_dps: float, code: int, wary: bool
+) -> float:
     """Near the target, speed is proportional to the error. Far from it, it is what braking allows."""
     command_s = FRAME_S + head.queue_s
     gain, most_dps2 = (
@@ -189,5 +199,5 @@ def _velocity(motor: Motor, head: Head, error: float, target_dps: float, code: i
     )
 
 
-def _widest_gap(motor: Motor) -> float:
+def _widest_gap(motor: AxisEstimator) -> float:
     return max(faster - slower for slower, faster in zip((0.0, *motor.speeds), motor.speeds, strict=False))

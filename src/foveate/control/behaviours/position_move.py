@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from foveate.control.estimation.head_estimator import PAN, SETTLE_S, TILT, ZOOM, Head
+from foveate.control.estimation.head_estimator import PAN, SETTLE_S, TILT, ZOOM, HeadEstimator
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import wrap_deg
 
@@ -14,7 +14,7 @@ PRESET_S = 8.0
 """What a move to an unknown pose should take at most."""
 
 
-class Errand(Struct):
+class PositionMove(Struct):
     began_s: float
     deadline_s: float
     direction: tuple[float, float] | None = None
@@ -27,12 +27,12 @@ class Errand(Struct):
     def begin(
         cls,
         now_s: float,
-        head: Head,
+        head: HeadEstimator,
         settings: ControlSettings,
         name: str,
         direction: tuple[float, float] | None = None,
         zoom_position: float | None = None,
-    ) -> "Errand":
+    ) -> "PositionMove":
         errand = cls(now_s, now_s, direction, zoom_position, name)
         ways = list(errand._left(now_s, head))
         if direction and head.profile.pan.endless and settings.pan_limits:  # It may be the long way round.
@@ -42,7 +42,7 @@ class Errand(Struct):
         errand.deadline_s = now_s + DEADLINE_FACTOR * expected_s + DEADLINE_S
         return errand
 
-    def arrived(self, now_s: float, head: Head) -> bool:
+    def arrived(self, now_s: float, head: HeadEstimator) -> bool:
         if not head.profile.reports_position:
             return now_s > self.deadline_s
         if head.read_s <= max(self.began_s, head.self_steered_until_s - SETTLE_S):
@@ -50,7 +50,7 @@ class Errand(Struct):
         settled = now_s > max(head.self_steered_until_s, self.began_s + DEADLINE_S / 2)
         return (settled or now_s > self.deadline_s) and self._there(now_s, head) and (settled or self._known)
 
-    def report(self, now_s: float, head: Head) -> tuple[str, str]:
+    def report(self, now_s: float, head: HeadEstimator) -> tuple[str, str]:
         """The event and reason for a move that has `arrived`, which claim no more than the readings show."""
         if not head.profile.reports_position:
             return "unverified", f"{self.name} has had its time, but this head reports no position"
@@ -63,7 +63,7 @@ class Errand(Struct):
             f"{self.name} left the head at {pose}: it was there already, or no pose is stored",
         )
 
-    def failure(self, now_s: float, head: Head) -> str | None:
+    def failure(self, now_s: float, head: HeadEstimator) -> str | None:
         """Why the move is given up, once its time is over."""
         if now_s <= self.deadline_s:
             return None
@@ -80,11 +80,11 @@ class Errand(Struct):
     def _known(self) -> bool:
         return self.direction is not None or self.zoom_position is not None
 
-    def _there(self, now_s: float, head: Head) -> bool:
+    def _there(self, now_s: float, head: HeadEstimator) -> bool:
         left = self._left(now_s, head)
         return max(abs(left[PAN]), abs(left[TILT])) < ARRIVED_DEG and abs(left[ZOOM]) < ARRIVED_ZOOM
 
-    def _left(self, now_s: float, head: Head) -> tuple[float, float, float]:
+    def _left(self, now_s: float, head: HeadEstimator) -> tuple[float, float, float]:
         pan, tilt = head.direction(now_s)
         goal_pan, goal_tilt = self.direction or (pan, tilt)
         across = wrap_deg(goal_pan - pan) if head.profile.pan.endless else goal_pan - pan

@@ -4,9 +4,9 @@ from math import copysign, degrees, exp, log, radians
 
 from msgspec import Struct
 
-from foveate.control.behaviours.pan_tilt import Steering
-from foveate.control.estimation.head_estimator import ZOOM, Head
-from foveate.control.estimation.target_estimator import Target
+from foveate.control.behaviours.pan_tilt import PanTiltController
+from foveate.control.estimation.head_estimator import ZOOM, HeadEstimator
+from foveate.control.estimation.target_estimator import TargetEstimator
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import half_width, zoom_position_for
 
@@ -37,7 +37,7 @@ def rise_deg(settings: ControlSettings, view_deg: float, shape: float) -> float:
     return degrees(rise * 2 * shape * half_width(view_deg))
 
 
-class Framing(Struct):
+class ZoomController(Struct):
     goal: float | None = None
     """The zoom position that is being driven to."""
     way: float = 0.0
@@ -51,9 +51,9 @@ class Framing(Struct):
     def follow(
         self,
         now_s: float,
-        head: Head,
-        target: Target,
-        steering: Steering,
+        head: HeadEstimator,
+        target: TargetEstimator,
+        steering: PanTiltController,
         shape: float,
         settings: ControlSettings,
     ) -> int:
@@ -86,12 +86,12 @@ class Framing(Struct):
         """The target is out of sight, or someone else has the camera."""
         self.goal, self.seen_for_s = None, 0.0
 
-    def widen(self, now_s: float, head: Head) -> int:
+    def widen(self, now_s: float, head: HeadEstimator) -> int:
         present = head.profile.magnification_at(head.zoom_position(now_s))
         self.before_loss = max(self.before_loss or 1.0, present)
         return self.toward(now_s, head, 1.0, FIXED_TOLERANCE / 2)
 
-    def toward(self, now_s: float, head: Head, magnification: float, tolerance: float) -> int:
+    def toward(self, now_s: float, head: HeadEstimator, magnification: float, tolerance: float) -> int:
         profile, motor = head.profile, head.motors[ZOOM]
         t_s = now_s + head.lead_s
         position, goal = head.zoom_position(t_s), zoom_position_for(profile, magnification)

@@ -14,7 +14,7 @@ SMOOTHING_S = 0.08
 """Of each of two low-pass stages. They round off the steps between poses, and the arrival at an edge."""
 
 
-class Lens:
+class Cropper:
     def __init__(self, most_width: int) -> None:
         self.aim = WHOLE
         """The latest crop of a Pose, in shares of the picture."""

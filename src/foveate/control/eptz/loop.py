@@ -10,7 +10,7 @@ from foveate.bus.messages import Message, Pose
 from foveate.calibration import Calibration
 from foveate.control import inputs
 from foveate.control.controller import Controller
-from foveate.control.loop import Station
+from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.geometry.box import Box
 from foveate.geometry.view import View
@@ -22,7 +22,7 @@ LEAD_S = 0.1
 """The controller takes the picture to be this late, so it aims ahead by about what smoothing loses."""
 
 
-class DigitalStation(Station):
+class EptzLoop(ControlLoop):
     def __init__(self, link: DigitalLink, camera: str, settings: ControlSettings) -> None:
         self._head, self._settings = link, settings
         self._whole = View(0.0, 0.0, VIEW_DEG, 16, 9)

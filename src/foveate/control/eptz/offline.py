@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from foveate.bus.messages import Pose, Tracks
-from foveate.control.eptz.cropper import Lens
-from foveate.control.eptz.loop import DigitalStation
+from foveate.control.eptz.cropper import Cropper
+from foveate.control.eptz.loop import EptzLoop
 from foveate.control.inputs import Sight
 from foveate.control.settings import ControlSettings
 from foveate.ptz.address import DIGITAL_WIDTH
@@ -21,8 +21,8 @@ class Reframer:
     """Call it with each frame and its tracks, in order, for the reframed BGR picture."""
 
     def __init__(self, settings: ControlSettings | None = None, width: int = DIGITAL_WIDTH) -> None:
-        self._station = DigitalStation(DigitalLink(_CAMERA), _CAMERA, settings or ControlSettings())
-        self.lens = Lens(width)
+        self._station = EptzLoop(DigitalLink(_CAMERA), _CAMERA, settings or ControlSettings())
+        self.lens = Cropper(width)
         self._first_ns: int | None = None
         self._now_ns = _START_NS
 

@@ -25,7 +25,7 @@ SPEED_LEARNING_REACH = 4.0
 _time = itemgetter(0)
 
 
-class Motor(Struct):
+class AxisEstimator(Struct):
     speeds: list[float]
     """Of codes 1, 2, 3 and so on."""
     acceleration: float

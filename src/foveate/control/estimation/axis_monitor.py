@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from foveate.control.estimation.axis_estimator import Motor
+from foveate.control.estimation.axis_estimator import AxisEstimator
 
 Finding = Literal["foreign", "stalled"]
 
@@ -36,7 +36,7 @@ LONGEST_BLOCK_S = 300.0
 """A direction in which the motor stalled is tried again after a while, which doubles with each stall."""
 
 
-class Obedience(Struct):
+class AxisMonitor(Struct):
     last: tuple[float, float] | None = None
     """The time and value of the last reading."""
     moved_s: float = 0.0
@@ -56,7 +56,9 @@ class Obedience(Struct):
         """The direction in which the motor is not to be driven, or 0."""
         return self.block if t_s < self.blocked_until_s else 0
 
-    def check(self, motor: Motor, t_s: float, value: float, self_steered: bool, zoom: bool) -> Finding | None:
+    def check(
+        self, motor: AxisEstimator, t_s: float, value: float, self_steered: bool, zoom: bool
+    ) -> Finding | None:
         if self.last is None:
             self.last, self.moved_to, self.pushed_s = (t_s, value), value, t_s
             return None
@@ -106,7 +108,7 @@ class Obedience(Struct):
     def _drift_exceeds_mistiming(self) -> bool:
         return copysign(1, self.contested) * self.drift > MISTIMING_S * sqrt(self.speed_changes_squared)
 
-    def _vote(self, motor: Motor, asked: float, travel: float) -> float:
+    def _vote(self, motor: AxisEstimator, asked: float, travel: float) -> float:
         """The side to which this reading suggests that another hand pulls, or 0."""
         miss, slack = travel - asked, CONTESTED_DOUBTS * motor.speed_doubt * abs(asked)
         # A head may simply be slow. Falling short counts only on the side that is already suspected.

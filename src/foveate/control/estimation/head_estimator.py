@@ -4,8 +4,8 @@ from math import inf
 
 from msgspec import Struct
 
-from foveate.control.estimation.axis_estimator import Motor
-from foveate.control.estimation.axis_monitor import Finding, Obedience
+from foveate.control.estimation.axis_estimator import AxisEstimator
+from foveate.control.estimation.axis_monitor import AxisMonitor, Finding
 from foveate.control.inputs import Reading
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import wrap_deg
@@ -28,11 +28,11 @@ LOCKED_S = 1.0
 """Following reckons with a link this slow at worst."""
 
 
-class Head(Struct):
+class HeadEstimator(Struct):
     profile: HeadProfile
     calibrated: bool
-    motors: tuple[Motor, Motor, Motor]
-    obedience: tuple[Obedience, Obedience, Obedience]
+    motors: tuple[AxisEstimator, AxisEstimator, AxisEstimator]
+    obedience: tuple[AxisMonitor, AxisMonitor, AxisMonitor]
     self_steered_until_s: float = 0.0
     """Until then the head carries out a move of its own, whose path only readings tell."""
     queue_s: float = 0.01
@@ -44,14 +44,16 @@ class Head(Struct):
     """When a Stop last came during a move of the head's own."""
 
     @classmethod
-    def of(cls, profile: HeadProfile, calibrated: bool) -> "Head":
+    def of(cls, profile: HeadProfile, calibrated: bool) -> "HeadEstimator":
         doubt = MEASURED_SPEED_DOUBT if calibrated else DATA_SHEET_SPEED_DOUBT
         pan, tilt = (
-            Motor(list(axis.speeds_dps), axis.acceleration_dps2, axis.step_deg, doubt, measured=calibrated)
+            AxisEstimator(
+                list(axis.speeds_dps), axis.acceleration_dps2, axis.step_deg, doubt, measured=calibrated
+            )
             for axis in (profile.pan, profile.tilt)
         )
-        zoom = Motor(list(profile.zoom_speeds), ZOOM_ACCELERATION, ZOOM_RESOLUTION, 1.0)
-        return cls(profile, calibrated, (pan, tilt, zoom), (Obedience(), Obedience(), Obedience()))
+        zoom = AxisEstimator(list(profile.zoom_speeds), ZOOM_ACCELERATION, ZOOM_RESOLUTION, 1.0)
+        return cls(profile, calibrated, (pan, tilt, zoom), (AxisMonitor(), AxisMonitor(), AxisMonitor()))
 
     @property
     def located(self) -> bool:

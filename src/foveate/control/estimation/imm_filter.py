@@ -101,7 +101,7 @@ def _without_acceleration(state: State, variance: float) -> State:
     return x, v, 0.0, xx, xv, 0.0, vv, 0.0, variance
 
 
-class Estimator(Struct, frozen=True):
+class ImmFilter(Struct, frozen=True):
     steady: State
     burst: State
     bursting: float
@@ -112,11 +112,11 @@ class Estimator(Struct, frozen=True):
     """The recent mean size of the acceleration."""
 
     @classmethod
-    def start(cls, position: float, size: float, noise: float) -> "Estimator":
+    def start(cls, position: float, size: float, noise: float) -> "ImmFilter":
         state = (position, 0.0, 0.0, noise, 0.0, 0.0, (FIRST_SPEED * size) ** 2, 0.0, 0.0)
         return cls(state, state, 0.1, LEAST_PACE * size)
 
-    def updated(self, dt: float, seen: float, size: float, noise: float) -> "Estimator":
+    def updated(self, dt: float, seen: float, size: float, noise: float) -> "ImmFilter":
         """The estimate after a measurement with variance `noise`, taken `dt` after the last."""
         begins = (1 - self.bursting) * (1 - exp(-BURSTS_PER_S * dt))
         ends = self.bursting * (1 - exp(-BURST_ENDS_PER_S * dt))
@@ -131,11 +131,11 @@ class Estimator(Struct, frozen=True):
         bursting, kept = min(max(odds / (1 + odds), 1e-4), 1 - 1e-4), exp(-dt / HABIT_S)
         pace = max(kept * self.pace, abs(steady[1] + bursting * (burst[1] - steady[1])), LEAST_PACE * size)
         effort = kept * self.effort + (1 - kept) * abs(bursting * burst[2])
-        return Estimator(steady, burst, bursting, pace, effort)
+        return ImmFilter(steady, burst, bursting, pace, effort)
 
-    def shifted(self, by: float) -> "Estimator":
+    def shifted(self, by: float) -> "ImmFilter":
         steady, burst = ((state[0] + by, *state[1:]) for state in (self.steady, self.burst))
-        return Estimator(steady, burst, self.bursting, self.pace, self.effort)
+        return ImmFilter(steady, burst, self.bursting, self.pace, self.effort)
 
     def predict(self, ahead_s: float) -> tuple[float, float]:
         """The expected position and velocity."""

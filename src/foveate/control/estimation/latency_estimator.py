@@ -10,7 +10,7 @@ from math import ceil
 
 from msgspec import Struct, field
 
-from foveate.control.estimation.head_estimator import Head
+from foveate.control.estimation.head_estimator import HeadEstimator
 
 TICK_S = 1 / 30
 GUESSED_DELAY_S = 0.15
@@ -54,7 +54,7 @@ def _surprise(state: tuple[float, float], value: float) -> tuple[tuple[float, fl
     return (expected + SURPRISE_GAINS[0] * miss, state[1] + SURPRISE_GAINS[1] * miss), miss
 
 
-class Fit(Struct):
+class LagCorrelation(Struct):
     """The sums of one axis' least squares: picture surprise = −scale × head surprise, for each lag."""
 
     turns: list[float]
@@ -103,10 +103,10 @@ class Fit(Struct):
         ]
 
 
-class Alignment(Struct):
+class LatencyEstimator(Struct):
     first_delay_s: float
     doubts: tuple[float, float]
-    fits: tuple[Fit, Fit]
+    fits: tuple[LagCorrelation, LagCorrelation]
     delay_s: float
     plausible_s: tuple[float, float] | None
     """The range that the delay may lie in, until it is known."""
@@ -119,11 +119,11 @@ class Alignment(Struct):
     waiting: list[tuple[float, float, float]] = field(default_factory=list)
 
     @classmethod
-    def start(cls, measured_delay_s: float | None) -> "Alignment":
+    def start(cls, measured_delay_s: float | None) -> "LatencyEstimator":
         measured = measured_delay_s is not None
         delay_s = GUESSED_DELAY_S if measured_delay_s is None else measured_delay_s
         lags = ceil((delay_s + REACH_S) / TICK_S)
-        pan, tilt = (Fit([0.0] * lags, [0.0] * lags, [0.0] * lags) for _ in range(2))
+        pan, tilt = (LagCorrelation([0.0] * lags, [0.0] * lags, [0.0] * lags) for _ in range(2))
         doubts = MEASURED_DOUBTS if measured else GUESSED_DOUBTS
         return cls(delay_s, doubts, (pan, tilt), delay_s, None if measured else (0.0, lags * TICK_S))
 
@@ -132,7 +132,7 @@ class Alignment(Struct):
         """How far back the head's path matters."""
         return len(self.fits[0].turns) * TICK_S
 
-    def can_pair(self, head: Head, arrived_s: float) -> bool:
+    def can_pair(self, head: HeadEstimator, arrived_s: float) -> bool:
         """Whether a frame's pose is known: the delay is, or the head was still whichever it may be."""
         if self.plausible_s is None:
             return True
@@ -150,11 +150,11 @@ class Alignment(Struct):
         """Take in how far off the optical axis a frame showed the target."""
         self.waiting.append((arrived_s, *offsets_deg))
 
-    def learn(self, head: Head, now_s: float) -> None:
+    def learn(self, head: HeadEstimator, now_s: float) -> None:
         while self.waiting and self.waiting[0][0] <= max(head.read_s, now_s - HINDSIGHT_S):
             self._learn_from(head, *self.waiting.pop(0))
 
-    def _learn_from(self, head: Head, arrived_s: float, pan_deg: float, tilt_deg: float) -> None:
+    def _learn_from(self, head: HeadEstimator, arrived_s: float, pan_deg: float, tilt_deg: float) -> None:
         offsets_deg, view_deg = (pan_deg, tilt_deg), head.view_deg(arrived_s)
         tick = int(arrived_s / TICK_S)
         last, self.last = self.last, (arrived_s, *offsets_deg)
@@ -173,7 +173,7 @@ class Alignment(Struct):
         if evidence and (self.plausible_s or tick % 3 == 0):
             self._solve(view_deg)
 
-    def _catch_up(self, head: Head, tick: int) -> None:
+    def _catch_up(self, head: HeadEstimator, tick: int) -> None:
         for fit, motor in zip(self.fits, head.motors, strict=False):
             first = tick - len(fit.turns)
             fit.head, fit.warm = (
@@ -241,7 +241,7 @@ class Alignment(Struct):
         return (curve * found_s + pull * self.first_delay_s) / (curve + pull)
 
     @staticmethod
-    def _scale(fit: Fit, lag: int, share: float, prior: float) -> float:
+    def _scale(fit: LagCorrelation, lag: int, share: float, prior: float) -> float:
         cross, power = (sums[lag] + share * (sums[lag + 1] - sums[lag]) for sums in (fit.cross, fit.power))
         fitted = (cross + prior) / (power + prior)
         return min(max(fitted, min(fitted / DILUTION, 1.0), SCALE_RANGE[0]), SCALE_RANGE[1])

@@ -3,8 +3,8 @@
 from msgspec import Struct, field
 
 from foveate.control.behaviours.pan_tilt import FOVEA
-from foveate.control.estimation.head_estimator import Head
-from foveate.control.estimation.target_estimator import Glimpse
+from foveate.control.estimation.head_estimator import HeadEstimator
+from foveate.control.estimation.target_estimator import Measurement
 
 FROZEN, FROZEN_TRAVEL = 0.0005, 0.2
 """A target that moves less than this in the picture while the head turns by that is frozen. In views."""
@@ -23,20 +23,20 @@ FREED = 0.03
 """In views: a target that has moved this far in the picture is not stuck to it."""
 
 
-class Runaway(Struct):
-    anchors: list[Glimpse] = field(default_factory=list)
+class RunawayDetector(Struct):
+    anchors: list[Measurement] = field(default_factory=list)
     """The sights since which the target has been frozen, and has been stuck."""
     chased_from_deg: float | None = None
     side: float = 0.0
-    caught: Glimpse | None = None
+    caught: Measurement | None = None
     """The sight at which a runaway was noticed, until it is over."""
     futile: bool = False
 
-    def suspect(self, glimpse: Glimpse) -> bool:
+    def suspect(self, glimpse: Measurement) -> bool:
         """Whether the picture may have frozen, so that nothing is to be learnt from it."""
         return bool(self.anchors) and glimpse.arrived_s > self.anchors[0].arrived_s + SUSPECT_S
 
-    def check(self, glimpse: Glimpse, head: Head, delay_s: float) -> None:
+    def check(self, glimpse: Measurement, head: HeadEstimator, delay_s: float) -> None:
         """`delay_s` is the longest that the video delay may be."""
         if self.caught:
             # A futile chase may have ended at an end stop, which only a target on the other side gets us off.
@@ -72,5 +72,5 @@ class Runaway(Struct):
             self.caught, self.futile = glimpse, True
 
 
-def _moved(one: Glimpse, other: Glimpse) -> float:
+def _moved(one: Measurement, other: Measurement) -> float:
     return max(abs(one.right - other.right), abs(one.up - other.up)) / 2

@@ -5,9 +5,9 @@ from math import degrees, hypot, inf
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
-from foveate.control.estimation.head_estimator import Head
-from foveate.control.estimation.imm_filter import Estimator
-from foveate.control.estimation.latency_estimator import Alignment
+from foveate.control.estimation.head_estimator import HeadEstimator
+from foveate.control.estimation.imm_filter import ImmFilter
+from foveate.control.estimation.latency_estimator import LatencyEstimator
 from foveate.control.inputs import Sight
 from foveate.geometry.box import Box
 from foveate.geometry.view import View, half_width, room_direction
@@ -43,7 +43,7 @@ JUMP_PER_S = 4.0
 """And further by this for each second unseen."""
 
 
-class Glimpse(Struct, frozen=True, array_like=True):
+class Measurement(Struct, frozen=True, array_like=True):
     """A sight in halves of the picture's width from its centre, in the sense of pan and tilt."""
 
     arrived_s: float
@@ -52,13 +52,15 @@ class Glimpse(Struct, frozen=True, array_like=True):
     height: float
 
     @classmethod
-    def of(cls, sight: Sight, box: Box, flipped: tuple[bool, bool]) -> "Glimpse":
+    def of(cls, sight: Sight, box: Box, flipped: tuple[bool, bool]) -> "Measurement":
         across, down = View(0, 0, 90, sight.width, sight.height, sight.pixel_aspect, flipped).focal_px
         x, y = box.centre
         right, up = (x - sight.width / 2) / across, (y - sight.height / 2) / down
         return cls(sight.arrived_ns / 1e9, right, up, box.h / abs(down))
 
-    def offsets_deg(self, head: Head, delay_s: float, scales: tuple[float, float]) -> tuple[float, float]:
+    def offsets_deg(
+        self, head: HeadEstimator, delay_s: float, scales: tuple[float, float]
+    ) -> tuple[float, float]:
         """How far the head was from pointing at the target."""
         exposed_s = self.arrived_s - delay_s
         half, tilt = half_width(head.view_deg(exposed_s)), head.direction(exposed_s)[1]
@@ -67,18 +69,18 @@ class Glimpse(Struct, frozen=True, array_like=True):
         return right, up - level
 
 
-class Memo(Struct, frozen=True, array_like=True):
+class Checkpoint(Struct, frozen=True, array_like=True):
     """An earlier estimate."""
 
     exposed_s: float
     pose: tuple[float, float, float]
-    estimators: list[Estimator]
+    estimators: list[ImmFilter]
 
 
-class Target(Struct):
+class TargetEstimator(Struct):
     id: int
-    glimpses: list[Glimpse] = field(default_factory=list)
-    estimators: list[Estimator] = field(default_factory=list)
+    glimpses: list[Measurement] = field(default_factory=list)
+    estimators: list[ImmFilter] = field(default_factory=list)
     """Of pan and tilt."""
     paired: tuple[float, float, float] = (0.0, 1.0, 1.0)
     """The delay and scales that the estimate rests on."""
@@ -90,7 +92,7 @@ class Target(Struct):
     """In sizes."""
     trail: list[tuple[float, float]] = field(default_factory=list)
     """The last few directions."""
-    memos: list[Memo] = field(default_factory=list)
+    memos: list[Checkpoint] = field(default_factory=list)
 
     @property
     def seen_s(self) -> float:
@@ -100,7 +102,9 @@ class Target(Struct):
         """The expected angle and its rate."""
         return self.estimators[axis].predict(t_s - self.exposed_s)
 
-    def see(self, glimpse: Glimpse, head: Head, alignment: Alignment, doubt_s: float) -> None:
+    def see(
+        self, glimpse: Measurement, head: HeadEstimator, alignment: LatencyEstimator, doubt_s: float
+    ) -> None:
         """`doubt_s` is how far off the time of exposure may be."""
         self.glimpses = [
             *(kept for kept in self.glimpses if kept.arrived_s > glimpse.arrived_s - KEPT_S),
@@ -128,7 +132,7 @@ class Target(Struct):
             recent = (
                 memo for memo in self.memos if memo.exposed_s > self.exposed_s - FADING_S - MEMO_EVERY_S
             )
-            self.memos = [*recent, Memo(self.exposed_s, self.pose, self.estimators.copy())]
+            self.memos = [*recent, Checkpoint(self.exposed_s, self.pose, self.estimators.copy())]
 
     def vanish(self) -> None:
         """Go back to the estimate from before the target began to fade."""
@@ -137,7 +141,7 @@ class Target(Struct):
             self.exposed_s, self.pose, estimators = astuple(oldest[0])
             self.estimators = [replace(each, effort=UNSEEN_EFFORT * each.effort) for each in estimators]
 
-    def _revise(self, head: Head) -> None:
+    def _revise(self, head: HeadEstimator) -> None:
         """A reading that shows that the head was elsewhere moves the target with it: that is no motion."""
         if not self.estimators or not head.remembers(self.pose[0]):
             return
@@ -146,7 +150,9 @@ class Target(Struct):
                 self.estimators[axis] = self.estimators[axis].shifted(now[axis] - then_deg)
             self.pose = (self.pose[0], *now)
 
-    def _pair(self, glimpse: Glimpse, head: Head, delay_s: float, doubt_s: float) -> tuple[float, float]:
+    def _pair(
+        self, glimpse: Measurement, head: HeadEstimator, delay_s: float, doubt_s: float
+    ) -> tuple[float, float]:
         scales, exposed_s = self.paired[1:], glimpse.arrived_s - delay_s
         view_deg = head.view_deg(exposed_s) / scales[0]
         size_deg = degrees(glimpse.height * half_width(view_deg))
@@ -168,7 +174,7 @@ class Target(Struct):
                 fastest - target_dps, target_dps - slowest
             )
             if abs(angle_deg - expected_deg) > size * (JUMP + JUMP_PER_S * dt) + 3 * blur_deg:
-                estimators.append(Estimator.start(angle_deg, size, max(noise, blur_deg**2)))
+                estimators.append(ImmFilter.start(angle_deg, size, max(noise, blur_deg**2)))
             else:
                 estimators.append(self.estimators[axis].updated(dt, angle_deg, size, max(noise, blur_deg**2)))
         self.estimators = estimators

@@ -15,7 +15,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from foveate.ptz.driver import Conversation, Rank, Say, Script
+from foveate.ptz.driver import Driver, Priority, Script, Send
 from foveate.ptz.link import NEVER
 from foveate.ptz.motion import Motion
 
@@ -26,7 +26,7 @@ Failure = Literal["refused", "lost", "denied"]
 T = TypeVar("T")
 
 
-class Call(Struct, frozen=True, tag="call", omit_defaults=True):
+class RpcCall(Struct, frozen=True, tag="call", omit_defaults=True):
     name: str
     number: int
     arguments: dict[str, Any] = {}
@@ -37,7 +37,7 @@ class Call(Struct, frozen=True, tag="call", omit_defaults=True):
         return f"{self.name} {_brief(self.arguments)}".strip()
 
 
-class Answer(Struct, frozen=True, tag="answer", omit_defaults=True):
+class RpcReply(Struct, frozen=True, tag="answer", omit_defaults=True):
     name: str
     number: int
     result: Any = None
@@ -46,11 +46,11 @@ class Answer(Struct, frozen=True, tag="answer", omit_defaults=True):
     failure: Failure | None = None
 
     @classmethod
-    def to(cls, call: Call, result: Any = None) -> "Answer":
+    def to(cls, call: RpcCall, result: Any = None) -> "RpcReply":
         return cls(call.name, call.number, result, call.lane)
 
     @classmethod
-    def failed(cls, call: Call, failure: Failure, error: str) -> "Answer":
+    def failed(cls, call: RpcCall, failure: Failure, error: str) -> "RpcReply":
         return cls(call.name, call.number, None, call.lane, error, failure)
 
     @property
@@ -75,27 +75,27 @@ def _brief(value: object) -> str:
     return text if len(text) <= LONGEST_WORDS else f"{text[:LONGEST_WORDS]}…"
 
 
-def decode(data: bytes) -> Call | Answer | None:
+def decode(data: bytes) -> RpcCall | RpcReply | None:
     with suppress(msgspec.DecodeError, ValueError, RecursionError):
-        message: Call | Answer = msgspec.json.decode(data, type=Call | Answer)
+        message: RpcCall | RpcReply = msgspec.json.decode(data, type=RpcCall | RpcReply)
         return message
     return None
 
 
-class Lanes:
+class ReplyRouter:
     """Hands each answer to the script that asked."""
 
     def feed(self, data: bytes) -> list[tuple[int | None, bytes]]:
-        return [(answer.lane, data)] if isinstance(answer := decode(data), Answer) else []
+        return [(answer.lane, data)] if isinstance(answer := decode(data), RpcReply) else []
 
 
-class Caller(Conversation):
+class RpcDriver(Driver):
     """A script whose `address` is its lane."""
 
     _number = 0
 
     def hear(self, packet: bytes) -> None:
-        if isinstance(answer := decode(packet), Answer) and answer.number == self._number:
+        if isinstance(answer := decode(packet), RpcReply) and answer.number == self._number:
             self._answer(answer)
 
     def _call(
@@ -104,15 +104,15 @@ class Caller(Conversation):
         arguments: dict[str, Any],
         patience_ns: int,
         motion: Motion | None = None,
-        rank: Rank = Rank.ROUTINE,
-    ) -> Script[Answer]:
+        rank: Priority = Priority.ROUTINE,
+    ) -> Script[RpcReply]:
         self._number += 1
-        call = Call(name, self._number, arguments, self.address)
-        answer: Answer | None = yield Say(msgspec.json.encode(call), patience_ns, rank, motion)
-        return answer or Answer.failed(call, "lost", f"no answer came in {patience_ns / 1e9:g} s")
+        call = RpcCall(name, self._number, arguments, self.address)
+        answer: RpcReply | None = yield Send(msgspec.json.encode(call), patience_ns, rank, motion)
+        return answer or RpcReply.failed(call, "lost", f"no answer came in {patience_ns / 1e9:g} s")
 
 
-class Mailbox:
+class ReplyQueue:
     """Answers on their way from one thread to the link, with a descriptor that announces them."""
 
     def __init__(self) -> None:
@@ -120,7 +120,7 @@ class Mailbox:
         self._lock = threading.Lock()
         self.bell: int | None = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
 
-    def post(self, answer: Answer) -> None:
+    def post(self, answer: RpcReply) -> None:
         with self._lock:
             if self.bell is not None:
                 self._answers.append(msgspec.json.encode(answer))
@@ -139,21 +139,21 @@ class Mailbox:
             self.bell = None
 
 
-class CallPort(ABC):
+class RpcPort(ABC):
     """Each opening has a mailbox of its own, so an answer never reaches a later one."""
 
     byte_ns = 0
     lossy = False
 
     def __init__(self) -> None:
-        self._mailbox: Mailbox | None = None
+        self._mailbox: ReplyQueue | None = None
 
     @abstractmethod
     def _connect(self) -> bool:
         """Begin or go on connecting, without blocking."""
 
     @abstractmethod
-    def _perform(self, call: Call, post: Callable[[Answer], None]) -> None:
+    def _perform(self, call: RpcCall, post: Callable[[RpcReply], None]) -> None:
         """Start the call, and return at once."""
 
     @abstractmethod
@@ -161,7 +161,7 @@ class CallPort(ABC):
 
     def open(self) -> bool:
         if self._connect():
-            self._mailbox = Mailbox()
+            self._mailbox = ReplyQueue()
         return self._mailbox is not None
 
     def read(self, now_ns: int) -> list[bytes]:
@@ -169,7 +169,7 @@ class CallPort(ABC):
 
     def write(self, data: bytes, now_ns: int) -> None:
         assert self._mailbox
-        self._perform(msgspec.json.decode(data, type=Call), self._mailbox.post)
+        self._perform(msgspec.json.decode(data, type=RpcCall), self._mailbox.post)
 
     def wake_ns(self) -> int:
         return NEVER

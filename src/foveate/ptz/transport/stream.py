@@ -72,7 +72,7 @@ def explain_host(endpoint: str, error: OSError) -> str:
     return f"cannot reach {endpoint}: {error.strerror or error}"
 
 
-class Errand(Generic[T]):
+class BackgroundCall(Generic[T]):
     """A call that may block, such as a name look-up, run on a thread of its own."""
 
     def __init__(self, call: Callable[[], T]) -> None:
@@ -104,7 +104,7 @@ class _StreamPort(ABC, Generic[Stream]):
     lossy = False
 
     def __init__(self) -> None:
-        self._opening: Errand[Stream] = Errand(self._connect)
+        self._opening: BackgroundCall[Stream] = BackgroundCall(self._connect)
         self._stream: Stream | None = None
 
     @abstractmethod

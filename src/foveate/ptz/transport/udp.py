@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from foveate.ptz.link import NEVER
-from foveate.ptz.transport.stream import READ_BYTES, Errand, explain_host
+from foveate.ptz.transport.stream import READ_BYTES, BackgroundCall, explain_host
 
 BURST = 64
 """The most datagrams taken in at a time, or kept for one camera."""
@@ -44,7 +44,7 @@ class UdpPort:
 
     def __init__(self, host: str, port: int, sockets: dict[str, SharedSocket]) -> None:
         self._host, self._port, self._sockets = host, port, sockets
-        self._finding = Errand(self._find)
+        self._finding = BackgroundCall(self._find)
         self._inbox: deque[bytes] = deque(maxlen=BURST)
         self._local_host = ""
         self._camera: Peer = ()

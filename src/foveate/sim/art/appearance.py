@@ -21,7 +21,7 @@ _TOPS = tuple(
 _TROUSERS = tuple(map(rgb, (0x27364F, 0x2B2B2E, 0x6E6250, 0x3E5C80)))
 
 
-class Look(NamedTuple):
+class PersonAppearance(NamedTuple):
     skin: Colour
     hair: Colour
     hairdo: Hairdo
@@ -34,11 +34,11 @@ class Look(NamedTuple):
     mouth_width_m: float
 
 
-def cast(chance: random.Random, count: int) -> list[Look]:
+def cast(chance: random.Random, count: int) -> list[PersonAppearance]:
     """People who differ in skin and clothes for as long as the palettes last."""
     tones, tops = chance.sample(range(len(SKINS)), len(SKINS)), chance.sample(_TOPS, len(_TOPS))
     return [
-        Look(
+        PersonAppearance(
             skin=SKINS[(tone := tones[i % len(tones)])],
             hair=chance.choice(_ANY_HAIR if tone < len(SKINS) // 2 - 1 else _DARK_HAIR),
             hairdo=chance.choice(get_args(Hairdo)),

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from foveate.sim.art.appearance import Look
+from foveate.sim.art.appearance import PersonAppearance
 from foveate.sim.art.canvas import Canvas, mix, oval, rgb, rounded, shade
 from foveate.sim.picture.sprite import Sprite
 
@@ -16,7 +16,7 @@ _SHOULDER, _WAIST, _HIP = -0.19, -0.52, -0.7
 _CREAM = rgb(0xF2EDE4)
 
 
-def _draw_leg(canvas: Canvas, look: Look, hip_x: float, swing: float) -> None:
+def _draw_leg(canvas: Canvas, look: PersonAppearance, hip_x: float, swing: float) -> None:
     floor = -look.face_height_m
     knee_x, knee_y, foot_x = (
         hip_x + 0.13 * swing + 0.02 * abs(swing),
@@ -31,7 +31,7 @@ def _draw_leg(canvas: Canvas, look: Look, hip_x: float, swing: float) -> None:
     canvas.fill(outline, shade(look.trousers, 1 if hip_x < 0 else 0.86))
 
 
-def _draw_arm(canvas: Canvas, look: Look, side: int, half: float, swing: float) -> None:
+def _draw_arm(canvas: Canvas, look: PersonAppearance, side: int, half: float, swing: float) -> None:
     shoulder = np.array([side * (half - 0.035), _SHOULDER - 0.045])
     elbow = np.array([side * (half + 0.008) + 0.04 * swing, -0.49])
     wrist = np.array([side * (half + 0.004) + 0.1 * swing, -0.73])
@@ -46,7 +46,7 @@ def _draw_arm(canvas: Canvas, look: Look, side: int, half: float, swing: float) 
         canvas.stroke([elbow, wrist + np.array([0, 0.03])], 0.078, sleeve)
 
 
-def _draw_torso(canvas: Canvas, look: Look, half: float, front: bool) -> None:
+def _draw_torso(canvas: Canvas, look: PersonAppearance, half: float, front: bool) -> None:
     side = [(0.04, -0.128), (0.07, -0.152), (half, _SHOULDER + 0.005), (half - 0.018, -0.33)]
     side += [(half - 0.045, _WAIST), (half - 0.018, _HIP + 0.02), (half - 0.018, _HIP)]
     canvas.fill(rounded([*side, *((-x, y) for x, y in reversed(side))]), look.top)
@@ -68,7 +68,7 @@ def _draw_torso(canvas: Canvas, look: Look, half: float, front: bool) -> None:
 
 
 @lru_cache(maxsize=128)
-def body_sprite(look: Look, yaw_deg: int, swing: int, px_per_m: int) -> Sprite:
+def body_sprite(look: PersonAppearance, yaw_deg: int, swing: int, px_per_m: int) -> Sprite:
     """`swing` runs from -SWINGS to SWINGS."""
     canvas = Canvas(-0.42, -look.face_height_m - 0.02, 0.42, -0.1, px_per_m)
     cos = math.cos(math.radians(yaw_deg))

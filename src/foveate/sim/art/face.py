@@ -9,7 +9,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from foveate.sim.art.appearance import Look
+from foveate.sim.art.appearance import PersonAppearance
 from foveate.sim.art.canvas import Canvas, mix, oval, rectangle, rgb, rounded, shade
 from foveate.sim.picture.sprite import Sprite
 from foveate.video.frame import Pixels
@@ -24,7 +24,7 @@ _EYE_Y, _NOSE_Y, _MOUTH_Y = 0.024, -0.018, -0.052
 _WHITE, _INK = rgb(0xFFF6EC), rgb(0x140C0A)
 
 
-def _paint_eye(sheet: Canvas, look: Look, side: int) -> None:
+def _paint_eye(sheet: Canvas, look: PersonAppearance, side: int) -> None:
     x, y = side * look.eye_gap_m / 2 * 1.03, _EYE_Y
     sheet.glow(x, y + 0.003, 0.023, 0.015, shade(look.skin, 0.42), 0.85)
     lid = [(x - 0.015, y - 0.001), (x - 0.007, y + 0.007), (x + 0.007, y + 0.007), (x + 0.015, y - 0.001)]
@@ -38,7 +38,7 @@ def _paint_eye(sheet: Canvas, look: Look, side: int) -> None:
     sheet.stroke(rounded(brow, False), 0.0045, mix(look.hair, _INK, 0.45))
 
 
-def _paint_nose_and_mouth(sheet: Canvas, look: Look) -> None:
+def _paint_nose_and_mouth(sheet: Canvas, look: PersonAppearance) -> None:
     shadow, lips, half = (
         shade(look.skin, 0.5),
         mix(shade(look.skin, 0.66), rgb(0x9A3038), 0.36),
@@ -57,7 +57,7 @@ def _paint_nose_and_mouth(sheet: Canvas, look: Look) -> None:
     sheet.stroke(rounded(smile, False), 0.002, shade(lips, 0.35))
 
 
-def _paint_hair(sheet: Canvas, look: Look) -> None:
+def _paint_hair(sheet: Canvas, look: PersonAppearance) -> None:
     covers_ears = look.hairdo in ("long", "bob")
     nape = -0.2 if covers_ears else -0.055
     temple = (
@@ -85,7 +85,7 @@ def _paint_hair(sheet: Canvas, look: Look) -> None:
 
 
 @lru_cache(maxsize=32)
-def _skin(look: Look, px_per_m: int) -> Pixels:
+def _skin(look: PersonAppearance, px_per_m: int) -> Pixels:
     """The whole head unrolled: x is the way round it from the nose."""
     sheet = Canvas(-_HALF_TURN, _CHIN, _HALF_TURN, _CROWN, px_per_m)
     sheet.fill(rectangle(-1, -1, 1, 1), look.skin)
@@ -105,7 +105,7 @@ def _skin(look: Look, px_per_m: int) -> Pixels:
     return sheet.pixels
 
 
-def _draw_hair_mass(canvas: Canvas, look: Look, sin: float) -> None:
+def _draw_hair_mass(canvas: Canvas, look: PersonAppearance, sin: float) -> None:
     back, colour = -0.018 * sin, shade(look.hair, 0.8)
     if look.hairdo == "curly":
         canvas.fill(oval(back, 0.065, 0.098, 0.09), colour)
@@ -139,7 +139,7 @@ def _wrap(canvas: Canvas, skin: Pixels, yaw: float) -> None:
     canvas.pixels[:] = cv2.blendLinear(lit, canvas.pixels, cover, 1 - cover)
 
 
-def draw_head(canvas: Canvas, look: Look, yaw_deg: float, px_per_m: int) -> None:
+def draw_head(canvas: Canvas, look: PersonAppearance, yaw_deg: float, px_per_m: int) -> None:
     yaw = math.radians(yaw_deg)
     sin, cos = math.sin(yaw), math.cos(yaw)
     _draw_hair_mass(canvas, look, sin)
@@ -162,7 +162,7 @@ def draw_head(canvas: Canvas, look: Look, yaw_deg: float, px_per_m: int) -> None
 
 
 @lru_cache(maxsize=256)
-def head_sprite(look: Look, yaw_deg: int, px_per_m: int) -> Sprite:
+def head_sprite(look: PersonAppearance, yaw_deg: int, px_per_m: int) -> Sprite:
     canvas = Canvas(-0.14, -0.22, 0.14, 0.19, px_per_m)
     draw_head(canvas, look, yaw_deg, px_per_m)
     return canvas.sprite()

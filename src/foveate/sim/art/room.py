@@ -9,7 +9,7 @@ import numpy as np
 from foveate.sim.art import furniture
 from foveate.sim.art.canvas import Colour, mix, oval, rgb, shade
 from foveate.sim.art.shapes import Shapes, Surface
-from foveate.sim.picture.view import Matrix, View
+from foveate.sim.picture.view import Matrix, Projection
 from foveate.video.frame import Pixels
 
 CAMERA_HEIGHT_M = 1.5
@@ -99,7 +99,7 @@ def _shapes() -> Shapes:
     return Shapes(polygons)
 
 
-def _light(view: View) -> Matrix:
+def _light(view: Projection) -> Matrix:
     """The brightness where each ray of a coarse grid meets the room: corners are dim."""
     rays = np.moveaxis(view.rays(96, 64), 0, -1)
     reach = np.abs(np.where(rays > 0, _HIGH, _LOW)) / np.maximum(np.abs(rays), 1e-9)
@@ -111,7 +111,7 @@ def _light(view: View) -> Matrix:
     return gain
 
 
-def paint_room(view: View) -> Pixels:
+def paint_room(view: Projection) -> Pixels:
     """The empty room in BGR."""
     image = np.full((view.height, view.width, 3), 200, np.uint8)
     _shapes().paint(image, view)

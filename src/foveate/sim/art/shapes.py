@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foveate.sim.art.canvas import SUBPIXEL_BITS, Colour, oval, rectangle
-from foveate.sim.picture.view import Matrix, View
+from foveate.sim.picture.view import Matrix, Projection
 from foveate.video.frame import Pixels
 
 _NEAREST_M = 0.1
@@ -46,7 +46,7 @@ class Shapes:
         self._points = np.vstack([points for points, _ in polygons])
         self._bounds = np.cumsum([0] + [len(points) for points, _ in polygons])
 
-    def paint(self, image: Pixels, view: View) -> None:
+    def paint(self, image: Pixels, view: Projection) -> None:
         projected, starts = self._points @ view.projection().T, self._bounds[:-1]
         pixels = projected[:, :2] / np.maximum(projected[:, 2:], _NEAREST_M)
         low, high = np.minimum.reduceat(pixels, starts), np.maximum.reduceat(pixels, starts)

@@ -14,7 +14,7 @@ from setproctitle import setproctitle
 from foveate.errors import FoveateError
 from foveate.sim.head import VirtualHead
 from foveate.sim.live.protocol import PORT_NAME, VIDEO_NAME, Faults, Request, Setup, Status
-from foveate.sim.live.render_loop import Filming
+from foveate.sim.live.render_loop import RenderLoop
 from foveate.sim.optics import Aim
 from foveate.sim.score import Score
 from foveate.sim.servers.serving import PtyServer
@@ -33,7 +33,7 @@ def _serve(folder: Path, setup: Setup) -> None:
     device = ViscaCamera(head)
     with (
         PtyServer(device, symlink=folder / PORT_NAME) as port,
-        Filming(head, port.lock, setup, folder / VIDEO_NAME) as filming,
+        RenderLoop(head, port.lock, setup, folder / VIDEO_NAME) as filming,
     ):
 
         def status() -> Status:

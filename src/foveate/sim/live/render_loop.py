@@ -11,17 +11,17 @@ from typing import Self
 
 import cv2
 
-from foveate.sim.camera import Camera
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.head import VirtualHead
 from foveate.sim.live.protocol import Setup
-from foveate.sim.live.stream import Parcel, Stream
+from foveate.sim.live.stream import QueuedFrame, Stream
 from foveate.sim.optics import Aim
 from foveate.sim.picture.backdrops import backdrop_from
 from foveate.sim.scenarios import scenario
 from foveate.sim.score import Score
 
 
-class Filming:
+class RenderLoop:
     """A thread that serves the picture at `source`. The scene begins when the first viewer connects."""
 
     def __init__(
@@ -32,7 +32,7 @@ class Filming:
         if setup.room:
             scene = replace(scene, backdrop=backdrop_from(Path(setup.room)))
         cv2.setNumThreads(1)
-        self.camera = Camera(scene, setup.optics, setup.seed)
+        self.camera = SimulatedCamera(scene, setup.optics, setup.seed)
         self.camera.shoot(0, Aim.of(head, time.monotonic_ns()))  # The first frame has the room to paint.
         self.source = f"unix://{path}"
         self.score = Score(setup.optics)
@@ -75,4 +75,4 @@ class Filming:
         self.score.add(self.camera.truth(self.scene_s, aim), aim)
         if not self.stalled:
             planes = self.camera.shoot(self.scene_s, aim).planes
-            self._stream.send(Parcel(b"".join(plane.data for plane in planes), exposed_ns, due_ns))
+            self._stream.send(QueuedFrame(b"".join(plane.data for plane in planes), exposed_ns, due_ns))

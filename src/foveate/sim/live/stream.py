@@ -21,7 +21,7 @@ MOST_VIEWERS = 8
 _TIME_BASE = Fraction(1, 1_000_000)
 
 
-class Parcel(NamedTuple):
+class QueuedFrame(NamedTuple):
     pixels: bytes
     exposed_ns: int
     due_ns: int
@@ -31,7 +31,7 @@ class Stream:
     def __init__(self, path: Path, optics: Optics, in_flight: int) -> None:
         """`in_flight` is how many frames are on their way at once, between exposure and arrival."""
         self._path, self._optics, self._in_flight = path, optics, in_flight
-        self._viewers: dict[socket.socket, queue.Queue[Parcel | None]] = {}
+        self._viewers: dict[socket.socket, queue.Queue[QueuedFrame | None]] = {}
         self._listener = socket.socket(socket.AF_UNIX)
         try:
             self._listener.bind(str(path))
@@ -50,7 +50,7 @@ class Stream:
                 threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
         return bool(self._viewers)
 
-    def send(self, parcel: Parcel) -> None:
+    def send(self, parcel: QueuedFrame) -> None:
         for parcels in list(self._viewers.values()):
             if parcels.qsize() < self._in_flight:
                 parcels.put(parcel)

@@ -16,7 +16,7 @@ import numpy as np
 from foveate.errors import UsageError
 from foveate.sim.art.room import paint_room
 from foveate.sim.picture.sprite import Planes
-from foveate.sim.picture.view import Matrix, View, focal_px
+from foveate.sim.picture.view import Matrix, Projection, focal_px
 from foveate.video.convert import to_bgr
 from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame, Pixels
@@ -36,12 +36,12 @@ class Plate(NamedTuple):
     """From the plate's pixels to directions in the room."""
 
     @classmethod
-    def of(cls, image: Pixels, view: View) -> "Plate":
+    def of(cls, image: Pixels, view: Projection) -> "Plate":
         planes = split_i420(np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), np.uint8))
         return cls(planes, np.asarray(np.linalg.inv(view.projection()), float))
 
 
-Backdrop = Callable[[View, float], Plate]
+Backdrop = Callable[[Projection, float], Plate]
 """Gives a plate that covers the view at a time in seconds."""
 
 
@@ -52,7 +52,7 @@ def split_i420(pixels: Pixels) -> Planes:
 
 
 @lru_cache(maxsize=32)
-def _plate(paint: Callable[[View], Pixels], centre: View, step_deg: float) -> Plate:
+def _plate(paint: Callable[[Projection], Pixels], centre: Projection, step_deg: float) -> Plate:
     """A plate for all views within half a step of `centre`, and down to the next coarser zoom level."""
     widest = centre._replace(focal_px=centre.focal_px / 2 ** (1 / PLATES_PER_OCTAVE))
     corners = np.array([[0, centre.width] * 2, [0, 0, centre.height, centre.height], [1] * 4])
@@ -65,12 +65,12 @@ def _plate(paint: Callable[[View], Pixels], centre: View, step_deg: float) -> Pl
     return Plate.of(paint(view), view)
 
 
-def _painted(paint: Callable[[View], Pixels], view: View, _t_s: float) -> Plate:
+def _painted(paint: Callable[[Projection], Pixels], view: Projection, _t_s: float) -> Plate:
     focal = 2 ** (math.ceil(math.log2(view.focal_px) * PLATES_PER_OCTAVE) / PLATES_PER_OCTAVE)
     step_deg = min(math.degrees(view.width / focal) / 2, 20)
     pan_deg = round(view.pan_deg / step_deg) * step_deg
     tilt_deg = round(view.tilt_deg / step_deg * 2) * step_deg / 2
-    return _plate(paint, View(pan_deg, tilt_deg, focal, view.width, view.height), step_deg)
+    return _plate(paint, Projection(pan_deg, tilt_deg, focal, view.width, view.height), step_deg)
 
 
 ROOM: Backdrop = partial(_painted, paint_room)
@@ -87,7 +87,7 @@ class _Panorama:
                 np.asarray(cv2.resize(self._halvings[-1], None, None, 0.5, 0.5, cv2.INTER_AREA))
             )
 
-    def __call__(self, view: View) -> Pixels:
+    def __call__(self, view: Projection) -> Pixels:
         """Painted from the copy that is nearest to the view in fineness."""
         level = round(math.log2(self._px_per_deg / math.radians(view.focal_px)))
         image, full = self._halvings[min(max(level, 0), len(self._halvings) - 1)], self._halvings[0]
@@ -118,7 +118,7 @@ class _Screen:
                     until_s += 1 / video.fps
                     yield frame, until_s
 
-    def __call__(self, view: View, t_s: float) -> Plate:
+    def __call__(self, view: Projection, t_s: float) -> Plate:
         while t_s >= self._until_s:
             self._plate, (self._frame, self._until_s) = None, next(self._frames)
         if self._plate is None:
@@ -126,7 +126,7 @@ class _Screen:
                 round(self._frame.width * self._frame.pixel_aspect / 2) * 2,
                 self._frame.height // 2 * 2,
             )
-            screen = View(0, 0, focal_px(VIDEO_WIDTH_DEG, width), width, height)
+            screen = Projection(0, 0, focal_px(VIDEO_WIDTH_DEG, width), width, height)
             self._plate = Plate.of(to_bgr(self._frame, width, height), screen)
         if math.cos(math.radians(view.pan_deg)) < 0:
             # A homography cannot tell ahead from behind: put the screen under the floor.

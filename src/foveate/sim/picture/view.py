@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Matrix = NDArray[np.float64]
 
 
-class View(NamedTuple):
+class Projection(NamedTuple):
     pan_deg: float
     tilt_deg: float
     focal_px: float

@@ -10,7 +10,7 @@ from foveate.sim.head import VirtualHead
 from foveate.sim.servers.device import Device
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.pelco import PelcoCamera
-from foveate.sim.servers.rpc_device import Callee
+from foveate.sim.servers.rpc_device import RpcDevice
 from foveate.sim.servers.sony import SonyFraming
 from foveate.sim.servers.uvc import GIMBAL, UvcCamera
 from foveate.sim.servers.visca import ViscaCamera
@@ -36,7 +36,7 @@ def head_for(address: PtzAddress) -> VirtualHead:
 
 def camera_for(
     head: VirtualHead, address: PtzAddress, last: bool = True
-) -> ViscaCamera | PelcoCamera | Callee:
+) -> ViscaCamera | PelcoCamera | RpcDevice:
     """`last` is for the end of a daisy chain."""
     if address.scheme.startswith("visca"):
         return ViscaCamera(head, address=address.address, last=last)

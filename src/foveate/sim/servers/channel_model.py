@@ -58,7 +58,7 @@ class _Way:
         return self._heap[0][0] if self._heap else NEVER
 
 
-class Medium:
+class ChannelModel:
     """A device as seen from the far end of a line. A `baud` of 0 is a network."""
 
     def __init__(

@@ -8,7 +8,7 @@ from foveate.ptz.registry import line_over
 from foveate.ptz.transport.stream import byte_ns, explain_device
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.cameras import camera_for, framed, virtual_address
-from foveate.sim.servers.channel_model import LineFaults, Medium
+from foveate.sim.servers.channel_model import ChannelModel, LineFaults
 from foveate.sim.servers.device import Device, Packet
 
 
@@ -20,7 +20,7 @@ class MemoryPort:
     ) -> None:
         self.byte_ns, self.lossy = byte_ns(address.baud), address.scheme == "visca+udp"
         ordered = address.scheme not in ("visca+udp", "onvif")
-        self._medium = Medium(framed(device, address), address.baud, ordered, faults, seed)
+        self._medium = ChannelModel(framed(device, address), address.baud, ordered, faults, seed)
         self._name = address.endpoint
         self.faults = self._medium.faults
         self.plugged = True

@@ -8,10 +8,10 @@ from foveate.ptz.drivers.onvif.responses import NAMESPACES
 from foveate.ptz.link import NEVER
 from foveate.ptz.motion import Drive, Home, Preset, Stop, Zoom, ZoomTo
 from foveate.ptz.profile import Scale
-from foveate.ptz.transport.rpc import Call
+from foveate.ptz.transport.rpc import RpcCall
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.device import Packet
-from foveate.sim.servers.rpc_device import Callee
+from foveate.sim.servers.rpc_device import RpcDevice
 
 _SPACES = "http://www.onvif.org/ver10/tptz"
 _SIGNED, _UNSIGNED = {"Min": -1, "Max": 1}, {"Min": 0, "Max": 1}
@@ -38,7 +38,7 @@ class OnvifQuirks:
     clock_offset_s: float = 0.0
 
 
-class OnvifCamera(Callee):
+class OnvifCamera(RpcDevice):
     def __init__(self, head: VirtualHead) -> None:
         super().__init__(head)
         self.quirks = OnvifQuirks()
@@ -71,7 +71,7 @@ class OnvifCamera(Callee):
             self.head.apply(Stop(), self._timeout_ns)
             self._timeout_ns = NEVER
 
-    def _stops(self, call: Call) -> bool:
+    def _stops(self, call: RpcCall) -> bool:
         return call.name == "Stop"
 
     def perform(self, name: str, arguments: dict[str, Any], t_ns: int) -> Any:

@@ -21,7 +21,7 @@ class PelcoCamera:
         self.ignored: set[int] = set()
         """The commands that this head does not know."""
         self.handled: deque[Packet] = deque(maxlen=10_000)
-        self._splitter = codec.Splitter()
+        self._splitter = codec.PelcoFramer()
         self._inbox: deque[Packet] = deque()
         self._zoom_speed = 2
 

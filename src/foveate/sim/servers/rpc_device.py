@@ -12,14 +12,14 @@ from foveate.sim.head import VirtualHead
 from foveate.sim.servers.device import Packet
 
 
-class Callee(ABC):
+class RpcDevice(ABC):
     def __init__(self, head: VirtualHead) -> None:
         self.head = head
         self.refuses: set[str] = set()
         """The calls that this camera does not have."""
         self.lost_stops = 0
         """This many calls that stop the head go unheard."""
-        self.handled: deque[rpc.Call] = deque(maxlen=10_000)
+        self.handled: deque[rpc.RpcCall] = deque(maxlen=10_000)
         self._said: list[Packet] = []
 
     @abstractmethod
@@ -27,10 +27,10 @@ class Callee(ABC):
         """Raises LookupError, TypeError or ValueError to refuse."""
 
     @abstractmethod
-    def _stops(self, call: rpc.Call) -> bool: ...
+    def _stops(self, call: rpc.RpcCall) -> bool: ...
 
     def receive(self, packet: Packet) -> None:
-        if not isinstance(call := rpc.decode(packet.data), rpc.Call):
+        if not isinstance(call := rpc.decode(packet.data), rpc.RpcCall):
             return
         if self.lost_stops and self._stops(call):
             self.lost_stops -= 1
@@ -39,9 +39,9 @@ class Callee(ABC):
         try:
             if call.name in self.refuses:
                 raise ValueError("not supported")
-            answer = rpc.Answer.to(call, self.perform(call.name, call.arguments, packet.t_ns))
+            answer = rpc.RpcReply.to(call, self.perform(call.name, call.arguments, packet.t_ns))
         except (LookupError, TypeError, ValueError) as error:
-            answer = rpc.Answer.failed(call, "refused", str(error))
+            answer = rpc.RpcReply.failed(call, "refused", str(error))
         self._said.append(packet._replace(data=msgspec.json.encode(answer)))
 
     def advance(self, now_ns: int) -> list[Packet]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable
 from contextlib import ExitStack, suppress
 from typing import Any, Self
 
-from foveate.sim.servers.channel_model import Medium
+from foveate.sim.servers.channel_model import ChannelModel
 from foveate.sim.servers.device import Packet
 
 LOOPBACK = "127.0.0.1"
@@ -23,7 +23,7 @@ class Server(ABC):
     url: str
     """The address for `--ptz`, where `serve` made the server."""
 
-    def __init__(self, medium: Medium) -> None:
+    def __init__(self, medium: ChannelModel) -> None:
         self._medium = medium
         self.faults = medium.faults
         self.lock = threading.Lock()

@@ -13,7 +13,7 @@ from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.transport.stream import READ_BYTES
 from foveate.sim.servers.cameras import camera_for, framed, head_for, virtual_address
-from foveate.sim.servers.channel_model import LineFaults, Medium
+from foveate.sim.servers.channel_model import ChannelModel, LineFaults
 from foveate.sim.servers.device import Device, Packet
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.server import LOOPBACK, Server
@@ -31,7 +31,7 @@ class PtyServer(Server):
         symlink: Path | None = None,
     ) -> None:
         """`symlink` gives the port a name that stays the same when it is unplugged and plugged in again."""
-        super().__init__(Medium(device, baud, faults=faults))
+        super().__init__(ChannelModel(device, baud, faults=faults))
         self._symlink, self._speed = symlink, getattr(termios, f"B{baud}")
         self._plug = self._cleanup.enter_context(ExitStack())
         self._ours: int | None = None
@@ -96,7 +96,7 @@ class UdpServer(Server):
         with ExitStack() as on_error:
             on_error.enter_context(self._socket).bind((host, port))
             on_error.pop_all()
-        super().__init__(Medium(device, 0, ordered=False, faults=faults))
+        super().__init__(ChannelModel(device, 0, ordered=False, faults=faults))
         self._cleanup.enter_context(self._socket)
         self.port = self._socket.getsockname()[1]
         self._watch(self._socket, lambda: self._received(*self._socket.recvfrom(READ_BYTES)))
@@ -114,7 +114,7 @@ class TcpServer(Server):
         faults: LineFaults | None = None,
     ) -> None:
         self._listener = socket.create_server((LOOPBACK, port))
-        super().__init__(Medium(device, 0, faults=faults))
+        super().__init__(ChannelModel(device, 0, faults=faults))
         self._cleanup.enter_context(self._listener).setblocking(False)
         self._clients: set[socket.socket] = set()
         self._cleanup.callback(self._hang_up)

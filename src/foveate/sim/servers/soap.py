@@ -15,7 +15,7 @@ from xml.etree.ElementTree import Element, SubElement
 import msgspec
 
 from foveate.ptz.transport import rpc
-from foveate.sim.servers.channel_model import LineFaults, Medium
+from foveate.sim.servers.channel_model import ChannelModel, LineFaults
 from foveate.sim.servers.device import Packet
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.server import LOOPBACK, Server
@@ -118,7 +118,7 @@ class SoapServer(Server):
                 pass
 
         self._http = ThreadingHTTPServer((LOOPBACK, port), Handler)
-        super().__init__(Medium(camera, 0, ordered=False, faults=faults))
+        super().__init__(ChannelModel(camera, 0, ordered=False, faults=faults))
         self._cleanup.enter_context(self._http).socket.setblocking(False)
         self._http.timeout = 0
         self._watch(self._http, self._http.handle_request)
@@ -142,8 +142,8 @@ class SoapServer(Server):
                 self.denials += has_token
                 return 400, _fault("Sender not Authorized")
         answers = queue.SimpleQueue[bytes]()
-        self._take_in(msgspec.json.encode(rpc.Call(name, 0, _read(operation))), answers)
-        answer = msgspec.json.decode(answers.get(timeout=PATIENCE_S), type=rpc.Answer)
+        self._take_in(msgspec.json.encode(rpc.RpcCall(name, 0, _read(operation))), answers)
+        answer = msgspec.json.decode(answers.get(timeout=PATIENCE_S), type=rpc.RpcReply)
         if answer.failure:
             return 400, _fault(answer.error)
         fields = {_RESULT_TAGS[name]: answer.result} if name in _RESULT_TAGS else answer.result or {}

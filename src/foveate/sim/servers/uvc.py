@@ -4,9 +4,9 @@ from typing import Any
 
 from foveate.ptz.drivers.uvc.model import ARC_SECONDS, POSITIONS, Ranges
 from foveate.ptz.motion import ZoomTo
-from foveate.ptz.transport.rpc import Call
+from foveate.ptz.transport.rpc import RpcCall
 from foveate.sim.head import VirtualHead
-from foveate.sim.servers.rpc_device import Callee
+from foveate.sim.servers.rpc_device import RpcDevice
 
 GIMBAL: Ranges = {
     "pan_absolute": (-130 * ARC_SECONDS, 130 * ARC_SECONDS, 360),
@@ -19,7 +19,7 @@ SPEED_DPS = 40.0
 """At the highest value of a speed control."""
 
 
-class UvcCamera(Callee):
+class UvcCamera(RpcDevice):
     def __init__(self, head: VirtualHead, ranges: Ranges = GIMBAL) -> None:
         super().__init__(head)
         self.ranges = ranges
@@ -39,7 +39,7 @@ class UvcCamera(Callee):
             self._set(control, value, t_ns)
         return None
 
-    def _stops(self, call: Call) -> bool:
+    def _stops(self, call: RpcCall) -> bool:
         return call.name == "set" and call.arguments.get("pan_speed") == 0
 
     def _get(self, control: str, t_ns: int) -> int:

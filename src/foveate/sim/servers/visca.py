@@ -13,7 +13,7 @@ from foveate.ptz.drivers.visca.models import MODELS, SONY_VENDOR_IDS, ViscaModel
 from foveate.ptz.link import NEVER
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.device import Packet
-from foveate.sim.servers.visca_commands import Command, interpret
+from foveate.sim.servers.visca_commands import ViscaCommand, interpret
 
 FIELD_NS = 16_683_333
 """NTSC."""
@@ -125,7 +125,7 @@ class ViscaCamera:
             self._say(peer, 0x50, *answer)
         elif body in (codec.POWER_ON, codec.POWER_OFF):
             self.powered = True
-            self._execute(Command(Motors.NONE), peer)
+            self._execute(ViscaCommand(Motors.NONE), peer)
             self.powered = body == codec.POWER_ON
         elif command := interpret(body, self.model, self.head, self.faults.strict):
             self._execute(command, peer)
@@ -162,7 +162,7 @@ class ViscaCamera:
             ),
         }.get(body)
 
-    def _execute(self, command: Command, peer: Hashable) -> None:
+    def _execute(self, command: ViscaCommand, peer: Hashable) -> None:
         socket = next((socket for socket in (1, 2) if socket not in self._jobs), None)
         if socket is None or self.faults.full_buffer:
             self.faults.full_buffer = max(self.faults.full_buffer - 1, 0)

@@ -12,19 +12,21 @@ from foveate.ptz.motion import Drive, Home, Motion, Preset, Zoom, ZoomTo
 from foveate.sim.head import VirtualHead
 
 
-class Command(NamedTuple):
+class ViscaCommand(NamedTuple):
     motors: Motors
     run: Callable[[int], object] = lambda t_ns: None
     takes_time: bool = False
     """Whether it holds its socket until the motors rest."""
 
 
-def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -> Command | None:
+def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -> ViscaCommand | None:
     """None means a syntax error."""
     top_pan, top_tilt = len(model.profile.pan.speeds_dps), len(model.profile.tilt.speeds_dps)
 
-    def doing(motion: Motion) -> Command:
-        return Command(motors_of(motion), partial(head.apply, motion), not isinstance(motion, Drive | Zoom))
+    def doing(motion: Motion) -> ViscaCommand:
+        return ViscaCommand(
+            motors_of(motion), partial(head.apply, motion), not isinstance(motion, Drive | Zoom)
+        )
 
     match list(body):
         case [1, 6, 1, pan, tilt, 1 | 2 | 3 as pan_way, 1 | 2 | 3 as tilt_way]:
@@ -43,10 +45,10 @@ def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -
                 and 1 <= tilt <= top_tilt
             ):
                 move = partial(_move, head, units.to_degrees(model, position), kind == 3, pan, tilt)
-                return Command(Motors.TURN, move, takes_time=True)
+                return ViscaCommand(Motors.TURN, move, takes_time=True)
         case [1, 6, 7, 0 | 1 as clear, 0 | 1 as upper, *_] if corner := codec.parse_position(body[5:]):
             limits_deg = (math.inf if upper else -math.inf,) * 2 if clear else units.to_degrees(model, corner)
-            return Command(Motors.NONE, lambda t_ns: _limit(head, bool(upper), limits_deg))
+            return ViscaCommand(Motors.NONE, lambda t_ns: _limit(head, bool(upper), limits_deg))
         case [1, 6, 4 | 5]:
             return doing(Home())
         case [1, 4, 7, 0]:
@@ -58,14 +60,14 @@ def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -
         case [1, 4, 0x47, *nibbles] if len(nibbles) == 4 and max(nibbles) <= 0xF:
             return doing(ZoomTo(codec.from_nibbles(body[3:], signed=False) / model.zoom_units))
         case [1, 4, 0x3F, 0, number] if number < model.presets:
-            return Command(Motors.NONE, lambda t_ns: head.presets.pop(number, None))
+            return ViscaCommand(Motors.NONE, lambda t_ns: head.presets.pop(number, None))
         case [1, 4, 0x3F, 1 | 2 as action, number] if number < model.presets:
             return doing(Preset(number, store=action == 1))
         case [1, 7, 1 | 8, 2 | 3] if model.tracks_by_itself:
-            return Command(Motors.NONE)
+            return ViscaCommand(Motors.NONE)
         case [1, 0x7E, *_] | [1, 4, 0x08 | 0x18 | 0x35 | 0x38 | 0x39, _]:
             # Tally, focus, white balance and exposure, which clients set unasked.
-            return Command(Motors.NONE)
+            return ViscaCommand(Motors.NONE)
     return None
 
 

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Generator
 
-from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, News
+from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, SourceEvent
 from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame
 from foveate.video.settings import VideoSettings
@@ -25,7 +25,7 @@ class Playback:
     ) -> None:
         self.state = "running"
         self.drops: Counter[str] = Counter()
-        self.news: list[News] = []
+        self.news: list[SourceEvent] = []
         self._now_ns = now_ns
         with VideoFile(path) as video:
             self._period_ns = round(1e9 / video.fps)

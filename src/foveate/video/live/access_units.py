@@ -28,7 +28,7 @@ SYNTAXES = {
 }
 
 
-class Picture(NamedTuple):
+class AccessUnit(NamedTuple):
     data: bytes
     pts: int | None
     key: bool
@@ -50,7 +50,7 @@ class Assembler:
         self._right_guesses = 0
         self._ever_wrong = False
 
-    def add(self, payload: bytes, pts: int | None) -> list[Picture]:
+    def add(self, payload: bytes, pts: int | None) -> list[AccessUnit]:
         """Take a payload as FFmpeg unwraps it, in which each unit has a start code. Return what it ends."""
         syntax, done = self._syntax, []
         opens = payload.startswith(_START)
@@ -86,7 +86,7 @@ class Assembler:
                 done.append(self._take())
         return done
 
-    def _take(self) -> Picture:
-        picture = Picture(b"".join(self._parts), self._pts, self._key)
+    def _take(self) -> AccessUnit:
+        picture = AccessUnit(b"".join(self._parts), self._pts, self._key)
         self._parts, self._bytes, self._slices, self._key = [], 0, 0, False
         return picture

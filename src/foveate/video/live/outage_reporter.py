@@ -2,7 +2,7 @@
 
 import math
 
-from foveate.video.feed import News
+from foveate.video.feed import SourceEvent
 
 # A stream that fails again this soon is flapping, and must then stay up for a while to count as recovered.
 _FLAPPING_S = 60.0
@@ -10,8 +10,8 @@ _STEADY_S = 10.0
 _REMINDER_S = 3600.0
 
 
-class Outages:
-    def __init__(self, name: str, news: list[News]) -> None:
+class OutageReporter:
+    def __init__(self, name: str, news: list[SourceEvent]) -> None:
         self._name, self._news = name, news
         self._said: dict[str, float] = {}
         """The reasons given for the present outage, and when."""
@@ -27,7 +27,7 @@ class Outages:
             self._recent = self._recent + 1 if now_s - self._recovered_s < _FLAPPING_S else 0
         if now_s - self._said.get(reason, -math.inf) >= _REMINDER_S:
             self._said[reason] = now_s
-            self._news.append(News("fault", f"no video from {self._name}: {reason}"))
+            self._news.append(SourceEvent("fault", f"no video from {self._name}: {reason}"))
 
     def flowing(self, now_s: float) -> None:
         if not self._said:
@@ -37,6 +37,8 @@ class Outages:
         # Each relapse asks for longer, up to the point where the next would no longer count as one.
         if now_s - self._flowing_since_s >= min(max(0, self._recent - 1) * _STEADY_S, _FLAPPING_S):
             lasted_s = self._flowing_since_s - self._began_s
-            self._news.append(News("recovered", f"video from {self._name} is back after {lasted_s:.1f} s"))
+            self._news.append(
+                SourceEvent("recovered", f"video from {self._name} is back after {lasted_s:.1f} s")
+            )
             self._said.clear()
             self._recovered_s = now_s

@@ -20,7 +20,7 @@ class Arrived(NamedTuple):
     arrival_ns: int
 
 
-class Backlog:
+class PacketQueue:
     """A bounded queue that drops packets only where decoding can go on without them."""
 
     def __init__(self) -> None:

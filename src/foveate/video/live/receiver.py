@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from foveate import logins
 from foveate.errors import FoveateError
 from foveate.video.live.connection import CONNECT_S, Connection, LoginError, StreamError
-from foveate.video.live.packet_queue import Arrived, Backlog
+from foveate.video.live.packet_queue import Arrived, PacketQueue
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source
 
@@ -22,7 +22,7 @@ _SOUND_S = 5.0
 
 class Receiver:
     def __init__(self, source: Source, settings: VideoSettings) -> None:
-        self.backlog = Backlog()
+        self.backlog = PacketQueue()
         self.threads = 1
         """For the next connection's decoder."""
         self._source, self._settings = source, settings

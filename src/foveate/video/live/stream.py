@@ -4,10 +4,10 @@ import os
 import time
 from collections import Counter
 
-from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, News
+from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, SourceEvent
 from foveate.video.live.connection import Connection
 from foveate.video.live.decoding import Decoding
-from foveate.video.live.outage_reporter import Outages
+from foveate.video.live.outage_reporter import OutageReporter
 from foveate.video.live.packet_queue import Arrived
 from foveate.video.live.receiver import Receiver
 from foveate.video.settings import VideoSettings
@@ -36,9 +36,9 @@ class LiveStream:
     def __init__(self, source: Source, settings: VideoSettings) -> None:
         self.state = "connecting"
         self.drops: Counter[str] = Counter()
-        self.news: list[News] = []
+        self.news: list[SourceEvent] = []
         self._settings = settings
-        self._outages = Outages(str(source), self.news)
+        self._outages = OutageReporter(str(source), self.news)
         self._receiver = Receiver(source, settings)
         self.filenos: tuple[int, ...] = (self._receiver.fileno(),)
         self.decoding: Decoding | None = None
@@ -105,7 +105,7 @@ class LiveStream:
             self._receiver.threads = threads
             self._receiver.reconnect(connection)
             advice = "a smaller picture would cost less and arrive sooner"
-            self.news.append(News("overload", f"decoding now takes {threads} threads: {advice}"))
+            self.news.append(SourceEvent("overload", f"decoding now takes {threads} threads: {advice}"))
 
     def _reconnect(self, connection: Connection, reason: str) -> None:
         self._receiver.reconnect(connection)

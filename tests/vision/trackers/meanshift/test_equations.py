@@ -14,7 +14,7 @@ from foveate import create_tracker
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame
 from foveate.vision.trackers.meanshift import colour_spaces, kernels
-from foveate.vision.trackers.meanshift.sampling_grid import Lattice
+from foveate.vision.trackers.meanshift.sampling_grid import SamplingGrid
 from foveate.vision.trackers.meanshift.search import climb
 from support import papers
 
@@ -55,7 +55,7 @@ _Q = papers.kernel_histogram(_BINS, (35, 30), (15, 20))
 
 @_windows
 def test_histograms_of_any_window_even_over_the_edge(at, half):
-    lattice = Lattice(Frame.from_bgr(_PICTURE), colour_spaces.RG, half)
+    lattice = SamplingGrid(Frame.from_bgr(_PICTURE), colour_spaces.RG, half)
     r = papers.squared_distance(_BINS, at, half)
     profiles = {
         kernels.EPANECHNIKOV: np.maximum(1 - r, 0),
@@ -68,7 +68,7 @@ def test_histograms_of_any_window_even_over_the_edge(at, half):
 
 @_windows
 def test_rho_and_the_weights_of_any_window(at, half):
-    lattice = Lattice(Frame.from_bgr(_PICTURE), colour_spaces.RG, half)
+    lattice = SamplingGrid(Frame.from_bgr(_PICTURE), colour_spaces.RG, half)
     rho, weights = lattice.compare(at, half, kernels.Model(_Q.astype(np.float32)))
     p = papers.kernel_histogram(_BINS, at, half)
     assert rho == approx(papers.bhattacharyya(p, _Q), abs=1e-4)
@@ -83,7 +83,7 @@ def test_climbs_from_all_round_the_face_take_the_papers_steps(half, needs_step_4
     image = papers.scene(FACE, noise=9, seed=1)
     bins, halvings = papers.rg_bins(image), 0
     for start in product(range(54, 95, 8), range(34, 83, 8)):
-        lattice = Lattice(Frame.from_bgr(image), colour_spaces.RG, half)
+        lattice = SamplingGrid(Frame.from_bgr(image), colour_spaces.RG, half)
         peak = climb(lattice, kernels.Model(q.astype(np.float32)), start, half)
         top = papers.optimise_location(bins, q, start, half)
         assert (peak.centre, peak.iterations) == (tuple(top.at + 0.5), top.iterations)

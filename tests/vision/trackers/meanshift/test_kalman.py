@@ -5,7 +5,7 @@ from foveate import create_tracker
 from foveate.geometry.box import Box
 from foveate.tools.evaluation.registry import PUBLISHED
 from foveate.vision.tracker import CameraMotion, Result, Tracker
-from foveate.vision.trackers.meanshift.kalman import ACCELERATION_NOISE, Predicted
+from foveate.vision.trackers.meanshift.kalman import ACCELERATION_NOISE, KalmanTracker
 from support.papers import scene
 
 
@@ -26,7 +26,7 @@ class Scripted(Tracker):
 
 
 def starts(places, *, lost=(), camera=(0, 0)):
-    tracker = Predicted(inner := Scripted(places, lost))
+    tracker = KalmanTracker(inner := Scripted(places, lost))
     tracker.init(image := scene(), Box.around(20, 30, 10, 10))
     for _ in places:
         tracker.update(image, CameraMotion(*camera))

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from foveate.ptz.command_queue import Orders
+from foveate.ptz.command_queue import CommandQueue
 from foveate.ptz.kinematics import HeadPose
 from foveate.ptz.link import Reading, Ready, Receipt, Report, Sent, Trouble
 from foveate.ptz.motion import Motion, Preset, Stop
 from foveate.ptz.profile import Axis, HeadProfile, even_speeds, geometric_zoom, lens
-from foveate.ptz.software_head import Puppet
+from foveate.ptz.software_head import SoftwareHead
 from foveate.ptz.tickets import REPLACED, Tickets
 
 VIEW_DEG = 60.0
@@ -30,8 +30,8 @@ PROFILE = HeadProfile(
 class DigitalLink:
     def __init__(self, camera: str, presets: Path | None = None) -> None:
         self._camera = camera
-        self._puppet = Puppet(PROFILE, HeadPose(0.0, 0.0, 0.0), presets)
-        self._orders = Orders()
+        self._puppet = SoftwareHead(PROFILE, HeadPose(0.0, 0.0, 0.0), presets)
+        self._orders = CommandQueue()
         self._tickets = Tickets()
         self._announced = False
         self._reading_ns = 0

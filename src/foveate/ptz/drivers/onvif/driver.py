@@ -5,15 +5,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.command_queue import Course, Motors, motors_of
-from foveate.ptz.driver import MS, Idle, Rank, Script
+from foveate.ptz.command_queue import ActiveSpeeds, Motors, motors_of
+from foveate.ptz.driver import MS, Priority, Script, Wait
 from foveate.ptz.drivers.onvif import responses
 from foveate.ptz.drivers.onvif.model import OnvifModel
 from foveate.ptz.identity import identify
-from foveate.ptz.kinematics import HeadPose, Mechanics
+from foveate.ptz.kinematics import HeadKinematics, HeadPose
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
-from foveate.ptz.transport.rpc import Answer, Caller, decode
+from foveate.ptz.transport.rpc import RpcDriver, RpcReply, decode
 
 PATIENCE_NS = 1500 * MS
 LOGIN_PATIENCE_NS = 8000 * MS
@@ -30,7 +30,7 @@ FROZEN_NS = 500 * MS
 """A position that has never changed, though the head was driven for this long, is a made-up one."""
 
 
-class OnvifDriver(Caller):
+class OnvifDriver(RpcDriver):
     protocol = "onvif"
 
     def __init__(self, camera: str, address: PtzAddress) -> None:
@@ -38,8 +38,8 @@ class OnvifDriver(Caller):
         self._where = address
         self.media: responses.MediaProfile | None = None
         self.model = OnvifModel(address)
-        self.course = Course()
-        self.reckoning = Mechanics(self.model.profile)
+        self.course = ActiveSpeeds()
+        self.reckoning = HeadKinematics(self.model.profile)
         """Stands in for the zoom of a camera that does not tell it."""
         self.reads_position = self.frozen = False
         self._takes_timeout = True
@@ -50,7 +50,7 @@ class OnvifDriver(Caller):
 
     def hear(self, packet: bytes) -> None:
         answer = decode(packet)
-        if isinstance(answer, Answer) and self._in_flight and answer.number == self._in_flight[0]:
+        if isinstance(answer, RpcReply) and self._in_flight and answer.number == self._in_flight[0]:
             if not answer.failure:  # Here, since Stop may have thrown away the script that asked.
                 self._settle(self._in_flight[2])
             self._in_flight = None
@@ -62,7 +62,7 @@ class OnvifDriver(Caller):
             self._retry_ns, self._denials = 0, MOST_DENIALS - 1  # Somebody waits for this one.
             self.start()
 
-    def greet_afresh(self, failure: Answer | None = None) -> None:
+    def greet_afresh(self, failure: RpcReply | None = None) -> None:
         self.up = False
         if failure:
             self._fail(failure)
@@ -71,7 +71,7 @@ class OnvifDriver(Caller):
     def _run(self) -> Script[None]:
         while True:
             if not self.up:
-                yield Idle(self._retry_ns)
+                yield Wait(self._retry_ns)
             if self._denials >= MOST_DENIALS:  # The port holds this call back until a login may be tried.
                 answer = yield from self._call("GetProfiles", {}, LOGIN_PATIENCE_NS)
                 if answer.fatal:
@@ -82,13 +82,13 @@ class OnvifDriver(Caller):
             if not self.up:
                 yield from self._greet()
             while self.up:
-                yield Idle(self._refresh_ns, or_orders=True)
+                yield Wait(self._refresh_ns, or_orders=True)
                 if motion := self._orders.take():
                     yield from self._obey(motion)
                 else:
                     self._judge((yield from self._drive(self.course.motors)))
 
-    def _fail(self, answer: Answer) -> None:
+    def _fail(self, answer: RpcReply) -> None:
         self._denials = self._denials + 1 if answer.failure == "denied" else 0
         # The first failure is followed at once by a Stop: the head may be moving.
         pause_ns = HEARTBEAT_NS if self._denials >= MOST_DENIALS else RETRY_NS
@@ -107,12 +107,12 @@ class OnvifDriver(Caller):
 
     def _halt(self) -> Script[bool]:
         """Stop goes out at once. If a move is on its way it may arrive later, so Stop follows that too."""
-        self._halted, self.course, self._refresh_ns = False, Course(), NEVER
+        self._halted, self.course, self._refresh_ns = False, ActiveSpeeds(), NEVER
         self.reckoning.apply(Stop(), self.now_ns)
         overtakes = self._in_flight is not None
         answer = yield from self._stop(Motors.ALL, Stop())
         while self._in_flight and self.now_ns < self._in_flight[1]:
-            yield Idle(self.now_ns + 10 * MS)
+            yield Wait(self.now_ns + 10 * MS)
         self._in_flight = None
         if overtakes:
             answer = yield from self._stop(Motors.ALL, None)
@@ -123,16 +123,16 @@ class OnvifDriver(Caller):
             self._confirm_stop()
         return self._halted
 
-    def _stop(self, motors: Motors, motion: Motion | None) -> Script[Answer]:
+    def _stop(self, motors: Motors, motion: Motion | None) -> Script[RpcReply]:
         flags = {"PanTilt": Motors.TURN in motors, "Zoom": Motors.ZOOM in motors and self.model.zooms}
         for patience_ns in STOP_PATIENCE_NS:
-            answer = yield from self._call("Stop", self.addressed(flags), patience_ns, motion, Rank.STOP)
+            answer = yield from self._call("Stop", self.addressed(flags), patience_ns, motion, Priority.STOP)
             motion = None
             if answer.failure != "lost":
                 break
         if answer.failure == "refused":
             answer = yield from self._move(
-                "ContinuousMove", {"Velocity": self.model.velocity(Course(), motors)}
+                "ContinuousMove", {"Velocity": self.model.velocity(ActiveSpeeds(), motors)}
             )
         return answer
 
@@ -156,7 +156,7 @@ class OnvifDriver(Caller):
             self._fail(answer)
             return
         self.model = OnvifModel(self._where, options)
-        self.reads_position = bool(answer.read(responses.Status)) and not self.frozen
+        self.reads_position = bool(answer.read(responses.PtzStatus)) and not self.frozen
         self._denials = 0
         profile = replace(self.model.profile, identity=identity)
         delay_s = profile.command_delay_s + (self.now_ns - self.said_ns) / 2e9
@@ -225,7 +225,7 @@ class OnvifDriver(Caller):
         else:
             self._refuse(motion, f"the camera has no preset {motion.number}")
 
-    def _drive(self, motors: Motors, motion: Motion | None = None) -> Script[Answer]:
+    def _drive(self, motors: Motors, motion: Motion | None = None) -> Script[RpcReply]:
         move: dict[str, Any] = {"Velocity": self.model.velocity(self.course, motors)}
         timeout = {"Timeout": f"PT{self.model.timeout_s}S"} if self._takes_timeout else {}
         self._refresh_ns = self.now_ns + REFRESH_NS
@@ -239,11 +239,11 @@ class OnvifDriver(Caller):
             self._orders.put(Stop())
         return answer
 
-    def _move(self, name: str, arguments: dict[str, Any], motion: Motion | None = None) -> Script[Answer]:
+    def _move(self, name: str, arguments: dict[str, Any], motion: Motion | None = None) -> Script[RpcReply]:
         self._in_flight = self._number + 1, self.now_ns + PATIENCE_NS, motion
         return (yield from self._call(name, self.addressed(arguments), PATIENCE_NS, motion))
 
-    def _judge(self, answer: Answer, motion: Motion | None = None) -> None:
+    def _judge(self, answer: RpcReply, motion: Motion | None = None) -> None:
         if answer.fatal:
             self._fail(answer)
         elif answer.failure:
@@ -257,7 +257,7 @@ class OnvifDriver(Caller):
         self.greet_afresh()
 
 
-class OnvifWatcher(Caller):
+class OnvifStatusPoller(RpcDriver):
     """It also shows that a camera is still there while nothing moves."""
 
     protocol = "onvif"
@@ -279,12 +279,12 @@ class OnvifWatcher(Caller):
     def _run(self) -> Script[None]:
         driver, misses = self._driver, 0
         while True:
-            yield Idle(self.said_ns + (READING_NS if driver.reads_position else HEARTBEAT_NS))
+            yield Wait(self.said_ns + (READING_NS if driver.reads_position else HEARTBEAT_NS))
             while not driver.up:
-                yield Idle(self.now_ns + READING_NS)
+                yield Wait(self.now_ns + READING_NS)
             before_ns, was_turning = self.said_ns, Motors.TURN in driver.course.motors
             answer = yield from self._call("GetStatus", driver.addressed({}), PATIENCE_NS)
-            t_ns, status = (self.said_ns + self.now_ns) // 2, answer.read(responses.Status)
+            t_ns, status = (self.said_ns + self.now_ns) // 2, answer.read(responses.PtzStatus)
             pose = status and driver.model.pose(status.position, driver.reckoning.pose(t_ns).zoom_position)
             misses = misses + 1 if answer.fatal or (driver.reads_position and not pose) else 0
             if not driver.up:

@@ -10,8 +10,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.command_queue import Course, Motors
-from foveate.ptz.drivers.onvif.responses import Options, Position, Space
+from foveate.ptz.command_queue import ActiveSpeeds, Motors
+from foveate.ptz.drivers.onvif.responses import CoordinateSpace, Options, PtzPosition
 from foveate.ptz.kinematics import HeadPose
 from foveate.ptz.profile import Axis, HeadProfile, Scale, even_speeds, unknown_head
 
@@ -28,11 +28,13 @@ ONVIF_DOME = unknown_head(
 )
 
 
-def _generic(spaces: tuple[Space, ...]) -> Space:
-    return next((space for space in spaces if "Generic" in space.uri), spaces[0] if spaces else Space())
+def _generic(spaces: tuple[CoordinateSpace, ...]) -> CoordinateSpace:
+    return next(
+        (space for space in spaces if "Generic" in space.uri), spaces[0] if spaces else CoordinateSpace()
+    )
 
 
-def _in(space: Space, **values: float) -> dict[str, Any]:
+def _in(space: CoordinateSpace, **values: float) -> dict[str, Any]:
     return {name: round(value, 5) for name, value in values.items()} | (
         {"space": space.uri} if space.uri else {}
     )
@@ -70,7 +72,7 @@ class OnvifModel:
         shortest_s, longest_s = options.timeout_s.or_else(0, TIMEOUT_S) if options else (0, TIMEOUT_S)
         self.timeout_s = math.ceil(min(max(TIMEOUT_S, shortest_s), max(longest_s, 1)))
 
-    def velocity(self, course: Course, motors: Motors) -> dict[str, Any]:
+    def velocity(self, course: ActiveSpeeds, motors: Motors) -> dict[str, Any]:
         """What is left out goes on as it was."""
         velocity = {}
         if Motors.TURN in motors:
@@ -96,7 +98,7 @@ class OnvifModel:
     def zoom_place(self, position: float) -> dict[str, Any]:
         return {"Position": {"Zoom": _in(self._lens, x=self._scales[2].to_theirs(position))}}
 
-    def pose(self, position: Position, reckoned_zoom: float) -> HeadPose | None:
+    def pose(self, position: PtzPosition, reckoned_zoom: float) -> HeadPose | None:
         turn = position.pan_tilt
         zoom = self._scales[2].to_ours(position.zoom.x) if position.zoom else reckoned_zoom
         if not math.isfinite(turn.x + turn.y + zoom):

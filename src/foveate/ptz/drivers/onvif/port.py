@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.transport.rpc import Answer, Call, CallPort
-from foveate.ptz.transport.stream import Errand, explain_host
+from foveate.ptz.transport.rpc import RpcCall, RpcPort, RpcReply
+from foveate.ptz.transport.stream import BackgroundCall, explain_host
 
 if TYPE_CHECKING:
     from foveate.ptz.drivers.onvif.soap import SoapClient
@@ -34,20 +34,23 @@ def load_client() -> type["SoapClient"]:
     return soap.SoapClient
 
 
-class SoapPort(CallPort):
+class SoapPort(RpcPort):
     def __init__(self, address: PtzAddress, stopping: bool = False) -> None:
         super().__init__()
         require_library()
         self._where, self._stopping = address, stopping
-        self._loading = Errand(load_client)
-        self._submit: Callable[[tuple[Call, Callable[[Answer], None]] | None], object] = lambda job: None
+        self._loading = BackgroundCall(load_client)
+        self._submit: Callable[[tuple[RpcCall, Callable[[RpcReply], None]] | None], object] = lambda job: None
 
     def _connect(self) -> bool:
         if not (new_client := self._loading.result()):
             return False
-        loop, jobs = asyncio.new_event_loop(), asyncio.Queue[tuple[Call, Callable[[Answer], None]] | None]()
+        loop, jobs = (
+            asyncio.new_event_loop(),
+            asyncio.Queue[tuple[RpcCall, Callable[[RpcReply], None]] | None](),
+        )
 
-        async def perform(client: "SoapClient", call: Call, post: Callable[[Answer], None]) -> None:
+        async def perform(client: "SoapClient", call: RpcCall, post: Callable[[RpcReply], None]) -> None:
             post(await client.perform(call))
 
         async def serve() -> None:
@@ -65,7 +68,7 @@ class SoapPort(CallPort):
         threading.Thread(target=run, name="onvif", daemon=True).start()
         return True
 
-    def _perform(self, call: Call, post: Callable[[Answer], None]) -> None:
+    def _perform(self, call: RpcCall, post: Callable[[RpcReply], None]) -> None:
         self._submit((call, post))
 
     def _disconnect(self) -> None:

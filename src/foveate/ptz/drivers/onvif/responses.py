@@ -11,11 +11,11 @@ NAMESPACES = {
 }
 
 
-class _Result(Struct, frozen=True, rename="pascal"):
+class _Response(Struct, frozen=True, rename="pascal"):
     pass
 
 
-class DeviceInformation(_Result, frozen=True):
+class DeviceInformation(_Response, frozen=True):
     manufacturer: str = ""
     model: str = ""
     serial_number: str = ""
@@ -28,13 +28,13 @@ class Configuration(Struct, frozen=True):
     token: str = ""
 
 
-class MediaProfile(_Result, frozen=True):
+class MediaProfile(_Response, frozen=True):
     token: str = field(name="token")
     name: str = ""
     ptz: Configuration | None = field(default=None, name="PTZConfiguration")
 
 
-class Range(_Result, frozen=True):
+class Range(_Response, frozen=True):
     min: float = 0.0
     max: float = 0.0
 
@@ -43,25 +43,25 @@ class Range(_Result, frozen=True):
         return (self.min, self.max) if -1e9 < self.min < self.max < 1e9 else (low, high)
 
 
-class Space(_Result, frozen=True):
+class CoordinateSpace(_Response, frozen=True):
     uri: str = field(default="", name="URI")
     x_range: Range = Range()
     y_range: Range = Range()
 
 
-class Spaces(_Result, frozen=True):
-    absolute_pan_tilt_position_space: tuple[Space, ...] = ()
-    absolute_zoom_position_space: tuple[Space, ...] = ()
-    continuous_pan_tilt_velocity_space: tuple[Space, ...] = ()
-    continuous_zoom_velocity_space: tuple[Space, ...] = ()
+class Spaces(_Response, frozen=True):
+    absolute_pan_tilt_position_space: tuple[CoordinateSpace, ...] = ()
+    absolute_zoom_position_space: tuple[CoordinateSpace, ...] = ()
+    continuous_pan_tilt_velocity_space: tuple[CoordinateSpace, ...] = ()
+    continuous_zoom_velocity_space: tuple[CoordinateSpace, ...] = ()
 
 
-class Options(_Result, frozen=True):
+class Options(_Response, frozen=True):
     spaces: Spaces
     timeout_s: Range = field(default=Range(), name="PTZTimeout")
 
 
-class Node(_Result, frozen=True):
+class Node(_Response, frozen=True):
     spaces: Spaces = field(name="SupportedPTZSpaces")
 
 
@@ -71,16 +71,16 @@ class Vector(Struct, frozen=True):
     space: str = ""
 
 
-class Position(_Result, frozen=True):
+class PtzPosition(_Response, frozen=True):
     pan_tilt: Vector
     zoom: Vector | None = None
 
 
-class Status(_Result, frozen=True):
-    position: Position
+class PtzStatus(_Response, frozen=True):
+    position: PtzPosition
 
 
-class StoredPreset(_Result, frozen=True):
+class StoredPreset(_Response, frozen=True):
     token: str = field(name="token")
     name: str = ""
 

@@ -31,7 +31,7 @@ from zeep.wsse.username import UsernameToken
 from foveate import logins
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.drivers.onvif.responses import NAMESPACES
-from foveate.ptz.transport.rpc import Answer, Call, Failure
+from foveate.ptz.transport.rpc import Failure, RpcCall, RpcReply
 
 TIMEOUT_S = 3.0
 MOST_BYTES = 1 << 20
@@ -165,7 +165,7 @@ class SoapClient:
     async def close(self) -> None:
         await self._session.close()
 
-    async def perform(self, call: Call) -> Answer:
+    async def perform(self, call: RpcCall) -> RpcReply:
         service = _SERVICE_OF.get(call.name, "PTZ")
         stopping = self._stopping or call.name == "Stop"
         self._stops += stopping
@@ -179,17 +179,17 @@ class SoapClient:
                     await self._find_services(stopping)
             if service not in self._urls:
                 raise _Failed("refused", f"it offers no {service} service over ONVIF")
-            return Answer.to(call, await self._send(service, call.name, call.arguments, stopping))
+            return RpcReply.to(call, await self._send(service, call.name, call.arguments, stopping))
         except _Failed as failed:
             if failed.failure != "denied":  # The camera may have written these words.
                 reason = " ".join(self._where.password.scrub(failed.reason).split())
-                return Answer.failed(call, failed.failure, reason[:200])
+                return RpcReply.failed(call, failed.failure, reason[:200])
             self._stopping = False  # An emergency stop would otherwise go on trying until its deadline.
             self._clock = None  # A clock that has been set looks like a wrong password.
             reason = (
                 f"{_DENIED}. {logins.ADVICE}" if self._where.username else "it needs a username and password"
             )
-            return Answer.failed(call, "denied", reason)
+            return RpcReply.failed(call, "denied", reason)
         finally:
             self._stops -= stopping
 

@@ -79,7 +79,7 @@ def to_degrees(units: int) -> float:
     return math.remainder(units / 100, 360)
 
 
-class Splitter:
+class PelcoFramer:
     """Finds frames by their sums, since FF is also a data byte. It passes over four-byte general replies."""
 
     def __init__(self, commands: Container[int] = range(0x10000)) -> None:

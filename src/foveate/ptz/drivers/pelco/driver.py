@@ -6,12 +6,12 @@ A head that answers queries counts as having heard a command if it answered the 
 from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.command_queue import Course, Motors, motors_of
-from foveate.ptz.driver import MS, Conversation, Idle, Rank, Say, Script
+from foveate.ptz.command_queue import ActiveSpeeds, Motors, motors_of
+from foveate.ptz.driver import MS, Driver, Priority, Script, Send, Wait
 from foveate.ptz.drivers.pelco import codec, model
 from foveate.ptz.drivers.pelco.codec import Body, Op
 from foveate.ptz.identity import identify
-from foveate.ptz.kinematics import Mechanics
+from foveate.ptz.kinematics import HeadKinematics
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.motion import Drive, Motion, Stop, Zoom
 from foveate.ptz.transport.stream import Port
@@ -36,14 +36,14 @@ RETRY_NS = 3000 * MS
 """Between queries to a resting head that has never answered, and may only have been switched off."""
 
 
-class PelcoDriver(Conversation):
+class PelcoDriver(Driver):
     protocol = "pelco-d"
 
     def __init__(self, camera: str, address: PtzAddress, port: Port) -> None:
         super().__init__(camera, address.address)
         self._where, self._model = address, model.PelcoModel(address)
         self._frame_ns = codec.FRAME_BYTES * port.byte_ns
-        self._course, self._zoom_speed = Course(), 0
+        self._course, self._zoom_speed = ActiveSpeeds(), 0
         self._errands: dict[Motors, tuple[list[Body], int]] = {}
         """Moves that the head steers itself, and when they expire. A steering frame interrupts them."""
         self._refresh_ns = NEVER
@@ -57,7 +57,9 @@ class PelcoDriver(Conversation):
         self._pan: tuple[int, float] | None = None
         self._tilt_deg = self._zoom = 0.0
         profile = self._model.profile
-        self._reckoning = Mechanics(replace(profile, tilt=replace(profile.tilt, min_deg=-180, max_deg=180)))
+        self._reckoning = HeadKinematics(
+            replace(profile, tilt=replace(profile.tilt, min_deg=-180, max_deg=180))
+        )
         """Bridges the time between queries, and stands in for the zoom of a head that does not tell it."""
 
     def hear(self, packet: bytes) -> None:
@@ -73,10 +75,10 @@ class PelcoDriver(Conversation):
                 yield from self._serve()
 
     def _halt(self) -> Script[None]:
-        self._halted, self._course, self._errands = False, Course(), {}
+        self._halted, self._course, self._errands = False, ActiveSpeeds(), {}
         self._reckoning.apply(Stop(), self.now_ns + self._frame_ns)
         # Only a head that was up can be moving at our word. One that is down must not take over the wire.
-        rank = Rank.ROUTINE if self._outage else Rank.STOP
+        rank = Priority.ROUTINE if self._outage else Priority.STOP
         yield from self._tell(codec.STOP, Stop(), rank)
         yield from self._tell(codec.STOP, None, rank)
         self._refresh_ns = self.now_ns + 2 * SLOT_NS
@@ -92,7 +94,7 @@ class PelcoDriver(Conversation):
         answers = answers and (yield from self._answers(Op.ASK_TILT))
         if not answers and self._reads_position:
             self._go_down(self._silence())
-            yield Idle(self.now_ns + PATIENCE_NS)
+            yield Wait(self.now_ns + PATIENCE_NS)
             return
         if not heard_stop:  # The line may have come back only after the Stop.
             return
@@ -120,7 +122,7 @@ class PelcoDriver(Conversation):
     def _serve(self) -> Script[None]:
         retries = self._where.replies and not self._course.motors
         query_ns = 0 if self._reads_position else self.said_ns + RETRY_NS if retries else NEVER
-        yield Idle(min(self._refresh_ns, query_ns), or_orders=True)
+        yield Wait(min(self._refresh_ns, query_ns), or_orders=True)
         if motion := self._orders.take():
             yield from self._obey(motion)
         elif self.now_ns >= self._refresh_ns:
@@ -217,7 +219,7 @@ class PelcoDriver(Conversation):
         self._awaited = codec.ANSWERS[op]
         wire_ns = 2 * self._frame_ns
         hold_ns = wire_ns + TURNAROUND_NS if wire_ns else SLOT_NS
-        units = yield Say(codec.frame(self.address, Body(op)), wire_ns + PATIENCE_NS, hold_ns=hold_ns)
+        units = yield Send(codec.frame(self.address, Body(op)), wire_ns + PATIENCE_NS, hold_ns=hold_ns)
         self._confirm(units is not None)
         return None if units is None else ((self.said_ns + self.now_ns) // 2, units)
 
@@ -233,7 +235,9 @@ class PelcoDriver(Conversation):
         elif motions and self.up:
             self._retry(motions[-1])
 
-    def _tell(self, body: Body, motion: Motion | None = None, rank: Rank = Rank.ROUTINE) -> Script[None]:
+    def _tell(
+        self, body: Body, motion: Motion | None = None, rank: Priority = Priority.ROUTINE
+    ) -> Script[None]:
         self._awaited = None
         hold_ns = max(SLOT_NS, self._frame_ns + TURNAROUND_NS)
-        yield Say(codec.frame(self.address, body), self._frame_ns, rank, motion, hold_ns)
+        yield Send(codec.frame(self.address, body), self._frame_ns, rank, motion, hold_ns)

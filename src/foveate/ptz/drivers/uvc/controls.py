@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from foveate.ptz.transport.rpc import Answer, Call, CallPort
-from foveate.ptz.transport.stream import Errand, explain_device
+from foveate.ptz.transport.rpc import RpcCall, RpcPort, RpcReply
+from foveate.ptz.transport.stream import BackgroundCall, explain_device
 
 SYSFS_DEVICES = Path("/sys/dev/char")
 IDS = {
@@ -97,19 +97,19 @@ def _exchange(fd: int, request: int, values: dict[str, int]) -> dict[str, int]:
     return {name: entry.value for name, entry in zip(values, array, strict=True)}
 
 
-class ControlPort(CallPort):
+class ControlPort(RpcPort):
     """Its calls are `describe`, `ranges`, `get` and `set`. A USB transfer may take seconds."""
 
     def __init__(self, device: str) -> None:
         super().__init__()
         self._device, self._fd = device, -1
-        self._opening = Errand(lambda: [os.open(device, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)])
+        self._opening = BackgroundCall(lambda: [os.open(device, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)])
         self._thread = ThreadPoolExecutor(1)
 
     def _connect(self) -> bool:
         if opened := self._opening.result():
             self._fd, self._thread = opened[0], ThreadPoolExecutor(1, "uvc")
-            self._latest: Call | None = None
+            self._latest: RpcCall | None = None
             self._gone: OSError | None = None
         return bool(opened)
 
@@ -118,11 +118,11 @@ class ControlPort(CallPort):
             raise self._gone
         return super().read(now_ns)
 
-    def _perform(self, call: Call, post: Callable[[Answer], None]) -> None:
+    def _perform(self, call: RpcCall, post: Callable[[RpcReply], None]) -> None:
         self._latest = call
         self._thread.submit(self._work, self._fd, call, post)
 
-    def _work(self, fd: int, call: Call, post: Callable[[Answer], None]) -> None:
+    def _work(self, fd: int, call: RpcCall, post: Callable[[RpcReply], None]) -> None:
         if call is not self._latest:
             return  # It has waited for a stuck transfer, and is stale.
         try:
@@ -135,11 +135,11 @@ class ControlPort(CallPort):
                 result = _exchange(fd, GET, call.arguments)
             else:
                 _exchange(fd, SET, call.arguments)
-            post(Answer.to(call, result))
+            post(RpcReply.to(call, result))
         except OSError as error:
             if error.errno in (*_GONE, errno.ENOTTY) and call is self._latest:
                 self._gone = error
-            post(Answer.failed(call, "refused", error.strerror or str(error)))
+            post(RpcReply.failed(call, "refused", error.strerror or str(error)))
 
     def _disconnect(self) -> None:
         self._thread.submit(os.close, self._fd)

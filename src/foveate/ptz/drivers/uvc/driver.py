@@ -9,15 +9,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.command_queue import Course
-from foveate.ptz.driver import MS, Idle, Rank, Script
+from foveate.ptz.command_queue import ActiveSpeeds
+from foveate.ptz.driver import MS, Priority, Script, Wait
 from foveate.ptz.drivers.uvc.model import DELAY_S, Ranges, UvcModel
 from foveate.ptz.identity import identify
 from foveate.ptz.kinematics import HeadPose
 from foveate.ptz.link import Reading, Sent
 from foveate.ptz.motion import Goto, Home, Motion, Preset, Stop
-from foveate.ptz.software_head import Puppet
-from foveate.ptz.transport.rpc import Answer, Caller
+from foveate.ptz.software_head import SoftwareHead
+from foveate.ptz.transport.rpc import RpcDriver, RpcReply
 
 TICK_NS = 33 * MS
 RESTING_NS = 250 * MS
@@ -30,15 +30,15 @@ TRIES = 3
 _DELAY_NS = round(DELAY_S * 1e9)
 
 
-class UvcDriver(Caller):
+class UvcDriver(RpcDriver):
     protocol = "uvc"
 
     def __init__(self, camera: str, address: PtzAddress, presets: Path | None = None) -> None:
         super().__init__(camera, 1)
         self._where = address
         self._model = UvcModel({"pan_speed": (-1, 1, 1)})
-        self._puppet = Puppet(self._model.profile, HeadPose(0.0, 0.0, 0.0), presets)
-        self._course = Course()
+        self._puppet = SoftwareHead(self._model.profile, HeadPose(0.0, 0.0, 0.0), presets)
+        self._course = ActiveSpeeds()
         self._unconfirmed: list[Motion] = []
         """Motions that count as accepted once the camera has answered another call."""
         self._written: dict[str, int] = {}
@@ -50,14 +50,14 @@ class UvcDriver(Caller):
                 yield from self._greet()
             while self.up:
                 moving = self._puppet.motors.moving(self._ticked_ns)
-                yield Idle(self._ticked_ns + (TICK_NS if moving else RESTING_NS), or_orders=True)
+                yield Wait(self._ticked_ns + (TICK_NS if moving else RESTING_NS), or_orders=True)
                 while self.up and (motion := self._orders.take()):
                     yield from self._obey(motion)
                 if self.up:
                     yield from self._tick()
-            yield Idle(self.now_ns + RETRY_NS)
+            yield Wait(self.now_ns + RETRY_NS)
 
-    def _ask(self, name: str, values: dict[str, int], rank: Rank = Rank.ROUTINE) -> Script[Answer]:
+    def _ask(self, name: str, values: dict[str, int], rank: Priority = Priority.ROUTINE) -> Script[RpcReply]:
         for _ in range(TRIES):
             answer = yield from self._call(name, values, PATIENCE_NS, rank=rank)
             if answer.failure != "refused":
@@ -81,12 +81,12 @@ class UvcDriver(Caller):
 
     def _halt(self) -> Script[bool]:
         self._halted = self._moved = False
-        self._course, self._unconfirmed = Course(), []
+        self._course, self._unconfirmed = ActiveSpeeds(), []
         self._puppet.obey(Stop(), self.now_ns + _DELAY_NS)
         self.reports.append(Sent(self.camera, self.now_ns, Stop()))
         # A camera that only takes positions stops by getting no more, but must show that it is there.
         name = "set" if self._model.stops else "ranges"
-        if not (yield from self._ask(name, self._model.stops, Rank.STOP)).failure:
+        if not (yield from self._ask(name, self._model.stops, Priority.STOP)).failure:
             self._confirm_stop()
         self._written |= self._model.speeds(self._course)
         return self._halted

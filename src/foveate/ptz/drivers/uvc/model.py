@@ -1,6 +1,6 @@
 """What a UVC camera's controls make of it: one that takes positions, or one that takes speeds."""
 
-from foveate.ptz.command_queue import Course
+from foveate.ptz.command_queue import ActiveSpeeds
 from foveate.ptz.kinematics import HeadPose
 from foveate.ptz.profile import Axis, HeadProfile, Scale, even_speeds, geometric_zoom, lens
 
@@ -64,7 +64,7 @@ class UvcModel:
                 values[name] = low + step * min(steps, (high - low) // step)
         return values
 
-    def speeds(self, course: Course) -> dict[str, int]:
+    def speeds(self, course: ActiveSpeeds) -> dict[str, int]:
         values = {}
         for name, code in zip(SPEEDS, course, strict=True):
             if name in self._ranges:

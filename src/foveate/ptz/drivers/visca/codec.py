@@ -56,7 +56,7 @@ class Error(Struct, frozen=True):
         return _REFUSALS.get(self.code, f"error {self.code:02X}")
 
 
-class Position(Struct, frozen=True):
+class PanTiltPosition(Struct, frozen=True):
     pan: int
     tilt: int
     nibbles: tuple[int, int] = (4, 4)
@@ -81,7 +81,7 @@ class NetworkChange(Struct, frozen=True):
     pass
 
 
-Reply = Ack | Done | Error | Position | ZoomPosition | Version | Counted | NetworkChange
+Reply = Ack | Done | Error | PanTiltPosition | ZoomPosition | Version | Counted | NetworkChange
 
 
 def packet(address: int, body: bytes) -> bytes:
@@ -104,11 +104,11 @@ def drive(pan: int, tilt: int) -> bytes:
     return bytes([1, 6, 1, abs(pan) or 1, abs(tilt) or 1, pan_way, tilt_way])
 
 
-def goto(speeds: tuple[int, int], position: Position) -> bytes:
+def goto(speeds: tuple[int, int], position: PanTiltPosition) -> bytes:
     return bytes([1, 6, 2, *speeds]) + position_nibbles(position)
 
 
-def position_nibbles(position: Position) -> bytes:
+def position_nibbles(position: PanTiltPosition) -> bytes:
     return to_nibbles(position.pan, position.nibbles[0]) + to_nibbles(position.tilt, position.nibbles[1])
 
 
@@ -129,12 +129,12 @@ def cancel(socket: int) -> bytes:
     return bytes([0x20 | socket])
 
 
-def parse_position(data: bytes) -> Position | None:
+def parse_position(data: bytes) -> PanTiltPosition | None:
     """The length tells the layout."""
     nibbles = {8: (4, 4), 9: (5, 4), 10: (5, 5)}.get(len(data))
     if nibbles is None or max(data) > 0xF:
         return None
-    return Position(from_nibbles(data[: nibbles[0]]), from_nibbles(data[nibbles[0] :]), nibbles)
+    return PanTiltPosition(from_nibbles(data[: nibbles[0]]), from_nibbles(data[nibbles[0] :]), nibbles)
 
 
 def parse(data: bytes) -> Reply | None:
@@ -179,7 +179,7 @@ class Pieces:
 _HEADER = re.compile(rb"[\x88\x90\xa0\xb0\xc0\xd0\xe0\xf0]")
 
 
-class ReplySplitter:
+class ReplyFramer:
     """Finds the replies in a stream, whatever noise or remains of other packets come before them."""
 
     def __init__(self) -> None:

@@ -4,10 +4,24 @@ from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import Motors, motors_of
-from foveate.ptz.driver import MS, Idle, Rank, Script
+from foveate.ptz.driver import MS, Priority, Script, Wait
 from foveate.ptz.drivers.visca import codec, models, units
-from foveate.ptz.drivers.visca.codec import Ack, Done, Error, Position, Refusal, Reply, Version, ZoomPosition
-from foveate.ptz.drivers.visca.transactions import FIELD_NS, LONGEST_PATIENCE_NS, UNKNOWN_SOCKET, Exchanges
+from foveate.ptz.drivers.visca.codec import (
+    Ack,
+    Done,
+    Error,
+    PanTiltPosition,
+    Refusal,
+    Reply,
+    Version,
+    ZoomPosition,
+)
+from foveate.ptz.drivers.visca.transactions import (
+    FIELD_NS,
+    LONGEST_PATIENCE_NS,
+    UNKNOWN_SOCKET,
+    ViscaTransactions,
+)
 from foveate.ptz.identity import identify
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
@@ -33,7 +47,7 @@ _STOPS = (codec.drive(0, 0), codec.zoom(0))
 AT_REST: dict[Motors, Motion] = {Motors.TURN: Drive(0, 0), Motors.ZOOM: Zoom(0)}
 
 
-class ViscaDriver(Exchanges):
+class ViscaDriver(ViscaTransactions):
     def __init__(self, camera: str, address: PtzAddress, port: Port, heads_on_line: int = 1) -> None:
         super().__init__(camera, address, port)
         self._reading_ns = READING_NS * max(2, heads_on_line) // 2
@@ -66,7 +80,7 @@ class ViscaDriver(Exchanges):
         self._halted = False
         self._expect_zoom()
         yield from self._stop_all(Stop())
-        yield from self._release(Motors.ALL, Rank.STOP)
+        yield from self._release(Motors.ALL, Priority.STOP)
         yield from self._stop_all(None)
         self._to_repeat = Motors.ALL if self._port.lossy else Motors.NONE
         self._confirm_stop()
@@ -79,7 +93,9 @@ class ViscaDriver(Exchanges):
             # Patience grows, or a head at the end of a slow network would never be heard.
             patience_ns = max(STOP_PATIENCE_NS << min((tries - 1) // 2, 3), min(self._lags_ns, default=0) * 2)
             for body in waiting.copy():
-                rank = Rank.STOP if tries <= 3 else Rank.ROUTINE  # A dead head must not take over the wire.
+                rank = (
+                    Priority.STOP if tries <= 3 else Priority.ROUTINE
+                )  # A dead head must not take over the wire.
                 reply = yield from self._ask(body, motion, rank=rank, patience_ns=patience_ns)
                 motion = None
                 if isinstance(reply, Error):
@@ -94,7 +110,7 @@ class ViscaDriver(Exchanges):
                 yield from self._number_chain()
             if waiting and self.now_ns - began_ns > SILENCE_NS:
                 self._go_down(f"the head refuses to stop: {refusal}" if refusal else self._silence())
-                yield Idle(self.now_ns + DOWN_PAUSE_NS)
+                yield Wait(self.now_ns + DOWN_PAUSE_NS)
 
     def _silence(self) -> str:
         where = self._where
@@ -133,7 +149,7 @@ class ViscaDriver(Exchanges):
         if self._model.tracks_by_itself:
             yield from self._inquire(codec.AUTO_TRACKING_OFF)
         self._reads_position, self._reads_zoom = (
-            isinstance(position, Position),
+            isinstance(position, PanTiltPosition),
             isinstance(zoom, ZoomPosition),
         )
         if isinstance(zoom, ZoomPosition):
@@ -165,7 +181,7 @@ class ViscaDriver(Exchanges):
     def _identify(self, position: Reply | None) -> Script[str]:
         """Choose the model, and return what the head says of itself."""
         version = None
-        nibbles = position.nibbles if isinstance(position, Position) else None
+        nibbles = position.nibbles if isinstance(position, PanTiltPosition) else None
         if not self._where.profile:
             version = yield from self._inquire(codec.ASK_VERSION)
             known = isinstance(version, Version) and models.model_by_id(version.vendor_id, version.model_id)
@@ -181,7 +197,7 @@ class ViscaDriver(Exchanges):
         return ""
 
     def _serve(self) -> Script[None]:
-        yield Idle(self._read_ns + self._reading_ns if self._reads_position else self._heartbeat_ns(), True)
+        yield Wait(self._read_ns + self._reading_ns if self._reads_position else self._heartbeat_ns(), True)
         if self._chain_changed and self._where.device:
             self._go_down("the head has restarted, or its chain has changed")
             yield from self._number_chain()
@@ -233,7 +249,7 @@ class ViscaDriver(Exchanges):
             if reply.code == Refusal.BUFFER_FULL:
                 if "command" in self._failing_since_ns:
                     yield from self._clear()
-                yield Idle(self.now_ns + FIELD_NS)
+                yield Wait(self.now_ns + FIELD_NS)
             elif motion not in AT_REST.values() or motors is Motors.ZOOM:
                 self._settle(motion, refusal)
                 reply = Done(0)  # It would only be refused again.
@@ -260,7 +276,7 @@ class ViscaDriver(Exchanges):
                 return reply
             self._given_up, until_ns = None, self.now_ns + STORING_NS
             while reply.socket in self._sockets and self.now_ns < until_ns:
-                yield Idle(self.now_ns + FIELD_NS // 2)
+                yield Wait(self.now_ns + FIELD_NS // 2)
             if reply.socket not in self._sockets:
                 return self._given_up or reply
         self._refuse(motion, "the head accepted the preset, but never said that it had stored it")
@@ -275,7 +291,9 @@ class ViscaDriver(Exchanges):
                     self._judge("inquiry", None)
                 return
         reply = yield from self._ask(codec.ASK_POSITION)
-        position = reply if isinstance(reply, Position) and reply.nibbles == self._model.nibbles else None
+        position = (
+            reply if isinstance(reply, PanTiltPosition) and reply.nibbles == self._model.nibbles else None
+        )
         self._out_of_step = reply is None and self._reads_zoom
         if isinstance(reply, Error):
             self._warn(f"the head refused to tell its position: {reply}")
@@ -305,7 +323,7 @@ class ViscaDriver(Exchanges):
     def _zoom_share(self, zoom: ZoomPosition) -> float:
         return min(zoom.units / self._model.zoom_units, 1.0)
 
-    def _report(self, position: Position, t_ns: int) -> None:
+    def _report(self, position: PanTiltPosition, t_ns: int) -> None:
         zoom_ns, zoom, zoom_speed = self._zoom
         zoom = min(max(zoom + zoom_speed * min(t_ns - zoom_ns, self._reading_ns), 0.0), 1.0)
         reading = Reading(self.camera, t_ns, *units.to_degrees(self._model, position), zoom)

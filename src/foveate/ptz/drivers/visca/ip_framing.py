@@ -5,10 +5,10 @@ from collections import deque
 from typing import NamedTuple
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.driver import Say, Script
+from foveate.ptz.driver import Script, Send
 from foveate.ptz.drivers.visca.codec import Reply
 from foveate.ptz.drivers.visca.transactions import LOSSY_PATIENCE_NS
-from foveate.ptz.drivers.visca.udp_driver import StreamingDriver
+from foveate.ptz.drivers.visca.udp_driver import ViscaUdpDriver
 from foveate.ptz.transport.stream import Port
 
 COMMAND, INQUIRY, REPLY, CONTROL, CONTROL_REPLY = 0x0100, 0x0110, 0x0111, 0x0200, 0x0201
@@ -36,14 +36,14 @@ class Datagram(NamedTuple):
         return cls(kind, sequence, data[_HEADER.size : _HEADER.size + length])
 
 
-class Datagrams:
+class DatagramFramer:
     """Each datagram is one message, from the only camera at that address."""
 
     def feed(self, data: bytes) -> list[tuple[int | None, bytes]]:
         return [(None, data)]
 
 
-class SonyDriver(StreamingDriver):
+class ViscaOverIpDriver(ViscaUdpDriver):
     protocol = "visca-ip"
 
     def __init__(self, camera: str, address: PtzAddress, port: Port) -> None:
@@ -74,10 +74,10 @@ class SonyDriver(StreamingDriver):
             if ours:
                 self._answer(BAD_SEQUENCE)
 
-    def _carry(self, say: Say) -> Script[Reply | None]:
+    def _carry(self, say: Send) -> Script[Reply | None]:
         if self._needs_reset or self._misses % 8 == 7:  # A camera may meet a wrong number with silence.
             self._resetting = True
-            yield Say(Datagram(CONTROL, 1, RESET).encode(), LOSSY_PATIENCE_NS, say.rank)
+            yield Send(Datagram(CONTROL, 1, RESET).encode(), LOSSY_PATIENCE_NS, say.rank)
             self._needs_reset, self._sequence, self._unanswered = False, 0, b""
             self._rejections = 0
             self._sent.clear()

@@ -4,7 +4,7 @@ from collections import deque
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import Motors
-from foveate.ptz.driver import MS, Conversation, Rank, Say, Script
+from foveate.ptz.driver import MS, Driver, Priority, Script, Send
 from foveate.ptz.drivers.visca import codec
 from foveate.ptz.drivers.visca.codec import Ack, Done, Error, Refusal, Reply
 from foveate.ptz.motion import Motion
@@ -19,14 +19,14 @@ LONGEST_PATIENCE_NS = 1000 * MS
 UNKNOWN_SOCKET = -1
 
 _ANSWERS = {
-    codec.ASK_POSITION: codec.Position,
+    codec.ASK_POSITION: codec.PanTiltPosition,
     codec.ASK_ZOOM: codec.ZoomPosition,
     codec.ASK_VERSION: codec.Version,
     codec.ADDRESS_SET: codec.Counted,
 }
 
 
-class Exchanges(Conversation):
+class ViscaTransactions(Driver):
     protocol = "visca"
 
     def __init__(self, camera: str, address: PtzAddress, port: Port) -> None:
@@ -77,7 +77,7 @@ class Exchanges(Conversation):
         motion: Motion | None = None,
         *,
         holds: Motors = Motors.NONE,
-        rank: Rank = Rank.ROUTINE,
+        rank: Priority = Priority.ROUTINE,
         patience_ns: int | None = None,
     ) -> Script[Reply | None]:
         """Send a body and return its first answer, if one comes. `holds` marks a move that takes a while."""
@@ -87,10 +87,10 @@ class Exchanges(Conversation):
             self._sockets[UNKNOWN_SOCKET] = holds
         self._question = body
         if not self._where.replies:
-            yield from self._carry(Say(packet, wire_ns + FIELD_NS, rank, motion))
+            yield from self._carry(Send(packet, wire_ns + FIELD_NS, rank, motion))
             return Ack(0)
         reply = yield from self._carry(
-            Say(packet, wire_ns + (patience_ns or self._patience_ns()), rank, motion)
+            Send(packet, wire_ns + (patience_ns or self._patience_ns()), rank, motion)
         )
         if reply is None:
             self._misses += 1
@@ -105,7 +105,7 @@ class Exchanges(Conversation):
             self._sockets[reply.socket] = holds
         return reply
 
-    def _carry(self, say: Say) -> Script[Reply | None]:
+    def _carry(self, say: Send) -> Script[Reply | None]:
         """Get a packet to the head and its answer back."""
         reply: Reply | None = yield say
         return reply
@@ -126,7 +126,7 @@ class Exchanges(Conversation):
         answered_ns = self.now_ns - self._answer_bytes * self._port.byte_ns - one_way_ns
         return max(min(answered_ns, asked_ns + FIELD_NS), self.said_ns)
 
-    def _release(self, motors: Motors, rank: Rank = Rank.ROUTINE) -> Script[None]:
+    def _release(self, motors: Motors, rank: Priority = Priority.ROUTINE) -> Script[None]:
         """End the position moves of these motors, since a head may let nothing else interrupt them."""
         for socket in [socket for socket, held in self._sockets.items() if held & motors]:
             if socket not in (1, 2):
@@ -136,7 +136,7 @@ class Exchanges(Conversation):
                 self._sockets[UNKNOWN_SOCKET] = motors
             self._sockets.pop(socket, None)
 
-    def _clear(self, rank: Rank = Rank.ROUTINE) -> Script[None]:
+    def _clear(self, rank: Priority = Priority.ROUTINE) -> Script[None]:
         for _ in range(3 if self._port.lossy else 1):
             if (yield from self._ask(codec.IF_CLEAR, rank=rank)):
                 break

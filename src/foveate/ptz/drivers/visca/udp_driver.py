@@ -8,9 +8,9 @@ from collections import deque
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import Motors, motors_of
-from foveate.ptz.driver import MS, Idle, Say, Script
+from foveate.ptz.driver import MS, Script, Send, Wait
 from foveate.ptz.drivers.visca import codec, units
-from foveate.ptz.drivers.visca.codec import Ack, Done, Error, Position, Refusal, ZoomPosition
+from foveate.ptz.drivers.visca.codec import Ack, Done, Error, PanTiltPosition, Refusal, ZoomPosition
 from foveate.ptz.drivers.visca.driver import AT_REST, READING_NS, RESTING_ZOOM_NS, SILENCE_NS, ViscaDriver
 from foveate.ptz.motion import Drive, Motion, Zoom
 from foveate.ptz.transport.stream import Port
@@ -23,7 +23,7 @@ NO_POSITION_NS = 3000 * MS
 """A head that replies, but tells no position for this long, is down. One second of that happens by chance."""
 
 
-class StreamingDriver(ViscaDriver):
+class ViscaUdpDriver(ViscaDriver):
     def __init__(self, camera: str, address: PtzAddress, port: Port) -> None:
         super().__init__(camera, address, port)
         self._copies: dict[Motors, tuple[Motion, int]] = {}
@@ -39,7 +39,7 @@ class StreamingDriver(ViscaDriver):
             self._replied_ns = self.now_ns
         if self._streaming and isinstance(reply, Ack | Done):
             self._failing_since_ns.pop("command", None)
-        if not (self.up and self._reads_position and isinstance(reply, Position | ZoomPosition)):
+        if not (self.up and self._reads_position and isinstance(reply, PanTiltPosition | ZoomPosition)):
             if self._streaming and isinstance(reply, Error) and reply.code != Refusal.CANCELLED:
                 self._refused = True
             super()._take(packet, fresh)
@@ -73,7 +73,7 @@ class StreamingDriver(ViscaDriver):
             yield from super()._serve()
             return
         copies_left = any(left for _, left in self._copies.values())
-        yield Idle(0 if copies_left or self._refused else self._read_ns + READING_NS, or_orders=True)
+        yield Wait(0 if copies_left or self._refused else self._read_ns + READING_NS, or_orders=True)
         if self.now_ns - max(self._replied_ns, self._located_ns) > SILENCE_NS:
             self._go_down(self._silence())
         elif self.now_ns - self._located_ns > NO_POSITION_NS:
@@ -100,7 +100,7 @@ class StreamingDriver(ViscaDriver):
             self._streaming, began_ns = False, self.now_ns
             if motion in self._tickets:  # A late reply to an earlier message must not pass for its own.
                 self._moved = True
-                yield Idle(self.said_ns + self._patience_ns())
+                yield Wait(self.said_ns + self._patience_ns())
             yield from self._obey(motion)
             self._located_ns = min(self._located_ns + self.now_ns - began_ns, self.now_ns)
             self._refused = self._refused and bool(self._orders or self._copies)
@@ -122,6 +122,6 @@ class StreamingDriver(ViscaDriver):
     def _post(self, body: bytes, motion: Motion | None = None) -> Script[None]:
         """Send, and wait for no answer."""
         self._streaming, self._question = True, b""
-        yield from self._carry(Say(codec.packet(self.address, body), 0, motion=motion, hold_ns=PACE_NS))
+        yield from self._carry(Send(codec.packet(self.address, body), 0, motion=motion, hold_ns=PACE_NS))
         if body == codec.ASK_POSITION:
             self._asked_ns.append(self.said_ns)

@@ -5,16 +5,16 @@ from foveate.ptz.drivers.visca.models import ViscaModel
 from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Zoom, ZoomTo
 
 
-def to_position(model: ViscaModel, pan_deg: float, tilt_deg: float) -> codec.Position:
+def to_position(model: ViscaModel, pan_deg: float, tilt_deg: float) -> codec.PanTiltPosition:
     pan, tilt = model.profile.pan, model.profile.tilt
-    return codec.Position(
+    return codec.PanTiltPosition(
         model.pan_sign * round(pan_deg / pan.step_deg),
         round(tilt_deg / tilt.step_deg),
         model.nibbles,
     )
 
 
-def to_degrees(model: ViscaModel, position: codec.Position) -> tuple[float, float]:
+def to_degrees(model: ViscaModel, position: codec.PanTiltPosition) -> tuple[float, float]:
     pan_deg = model.pan_sign * position.pan * model.profile.pan.step_deg
     return pan_deg, position.tilt * model.profile.tilt.step_deg
 

@@ -46,7 +46,7 @@ GLIMPSE_CELLS = 25
 _GLIMPSE_KERNEL = np.array([0.25, 0.5, 0.25], np.float32)
 
 
-class Outline(NamedTuple):
+class FilterSupport(NamedTuple):
     """How much of the box's surround counts as part of the target."""
 
     context_cells: int
@@ -55,7 +55,7 @@ class Outline(NamedTuple):
     """It learns fastest at the middle: by a Gaussian this wide, in halves of the box."""
 
 
-class View(NamedTuple):
+class SearchPatch(NamedTuple):
     """A region of one frame as the model sees it."""
 
     region: Box
@@ -73,13 +73,13 @@ class Match(NamedTuple):
     worth: float
     """Both together, less for being far from where the search was centred."""
     steps: int
-    view: View
+    view: SearchPatch
 
 
 class Appearance:
     """Only `learn` changes the model, and it reads no frame."""
 
-    def __init__(self, frame: Frame, box: Box, outline: Outline) -> None:
+    def __init__(self, frame: Frame, box: Box, outline: FilterSupport) -> None:
         self._context = outline.context_cells
         aspect = min(max(box.w * frame.pixel_aspect / box.h, 1 / MAX_ASPECT), MAX_ASPECT)
         self._columns = round(math.sqrt(TARGET_CELLS * aspect))
@@ -129,7 +129,7 @@ class Appearance:
         lead = (large - small) / max(large + small, 1e-3)
         return 1 + min(max(SIZE_GAIN * lead, -MAX_GROWTH), MAX_GROWTH)
 
-    def learn(self, view: View, box: Box) -> None:
+    def learn(self, view: SearchPatch, box: Box) -> None:
         """Take it that the target is at `box`, which lies in `view`. A narrow view teaches nothing."""
         if len(view.answers) <= 2 * REACH_CELLS:
             return
@@ -148,13 +148,13 @@ class Appearance:
             self._memories.append((view.cells, x, y))
         self._rehearse(REHEARSAL_RATE)
 
-    def _view(self, frame: Frame, box: Box, reach_cells: int) -> View:
+    def _view(self, frame: Frame, box: Box, reach_cells: int) -> SearchPatch:
         border = 2 * (self._context + reach_cells)
         columns, rows = self._columns + border, self._rows + border
         region = Box.around(*box.centre, box.w * columns / self._columns, box.h * rows / self._rows)
         image = patch(frame, region, columns * CELL_PX, rows * CELL_PX)
         cells, likelihood, bins = describe(image, self._colours[LIKELIHOODS])
-        return View(region, cells, likelihood, bins, respond(cells, self._weights))
+        return SearchPatch(region, cells, likelihood, bins, respond(cells, self._weights))
 
     def _rehearse(self, rate: float) -> None:
         cells, x, y = (
@@ -162,7 +162,7 @@ class Appearance:
         )
         train(self._weights, self._mask, cells, respond(cells, self._weights), x, y, rate)
 
-    def _learn_colours(self, view: View, box: Box, rate: float) -> None:
+    def _learn_colours(self, view: SearchPatch, box: Box, rate: float) -> None:
         height, width = view.bins.shape
         across, down = width / view.region.w, height / view.region.h
         cx, cy = box.centre

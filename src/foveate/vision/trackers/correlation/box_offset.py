@@ -6,7 +6,7 @@ from typing import NamedTuple
 from foveate.geometry.box import Box
 
 
-class Fit(NamedTuple):
+class BoxOffset(NamedTuple):
     """Where the tracker's box lies on the detector's, in sizes of the detector's."""
 
     dx: float = 0.0
@@ -14,7 +14,7 @@ class Fit(NamedTuple):
     size: float = 1.0
 
     @classmethod
-    def between(cls, face: Box, box: Box) -> "Fit":
+    def between(cls, face: Box, box: Box) -> "BoxOffset":
         (x, y), (face_x, face_y), side = box.centre, face.centre, side_of(face)
         return cls((x - face_x) / side, (y - face_y) / side, side_of(box) / side)
 

@@ -4,13 +4,13 @@ from foveate.geometry.box import Box
 from foveate.video.frame import Frame
 from foveate.vision.detectors import Detector
 from foveate.vision.tracker import Detection
-from foveate.vision.trackers.correlation.appearance import REACH_CELLS, Outline
-from foveate.vision.trackers.correlation.box_offset import Fit, side_of
+from foveate.vision.trackers.correlation.appearance import REACH_CELLS, FilterSupport
+from foveate.vision.trackers.correlation.box_offset import BoxOffset, side_of
 from foveate.vision.trackers.correlation.object import (
     CLEAR_SCORE,
     DOUBT_SCORE,
     FOUND_SCORE,
-    Fix,
+    Estimate,
     ObjectTracker,
 )
 from foveate.vision.trackers.correlation.torso import Torso
@@ -44,7 +44,7 @@ PASSING_FRAMES = 8
 
 
 class FaceTracker(ObjectTracker):
-    _outline = Outline(context_cells=2, mask_radii=1.3)
+    _outline = FilterSupport(context_cells=2, mask_radii=1.3)
     """Hair, neck and shoulders, which stay when the face turns away."""
 
     def __init__(
@@ -57,13 +57,13 @@ class FaceTracker(ObjectTracker):
         face = self._face_at(frame, box)
         torso = Torso.below(frame, box) if self._roam else None
         super()._start(frame, box)
-        self._fit = Fit.between(face.box, box) if face else None
+        self._fit = BoxOffset.between(face.box, box) if face else None
         """None until the detector has seen the face."""
         self._torso, self._steady = torso, False
         self._adrift = 0
         """Frames since the target was lost, unless a face or the trusted model has shown it since."""
 
-    def _observe(self, frame: Frame, expected: Box) -> Fix:
+    def _observe(self, frame: Frame, expected: Box) -> Estimate:
         fix = self._glance(frame, expected) or super()._observe(frame, expected)
         hidden = self._missed and self._is_lost(fix.score)
         if hidden and self._torso and (head := self._torso.head_near(frame, fix.box)):
@@ -75,23 +75,23 @@ class FaceTracker(ObjectTracker):
             return self._find_again(frame, fix, self._fit) or fix
         return fix
 
-    def _glance(self, frame: Frame, expected: Box) -> Fix | None:
+    def _glance(self, frame: Frame, expected: Box) -> Estimate | None:
         if self._frames % 2 or not self._steady or self._recall_due():
             return None
         match = self._look.find(frame, expected, GLANCE_CELLS)
         score = self._score(match)
         return (
-            Fix(match.box, score, match)
+            Estimate(match.box, score, match)
             if score > CLEAR_SCORE and match.box.iou(expected) > STEADY_IOU
             else None
         )
 
-    def _anchor(self, frame: Frame, fix: Fix) -> Fix | None:
+    def _anchor(self, frame: Frame, fix: Estimate) -> Estimate | None:
         """Pull the box towards the face that the detector sees there."""
-        face = self._face_at(frame, (self._fit or Fit()).face_in(fix.box))
+        face = self._face_at(frame, (self._fit or BoxOffset()).face_in(fix.box))
         if face is None or self._is_lost(score := max(fix.score, face.score)):
             return None
-        fit = self._fit or Fit.between(face.box, fix.box)
+        fit = self._fit or BoxOffset.between(face.box, fix.box)
         box, match = fit.box_on(face.box, fix.box), fix.match
         if not self._is_lost(fix.score):
             (x, y), (face_x, face_y) = fix.box.centre, box.centre
@@ -104,7 +104,7 @@ class FaceTracker(ObjectTracker):
         self._fit = fit  # Safe here, since the frame is not read again.
         return fix._replace(box=box, score=score, match=match, confirmed=True)
 
-    def _find_again(self, frame: Frame, fix: Fix, fit: Fit) -> Fix | None:
+    def _find_again(self, frame: Frame, fix: Estimate, fit: BoxOffset) -> Estimate | None:
         """Of the faces around, the one most like the target, if it is like enough."""
         probe, adrift = fit.face_in(fix.box), self._adrift
         if self._missed and not adrift % WHOLE_FRAME_EVERY:
@@ -125,7 +125,7 @@ class FaceTracker(ObjectTracker):
         if likeness < self._least_likeness():
             return None
         match = self._trusted.look.find(frame, box, REACH_CELLS)
-        return Fix(box, score, match, confirmed=True, recognised=True, recalled=True)
+        return Estimate(box, score, match, confirmed=True, recognised=True, recalled=True)
 
     def _face_at(self, frame: Frame, box: Box) -> Detection | None:
         faces = [face for face in self._detector.near(frame, box, LOOK_SPAN) if face.score >= SURE_SCORE]
@@ -140,7 +140,7 @@ class FaceTracker(ObjectTracker):
     def _least_likeness(self) -> float:
         return max(FOUND_SCORE * (1 - self._missed / LIKENESS_FRAMES), LEAST_LIKENESS)
 
-    def _accept(self, fix: Fix, lost: bool, box: Box, last: Box) -> None:
+    def _accept(self, fix: Estimate, lost: bool, box: Box, last: Box) -> None:
         super()._accept(fix, lost, box, last)
         self._steady = fix.score > CLEAR_SCORE and box.iou(last) > STEADY_IOU
         if fix.confirmed or not self._shaken:
@@ -148,10 +148,10 @@ class FaceTracker(ObjectTracker):
         elif self._adrift or lost:
             self._adrift += 1
 
-    def _learn(self, frame: Frame, fix: Fix) -> None:
+    def _learn(self, frame: Frame, fix: Estimate) -> None:
         super()._learn(frame, fix)
         if self._torso and not self._shaken and not self._frames % TORSO_EVERY:
             self._torso = Torso.below(frame, self._box, self._torso)
 
-    def _trusts(self, fix: Fix) -> bool:
+    def _trusts(self, fix: Estimate) -> bool:
         return fix.confirmed or (self._fit is None and super()._trusts(fix))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame
 from foveate.vision.tracker import CameraMotion, Result, Tracker
-from foveate.vision.trackers.correlation.appearance import REACH_CELLS, Appearance, Match, Outline
+from foveate.vision.trackers.correlation.appearance import REACH_CELLS, Appearance, FilterSupport, Match
 
 # A score is the filter's answer over its usual answer, so one threshold suits rigid and changeable targets.
 FAILURE_THRESHOLD = 0.35
@@ -42,7 +42,7 @@ MIN_SIDE_PX, MAX_PICTURES = 4.0, 2.0
 """The limits of the box's sides: in pixels, and beside the picture's."""
 
 
-class Fix(NamedTuple):
+class Estimate(NamedTuple):
     """All that one frame says about the target."""
 
     box: Box
@@ -58,7 +58,7 @@ class Fix(NamedTuple):
     """The box is no sighting of the target, and says nothing about its velocity."""
 
 
-class Trusted(NamedTuple):
+class ModelSnapshot(NamedTuple):
     """The target as it was when last beyond doubt."""
 
     look: Appearance
@@ -69,14 +69,14 @@ class Trusted(NamedTuple):
 class ObjectTracker(Tracker):
     """`_observe` reads the frame and changes nothing, `_accept` does the opposite, and `settle` learns."""
 
-    _outline = Outline(context_cells=1, mask_radii=0.9)
+    _outline = FilterSupport(context_cells=1, mask_radii=0.9)
     """Little of the surround, which soon changes."""
 
     def __init__(self, failure_threshold: float | None = None, *, roam: bool = True) -> None:
         """Without `roam`, a lost target is looked for only nearby."""
         self._threshold = FAILURE_THRESHOLD if failure_threshold is None else failure_threshold
         self._roam = roam
-        self._lesson: Fix | None = None
+        self._lesson: Estimate | None = None
 
     def _start(self, frame: Frame, box: Box) -> None:
         box = _bounded(box, frame)
@@ -84,7 +84,7 @@ class ObjectTracker(Tracker):
         match = look.find(frame, box, 1)
         self._look, self._box, self._velocity, self._lesson = look, box, (0.0, 0.0), None
         self._usual = max(FIRST_ANSWER * match.shape, LEAST_ANSWER)
-        self._trusted = Trusted(look.copy(), self._usual, match)
+        self._trusted = ModelSnapshot(look.copy(), self._usual, match)
         self._frames = 0
         self._missed = self._doubted = self._shaken = 0
         """Frames in a row that were lost, that were doubtful, and since the tracker was shaken."""
@@ -96,7 +96,7 @@ class ObjectTracker(Tracker):
         self._accept(fix, lost, box, last)
         return Result(box, min(fix.score, 1.0), lost, iterations=fix.match.steps, confirmed=fix.confirmed)
 
-    def _observe(self, frame: Frame, expected: Box) -> Fix:
+    def _observe(self, frame: Frame, expected: Box) -> Estimate:
         match = self._look.find(frame, expected, REACH_CELLS)
         if self._score(match) < DOUBT_SCORE:
             if self._doubted < EAGER_FRAMES or not self._doubted % PATIENT_EVERY:
@@ -104,7 +104,7 @@ class ObjectTracker(Tracker):
         elif self._recall_due():
             return self._recall(frame, match)
         score = self._score(match)
-        return Fix(expected if self._is_lost(score) else match.box, score, match)
+        return Estimate(expected if self._is_lost(score) else match.box, score, match)
 
     def _search_wider(self, frame: Frame, expected: Box, near: Match) -> Match:
         def better(far: Match) -> bool:
@@ -122,7 +122,7 @@ class ObjectTracker(Tracker):
     def _recall_due(self) -> bool:
         return self._roam and self._shaken > 0 and not self._shaken % RECALL_EVERY
 
-    def _recall(self, frame: Frame, match: Match) -> Fix:
+    def _recall(self, frame: Frame, match: Match) -> Estimate:
         """A target that slides out of sight leaves the model on what hid it. The trusted model can tell."""
         look, usual, then = self._trusted
         box = Box.around(*match.box.centre, then.box.w, then.box.h)
@@ -131,10 +131,10 @@ class ObjectTracker(Tracker):
             far = look.find(frame, box, WIDE_REACH_CELLS, RECALL_SPREAD)
             if far.shape / usual > max(DOUBT_SCORE, RECALL_LEAD * here):
                 far = look.find(frame, far.box, REACH_CELLS)
-                return Fix(far.box, max(far.shape, 0.0) / usual, far, recognised=True, recalled=True)
-        return Fix(match.box, self._score(match), match, recognised=here >= CLEAR_SCORE)
+                return Estimate(far.box, max(far.shape, 0.0) / usual, far, recognised=True, recalled=True)
+        return Estimate(match.box, self._score(match), match, recognised=here >= CLEAR_SCORE)
 
-    def _accept(self, fix: Fix, lost: bool, box: Box, last: Box) -> None:
+    def _accept(self, fix: Estimate, lost: bool, box: Box, last: Box) -> None:
         """The target is now at `box`. Had it stood still, it would be at `last`."""
         if fix.recalled:
             self._look, self._usual = self._trusted.look.copy(), self._trusted.usual
@@ -160,14 +160,14 @@ class ObjectTracker(Tracker):
         if fix:
             self._learn(frame, fix)
 
-    def _learn(self, frame: Frame, fix: Fix) -> None:
+    def _learn(self, frame: Frame, fix: Estimate) -> None:
         if not self._shaken and self._trusts(fix):
-            self._trusted = Trusted(self._look.copy(), self._usual, fix.match)
+            self._trusted = ModelSnapshot(self._look.copy(), self._usual, fix.match)
         self._look.learn(fix.match.view, self._box)
         if self._frames % SIZE_EVERY and fix.match.shape > DOUBT_SCORE * self._usual:
             self._box = self._box.scaled(self._look.growth(frame, fix.match.box))
 
-    def _trusts(self, fix: Fix) -> bool:
+    def _trusts(self, fix: Estimate) -> bool:
         return fix.score > CLEAR_SCORE and not self._frames % TRUST_EVERY
 
     def _score(self, match: Match) -> float:

@@ -11,7 +11,14 @@ from foveate.vision.tracker import CameraMotion, Result, Tracker
 from foveate.vision.trackers.meanshift import kernels
 from foveate.vision.trackers.meanshift.colour_spaces import HSV, HUE, NO_HUE
 from foveate.vision.trackers.meanshift.kernels import Histogram, Model
-from foveate.vision.trackers.meanshift.sampling_grid import MIN_HALF_PX, Blob, Lattice, Node, Pair, within
+from foveate.vision.trackers.meanshift.sampling_grid import (
+    MIN_HALF_PX,
+    Blob,
+    Node,
+    Pair,
+    SamplingGrid,
+    within,
+)
 from foveate.vision.trackers.meanshift.search import MAX_ITERATIONS
 
 FAILURE_THRESHOLD = 0.2
@@ -36,7 +43,7 @@ class CamShift(Tracker):
 
     def _start(self, frame: Frame, box: Box) -> None:
         half = within(frame, (box.w / 2, box.h / 2))
-        lattice = Lattice(frame, self._space, half)
+        lattice = SamplingGrid(frame, self._space, half)
         node = lattice.node(box.centre)
         colours = lattice.histogram(node, half, self._profile)
         self._model = self._first_model = self._probabilities(colours, lattice, node, half)
@@ -47,7 +54,7 @@ class CamShift(Tracker):
     def _step(self, frame: Frame, camera: CameraMotion) -> Result:
         box = self._box.shifted(camera.dx_px, camera.dy_px).scaled(camera.scale)
         half = within(frame, (self._window[0] * camera.scale, self._window[1] * camera.scale))
-        lattice = Lattice(frame, self._space, half)
+        lattice = SamplingGrid(frame, self._space, half)
         target, visited = lattice.node(box.centre), set[Node]()
         # A step back to any earlier pixel ends the search, since it would only go round from there.
         while target not in visited and len(visited) < MAX_ITERATIONS:
@@ -61,16 +68,16 @@ class CamShift(Tracker):
         self._box = result.box
         return result._replace(iterations=len(visited))
 
-    def _probabilities(self, colours: Histogram, lattice: Lattice, node: Node, half: Pair) -> Histogram:
+    def _probabilities(self, colours: Histogram, lattice: SamplingGrid, node: Node, half: Pair) -> Histogram:
         """The model: for each bin, how likely its pixels are to belong to the target."""
         colours[NO_HUE] = 0
         return colours
 
-    def _weights(self, lattice: Lattice, node: Node, half: Pair) -> Histogram:
+    def _weights(self, lattice: SamplingGrid, node: Node, half: Pair) -> Histogram:
         """The weight of each bin in the mean shift step from `node`."""
         return self._model
 
-    def _conclude(self, lattice: Lattice, node: Node, half: Pair, blob: Blob) -> Result:
+    def _conclude(self, lattice: SamplingGrid, node: Node, half: Pair, blob: Blob) -> Result:
         """Read the ellipse and the next window off the converged one."""
         score, _ = lattice.compare(node, _inner(half), self._reference)
         return self._ellipse(blob, blob.centre, score)
@@ -89,14 +96,14 @@ class Weighted(CamShift):
     _space = HSV
     _profile = kernels.EPANECHNIKOV
 
-    def _probabilities(self, colours: Histogram, lattice: Lattice, node: Node, half: Pair) -> Histogram:
+    def _probabilities(self, colours: Histogram, lattice: SamplingGrid, node: Node, half: Pair) -> Histogram:
         return colours
 
 
 class Ratio(Weighted):
     """Allen, Xu and Jin: the weighted histogram, times o_min / o_u for the surround's histogram o."""
 
-    def _probabilities(self, colours: Histogram, lattice: Lattice, node: Node, half: Pair) -> Histogram:
+    def _probabilities(self, colours: Histogram, lattice: SamplingGrid, node: Node, half: Pair) -> Histogram:
         surround = lattice.histogram(node, half, kernels.SURROUND)
         present = surround > 0
         model = colours.copy()
@@ -107,11 +114,11 @@ class Ratio(Weighted):
 class Candidate(Weighted):
     """Comaniciu, Ramesh and Meer, as Artner builds it: weights √(q/p), and a model that adapts."""
 
-    def _weights(self, lattice: Lattice, node: Node, half: Pair) -> Histogram:
+    def _weights(self, lattice: SamplingGrid, node: Node, half: Pair) -> Histogram:
         self._rho, weights = lattice.compare(node, _inner(half), self._reference)
         return weights
 
-    def _conclude(self, lattice: Lattice, node: Node, half: Pair, blob: Blob) -> Result:
+    def _conclude(self, lattice: SamplingGrid, node: Node, half: Pair, blob: Blob) -> Result:
         rho, seen = self._rho, lattice.histogram(node, _inner(half))
         model = adapted(self._first_model, self._model, seen, FIRST_MODEL_SHARE, rho)
         shape = lattice.blob(node, half, model) or blob

@@ -21,7 +21,7 @@ MIN_SATURATION = 1 / 8
 HSV_SHAPE = (32, 32, 16)
 
 
-class Space(NamedTuple):
+class ColourSpace(NamedTuple):
     size: int
     assign: Callable[[Pixels, Bins], None]
     """Takes B, G and R as three rows of pixels, and fills in one bin for each column."""
@@ -70,6 +70,6 @@ def _hsv_bins(pixels: Pixels, bins: Bins, hue_only: bool) -> None:
         bins[i] = np.int32(index)
 
 
-RG = Space(RG_SIDE**2, _rg_bins)
-HUE = Space(HUES + 1, lambda pixels, bins: _hsv_bins(pixels, bins, True))
-HSV = Space(int(np.prod(HSV_SHAPE)), lambda pixels, bins: _hsv_bins(pixels, bins, False))
+RG = ColourSpace(RG_SIDE**2, _rg_bins)
+HUE = ColourSpace(HUES + 1, lambda pixels, bins: _hsv_bins(pixels, bins, True))
+HSV = ColourSpace(int(np.prod(HSV_SHAPE)), lambda pixels, bins: _hsv_bins(pixels, bins, False))

@@ -36,7 +36,7 @@ class Covariance(NamedTuple):
 _AT_REST = Covariance(1.0, 0.0, 1.0)
 
 
-class Predicted(Tracker):
+class KalmanTracker(Tracker):
     """Any tracker, with each search moved to the predicted place. Points are complex numbers, x + yj."""
 
     def __init__(self, tracker: Tracker) -> None:

@@ -11,7 +11,7 @@ from foveate.video.colours import yuv_to_bgr_matrix
 from foveate.video.frame import Frame, Pixels
 from foveate.video.sampling import transform
 from foveate.vision.trackers.meanshift import kernels
-from foveate.vision.trackers.meanshift.colour_spaces import Space
+from foveate.vision.trackers.meanshift.colour_spaces import ColourSpace
 from foveate.vision.trackers.meanshift.kernels import Histogram, Model, Window
 
 Node = tuple[int, int]
@@ -59,10 +59,10 @@ def within(frame: Frame, half: Pair) -> Pair:
     return max(min(half[0], frame.width), MIN_HALF_PX), max(min(half[1], frame.height), MIN_HALF_PX)
 
 
-class Lattice:
+class SamplingGrid:
     """A frame as a grid of bins, as fine as windows of about `half` need. Reads may raise TornFrameError."""
 
-    def __init__(self, frame: Frame, space: Space, half: Pair) -> None:
+    def __init__(self, frame: Frame, space: ColourSpace, half: Pair) -> None:
         self._frame, self._space = frame, space
         self._step = step = max(math.sqrt(math.pi * half[0] * half[1] / MAX_SAMPLES), 1.0)
         self._columns, self._rows = max(int(frame.width / step), 1), max(int(frame.height / step), 1)

@@ -8,7 +8,7 @@ from foveate.video.frame import Frame
 from foveate.vision.trackers.meanshift import kernels
 from foveate.vision.trackers.meanshift.colour_spaces import RG
 from foveate.vision.trackers.meanshift.kernels import Model
-from foveate.vision.trackers.meanshift.sampling_grid import Lattice, Node, Pair, within
+from foveate.vision.trackers.meanshift.sampling_grid import Node, Pair, SamplingGrid, within
 
 MAX_ITERATIONS = 20
 """The papers name no cap. Searches that have a target to find stay well below it."""
@@ -38,13 +38,13 @@ class Peak(NamedTuple):
         return Box.around(*self.centre, 2 * self.half[0], 2 * self.half[1])
 
 
-def climb(lattice: Lattice, model: Model, start: Pair, half: Pair) -> Peak:
+def climb(lattice: SamplingGrid, model: Model, start: Pair, half: Pair) -> Peak:
     """The location optimisation of section 4, at one bandwidth."""
     node, rho, iterations = lattice.ascend(lattice.node(start), half, model, MAX_ITERATIONS)
     return Peak(lattice.point(node), half, rho, _phi(lattice, node, half), iterations)
 
 
-def _phi(lattice: Lattice, node: Node, half: Pair) -> float:
+def _phi(lattice: SamplingGrid, node: Node, half: Pair) -> float:
     """The mean gradient across the border between the 10th and 90th percentiles, brought to 0..1."""
     gradients = sorted(lattice.border_gradients(node, half).tolist())[_TRIMMED:-_TRIMMED]
     mean: float = sum(gradients) / len(gradients)
@@ -55,7 +55,7 @@ def climb_scales(frame: Frame, model: Model, start: Pair, half: Pair, factors: I
     """Climb at `half`, then on from there at each multiple of it. The highest γ wins; iterations add up."""
     others = [within(frame, (half[0] * factor, half[1] * factor)) for factor in factors]
     largest = max([half, *others])
-    lattice = Lattice(frame, RG, largest)
+    lattice = SamplingGrid(frame, RG, largest)
     lattice.window(lattice.node(start), largest)
     first = climb(lattice, model, start, half)
     peaks = [first, *(climb(lattice, model, first.centre, other) for other in others)]
