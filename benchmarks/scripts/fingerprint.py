@@ -18,7 +18,7 @@ from foveate.control.inputs import Order
 from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.ptz.drivers.digital.driver import DigitalLink
-from foveate.ptz.registry import line_over
+from foveate.ptz.registry import link_over
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import SCENARIOS, scenario
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
@@ -71,7 +71,7 @@ def run(name: str, link: str, busy: bool, seed: int) -> list:
         rig = Rig(scenario(name, seed), head=head, video_delay_s=DELAY_S, seed=seed)
         faults = LineFaults(loss=0.05) if "udp" in link else None
         port = MemoryPort(camera_for(head, address), address, faults, seed)
-        rig.link = line_over(port, {CAMERA: address})
+        rig.link = link_over(port, {CAMERA: address})
         calibration = Calibration(profile=head.profile, video_delay_s=DELAY_S) if busy else None
         station = ControlLoop(rig.link, {CAMERA: Controller(settings, calibration)})
     stage = ClosedLoop(rig, station, NoisyGroundTruth(seed))

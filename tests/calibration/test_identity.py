@@ -14,7 +14,7 @@ from foveate.control.settings import ControlSettings
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.link import Ready
 from foveate.ptz.probe import probe
-from foveate.ptz.registry import line_over
+from foveate.ptz.registry import link_over
 from foveate.sim.servers.cameras import camera_for, head_for
 from foveate.sim.servers.memory import MemoryPort
 from foveate.sim.servers.serving import serve
@@ -30,7 +30,7 @@ def ready(url, serial_number="0001"):
     address = parse_ptz(url)
     camera = camera_for(head_for(address), address)
     camera.serial_number = serial_number
-    link = line_over(MemoryPort(camera, address), {"main": address})
+    link = link_over(MemoryPort(camera, address), {"main": address})
     reports = (report for t_ms in range(0, 9000, 5) for report in link.poll(t_ms * 10**6))
     return next(report for report in reports if isinstance(report, Ready))
 

@@ -5,7 +5,7 @@ import pytest
 from foveate.bus.requests import Goto, Home, Move, Pause, Preset, Resume, Stop
 from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.link import Receipt
-from foveate.ptz.motion import Preset as PresetMotion
+from foveate.ptz.motion import UsePreset
 from support.virtual_control import VirtualControl
 from support.waiting import wait_for
 
@@ -77,7 +77,7 @@ def test_a_preset_that_cannot_be_written_is_refused_and_forgotten(tmp_path):
     (tmp_path / "folder").touch()
     link.poll(0)
     for ticket, store in enumerate((True, False)):
-        link.send("main", PresetMotion(1, store), ticket)
+        link.send("main", UsePreset(1, store), ticket)
         (receipt,) = wait_for(lambda: [report for report in link.poll(0) if isinstance(report, Receipt)])
         assert ("presets.json" if store else "no preset 1") in receipt.error
 

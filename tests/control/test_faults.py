@@ -11,7 +11,7 @@ from foveate.calibration import Calibration
 from foveate.control.controller import Controller
 from foveate.control.inputs import Ending, Ready, Trouble
 from foveate.geometry.box import Box
-from foveate.ptz.motion import Drive, Stop
+from foveate.ptz.motion import Drive, StopAll
 from foveate.sim.head import EVI_D30
 from foveate.sim.optics import Optics
 from foveate.sim.servers.channel_model import LineFaults
@@ -60,7 +60,7 @@ def test_a_move_that_never_arrives_ends_at_a_deadline_with_a_named_fault():
     loop.order(Goto(pan=60)).until(7)
     reason = loop.event("fault").reason
     assert "to pan 60.0°" in reason and "did not complete" in reason and "at pan 20.0°" in reason
-    assert loop.motions()[-1] == Stop()
+    assert loop.motions()[-1] == StopAll()
 
 
 def test_a_blocked_head_is_a_fault_is_not_driven_on_and_recovers():
@@ -91,14 +91,14 @@ def test_a_senseless_box_counts_as_no_sight(box):
 def test_after_its_end_the_controller_has_stopped_the_head_and_moves_it_no_more():
     loop = Loop(stroll()).until(2)
     loop.pilot.give(CAMERA, Ending())
-    assert loop.until(4).motions(2) == [Stop()] and not loop.moving
+    assert loop.until(4).motions(2) == [StopAll()] and not loop.moving
 
 
 def cut_off(loop, until_s):
     """The link is down until then, and the head goes on as it was last told."""
     loop.pilot.give(CAMERA, Trouble("the port has gone", down=True))
     loop.until(until_s)
-    loop.rig.link.send(CAMERA, Stop())
+    loop.rig.link.send(CAMERA, StopAll())
     loop.pilot.give(CAMERA, Ready(EVI_D30))
     return loop
 

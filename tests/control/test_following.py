@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from foveate.bus.messages import Command
 from foveate.calibration import Calibration
-from foveate.ptz.motion import Drive, Goto
+from foveate.ptz.motion import Drive, TurnTo
 from foveate.ptz.profile import geometric_zoom, lens
 from foveate.sim.head import EVI_D30
 from foveate.sim.scenarios import STEP_AT_S, STEP_DEG, scenario
@@ -137,7 +137,7 @@ def test_limits_are_refused_for_a_head_that_reports_no_position():
 
 def test_at_full_zoom_a_slow_target_is_followed_in_steps():
     loop = Loop(person(0, 12).stand(1).walk_to(4, 0.5).stand(1), zoom=1).until(11)
-    assert {type(motion) for motion in loop.motions(2)} == {Goto}
+    assert {type(motion) for motion in loop.motions(2)} == {TurnTo}
     assert loop.worst_deg(1) < 4.3 / 6 and loop.events() == []
 
 

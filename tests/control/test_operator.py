@@ -13,7 +13,7 @@ def walking(**settings):
 
 def test_a_pause_stops_the_head_until_resume():
     loop = walking(resume_after_s=1).order(Pause()).until(6)
-    assert loop.motions(2) == [motion.Stop()] and loop.told.mode == "paused"
+    assert loop.motions(2) == [motion.StopAll()] and loop.told.mode == "paused"
     assert loop.order(Resume()).until(8).scored()[-1].in_fovea
     assert loop.events() == ["paused", "resumed"]
 
@@ -29,7 +29,7 @@ def test_a_renewed_move_goes_on_without_a_jolt():
     loop = walking()
     for tenth in range(23, 40, 3):
         loop.order(Move(pan=-0.1)).until(tenth / 10)
-    assert loop.motions(2) == [motion.Stop(), motion.Drive(-2, 0)]
+    assert loop.motions(2) == [motion.StopAll(), motion.Drive(-2, 0)]
 
 
 def test_a_move_keeps_within_the_limits():
@@ -64,7 +64,7 @@ def test_a_pose_out_of_reach_is_refused_with_the_reason(request_, says):
 @pytest.mark.parametrize("request_", [Pause(), Move(pan=0.2)])
 def test_a_hold_carries_over_to_a_new_controller(request_):
     hold = walking().order(request_).until(2.1).controller.hold
-    assert set(Loop(person().stand(1).walk_to(18, 10)).order(hold).until(4).motions()) <= {motion.Stop()}
+    assert set(Loop(person().stand(1).walk_to(18, 10)).order(hold).until(4).motions()) <= {motion.StopAll()}
 
 
 @pytest.mark.parametrize(("walk_dps", "code"), [(0, -3), (3, -6), (3, 6), (8, -3)])
@@ -74,7 +74,7 @@ def test_it_yields_to_a_remote_control_holds_and_says_when_it_resumes(walk_dps, 
     for tenth in range(30, 50):  # A held button repeats its command, and so alternates with ours.
         loop.head.apply(motion.Drive(code if abs(loop.scored()[-1].error_deg) < 8 else 0, 0), loop.rig.now_ns)
         loop.until((tenth + 1) / 10)
-    loop.head.apply(motion.Stop(), loop.rig.now_ns)
+    loop.head.apply(motion.StopAll(), loop.rig.now_ns)
     assert "following resumes 3 s after the last move" in loop.event("yielded").reason
     assert loop.until(6).motions(5) == [] and loop.events() == ["yielded"]
     assert loop.until(10).scored()[-1].in_fovea and loop.events() == ["yielded", "resumed"]

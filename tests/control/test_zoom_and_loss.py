@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from foveate.bus.requests import Goto
-from foveate.ptz.motion import Stop
+from foveate.ptz.motion import StopAll
 from foveate.sim.optics import Aim
 from support.loop import Loop, person
 
@@ -89,7 +89,7 @@ def test_a_target_seen_on_the_way_home_is_followed():
 
 def test_when_tracks_cease_in_mid_pan_the_head_stops_and_it_follows_when_they_return():
     loop = Loop(person().stand(1).walk_to(40, 10)).until(3).spoil(lambda _: None)
-    assert loop.moving and loop.until(3.5).motions()[-1] == Stop()
+    assert loop.moving and loop.until(3.5).motions()[-1] == StopAll()
     assert not loop.until(3.6).moving and "no track message" in loop.event("stopped").reason
     assert loop.until(4).spoil().until(6).scored()[-1].in_fovea
     assert loop.events() == ["stopped", "following"]

@@ -14,7 +14,7 @@ from foveate.ptz.drivers.pelco import codec as pelco
 from foveate.ptz.drivers.visca import codec as visca
 from foveate.ptz.drivers.visca.ip_framing import Datagram
 from foveate.ptz.link import Reading
-from foveate.ptz.motion import Drive, Stop
+from foveate.ptz.motion import Drive, StopAll
 from foveate.ptz.transport.rpc import RpcCall
 from foveate.sim.servers.cameras import camera_for, framed, head_for, virtual_address
 from foveate.sim.servers.device import Packet
@@ -82,7 +82,7 @@ def test_a_splitter_ignores_how_the_stream_is_cut_and_recovers(splitter, good, c
 
 @pytest.mark.parametrize("byte", [b"\x90", b"\xff", b"\x00"])
 def test_an_endless_stream_is_not_kept(byte):
-    splitters = visca.Pieces(), pelco.PelcoFramer()
+    splitters = visca.PacketSplitter(), pelco.PelcoFramer()
     for _ in range(20):
         splitters[0].cut(byte * 1024), splitters[1].feed(byte * 1024)
     assert all(len(splitter._rest) <= visca.LONGEST_PACKET for splitter in splitters)
@@ -112,7 +112,7 @@ def test_a_driver_steers_again_after_any_bytes(kind, chunks, greeted):
         bench.port.read = lambda now_ns, waiting=waiting: ([waiting.pop()] if waiting else []) + read(now_ns)
         bench.send(Drive(2, 0))
         bench.run(0.03)
-    bench.send(Stop())
+    bench.send(StopAll())
     bench.run(2)
     assert not bench.moving()
     assert bench.next(Reading).pan_deg == pytest.approx(bench.pose().pan_deg, abs=0.12)

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from foveate.ptz.link import Reading, Ready, Receipt, Sent
-from foveate.ptz.motion import Drive, Goto, Home, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.ptz.software_head import presets_path
 from support.heads import Bench
 from support.waiting import wait_for
@@ -48,27 +48,27 @@ def receipts(bench, *motions, within_s=1.5):
 def test_each_motion_with_a_ticket_gets_one_receipt(bench):
     assert receipts(bench, Drive(3, 1), Zoom(1)) == ["", ""] and bench.moving()
     assert receipts(bench, Drive(0, 0), Zoom(0)) == ["", ""]
-    assert receipts(bench, Stop(), Stop()) == ["", ""] and not bench.moving()
+    assert receipts(bench, StopAll(), StopAll()) == ["", ""] and not bench.moving()
     replaced, newest = receipts(bench, Drive(-3, 0), Drive(3, 0))
     assert "newer motion" in replaced and newest == ""
-    overtaken, stop = receipts(bench, Preset(2, store=True), Stop())
+    overtaken, stop = receipts(bench, UsePreset(2, store=True), StopAll())
     assert overtaken and stop == ""
 
 
 @each(WITH_POSE)
 def test_moves_to_a_position_are_accepted_and_nothing_replaces_a_stop(bench):
-    assert receipts(bench, Goto(10, 5), ZoomTo(0.2)) == ["", ""]
-    assert receipts(bench, Home()) == [""]
-    bench.settle(Preset(1, store=True))
-    bench.settle(Stop())
+    assert receipts(bench, TurnTo(10, 5), ZoomTo(0.2)) == ["", ""]
+    assert receipts(bench, GoHome()) == [""]
+    bench.settle(UsePreset(1, store=True))
+    bench.settle(StopAll())
     since = len(bench.reports)
-    bench.settle(Stop(), Preset(1))
-    assert [sent.motion for sent in bench.seen(Sent, since)] == [Stop(), Preset(1)]
+    bench.settle(StopAll(), UsePreset(1))
+    assert [sent.motion for sent in bench.seen(Sent, since)] == [StopAll(), UsePreset(1)]
 
 
 @each([*WITH_POSE, *ONE_WAY])
 def test_a_preset_is_stored_by_the_time_of_its_receipt(bench, request):
-    bench.link.send("main", Preset(3, store=True), 0)
+    bench.link.send("main", UsePreset(3, store=True), 0)
     kind = request.node.callspec.params["bench"]
     if kind == "uvc":
         wait_for(lambda: bench.run(0.05) or bench.seen(Receipt))
@@ -81,12 +81,12 @@ def test_a_preset_is_stored_by_the_time_of_its_receipt(bench, request):
 
 
 @each([*WIRED, "uvc?goto=no"])
-@pytest.mark.parametrize("motion", [Drive(-3, 0), Home(), Preset(3)], ids=str)
+@pytest.mark.parametrize("motion", [Drive(-3, 0), GoHome(), UsePreset(3)], ids=str)
 def test_a_deaf_head_accepts_nothing_and_confirms_stop_only_when_it_hears_again(bench, motion):
     set_going(bench)
     bench.faults.cut = True
     assert receipts(bench, motion, within_s=5)[0]
-    assert receipts(bench, Stop(), within_s=5) == [None]
+    assert receipts(bench, StopAll(), within_s=5) == [None]
     bench.faults.cut = False
     assert bench.next(Receipt, 10).error == ""
     bench.run(0.3)
@@ -97,7 +97,7 @@ def test_a_deaf_head_accepts_nothing_and_confirms_stop_only_when_it_hears_again(
 def test_a_stop_that_meets_a_deaf_head_is_not_confirmed(bench):
     set_going(bench)
     bench.faults.cut = True
-    assert receipts(bench, Stop(), within_s=5) == [None] and not bench.link.stopped()
+    assert receipts(bench, StopAll(), within_s=5) == [None] and not bench.link.stopped()
 
 
 @each(ALL)
@@ -121,7 +121,7 @@ def test_a_drive_lasts_until_it_is_changed(bench):
 @each(ALL)
 def test_stop_ends_pan_tilt_and_zoom(bench):
     set_going(bench)
-    bench.send(Stop())
+    bench.send(StopAll())
     assert not bench.link.stopped()
     bench.until(bench.link.stopped, 1)
     bench.run(0.3)
@@ -149,25 +149,25 @@ def test_turning_and_zooming_stop_apart(bench):
 def test_stop_overtakes_whatever_waits(bench):
     set_going(bench)
     since = len(bench.reports)
-    bench.send(Drive(-9, -9), Zoom(-2), Stop())
+    bench.send(Drive(-9, -9), Zoom(-2), StopAll())
     bench.run(2)
-    assert {sent.motion for sent in bench.seen(Sent, since)} == {Stop()} and not bench.moving()
+    assert {sent.motion for sent in bench.seen(Sent, since)} == {StopAll()} and not bench.moving()
 
 
 @each(WITH_POSE)
 def test_stop_ends_a_move_to_a_position(bench):
-    bench.send(Goto(29, 0, speed=8))
+    bench.send(TurnTo(29, 0, speed=8))
     bench.until(lambda: bench.pose().pan_deg > 1)
-    assert bench.settle(Stop()).pan_deg < 15
+    assert bench.settle(StopAll()).pan_deg < 15
 
 
 @each(WITH_POSE)
 def test_the_pose_is_read_in_degrees(bench):
     assert bench.profile.reports_position and bench.profile.can_goto
-    truth = bench.settle(Goto(-20, 10), ZoomTo(0.5))
+    truth = bench.settle(TurnTo(-20, 10), ZoomTo(0.5))
     assert truth == pytest.approx((-20, 10, 0.5), abs=0.1)
     assert bench.next(Reading)[2:] == pytest.approx(truth, abs=0.02)
-    assert bench.settle(Home())[:2] == pytest.approx((0, 0), abs=0.1)
+    assert bench.settle(GoHome())[:2] == pytest.approx((0, 0), abs=0.1)
 
 
 @each(WITH_POSE)
@@ -191,15 +191,17 @@ def test_a_head_without_a_pose_says_so(bench):
 @each([*WITH_POSE, *ONE_WAY])
 def test_a_preset_brings_the_head_back(bench):
     set_going(bench)
-    stored = bench.settle(Stop())
-    bench.settle(Preset(3, store=True))
+    stored = bench.settle(StopAll())
+    bench.settle(UsePreset(3, store=True))
     bench.send(Drive(-8, -4), Zoom(-3))
     bench.run(1)
-    assert bench.settle(Preset(3)) == pytest.approx(stored, abs=0.11)
+    assert bench.settle(UsePreset(3)) == pytest.approx(stored, abs=0.11)
 
 
 @each(ALL)
-@pytest.mark.parametrize("motion", [Preset(-1), Preset(70_000), Goto(math.nan, 0), ZoomTo(math.inf)], ids=str)
+@pytest.mark.parametrize(
+    "motion", [UsePreset(-1), UsePreset(70_000), TurnTo(math.nan, 0), ZoomTo(math.inf)], ids=str
+)
 def test_an_impossible_motion_moves_nothing_and_is_reported(bench, motion):
     since = len(bench.reports)
     assert receipts(bench, motion)[0] and bench.settle() == (0, 0, 0)
@@ -213,7 +215,7 @@ def test_speeds_and_positions_out_of_range_are_brought_within_it(bench):
     bench.run(0.5)
     assert bench.pose().pan_deg > 0 > bench.pose().tilt_deg and bench.pose().zoom_position > 0
     if bench.profile.reports_position:
-        assert bench.settle(Goto(0, 1e9, speed=999), ZoomTo(-7)).tilt_deg == pytest.approx(
+        assert bench.settle(TurnTo(0, 1e9, speed=999), ZoomTo(-7)).tilt_deg == pytest.approx(
             bench.profile.tilt.max_deg, abs=0.1
         )
     assert not bench.warnings(since)
@@ -261,7 +263,7 @@ def test_a_new_link_stops_what_a_dead_one_left_going(bench):
 def test_a_lost_stop_is_repeated(bench):
     set_going(bench)
     getattr(bench.camera, "faults", bench.camera).lost_stops = 1
-    bench.send(Stop())
+    bench.send(StopAll())
     bench.until(lambda: not bench.moving(), 2)
 
 

@@ -4,11 +4,13 @@ from hypothesis import strategies as st
 
 from foveate.ptz.drivers.visca.models import EVI_D30
 from foveate.ptz.kinematics import HeadKinematics
-from foveate.ptz.motion import Drive, Goto, Stop
+from foveate.ptz.motion import Drive, StopAll, TurnTo
 
 _codes, _angles = st.integers(-30, 30), st.floats(-200, 200)
 MOTIONS = (
-    st.just(Stop()) | st.builds(Drive, _codes, _codes) | st.builds(Goto, _angles, _angles, st.integers(1, 24))
+    st.just(StopAll())
+    | st.builds(Drive, _codes, _codes)
+    | st.builds(TurnTo, _angles, _angles, st.integers(1, 24))
 )
 
 
@@ -29,6 +31,6 @@ def test_a_motor_keeps_to_its_travel_speed_and_acceleration(script):
 def test_a_move_ends_at_its_goal_whatever_came_before(first, pan_deg, tilt_deg):
     head = HeadKinematics(EVI_D30)
     head.apply(first, 0)
-    head.apply(Goto(pan_deg, tilt_deg), 400_000_000)
+    head.apply(TurnTo(pan_deg, tilt_deg), 400_000_000)
     goal = EVI_D30.pan.clamped(pan_deg), EVI_D30.tilt.clamped(tilt_deg)
     assert head.pose(5 * 10**9)[:2] == pytest.approx(goal) and not head.moving(5 * 10**9)

@@ -9,7 +9,7 @@ import pytest
 
 from foveate.errors import FoveateError
 from foveate.ptz.address import parse_ptz
-from foveate.ptz.emergency_stop import halt, run_until
+from foveate.ptz.emergency_stop import run_until, stop_heads
 from foveate.ptz.link import Reading
 from foveate.ptz.motion import Drive
 from foveate.ptz.probe import probe, scan
@@ -64,7 +64,7 @@ def test_halt_stops_the_head_of_a_killed_owner(kind):
                 wait_for(lambda: destination().zoom_position == 1 and destination().pan_deg != 0)
             finally:
                 owner.kill()
-        assert halt({"main": parse_ptz(server.url)}, deadline_s=60)
+        assert stop_heads({"main": parse_ptz(server.url)}, deadline_s=60)
         wait_for(lambda: destination().tilt_deg < camera.head.profile.tilt.max_deg)
         assert destination().zoom_position < 1
 
@@ -72,7 +72,7 @@ def test_halt_stops_the_head_of_a_killed_owner(kind):
 def test_halt_gives_up_on_a_head_that_does_not_answer():
     with serve("visca") as server:
         server.faults.cut = True
-        assert not halt({"main": parse_ptz(server.url)}, deadline_s=0.2)
+        assert not stop_heads({"main": parse_ptz(server.url)}, deadline_s=0.2)
 
 
 def test_an_adapter_that_returns_behind_its_symlink_is_stopped_and_read(tmp_path):

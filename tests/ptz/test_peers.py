@@ -13,7 +13,7 @@ from foveate.errors import FoveateError
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.drivers.visca.models import MODELS
 from foveate.ptz.link import Reading
-from foveate.ptz.motion import Drive, Goto, Home, Preset, Stop, Zoom
+from foveate.ptz.motion import Drive, GoHome, StopAll, TurnTo, UsePreset, Zoom
 from foveate.ptz.probe import probe, stream_uri
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.serving import UdpServer
@@ -86,10 +86,10 @@ def test_the_onvif_driver_drives_ipycam_as_it_is(ipycam):
     with LiveBench(ipycam.url, **LOGIN) as bench:
         bench.ready().send(Drive(10, -10), Zoom(2))
         bench.until(lambda: state.pan > 0 > state.tilt and state.zoom > 0)
-        bench.send(Stop())
+        bench.send(StopAll())
         bench.until(bench.link.stopped)
         assert not any(vars(ipycam.ptz.velocity).values())
-        bench.send(Home())
+        bench.send(GoHome())
         bench.until(lambda: state.pan == state.tilt == 0)
     assert not bench.warnings()
     assert stream_uri(bench.address) == ipycam.config.main_stream_rtsp
@@ -109,11 +109,11 @@ def test_positions_and_presets_work_once_ipycam_declares_its_xml_prefixes(ipycam
 
     with LiveBench(ipycam.url, **LOGIN) as bench:
         assert bench.ready().profile.reports_position
-        arrive(Goto(90, -9), (90, -9))
+        arrive(TurnTo(90, -9), (90, -9))
         assert (ipycam.ptz.state.pan, ipycam.ptz.state.tilt) == (0.5, -0.2)
-        bench.send(Preset(4, store=True))
-        arrive(Home(), (0, 0))
-        arrive(Preset(4), (90, -9))
+        bench.send(UsePreset(4, store=True))
+        arrive(GoHome(), (0, 0))
+        arrive(UsePreset(4), (90, -9))
 
 
 def test_ipycam_refuses_a_wrong_password(ipycam):

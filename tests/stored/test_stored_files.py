@@ -12,7 +12,7 @@ from foveate import calibration
 from foveate.config import load, overrides
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.link import Reading
-from foveate.ptz.motion import Preset
+from foveate.ptz.motion import UsePreset
 from foveate.ptz.registry import open_link
 from foveate.recording.recording import Recording
 from foveate.vision.trackers.meanshift.model_file import read_model
@@ -87,7 +87,7 @@ def test_the_colour_model_opens_whole(stored):
 def test_a_preset_leads_where_it_did(stored, number, pose):
     link = open_link({"hall": parse_ptz("digital")})
     link.poll(0)
-    link.send("hall", Preset(number, store=False))
+    link.send("hall", UsePreset(number, store=False))
     *_, last = (r for s in range(1, 20) for r in link.poll(s * 10**9) if isinstance(r, Reading))
     assert (last.pan_deg, last.tilt_deg, last.zoom_position) == pytest.approx(pose, abs=1e-3)
 

@@ -8,7 +8,7 @@ from foveate.ptz.address import parse_ptz
 from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.emergency_stop import run_until
 from foveate.ptz.link import Ready, Trouble
-from foveate.ptz.registry import line_over, open_link
+from foveate.ptz.registry import link_over, open_link
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
 from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.device import Chain
@@ -75,7 +75,7 @@ class Bench(_Bench):
 
     def reopen(self):
         """A new link on the same wire, as after the owner of the last one died."""
-        self.link = line_over(self.port, self._heads)
+        self.link = link_over(self.port, self._heads)
 
     def run(self, seconds):
         self._advance(lambda: False, seconds)

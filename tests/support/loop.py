@@ -12,7 +12,7 @@ from foveate.control.inputs import Order, Sight
 from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.ptz.motion import Motion
-from foveate.ptz.registry import line_over
+from foveate.ptz.registry import link_over
 from foveate.sim.art.appearance import cast
 from foveate.sim.camera import SimulatedCamera
 from foveate.sim.head import EVI_D30, VirtualHead
@@ -51,7 +51,7 @@ class Loop(ClosedLoop):
         rig = Rig(scene, head=self.head, video_delay_s=delay_s, **rig or {})
         self.visca, address = ViscaCamera(self.head), virtual_address("visca")
         self.port = MemoryPort(self.visca, address)
-        rig.link = DirectLink(self.head) if direct else line_over(self.port, {CAMERA: address})
+        rig.link = DirectLink(self.head) if direct else link_over(self.port, {CAMERA: address})
         if known is ...:
             known = Calibration(profile=profile, video_delay_s=delay_s)
         self.controller = Controller(ControlSettings(**settings), known)

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from foveate.errors import FoveateError, UsageError
-from foveate.ptz.motion import Goto
+from foveate.ptz.motion import TurnTo
 from foveate.tools.commands.simulate import app
 from support.daemon import FOVEATE
 from support.heads import LiveBench
@@ -28,7 +28,7 @@ def test_a_chain_is_served_under_a_name_that_goes_with_it(tmp_path):
         _, second = next(lines), next(lines)
         with LiveBench(second["ptz"]) as bench:
             assert bench.ready().profile.name == "evi-d70"
-            bench.send(Goto(30, 0))
+            bench.send(TurnTo(30, 0))
             bench.run(0.3)
             told = next(line for line in lines if line["words"].startswith("go to"))
         assert told["head"] == 2

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import msgspec
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.emergency_stop import halt
+from foveate.ptz.emergency_stop import stop_heads
 
 
 @contextmanager
@@ -25,4 +25,4 @@ def guarding(heads: dict[str, PtzAddress]) -> Iterator[None]:
 
 
 if __name__ == "__main__" and (orphaned := sys.stdin.buffer.read()):
-    halt(msgspec.json.decode(orphaned, type=dict[str, PtzAddress]))
+    stop_heads(msgspec.json.decode(orphaned, type=dict[str, PtzAddress]))

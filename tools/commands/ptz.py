@@ -177,10 +177,10 @@ def _heads_of(path: Path, camera: str) -> dict[str, "PtzAddress"]:
 
 
 def _halt(heads: dict[str, "PtzAddress"]) -> None:
-    from foveate.ptz.emergency_stop import halt
+    from foveate.ptz.emergency_stop import stop_heads
     from foveate.ptz.registry import check_reachable
 
-    if heads and not halt(heads):
+    if heads and not stop_heads(heads):
         for head in heads.values():
             check_reachable(head)
         raise FoveateError(f"not every head confirmed the stop: {', '.join(map(str, heads.values()))}.")

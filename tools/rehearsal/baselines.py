@@ -15,7 +15,7 @@ from foveate.control.settings import ControlSettings
 from foveate.geometry.view import View
 from foveate.ptz.kinematics import HeadKinematics
 from foveate.ptz.link import Link
-from foveate.ptz.motion import Drive, Goto, Motion
+from foveate.ptz.motion import Drive, Motion, TurnTo
 from foveate.ptz.profile import HeadProfile
 from foveate.tools.rehearsal.closed_loop import CAMERA
 
@@ -114,7 +114,7 @@ class MoveAndWait:
             self._gains.lead * (error_deg[0] - first_deg) / (now_s - first_s) * (self._delay_s + move_s)
         )
         pan, tilt, _ = head.pose(round(now_s * 1e9))
-        move = Goto(
+        move = TurnTo(
             axis.clamped(pan + error_deg[0] + lead_deg), head.profile.tilt.clamped(tilt + error_deg[1])
         )
         head.apply(move, round(start_s * 1e9))

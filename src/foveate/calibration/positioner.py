@@ -8,7 +8,7 @@ from foveate.calibration.rig import CalibrationRig, MotorRun
 from foveate.calibration.visual_odometry import PAN, TILT, ZOOM
 from foveate.errors import FoveateError, UsageError
 from foveate.geometry.view import next_waypoint_deg
-from foveate.ptz.motion import Goto, ZoomTo
+from foveate.ptz.motion import TurnTo, ZoomTo
 from foveate.ptz.profile import HeadProfile
 
 Limits = tuple[tuple[float, float] | None, tuple[float, float] | None]
@@ -146,7 +146,7 @@ class Positioner:
 
         close_deg = 0.2 + 2 * bench.profile.pan.step_deg
         if way_deg() > close_deg / 4:
-            bench.send(Goto(pan_deg, tilt_deg))
+            bench.send(TurnTo(pan_deg, tilt_deg))
             bench.until(lambda: way_deg() < close_deg, _MOVE_S)
             self._rest()
         if way_deg() > _MARGIN_DEG + close_deg:

@@ -11,7 +11,7 @@ from foveate.calibration.optical_flow import WIDTH_PX, shrink
 from foveate.calibration.visual_odometry import PAN, TILT, ZOOM, VisualOdometer
 from foveate.errors import FoveateError
 from foveate.ptz.link import Link, Reading, Ready, Sent, Trouble
-from foveate.ptz.motion import Drive, Motion, Stop, Zoom
+from foveate.ptz.motion import Drive, Motion, StopAll, Zoom
 from foveate.ptz.profile import HeadProfile
 from foveate.video.frame import Frame
 
@@ -132,7 +132,7 @@ class CalibrationRig:
     def stop(self) -> bool:
         """Whether the Stop has reached the head. It does not wait for video."""
         self.needs_video = False
-        self._link.send(self._camera, Stop())
+        self._link.send(self._camera, StopAll())
         for _ in range(_INTERRUPTIONS):
             with suppress(FoveateError):
                 self._turn(self.now_s)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from foveate.bus import requests
 from foveate.ptz.command_queue import Motors, motors_of
 from foveate.ptz.link import NEVER, Receipt
-from foveate.ptz.motion import Motion, Stop
+from foveate.ptz.motion import Motion, StopAll
 
 ANSWER_NS = 1_500_000_000
 """How long the head has to confirm. It leaves room within the 2 s in which every request is answered."""
@@ -67,7 +67,7 @@ class PendingAnswers:
         waiting = self._newest
         if not (waiting and self._issuing):
             return None
-        if isinstance(motion, Stop) != waiting.stops:
+        if isinstance(motion, StopAll) != waiting.stops:
             self._issuing = not waiting.tickets  # A Stop comes before a request's motions, and ends them.
             return None
         self._issuing = not waiting.stops

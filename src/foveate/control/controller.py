@@ -23,7 +23,7 @@ from foveate.control.inputs import Input
 from foveate.control.output import Commanded, OutputStage, StepOutput, force_stop
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import half_width, wrap_deg
-from foveate.ptz.motion import Stop
+from foveate.ptz.motion import StopAll
 from foveate.ptz.profile import HeadProfile
 
 STATE_VERSION = 1
@@ -284,7 +284,7 @@ class Controller:
             state.follower = _new_follower(state.settings, state.calibration)
             out.emit("recovered", "the operator resumed following", cause="reversed")
         if state.head:
-            self._output(now_s, state.head, out).send(Stop(), "manual", "following resumes")
+            self._output(now_s, state.head, out).send(StopAll(), "manual", "following resumes")
         out.emit("resumed", "the operator asked for it")
         state.manual.paused = state.manual.held = False
 
@@ -306,7 +306,7 @@ class Controller:
                 stuck = f"{AXIS_NAMES[axis]} stays at {position:.1f}° although it is driven"
                 self._fault(f"{stuck}: the head is blocked, or ignores commands", now_s, out)
         elif axis != ZOOM or settings.face_size or settings.fixed_zoom or state.manual.held:
-            self._output(now_s, head, out).send(Stop(), "manual", "someone else steers the head")
+            self._output(now_s, head, out).send(StopAll(), "manual", "someone else steers the head")
             self._cancel("someone else steers the head", out)
             state.follower.let_go()
             state.manual.take_over(now_s, "yielded", "someone else steers the head", settings, out)
@@ -331,7 +331,7 @@ class Controller:
             state.manual.paused = True
             out.emit("fault", reason, cause="reversed")
         elif refused:
-            output.send(Stop(), "idle", NEEDS_POSITION)
+            output.send(StopAll(), "idle", NEEDS_POSITION)
         else:
             errand = state.follower.steer(output)
             state.errand = (errand or state.errand) if state.follower.phase == "home" else None
@@ -343,7 +343,7 @@ class Controller:
         state.manual.touched_s = now_s
         if errand.arrived(now_s, head):
             state.errand = None
-            output.send(Stop(), self.mode, "the move is complete")
+            output.send(StopAll(), self.mode, "the move is complete")
             if errand.name:
                 out.emit(*errand.report(now_s, head))
         elif reason := errand.failure(now_s, head):

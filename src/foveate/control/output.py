@@ -12,7 +12,7 @@ from foveate.bus.messages import Command, Event, Pose
 from foveate.control.estimation.head_estimator import PAN, TILT, HeadEstimator
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import LONGEST_LEG_DEG, next_waypoint_deg, wrap_deg
-from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 
 HALT = Drive(0, 0)
 
@@ -53,7 +53,7 @@ class Commanded(Struct):
     """Each is None after a move that the head steers itself."""
     stopped: bool = True
     """Whether Stop was the last thing sent, or the head has come to rest since."""
-    detour: tuple[Goto, float] | None = None
+    detour: tuple[TurnTo, float] | None = None
     """A move that goes the long way round, and the pan of the waypoint that the head is making for."""
 
 
@@ -76,15 +76,15 @@ def braking_code(head: HeadEstimator, axis: int, code: int, t_s: float, settings
     return code
 
 
-def home_motion(head: HeadEstimator, settings: ControlSettings) -> Goto | Home | None:
+def home_motion(head: HeadEstimator, settings: ControlSettings) -> TurnTo | GoHome | None:
     """The way home within the limits. None if the head has only its own home, which may lie beyond them."""
     pan, tilt = settings.home or (0.0, 0.0)
     (left, right), (low, high) = head.limits(PAN, settings), head.limits(TILT, settings)
     zero_allowed = left <= 0 <= right and low <= 0 <= high
     own_allowed = not settings.limited or (zero_allowed and head.profile.home_at_zero)
     if head.can_goto and (settings.home or not (own_allowed and zero_allowed)):
-        return Goto(min(max(pan, left), right), min(max(tilt, low), high))
-    return Home() if own_allowed else None
+        return TurnTo(min(max(pan, left), right), min(max(tilt, low), high))
+    return GoHome() if own_allowed else None
 
 
 @dataclass
@@ -104,7 +104,7 @@ class OutputStage:
         """
         last = self.commanded
         match motion:
-            case Stop():
+            case StopAll():
                 if not last.stopped:
                     force_stop(last, self.out, mode, reason)
                 return
@@ -116,13 +116,13 @@ class OutputStage:
                 if motion.speed == (last.zoom or 0):
                     return
                 last.zoom = motion.speed
-            case Goto():
+            case TurnTo():
                 last.drive, motion = None, self._first_leg(self._limited_goto(motion))
-            case Home():
+            case GoHome():
                 last.drive = last.detour = None
             case ZoomTo():
                 last.zoom = None
-            case Preset(store=False):
+            case UsePreset(store=False):
                 last.drive = last.zoom = last.detour = None
         last.stopped = False
         self.out.decisions.append(Decision(motion, mode, reason))
@@ -131,7 +131,7 @@ class OutputStage:
         """Stop, unless each motor has been told to already: a camera at rest gets no command at all."""
         last = self.commanded
         last.stopped |= last.drive == HALT and last.zoom == 0
-        self.send(Stop(), "rest", reason)
+        self.send(StopAll(), "rest", reason)
 
     def continue_detour(self, mode: str) -> None:
         """Send the next leg of a long move, before the head brakes for its waypoint."""
@@ -147,15 +147,15 @@ class OutputStage:
             braking_code(head, TILT, drive.tilt, t_s, self.settings),
         )
 
-    def _limited_goto(self, goto: Goto) -> Goto:
+    def _limited_goto(self, goto: TurnTo) -> TurnTo:
         """An axis that is beyond a limit already may stay there, but goes no further."""
         goals = []
         for axis, goal_deg in ((PAN, goto.pan_deg), (TILT, goto.tilt_deg)):
             (low, high), here_deg = self.head.limits(axis, self.settings), self._here(axis)
             goals.append(min(max(goal_deg, min(low, here_deg)), max(high, here_deg)))
-        return Goto(goals[PAN], goals[TILT], goto.speed)
+        return TurnTo(goals[PAN], goals[TILT], goto.speed)
 
-    def _first_leg(self, goal: Goto) -> Goto:
+    def _first_leg(self, goal: TurnTo) -> TurnTo:
         """An endless head takes the short way round, so between limits it is led by waypoints."""
         bound = self.head.profile.pan.endless and self.settings.pan_limits
         pan_deg = next_waypoint_deg(self._here(PAN), goal.pan_deg) if bound else goal.pan_deg
@@ -170,4 +170,4 @@ class OutputStage:
 def force_stop(commanded: Commanded, out: StepOutput, mode: str, reason: str) -> None:
     """Stop, whatever the head is thought to be doing, and even if it is out of reach."""
     commanded.drive, commanded.zoom, commanded.stopped, commanded.detour = HALT, 0, True, None
-    out.decisions.append(Decision(Stop(), mode, reason))
+    out.decisions.append(Decision(StopAll(), mode, reason))

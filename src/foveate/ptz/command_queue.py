@@ -4,7 +4,7 @@ import math
 from enum import Flag
 from typing import NamedTuple
 
-from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 
 MAX_WAITING = 16
 """Only stored presets can pile up, since they replace nothing."""
@@ -19,17 +19,17 @@ class Motors(Flag):
 
 def motors_of(motion: Motion) -> Motors:
     match motion:
-        case Drive() | Goto() | Home():
+        case Drive() | TurnTo() | GoHome():
             return Motors.TURN
         case Zoom() | ZoomTo():
             return Motors.ZOOM
-        case Preset(store=True):
+        case UsePreset(store=True):
             return Motors.NONE
     return Motors.ALL
 
 
 def is_finite(motion: Motion) -> bool:
-    if isinstance(motion, Goto):
+    if isinstance(motion, TurnTo):
         return math.isfinite(motion.pan_deg) and math.isfinite(motion.tilt_deg)
     return not isinstance(motion, ZoomTo) or math.isfinite(motion.position)
 
@@ -75,15 +75,15 @@ class CommandQueue:
         everything, and nothing else replaces Stop.
         """
         before = self._waiting
-        stops = 1 if before and isinstance(before[0], Stop) else 0
+        stops = 1 if before and isinstance(before[0], StopAll) else 0
         self._waiting = (
-            [motion] if isinstance(motion, Stop) else before[:stops] + _with(before[stops:], motion)
+            [motion] if isinstance(motion, StopAll) else before[:stops] + _with(before[stops:], motion)
         )
         return [old for old in before if not self.holds(old)]
 
     def put_back(self, motion: Motion) -> bool:
         """Try a motion again, unless Stop or a newer motion for its motors has come."""
-        if Stop() in self or any(motors_of(newer) & motors_of(motion) for newer in self._waiting):
+        if StopAll() in self or any(motors_of(newer) & motors_of(motion) for newer in self._waiting):
             return False
         self._waiting.insert(0, motion)
         return True

@@ -97,7 +97,7 @@ def _visca_reply(packet: bytes) -> str:
         case visca.Version(vendor_id, model_id):
             model = model_by_id(vendor_id, model_id)
             return f"vendor {vendor_id:04X}, model {model.profile.name if model else f'{model_id:04X}'}"
-        case visca.Counted(cameras):
+        case visca.ChainLength(cameras):
             return f"{cameras} on the chain"
         case visca.NetworkChange():
             return "the chain has changed"

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from foveate.ptz.command_queue import CommandQueue, is_finite
 from foveate.ptz.link import NEVER, Ready, Receipt, Report, Sent, Trouble
-from foveate.ptz.motion import Motion, Stop
+from foveate.ptz.motion import Motion, StopAll
 from foveate.ptz.profile import HeadProfile
 from foveate.ptz.tickets import REPLACED, Tickets
 
@@ -46,7 +46,7 @@ class Wait(NamedTuple):
 
 
 T = TypeVar("T")
-Script = Generator[Send | Wait, Any, T]
+Coroutine = Generator[Send | Wait, Any, T]
 
 
 class Driver(ABC):
@@ -63,14 +63,14 @@ class Driver(ABC):
         """Whether the head has confirmed the last Stop."""
         self._moved = False
         """Whether a motion has left since the last Stop began."""
-        self._script: Script[None] | None = None
+        self._script: Coroutine[None] | None = None
         self._step: Send | Wait = Wait(NEVER)
         self._deadline_ns: int | None = None
         self._outage = ""
         self._warned_ns: dict[str, int] = {}
 
     @abstractmethod
-    def _run(self) -> Script[None]:
+    def _run(self) -> Coroutine[None]:
         """Stop the head, make its acquaintance unless it is `up`, then serve it for ever."""
 
     @abstractmethod
@@ -96,15 +96,15 @@ class Driver(ABC):
             self._refuse(motion, f"{motion} is not a position")
             return
         for replaced in self._orders.put(motion):
-            if not isinstance(replaced, Stop):
+            if not isinstance(replaced, StopAll):
                 self._settle(replaced, REPLACED)
         # A further Stop waits its turn, so that a stream of them leaves room for readings.
-        if isinstance(motion, Stop) and self._moved:
+        if isinstance(motion, StopAll) and self._moved:
             self._orders.clear()
             self.start()
 
     def stopped(self) -> bool:
-        return self._halted and Stop() not in self._orders
+        return self._halted and StopAll() not in self._orders
 
     def expire(self) -> None:
         """Give up on an answer that is overdue."""
@@ -131,7 +131,7 @@ class Driver(ABC):
             return None
         self.said_ns, self._deadline_ns = self.now_ns, self.now_ns + self._step.patience_ns
         if motion := self._step.motion:
-            self._moved = not isinstance(motion, Stop)
+            self._moved = not isinstance(motion, StopAll)
             self.reports.append(Sent(self.camera, self.now_ns, motion))
         return self._step
 
@@ -154,7 +154,7 @@ class Driver(ABC):
         self._settle(motion, reason)
 
     def _retry(self, motion: Motion) -> None:
-        if not self._orders.put_back(motion) and not isinstance(motion, Stop):
+        if not self._orders.put_back(motion) and not isinstance(motion, StopAll):
             self._settle(motion, REPLACED)
 
     def _confirm_stop(self) -> None:
@@ -168,7 +168,7 @@ class Driver(ABC):
     def _fail_unsent(self, reason: str) -> None:
         """Fail each motion but Stop that no longer waits to be sent."""
         for motion in self._tickets:
-            if not (isinstance(motion, Stop) or self._orders.holds(motion)):
+            if not (isinstance(motion, StopAll) or self._orders.holds(motion)):
                 self._settle(motion, reason)
 
     def _go_up(self, profile: HeadProfile) -> None:

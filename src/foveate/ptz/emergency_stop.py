@@ -29,7 +29,7 @@ def prepare(heads: Mapping[str, PtzAddress]) -> None:
             BackgroundCall(load_client).result()
 
 
-def halt(heads: Mapping[str, PtzAddress], deadline_s: float | None = None) -> bool:
+def stop_heads(heads: Mapping[str, PtzAddress], deadline_s: float | None = None) -> bool:
     """Stop pan, tilt and zoom, and tell whether every head confirmed it before the deadline."""
     return not _halt(heads, deadline_s)
 

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from typing import NamedTuple
 
-from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.ptz.profile import Axis, HeadProfile, speed_of
 
 HISTORY_S = 30.0
@@ -125,18 +125,18 @@ class HeadKinematics:
                 self.tilt.drive(t_s, speed_of(motion.tilt, profile.tilt.speeds_dps))
             case Zoom():
                 self.zoom.drive(t_s, speed_of(motion.speed, profile.zoom_speeds))
-            case Goto():
+            case TurnTo():
                 self.turn_to(t_ns, motion.pan_deg, motion.tilt_deg, motion.speed, motion.speed)
             case ZoomTo() if profile.zoom_speeds:
                 self.zoom.go(t_s, motion.position, profile.zoom_speeds[-1])
-            case Home():
+            case GoHome():
                 self.turn_to(t_ns, 0.0, 0.0)
-            case Preset(store=True):
+            case UsePreset(store=True):
                 self.presets[motion.number] = self.pose(t_ns)
-            case Preset() if pose := self.presets.get(motion.number):
+            case UsePreset() if pose := self.presets.get(motion.number):
                 self.turn_to(t_ns, pose.pan_deg, pose.tilt_deg)
                 self.apply(ZoomTo(pose.zoom_position), t_ns)
-            case Stop():
+            case StopAll():
                 for motor in (self.pan, self.tilt, self.zoom):
                     motor.drive(t_s, 0.0)
 

@@ -20,7 +20,7 @@ class Zoom(_Motion, frozen=True):
     speed: int
 
 
-class Goto(_Motion, frozen=True):
+class TurnTo(_Motion, frozen=True, tag="goto"):
     """Turn to a pose, at the given speed code or else at the top speed."""
 
     pan_deg: float
@@ -33,17 +33,17 @@ class ZoomTo(_Motion, frozen=True):
     """The share of the optical zoom's travel: 0 is wide and 1 is tele."""
 
 
-class Home(_Motion, frozen=True):
+class GoHome(_Motion, frozen=True, tag="home"):
     pass
 
 
-class Preset(_Motion, frozen=True):
+class UsePreset(_Motion, frozen=True, tag="preset"):
     number: int
     store: bool = False
 
 
-class Stop(_Motion, frozen=True):
+class StopAll(_Motion, frozen=True, tag="stop"):
     """Stop pan, tilt and zoom. It overtakes everything that waits, and is repeated until the head answers."""
 
 
-Motion = Drive | Zoom | Goto | ZoomTo | Home | Preset | Stop
+Motion = Drive | Zoom | TurnTo | ZoomTo | GoHome | UsePreset | StopAll

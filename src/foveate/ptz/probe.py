@@ -28,7 +28,7 @@ ANSWER_S = 0.05
 """The wait for an answer, beyond the time of its bytes."""
 
 
-class Found(NamedTuple):
+class ProbeResult(NamedTuple):
     address: PtzAddress
     profile: HeadProfile
     reading: Reading | None
@@ -37,7 +37,7 @@ class Found(NamedTuple):
     notes: list[str]
 
 
-def probe(address: PtzAddress) -> Found:
+def probe(address: PtzAddress) -> ProbeResult:
     """Stop the head and make its acquaintance, as control does. Raises FoveateError with the reason."""
     check_reachable(address)
     reports: list[Report] = []
@@ -63,7 +63,7 @@ def probe(address: PtzAddress) -> Found:
         if address.scheme.startswith("pelco")
         else address.replies and address.scheme != "digital"
     )
-    return Found(address, profile, reading, answers, [trouble.reason for trouble in troubles])
+    return ProbeResult(address, profile, reading, answers, [trouble.reason for trouble in troubles])
 
 
 def scan(device: str) -> list[PtzAddress]:

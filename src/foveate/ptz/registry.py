@@ -40,9 +40,9 @@ def open_link(heads: Mapping[str, PtzAddress], exclusive: bool = True) -> Link:
         elif first.scheme == "visca+udp":
             sockets: dict[str, SharedSocket] = {}
             for camera, head in group.items():
-                links[camera] = line_over(UdpPort(head.host, head.port, sockets), {camera: head})
+                links[camera] = link_over(UdpPort(head.host, head.port, sockets), {camera: head})
         else:
-            links |= dict.fromkeys(group, line_over(_port(first, exclusive), group))
+            links |= dict.fromkeys(group, link_over(_port(first, exclusive), group))
     distinct = set(links.values())
     return distinct.pop() if len(distinct) == 1 else Group(links)
 
@@ -61,7 +61,7 @@ def _port(address: PtzAddress, exclusive: bool) -> Port:
     return SerialPort(address.device, address.baud, exclusive)
 
 
-def line_over(port: Port, heads: Mapping[str, PtzAddress]) -> PortLink:
+def link_over(port: Port, heads: Mapping[str, PtzAddress]) -> PortLink:
     """The link for heads of one protocol on a port of the caller's choosing."""
     camera, first = next(iter(heads.items()))
     match first.scheme:

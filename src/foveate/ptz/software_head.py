@@ -13,13 +13,13 @@ from foveate.atomic_write import replace_file
 from foveate.ptz.command_queue import is_finite
 from foveate.ptz.kinematics import HeadKinematics, HeadPose
 from foveate.ptz.link import Receipt, Report, Trouble
-from foveate.ptz.motion import Motion, Preset
+from foveate.ptz.motion import Motion, UsePreset
 from foveate.ptz.profile import HeadProfile
 
 PRESETS = range(256)
 
 
-class _Stored(Struct, frozen=True):
+class _PresetFile(Struct, frozen=True):
     version: Literal[1]
     presets: dict[int, HeadPose]
 
@@ -39,7 +39,7 @@ class SoftwareHead:
         """Each unfinished write, with its ticket and the presets that it saves."""
         try:
             if path and path.exists():
-                self.motors.presets = msgspec.json.decode(path.read_bytes(), type=_Stored).presets
+                self.motors.presets = msgspec.json.decode(path.read_bytes(), type=_PresetFile).presets
         except (OSError, msgspec.DecodeError) as error:
             self._unreadable = (
                 f"cannot read the presets in {path}: {error}. Mend or delete the file, and restart"
@@ -55,7 +55,7 @@ class SoftwareHead:
         """Returns the reason if it cannot."""
         if not is_finite(motion):
             return f"{motion} is not a position"
-        if isinstance(motion, Preset):
+        if isinstance(motion, UsePreset):
             if self._unreadable or motion.number not in PRESETS:
                 return self._unreadable or f"presets run from 0 to {PRESETS[-1]}, not {motion.number}"
             if not motion.store and motion.number not in self.motors.presets:
@@ -85,4 +85,4 @@ class SoftwareHead:
 
     def _write(self, presets: dict[int, HeadPose]) -> None:
         if self._path:
-            replace_file(self._path, msgspec.json.encode(_Stored(1, presets)))
+            replace_file(self._path, msgspec.json.encode(_PresetFile(1, presets)))

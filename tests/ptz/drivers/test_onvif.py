@@ -4,7 +4,7 @@ import pytest
 
 from foveate.ptz.drivers.onvif.responses import StoredPreset, preset_token
 from foveate.ptz.link import Reading, Ready, Sent
-from foveate.ptz.motion import Drive, Goto, Home, Preset, Stop
+from foveate.ptz.motion import Drive, GoHome, StopAll, TurnTo, UsePreset
 from support.heads import Bench
 
 
@@ -35,8 +35,8 @@ def test_a_move_that_arrives_after_the_stop_is_stopped_too(seed):
     bench.camera.quirks.ignores_timeout, bench.faults.jitter_s = True, 0.15
     bench.send(Drive(5, 0))
     bench.next(Sent)
-    bench.send(Stop())
-    assert bench.until(lambda: bench.seen(Sent)[-1].motion == Stop()) == 0
+    bench.send(StopAll())
+    assert bench.until(lambda: bench.seen(Sent)[-1].motion == StopAll()) == 0
     bench.until(bench.link.stopped)
     bench.run(0.5)
     assert not bench.moving()
@@ -63,7 +63,7 @@ def test_a_camera_that_lacks_a_call_is_steered_and_stopped(missing):
     assert bench.ready().profile.reports_position == ("GetStatus" not in missing)
     bench.send(Drive(5, 0))
     bench.run(1)
-    assert 5 < bench.settle(Stop()).pan_deg < 12 and not bench.outages()
+    assert 5 < bench.settle(StopAll()).pan_deg < 12 and not bench.outages()
 
 
 def test_a_position_that_never_changes_is_not_believed_until_it_does():
@@ -79,15 +79,15 @@ def test_a_position_that_never_changes_is_not_believed_until_it_does():
 
 def test_the_address_gives_generic_positions_their_degrees():
     bench = Bench("onvif?pan=-90,90&tilt=0,-90").ready()
-    assert bench.settle(Goto(45, 0))[:2] == pytest.approx((90, -45))
+    assert bench.settle(TurnTo(45, 0))[:2] == pytest.approx((90, -45))
     assert bench.next(Reading)[2:4] == pytest.approx((45, 0))
 
 
 def test_home_falls_back_on_the_middle():
     bench = Bench("onvif").ready()
     bench.camera.refuses = {"GotoHomePosition"}
-    bench.settle(Goto(20, 10))
-    assert bench.settle(Home())[:2] == (0, 0) and not bench.warnings()
+    bench.settle(TurnTo(20, 10))
+    assert bench.settle(GoHome())[:2] == (0, 0) and not bench.warnings()
 
 
 def test_a_refused_change_of_speed_stops_the_head():
@@ -104,9 +104,9 @@ def test_a_refused_change_of_speed_stops_the_head():
 def test_storing_one_preset_never_overwrites_another():
     bench = Bench("onvif").ready()
     for number in 1, 0, 1:
-        bench.settle(Goto(10 * number + 5, 0))
-        bench.settle(Preset(number, store=True))
-    assert bench.camera.presets == ["1", "0"] and bench.settle(Preset(0)).pan_deg == pytest.approx(
+        bench.settle(TurnTo(10 * number + 5, 0))
+        bench.settle(UsePreset(number, store=True))
+    assert bench.camera.presets == ["1", "0"] and bench.settle(UsePreset(0)).pan_deg == pytest.approx(
         5, abs=0.01
     )
 

@@ -4,7 +4,7 @@ import pytest
 
 from foveate.ptz.drivers.pelco.codec import ANSWERS, Op
 from foveate.ptz.link import Exchange, Reading
-from foveate.ptz.motion import Drive, Goto, Home, Preset, Zoom
+from foveate.ptz.motion import Drive, GoHome, TurnTo, UsePreset, Zoom
 from support.heads import Bench
 
 
@@ -50,7 +50,7 @@ def test_a_resting_head_leaves_the_line_to_a_joystick():
 
 def test_zooming_does_not_cut_a_position_move_short():
     bench = Bench("pelco-d").ready()
-    bench.send(Goto(170, -40))
+    bench.send(TurnTo(170, -40))
     bench.run(0.4)
     bench.send(Zoom(1))
     bench.run(0.5)
@@ -62,7 +62,7 @@ def test_a_head_without_position_moves_does_not_drive_on_in_their_place():
     bench.camera.ignored = {Op.PAN_TO, Op.TILT_TO}
     bench.send(Drive(9, 0))
     bench.run(0.5)
-    assert bench.settle(Goto(-90, 0)).pan_deg < 10
+    assert bench.settle(TurnTo(-90, 0)).pan_deg < 10
 
 
 def test_the_zoom_is_reckoned_where_it_is_not_told():
@@ -76,7 +76,7 @@ def test_the_zoom_is_reckoned_where_it_is_not_told():
 
 def test_pan_wraps_at_the_back():
     bench = Bench("pelco-d").ready()
-    bench.settle(Goto(175, 0))
+    bench.settle(TurnTo(175, 0))
     bench.send(Drive(8, 0))
     bench.run(1.5)
     assert -180 < bench.next(Reading).pan_deg < -160
@@ -85,7 +85,7 @@ def test_pan_wraps_at_the_back():
 def test_a_head_that_counts_tilt_upwards_can_say_so():
     bench = Bench("pelco-d?tilt=90,-20").ready()
     assert (bench.profile.tilt.min_deg, bench.profile.tilt.max_deg) == (-20, 90)
-    assert bench.settle(Goto(0, 30)).tilt_deg == -30 and bench.next(Reading).tilt_deg == 30
+    assert bench.settle(TurnTo(0, 30)).tilt_deg == -30 and bench.next(Reading).tilt_deg == 30
 
 
 def test_home_without_a_position_is_pan_zero():
@@ -93,11 +93,11 @@ def test_home_without_a_position_is_pan_zero():
     bench.camera.ignored = set(ANSWERS)
     bench.ready().send(Drive(20, 0))
     bench.run(1)
-    assert bench.settle(Home()).pan_deg == 0
+    assert bench.settle(GoHome()).pan_deg == 0
 
 
 @pytest.mark.parametrize("number", [0, 33, 95, 99])
 def test_presets_that_do_something_else_are_not_sent(number):
     bench = Bench("pelco-d?replies=no").ready()
-    bench.settle(Preset(number))
+    bench.settle(UsePreset(number))
     assert bench.warnings() and all(exchange.data[3] == 0 for exchange in bench.seen(Exchange))

@@ -18,9 +18,9 @@ from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.drivers.onvif.model import ONVIF_DOME
 from foveate.ptz.drivers.onvif.port import load_client
-from foveate.ptz.emergency_stop import halt
+from foveate.ptz.emergency_stop import stop_heads
 from foveate.ptz.link import Exchange, Reading, Receipt
-from foveate.ptz.motion import Drive, Goto, Preset, Stop
+from foveate.ptz.motion import Drive, StopAll, TurnTo, UsePreset
 from foveate.ptz.probe import probe, stream_uri
 from foveate.ptz.registry import check_reachable
 from foveate.ptz.transport.rpc import RpcCall
@@ -51,11 +51,11 @@ def test_it_logs_in_and_steers_and_the_password_shows_nowhere(server, camera, ht
     caplog.set_level(logging.DEBUG)
     server.login = Login("operator", PASSWORD, http_digest)
     with LiveBench(server.url, camera.head, **LOGIN) as bench:
-        bench.ready().send(Goto(-9, 4.5), Preset(1, store=True))
+        bench.ready().send(TurnTo(-9, 4.5), UsePreset(1, store=True))
         bench.until(lambda: any(reading[2:4] == pytest.approx((-9, 4.5)) for reading in bench.seen(Reading)))
         bench.send(Drive(2, 0))
         bench.until(bench.moving)
-        bench.send(Stop())
+        bench.send(StopAll())
         bench.until(bench.link.stopped)
     assert camera.presets == ["1"] and not server.denials and not bench.warnings()
     wire = b"".join(exchange.data for exchange in bench.seen(Exchange)).decode()
@@ -91,7 +91,7 @@ def test_once_the_password_is_changed_only_a_stop_that_is_asked_for_goes_out(ser
         # The call that was refused, with Digest its retry for an expired nonce, and one Stop.
         assert server.denials == 2 + http_digest
         server.login = right
-        bench.link.send("main", Stop(), ticket=1)
+        bench.link.send("main", StopAll(), ticket=1)
         assert not bench.next(Receipt).error
         bench.next(Reading)
 
@@ -103,7 +103,7 @@ def test_a_wrong_password_costs_one_login_whoever_asks(server, http_digest):
     for ask in (probe, stream_uri, probe):
         with pytest.raises(FoveateError, match="refuses the username"):
             ask(address)
-    assert not halt({"main": address}, deadline_s=0.5)
+    assert not stop_heads({"main": address}, deadline_s=0.5)
     assert server.denials == 1
     assert probe(parse_ptz(server.url, "operator", "another")).reading
 
@@ -116,12 +116,12 @@ def test_the_emergency_stop_of_a_head_whose_login_has_worked_is_not_held_back(se
     server.login = right._replace(password="another")
     with pytest.raises(FoveateError, match="next tried in some minutes"):
         stream_uri(address)
-    assert not halt({"main": address}, deadline_s=0.7)
+    assert not stop_heads({"main": address}, deadline_s=0.7)
     assert server.denials <= 2  # It does not go on trying.
     server.login = right
     with pytest.raises(FoveateError, match="next tried in some minutes"):
         probe(address)
-    assert halt({"main": address}, deadline_s=60)
+    assert stop_heads({"main": address}, deadline_s=60)
 
 
 @pytest.mark.parametrize("emergency", [True, False], ids=["emergency", "behind another call"])
@@ -145,7 +145,9 @@ def test_a_stop_goes_out_while_the_disk_with_the_count_of_logins_hangs(server, m
 
     monkeypatch.setattr(logins.LoginGate, "begin", begin)
     try:
-        assert halt({"main": address}, deadline_s=60) if emergency else asyncio.run(stop_behind_a_login())
+        assert (
+            stop_heads({"main": address}, deadline_s=60) if emergency else asyncio.run(stop_behind_a_login())
+        )
         assert hanging.is_set() and not timed_out
     finally:
         disk_back.set()

@@ -13,9 +13,9 @@ import pytest
 from foveate.errors import FoveateError
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.drivers.uvc import controls
-from foveate.ptz.emergency_stop import halt
+from foveate.ptz.emergency_stop import stop_heads
 from foveate.ptz.link import Reading, Ready
-from foveate.ptz.motion import Drive, Goto, Preset, Stop, Zoom
+from foveate.ptz.motion import Drive, StopAll, TurnTo, UsePreset, Zoom
 from foveate.ptz.probe import probe
 from foveate.ptz.software_head import presets_path
 from foveate.sim.head import VirtualHead
@@ -46,7 +46,7 @@ def test_a_camera_with_one_speed_is_driven_by_it():
     assert len(bench.profile.pan.speeds_dps) == 1 and not bench.profile.reports_position
     bench.send(Drive(-7, 0), Zoom(9))
     bench.run(0.5)
-    pose = bench.settle(Stop())
+    pose = bench.settle(StopAll())
     assert -30 < pose.pan_deg < -5 and 0.1 < pose.zoom_position < 0.5
 
 
@@ -58,17 +58,17 @@ def test_a_camera_that_cannot_turn_is_sent_to_the_digital_crop():
 
 def test_a_move_by_the_remote_control_shows_in_the_readings():
     bench = Bench("uvc").ready()
-    bench.head.apply(Goto(12, -3), bench.now_ns)
+    bench.head.apply(TurnTo(12, -3), bench.now_ns)
     bench.run(2)
     assert bench.next(Reading)[2:4] == pytest.approx((12, -3)) and bench.pose()[:2] == (12, -3)
 
 
 def test_presets_outlive_the_driver():
     bench = Bench("uvc").ready()
-    bench.settle(Goto(15, 5))
-    bench.settle(Preset(2, store=True), Goto(0, 0))
+    bench.settle(TurnTo(15, 5))
+    bench.settle(UsePreset(2, store=True), TurnTo(0, 0))
     wait_for(presets_path("main", "uvc").exists)
-    assert Bench("uvc").ready().settle(Preset(2))[:2] == pytest.approx((15, 5))
+    assert Bench("uvc").ready().settle(UsePreset(2))[:2] == pytest.approx((15, 5))
 
 
 def test_a_damaged_file_of_presets_is_named_and_left_alone():
@@ -76,7 +76,7 @@ def test_a_damaged_file_of_presets_is_named_and_left_alone():
     path.parent.mkdir(parents=True)
     path.write_text('{"version": 2}')
     bench = Bench("uvc").ready()
-    bench.settle(Preset(1, store=True))
+    bench.settle(UsePreset(1, store=True))
     assert str(path) in bench.warnings()[0] and path.read_text() == '{"version": 2}'
 
 
@@ -132,7 +132,7 @@ def device(monkeypatch):
 def test_the_port_steers_reads_and_reopens(device):
     device.attach()
     with LiveBench(device.url, device.head) as bench:
-        bench.ready().send(Goto(-3, 2))
+        bench.ready().send(TurnTo(-3, 2))
         bench.until(lambda: bench.pose()[:2] == pytest.approx((-3, 2)))
         device.plugged = False
         bench.until(lambda: any("has gone" in outage for outage in bench.outages()))
@@ -143,7 +143,7 @@ def test_the_port_steers_reads_and_reopens(device):
 def test_halt_zeroes_the_speeds_that_a_dead_owner_left(device):
     device.attach()
     device.perform("set", {"pan_speed": 1}, time.monotonic_ns())
-    assert halt({"main": parse_ptz(device.url)}, deadline_s=60)
+    assert stop_heads({"main": parse_ptz(device.url)}, deadline_s=60)
     assert device.head.pose(2**62).pan_deg < 100
 
 

@@ -8,7 +8,7 @@ from foveate.ptz.drivers.pelco.model import PelcoModel
 from foveate.ptz.drivers.visca import codec, ip_framing, units
 from foveate.ptz.drivers.visca.codec import (
     Ack,
-    Counted,
+    ChainLength,
     Done,
     Error,
     NetworkChange,
@@ -18,7 +18,7 @@ from foveate.ptz.drivers.visca.codec import (
 )
 from foveate.ptz.drivers.visca.ip_framing import Datagram
 from foveate.ptz.drivers.visca.models import MODELS, model_by_id
-from foveate.ptz.motion import Drive, Goto, Home, Preset, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.cameras import virtual_address
 from foveate.sim.servers.device import Packet
@@ -40,15 +40,19 @@ raw = bytes.fromhex
         (Drive(-5, 0), "81 01 06 01 05 01 01 03 FF", "left 5"),
         (Drive(24, 20), "81 01 06 01 18 14 02 01 FF", "right 24, up 20"),
         (Drive(0, 0), "81 01 06 01 01 01 03 03 FF", "stop pan and tilt"),
-        (Goto(100, 25), "81 01 06 02 18 14 00 03 07 00 00 01 02 0C FF", "go to pan 880, tilt 300 at 24"),
-        (Goto(-100, -25), "81 01 06 02 18 14 0F 0C 09 00 0F 0E 0D 04 FF", "go to pan -880, tilt -300 at 24"),
-        (Home(), "81 01 06 04 FF", "go home"),
+        (TurnTo(100, 25), "81 01 06 02 18 14 00 03 07 00 00 01 02 0C FF", "go to pan 880, tilt 300 at 24"),
+        (
+            TurnTo(-100, -25),
+            "81 01 06 02 18 14 0F 0C 09 00 0F 0E 0D 04 FF",
+            "go to pan -880, tilt -300 at 24",
+        ),
+        (GoHome(), "81 01 06 04 FF", "go home"),
         (Zoom(6), "81 01 04 07 27 FF", "zoom in 7"),
         (Zoom(-1), "81 01 04 07 32 FF", "zoom out 2"),
         (Zoom(0), "81 01 04 07 00 FF", "stop zoom"),
         (ZoomTo(1), "81 01 04 47 00 03 0F 0F FF", "zoom to 1023"),
-        (Preset(0, store=True), "81 01 04 3F 01 00 FF", "store preset 0"),
-        (Preset(5), "81 01 04 3F 02 05 FF", "recall preset 5"),
+        (UsePreset(0, store=True), "81 01 04 3F 01 00 FF", "store preset 0"),
+        (UsePreset(5), "81 01 04 3F 02 05 FF", "recall preset 5"),
     ],
 )
 def test_visca_requests(what, packet, words):
@@ -63,7 +67,7 @@ def test_the_address_set_is_a_broadcast():
 @pytest.mark.parametrize(
     ("packet", "reply", "words"),
     [
-        ("88 30 02 FF", Counted(1), "1 on the chain"),
+        ("88 30 02 FF", ChainLength(1), "1 on the chain"),
         ("90 50 FF", Done(0), "done"),
         ("90 50 0F 0C 09 00 0F 0E 0D 04 FF", PanTiltPosition(-880, -300), "at pan -880, tilt -300"),
         ("90 50 00 03 0F 0F FF", ZoomPosition(1023), "zoom is 1023"),
@@ -163,10 +167,10 @@ PELCO = PelcoModel(virtual_address("pelco-d"))
     ("body", "frame", "words"),
     [
         (pelco.steer(0, 0, 0), "FF 01 00 00 00 00 01", "stop"),
-        (PELCO.bodies(Preset(1), True)[0], "FF 01 00 07 00 01 09", "recall preset 1"),
+        (PELCO.bodies(UsePreset(1), True)[0], "FF 01 00 07 00 01 09", "recall preset 1"),
         (pelco.steer(63, -63, 0), "FF 01 00 12 3F 3F 91", "right 63, down 63"),
-        (PELCO.bodies(Goto(45, 30), True)[0], "FF 01 00 4B 11 94 F1", "pan to 45.00°"),
-        (PELCO.bodies(Goto(45, 30), True)[1], "FF 01 00 4D 80 E8 B6", "tilt to 30.00°"),
+        (PELCO.bodies(TurnTo(45, 30), True)[0], "FF 01 00 4B 11 94 F1", "pan to 45.00°"),
+        (PELCO.bodies(TurnTo(45, 30), True)[1], "FF 01 00 4D 80 E8 B6", "tilt to 30.00°"),
         (pelco.Body(pelco.Op.ASK_PAN), "FF 01 00 51 00 00 52", "pan?"),
         (pelco.Body(pelco.Op.PAN_IS, 35999), "FF 01 00 59 8C 9F 85", "pan is -0.01°"),
     ],

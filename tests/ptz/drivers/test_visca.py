@@ -6,7 +6,7 @@ import pytest
 
 from foveate.ptz.drivers.visca.models import MODELS
 from foveate.ptz.link import Exchange, Reading, Ready, Sent
-from foveate.ptz.motion import Drive, Goto, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.visca import ViscaCamera
 from support.heads import Bench
@@ -30,9 +30,17 @@ def test_every_profile_reaches_its_corners_with_legal_bytes(name):
     bench.camera.faults.strict = True
     pan, tilt = bench.profile.pan, bench.profile.tilt
     for corner in (pan.min_deg, tilt.max_deg), (pan.max_deg, tilt.min_deg):
-        assert bench.settle(Goto(*corner))[:2] == pytest.approx(corner, abs=0.1)
+        assert bench.settle(TurnTo(*corner))[:2] == pytest.approx(corner, abs=0.1)
         assert bench.next(Reading)[2:4] == pytest.approx(corner, abs=0.1)
-    for motion in Drive(0, 1), Drive(-99, 0), Zoom(1), Zoom(-99), ZoomTo(0.2), Preset(0, store=True), Stop():
+    for motion in (
+        Drive(0, 1),
+        Drive(-99, 0),
+        Zoom(1),
+        Zoom(-99),
+        ZoomTo(0.2),
+        UsePreset(0, store=True),
+        StopAll(),
+    ):
         bench.send(motion)
         bench.run(0.2)
     assert not bench.camera.refused and not bench.warnings()
@@ -46,7 +54,7 @@ def test_an_unknown_model_is_guessed_from_its_position_layout(name, guess):
 
 def test_a_preset_that_would_open_the_menu_is_refused():
     bench = Bench("visca?profile=ptzoptics").ready()
-    bench.settle(Preset(95))
+    bench.settle(UsePreset(95))
     assert bench.warnings() == ["preset 95 is reserved on a ptzoptics-20x head"]
 
 
@@ -57,17 +65,17 @@ def test_stop_gets_through(kind, fault):
     bench.send(Drive(5, 0), Zoom(1))
     bench.run(0.5)
     vars(bench.camera.faults).update(fault)
-    bench.send(Stop())
+    bench.send(StopAll())
     bench.until(bench.link.stopped, 1.5)
     bench.until(lambda: not bench.moving(), 0.1)
 
 
 @TRANSPORTS
-@pytest.mark.parametrize("motion", [Stop(), Drive(-3, 0)], ids=str)
+@pytest.mark.parametrize("motion", [StopAll(), Drive(-3, 0)], ids=str)
 def test_a_move_that_nothing_but_a_cancel_interrupts_is_cancelled(kind, motion):
     bench = Bench(kind).ready()
     bench.camera.faults.stubborn = bench.camera.faults.never_completes = True
-    bench.send(Goto(90, 0, speed=3), ZoomTo(1))
+    bench.send(TurnTo(90, 0, speed=3), ZoomTo(1))
     bench.run(0.5)
     bench.send(motion)
     bench.until(lambda: bench.head.velocity(bench.now_ns)[0] <= 0, 0.4)
@@ -125,7 +133,7 @@ def test_replies_that_come_merged_are_told_apart():
         return [b"".join(held.pop(0) for _ in held.copy())] if held and now_ns // 25_000_000 % 2 else []
 
     bench.port.read = in_lumps
-    assert bench.ready().settle(Goto(20, 5))[:2] == pytest.approx((20, 5))
+    assert bench.ready().settle(TurnTo(20, 5))[:2] == pytest.approx((20, 5))
     assert bench.next(Reading)[2:4] == pytest.approx((20, 5)) and not bench.outages()
 
 
@@ -140,14 +148,14 @@ def test_a_head_that_restarts_is_numbered_again():
     bench = Bench("visca").ready()
     bench.camera.restart(bench.now_ns)
     bench.ready()
-    assert bench.settle(Goto(10, 0)).pan_deg == pytest.approx(10)
+    assert bench.settle(TurnTo(10, 0)).pan_deg == pytest.approx(10)
 
 
 @pytest.mark.parametrize("kind", ["visca+udp", "visca+udp?framing=raw"])
 @pytest.mark.parametrize("seed", range(3))
 def test_every_last_word_gets_through_loss_and_reordering(kind, seed):
     bench = Bench(kind, seed=seed, loss=0.1, jitter_s=0.05).ready()
-    for last in (Stop(), Drive(0, 0)) * 10:
+    for last in (StopAll(), Drive(0, 0)) * 10:
         for code in 3, -3:
             bench.send(Drive(code, 0))
             bench.run(0.2)
@@ -180,7 +188,7 @@ def test_a_repeated_command_keeps_its_sequence_number():
     bench = Bench("visca+udp").ready()
     bench.run(0.5)
     bench.faults.cut, since = True, len(bench.reports)
-    bench.send(Preset(1, store=True))
+    bench.send(UsePreset(1, store=True))
     bench.run(0.08)
     stores = [exchange.data for exchange in bench.seen(Exchange, since) if b"\x04\x3f" in exchange.data]
     assert len(stores) == 2 and stores[0] == stores[1]
@@ -211,10 +219,10 @@ def test_heads_on_one_line_share_it_fairly(kind, count):
 def test_a_stop_is_the_next_thing_on_a_busy_line(kind, count):
     bench, names, _ = busy_chain(kind, count)
     since = len(bench.reports)
-    bench.send(Stop(), camera=names[-1])
+    bench.send(StopAll(), camera=names[-1])
     bench.run(0.4)
     first = next(exchange for exchange in bench.seen(Exchange, since) if exchange.direction == "tx")
-    assert first.camera == names[-1] and bench.seen(Sent, since)[0].motion == Stop()
+    assert first.camera == names[-1] and bench.seen(Sent, since)[0].motion == StopAll()
     assert [camera.head.moving(bench.now_ns) for camera in bench.cameras] == [True] * (count - 1) + [False]
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from foveate.bus.client import subscribe
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.probe import Found, probe
+from foveate.ptz.probe import ProbeResult, probe
 from foveate.ptz.profile import HeadProfile
 from foveate.ptz.registry import check_reachable
 from foveate.tools.setup import devices
@@ -51,7 +51,7 @@ def _said(state: State, message: str) -> Finding:
     return Finding("head", state, message)
 
 
-def _described(found: Found) -> Finding:
+def _described(found: ProbeResult) -> Finding:
     head, profile, reading = found.address, found.profile, found.reading
     if not found.answers:
         return _said(

@@ -15,7 +15,7 @@ from foveate.control.estimation.target_estimator import Measurement, TargetEstim
 from foveate.control.inputs import Sight
 from foveate.control.output import HALT, OutputStage, StepOutput, home_motion
 from foveate.control.settings import ControlSettings
-from foveate.ptz.motion import Goto, Stop, Zoom
+from foveate.ptz.motion import StopAll, TurnTo, Zoom
 
 STALE_S = 0.45
 """With no frame newer than this, the head is stopped."""
@@ -152,7 +152,7 @@ class AutoTracker(Struct):
         if target and self.phase in ("follow", "coast"):
             self._pursue(target, output)
         elif changed and self.phase != "idle":
-            output.send(Stop(), self.phase, self.why(settings))
+            output.send(StopAll(), self.phase, self.why(settings))
 
         if self.phase in ("idle", "wait", "widen", "home") and settings.fixed_zoom is not None:
             code = self.framing.toward(now_s, head, settings.fixed_zoom, FIXED_TOLERANCE)
@@ -160,12 +160,12 @@ class AutoTracker(Struct):
         elif self.phase in ("widen", "home") and settings.widen_after_s:
             output.send(Zoom(self.framing.widen(now_s, head)), self.phase, self.why(settings))
         elif self.phase == "idle":
-            output.send(Stop(), "idle", self.why(settings))
+            output.send(StopAll(), "idle", self.why(settings))
         if self.phase == "home" and changed and (way := home_motion(head, settings)):
             if settings.pan_only and head.can_goto:
-                way = Goto(way.pan_deg if isinstance(way, Goto) else 0.0, head.direction(now_s)[1])
+                way = TurnTo(way.pan_deg if isinstance(way, TurnTo) else 0.0, head.direction(now_s)[1])
             output.send(way, "home", self.why(settings))
-            direction = (way.pan_deg, way.tilt_deg) if isinstance(way, Goto) else None
+            direction = (way.pan_deg, way.tilt_deg) if isinstance(way, TurnTo) else None
             return PositionMove.begin(now_s, head, settings, "", direction)
         return None
 

@@ -10,7 +10,7 @@ from foveate.control.estimation.head_estimator import AXIS_NAMES, PAN, TILT, ZOO
 from foveate.control.output import OutputStage, StepOutput, braking_code, home_motion
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import wrap_deg, zoom_position_for
-from foveate.ptz.motion import Drive, Goto, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 
 
 def refusal(
@@ -68,7 +68,7 @@ class Manual(Struct):
         now_s, head, settings = output.now_s, output.head, output.settings
         if not renews:
             self.at_limit = False
-            output.send(Stop(), "manual", "the operator takes over")
+            output.send(StopAll(), "manual", "the operator takes over")
         match request:
             case requests.Move():
                 self.move, self.move_until_s = request, now_s + request.seconds
@@ -76,10 +76,10 @@ class Manual(Struct):
                 return _goto(request, output)
             case requests.Home() if way := home_motion(head, settings):
                 output.send(way, "manual", "the operator asked for home")
-                direction = (way.pan_deg, way.tilt_deg) if isinstance(way, Goto) else None
+                direction = (way.pan_deg, way.tilt_deg) if isinstance(way, TurnTo) else None
                 return PositionMove.begin(now_s, head, settings, "the move home", direction)
             case requests.Preset():
-                output.send(Preset(request.number, request.store), "manual", "the operator asked for it")
+                output.send(UsePreset(request.number, request.store), "manual", "the operator asked for it")
                 if not request.store:
                     return PositionMove.begin(now_s, head, settings, f"the move to preset {request.number}")
         return None
@@ -104,7 +104,7 @@ class Manual(Struct):
         self.touched_s = now_s
         if now_s >= self.move_until_s:
             self.move = None
-            output.send(Stop(), "manual", "the move was not renewed")
+            output.send(StopAll(), "manual", "the move was not renewed")
             return
         pan, tilt, zoom = (
             motor.code_for(copysign(max(abs(share) * motor.speeds[-1], motor.speeds[0]), share))
@@ -140,7 +140,7 @@ def _goto(request: requests.Goto, output: OutputStage) -> PositionMove:
             wrap_deg(pan) if head.profile.pan.endless else pan,
             tilt if request.tilt is None else request.tilt,
         )
-        output.send(Goto(*direction), "manual", "the operator asked for it")
+        output.send(TurnTo(*direction), "manual", "the operator asked for it")
     if request.zoom is not None:
         zoom_position = zoom_position_for(head.profile, request.zoom)
         output.send(ZoomTo(zoom_position), "manual", "the operator asked for it")

@@ -9,7 +9,7 @@ from foveate.control.estimation.axis_estimator import AxisEstimator
 from foveate.control.estimation.head_estimator import PAN, TILT, HeadEstimator
 from foveate.control.estimation.target_estimator import TargetEstimator
 from foveate.control.settings import ControlSettings
-from foveate.ptz.motion import Drive, Goto
+from foveate.ptz.motion import Drive, TurnTo
 
 Gait = Literal["rest", "pursuit", "saccade", "step"]
 
@@ -82,7 +82,7 @@ class PanTiltController(Struct):
         aim: Setpoint,
         last: Drive | None,
         settings: ControlSettings,
-    ) -> Drive | Goto | None:
+    ) -> Drive | TurnTo | None:
         """What the head should do. None lets a step run its course."""
         t_s = now_s + head.lead_s
         axes = (PAN,) if settings.pan_only else (PAN, TILT)
@@ -162,7 +162,7 @@ class PanTiltController(Struct):
         dead_deg: float,
         last: Drive | None,
         settings: ControlSettings,
-    ) -> Drive | Goto | None:
+    ) -> Drive | TurnTo | None:
         pan, tilt = head.motors[:2]
         if last is None and t_s < max(pan.still_from_s, tilt.still_from_s, head.handed_until_s):
             return None
@@ -173,7 +173,7 @@ class PanTiltController(Struct):
         self.gait = "step"
         speed = pan.code_for(min(distance_deg / STEP_S, settings.max_speed_dps or inf))
         pan_deg = head.profile.pan.clamped(pan.position(t_s) + errors[PAN])
-        return Goto(pan_deg, tilt.position(t_s) + errors[TILT], max(speed, 1))
+        return TurnTo(pan_deg, tilt.position(t_s) + errors[TILT], max(speed, 1))
 
 
 def _velocity(

@@ -10,7 +10,7 @@ from foveate.control.inputs import Reading
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import wrap_deg
 from foveate.ptz.kinematics import ZOOM_ACCELERATION
-from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.ptz.profile import HeadProfile
 
 PAN, TILT, ZOOM = range(3)
@@ -104,7 +104,7 @@ class HeadEstimator(Struct):
         return 0.0 if self.handed_s is None else self.handed_s + LOCKED_S
 
     def handed(self, now_s: float, motion: Motion) -> None:
-        if self.handed_s is None and isinstance(motion, Drive | Goto):
+        if self.handed_s is None and isinstance(motion, Drive | TurnTo):
             self.handed_s = now_s
 
     def sent(self, sent_s: float, motion: Motion) -> None:
@@ -118,18 +118,20 @@ class HeadEstimator(Struct):
                     self.queue_s += 0.1 * (min(max(sent_s - self.handed_s, 0.0), LOCKED_S) - self.queue_s)
             case Zoom():
                 zoom.drive(t_s, motion.speed)
-            case Stop():
+            case StopAll():
                 if t_s < self.self_steered_until_s:
                     self.interrupted_s = t_s
                 for motor in self.motors:
                     motor.drive(t_s, 0)
-            case Goto() | Home():
-                goto = motion if isinstance(motion, Goto) else Goto(0.0, 0.0)
+            case TurnTo() | GoHome():
+                goto = motion if isinstance(motion, TurnTo) else TurnTo(0.0, 0.0)
                 for motor, goal in ((pan, self._unwrapped(goto.pan_deg, t_s)), (tilt, goto.tilt_deg)):
                     motor.goto(t_s, goal, motor.velocity_of(goto.speed or len(motor.speeds)))
             case ZoomTo():
                 zoom.goto(t_s, motion.position, zoom.velocity_of(len(zoom.speeds)))
-        if isinstance(motion, Goto | Home | ZoomTo) or (isinstance(motion, Preset) and not motion.store):
+        if isinstance(motion, TurnTo | GoHome | ZoomTo) or (
+            isinstance(motion, UsePreset) and not motion.store
+        ):
             self.self_steered_until_s = t_s + 2 * SETTLE_S
         if not isinstance(motion, Zoom | ZoomTo):
             self.handed_s = None

@@ -15,7 +15,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from foveate.ptz.driver import Driver, Priority, Script, Send
+from foveate.ptz.driver import Coroutine, Driver, Priority, Send
 from foveate.ptz.link import NEVER
 from foveate.ptz.motion import Motion
 
@@ -105,7 +105,7 @@ class RpcDriver(Driver):
         patience_ns: int,
         motion: Motion | None = None,
         rank: Priority = Priority.ROUTINE,
-    ) -> Script[RpcReply]:
+    ) -> Coroutine[RpcReply]:
         self._number += 1
         call = RpcCall(name, self._number, arguments, self.address)
         answer: RpcReply | None = yield Send(msgspec.json.encode(call), patience_ns, rank, motion)

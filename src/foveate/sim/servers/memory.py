@@ -4,7 +4,7 @@ import errno
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.link import Link
-from foveate.ptz.registry import line_over
+from foveate.ptz.registry import link_over
 from foveate.ptz.transport.stream import byte_ns, explain_device
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.cameras import camera_for, framed, virtual_address
@@ -62,4 +62,4 @@ def memory_link(
 ) -> Link:
     """`url` is a scheme with options and no place: `visca`, `visca+udp?framing=raw`, `pelco-d?replies=no`."""
     address = virtual_address(url)
-    return line_over(MemoryPort(camera_for(head, address), address, faults, seed), {camera: address})
+    return link_over(MemoryPort(camera_for(head, address), address, faults, seed), {camera: address})

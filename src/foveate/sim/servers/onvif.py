@@ -6,7 +6,7 @@ from typing import Any
 
 from foveate.ptz.drivers.onvif.responses import NAMESPACES
 from foveate.ptz.link import NEVER
-from foveate.ptz.motion import Drive, Home, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, StopAll, UsePreset, Zoom, ZoomTo
 from foveate.ptz.profile import Scale
 from foveate.ptz.transport.rpc import RpcCall
 from foveate.sim.head import VirtualHead
@@ -68,7 +68,7 @@ class OnvifCamera(RpcDevice):
 
     def _expire(self, now_ns: int) -> None:
         if now_ns >= self._timeout_ns:
-            self.head.apply(Stop(), self._timeout_ns)
+            self.head.apply(StopAll(), self._timeout_ns)
             self._timeout_ns = NEVER
 
     def _stops(self, call: RpcCall) -> bool:
@@ -94,14 +94,14 @@ class OnvifCamera(RpcDevice):
                 if zoom := arguments["Position"].get("Zoom"):
                     head.apply(ZoomTo(zoom["x"]), t_ns)
             case "GotoHomePosition":
-                head.apply(Home(), t_ns)
+                head.apply(GoHome(), t_ns)
             case "GotoPreset":
-                head.apply(Preset(self._preset(arguments)), t_ns)
+                head.apply(UsePreset(self._preset(arguments)), t_ns)
             case "SetPreset":
                 if "PresetToken" not in arguments and len(self.presets) < MOST_PRESETS:
                     arguments = arguments | {"PresetToken": len(self.presets)}
                     self.presets.append(arguments.get("PresetName", ""))
-                head.apply(Preset(self._preset(arguments), store=True), t_ns)
+                head.apply(UsePreset(self._preset(arguments), store=True), t_ns)
                 return str(arguments["PresetToken"])
             case _:
                 raise ValueError("not supported")

@@ -5,7 +5,7 @@ from collections import deque
 from foveate.ptz.drivers.pelco import codec, model
 from foveate.ptz.drivers.pelco.codec import Body, Op
 from foveate.ptz.link import NEVER
-from foveate.ptz.motion import Drive, Preset, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, UsePreset, Zoom, ZoomTo
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.device import Packet
 
@@ -67,7 +67,7 @@ class PelcoCamera:
             case (Op.RECALL_PRESET, model.PAN_ZERO_PRESET):
                 head.turn_to(t_ns, 0.0, None)
             case (Op.STORE_PRESET | Op.RECALL_PRESET, number) if number < 256:
-                head.apply(Preset(number, store=body.command == Op.STORE_PRESET), t_ns)
+                head.apply(UsePreset(number, store=body.command == Op.STORE_PRESET), t_ns)
             case (Op.ERASE_PRESET, number):
                 head.presets.pop(number, None)
             case (command, _) if not command % 2:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from foveate.ptz.command_queue import Motors
 from foveate.ptz.drivers.visca import codec, units
-from foveate.ptz.drivers.visca.codec import Refusal
+from foveate.ptz.drivers.visca.codec import ErrorCode
 from foveate.ptz.drivers.visca.models import MODELS, SONY_VENDOR_IDS, ViscaModel
 from foveate.ptz.link import NEVER
 from foveate.sim.head import VirtualHead
@@ -59,7 +59,7 @@ class ViscaCamera:
         """The latest packets that were not legal."""
         self.stops_ns: deque[int] = deque(maxlen=1000)
         """When the latest pan/tilt Stops were acted on."""
-        self._pieces = codec.Pieces()
+        self._pieces = codec.PacketSplitter()
         self._inbox: deque[Packet] = deque()
         self._jobs: dict[int, _Job] = {}
         self._said: list[Packet] = []
@@ -120,7 +120,7 @@ class ViscaCamera:
         elif body in (codec.cancel(1), codec.cancel(2)):
             if job := self._jobs.pop(body[0] & 0xF, None):
                 self._halt(job.motors, self._field_ns)
-            self._say(peer, 0x60 | body[0] & 0xF, Refusal.CANCELLED if job else Refusal.NO_SOCKET)
+            self._say(peer, 0x60 | body[0] & 0xF, ErrorCode.CANCELLED if job else ErrorCode.NO_SOCKET)
         elif answer := self._answer(body):
             self._say(peer, 0x50, *answer)
         elif body in (codec.POWER_ON, codec.POWER_OFF):
@@ -131,7 +131,7 @@ class ViscaCamera:
             self._execute(command, peer)
         else:
             self.refused.append(packet.data)
-            self._say(peer, 0x60, Refusal.SYNTAX)
+            self._say(peer, 0x60, ErrorCode.SYNTAX)
         if stop:
             self.stops_ns.append(self._field_ns)
         self.handled.append(packet._replace(t_ns=self._field_ns))
@@ -166,16 +166,16 @@ class ViscaCamera:
         socket = next((socket for socket in (1, 2) if socket not in self._jobs), None)
         if socket is None or self.faults.full_buffer:
             self.faults.full_buffer = max(self.faults.full_buffer - 1, 0)
-            self._say(peer, 0x60, Refusal.BUFFER_FULL)
+            self._say(peer, 0x60, ErrorCode.BUFFER_FULL)
             return
         rivals = [rival for rival, job in self._jobs.items() if job.motors & command.motors]
         if not self.powered or (rivals and self.faults.stubborn):
-            self._say(peer, 0x60 | socket, Refusal.NOT_NOW)
+            self._say(peer, 0x60 | socket, ErrorCode.NOT_NOW)
             return
         if not self.faults.no_acks:
             self._say(peer, 0x40 | socket)
         for rival in rivals:
-            self._say(self._jobs.pop(rival).peer, 0x60 | rival, Refusal.CANCELLED)
+            self._say(self._jobs.pop(rival).peer, 0x60 | rival, ErrorCode.CANCELLED)
         command.run(self._field_ns)
         if command.takes_time:
             self._jobs[socket] = _Job(command.motors, peer)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from foveate.ptz.command_queue import Motors, motors_of
 from foveate.ptz.drivers.visca import codec, units
 from foveate.ptz.drivers.visca.models import ViscaModel
-from foveate.ptz.motion import Drive, Home, Motion, Preset, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, Motion, UsePreset, Zoom, ZoomTo
 from foveate.sim.head import VirtualHead
 
 
@@ -50,7 +50,7 @@ def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -
             limits_deg = (math.inf if upper else -math.inf,) * 2 if clear else units.to_degrees(model, corner)
             return ViscaCommand(Motors.NONE, lambda t_ns: _limit(head, bool(upper), limits_deg))
         case [1, 6, 4 | 5]:
-            return doing(Home())
+            return doing(GoHome())
         case [1, 4, 7, 0]:
             return doing(Zoom(0))
         case [1, 4, 7, 2 | 3 as way]:
@@ -62,7 +62,7 @@ def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -
         case [1, 4, 0x3F, 0, number] if number < model.presets:
             return ViscaCommand(Motors.NONE, lambda t_ns: head.presets.pop(number, None))
         case [1, 4, 0x3F, 1 | 2 as action, number] if number < model.presets:
-            return doing(Preset(number, store=action == 1))
+            return doing(UsePreset(number, store=action == 1))
         case [1, 7, 1 | 8, 2 | 3] if model.tracks_by_itself:
             return ViscaCommand(Motors.NONE)
         case [1, 0x7E, *_] | [1, 4, 0x08 | 0x18 | 0x35 | 0x38 | 0x39, _]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from foveate.ptz.command_queue import CommandQueue
 from foveate.ptz.kinematics import HeadPose
 from foveate.ptz.link import Reading, Ready, Receipt, Report, Sent, Trouble
-from foveate.ptz.motion import Motion, Preset, Stop
+from foveate.ptz.motion import Motion, StopAll, UsePreset
 from foveate.ptz.profile import Axis, HeadProfile, even_speeds, geometric_zoom, lens
 from foveate.ptz.software_head import SoftwareHead
 from foveate.ptz.tickets import REPLACED, Tickets
@@ -56,13 +56,15 @@ class DigitalLink:
                 Trouble(camera, now_ns, refusal, False) if refusal else Sent(camera, now_ns, motion)
             )
             ticket = self._tickets.pop(motion)
-            if isinstance(motion, Preset) and motion.store and not refusal:
+            if isinstance(motion, UsePreset) and motion.store and not refusal:
                 self._puppet.save(ticket)
             elif ticket is not None:
                 reports.append(Receipt(camera, now_ns, ticket, refusal))
         for motion in self._tickets:
             if (ticket := self._tickets.pop(motion)) is not None:
-                reports.append(Receipt(camera, now_ns, ticket, "" if isinstance(motion, Stop) else REPLACED))
+                reports.append(
+                    Receipt(camera, now_ns, ticket, "" if isinstance(motion, StopAll) else REPLACED)
+                )
         reports += self._puppet.finished_saves(camera, now_ns)
         if now_ns >= self._reading_ns:
             self._reading_ns = now_ns + READING_NS

@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import ActiveSpeeds, Motors, motors_of
-from foveate.ptz.driver import MS, Priority, Script, Wait
+from foveate.ptz.driver import MS, Coroutine, Priority, Wait
 from foveate.ptz.drivers.onvif import responses
 from foveate.ptz.drivers.onvif.model import OnvifModel
 from foveate.ptz.identity import identify
 from foveate.ptz.kinematics import HeadKinematics, HeadPose
 from foveate.ptz.link import NEVER, Reading
-from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.ptz.transport.rpc import RpcDriver, RpcReply, decode
 
 PATIENCE_NS = 1500 * MS
@@ -58,7 +58,12 @@ class OnvifDriver(RpcDriver):
 
     def send(self, motion: Motion, ticket: int | None = None) -> None:
         super().send(motion, ticket)
-        if isinstance(motion, Stop) and ticket is not None and self.media and self._denials >= MOST_DENIALS:
+        if (
+            isinstance(motion, StopAll)
+            and ticket is not None
+            and self.media
+            and self._denials >= MOST_DENIALS
+        ):
             self._retry_ns, self._denials = 0, MOST_DENIALS - 1  # Somebody waits for this one.
             self.start()
 
@@ -68,7 +73,7 @@ class OnvifDriver(RpcDriver):
             self._fail(failure)
         self.start()
 
-    def _run(self) -> Script[None]:
+    def _run(self) -> Coroutine[None]:
         while True:
             if not self.up:
                 yield Wait(self._retry_ns)
@@ -95,7 +100,7 @@ class OnvifDriver(RpcDriver):
         self._retry_ns = self.now_ns + (pause_ns if self._outage else 0)
         self._go_down(f"the camera at {self._where}: {answer.error}")
 
-    def _find_media(self) -> Script[bool]:
+    def _find_media(self) -> Coroutine[bool]:
         answer = yield from self._call("GetProfiles", {}, LOGIN_PATIENCE_NS)
         try:
             profiles = answer.read(list[responses.MediaProfile])
@@ -105,12 +110,12 @@ class OnvifDriver(RpcDriver):
             self._retry_ns += 0 if answer.fatal else HEARTBEAT_NS
         return self.media is not None
 
-    def _halt(self) -> Script[bool]:
+    def _halt(self) -> Coroutine[bool]:
         """Stop goes out at once. If a move is on its way it may arrive later, so Stop follows that too."""
         self._halted, self.course, self._refresh_ns = False, ActiveSpeeds(), NEVER
-        self.reckoning.apply(Stop(), self.now_ns)
+        self.reckoning.apply(StopAll(), self.now_ns)
         overtakes = self._in_flight is not None
-        answer = yield from self._stop(Motors.ALL, Stop())
+        answer = yield from self._stop(Motors.ALL, StopAll())
         while self._in_flight and self.now_ns < self._in_flight[1]:
             yield Wait(self.now_ns + 10 * MS)
         self._in_flight = None
@@ -123,7 +128,7 @@ class OnvifDriver(RpcDriver):
             self._confirm_stop()
         return self._halted
 
-    def _stop(self, motors: Motors, motion: Motion | None) -> Script[RpcReply]:
+    def _stop(self, motors: Motors, motion: Motion | None) -> Coroutine[RpcReply]:
         flags = {"PanTilt": Motors.TURN in motors, "Zoom": Motors.ZOOM in motors and self.model.zooms}
         for patience_ns in STOP_PATIENCE_NS:
             answer = yield from self._call("Stop", self.addressed(flags), patience_ns, motion, Priority.STOP)
@@ -139,7 +144,7 @@ class OnvifDriver(RpcDriver):
     def addressed(self, arguments: dict[str, Any]) -> dict[str, Any]:
         return {"ProfileToken": self.media.token if self.media else ""} | arguments
 
-    def _greet(self) -> Script[None]:
+    def _greet(self) -> Coroutine[None]:
         answer = yield from self._call("GetDeviceInformation", {}, PATIENCE_NS)
         identity = identify(self._where, str(answer.read(responses.DeviceInformation) or ""))
         token = self.media.ptz.token if self.media and self.media.ptz else ""
@@ -171,8 +176,8 @@ class OnvifDriver(RpcDriver):
             )
         )
 
-    def _obey(self, motion: Motion) -> Script[None]:
-        if isinstance(motion, Stop):
+    def _obey(self, motion: Motion) -> Coroutine[None]:
+        if isinstance(motion, StopAll):
             yield from self._halt()
             return
         if isinstance(motion, Zoom | ZoomTo) and not self.model.zooms:
@@ -197,21 +202,21 @@ class OnvifDriver(RpcDriver):
         match motion:
             case Drive() | Zoom():
                 self._settle(motion)
-            case Goto(pan_deg, tilt_deg, speed):
+            case TurnTo(pan_deg, tilt_deg, speed):
                 place = self.model.place(pan_deg, tilt_deg, speed)
                 self._judge((yield from self._move("AbsoluteMove", place, motion)), motion)
             case ZoomTo(position):
                 place = self.model.zoom_place(position)
                 self._judge((yield from self._move("AbsoluteMove", place, motion)), motion)
-            case Home():
+            case GoHome():
                 answer = yield from self._move("GotoHomePosition", {}, motion)
                 if answer.failure == "refused" and self.model.profile.can_goto:
                     answer = yield from self._move("AbsoluteMove", self.model.place(0, 0))
                 self._judge(answer, motion)
-            case Preset():
+            case UsePreset():
                 yield from self._preset(motion)
 
-    def _preset(self, motion: Preset) -> Script[None]:
+    def _preset(self, motion: UsePreset) -> Coroutine[None]:
         answer = yield from self._call("GetPresets", self.addressed({}), PATIENCE_NS)
         token = responses.preset_token(answer.read(list[responses.StoredPreset]) or [], motion.number)
         if answer.failure:
@@ -225,7 +230,7 @@ class OnvifDriver(RpcDriver):
         else:
             self._refuse(motion, f"the camera has no preset {motion.number}")
 
-    def _drive(self, motors: Motors, motion: Motion | None = None) -> Script[RpcReply]:
+    def _drive(self, motors: Motors, motion: Motion | None = None) -> Coroutine[RpcReply]:
         move: dict[str, Any] = {"Velocity": self.model.velocity(self.course, motors)}
         timeout = {"Timeout": f"PT{self.model.timeout_s}S"} if self._takes_timeout else {}
         self._refresh_ns = self.now_ns + REFRESH_NS
@@ -236,10 +241,12 @@ class OnvifDriver(RpcDriver):
                 self._takes_timeout = False
                 self._warn("the camera takes no timeout with a move, so it drives on if the network fails")
         if answer.failure == "refused":  # It may still be on its last course.
-            self._orders.put(Stop())
+            self._orders.put(StopAll())
         return answer
 
-    def _move(self, name: str, arguments: dict[str, Any], motion: Motion | None = None) -> Script[RpcReply]:
+    def _move(
+        self, name: str, arguments: dict[str, Any], motion: Motion | None = None
+    ) -> Coroutine[RpcReply]:
         self._in_flight = self._number + 1, self.now_ns + PATIENCE_NS, motion
         return (yield from self._call(name, self.addressed(arguments), PATIENCE_NS, motion))
 
@@ -276,7 +283,7 @@ class OnvifStatusPoller(RpcDriver):
         self._outage = reason  # The driver reports it.
         super().abandon(reason)
 
-    def _run(self) -> Script[None]:
+    def _run(self) -> Coroutine[None]:
         driver, misses = self._driver, 0
         while True:
             yield Wait(self.said_ns + (READING_NS if driver.reads_position else HEARTBEAT_NS))

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import ActiveSpeeds, Motors, motors_of
-from foveate.ptz.driver import MS, Driver, Priority, Script, Send, Wait
+from foveate.ptz.driver import MS, Coroutine, Driver, Priority, Send, Wait
 from foveate.ptz.drivers.pelco import codec, model
 from foveate.ptz.drivers.pelco.codec import Body, Op
 from foveate.ptz.identity import identify
 from foveate.ptz.kinematics import HeadKinematics
 from foveate.ptz.link import NEVER, Reading
-from foveate.ptz.motion import Drive, Motion, Stop, Zoom
+from foveate.ptz.motion import Drive, Motion, StopAll, Zoom
 from foveate.ptz.transport.stream import Port
 
 SLOT_NS = 80 * MS
@@ -66,7 +66,7 @@ class PelcoDriver(Driver):
         if (body := codec.parse(packet)) and body.command == self._awaited:
             self._answer(body.data)
 
-    def _run(self) -> Script[None]:
+    def _run(self) -> Coroutine[None]:
         while True:
             yield from self._halt()
             if not self.up:
@@ -74,20 +74,20 @@ class PelcoDriver(Driver):
             while self.up:
                 yield from self._serve()
 
-    def _halt(self) -> Script[None]:
+    def _halt(self) -> Coroutine[None]:
         self._halted, self._course, self._errands = False, ActiveSpeeds(), {}
-        self._reckoning.apply(Stop(), self.now_ns + self._frame_ns)
+        self._reckoning.apply(StopAll(), self.now_ns + self._frame_ns)
         # Only a head that was up can be moving at our word. One that is down must not take over the wire.
         rank = Priority.ROUTINE if self._outage else Priority.STOP
-        yield from self._tell(codec.STOP, Stop(), rank)
+        yield from self._tell(codec.STOP, StopAll(), rank)
         yield from self._tell(codec.STOP, None, rank)
         self._refresh_ns = self.now_ns + 2 * SLOT_NS
         if not self._reads_position:
             self._confirm_stop()
         else:
-            self._unconfirmed.append(Stop())
+            self._unconfirmed.append(StopAll())
 
-    def _greet(self) -> Script[None]:
+    def _greet(self) -> Coroutine[None]:
         self._unconfirmed.clear()
         heard_stop = self._answered or not self._reads_position
         answers = self._where.replies and (yield from self._answers(Op.ASK_PAN))
@@ -119,7 +119,7 @@ class PelcoDriver(Driver):
     def _silence(self) -> str:
         return f"the head at {self._where} does not answer; check its power, cable, baud rate and address"
 
-    def _serve(self) -> Script[None]:
+    def _serve(self) -> Coroutine[None]:
         retries = self._where.replies and not self._course.motors
         query_ns = 0 if self._reads_position else self.said_ns + RETRY_NS if retries else NEVER
         yield Wait(min(self._refresh_ns, query_ns), or_orders=True)
@@ -139,8 +139,8 @@ class PelcoDriver(Driver):
             self._asked_ns = self.now_ns
             yield from self._read()
 
-    def _obey(self, motion: Motion) -> Script[None]:
-        if isinstance(motion, Stop):
+    def _obey(self, motion: Motion) -> Coroutine[None]:
+        if isinstance(motion, StopAll):
             yield from self._halt()
             return
         try:
@@ -176,14 +176,14 @@ class PelcoDriver(Driver):
         elif motion in self._tickets:
             self._unconfirmed.append(motion)
 
-    def _steer(self, motion: Motion | None) -> Script[None]:
+    def _steer(self, motion: Motion | None) -> Coroutine[None]:
         yield from self._tell(codec.steer(*self._course), motion)
         self._refresh_ns = self.now_ns + REFRESH_NS if self._course.motors else NEVER
         for bodies, until_ns in self._errands.values():
             for body in bodies if self.now_ns < until_ns else ():
                 yield from self._tell(body)
 
-    def _read(self) -> Script[None]:
+    def _read(self) -> Coroutine[None]:
         """One query, so that a motion never waits for more."""
         if self._reads_zoom and self._answered and not self._pan and self.now_ns >= self._zoom_due_ns:
             self._zoom_due_ns = self.now_ns + RESTING_ZOOM_NS
@@ -211,10 +211,10 @@ class PelcoDriver(Driver):
         self._pan = None
         self.reports.append(Reading(self.camera, t_ns, pan_deg, tilt_deg, zoom))
 
-    def _answers(self, op: Op) -> Script[bool]:
+    def _answers(self, op: Op) -> Coroutine[bool]:
         return bool((yield from self._query(op)) or (yield from self._query(op)))
 
-    def _query(self, op: Op) -> Script[tuple[int, int] | None]:
+    def _query(self, op: Op) -> Coroutine[tuple[int, int] | None]:
         """When the head looked, and what it saw."""
         self._awaited = codec.ANSWERS[op]
         wire_ns = 2 * self._frame_ns
@@ -230,14 +230,14 @@ class PelcoDriver(Driver):
         if heard:
             for motion in motions:
                 self._settle(motion)
-            if Stop() in motions:
+            if StopAll() in motions:
                 self._confirm_stop()
         elif motions and self.up:
             self._retry(motions[-1])
 
     def _tell(
         self, body: Body, motion: Motion | None = None, rank: Priority = Priority.ROUTINE
-    ) -> Script[None]:
+    ) -> Coroutine[None]:
         self._awaited = None
         hold_ns = max(SLOT_NS, self._frame_ns + TURNAROUND_NS)
         yield Send(codec.frame(self.address, body), self._frame_ns, rank, motion, hold_ns)

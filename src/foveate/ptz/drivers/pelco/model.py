@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.drivers.pelco import codec
 from foveate.ptz.drivers.pelco.codec import Body, Op
-from foveate.ptz.motion import Goto, Home, Motion, Preset, ZoomTo
+from foveate.ptz.motion import GoHome, Motion, TurnTo, UsePreset, ZoomTo
 from foveate.ptz.profile import Axis, HeadProfile, even_speeds, unknown_head
 from foveate.ptz.transport.stream import byte_ns
 
@@ -56,18 +56,18 @@ class PelcoModel:
     def bodies(self, motion: Motion, can_goto: bool) -> list[Body]:
         """The frames of a move that the head steers itself. Raises ValueError for a preset that it lacks."""
         match motion:
-            case Goto(pan_deg, tilt_deg):
+            case TurnTo(pan_deg, tilt_deg):
                 return [
                     Body(Op.PAN_TO, codec.to_units(self._signs[0] * self.profile.pan.clamped(pan_deg))),
                     Body(Op.TILT_TO, codec.to_units(self._signs[1] * self.profile.tilt.clamped(tilt_deg))),
                 ]
             case ZoomTo(position):
                 return [Body(Op.ZOOM_TO, zoom_units(position))]
-            case Home():
+            case GoHome():
                 return (
-                    self.bodies(Goto(0, 0), True) if can_goto else [Body(Op.RECALL_PRESET, PAN_ZERO_PRESET)]
+                    self.bodies(TurnTo(0, 0), True) if can_goto else [Body(Op.RECALL_PRESET, PAN_ZERO_PRESET)]
                 )
-            case Preset(number, store):
+            case UsePreset(number, store):
                 if number in RESERVED_PRESETS:
                     raise ValueError(f"preset {number} is reserved on Pelco-D heads")
                 if not 1 <= number <= 255:

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import ActiveSpeeds
-from foveate.ptz.driver import MS, Priority, Script, Wait
+from foveate.ptz.driver import MS, Coroutine, Priority, Wait
 from foveate.ptz.drivers.uvc.model import DELAY_S, Ranges, UvcModel
 from foveate.ptz.identity import identify
 from foveate.ptz.kinematics import HeadPose
 from foveate.ptz.link import Reading, Sent
-from foveate.ptz.motion import Goto, Home, Motion, Preset, Stop
+from foveate.ptz.motion import GoHome, Motion, StopAll, TurnTo, UsePreset
 from foveate.ptz.software_head import SoftwareHead
 from foveate.ptz.transport.rpc import RpcDriver, RpcReply
 
@@ -44,7 +44,7 @@ class UvcDriver(RpcDriver):
         self._written: dict[str, int] = {}
         self._written_ns = self._ticked_ns = 0
 
-    def _run(self) -> Script[None]:
+    def _run(self) -> Coroutine[None]:
         while True:
             if (self.up or (yield from self._identify())) and (yield from self._halt()) and not self.up:
                 yield from self._greet()
@@ -57,7 +57,9 @@ class UvcDriver(RpcDriver):
                     yield from self._tick()
             yield Wait(self.now_ns + RETRY_NS)
 
-    def _ask(self, name: str, values: dict[str, int], rank: Priority = Priority.ROUTINE) -> Script[RpcReply]:
+    def _ask(
+        self, name: str, values: dict[str, int], rank: Priority = Priority.ROUTINE
+    ) -> Coroutine[RpcReply]:
         for _ in range(TRIES):
             answer = yield from self._call(name, values, PATIENCE_NS, rank=rank)
             if answer.failure != "refused":
@@ -68,7 +70,7 @@ class UvcDriver(RpcDriver):
             self._settle(self._unconfirmed.pop(0))  # After a failure, no receipt is owed any more.
         return answer
 
-    def _identify(self) -> Script[bool]:
+    def _identify(self) -> Coroutine[bool]:
         answer = yield from self._ask("ranges", {})
         if answer.failure:
             return False
@@ -79,11 +81,11 @@ class UvcDriver(RpcDriver):
             return False
         return True
 
-    def _halt(self) -> Script[bool]:
+    def _halt(self) -> Coroutine[bool]:
         self._halted = self._moved = False
         self._course, self._unconfirmed = ActiveSpeeds(), []
-        self._puppet.obey(Stop(), self.now_ns + _DELAY_NS)
-        self.reports.append(Sent(self.camera, self.now_ns, Stop()))
+        self._puppet.obey(StopAll(), self.now_ns + _DELAY_NS)
+        self.reports.append(Sent(self.camera, self.now_ns, StopAll()))
         # A camera that only takes positions stops by getting no more, but must show that it is there.
         name = "set" if self._model.stops else "ranges"
         if not (yield from self._ask(name, self._model.stops, Priority.STOP)).failure:
@@ -91,7 +93,7 @@ class UvcDriver(RpcDriver):
         self._written |= self._model.speeds(self._course)
         return self._halted
 
-    def _greet(self) -> Script[None]:
+    def _greet(self) -> Coroutine[None]:
         description = (yield from self._call("describe", {}, PATIENCE_NS)).read(str) or ""
         values = yield from self._read()
         if values is not None:
@@ -99,7 +101,7 @@ class UvcDriver(RpcDriver):
             self._ticked_ns = self.now_ns - RESTING_NS
             self._go_up(replace(self._model.profile, identity=identify(self._where, description)))
 
-    def _read(self) -> Script[dict[str, int] | None]:
+    def _read(self) -> Coroutine[dict[str, int] | None]:
         """A camera without positions is asked for its ranges, to show that it is still there."""
         wanted = dict.fromkeys(self._model.positions(self._pose()), 0)
         answer = yield from self._ask("get" if wanted else "ranges", wanted)
@@ -109,10 +111,10 @@ class UvcDriver(RpcDriver):
         self._puppet.place(self._model.profile, self._model.pose(values, self._pose()))
         self._written = self._values()
 
-    def _obey(self, motion: Motion) -> Script[None]:
-        if isinstance(motion, Stop):
+    def _obey(self, motion: Motion) -> Coroutine[None]:
+        if isinstance(motion, StopAll):
             yield from self._halt()
-        elif isinstance(motion, Goto | Home | Preset) and not self._model.by_position:
+        elif isinstance(motion, TurnTo | GoHome | UsePreset) and not self._model.by_position:
             self._refuse(motion, "this camera takes speeds only, so it has no home, positions or presets")
             yield from self._halt()
         elif refusal := self._puppet.obey(motion, self.now_ns + _DELAY_NS):
@@ -120,12 +122,12 @@ class UvcDriver(RpcDriver):
         else:
             self._course, self._moved = self._course.after(motion), True
             self.reports.append(Sent(self.camera, self.now_ns, motion))
-            if isinstance(motion, Preset) and motion.store:
+            if isinstance(motion, UsePreset) and motion.store:
                 self._puppet.save(self._tickets.pop(motion))
             elif motion in self._tickets:
                 self._unconfirmed.append(motion)
 
-    def _tick(self) -> Script[None]:
+    def _tick(self) -> Coroutine[None]:
         self._ticked_ns, values = self.now_ns, self._values()
         self.reports.extend(self._puppet.finished_saves(self.camera, self.now_ns))
         if self._model.by_position:

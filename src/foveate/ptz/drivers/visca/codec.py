@@ -21,7 +21,7 @@ ASK_POSITION = bytes.fromhex("09 06 12")
 ASK_ZOOM = bytes.fromhex("09 04 47")
 
 
-class Refusal(IntEnum):
+class ErrorCode(IntEnum):
     LENGTH = 0x01
     SYNTAX = 0x02
     BUFFER_FULL = 0x03
@@ -30,13 +30,13 @@ class Refusal(IntEnum):
     NOT_NOW = 0x41
 
 
-_REFUSALS: dict[int, str] = {
-    Refusal.LENGTH: "wrong message length",
-    Refusal.SYNTAX: "syntax error",
-    Refusal.BUFFER_FULL: "command buffer full",
-    Refusal.CANCELLED: "cancelled",
-    Refusal.NO_SOCKET: "nothing to cancel",
-    Refusal.NOT_NOW: "not executable now; is it in standby, or showing its menu?",
+_ERROR_TEXTS: dict[int, str] = {
+    ErrorCode.LENGTH: "wrong message length",
+    ErrorCode.SYNTAX: "syntax error",
+    ErrorCode.BUFFER_FULL: "command buffer full",
+    ErrorCode.CANCELLED: "cancelled",
+    ErrorCode.NO_SOCKET: "nothing to cancel",
+    ErrorCode.NOT_NOW: "not executable now; is it in standby, or showing its menu?",
 }
 
 
@@ -53,7 +53,7 @@ class Error(Struct, frozen=True):
     code: int
 
     def __str__(self) -> str:
-        return _REFUSALS.get(self.code, f"error {self.code:02X}")
+        return _ERROR_TEXTS.get(self.code, f"error {self.code:02X}")
 
 
 class PanTiltPosition(Struct, frozen=True):
@@ -71,7 +71,7 @@ class Version(Struct, frozen=True):
     model_id: int
 
 
-class Counted(Struct, frozen=True):
+class ChainLength(Struct, frozen=True):
     """The address set, back from its way round the chain."""
 
     cameras: int
@@ -81,7 +81,7 @@ class NetworkChange(Struct, frozen=True):
     pass
 
 
-Reply = Ack | Done | Error | PanTiltPosition | ZoomPosition | Version | Counted | NetworkChange
+Reply = Ack | Done | Error | PanTiltPosition | ZoomPosition | Version | ChainLength | NetworkChange
 
 
 def packet(address: int, body: bytes) -> bytes:
@@ -142,7 +142,7 @@ def parse(data: bytes) -> Reply | None:
     if len(data) < 3 or data[-1] != 0xFF:
         return None
     if data[0] == 0x80 | BROADCAST:
-        return Counted(data[2] - 1) if len(data) == 4 and data[1] == 0x30 and 1 <= data[2] <= 8 else None
+        return ChainLength(data[2] - 1) if len(data) == 4 and data[1] == 0x30 and 1 <= data[2] <= 8 else None
     if data[0] < 0x90 or data[0] & 0xF:
         return None
     kind, socket, rest = data[1] >> 4, data[1] & 0xF, data[2:-1]
@@ -164,7 +164,7 @@ def parse(data: bytes) -> Reply | None:
     return None
 
 
-class Pieces:
+class PacketSplitter:
     """Cuts a stream after each terminator, and keeps no more of it than a packet can be long."""
 
     def __init__(self) -> None:
@@ -183,7 +183,7 @@ class ReplyFramer:
     """Finds the replies in a stream, whatever noise or remains of other packets come before them."""
 
     def __init__(self) -> None:
-        self._pieces = Pieces()
+        self._pieces = PacketSplitter()
 
     def feed(self, data: bytes) -> list[tuple[int | None, bytes]]:
         found: list[tuple[int | None, bytes]] = []

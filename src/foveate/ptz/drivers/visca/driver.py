@@ -4,14 +4,14 @@ from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import Motors, motors_of
-from foveate.ptz.driver import MS, Priority, Script, Wait
+from foveate.ptz.driver import MS, Coroutine, Priority, Wait
 from foveate.ptz.drivers.visca import codec, models, units
 from foveate.ptz.drivers.visca.codec import (
     Ack,
     Done,
     Error,
+    ErrorCode,
     PanTiltPosition,
-    Refusal,
     Reply,
     Version,
     ZoomPosition,
@@ -24,7 +24,7 @@ from foveate.ptz.drivers.visca.transactions import (
 )
 from foveate.ptz.identity import identify
 from foveate.ptz.link import NEVER, Reading
-from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Stop, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.ptz.transport.stream import Port
 
 STOP_PATIENCE_NS = 60 * MS
@@ -65,7 +65,7 @@ class ViscaDriver(ViscaTransactions):
         """Motors whose stop goes out once more, after the next reading: a late or doubled packet can hide
         the loss of the first."""
 
-    def _run(self) -> Script[None]:
+    def _run(self) -> Coroutine[None]:
         while True:
             if not self.up:
                 self._sockets = {UNKNOWN_SOCKET: Motors.ALL}
@@ -75,17 +75,17 @@ class ViscaDriver(ViscaTransactions):
             while self.up:
                 yield from self._serve()
 
-    def _halt(self) -> Script[None]:
+    def _halt(self) -> Coroutine[None]:
         """Stop twice over: the first may meet a position move, or be credited with another's ACK."""
         self._halted = False
         self._expect_zoom()
-        yield from self._stop_all(Stop())
+        yield from self._stop_all(StopAll())
         yield from self._release(Motors.ALL, Priority.STOP)
         yield from self._stop_all(None)
         self._to_repeat = Motors.ALL if self._port.lossy else Motors.NONE
         self._confirm_stop()
 
-    def _stop_all(self, motion: Stop | None) -> Script[None]:
+    def _stop_all(self, motion: StopAll | None) -> Coroutine[None]:
         waiting, began_ns, tries = list(_STOPS), self.now_ns, 0
         while waiting:
             tries += 1
@@ -100,9 +100,9 @@ class ViscaDriver(ViscaTransactions):
                 motion = None
                 if isinstance(reply, Error):
                     refusal = reply
-                    if body == _STOPS[1] and reply.code == Refusal.SYNTAX and tries > 1:
+                    if body == _STOPS[1] and reply.code == ErrorCode.SYNTAX and tries > 1:
                         waiting.remove(body)  # It has no zoom.
-                    elif reply.code != Refusal.SYNTAX:
+                    elif reply.code != ErrorCode.SYNTAX:
                         yield from self._clear(rank)
                 elif reply:
                     waiting.remove(body)
@@ -121,13 +121,13 @@ class ViscaDriver(ViscaTransactions):
         hint = "its power, cable and baud rate" if where.device else "its power, address and port"
         return f"the head at {where} does not answer; check {hint}"
 
-    def _number_chain(self) -> Script[None]:
+    def _number_chain(self) -> Coroutine[None]:
         """Cameras on a serial line have no address after power-up until they are given one."""
         self._chain_changed = False
         if self._where.device:
             yield from self._ask(codec.ADDRESS_SET, patience_ns=STOP_PATIENCE_NS)
 
-    def _greet(self) -> Script[None]:
+    def _greet(self) -> Coroutine[None]:
         if self.address == 1:  # Any other may have been set by hand, and numbering would undo that.
             yield from self._number_chain()
         self._chain_changed = False
@@ -166,7 +166,7 @@ class ViscaDriver(ViscaTransactions):
             )
         )
 
-    def _inquire(self, body: bytes, patience_ns: int | None = None) -> Script[Reply | None]:
+    def _inquire(self, body: bytes, patience_ns: int | None = None) -> Coroutine[Reply | None]:
         """Ask until there is an answer, or until it is clear that this head has none."""
         tries = 8 if self._port.lossy else 2
         if patience_ns and self._port.lossy:
@@ -178,7 +178,7 @@ class ViscaDriver(ViscaTransactions):
                 break
         return reply
 
-    def _identify(self, position: Reply | None) -> Script[str]:
+    def _identify(self, position: Reply | None) -> Coroutine[str]:
         """Choose the model, and return what the head says of itself."""
         version = None
         nibbles = position.nibbles if isinstance(position, PanTiltPosition) else None
@@ -196,7 +196,7 @@ class ViscaDriver(ViscaTransactions):
             return f"vendor {version.vendor_id:04X} model {version.model_id:04X}"
         return ""
 
-    def _serve(self) -> Script[None]:
+    def _serve(self) -> Coroutine[None]:
         yield Wait(self._read_ns + self._reading_ns if self._reads_position else self._heartbeat_ns(), True)
         if self._chain_changed and self._where.device:
             self._go_down("the head has restarted, or its chain has changed")
@@ -222,8 +222,8 @@ class ViscaDriver(ViscaTransactions):
             return self.said_ns + READING_NS
         return self.said_ns + RESTING_ZOOM_NS if self._where.replies else NEVER
 
-    def _obey(self, motion: Motion) -> Script[None]:
-        if isinstance(motion, Stop):
+    def _obey(self, motion: Motion) -> Coroutine[None]:
+        if isinstance(motion, StopAll):
             yield from self._halt()
             return
         try:
@@ -241,12 +241,12 @@ class ViscaDriver(ViscaTransactions):
             self._to_repeat |= motors
         if Motors.ZOOM in motors:
             self._expect_zoom()
-        holds = motors if isinstance(motion, Goto | ZoomTo | Home | Preset) else Motors.NONE
+        holds = motors if isinstance(motion, TurnTo | ZoomTo | GoHome | UsePreset) else Motors.NONE
         reply = yield from self._ask(body, motion, holds=holds) if motors else self._store(body, motion)
         if isinstance(reply, Error):
-            refusal = f"the head refused {type(motion).__name__}: {reply}"
+            refusal = f"the head refused {str(motion.__struct_config__.tag).title()}: {reply}"
             self._warn(refusal)
-            if reply.code == Refusal.BUFFER_FULL:
+            if reply.code == ErrorCode.BUFFER_FULL:
                 if "command" in self._failing_since_ns:
                     yield from self._clear()
                 yield Wait(self.now_ns + FIELD_NS)
@@ -259,7 +259,7 @@ class ViscaDriver(ViscaTransactions):
             self._retry(motion)
         self._judge("command", reply if isinstance(reply, Ack | Done) else None)
 
-    def _drain_replies(self) -> Script[None]:
+    def _drain_replies(self) -> Coroutine[None]:
         """An ACK does not name its command, so once Stop has interrupted one, each is credited to the next.
 
         Where replies keep their order, the answer to an inquiry shows that no ACK is still to come.
@@ -268,7 +268,7 @@ class ViscaDriver(ViscaTransactions):
         if self._where.replies and not self._port.lossy and self._question != inquiry:
             yield from self._ask(inquiry)
 
-    def _store(self, body: bytes, motion: Motion) -> Script[Reply | None]:
+    def _store(self, body: bytes, motion: Motion) -> Coroutine[Reply | None]:
         """Store a preset. An ACK only says that the command has come, so this waits for its completion."""
         for _ in range(2):
             reply = yield from self._ask(body, motion)
@@ -282,7 +282,7 @@ class ViscaDriver(ViscaTransactions):
         self._refuse(motion, "the head accepted the preset, but never said that it had stored it")
         return reply
 
-    def _read(self) -> Script[None]:
+    def _read(self) -> Coroutine[None]:
         # After an inquiry that went unanswered, a zoom reading shows that no late position is still to come.
         if self._reads_zoom and (self._out_of_step or self.now_ns >= self._zoom_due_ns):
             yield from self._read_zoom()
@@ -307,7 +307,7 @@ class ViscaDriver(ViscaTransactions):
         """The zoom is about to change its speed."""
         self._zooming, self._zoom_due_ns, self._zoom = True, 0, (*self._zoom[:2], 0.0)
 
-    def _read_zoom(self) -> Script[None]:
+    def _read_zoom(self) -> Coroutine[None]:
         reply = yield from self._ask(codec.ASK_ZOOM)
         self._out_of_step = self._out_of_step and reply is None
         if isinstance(reply, ZoomPosition):

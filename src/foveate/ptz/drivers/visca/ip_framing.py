@@ -5,7 +5,7 @@ from collections import deque
 from typing import NamedTuple
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.driver import Script, Send
+from foveate.ptz.driver import Coroutine, Send
 from foveate.ptz.drivers.visca.codec import Reply
 from foveate.ptz.drivers.visca.transactions import LOSSY_PATIENCE_NS
 from foveate.ptz.drivers.visca.udp_driver import ViscaUdpDriver
@@ -74,7 +74,7 @@ class ViscaOverIpDriver(ViscaUdpDriver):
             if ours:
                 self._answer(BAD_SEQUENCE)
 
-    def _carry(self, say: Send) -> Script[Reply | None]:
+    def _carry(self, say: Send) -> Coroutine[Reply | None]:
         if self._needs_reset or self._misses % 8 == 7:  # A camera may meet a wrong number with silence.
             self._resetting = True
             yield Send(Datagram(CONTROL, 1, RESET).encode(), LOSSY_PATIENCE_NS, say.rank)

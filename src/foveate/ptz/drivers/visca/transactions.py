@@ -4,9 +4,9 @@ from collections import deque
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import Motors
-from foveate.ptz.driver import MS, Driver, Priority, Script, Send
+from foveate.ptz.driver import MS, Coroutine, Driver, Priority, Send
 from foveate.ptz.drivers.visca import codec
-from foveate.ptz.drivers.visca.codec import Ack, Done, Error, Refusal, Reply
+from foveate.ptz.drivers.visca.codec import Ack, Done, Error, ErrorCode, Reply
 from foveate.ptz.motion import Motion
 from foveate.ptz.transport.stream import Port
 
@@ -22,7 +22,7 @@ _ANSWERS = {
     codec.ASK_POSITION: codec.PanTiltPosition,
     codec.ASK_ZOOM: codec.ZoomPosition,
     codec.ASK_VERSION: codec.Version,
-    codec.ADDRESS_SET: codec.Counted,
+    codec.ADDRESS_SET: codec.ChainLength,
 }
 
 
@@ -54,16 +54,16 @@ class ViscaTransactions(Driver):
         match reply:
             case codec.NetworkChange():
                 self._chain_changed = True
-            case codec.Counted(cameras):
+            case codec.ChainLength(cameras):
                 self._chain_length = cameras
             case Done(socket) if socket in self._sockets and (socket or self._question != codec.IF_CLEAR):
                 del self._sockets[socket]
                 return
-            case Error(socket, Refusal.CANCELLED | Refusal.NO_SOCKET):
+            case Error(socket, ErrorCode.CANCELLED | ErrorCode.NO_SOCKET):
                 if self._sockets.pop(socket, None) is not None:
                     self._given_up = reply
                 fresh = fresh and self._question in (codec.cancel(1), codec.cancel(2))
-            case Error(socket, Refusal.NOT_NOW) if socket and socket in self._sockets:
+            case Error(socket, ErrorCode.NOT_NOW) if socket and socket in self._sockets:
                 del self._sockets[socket]
                 self._given_up = reply
                 self._warn(f"the head gave up a command that it had accepted: {reply}")
@@ -79,7 +79,7 @@ class ViscaTransactions(Driver):
         holds: Motors = Motors.NONE,
         rank: Priority = Priority.ROUTINE,
         patience_ns: int | None = None,
-    ) -> Script[Reply | None]:
+    ) -> Coroutine[Reply | None]:
         """Send a body and return its first answer, if one comes. `holds` marks a move that takes a while."""
         packet = codec.packet(codec.BROADCAST if body == codec.ADDRESS_SET else self.address, body)
         wire_ns = len(packet) * self._port.byte_ns
@@ -105,7 +105,7 @@ class ViscaTransactions(Driver):
             self._sockets[reply.socket] = holds
         return reply
 
-    def _carry(self, say: Send) -> Script[Reply | None]:
+    def _carry(self, say: Send) -> Coroutine[Reply | None]:
         """Get a packet to the head and its answer back."""
         reply: Reply | None = yield say
         return reply
@@ -126,7 +126,7 @@ class ViscaTransactions(Driver):
         answered_ns = self.now_ns - self._answer_bytes * self._port.byte_ns - one_way_ns
         return max(min(answered_ns, asked_ns + FIELD_NS), self.said_ns)
 
-    def _release(self, motors: Motors, rank: Priority = Priority.ROUTINE) -> Script[None]:
+    def _release(self, motors: Motors, rank: Priority = Priority.ROUTINE) -> Coroutine[None]:
         """End the position moves of these motors, since a head may let nothing else interrupt them."""
         for socket in [socket for socket, held in self._sockets.items() if held & motors]:
             if socket not in (1, 2):
@@ -136,7 +136,7 @@ class ViscaTransactions(Driver):
                 self._sockets[UNKNOWN_SOCKET] = motors
             self._sockets.pop(socket, None)
 
-    def _clear(self, rank: Priority = Priority.ROUTINE) -> Script[None]:
+    def _clear(self, rank: Priority = Priority.ROUTINE) -> Coroutine[None]:
         for _ in range(3 if self._port.lossy else 1):
             if (yield from self._ask(codec.IF_CLEAR, rank=rank)):
                 break

@@ -8,9 +8,9 @@ from collections import deque
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import Motors, motors_of
-from foveate.ptz.driver import MS, Script, Send, Wait
+from foveate.ptz.driver import MS, Coroutine, Send, Wait
 from foveate.ptz.drivers.visca import codec, units
-from foveate.ptz.drivers.visca.codec import Ack, Done, Error, PanTiltPosition, Refusal, ZoomPosition
+from foveate.ptz.drivers.visca.codec import Ack, Done, Error, ErrorCode, PanTiltPosition, ZoomPosition
 from foveate.ptz.drivers.visca.driver import AT_REST, READING_NS, RESTING_ZOOM_NS, SILENCE_NS, ViscaDriver
 from foveate.ptz.motion import Drive, Motion, Zoom
 from foveate.ptz.transport.stream import Port
@@ -40,7 +40,7 @@ class ViscaUdpDriver(ViscaDriver):
         if self._streaming and isinstance(reply, Ack | Done):
             self._failing_since_ns.pop("command", None)
         if not (self.up and self._reads_position and isinstance(reply, PanTiltPosition | ZoomPosition)):
-            if self._streaming and isinstance(reply, Error) and reply.code != Refusal.CANCELLED:
+            if self._streaming and isinstance(reply, Error) and reply.code != ErrorCode.CANCELLED:
                 self._refused = True
             super()._take(packet, fresh)
             return
@@ -57,18 +57,18 @@ class ViscaUdpDriver(ViscaDriver):
             self._located_ns = self.now_ns
             self._report(reply, looked_ns)
 
-    def _halt(self) -> Script[None]:
+    def _halt(self) -> Coroutine[None]:
         self._copies.clear()
         self._streaming = False
         yield from super()._halt()
         self._copies = {motors: (motion, 1) for motors, motion in AT_REST.items()}
         self._located_ns = self.now_ns
 
-    def _greet(self) -> Script[None]:
+    def _greet(self) -> Coroutine[None]:
         yield from super()._greet()
         self._located_ns = self.now_ns
 
-    def _serve(self) -> Script[None]:
+    def _serve(self) -> Coroutine[None]:
         if not self._reads_position:
             yield from super()._serve()
             return
@@ -93,7 +93,7 @@ class ViscaUdpDriver(ViscaDriver):
                 self._copies[motors] = copy[0], copy[1] - 1
                 yield from self._post(units.body_of(self._model, copy[0]))
 
-    def _steer(self, motion: Motion) -> Script[None]:
+    def _steer(self, motion: Motion) -> Coroutine[None]:
         motors = motors_of(motion)
         self._copies = {others: copy for others, copy in self._copies.items() if not others & motors}
         if self._refused or motion in self._tickets or not isinstance(motion, Drive | Zoom):
@@ -112,14 +112,14 @@ class ViscaUdpDriver(ViscaDriver):
         self._copies[motors] = motion, COPIES - 1 + (2 if motion in AT_REST.values() else 0)
         yield from self._post(units.body_of(self._model, motion), motion)
 
-    def _ask_where(self) -> Script[None]:
+    def _ask_where(self) -> Coroutine[None]:
         self._read_ns = self.now_ns
         yield from self._post(codec.ASK_POSITION)
         if self._reads_zoom and self.now_ns >= self._zoom_due_ns:
             self._zoom_due_ns = self.now_ns + (READING_NS if self._zooming else RESTING_ZOOM_NS // 2)
             yield from self._post(codec.ASK_ZOOM)
 
-    def _post(self, body: bytes, motion: Motion | None = None) -> Script[None]:
+    def _post(self, body: bytes, motion: Motion | None = None) -> Coroutine[None]:
         """Send, and wait for no answer."""
         self._streaming, self._question = True, b""
         yield from self._carry(Send(codec.packet(self.address, body), 0, motion=motion, hold_ns=PACE_NS))

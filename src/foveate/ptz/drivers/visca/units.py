@@ -2,7 +2,7 @@
 
 from foveate.ptz.drivers.visca import codec
 from foveate.ptz.drivers.visca.models import ViscaModel
-from foveate.ptz.motion import Drive, Goto, Home, Motion, Preset, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, Motion, TurnTo, UsePreset, Zoom, ZoomTo
 
 
 def to_position(model: ViscaModel, pan_deg: float, tilt_deg: float) -> codec.PanTiltPosition:
@@ -27,16 +27,16 @@ def body_of(model: ViscaModel, motion: Motion) -> bytes:
             return codec.drive(max(-top_pan, min(pan, top_pan)), max(-top_tilt, min(tilt, top_tilt)))
         case Zoom(speed):
             return codec.zoom(speed, min(model.slowest_zoom + abs(speed) - 1, 7))
-        case Goto(pan_deg, tilt_deg, speed):
+        case TurnTo(pan_deg, tilt_deg, speed):
             speed = abs(speed or top_pan)
             speeds = min(speed, top_pan), 0 if model.one_goto_speed else min(speed, top_tilt)
             pan_deg, tilt_deg = model.profile.pan.clamped(pan_deg), model.profile.tilt.clamped(tilt_deg)
             return codec.goto(speeds, to_position(model, pan_deg, tilt_deg))
         case ZoomTo(position):
             return codec.zoom_to(round(min(max(position, 0.0), 1.0) * model.zoom_units))
-        case Home():
+        case GoHome():
             return codec.HOME
-        case Preset(number, store):
+        case UsePreset(number, store):
             if number in model.reserved_presets:
                 raise ValueError(f"preset {number} is reserved on a {model.profile.name} head")
             if not 0 <= number < model.presets:
