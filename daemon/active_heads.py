@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from foveate.config import last_heads
-from foveate.config.last_heads import identity
+from foveate.daemon import active_heads_file
+from foveate.daemon.active_heads_file import identity
 from foveate.daemon.background import FileWriter, Threads, explain
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.emergency_stop import unstopped_heads
@@ -42,7 +42,7 @@ class ActiveHeads:
         self._in_use: _Heads = []
         self._listed: _Heads | None = None
         self._ending = False
-        left = last_heads.listed(runtime_dir)
+        left = active_heads_file.load(runtime_dir)
         self._unstopped = {identity(head): _Unstopped(camera, head) for camera, head in left}
 
     @property
@@ -53,7 +53,7 @@ class ActiveHeads:
         heads = ", ".join(f"{each.camera} ({each.head})" for each in self._unstopped.values())
         return (
             f"could not stop the head of camera {heads}. Mend the link, and run `foveate ptz stop`. "
-            f"If the head is gone for good, delete {last_heads.path(self._folder)}."
+            f"If the head is gone for good, delete {active_heads_file.path(self._folder)}."
         )
 
     @property
@@ -112,7 +112,7 @@ class ActiveHeads:
         heads = self._in_use + [(each.camera, each.head) for each in self._unstopped.values()]
         if again or heads != self._listed:
             self._listed = heads
-            self._writer.write(lambda: last_heads.save(self._folder, heads))
+            self._writer.write(lambda: active_heads_file.save(self._folder, heads))
 
     def _is_in_use(self, head: PtzAddress) -> bool:
         return any(_link(other) == _link(head) for _, other in self._in_use)

@@ -30,7 +30,7 @@ def main(worker: Worker[CaptureConfig]) -> None:
 
 
 def _await_peers(worker: Worker[CaptureConfig]) -> None:
-    worker.enter("waiting")
+    worker.set_state("waiting")
     while worker.running and not worker.peers_ready:
         worker.wait()
 
@@ -50,7 +50,7 @@ def _capture(worker: Worker[CaptureConfig], feed: Feed) -> None:
             if feed.state == "ended":
                 worker.finish()
             else:
-                worker.enter(feed.state)
+                worker.set_state(feed.state)
 
 
 def _announce(worker: Worker[CaptureConfig], ring: RingWriter, captured: Captured) -> None:
@@ -68,4 +68,4 @@ def _announce(worker: Worker[CaptureConfig], ring: RingWriter, captured: Capture
         ticket=ticket,
     )
     worker.publish(worker.config.camera, notice)
-    worker.did(ready_ns - t_ns)
+    worker.record_work(ready_ns - t_ns)

@@ -28,8 +28,8 @@ def main(worker: Worker[ConsoleConfig]) -> None:
     if not (listener := _wait_for_port(worker, history)):
         return
     with listener:
-        worker.remember("address", url := server.url_of(listener))
-        worker.enter("running")
+        worker.persist("address", url := server.url_of(listener))
+        worker.set_state("running")
         log.info("open %s", url)
         while worker.running:
             history.take(worker.wait(filenos=[listener.fileno()]))
@@ -42,11 +42,11 @@ def _wait_for_port(worker: Worker[ConsoleConfig], history: History) -> socket.so
     blocked = False
     while worker.running:
         try:
-            listener = server.listen(worker.config.console, urlsplit(worker.recall("address") or "").port)
+            listener = server.listen(worker.config.console, urlsplit(worker.restore("address") or "").port)
         except FoveateError as error:
             if not blocked:
                 worker.publish(worker.name, Event(event="fault", reason=str(error)))
-                worker.enter("blocked")
+                worker.set_state("blocked")
             blocked = True
             history.take(worker.wait())
         else:
@@ -60,7 +60,7 @@ def _serve(
     worker: Worker[ConsoleConfig], listener: socket.socket, token: str | None, history: History
 ) -> None:
     """The web server is loaded for the first caller, so a box that nobody looks at is spared its memory."""
-    with worker.busy(_LOAD_S):
+    with worker.extended_deadline(_LOAD_S):
         import asyncio
 
         from foveate.bus.async_client import AsyncClient
@@ -71,7 +71,7 @@ def _serve(
 
     async def serve() -> None:
         with closing(AsyncClient(worker.runtime_dir)) as line:
-            feeds = Previews(line, worker.did, worker.dropped)
+            feeds = Previews(line, worker.record_work, worker.dropped)
             async with serving(create_app(Auth(worker.config.console, token), feeds, history), listener):
                 while worker.running:
                     history.take(worker.wait(0))

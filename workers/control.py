@@ -44,7 +44,7 @@ class _Runner:
         """Wire messages wait for the next step, as each wakening of the bus has its cost."""
         for name in self._controllers:
             worker.subscribe("track", name)
-            if hold := worker.recall("hold", name):
+            if hold := worker.restore("hold", name):
                 self._station.give(name, inputs.Order(msgspec.convert(hold, ControlRequest)))
 
     def serve(self) -> None:
@@ -68,7 +68,7 @@ class _Runner:
         link, station = self._link, self._station
         station.end()
         deadline_ns = time.monotonic_ns() + round(_LAST_STOP_S * 1e9)
-        with self._worker.busy(_LAST_STOP_S):
+        with self._worker.extended_deadline(_LAST_STOP_S):
             self._turn()
             while (station.unstopped() or not link.stopped()) and (
                 now_ns := time.monotonic_ns()
@@ -90,11 +90,11 @@ class _Runner:
             self._reported_stopped.add(camera)
             worker.report_head_stopped(camera)
         if steps := sum(isinstance(message, Step) for _, message in messages):
-            worker.did(time.monotonic_ns() - now_ns, steps)
+            worker.record_work(time.monotonic_ns() - now_ns, steps)
             self._flush()
             for name, controller in self._controllers.items():  # Before a pause is answered.
-                worker.remember("hold", msgspec.to_builtins(controller.hold), name)
-                worker.remember("engaged", controller.engaged, name)
+                worker.persist("hold", msgspec.to_builtins(controller.hold), name)
+                worker.persist("engaged", controller.engaged, name)
             _bind_calibrations(self._unbound)
         for number, error in self._station.answers():
             if error:
@@ -111,7 +111,7 @@ class _Runner:
 def main(worker: Worker[ControlConfig]) -> None:
     with closing(open_link(worker.config.heads | worker.config.to_stop)) as link:
         runner = _Runner(worker, link)
-        worker.enter("running")
+        worker.set_state("running")
         try:
             runner.serve()
         finally:
@@ -127,7 +127,7 @@ def _station_for(worker: Worker[ControlConfig], link: Link) -> tuple[ControlLoop
         digital = EptzLoop(link, name, control[name])
         return digital, {name: digital.controller}
     controllers = {
-        name: Controller(settings, calibration.load(name), engaged=bool(worker.recall("engaged", name)))
+        name: Controller(settings, calibration.load(name), engaged=bool(worker.restore("engaged", name)))
         for name, settings in control.items()
     }
     return ControlLoop(link, controllers), controllers

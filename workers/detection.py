@@ -49,13 +49,13 @@ def _apply_zones(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusio
 def _serve(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -> None:
     """Until the detector's settings change."""
     settings = worker.config.detection
-    with worker.busy(_LOAD_S):
+    with worker.extended_deadline(_LOAD_S):
         detector = detector_for(settings)
         detector.search(practice_frames()[0])
     cameras: dict[str, _Camera] = {}
     waiting: dict[str, FrameNotice] = {}
     """The newest frame of each camera that is due. A newer one keeps its camera's place in the queue."""
-    worker.enter("running")
+    worker.set_state("running")
     while worker.running and worker.config.detection == settings:
         for item in worker.wait(0 if waiting else math.inf):
             if isinstance(item, FrameNotice):
@@ -89,4 +89,4 @@ def _search(
         return
     if found:
         worker.publish(notice.sender, found)
-        worker.did(time.monotonic_ns() - notice.ready_ns)
+        worker.record_work(time.monotonic_ns() - notice.ready_ns)

@@ -39,7 +39,7 @@ def main(worker: Worker[MqttConfig]) -> None:
                     bridge.send_event(message)
                     health_at = min(health_at, now + _NEWS_S)
             _relay_commands(worker, bridge, daemon, now)
-            worker.enter("running" if bridge.connected else "connecting")
+            worker.set_state("running" if bridge.connected else "connecting")
             if not bridge.connected:
                 health_at, down_at = now + _NEWS_S, now
                 if (trouble := bridge.trouble) and trouble != told:
@@ -58,7 +58,7 @@ def _send_health(worker: Worker[MqttConfig], bridge: Bridge, latest: dict[str, T
     recent = {name: m for name, m in latest.items() if time.monotonic_ns() - m.ready_ns < HEALTH_S * 1e9}
     with suppress(FoveateError):  # While the supervisor does not answer, `online` lapses.
         bridge.send_health(box_health(ask(Status(), timeout_s=_ASK_S), recent, time.time_ns()))
-        worker.did()
+        worker.record_work()
 
 
 def _relay_commands(worker: Worker[MqttConfig], bridge: Bridge, daemon: PipelinedClient, now: float) -> None:
@@ -70,4 +70,4 @@ def _relay_commands(worker: Worker[MqttConfig], bridge: Bridge, daemon: Pipeline
             daemon.add_answer(Answer.refusing(error), now)
     for answer in daemon.answers(now):
         bridge.answer(answer)
-        worker.did()
+        worker.record_work()

@@ -28,7 +28,7 @@ def main(worker: Worker[RecorderConfig]) -> None:
             return tap.manifest(config, calibrations.stored(state_dir, config["cameras"]))
 
         manifest, lost = describe(), 0
-        worker.enter("running")
+        worker.set_state("running")
         while worker.running:
             if worker.wait(tap.turn_s):  # Only changed settings arrive this way.
                 manifest = describe()
@@ -37,7 +37,7 @@ def main(worker: Worker[RecorderConfig]) -> None:
             if tap.clock_jumped:
                 tap.set_clock()
                 manifest = describe()
-            worker.did(count=len(records))
+            worker.record_work(count=len(records))
             unwritten = spool.lost - lost
             lost += unwritten
             worker.dropped("disk", unwritten)

@@ -15,7 +15,7 @@ def main(worker: Worker[ReframeConfig]) -> None:
     source, ring = RingReader(), RingWriter(worker.reserve)
     for kind in "frame", "pose":
         worker.subscribe(kind, worker.config.camera)
-    worker.enter("running")
+    worker.set_state("running")
     while worker.running:
         items = worker.wait()
         for item in items:
@@ -39,4 +39,4 @@ def main(worker: Worker[ReframeConfig]) -> None:
             **placed._asdict(),
         )
         worker.publish(worker.config.camera, notice)
-        worker.did(ready_ns - newest.ready_ns)
+        worker.record_work(ready_ns - newest.ready_ns)

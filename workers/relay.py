@@ -11,7 +11,7 @@ _TURN_S = 0.2
 
 def main(worker: Worker[RelayConfig]) -> None:
     with closing(TcpBridge(worker.runtime_dir, worker.config.publish)) as relay:
-        worker.enter("running")
+        worker.set_state("running")
         while worker.running:
-            worker.did(count=relay.forward(_TURN_S))
+            worker.record_work(count=relay.forward(_TURN_S))
             worker.wait(0)

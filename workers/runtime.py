@@ -1,6 +1,6 @@
 """What every worker's loop is made of: waiting, beating, publishing and answering.
 
-A worker is a module with `main(worker)`, which sets up, calls `worker.enter("running")`, and loops on
+A worker is a module with `main(worker)`, which sets up, calls `worker.set_state("running")`, and loops on
 `worker.wait` while `worker.running`. A FoveateError that leaves `main` is reported as a fault, and the worker
 is started again after a while.
 """
@@ -73,14 +73,14 @@ class Worker(Generic[_Config]):
         self._channel.send(notes.Exiting(error, for_good=True))
         self.stop()
 
-    def enter(self, state: str) -> None:
+    def set_state(self, state: str) -> None:
         """Name the state that `status` shows. Leaving `starting` begins the short deadline between beats."""
         if state != self._state:
             self._state = state
             self._channel.send(notes.Heartbeat(state))
 
     @contextmanager
-    def busy(self, seconds: float) -> Iterator[None]:
+    def extended_deadline(self, seconds: float) -> Iterator[None]:
         """Allow up to `seconds` without a beat, to compile or to connect."""
         self._channel.send(notes.Heartbeat(self._state, seconds))
         try:
@@ -157,23 +157,23 @@ class Worker(Generic[_Config]):
         """For control: the link is up and has stopped this head, whatever an earlier worker left it doing."""
         self._channel.send(notes.HeadStopped(camera))
 
-    def remember(self, key: str, value: object, camera: str = "", *, lasting: bool = True) -> None:
+    def persist(self, key: str, value: object, camera: str = "", *, lasting: bool = True) -> None:
         """Keep a small plain value for the next worker of this kind that serves the camera, or the box.
 
         If `lasting`, it outlasts a crash of the daemon too.
         """
-        if value != self.recall(key, camera):
+        if value != self.restore(key, camera):
             self._memos[camera][key] = value
             self._channel.send(notes.SaveState(camera, key, value, lasting))
 
-    def recall(self, key: str, camera: str = "") -> Any:
-        """What this worker or an earlier one last gave to `remember`, or None."""
+    def restore(self, key: str, camera: str = "") -> Any:
+        """What this worker or an earlier one last gave to `persist`, or None."""
         return self._memos[camera].get(key)
 
     def reserve(self, size: int, stream: str = "") -> tuple[str, int]:
         """The `reserve` of a RingWriter. The new segment replaces this worker's last one of that stream."""
         deadline = time.monotonic() + _RESERVE_S
-        with self.busy(_RESERVE_S):
+        with self.extended_deadline(_RESERVE_S):
             self._channel.send(notes.Reserve(stream, size))
             while (
                 self._channel.open
@@ -188,7 +188,7 @@ class Worker(Generic[_Config]):
                         return note.ring, note.generation
         raise FoveateError("the supervisor did not reserve a frame ring.")
 
-    def did(self, latency_ns: int | None = None, count: int = 1) -> None:
+    def record_work(self, latency_ns: int | None = None, count: int = 1) -> None:
         """Count a unit of work for `health`: a frame, a search or a control step."""
         self._done += count
         if latency_ns is not None:

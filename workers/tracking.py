@@ -46,26 +46,26 @@ class _Tracking:
         self._ring = RingReader()
         self._detection = worker.config.detection
         self._detector = detector_for(self._detection)
-        self._next_id: int = worker.recall(_NEXT_ID, self._name) or 1
+        self._next_id: int = worker.restore(_NEXT_ID, self._name) or 1
         self._pipeline = Pipeline(
             worker.config.tracking,
             self._detector,
             worker.config.zones,
             first_id=self._next_id,
             face_model=self._detection.face_model,
-            last_seen=msgspec.convert(worker.recall(_LAST_SEEN, self._name), LastSeen | None),
+            last_seen=msgspec.convert(worker.restore(_LAST_SEEN, self._name), LastSeen | None),
         )
         self._told_ns = 0
 
     def run(self) -> None:
         worker, pipeline = self._worker, self._pipeline
-        with worker.busy(_COMPILE_S):
+        with worker.extended_deadline(_COMPILE_S):
             pipeline.warm_up()
             self._set_album()
         gc.freeze()  # A full collection would otherwise walk all of numba's objects between two frames.
         for kind in "frame", "detections", "pose":
             worker.subscribe(kind, self._name)
-        worker.enter("running")
+        worker.set_state("running")
         announced = False
         while worker.running:
             items = worker.wait()
@@ -96,7 +96,7 @@ class _Tracking:
         for track in tracks.tracks:
             self._retire(track.id)
         worker.publish(self._name, tracks)
-        worker.did(time.monotonic_ns() - notice.ready_ns)
+        worker.record_work(time.monotonic_ns() - notice.ready_ns)
         worker.dropped("faces", pipeline.dropped_faces - dropped)
         with suppress(TornFrameError):
             pipeline.learn(frame)
@@ -107,7 +107,7 @@ class _Tracking:
             worker.publish(self._name, event)
         if events or notice.ready_ns > self._told_ns + _LAST_SEEN_NS:
             self._told_ns = notice.ready_ns
-            worker.remember(_LAST_SEEN, pipeline.last_seen, self._name, lasting=False)
+            worker.persist(_LAST_SEEN, pipeline.last_seen, self._name, lasting=False)
 
     def _album_events(self, album: "BestShotWriter") -> list[Event]:
         events = [Event(event="fault", reason=trouble, cause=_PICTURES) for trouble in album.troubles()]
@@ -124,7 +124,7 @@ class _Tracking:
         """See that an id is not given out again after a restart."""
         if track >= self._next_id:
             self._next_id = track + 1
-            self._worker.remember(_NEXT_ID, self._next_id, self._name)
+            self._worker.persist(_NEXT_ID, self._next_id, self._name)
 
     def _answer(self, asked: ForwardedRequest) -> None:
         request = asked.request
@@ -142,7 +142,7 @@ class _Tracking:
 
     def _reconfigure(self) -> None:
         config = self._worker.config
-        with self._worker.busy(_COMPILE_S):
+        with self._worker.extended_deadline(_COMPILE_S):
             if config.detection != self._detection:
                 self._detection, self._detector = config.detection, detector_for(config.detection)
             self._pipeline.configure(

@@ -11,7 +11,8 @@ import pytest
 
 from foveate import paths
 from foveate.bus.messages import Event, Pose
-from foveate.config import last_heads, load
+from foveate.config import load
+from foveate.daemon import active_heads_file
 from foveate.ptz.motion import Drive
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.serving import serve
@@ -66,7 +67,7 @@ def test_stop_reaches_every_head_with_no_daemon(runtime, tmp_path, command, how)
         config = config_for(tmp_path, one.url, other.url)
         if how != "config":
             runtime.mkdir()
-            last_heads.save(paths.runtime_dir(), load(config).heads().items())
+            active_heads_file.save(paths.runtime_dir(), load(config).heads().items())
         options = {"config": ["--config", config], "after a crash": ["--after-crash"], "left by a crash": []}
         run = command("ptz", "stop", *options[how])
         assert (run.returncode, run.stdout, run.stderr) == (0, "", "")

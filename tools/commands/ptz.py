@@ -104,13 +104,13 @@ def stop(
     from foveate import paths
     from foveate.bus.client import NoDaemonError
     from foveate.bus.requests import STOP_UNCONFIRMED
-    from foveate.config.last_heads import left_in
+    from foveate.daemon.active_heads_file import load_by_camera
     from foveate.ptz.address import parse_ptz
 
     if after_crash:
         if config or camera or ptz is not None:
             raise UsageError("--after-crash finds the heads by itself: leave out the other options")
-        _halt(left_in(paths.runtime_dir(), strict=True))
+        _halt(load_by_camera(paths.runtime_dir(), strict=True))
         return
     if ptz is not None:
         if config or camera:
@@ -123,7 +123,9 @@ def stop(
         if STOP_UNCONFIRMED in str(error) and config is None:  # Control goes on sending Stop by itself.
             raise
         left = {
-            name: head for name, head in left_in(paths.running_daemon_dir()).items() if camera in ("", name)
+            name: head
+            for name, head in load_by_camera(paths.running_daemon_dir()).items()
+            if camera in ("", name)
         }
         if not (left or config):
             if isinstance(error, NoDaemonError):

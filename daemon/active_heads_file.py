@@ -48,7 +48,7 @@ def save(runtime_dir: Path, heads: Iterable[tuple[str, PtzAddress]]) -> None:
         path(runtime_dir).unlink(missing_ok=True)
 
 
-def listed(runtime_dir: Path, *, strict: bool = False) -> _Heads:
+def load(runtime_dir: Path, *, strict: bool = False) -> _Heads:
     """Empty after a clean exit, and for anyone but the daemon's user. Damage is an error only if `strict`."""
     try:
         content = ordinary_file(path(runtime_dir)).read_bytes()
@@ -63,10 +63,10 @@ def listed(runtime_dir: Path, *, strict: bool = False) -> _Heads:
     return []
 
 
-def left_in(runtime_dir: Path, *, strict: bool = False) -> dict[str, PtzAddress]:
+def load_by_camera(runtime_dir: Path, *, strict: bool = False) -> dict[str, PtzAddress]:
     """The listed heads by camera, fit to be opened together. A camera's further heads get a `'` each."""
     heads: dict[str, PtzAddress] = {}
-    for camera, head in listed(runtime_dir, strict=strict):
+    for camera, head in load(runtime_dir, strict=strict):
         name = camera
         while name in heads:
             name += "'"
