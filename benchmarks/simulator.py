@@ -7,7 +7,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from foveate.sim.art.appearance import SKINS, cast
+from foveate.sim.art.appearance import SKINS, random_appearances
 from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim
 from foveate.sim.routes import Route
@@ -43,7 +43,7 @@ def cost(name):
 def found_by_tone(name):
     detector, found = create_detector(name), {skin: [] for skin in SKINS}
     for look, (distance_m, yaw_deg) in product(
-        cast(Random(2), 4 * len(SKINS)), ((1.5, 0), (2.8, 20), (3.5, 0))
+        random_appearances(Random(2), 4 * len(SKINS)), ((1.5, 0), (2.8, 20), (3.5, 0))
     ):
         camera = SimulatedCamera(Scene((Person(look, Route(5, distance_m).stand(1, yaw_deg)),)))
         faces, box = detector.search(camera.shoot(1, Aim())), camera.truth(1, Aim())[0].box

@@ -24,7 +24,9 @@ def success(detector, skin, name, seed):
     cv2.setNumThreads(1)
     scene = scenario(name, seed)
     (person,) = scene.people
-    scene = dataclasses.replace(scene, people=(person._replace(look=person.look._replace(skin=skin)),))
+    scene = dataclasses.replace(
+        scene, people=(person._replace(appearance=person.appearance._replace(skin=skin)),)
+    )
     takes = Stage(scene, create_detector(detector), pan=following(scene), seed=seed).until(SECONDS)
     return np.mean(
         [

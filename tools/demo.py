@@ -17,7 +17,7 @@ from foveate.bus.sockets import Subscriber
 from foveate.config import Config, single_camera
 from foveate.daemon import logs, supervisor
 from foveate.errors import FoveateError
-from foveate.sim.live import Setup, Status, VirtualCamera
+from foveate.sim.live import Setup, SimulatorStatus, VirtualCamera
 
 _REFRESH_S = 0.2
 _STARTING = "Starting. The first run compiles the trackers, which can take half a minute."
@@ -76,7 +76,7 @@ def _status_line(console: Console, camera: VirtualCamera) -> Iterator[None]:
             thread.join()
 
 
-def _line(tracks: Tracks, mode: str, truth: Status) -> Text:
+def _line(tracks: Tracks, mode: str, truth: SimulatorStatus) -> Text:
     target = "no target" if tracks.target is None else f"target {tracks.target}"
     return Text.assemble(
         (f"{mode:<8}", "bold cyan"),
@@ -87,7 +87,7 @@ def _line(tracks: Tracks, mode: str, truth: Status) -> Text:
     )
 
 
-def _verdict(truth: Status) -> str:
+def _verdict(truth: SimulatorStatus) -> str:
     return (
         f"By the simulator's ground truth, the face was in the middle third of the picture in "
         f"{truth.centred_share:.1%} of {truth.frames} frames, with an RMS pointing error of "

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foveate.errors import UsageError
-from foveate.sim.art.appearance import SKINS, cast
+from foveate.sim.art.appearance import SKINS, random_appearances
 from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.routes import Route
@@ -16,7 +16,7 @@ from foveate.sim.scene import Person, Scene
 from foveate.vision.detectors import create_detector
 
 SMALL = Optics(width=320, height=180)
-LOOK = cast(Random(0), 1)[0]._replace(skin=(255, 0, 255), hairdo="short")
+APPEARANCE = random_appearances(Random(0), 1)[0]._replace(skin=(255, 0, 255), hairdo="short")
 
 
 def luma(camera, t_s=0, **aim):
@@ -26,7 +26,7 @@ def luma(camera, t_s=0, **aim):
 @pytest.mark.parametrize("mounting", [{}, {"mirror": True}, {"upside_down": True}])
 @pytest.mark.parametrize("aim", [Aim(0, 0, 48.8), Aim(-9, 5, 60), Aim(3, -1, 25)])
 def test_the_true_box_lies_on_the_drawn_face(mounting, aim):
-    camera = SimulatedCamera(Scene((Person(LOOK, Route(4, 2.5)),)), Optics(**mounting))
+    camera = SimulatedCamera(Scene((Person(APPEARANCE, Route(4, 2.5)),)), Optics(**mounting))
     (truth,), (_, u, v) = camera.truth(0, aim), camera.shoot(0, aim).planes
     x, y, w, h = (value / 2 for value in truth.box)
     skin = (u > 150) & (v > 150)
@@ -39,7 +39,7 @@ def test_the_true_box_lies_on_the_drawn_face(mounting, aim):
 @given(st.floats(-95, 95), st.floats(1, 6), st.floats(5, 90), st.booleans(), st.booleans())
 def test_aiming_at_the_true_angles_centres_the_face(pan_deg, distance_m, view_deg, mirror, upside_down):
     optics = Optics(width=64, height=36, mirror=mirror, upside_down=upside_down)
-    camera = SimulatedCamera(Scene((Person(LOOK, Route(pan_deg, distance_m)),)), optics)
+    camera = SimulatedCamera(Scene((Person(APPEARANCE, Route(pan_deg, distance_m)),)), optics)
     (truth,) = camera.truth(0, Aim())
     (aimed,) = camera.truth(0, Aim(truth.pan_deg, truth.tilt_deg, view_deg))
     assert aimed.box.centre == pytest.approx((32, 18), abs=0.02 * aimed.box.h)
@@ -60,13 +60,13 @@ def test_the_room_shifts_as_far_as_the_head_turns(mounting, signs):
 def test_detectors_find_every_skin_tone_where_the_truth_says(name, request):
     if name == "yunet":
         request.getfixturevalue("yunet")
-    detector, looks = create_detector(name), cast(Random(1), 2 * len(SKINS))
-    assert {look.skin for look in looks} == set(SKINS)
-    for look in looks:
-        camera = SimulatedCamera(Scene((Person(look, Route(5, 2.8)),)))
+    detector, appearances = create_detector(name), random_appearances(Random(1), 2 * len(SKINS))
+    assert {appearance.skin for appearance in appearances} == set(SKINS)
+    for appearance in appearances:
+        camera = SimulatedCamera(Scene((Person(appearance, Route(5, 2.8)),)))
         frame, (truth,) = camera.shoot(0, Aim()), camera.truth(0, Aim())
         misses_px = [np.hypot(*np.subtract(f.box.centre, truth.box.centre)) for f in detector.search(frame)]
-        assert min(misses_px, default=np.inf) < truth.box.w / 4, look
+        assert min(misses_px, default=np.inf) < truth.box.w / 4, appearance
 
 
 def test_a_face_behind_the_board_is_neither_drawn_nor_called_visible():

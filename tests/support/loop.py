@@ -13,7 +13,7 @@ from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.ptz.motion import Motion
 from foveate.ptz.registry import link_over
-from foveate.sim.art.appearance import cast
+from foveate.sim.art.appearance import random_appearances
 from foveate.sim.camera import SimulatedCamera
 from foveate.sim.head import EVI_D30, VirtualHead
 from foveate.sim.optics import Aim
@@ -45,7 +45,7 @@ class Loop(ClosedLoop):
         self, scene, delay_s=0.2, *, profile=EVI_D30, known=..., zoom=0.0, direct=False, rig=None, **settings
     ):
         if isinstance(scene, Route):
-            scene = Scene((Person(cast(Random(0), 1)[0], scene),), seconds=scene.seconds)
+            scene = Scene((Person(random_appearances(Random(0), 1)[0], scene),), seconds=scene.seconds)
         face = SimulatedCamera(scene, (rig or {}).get("optics")).truth(0, Aim())[0]
         self.head = VirtualHead(profile, face.pan_deg, face.tilt_deg, zoom)
         rig = Rig(scene, head=self.head, video_delay_s=delay_s, **rig or {})

@@ -3,7 +3,7 @@
 import math
 from random import Random
 
-from foveate.sim.art.appearance import cast
+from foveate.sim.art.appearance import random_appearances
 from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.routes import Route
@@ -24,7 +24,7 @@ def sitting(face_px, size=(640, 360), *, frames=1, seed=0):
     """Frames and boxes of a face that is `face_px` tall, and sways gently."""
     chance = Random(seed)
     route = Route(chance.uniform(-3, 3), _DISTANCE_M).sway(frames / FPS + 1, 1.5, 2)
-    scene = Scene((Person(cast(chance, 1)[0], route),))
+    scene = Scene((Person(random_appearances(chance, 1)[0], route),))
     usual = Aim(0, 2)
     box = SimulatedCamera(scene, Optics(width=size[0], height=size[1])).truth(0, usual)[0].box
     view_deg = 2 * math.degrees(math.atan(math.tan(math.radians(usual.view_deg / 2)) * box.h / face_px))

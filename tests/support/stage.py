@@ -5,7 +5,7 @@ from random import Random
 from typing import NamedTuple
 
 from foveate.bus.messages import Event, Pose, Tracks
-from foveate.sim.art.appearance import cast
+from foveate.sim.art.appearance import random_appearances
 from foveate.sim.camera import SimulatedCamera, Truth
 from foveate.sim.optics import Aim
 from foveate.sim.scene import Person, Scene
@@ -39,7 +39,7 @@ class Take(NamedTuple):
 
 
 def scene_of(*routes, props=(), seed=0):
-    people = tuple(map(Person, cast(Random(seed), len(routes)), routes))
+    people = tuple(map(Person, random_appearances(Random(seed), len(routes)), routes))
     return Scene(people, props, max(route.seconds for route in routes))
 
 

@@ -136,7 +136,7 @@ def test_the_detector_finds_the_samples_and_what_is_left_out_is_told(command):
         "wall.jpg: used 0, left out 1 without a face",
     ]
     commonest = np.divmod(load_face_model("face").histogram.argmax(), 128)
-    skin = np.divmod(papers.rg_bins(np.array(scene.people[0].look.skin)), 128)
+    skin = np.divmod(papers.rg_bins(np.array(scene.people[0].appearance.skin)), 128)
     assert commonest == pytest.approx(skin, abs=4)
 
 

@@ -14,12 +14,12 @@ from foveate.sim.art.props import prop_sprite
 from foveate.sim.art.room import CAMERA_HEIGHT_M
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.picture.backdrops import split_i420
-from foveate.sim.picture.sprite import Sprite, for_chroma, smear
+from foveate.sim.picture.sprite import Sprite, for_chroma, motion_blur
 from foveate.sim.picture.view import Projection, focal_px, upright_plane
 from foveate.sim.scene import Scene
 from foveate.video.frame import Frame
 
-_REACH_M = 0.65
+_SPRITE_HALF_WIDTH_M = 0.65
 """No sprite reaches further to either side of its middle."""
 _YAW_STEP_DEG = 10
 _FINEST_HEAD_PX_PER_M, _FINEST_BODY_PX_PER_M = 2048, 1024
@@ -43,7 +43,7 @@ class Truth(NamedTuple):
     """0 faces the camera, ±90 is a profile and ±180 the back of the head."""
 
 
-class _Card(NamedTuple):
+class _Billboard(NamedTuple):
     """A sprite that stands upright and faces the camera."""
 
     sprite: Sprite
@@ -53,7 +53,7 @@ class _Card(NamedTuple):
     height_m: float
 
 
-def _fineness(needed_px_per_m: float, finest: int) -> int:
+def _sprite_resolution(needed_px_per_m: float, finest: int) -> int:
     return min(1 << max(math.ceil(math.log2(needed_px_per_m * 0.85)), 6), finest)
 
 
@@ -74,33 +74,37 @@ class SimulatedCamera:
             self._sign * aim.pan_deg, self._sign * aim.tilt_deg, focal_px(aim.view_deg, width), width, height
         )
 
-    def _cards(self, t_s: float, view: Projection) -> Iterator[_Card]:
+    def _billboards(self, t_s: float, view: Projection) -> Iterator[_Billboard]:
         reach_deg = math.degrees(math.atan(math.hypot(view.width, view.height) / 2 / view.focal_px))
 
         def near_view(pan_deg: float, distance_m: float) -> bool:
-            aside_deg = abs(math.remainder(pan_deg - view.pan_deg, 360)) - math.degrees(_REACH_M / distance_m)
+            aside_deg = abs(math.remainder(pan_deg - view.pan_deg, 360)) - math.degrees(
+                _SPRITE_HALF_WIDTH_M / distance_m
+            )
             return aside_deg * math.cos(math.radians(view.tilt_deg)) < reach_deg
 
-        for look, route in () if self.people_hidden else self.scene.people:
+        for appearance, route in () if self.people_hidden else self.scene.people:
             pan_deg, pan_dps, distance_m, yaw_deg, swing = route.at(t_s)
             if near_view(pan_deg, distance_m):
-                needed, height_m = view.focal_px / distance_m, look.face_height_m - CAMERA_HEIGHT_M
+                needed, height_m = view.focal_px / distance_m, appearance.face_height_m - CAMERA_HEIGHT_M
                 body = body_sprite(
-                    look,
+                    appearance,
                     round(abs(yaw_deg) / 60) * 60,
                     round(swing * SWINGS),
-                    _fineness(needed, _FINEST_BODY_PX_PER_M),
+                    _sprite_resolution(needed, _FINEST_BODY_PX_PER_M),
                 )
                 head = head_sprite(
-                    look,
+                    appearance,
                     round(yaw_deg / _YAW_STEP_DEG) * _YAW_STEP_DEG,
-                    _fineness(needed, _FINEST_HEAD_PX_PER_M),
+                    _sprite_resolution(needed, _FINEST_HEAD_PX_PER_M),
                 )
-                yield from (_Card(part, pan_deg, pan_dps, distance_m, height_m) for part in (body, head))
+                yield from (_Billboard(part, pan_deg, pan_dps, distance_m, height_m) for part in (body, head))
         for kind, pan_deg, distance_m in self.scene.props:
             if near_view(pan_deg, distance_m):
-                sprite = prop_sprite(kind, _fineness(view.focal_px / distance_m, _FINEST_BODY_PX_PER_M))
-                yield _Card(sprite, pan_deg, 0, distance_m, -CAMERA_HEIGHT_M)
+                sprite = prop_sprite(
+                    kind, _sprite_resolution(view.focal_px / distance_m, _FINEST_BODY_PX_PER_M)
+                )
+                yield _Billboard(sprite, pan_deg, 0, distance_m, -CAMERA_HEIGHT_M)
 
     def shoot(self, t_s: float, aim: Aim) -> Frame:
         """The frame whose exposure has its middle at `t_s`."""
@@ -117,10 +121,10 @@ class SimulatedCamera:
             (v, plate.planes[2], chroma_warp, 0.5, 128),
         ):
             cv2.warpPerspective(source, homography, plane.shape[::-1], dst=plane, borderValue=(black,))
-            smear(plane, pan_dps * px_per_dps * scale, down_px * scale)
-        for card in sorted(self._cards(t_s, view), key=lambda card: -card.distance_m):
-            stand = upright_plane(card.pan_deg, card.distance_m, card.height_m)
-            card.sprite.draw(planes, projection @ stand, ((card.pan_dps - pan_dps) * px_per_dps, down_px))
+            motion_blur(plane, pan_dps * px_per_dps * scale, down_px * scale)
+        for board in sorted(self._billboards(t_s, view), key=lambda board: -board.distance_m):
+            stand = upright_plane(board.pan_deg, board.distance_m, board.height_m)
+            board.sprite.draw(planes, projection @ stand, ((board.pan_dps - pan_dps) * px_per_dps, down_px))
         if optics.mirror:
             for plane in planes:
                 cv2.flip(plane, 1, dst=plane)
@@ -135,14 +139,18 @@ class SimulatedCamera:
         """Each person of the scene, in the scene's order."""
         view = self._view(aim)
         alone = len(self.scene.people) + len(self.scene.props) < 2
-        projection, cards, truths = view.projection(), [] if alone else list(self._cards(t_s, view)), []
-        for look, route in self.scene.people:
+        projection, billboards, truths = (
+            view.projection(),
+            [] if alone else list(self._billboards(t_s, view)),
+            [],
+        )
+        for appearance, route in self.scene.people:
             pan_deg, _, distance_m, yaw_deg, _ = route.at(t_s)
-            height_m = look.face_height_m - CAMERA_HEIGHT_M
+            height_m = appearance.face_height_m - CAMERA_HEIGHT_M
             points = projection @ upright_plane(pan_deg, distance_m, height_m) @ _FACE_EDGES
             box = self._box(*(points[:2] / points[2] + 0.5).tolist()) if points[2].min() > 0 else None
             shown = box is not None and not self.people_hidden
-            visible = _uncovered(cards, pan_deg, distance_m, height_m) if shown else 0.0
+            visible = _visible_share(billboards, pan_deg, distance_m, height_m) if shown else 0.0
             tilt_deg = math.degrees(math.atan2(height_m, distance_m))
             truths.append(Truth(self._sign * pan_deg, self._sign * tilt_deg, box, visible, yaw_deg))
         return truths
@@ -154,12 +162,12 @@ class SimulatedCamera:
         return Box.around(self.optics.width - x if self.optics.mirror else x, y, xs[1] - xs[0], ys[3] - ys[2])
 
 
-def _uncovered(cards: list[_Card], pan_deg: float, distance_m: float, height_m: float) -> float:
+def _visible_share(billboards: list[_Billboard], pan_deg: float, distance_m: float, height_m: float) -> float:
     clear = np.ones(_FACE_GRID.shape[1])
-    for card in cards:
-        reach_deg = math.degrees(math.atan((_REACH_M + FACE_SIZE_M[0]) / card.distance_m))
-        if card.distance_m < distance_m and abs(pan_deg - card.pan_deg) < reach_deg:
-            aside = math.radians(pan_deg - card.pan_deg) + _FACE_GRID[0] / distance_m
-            up_m = (height_m + _FACE_GRID[1]) * card.distance_m / np.cos(aside) / distance_m
-            clear *= 1 - card.sprite.cover(np.tan(aside) * card.distance_m, up_m - card.height_m)
+    for board in billboards:
+        reach_deg = math.degrees(math.atan((_SPRITE_HALF_WIDTH_M + FACE_SIZE_M[0]) / board.distance_m))
+        if board.distance_m < distance_m and abs(pan_deg - board.pan_deg) < reach_deg:
+            aside = math.radians(pan_deg - board.pan_deg) + _FACE_GRID[0] / distance_m
+            up_m = (height_m + _FACE_GRID[1]) * board.distance_m / np.cos(aside) / distance_m
+            clear *= 1 - board.sprite.cover(np.tan(aside) * board.distance_m, up_m - board.height_m)
     return float(clear.mean())

@@ -51,14 +51,14 @@ class Rig:
         self.camera = SimulatedCamera(scene, optics, seed)
         self.link = memory_link(self.head, url)
         self.now_ns = 0
-        self._delay_s, self._jitter_s, self._chance = video_delay_s, jitter_s, Random(seed)
+        self._delay_s, self._jitter_s, self._rng = video_delay_s, jitter_s, Random(seed)
         self._number = -1
         self._schedule()
 
     def _schedule(self) -> None:
         self._number += 1
         self._exposure_ns = round(self._number / self.camera.optics.fps * 1e9)
-        delay_s = max(self._delay_s + self._chance.uniform(-self._jitter_s, self._jitter_s), 0)
+        delay_s = max(self._delay_s + self._rng.uniform(-self._jitter_s, self._jitter_s), 0)
         self._arrival_ns = self._exposure_ns + round(delay_s * 1e9)
 
     def wait(self, until_ns: float = math.inf) -> Shot | None:

@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 
 from foveate.errors import UsageError
-from foveate.sim.art.appearance import cast
+from foveate.sim.art.appearance import random_appearances
 from foveate.sim.routes import Route
 from foveate.sim.scene import Person, Prop, Scene
 
@@ -17,105 +17,103 @@ TURN_BACK_DEG = 25
 _DISTANCE_M = 2.8
 
 
-def _side(chance: Random) -> int:
-    return chance.choice((-1, 1))
+def _side(rng: Random) -> int:
+    return rng.choice((-1, 1))
 
 
-def _scene(chance: Random, *routes: Route, props: tuple[Prop, ...] = ()) -> Scene:
-    people = tuple(map(Person, cast(chance, len(routes)), routes))
+def _scene(rng: Random, *routes: Route, props: tuple[Prop, ...] = ()) -> Scene:
+    people = tuple(map(Person, random_appearances(rng, len(routes)), routes))
     return Scene(people, props, max(route.seconds for route in routes))
 
 
-def _still(chance: Random) -> Scene:
-    return _scene(chance, Route(0, _DISTANCE_M).stand(LEAD_IN_S).sway(35, 1, chance.uniform(3, 6)))
+def _still(rng: Random) -> Scene:
+    return _scene(rng, Route(0, _DISTANCE_M).stand(LEAD_IN_S).sway(35, 1, rng.uniform(3, 6)))
 
 
-def _step(chance: Random) -> Scene:
-    return _scene(chance, Route(0, _DISTANCE_M).stand(STEP_AT_S).jump(_side(chance) * STEP_DEG).stand(4))
+def _step(rng: Random) -> Scene:
+    return _scene(rng, Route(0, _DISTANCE_M).stand(STEP_AT_S).jump(_side(rng) * STEP_DEG).stand(4))
 
 
 def _wander(
-    speeds_dps: tuple[float, float], acceleration_dps2: float, legs_s: tuple[float, float], chance: Random
+    speeds_dps: tuple[float, float], acceleration_dps2: float, legs_s: tuple[float, float], rng: Random
 ) -> Scene:
     route, seconds = Route(0, _DISTANCE_M, acceleration_dps2).stand(LEAD_IN_S), LEAD_IN_S + 30
     while route.seconds < seconds:
-        speed_dps = 0 if chance.random() < 0.3 else _side(chance) * chance.uniform(*speeds_dps)
-        route.head_for(chance.uniform(*legs_s), speed_dps, TURN_BACK_DEG)
-    return Scene((Person(cast(chance, 1)[0], route),), seconds=seconds)
+        speed_dps = 0 if rng.random() < 0.3 else _side(rng) * rng.uniform(*speeds_dps)
+        route.walk_for(rng.uniform(*legs_s), speed_dps, TURN_BACK_DEG)
+    return Scene((Person(random_appearances(rng, 1)[0], route),), seconds=seconds)
 
 
-def _approach(chance: Random) -> Scene:
-    route = Route(chance.uniform(-6, 6), 4.2).stand(LEAD_IN_S + 2)
-    route.approach(1.3, chance.uniform(0.5, 0.9)).stand(2).approach(4.2, chance.uniform(0.5, 0.8)).stand(2)
-    return _scene(chance, route)
+def _approach(rng: Random) -> Scene:
+    route = Route(rng.uniform(-6, 6), 4.2).stand(LEAD_IN_S + 2)
+    route.approach(1.3, rng.uniform(0.5, 0.9)).stand(2).approach(4.2, rng.uniform(0.5, 0.8)).stand(2)
+    return _scene(rng, route)
 
 
-def _crossing(chance: Random) -> Scene:
+def _crossing(rng: Random) -> Scene:
     """Two people swap sides. Either may be in front, and one time in three they look alike."""
-    side, behind_m = _side(chance), chance.choice((-0.5, 0.5, 1.0))
-    first = Route(side * 4, 3.0).stand(LEAD_IN_S).walk_to(-side * 20, chance.uniform(6, 16)).stand(2)
-    other = Route(-side * 30, 3.0 + behind_m).stand(chance.uniform(0.8, 1.4))
-    other.walk_to(side * 25, chance.uniform(8, 18))
-    look, other_look = cast(chance, 2)
-    if chance.random() < 1 / 3:
-        other_look = other_look._replace(skin=look.skin, hair=look.hair, hairdo=look.hairdo)
+    side, behind_m = _side(rng), rng.choice((-0.5, 0.5, 1.0))
+    first = Route(side * 4, 3.0).stand(LEAD_IN_S).walk_to(-side * 20, rng.uniform(6, 16)).stand(2)
+    other = Route(-side * 30, 3.0 + behind_m).stand(rng.uniform(0.8, 1.4))
+    other.walk_to(side * 25, rng.uniform(8, 18))
+    appearance, other_appearance = random_appearances(rng, 2)
+    if rng.random() < 1 / 3:
+        other_appearance = other_appearance._replace(
+            skin=appearance.skin, hair=appearance.hair, hairdo=appearance.hairdo
+        )
     # On one line of sight, so that one face does cover the other.
-    height_m = look.face_height_m + (look.face_height_m - 1.5) * behind_m / 3.0
-    people = Person(look, first), Person(other_look._replace(face_height_m=height_m), other)
+    height_m = appearance.face_height_m + (appearance.face_height_m - 1.5) * behind_m / 3.0
+    people = Person(appearance, first), Person(other_appearance._replace(face_height_m=height_m), other)
     return Scene(people, seconds=first.seconds)
 
 
-def _occlusion(chance: Random) -> Scene:
+def _occlusion(rng: Random) -> Scene:
     """Behind a whiteboard for about two seconds, and back again."""
-    side = _side(chance)
-    route = Route(0, 3.4).stand(LEAD_IN_S).walk_to(side * 36, chance.uniform(9, 11)).stand(1.5)
-    route.walk_to(0, chance.uniform(9, 11)).stand(1.5)
-    return _scene(chance, route, props=(Prop("board", side * 18, 2.9),))
+    side = _side(rng)
+    route = Route(0, 3.4).stand(LEAD_IN_S).walk_to(side * 36, rng.uniform(9, 11)).stand(1.5)
+    route.walk_to(0, rng.uniform(9, 11)).stand(1.5)
+    return _scene(rng, route, props=(Prop("board", side * 18, 2.9),))
 
 
-def _turning(chance: Random) -> Scene:
+def _turning(rng: Random) -> Scene:
     """A profile, then ten seconds of the back of the head, with some steps along the wall."""
-    side = _side(chance)
+    side = _side(rng)
     route = Route(0, _DISTANCE_M).stand(LEAD_IN_S).stand(2, side * 90).stand(3, side * 180)
     route.walk_to(side * 12, 5, yaw_deg=side * 180).stand(4, side * 180).stand(2)
-    return _scene(chance, route)
+    return _scene(rng, route)
 
 
-def _crowd(chance: Random) -> Scene:
+def _crowd(rng: Random) -> Scene:
     routes = []
     for i, pan_deg in enumerate((0, -7, 7, -14, 14, -20, 20, -3.6)):
         route = Route(pan_deg, 4.2 if i == 7 else 2.7 + 0.14 * i).stand(LEAD_IN_S)
         while route.seconds < 20:
-            route.stand(chance.uniform(1, 4)).walk_to(pan_deg + chance.uniform(-2, 2), 3)
+            route.stand(rng.uniform(1, 4)).walk_to(pan_deg + rng.uniform(-2, 2), 3)
         routes.append(route)
-    return _scene(chance, *routes)
+    return _scene(rng, *routes)
 
 
-def _poster(chance: Random) -> Scene:
+def _poster(rng: Random) -> Scene:
     """A poster with a face stands at a pan of 12°. The person leaves, comes back and stands still."""
     route = Route(-8, _DISTANCE_M).stand(LEAD_IN_S).walk_to(-45, 14).stand(3).walk_to(-5, 14).stand(10)
-    return _scene(chance, route, props=(Prop("poster", 12, 3.3),))
+    return _scene(rng, route, props=(Prop("poster", 12, 3.3),))
 
 
-def _demo(chance: Random) -> Scene:
+def _demo(rng: Random) -> Scene:
     """A presenter who paces, pauses and looks aside, while two others come and go behind."""
     presenter = Route(13, 2.7).stand(3)
     for _ in range(24):
-        pan_deg = -math.copysign(chance.uniform(2, 24), presenter.end.pan_deg)
-        presenter.walk_to(pan_deg, chance.uniform(6, 12), chance.uniform(2.4, 3.1)).stand(
-            chance.uniform(1, 2)
-        )
-        if chance.random() < 0.3:
-            presenter.stand(1.2, _side(chance) * chance.choice((60, 90, 170))).stand(1)
+        pan_deg = -math.copysign(rng.uniform(2, 24), presenter.end.pan_deg)
+        presenter.walk_to(pan_deg, rng.uniform(6, 12), rng.uniform(2.4, 3.1)).stand(rng.uniform(1, 2))
+        if rng.random() < 0.3:
+            presenter.stand(1.2, _side(rng) * rng.choice((60, 90, 170))).stand(1)
     others = []
     for side, distance_m in ((-1, 4.4), (1, 5.0)):
-        route = Route(side * 38, distance_m).stand(chance.uniform(3, 8))
+        route = Route(side * 38, distance_m).stand(rng.uniform(3, 8))
         for _ in range(8):
-            route.walk_to(chance.uniform(-36, 36), chance.uniform(5, 9)).stand(chance.uniform(3, 8))
+            route.walk_to(rng.uniform(-36, 36), rng.uniform(5, 9)).stand(rng.uniform(3, 8))
         others.append(route.loop(7))
-    scene = _scene(
-        chance, presenter.loop(9), *others, props=(Prop("plant", -27, 3.9), Prop("pillar", 33, 3.8))
-    )
+    scene = _scene(rng, presenter.loop(9), *others, props=(Prop("plant", -27, 3.9), Prop("pillar", 33, 3.8)))
     return Scene(scene.people, scene.props, math.inf)
 
 

@@ -10,7 +10,7 @@ from foveate.sim.routes import Route
 
 
 class Person(NamedTuple):
-    look: PersonAppearance
+    appearance: PersonAppearance
     route: Route
 
 

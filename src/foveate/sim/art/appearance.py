@@ -34,20 +34,20 @@ class PersonAppearance(NamedTuple):
     mouth_width_m: float
 
 
-def cast(chance: random.Random, count: int) -> list[PersonAppearance]:
+def random_appearances(rng: random.Random, count: int) -> list[PersonAppearance]:
     """People who differ in skin and clothes for as long as the palettes last."""
-    tones, tops = chance.sample(range(len(SKINS)), len(SKINS)), chance.sample(_TOPS, len(_TOPS))
+    tones, tops = rng.sample(range(len(SKINS)), len(SKINS)), rng.sample(_TOPS, len(_TOPS))
     return [
         PersonAppearance(
             skin=SKINS[(tone := tones[i % len(tones)])],
-            hair=chance.choice(_ANY_HAIR if tone < len(SKINS) // 2 - 1 else _DARK_HAIR),
-            hairdo=chance.choice(get_args(Hairdo)),
+            hair=rng.choice(_ANY_HAIR if tone < len(SKINS) // 2 - 1 else _DARK_HAIR),
+            hairdo=rng.choice(get_args(Hairdo)),
             top=tops[i % len(tops)],
-            outfit=chance.choice(get_args(Outfit)),
-            trousers=chance.choice(_TROUSERS),
-            face_height_m=chance.uniform(1.52, 1.72),
-            eye_gap_m=chance.uniform(0.062, 0.068),
-            mouth_width_m=chance.uniform(0.054, 0.064),
+            outfit=rng.choice(get_args(Outfit)),
+            trousers=rng.choice(_TROUSERS),
+            face_height_m=rng.uniform(1.52, 1.72),
+            eye_gap_m=rng.uniform(0.062, 0.068),
+            mouth_width_m=rng.uniform(0.054, 0.064),
         )
         for i in range(count)
     ]

@@ -1,4 +1,4 @@
-"""A transparent sheet to draw on in metres, with y upwards."""
+"""A transparent canvas to draw on in metres, with y upwards."""
 
 from collections.abc import Sequence
 

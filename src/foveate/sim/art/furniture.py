@@ -15,19 +15,19 @@ _ACCENTS = tuple(map(rgb, (0xD98F3B, 0x35687A, 0xB5523F, 0xE9DDC3, 0x5F8768, 0x2
 _LEAVES = tuple(map(rgb, (0x2C6340, 0x3C7D4B, 0x529658, 0x24533A, 0x6BA862)))
 
 
-def _books(wall: Surface, chance: Random, left: float, right: float, y: float) -> None:
+def _books(wall: Surface, rng: Random, left: float, right: float, y: float) -> None:
     """Their lettering gives a lens at full zoom something to see."""
-    while (width := chance.uniform(0.028, 0.055)) < right - left:
-        height, colour = chance.uniform(0.21, 0.3), shade(chance.choice(_ACCENTS), chance.uniform(0.8, 1.05))
+    while (width := rng.uniform(0.028, 0.055)) < right - left:
+        height, colour = rng.uniform(0.21, 0.3), shade(rng.choice(_ACCENTS), rng.uniform(0.8, 1.05))
         wall.box(left, y, width - 0.004, height, colour)
         ink, line = mix(colour, CREAM if sum(colour) < 480 else CHARCOAL, 0.65), y + 0.05
         wall.box(left + 0.003, y + 0.02, width - 0.01, 0.006, ink)
-        while (line := line + chance.uniform(0.016, 0.03)) < y + height - 0.04:
-            wall.box(left + width / 2 - 0.007, line, 0.009, chance.uniform(0.005, 0.012), ink)
+        while (line := line + rng.uniform(0.016, 0.03)) < y + height - 0.04:
+            wall.box(left + width / 2 - 0.007, line, 0.009, rng.uniform(0.005, 0.012), ink)
         left += width
 
 
-def bookcase(wall: Surface, chance: Random, left: float, bays: int) -> None:
+def bookcase(wall: Surface, rng: Random, left: float, bays: int) -> None:
     bay, shelf, frame = 0.74, 0.38, rgb(0xE6DFD0)
     wall.box(left - 0.03, 0, bays * bay + 0.06, 0.62 + 5 * shelf + 0.03, frame)
     for x in left + bay * np.arange(bays):
@@ -38,10 +38,10 @@ def bookcase(wall: Surface, chance: Random, left: float, bays: int) -> None:
             y = 0.62 + row * shelf
             wall.box(x + 0.02, y, bay - 0.04, shelf - 0.035, rgb(0x6C8388))
             wall.box(x + 0.02, y + shelf - 0.085, bay - 0.04, 0.05, rgb(0x586E74))
-            gap = chance.choice((0, 0.2, 0.28)) if row != 2 else 0
-            _books(wall, chance, x + 0.025, x + bay - 0.02 - gap, y)
+            gap = rng.choice((0, 0.2, 0.28)) if row != 2 else 0
+            _books(wall, rng, x + 0.025, x + bay - 0.02 - gap, y)
             if gap > 0.25:
-                plant(wall.fill, chance, x + bay - 0.16, y, 0.29)
+                plant(wall.fill, rng, x + bay - 0.16, y, 0.29)
             elif gap:
                 vase = [
                     (-0.03, 0),
@@ -53,17 +53,17 @@ def bookcase(wall: Surface, chance: Random, left: float, bays: int) -> None:
                     (0.08, 0.1),
                     (0.03, 0),
                 ]
-                wall.fill(rounded(vase) + np.array([x + bay - 0.12, y]), chance.choice(_ACCENTS))
+                wall.fill(rounded(vase) + np.array([x + bay - 0.12, y]), rng.choice(_ACCENTS))
 
 
-def plant(fill: Callable[[Matrix, Colour], None], chance: Random, x: float, y: float, height: float) -> None:
+def plant(fill: Callable[[Matrix, Colour], None], rng: Random, x: float, y: float, height: float) -> None:
     def part(outline: Matrix, colour: Colour) -> None:
         fill(outline * height + (x, y), colour)
 
     for i in range(34):
         rise = 0.36 + 0.52 * i / 34
-        lean = (-1) ** i * chance.uniform(0.03, 0.2) * math.sin(math.pi * (0.25 + 0.65 * i / 34))
-        colour, turn_deg = chance.choice(_LEAVES), 90 - lean * 330
+        lean = (-1) ** i * rng.uniform(0.03, 0.2) * math.sin(math.pi * (0.25 + 0.65 * i / 34))
+        colour, turn_deg = rng.choice(_LEAVES), 90 - lean * 330
         part(
             np.array(
                 [
@@ -83,7 +83,7 @@ def plant(fill: Callable[[Matrix, Colour], None], chance: Random, x: float, y: f
     part(rectangle(-0.12, 0.2, 0.12, 0.225), shade(CREAM, 0.95))
 
 
-def window(wall: Surface, chance: Random, left: float, width: float) -> None:
+def window(wall: Surface, rng: Random, left: float, width: float) -> None:
     """A view over a town."""
     bottom, height = 0.85, 1.85
     wall.box(left - 0.06, bottom - 0.06, width + 0.12, height + 0.12, CHARCOAL)
@@ -92,29 +92,29 @@ def window(wall: Surface, chance: Random, left: float, width: float) -> None:
     for tallest, colour in ((1.15, rgb(0xB4C6DA)), (0.8, rgb(0x8BA3BF))):
         x = left
         while x < left + width:
-            wide, tall = min(chance.uniform(0.14, 0.3), left + width - x), tallest * chance.uniform(0.45, 1)
-            wall.box(x, bottom, wide, tall, shade(colour, chance.uniform(0.92, 1.04)))
+            wide, tall = min(rng.uniform(0.14, 0.3), left + width - x), tallest * rng.uniform(0.45, 1)
+            wall.box(x, bottom, wide, tall, shade(colour, rng.uniform(0.92, 1.04)))
             for across in np.arange(x + 0.03, x + wide - 0.03, 0.05):
                 for up in np.arange(bottom + 0.2, bottom + tall - 0.06, 0.08):
-                    if chance.random() < 0.6:
+                    if rng.random() < 0.6:
                         wall.box(across, up, 0.014, 0.03, mix(colour, CREAM, 0.45))
             x += wide + 0.01
     for x in np.arange(left + 0.14, left + width - 0.13, 0.1):
-        wall.disc(x, bottom + chance.uniform(0.1, 0.2), 0.13, mix(chance.choice(_LEAVES), CREAM, 0.25))
+        wall.disc(x, bottom + rng.uniform(0.1, 0.2), 0.13, mix(rng.choice(_LEAVES), CREAM, 0.25))
     for x in np.linspace(left, left + width, 4):
         wall.box(x - 0.018, bottom, 0.036, height, CHARCOAL)
     wall.box(left, bottom + 1.35, width, 0.03, CHARCOAL)
     wall.box(left - 0.12, bottom - 0.06, width + 0.24, 0.11, CREAM)
 
 
-def painting(wall: Surface, chance: Random, left: float, bottom: float, width: float, height: float) -> None:
+def painting(wall: Surface, rng: Random, left: float, bottom: float, width: float, height: float) -> None:
     """Hills under a sun."""
     for inset, colour in ((-0.02, OAK), (0, CREAM), (0.06, rgb(0xEBCFA6))):
         wall.box(left + inset, bottom + inset, width - 2 * inset, height - 2 * inset, colour)
-    wall.disc(left + width * chance.uniform(0.3, 0.7), bottom + 0.7 * height, 0.12 * height, _ACCENTS[0])
+    wall.disc(left + width * rng.uniform(0.3, 0.7), bottom + 0.7 * height, 0.12 * height, _ACCENTS[0])
     xs = np.linspace(left + 0.06, left + width - 0.06, 30)
     for level, accent in ((0.55, 7), (0.42, 4), (0.3, 1), (0.19, 5)):
-        ys = bottom + height * (level + 0.06 * np.sin(xs * chance.uniform(5, 9) + chance.uniform(0, 6)))
+        ys = bottom + height * (level + 0.06 * np.sin(xs * rng.uniform(5, 9) + rng.uniform(0, 6)))
         wall.fill(
             [*zip(xs, ys, strict=True), (xs[-1], bottom + 0.06), (xs[0], bottom + 0.06)], _ACCENTS[accent]
         )

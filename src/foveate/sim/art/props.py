@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from foveate.sim.art import furniture
-from foveate.sim.art.appearance import cast
+from foveate.sim.art.appearance import random_appearances
 from foveate.sim.art.canvas import Canvas, rectangle, rgb, shade
 from foveate.sim.art.face import draw_head
 from foveate.sim.picture.sprite import Sprite
@@ -29,16 +29,16 @@ def _pillar(px_per_m: int) -> Canvas:
 
 def _board(px_per_m: int) -> Canvas:
     """A whiteboard on legs, with a bar chart."""
-    canvas, chance = Canvas(-0.55, 0, 0.55, 2.05, px_per_m), Random(1)
+    canvas, rng = Canvas(-0.55, 0, 0.55, 2.05, px_per_m), Random(1)
     for x in (-0.45, 0.45):
         canvas.stroke([(x, 0.02), (x, 1)], 0.03, furniture.CHARCOAL)
     canvas.fill(rectangle(-0.5, 0.8, 0.5, 2.0), rgb(0x9AA0A6))
     canvas.fill(rectangle(-0.48, 0.82, 0.48, 1.98), rgb(0xF4F6F7))
     for i, x in enumerate(np.arange(-0.34, 0.36, 0.12)):
-        canvas.fill(rectangle(x, 1.0, x + 0.08, 1.1 + 0.08 * i + chance.uniform(0, 0.15)), rgb(0x4C8FB8))
+        canvas.fill(rectangle(x, 1.0, x + 0.08, 1.1 + 0.08 * i + rng.uniform(0, 0.15)), rgb(0x4C8FB8))
     canvas.stroke([(-0.39, 1.7), (-0.39, 0.98), (0.4, 0.98)], 0.008, furniture.CHARCOAL)
     canvas.stroke(
-        [(x, 1.85 + chance.uniform(-0.02, 0.02)) for x in np.arange(-0.38, 0.2, 0.015)], 0.005, rgb(0xB5523F)
+        [(x, 1.85 + rng.uniform(-0.02, 0.02)) for x in np.arange(-0.38, 0.2, 0.015)], 0.005, rgb(0xB5523F)
     )
     return canvas
 
@@ -51,14 +51,17 @@ def _plant(px_per_m: int) -> Canvas:
 
 def _poster(px_per_m: int) -> Canvas:
     """A face on an easel, drawn about its middle."""
-    canvas, look = Canvas(-0.35, -POSTER_FACE_HEIGHT_M, 0.35, 0.3, px_per_m), cast(Random(5), 1)[0]
+    canvas, appearance = (
+        Canvas(-0.35, -POSTER_FACE_HEIGHT_M, 0.35, 0.3, px_per_m),
+        random_appearances(Random(5), 1)[0],
+    )
     for x in (-0.3, 0.3):
         canvas.stroke([(x, -POSTER_FACE_HEIGHT_M), (x / 4, 0.2)], 0.03, furniture.OAK)
     canvas.fill(rectangle(-0.25, -0.35, 0.25, 0.29), furniture.CREAM)
     canvas.fill(rectangle(-0.23, -0.24, 0.23, 0.27), rgb(0x8FB2B5))
-    canvas.fill([(-0.2, -0.24), (-0.18, -0.17), (0, -0.12), (0.18, -0.17), (0.2, -0.24)], look.top)
-    canvas.fill(rectangle(-0.16, -0.31, 0.16, -0.28), shade(look.top, 0.7))
-    draw_head(canvas, look, 0, px_per_m)
+    canvas.fill([(-0.2, -0.24), (-0.18, -0.17), (0, -0.12), (0.18, -0.17), (0.2, -0.24)], appearance.top)
+    canvas.fill(rectangle(-0.16, -0.31, 0.16, -0.28), shade(appearance.top, 0.7))
+    draw_head(canvas, appearance, 0, px_per_m)
     return canvas
 
 

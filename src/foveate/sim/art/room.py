@@ -39,23 +39,23 @@ def _paint(wall: Surface, left: float, right: float, colour: Colour) -> None:
         wall.box(x, 0, width, 0.11, furniture.CREAM)
 
 
-def _bricks(wall: Surface, chance: Random, left: float, right: float) -> None:
+def _bricks(wall: Surface, rng: Random, left: float, right: float) -> None:
     """Whitewashed. No two are alike, so that a shifted picture matches in one place only."""
     _paint(wall, left, right, shade(_PLASTER, 0.88))
     for y in np.arange(0.12, _HEIGHT_M - 0.08, 0.09):
         x = left
         while x < right:
-            length = min(chance.uniform(0.18, 0.32), right - x)
-            colour = mix(_PLASTER, rgb(0xD2B7A2), chance.random() ** 3 * 0.8)
-            wall.box(x, y, length - 0.014, 0.074, shade(colour, chance.uniform(0.97, 1.03)))
+            length = min(rng.uniform(0.18, 0.32), right - x)
+            colour = mix(_PLASTER, rgb(0xD2B7A2), rng.random() ** 3 * 0.8)
+            wall.box(x, y, length - 0.014, 0.074, shade(colour, rng.uniform(0.97, 1.03)))
             x += length
 
 
-def _floor_and_ceiling(polygons: list[tuple[Matrix, Colour]], chance: Random) -> None:
+def _floor_and_ceiling(polygons: list[tuple[Matrix, Colour]], rng: Random) -> None:
     floor = Surface(polygons, (0, -CAMERA_HEIGHT_M, 0), (1, 0, 0), (0, 0, 1))
     for x in np.arange(-_SIDE_M, _SIDE_M, 0.2):
-        for z in np.arange(-_BACK_M - chance.random(), _FRONT_M, 1.0):
-            floor.box(x, z, 0.2, 1.0, shade(rgb(0xBE9C74), chance.uniform(0.88, 1.08)))
+        for z in np.arange(-_BACK_M - rng.random(), _FRONT_M, 1.0):
+            floor.box(x, z, 0.2, 1.0, shade(rgb(0xBE9C74), rng.uniform(0.88, 1.08)))
     for radius, colour in ((1.3, rgb(0xDDD5C4)), (1.16, _TEAL), (1.1, rgb(0xDDD5C4))):
         floor.fill(oval(2.3, 5.0, radius, radius * 0.7), colour)
     ceiling = floor._replace(origin=(0, _HIGH[1], 0))
@@ -67,33 +67,33 @@ def _floor_and_ceiling(polygons: list[tuple[Matrix, Colour]], chance: Random) ->
 
 @cache
 def _shapes() -> Shapes:
-    chance = Random(7)
+    rng = Random(7)
     polygons: list[tuple[Matrix, Colour]] = []
-    _floor_and_ceiling(polygons, chance)
+    _floor_and_ceiling(polygons, rng)
     front = Surface(polygons, (0, -CAMERA_HEIGHT_M, _FRONT_M), (1, 0, 0), (0, 1, 0))
     back = Surface(polygons, (0, -CAMERA_HEIGHT_M, -_BACK_M), (-1, 0, 0), (0, 1, 0))
     left = Surface(polygons, (-_SIDE_M, -CAMERA_HEIGHT_M, 0), (0, 0, 1), (0, 1, 0))
     right = Surface(polygons, (_SIDE_M, -CAMERA_HEIGHT_M, 0), (0, 0, -1), (0, 1, 0))
-    _bricks(front, chance, -_SIDE_M, 0)
+    _bricks(front, rng, -_SIDE_M, 0)
     _paint(front, 0, _SIDE_M, _TEAL)
-    _bricks(left, chance, -_BACK_M, _FRONT_M)
+    _bricks(left, rng, -_BACK_M, _FRONT_M)
     _paint(right, -_FRONT_M, _BACK_M, _PLASTER)
-    _bricks(back, chance, -_SIDE_M, _SIDE_M)
-    furniture.window(front, chance, -3.7, 2.1)
-    furniture.window(left, chance, 2.4, 2.4)
-    furniture.window(left, chance, -1.6, 2.4)
-    furniture.bookcase(front, chance, -1.11, 3)
-    furniture.bookcase(right, chance, -1.6, 3)
+    _bricks(back, rng, -_SIDE_M, _SIDE_M)
+    furniture.window(front, rng, -3.7, 2.1)
+    furniture.window(left, rng, 2.4, 2.4)
+    furniture.window(left, rng, -1.6, 2.4)
+    furniture.bookcase(front, rng, -1.11, 3)
+    furniture.bookcase(right, rng, -1.6, 3)
     furniture.door(right, -5.6)
     furniture.door(back, -0.45)
-    furniture.painting(front, chance, 1.6, 1.25, 1.05, 0.85)
-    furniture.painting(front, chance, 2.85, 1.25, 0.65, 0.85)
-    furniture.painting(right, chance, -3.9, 1.1, 1.5, 1.0)
-    furniture.painting(right, chance, 1.4, 1.1, 1.0, 1.2)
+    furniture.painting(front, rng, 1.6, 1.25, 1.05, 0.85)
+    furniture.painting(front, rng, 2.85, 1.25, 0.65, 0.85)
+    furniture.painting(right, rng, -3.9, 1.1, 1.5, 1.0)
+    furniture.painting(right, rng, 1.4, 1.1, 1.0, 1.2)
     furniture.sofa(front.forward(0.6), 1.35, 2.0, rgb(0xD9A441))
     furniture.sofa(right.forward(0.6), -3.7, 1.8, rgb(0x5F8768))
     for x, height in ((-4.1, 1.9), (-1.4, 1.2), (3.9, 2.0)):
-        furniture.plant(front.forward(0.6).fill, chance, x, 0, height)
+        furniture.plant(front.forward(0.6).fill, rng, x, 0, height)
     for x in (1.75, 2.85):
         furniture.pendant(front.forward(0.5), x, 2.45, _HEIGHT_M)
     return Shapes(polygons)

@@ -13,7 +13,7 @@ from setproctitle import setproctitle
 
 from foveate.errors import FoveateError
 from foveate.sim.head import VirtualHead
-from foveate.sim.live.protocol import PORT_NAME, VIDEO_NAME, Faults, Request, Setup, Status
+from foveate.sim.live.protocol import PORT_NAME, VIDEO_NAME, Faults, Setup, SimulatorRequest, SimulatorStatus
 from foveate.sim.live.render_loop import RenderLoop
 from foveate.sim.optics import Aim
 from foveate.sim.score import Score
@@ -24,7 +24,7 @@ _SWITCH_INTERVAL_S = 0.001
 """The head's replies must not wait for a thread that is drawing."""
 
 
-def _answer(answer: Status | str) -> None:
+def _answer(answer: SimulatorStatus | str) -> None:
     os.write(sys.stdout.fileno(), msgspec.json.encode(answer) + b"\n")
 
 
@@ -33,16 +33,16 @@ def _serve(folder: Path, setup: Setup) -> None:
     device = ViscaCamera(head)
     with (
         PtyServer(device, symlink=folder / PORT_NAME) as port,
-        RenderLoop(head, port.lock, setup, folder / VIDEO_NAME) as filming,
+        RenderLoop(head, port.lock, setup, folder / VIDEO_NAME) as renderer,
     ):
 
-        def status() -> Status:
-            now_ns, score = time.monotonic_ns(), filming.score
+        def status() -> SimulatorStatus:
+            now_ns, score = time.monotonic_ns(), renderer.score
             with port.lock:
                 aim, moving, stops_ns = Aim.of(head, now_ns), head.moving(now_ns), tuple(device.stops_ns)
-            return Status(
+            return SimulatorStatus(
                 t_ns=now_ns,
-                scene_s=filming.scene_s,
+                scene_s=renderer.scene_s,
                 frames=score.frames,
                 centred_share=score.centred_share,
                 rms_deg=score.rms_deg,
@@ -55,11 +55,11 @@ def _serve(folder: Path, setup: Setup) -> None:
 
         _answer(status())
         for line in sys.stdin.buffer:
-            request, before = msgspec.json.decode(line, type=Request), status()
+            request, before = msgspec.json.decode(line, type=SimulatorRequest), status()
             if request.restart_score:
-                filming.score = Score(setup.optics)
+                renderer.score = Score(setup.optics)
             if faults := request.faults:
-                filming.stalled, filming.camera.people_hidden = faults.video_stalled, faults.people_hidden
+                renderer.stalled, renderer.camera.people_hidden = faults.video_stalled, faults.people_hidden
                 port.faults.reply_delay_s = faults.reply_delay_s
                 if faults.port == "unplugged":
                     port.unplug()

@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from foveate.errors import FoveateError, UsageError
-from foveate.sim.live.protocol import PORT_NAME, VIDEO_NAME, Faults, Request, Setup, Status
+from foveate.sim.live.protocol import PORT_NAME, VIDEO_NAME, Faults, Setup, SimulatorRequest, SimulatorStatus
 
 ANSWER_TIMEOUT_S = 60
 """The first answer waits for imports, which a fresh install has yet to compile."""
@@ -30,7 +30,7 @@ class VirtualCamera:
     def __init__(self, setup: Setup | None = None) -> None:
         self.setup = setup or Setup()
         self._faults = Faults()
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -43,8 +43,8 @@ class VirtualCamera:
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
                 start_new_session=True,
             )
-            stack.callback(self._end)
-            self._ask(self.setup)
+            stack.callback(self._stop)
+            self._request(self.setup)
             self._exit = stack.pop_all()
         return self
 
@@ -55,35 +55,35 @@ class VirtualCamera:
     def pid(self) -> int:
         return self._process.pid
 
-    def status(self) -> Status:
-        return self._ask(Request())
+    def status(self) -> SimulatorStatus:
+        return self._request(SimulatorRequest())
 
-    def restart_score(self) -> Status:
+    def restart_score(self) -> SimulatorStatus:
         """Count frames afresh from now on. Returns the status up to now."""
-        return self._ask(Request(restart_score=True))
+        return self._request(SimulatorRequest(restart_score=True))
 
-    def stage(self, **faults: Any) -> Status:
+    def stage(self, **faults: Any) -> SimulatorStatus:
         """Change fields of `Faults`. Returns the status at that moment."""
         self._faults = replace(self._faults, **faults)
-        return self._ask(Request(self._faults))
+        return self._request(SimulatorRequest(self._faults))
 
-    def _ask(self, request: Setup | Request) -> Status:
+    def _request(self, request: Setup | SimulatorRequest) -> SimulatorStatus:
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
         line = b""
-        with self._turn, suppress(BrokenPipeError):
+        with self._lock, suppress(BrokenPipeError):
             requests.write(msgspec.json.encode(request) + b"\n")
             requests.flush()
             if select.select([answers], [], [], ANSWER_TIMEOUT_S)[0]:
                 line = answers.readline()
         if not line:
             raise FoveateError("the virtual camera has stopped answering")
-        answer: Status | str = msgspec.json.decode(line, type=Status | str)
+        answer: SimulatorStatus | str = msgspec.json.decode(line, type=SimulatorStatus | str)
         if isinstance(answer, str):
             raise UsageError(answer)
         return answer
 
-    def _end(self) -> None:
+    def _stop(self) -> None:
         try:
             self._process.communicate(timeout=EXIT_TIMEOUT_S)
         except subprocess.TimeoutExpired:

@@ -42,14 +42,14 @@ class Faults(Struct, frozen=True, kw_only=True):
     reply_delay_s: float = 0.0
 
 
-class Request(Struct, frozen=True):
+class SimulatorRequest(Struct, frozen=True):
     """Each is answered with a Status, from before it takes effect."""
 
     faults: Faults | None = None
     restart_score: bool = False
 
 
-class Status(Struct, frozen=True, kw_only=True):
+class SimulatorStatus(Struct, frozen=True, kw_only=True):
     """Ground truth. The score is that of the scene's first person, over frames that had a viewer."""
 
     t_ns: int

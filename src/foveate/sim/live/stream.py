@@ -16,7 +16,7 @@ from foveate.sim.optics import Optics
 
 STALE_NS = 100_000_000
 """A frame that a slow reader has kept waiting this long is dropped, so that no backlog builds."""
-MOST_VIEWERS = 8
+MAX_VIEWERS = 8
 
 _TIME_BASE = Fraction(1, 1_000_000)
 
@@ -27,7 +27,7 @@ class QueuedFrame(NamedTuple):
     due_ns: int
 
 
-class Stream:
+class VideoServer:
     def __init__(self, path: Path, optics: Optics, in_flight: int) -> None:
         """`in_flight` is how many frames are on their way at once, between exposure and arrival."""
         self._path, self._optics, self._in_flight = path, optics, in_flight
@@ -41,22 +41,22 @@ class Stream:
         self._listener.listen()
         self._listener.setblocking(False)
 
-    def watched(self) -> bool:
+    def accept_viewers(self) -> bool:
         """Let newcomers in, and tell whether anyone is connected."""
         with contextlib.suppress(BlockingIOError):
-            while len(self._viewers) < MOST_VIEWERS:
+            while len(self._viewers) < MAX_VIEWERS:
                 connection, _ = self._listener.accept()
                 self._viewers[connection] = queue.Queue()
                 threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
         return bool(self._viewers)
 
-    def send(self, parcel: QueuedFrame) -> None:
-        for parcels in list(self._viewers.values()):
-            if parcels.qsize() < self._in_flight:
-                parcels.put(parcel)
+    def send(self, frame: QueuedFrame) -> None:
+        for frames in list(self._viewers.values()):
+            if frames.qsize() < self._in_flight:
+                frames.put(frame)
 
     def _serve(self, connection: socket.socket) -> None:
-        parcels = self._viewers[connection]
+        frames = self._viewers[connection]
         with (
             connection,
             contextlib.suppress(OSError, av.FFmpegError),
@@ -65,19 +65,19 @@ class Stream:
             video = container.add_stream("rawvideo", Fraction(self._optics.fps).limit_denominator(1001))
             video.width, video.height, video.time_base = self._optics.width, self._optics.height, _TIME_BASE
             container.start_encoding()
-            while parcel := parcels.get():
-                time.sleep(max(parcel.due_ns - time.monotonic_ns(), 0) / 1e9)
-                if time.monotonic_ns() - parcel.due_ns < STALE_NS:
-                    packet = av.Packet(parcel.pixels)
+            while frame := frames.get():
+                time.sleep(max(frame.due_ns - time.monotonic_ns(), 0) / 1e9)
+                if time.monotonic_ns() - frame.due_ns < STALE_NS:
+                    packet = av.Packet(frame.pixels)
                     packet.stream, packet.time_base, packet.is_keyframe = video, _TIME_BASE, True
-                    packet.pts = packet.dts = parcel.exposed_ns // 1000
+                    packet.pts = packet.dts = frame.exposed_ns // 1000
                     container.mux_one(packet)
         del self._viewers[connection]
 
     def close(self) -> None:
         self._listener.close()
         self._path.unlink(missing_ok=True)
-        for connection, parcels in list(self._viewers.items()):
-            parcels.put(None)
+        for connection, frames in list(self._viewers.items()):
+            frames.put(None)
             with contextlib.suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)

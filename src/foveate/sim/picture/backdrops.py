@@ -79,29 +79,29 @@ ROOM: Backdrop = partial(_painted, paint_room)
 class _Panorama:
     def __init__(self, image: Pixels) -> None:
         rows, columns = image.shape[:2]
-        self._whole = abs(columns / rows - 2) < 0.01
-        self._px_per_deg = max(rows / (180 if self._whole else PANORAMA_HEIGHT_DEG), columns / 360)
-        self._halvings = [image]
-        while min(self._halvings[-1].shape[:2]) > 2:
-            self._halvings.append(
-                np.asarray(cv2.resize(self._halvings[-1], None, None, 0.5, 0.5, cv2.INTER_AREA))
+        self._is_sphere = abs(columns / rows - 2) < 0.01
+        self._px_per_deg = max(rows / (180 if self._is_sphere else PANORAMA_HEIGHT_DEG), columns / 360)
+        self._pyramid = [image]
+        while min(self._pyramid[-1].shape[:2]) > 2:
+            self._pyramid.append(
+                np.asarray(cv2.resize(self._pyramid[-1], None, None, 0.5, 0.5, cv2.INTER_AREA))
             )
 
     def __call__(self, view: Projection) -> Pixels:
         """Painted from the copy that is nearest to the view in fineness."""
         level = round(math.log2(self._px_per_deg / math.radians(view.focal_px)))
-        image, full = self._halvings[min(max(level, 0), len(self._halvings) - 1)], self._halvings[0]
+        image, full = self._pyramid[min(max(level, 0), len(self._pyramid) - 1)], self._pyramid[0]
         x, y, z = view.rays(view.width, view.height).astype(np.float32)
         across, down = (
             np.degrees(angle) * (self._px_per_deg * image.shape[axis] / full.shape[axis])
             + (image.shape[axis] - 1) / 2
             for axis, angle in ((1, np.arctan2(x, z)), (0, np.arctan2(-y, np.hypot(x, z))))
         )
-        border = cv2.BORDER_WRAP if self._whole else cv2.BORDER_CONSTANT
+        border = cv2.BORDER_WRAP if self._is_sphere else cv2.BORDER_CONSTANT
         return np.asarray(cv2.remap(image, across, down, cv2.INTER_LINEAR, borderMode=border), np.uint8)
 
 
-class _Screen:
+class _VideoScreen:
     """A video that plays for ever on a flat screen straight ahead."""
 
     def __init__(self, path: Path) -> None:
@@ -140,7 +140,7 @@ def backdrop_from(path: Path) -> Backdrop:
         problem = "is not a file" if path.exists() else "does not exist"
         raise UsageError(f"the room {path} {problem}; give a panorama or a video file")
     if not cv2.haveImageReader(str(path)):
-        return _Screen(path)
+        return _VideoScreen(path)
     try:
         image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error:

@@ -25,7 +25,7 @@ def for_chroma(homography: Matrix) -> Matrix:
     return np.asarray(_CHROMA_FROM_LUMA @ homography @ _LUMA_FROM_CHROMA)
 
 
-def smear(plane: Pixels, dx_px: float, dy_px: float) -> None:
+def motion_blur(plane: Pixels, dx_px: float, dy_px: float) -> None:
     """Motion blur, in place. The kernel's sides are odd, so that nothing shifts."""
     kernel = int(abs(dx_px)) | 1, int(abs(dy_px)) | 1
     if kernel != (1, 1):
@@ -65,42 +65,42 @@ class Sprite(NamedTuple):
         h, w = self.alpha.shape
         return np.asarray(self.alpha[y.clip(0, h - 1), x.clip(0, w - 1)] / 255)
 
-    def draw(self, planes: Planes, plane_to_picture: Matrix, smear_px: tuple[float, float]) -> None:
+    def draw(self, planes: Planes, plane_to_picture: Matrix, blur_px: tuple[float, float]) -> None:
         homography = plane_to_picture @ self.to_plane
         xs, ys, depths = (homography @ self.corners).tolist()
         if min(depths) <= 0:
             return
         height, width = planes[0].shape
-        left, right = _span([x / z for x, z in zip(xs, depths, strict=True)], smear_px[0], width)
-        top, bottom = _span([y / z for y, z in zip(ys, depths, strict=True)], smear_px[1], height)
+        left, right = _span([x / z for x, z in zip(xs, depths, strict=True)], blur_px[0], width)
+        top, bottom = _span([y / z for y, z in zip(ys, depths, strict=True)], blur_px[1], height)
         if left >= right or top >= bottom:
             return
         homography = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1.0]]) @ homography
-        clear = ~_warped(self.alpha, homography, (right - left, bottom - top), smear_px)
-        _blend(planes[0][top:bottom, left:right], self.luma, homography, clear, smear_px)
-        homography, smear_px = for_chroma(homography), (smear_px[0] / 2, smear_px[1] / 2)
-        clear = ~_warped(self.chroma_alpha, homography, ((right - left) // 2, (bottom - top) // 2), smear_px)
+        clear = ~_warped(self.alpha, homography, (right - left, bottom - top), blur_px)
+        _blend(planes[0][top:bottom, left:right], self.luma, homography, clear, blur_px)
+        homography, blur_px = for_chroma(homography), (blur_px[0] / 2, blur_px[1] / 2)
+        clear = ~_warped(self.chroma_alpha, homography, ((right - left) // 2, (bottom - top) // 2), blur_px)
         for plane, source in ((planes[1], self.u), (planes[2], self.v)):
-            _blend(plane[top // 2 : bottom // 2, left // 2 : right // 2], source, homography, clear, smear_px)
+            _blend(plane[top // 2 : bottom // 2, left // 2 : right // 2], source, homography, clear, blur_px)
 
 
-def _span(places: list[float], smear_px: float, size: int) -> tuple[int, int]:
-    margin = abs(smear_px) / 2 + 1
+def _span(places: list[float], blur_px: float, size: int) -> tuple[int, int]:
+    margin = abs(blur_px) / 2 + 1
     return max(math.floor((min(places) - margin) / 2) * 2, 0), min(
         math.ceil((max(places) + margin) / 2) * 2, size
     )
 
 
 def _warped(
-    source: Pixels, homography: Matrix, size: tuple[int, int], smear_px: tuple[float, float]
+    source: Pixels, homography: Matrix, size: tuple[int, int], blur_px: tuple[float, float]
 ) -> Pixels:
     warped = np.asarray(cv2.warpPerspective(source, homography, size), np.uint8)
-    smear(warped, *smear_px)
+    motion_blur(warped, *blur_px)
     return warped
 
 
 def _blend(
-    under: Pixels, source: Pixels, homography: Matrix, clear: Pixels, smear_px: tuple[float, float]
+    under: Pixels, source: Pixels, homography: Matrix, clear: Pixels, blur_px: tuple[float, float]
 ) -> None:
-    over = _warped(source, homography, (clear.shape[1], clear.shape[0]), smear_px)
+    over = _warped(source, homography, (clear.shape[1], clear.shape[0]), blur_px)
     cv2.add(cv2.multiply(under, clear, scale=1 / 255), over, dst=under)
