@@ -16,7 +16,7 @@ from rich.console import Console
 
 from foveate import create_tracker
 from foveate.geometry.box import Box
-from foveate.tools.evaluation.registry import PUBLISHED, Contenders, contenders
+from foveate.tools.evaluation.registry import PUBLISHED, TrackerFactories, tracker_factories
 from foveate.tools.evaluation.report import Runs, summarise, table
 from foveate.tools.evaluation.runs import STARTS, run_all
 from foveate.tools.evaluation.sequences import Sequence, find_sequences
@@ -44,7 +44,7 @@ class Enlarged(Sequence):
         return (cv2.resize(image, FULL_HD) for image in super().images())
 
 
-def compare(title: str, sequences: list[Sequence], trackers: Contenders, least_speed: float) -> Runs:
+def compare(title: str, sequences: list[Sequence], trackers: TrackerFactories, least_speed: float) -> Runs:
     runs = {
         each.name: run_all(each, trackers, warm_up=each is sequences[0], starts=STARTS) for each in sequences
     }
@@ -80,7 +80,7 @@ def main() -> None:
     if not (footage := os.environ.get("FOVEATE_FOOTAGE")):
         sys.exit("Set FOVEATE_FOOTAGE to the folder that holds faces/ and objects/.")
     sets = {name: find_sequences(Path(footage, name)) for name in ("faces", "objects")}
-    trackers = contenders(["published", RECIPE, "published+kalman"])
+    trackers = tracker_factories(["published", RECIPE, "published+kalman"])
     trackers[PAPERS_THRESHOLDS] = partial(
         create_tracker, "comaniciu-ramesh", detection_threshold=0.2, failure_threshold=0.3
     )
@@ -88,7 +88,9 @@ def main() -> None:
     for name, sequences in sets.items():
         runs |= compare(name, sequences, trackers, 1)
     for name, sequences in sets.items():
-        compare(f"{name} at 1080p", list(map(Enlarged.of, sequences)), contenders(["published", RECIPE]), 5)
+        compare(
+            f"{name} at 1080p", list(map(Enlarged.of, sequences)), tracker_factories(["published", RECIPE]), 5
+        )
     console.print(
         f"Found and lost again at once: {flaps(runs, 'comaniciu-ramesh')} times with the default thresholds, "
         f"{flaps(runs, PAPERS_THRESHOLDS)} times with the paper's"

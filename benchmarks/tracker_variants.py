@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from foveate.tools.evaluation.registry import contenders
+from foveate.tools.evaluation.registry import tracker_factories
 from foveate.tools.evaluation.report import summarise
 from foveate.tools.evaluation.runs import STARTS, run_all
 from foveate.tools.evaluation.sequences import find_sequences
@@ -50,7 +50,7 @@ def main():
         sys.exit("Set FOVEATE_FOOTAGE to the folder that holds faces/ and objects/.")
     print(f"{'':41}  AUC  precision")
     for folder, names in TRACKERS.items():
-        trackers, runs = contenders(names), {}
+        trackers, runs = tracker_factories(names), {}
         for sequence in find_sequences(Path(footage, folder)):
             for variant, images, truth in variants(list(sequence.images()), sequence.truth):
                 held = Held(sequence.name, images, truth)

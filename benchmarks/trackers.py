@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from foveate.tools.evaluation.registry import contenders
+from foveate.tools.evaluation.registry import tracker_factories
 from foveate.tools.evaluation.report import summarise, table
 from foveate.tools.evaluation.runs import STARTS, run_all
 from foveate.tools.evaluation.sequences import find_sequences
@@ -27,7 +27,7 @@ def main() -> None:
         sys.exit("Set FOVEATE_FOOTAGE to the folder that holds faces/ and objects/.")
     console = Console(width=100, highlight=False, markup=False)
     for folder, goals in GOALS.items():
-        trackers, sequences = contenders([*goals, "csrt"]), find_sequences(Path(footage, folder))
+        trackers, sequences = tracker_factories([*goals, "csrt"]), find_sequences(Path(footage, folder))
         runs = {
             each.name: run_all(each, trackers, warm_up=each is sequences[0], starts=STARTS)
             for each in sequences

@@ -28,13 +28,13 @@ def run_demo(setup: Setup, seconds: float | None, adjusted: Callable[[Config], C
     os.environ.setdefault("FOVEATE_STATE_DIR", str(paths.state_dir() / "demo"))
     console = Console(highlight=False, markup=False, soft_wrap=True)
     with VirtualCamera(setup) as camera:
-        with logs.logging_to(_Above(console)), _status_line(console, camera):
+        with logs.logging_to(_ConsoleLogHandler(console)), _status_line(console, camera):
             config = adjusted(single_camera(camera.source, camera.ptz))
             supervisor.run(lambda: config, seconds=seconds, keep_pauses=False)
-        console.print(_verdict(camera.status()))
+        console.print(_summary(camera.status()))
 
 
-class _Above(logging.Handler):
+class _ConsoleLogHandler(logging.Handler):
     """Prints log lines above the status line."""
 
     def __init__(self, console: Console) -> None:
@@ -87,7 +87,7 @@ def _line(tracks: Tracks, mode: str, truth: SimulatorStatus) -> Text:
     )
 
 
-def _verdict(truth: SimulatorStatus) -> str:
+def _summary(truth: SimulatorStatus) -> str:
     return (
         f"By the simulator's ground truth, the face was in the middle third of the picture in "
         f"{truth.centred_share:.1%} of {truth.frames} frames, with an RMS pointing error of "

@@ -22,7 +22,7 @@ UNIT = Path("etc/systemd/system/foveate.service")
 CONFIG = SERVICE_CONFIG.relative_to("/")
 
 _SHIPPED_COMMAND = "/opt/foveate/bin/foveate"
-HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # By ProtectHome and PrivateTmp.
+SANDBOX_HIDDEN_DIRS = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # By ProtectHome and PrivateTmp.
 
 
 class InstallStep(NamedTuple):
@@ -34,7 +34,7 @@ class InstallStep(NamedTuple):
 def unit_text(python: Path, installation: list[Path]) -> str:
     """The shipped unit, made to run this interpreter, and to see its folders from inside the sandbox."""
     text = _shipped("foveate.service").decode().replace(_SHIPPED_COMMAND, f"{_quoted(python)} -P -m foveate")
-    hidden = {folder for folder in installation if any(map(folder.is_relative_to, HIDDEN))}
+    hidden = {folder for folder in installation if any(map(folder.is_relative_to, SANDBOX_HIDDEN_DIRS))}
     outermost = sorted(folder for folder in hidden if hidden.isdisjoint(folder.parents))
     mounts = "".join(f"BindReadOnlyPaths={_quoted(folder)}\n" for folder in outermost)
     return text.replace("PrivateTmp=yes\n", f"PrivateTmp=yes\n{mounts}")
@@ -51,28 +51,28 @@ def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[InstallSt
     unit = unit_text(Path(sys.executable), installation).encode()
     users, passwords = root / "etc/sysusers.d/foveate.conf", root / CONFIG.with_name("passwords")
     found = [
-        _writing(users, _shipped("foveate.sysusers"), 0o644, overwrite),
-        _writing(root / UNIT, unit, 0o644, overwrite),
+        _write_step(users, _shipped("foveate.sysusers"), 0o644, overwrite),
+        _write_step(root / UNIT, unit, 0o644, overwrite),
     ]
     if config is None and (root / CONFIG).exists():
         found.append(InstallStep(f"keep {root / CONFIG}", None))
     else:
         content = config.expanduser().read_bytes() if config else _shipped("foveate.toml")
-        found.append(_writing(root / CONFIG, content, 0o600, overwrite))
+        found.append(_write_step(root / CONFIG, content, 0o600, overwrite))
     found.append(
         InstallStep(f"make {passwords}, for root alone", partial(passwords.mkdir, 0o700, exist_ok=True))
     )
     model = root / SERVICE_MODELS_DIR.relative_to("/") / model_path().name
     if model_path().is_file() and not model.exists():
-        found.append(_writing(model, model_path().read_bytes(), 0o644, overwrite))
+        found.append(_write_step(model, model_path().read_bytes(), 0o644, overwrite))
     if live:
         found += [
-            _running("systemd-sysusers", str(users)),
+            _command_step("systemd-sysusers", str(users)),
             # The group may watch, but the config can hold passwords.
             InstallStep(
                 f"give {root / CONFIG} to the user {USER}", partial(shutil.chown, root / CONFIG, USER)
             ),
-            _running("systemctl", "daemon-reload"),
+            _command_step("systemctl", "daemon-reload"),
         ]
     return found
 
@@ -90,7 +90,7 @@ def _quoted(path: Path) -> str:
     return '"' + text.replace("%", "%%") + '"'
 
 
-def _writing(path: Path, content: bytes, mode: int, overwrite: bool) -> InstallStep:
+def _write_step(path: Path, content: bytes, mode: int, overwrite: bool) -> InstallStep:
     if path.exists() and path.read_bytes() == content:
         return InstallStep(f"keep {path}, which is up to date", None)
     if path.exists() and not overwrite:
@@ -102,7 +102,7 @@ def _writing(path: Path, content: bytes, mode: int, overwrite: bool) -> InstallS
     )
 
 
-def _running(*command: str) -> InstallStep:
+def _command_step(*command: str) -> InstallStep:
     def run() -> None:
         if subprocess.run(command, check=False).returncode:
             raise FoveateError(f"`{' '.join(command)}` failed. Mend what it reports, and run this again.")

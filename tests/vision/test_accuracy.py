@@ -6,7 +6,7 @@ survives a hard moment.
 
 import pytest
 
-from foveate.tools.evaluation.registry import contenders
+from foveate.tools.evaluation.registry import tracker_factories
 from foveate.tools.evaluation.report import summarise
 from foveate.tools.evaluation.runs import STARTS, run_all
 from foveate.tools.evaluation.sequences import find_sequences
@@ -27,7 +27,7 @@ PUBLISHED_SLACK = 0.03
 
 
 def scores_on(folder, names):
-    trackers = contenders(names)
+    trackers = tracker_factories(names)
     sequences = find_sequences(folder)
     runs = {each.name: run_all(each, trackers, warm_up=False, starts=STARTS) for each in sequences}
     return summarise(folder.name, runs).trackers

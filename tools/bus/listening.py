@@ -11,7 +11,7 @@ from foveate.bus.client import NoDaemonError, find_daemon
 from foveate.bus.sockets import Subscriber
 
 _RETRY_S = 0.05
-_TURN_S = 0.1
+_POLL_S = 0.1
 
 
 def await_daemon(wait_s: float) -> Path:
@@ -26,7 +26,7 @@ def await_daemon(wait_s: float) -> Path:
         time.sleep(_RETRY_S)
 
 
-class Until:
+class Deadline:
     """True until the time is up or a signal has come."""
 
     def __init__(self, seconds: float | None) -> None:
@@ -44,23 +44,23 @@ class Until:
 
 
 @contextmanager
-def until_stopped(seconds: float | None) -> Iterator[Until]:
+def until_stopped(seconds: float | None) -> Iterator[Deadline]:
     """Ctrl-C is the usual way to end these commands, so it leads to an orderly end and exit status 0."""
-    until = Until(seconds)
+    deadline = Deadline(seconds)
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
         numbers.append(signal.SIGHUP)
-    previous = {number: signal.signal(number, until.end) for number in numbers}
+    previous = {number: signal.signal(number, deadline.end) for number in numbers}
     try:
-        yield until
+        yield deadline
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
 
 
-def batches(folder: Path, prefixes: tuple[str, ...], until: Until) -> Iterator[list[tuple[str, bytes]]]:
+def batches(folder: Path, prefixes: tuple[str, ...], deadline: Deadline) -> Iterator[list[tuple[str, bytes]]]:
     """Topics and data as they come. During a silence, an empty batch comes every so often."""
     with closing(Subscriber(folder, [prefix.encode() for prefix in prefixes])) as subscriber:
-        while until:
-            waiting = subscriber.packed(min(_TURN_S, until.left_s))
+        while deadline:
+            waiting = subscriber.packed(min(_POLL_S, deadline.left_s))
             yield [(name.decode(errors="replace"), data) for name, data in waiting]

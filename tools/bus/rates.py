@@ -27,37 +27,37 @@ class RateMeter:
         self._prefixes = [prefix for prefix in prefixes if prefix]
         self._since_ns = now_ns
         self._gaps = Gaps()
-        self._tallies: defaultdict[str, _TopicCounts] = defaultdict(_TopicCounts)
+        self._counts: defaultdict[str, _TopicCounts] = defaultdict(_TopicCounts)
 
     def add(self, topic: str, data: bytes, now_ns: int) -> None:
         try:
             stamp = read_stamp(data)
         except ValueError:
             return
-        tally = self._tallies[topic]
-        tally.size_bytes += len(topic) + len(data)
-        tally.missed += self._gaps.before(topic, stamp.epoch, stamp.seq)
-        tally.longest_wait_ns = max(tally.longest_wait_ns, now_ns - (tally.last_ns or now_ns))
-        tally.last_ns = now_ns
-        tally.ages_ns.append(now_ns - stamp.t_ns)
+        counts = self._counts[topic]
+        counts.size_bytes += len(topic) + len(data)
+        counts.missed += self._gaps.before(topic, stamp.epoch, stamp.seq)
+        counts.longest_wait_ns = max(counts.longest_wait_ns, now_ns - (counts.last_ns or now_ns))
+        counts.last_ns = now_ns
+        counts.ages_ns.append(now_ns - stamp.t_ns)
 
     def read(self, now_ns: int) -> dict[str, dict[str, Any]]:
         """By topic, since the last reading. `missed` counts from the start."""
         seconds, self._since_ns = max(now_ns - self._since_ns, 1) / 1e9, now_ns
-        unheard = {
-            p: _TopicCounts() for p in self._prefixes if not any(t.startswith(p) for t in self._tallies)
+        unmatched = {
+            p: _TopicCounts() for p in self._prefixes if not any(t.startswith(p) for t in self._counts)
         }
         readings = {}
-        for topic, tally in sorted((self._tallies | unheard).items()):
-            wait_ns = None if tally.last_ns is None else max(tally.longest_wait_ns, now_ns - tally.last_ns)
+        for topic, counts in sorted((self._counts | unmatched).items()):
+            wait_ns = None if counts.last_ns is None else max(counts.longest_wait_ns, now_ns - counts.last_ns)
             readings[topic] = {
-                "rate_hz": len(tally.ages_ns) / seconds,
-                "bytes_per_s": tally.size_bytes / seconds,
-                "missed": tally.missed,
+                "rate_hz": len(counts.ages_ns) / seconds,
+                "bytes_per_s": counts.size_bytes / seconds,
+                "missed": counts.missed,
                 "longest_wait_ms": None if wait_ns is None else wait_ns / 1e6,
-                "age_ms": statistics.median(tally.ages_ns) / 1e6 if tally.ages_ns else None,
+                "age_ms": statistics.median(counts.ages_ns) / 1e6 if counts.ages_ns else None,
             }
-            tally.size_bytes, tally.longest_wait_ns, tally.ages_ns = 0, 0, []
+            counts.size_bytes, counts.longest_wait_ns, counts.ages_ns = 0, 0, []
         return readings
 
 

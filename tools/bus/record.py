@@ -14,7 +14,7 @@ from foveate.recording.bus_recorder import BusRecorder
 from foveate.recording.settings import RecordingSettings
 from foveate.recording.write_queue import FLUSH_S
 from foveate.recording.writer import FileWriter
-from foveate.tools.bus.listening import Until
+from foveate.tools.bus.listening import Deadline
 
 
 class Recorded(NamedTuple):
@@ -30,9 +30,9 @@ def record(
     mode: Literal["wb", "xb"],
     prefixes: tuple[str, ...],
     settings: RecordingSettings,
-    until: Until,
+    deadline: Deadline,
 ) -> Recorded:
-    with closing(BusRecorder(folder, settings, prefixes)) as tap:
+    with closing(BusRecorder(folder, settings, prefixes)) as recorder:
         config: dict[str, Any] = {}
         calibrated, no_config = {}, None
         try:
@@ -44,12 +44,12 @@ def record(
         writer = None
         try:
             writer = FileWriter(path.open(mode))
-            writer.write([tap.manifest(config, calibrated)])
+            writer.write([recorder.manifest(config, calibrated)])
             writer.flush()
             flushed_at = time.monotonic()
-            while until:
-                time.sleep(max(0, min(tap.turn_s, until.left_s)))
-                writer.write(tap.take())
+            while deadline:
+                time.sleep(max(0, min(recorder.turn_s, deadline.left_s)))
+                writer.write(recorder.take())
                 if time.monotonic() - flushed_at >= FLUSH_S:
                     flushed_at = time.monotonic()
                     writer.flush()
@@ -59,4 +59,4 @@ def record(
                 writer.abandon()
             kept = " What was recorded until now is in it." if writer and writer.messages else ""
             raise FoveateError(f"cannot write {path}: {error.strerror}.{kept}") from None
-        return Recorded(writer.messages, tap.drops, no_config)
+        return Recorded(writer.messages, recorder.drops, no_config)

@@ -46,8 +46,8 @@ def doctor(
 
     if retry_login:
         logins.forget_refusals()
-    examiner, findings = Doctor(config, source, ptz), []
-    for finding in examiner.findings():
+    checker, findings = Doctor(config, source, ptz), []
+    for finding in checker.findings():
         findings.append(finding)
         if not as_json:
             _show(finding)
@@ -56,13 +56,13 @@ def doctor(
         typer.echo(json.dumps({"ok": not failed, "checks": [f._asdict() for f in findings]}, indent=2))
     else:
         counts: Counter[str] = Counter(finding.state for finding in findings)
-        tally = ", ".join(
+        totals = ", ".join(
             f"{counts[state]} {state}{'s' * (state == 'warning' and counts[state] > 1)}"
             for state in _COLOURS
             if counts[state]
         )
         typer.echo(
-            f"\n{tally}. {'Mend what failed, and run this again.' if failed else examiner.next_step}".rstrip()
+            f"\n{totals}. {'Mend what failed, and run this again.' if failed else checker.next_step}".rstrip()
         )
     raise typer.Exit(2 if "config" in failed else 1 if failed else 0)
 

@@ -59,14 +59,14 @@ def evaluate(
     import msgspec
     from rich.console import Console
 
-    from foveate.tools.evaluation.registry import contenders
+    from foveate.tools.evaluation.registry import tracker_factories
     from foveate.tools.evaluation.report import Runs, summarise, table
     from foveate.tools.evaluation.runs import run_all
     from foveate.tools.evaluation.sequences import find_sequences
 
     if truth and len(paths) > 1:
         raise UsageError("--truth belongs to one sequence: give a single PATH with it")
-    trackers = contenders(method or ["all"])
+    trackers = tracker_factories(method or ["all"])
     console, progress = Console(markup=False, highlight=False), Console(stderr=True, markup=False)
     reports = []
     try:

@@ -51,12 +51,16 @@ def init(
 
     config = Path(os.path.expanduser(config))  # noqa: PTH111 (Path's own raises for an unknown user)
     config_file.check_free(config, overwrite)
-    survey = Discovery(say)
-    drafts = survey.cameras(source, ptz, (username, _password(username)) if username else None)
-    config_file.write(config, config_text(drafts), overwrite)
+    discovery = Discovery(say)
+    templates = discovery.cameras(source, ptz, (username, _password(username)) if username else None)
+    config_file.write(config, config_text(templates), overwrite)
     cameras = [
-        {"name": draft.name, "source": str(parse_source(draft.source)), "ptz": str(draft.head or "none")}
-        for draft in drafts
+        {
+            "name": template.name,
+            "source": str(parse_source(template.source)),
+            "ptz": str(template.head or "none"),
+        }
+        for template in templates
     ]
     if as_json:
         typer.echo(json.dumps({"path": str(config.absolute()), "cameras": cameras, "notes": notes}, indent=2))
@@ -65,7 +69,7 @@ def init(
     typer.echo("\n" * bool(notes) + f"Wrote {name}:")
     for camera in cameras:
         typer.echo("  {name}: {source}, head {ptz}".format_map(camera))
-    if survey.complete:
+    if discovery.complete:
         typer.echo(f"Next: foveate doctor {name}")
     else:
         typer.echo(

@@ -37,19 +37,19 @@ def fetch(
     """
     from foveate.tools.models.inventory import yunet_entry
     from foveate.tools.models.service import offer_to_service
-    from foveate.vision.detectors import yunet_download as model
+    from foveate.vision.detectors import yunet_download
 
     needed = yunet_entry().state != "ready"
     if needed:
-        url = origin or model.URL
-        model.fetch(url if "://" in url else Path(url).absolute().as_uri())
+        url = origin or yunet_download.URL
+        yunet_download.fetch(url if "://" in url else Path(url).absolute().as_uri())
     service = offer_to_service()
     if as_json:
-        _print_json({"path": str(model.model_path()), "fetched": needed})
+        _print_json({"path": str(yunet_download.model_path()), "fetched": needed})
     elif needed:
-        typer.echo(f"Installed YuNet as {model.model_path()}. A daemon uses it from its next start.")
+        typer.echo(f"Installed YuNet as {yunet_download.model_path()}. A daemon uses it from its next start.")
     else:
-        typer.echo(f"YuNet is already installed as {model.model_path()}.")
+        typer.echo(f"YuNet is already installed as {yunet_download.model_path()}.")
     if service:
         typer.echo(service, err=as_json)
 

@@ -10,7 +10,7 @@ from foveate.errors import FoveateError, UsageError
 
 app = typer.Typer()
 
-_MOST_JOBS = 8
+_MAX_JOBS = 8
 """Each takes some 400 MB."""
 
 
@@ -73,7 +73,7 @@ def rehearse(
     if stored or not set(delays_ms) <= set(cases.DELAYS_MS):
         notes.print("The baselines are tuned for an EVI-D30 at 70, 200 and 400 ms, and could do better here.")
     with (
-        runs.processes(jobs or min(len(os.sched_getaffinity(0)), _MOST_JOBS)) as pool,
+        runs.processes(jobs or min(len(os.sched_getaffinity(0)), _MAX_JOBS)) as pool,
         Progress(console=notes, transient=True, disable=not notes.is_terminal) as progress,
     ):
         if stored:

@@ -72,7 +72,7 @@ def _whole_pixels(box: Box, frame: Frame) -> tuple[int, int, int, int]:
     return x, y, max(right - x, 1), max(bottom - y, 1)
 
 
-PEERS: dict[str, Callable[[], Tracker]] = {
+OPENCV_TRACKERS: dict[str, Callable[[], Tracker]] = {
     "csrt": lambda: OpenCvTracker(cv2.TrackerCSRT.create),
     "kcf": lambda: OpenCvTracker(cv2.TrackerKCF.create),
     "mosse": lambda: OpenCvTracker(cv2.legacy.TrackerMOSSE.create),

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from foveate.tools.evaluation import scoring
-from foveate.tools.evaluation.opencv_baselines import PEERS
+from foveate.tools.evaluation.opencv_baselines import OPENCV_TRACKERS
 from foveate.tools.evaluation.report import Runs
 from foveate.tools.evaluation.runs import Run
 from foveate.tools.figures import Axes, Figure, rc_context
@@ -61,4 +61,4 @@ def _canvas(title: str, x_label: str, y_label: str, width_in: float) -> tuple[Fi
 def _style(name: str, names: list[str]) -> str:
     """A tracker looks the same in every plot. OpenCV's are dashed."""
     index = names.index(name)
-    return f"C{index % 10}" + ("--" if name in PEERS else "-" if index < 10 else ":")
+    return f"C{index % 10}" + ("--" if name in OPENCV_TRACKERS else "-" if index < 10 else ":")

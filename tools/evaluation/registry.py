@@ -4,38 +4,42 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from foveate.errors import UsageError
-from foveate.tools.evaluation.opencv_baselines import PEERS
+from foveate.tools.evaluation.opencv_baselines import OPENCV_TRACKERS
 from foveate.vision.detectors import create_detector
 from foveate.vision.detectors.yunet_download import model_path
 from foveate.vision.methods import METHODS, create_tracker
 from foveate.vision.tracker import Tracker
 
-Contenders = dict[str, Callable[[], Tracker]]
+TrackerFactories = dict[str, Callable[[], Tracker]]
 
 PUBLISHED: list[str] = [method for method in METHODS if method not in ("face", "object")]
 _KALMAN = "+kalman"
 
 
-def contenders(names: Iterable[str]) -> Contenders:
+def tracker_factories(names: Iterable[str]) -> TrackerFactories:
     """Each name may be a list with commas, or a group: `all`, `published` or `opencv`."""
     faces = ["face:yunet"] * model_path().is_file() + ["face:cascade"]
-    groups = {"all": [*faces, "object", *PUBLISHED, *PEERS], "published": PUBLISHED, "opencv": [*PEERS]}
-    chosen: Contenders = {}
+    groups = {
+        "all": [*faces, "object", *PUBLISHED, *OPENCV_TRACKERS],
+        "published": PUBLISHED,
+        "opencv": [*OPENCV_TRACKERS],
+    }
+    chosen: TrackerFactories = {}
     for name in ",".join(names).lower().replace(",", " ").split():
         plain = name.removesuffix(_KALMAN)
         for member in groups.get(plain, [plain]):
-            label, maker = _contender(member, kalman=plain != name)
+            label, maker = _named_factory(member, kalman=plain != name)
             chosen[label] = maker
     if not chosen:
         raise UsageError("name at least one tracker with --method")
     return chosen
 
 
-def _contender(name: str, *, kalman: bool) -> tuple[str, Callable[[], Tracker]]:
-    if name in PEERS:
+def _named_factory(name: str, *, kalman: bool) -> tuple[str, Callable[[], Tracker]]:
+    if name in OPENCV_TRACKERS:
         if kalman:
             raise UsageError(f"{name} is OpenCV's, and has no Kalman option")
-        return name, PEERS[name]
+        return name, OPENCV_TRACKERS[name]
     method, _, detector_name = name.partition(":")
     suffix = _KALMAN if kalman else ""
     if method == "face":
@@ -43,7 +47,7 @@ def _contender(name: str, *, kalman: bool) -> tuple[str, Callable[[], Tracker]]:
         return f"face:{detector.name}{suffix}", partial(create_tracker, detector=detector, kalman=kalman)
     if name not in METHODS:
         raise UsageError(
-            f"there is no tracker called {name!r}: choose from {', '.join([*METHODS, *PEERS])}, "
+            f"there is no tracker called {name!r}: choose from {', '.join([*METHODS, *OPENCV_TRACKERS])}, "
             "or the groups all, published and opencv"
         )
     return name + suffix, partial(create_tracker, name, kalman=kalman)

@@ -14,8 +14,8 @@ from foveate.tools.evaluation.runs import Run
 Runs = dict[str, dict[str, Run]]
 """By sequence, then by tracker."""
 
-YARDSTICKS = {"csrt": "× CSRT", "opencv-camshift": "× CamShift"}
-"""The peers that speeds are compared with, and the headings of their columns."""
+SPEED_BASELINES = {"csrt": "× CSRT", "opencv-camshift": "× CamShift"}
+"""The trackers that speeds are compared with, and the headings of their columns."""
 
 
 class Scores(Struct):
@@ -30,7 +30,7 @@ class Summary(Scores):
     """One tracker's scores, as the mean over sequences."""
 
     speed: dict[str, float]
-    """How many times as fast as each yardstick in the run."""
+    """How many times as fast as each baseline in the run."""
     sequences: dict[str, Scores]
     starts: int
     """How many starts on each sequence the scores are the mean of."""
@@ -54,7 +54,11 @@ def summarise(path: str, runs: Runs) -> Report:
             precision=fmean(one.precision for one in each.values()),
             ms_per_frame=cost_ms[name],
             iterations=_mean(one.iterations for one in each.values()),
-            speed={peer: cost_ms[peer] / cost_ms[name] for peer in YARDSTICKS if peer in cost_ms},
+            speed={
+                baseline: cost_ms[baseline] / cost_ms[name]
+                for baseline in SPEED_BASELINES
+                if baseline in cost_ms
+            },
             sequences=each,
             starts=len(first[name].passes),
         )
@@ -78,13 +82,19 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 
 def table(report: Report, *, per_sequence: bool) -> Table:
-    yardsticks = [peer for peer in YARDSTICKS if peer in report.trackers]
+    baselines = [baseline for baseline in SPEED_BASELINES if baseline in report.trackers]
     result = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     result.add_column("Tracker", no_wrap=True)
-    for heading in ("AUC", "Precision", "ms/frame", "Iter.", *(YARDSTICKS[peer] for peer in yardsticks)):
+    for heading in (
+        "AUC",
+        "Precision",
+        "ms/frame",
+        "Iter.",
+        *(SPEED_BASELINES[baseline] for baseline in baselines),
+    ):
         result.add_column(heading, justify="right")
     for name, summary in report.trackers.items():
-        speeds = [summary.speed[peer] for peer in yardsticks]
+        speeds = [summary.speed[baseline] for baseline in baselines]
         result.add_row(name, *_cells(summary), *(f"{speed:.{1 if speed >= 1 else 2}f}" for speed in speeds))
         if per_sequence:
             for sequence, scores in summary.sequences.items():

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from foveate.errors import UsageError
 from foveate.geometry.box import Box
-from foveate.tools.evaluation.registry import Contenders
+from foveate.tools.evaluation.registry import TrackerFactories
 from foveate.tools.evaluation.scoring import labelled, success_curve
 from foveate.tools.evaluation.sequences import Sequence
 from foveate.tools.evaluation.truth import Boxes
@@ -56,7 +56,7 @@ class Run:
 
 
 def run_all(
-    sequence: Sequence, contenders: Contenders, *, warm_up: bool = True, starts: int = 1
+    sequence: Sequence, factories: TrackerFactories, *, warm_up: bool = True, starts: int = 1
 ) -> dict[str, Run]:
     """Start each tracker on the first box, and on `starts - 1` shifted copies of it, and never restart it.
 
@@ -74,14 +74,14 @@ def run_all(
             f"{sequence.name}: the first box {tuple(box)} lies outside the {width}×{height} picture"
         )
     if warm_up:
-        for create in contenders.values():
+        for create in factories.values():
             _warm_up(create, opening[:WARM_UP_FRAMES], box)
 
     truth, first_boxes = sequence.truth[start:], start_boxes(box, starts, picture)
-    runs = {name: Run(truth, shifted=[Run(truth) for _ in first_boxes[1:]]) for name in contenders}
+    runs = {name: Run(truth, shifted=[Run(truth) for _ in first_boxes[1:]]) for name in factories}
     passes = [
         (create(), first_box, run)
-        for name, create in contenders.items()
+        for name, create in factories.items()
         for first_box, run in zip(first_boxes, runs[name].passes, strict=True)
     ]
     for batch in chain([opening], batches):

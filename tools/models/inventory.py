@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from foveate import paths
 from foveate.errors import FoveateError
-from foveate.vision.detectors import yunet_download as yunet
+from foveate.vision.detectors import yunet_download
 from foveate.vision.trackers.meanshift import model_file
 
 
@@ -36,11 +36,11 @@ def inventory() -> Inventory:
 
 
 def yunet_entry() -> Entry:
-    path = str(yunet.model_path())
-    if not yunet.model_path().exists():
+    path = str(yunet_download.model_path())
+    if not yunet_download.model_path().exists():
         return Entry("yunet", "detector", "missing", path, "run `foveate model fetch`")
     return _checked(
-        "yunet", "detector", path, lambda: f"{len(yunet.read_model()) // 1000} kB, SHA-256 correct"
+        "yunet", "detector", path, lambda: f"{len(yunet_download.read_model()) // 1000} kB, SHA-256 correct"
     )
 
 

@@ -22,7 +22,7 @@ SAMPLE_PERIOD_S = 0.5
 """Frames of a video that lie closer together show the same light and the same pose."""
 _GREY = slice(RG_SIDE // 3 - 1, RG_SIDE // 3 + 2)
 """The bins around r = g = ⅓."""
-_MOST_GREY = 0.9
+_MAX_GREY_SHARE = 0.9
 """A sample with more grey than this is from night mode or a black-and-white photo, and would teach walls."""
 
 
@@ -56,7 +56,7 @@ def learn(paths: Iterable[Path], locate: Locate) -> tuple[FaceModel, list[Sample
             if not whole_picture(frame).shared_area(Box.around(*box.centre, 1, 1)):
                 raise UsageError(f"the box lies outside {file}, which is {frame.width}×{frame.height}")
             histogram = sample_histogram(frame, box).reshape(total.shape)
-            if histogram[_GREY, _GREY].sum() > _MOST_GREY:
+            if histogram[_GREY, _GREY].sum() > _MAX_GREY_SHARE:
                 source.without_colour += 1
                 continue
             total += histogram

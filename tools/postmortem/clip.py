@@ -17,12 +17,12 @@ from foveate.recording.format import Picture, sender_of
 from foveate.recording.reader import Selection
 from foveate.recording.recording import Recording
 from foveate.tools.offline.outputs import annotated
-from foveate.tools.postmortem.stills import TRACKED_NS, Still
+from foveate.tools.postmortem.stills import MAX_TRACK_DELAY_NS, Still
 from foveate.video.frame import Frame, Pixels
 from foveate.video.output import VideoWriter
 
 _LONGEST_PAUSE_S = 5.0  # A longer time without pictures is cut down to this.
-_SAMPLE = 100
+_RATE_SAMPLE_PICTURES = 100
 
 
 def write_clip(recording: Recording, selection: Selection, path: Path) -> int:
@@ -33,7 +33,7 @@ def write_clip(recording: Recording, selection: Selection, path: Path) -> int:
     if len(topics) > 1:
         raise UsageError(f"a video shows one camera. Choose it, as with --topic '*/{sender_of(topics[0])}'.")
     selection = selection._replace(prefixes=tuple(topics))
-    times_s = [record.time_ns / 1e9 for record in islice(recording.records(selection), _SAMPLE)]
+    times_s = [record.time_ns / 1e9 for record in islice(recording.records(selection), _RATE_SAMPLE_PICTURES)]
     if not times_s:
         raise FoveateError(
             "there are no pictures in that. `bus record --video` and `recording.video` keep them."
@@ -42,10 +42,10 @@ def write_clip(recording: Recording, selection: Selection, path: Path) -> int:
     fps = min(max(round(1 / max(interval_s, 1e-3)), 1), 60)
     count, written, due_s, last_ns, shown = 0, 0, 0.0, 0, None
     with VideoWriter(path, fps) as video:
-        for still in _paired(
+        for still in _with_tracks(
             recording, selection._replace(prefixes=(*topics, f"track/{sender_of(topics[0])}/"))
         ):
-            if (image := _drawn(still)) is None:
+            if (image := _annotated_image(still)) is None:
                 recording.garbled = True
                 continue
             if shown is not None:
@@ -59,7 +59,7 @@ def write_clip(recording: Recording, selection: Selection, path: Path) -> int:
     return count
 
 
-def _paired(recording: Recording, selection: Selection) -> Iterator[Still]:
+def _with_tracks(recording: Recording, selection: Selection) -> Iterator[Still]:
     waiting: deque[Still] = deque()
     for record, message, _ in recording.messages(selection):
         if isinstance(message, Picture):
@@ -68,12 +68,12 @@ def _paired(recording: Recording, selection: Selection) -> Iterator[Still]:
             waiting = deque(
                 s._replace(tracks=message) if s.picture.frame == message.frame else s for s in waiting
             )
-        while waiting and abs(record.time_ns - waiting[0].time_ns) > TRACKED_NS:
+        while waiting and abs(record.time_ns - waiting[0].time_ns) > MAX_TRACK_DELAY_NS:
             yield waiting.popleft()
     yield from waiting
 
 
-def _drawn(still: Still) -> Pixels | None:
+def _annotated_image(still: Still) -> Pixels | None:
     _, picture, tracks = still
     decoded = cv2.imdecode(np.frombuffer(picture.jpeg, np.uint8), cv2.IMREAD_COLOR) if picture.jpeg else None
     if decoded is None:

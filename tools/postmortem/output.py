@@ -31,22 +31,22 @@ def check_free(path: Path, force: bool, sources: Iterable[Path] = ()) -> None:
 
 
 @contextmanager
-def drafted(path: Path) -> Iterator[BinaryIO]:
+def atomic_output(path: Path) -> Iterator[BinaryIO]:
     """A file to write, which becomes `path` only if all goes well."""
-    draft = path.with_name(f".foveate-{os.getpid()}{path.suffix}")
+    temporary = path.with_name(f".foveate-{os.getpid()}{path.suffix}")
     try:
         try:
-            with draft.open("wb") as file:
+            with temporary.open("wb") as file:
                 yield file
-            draft.replace(path)
+            temporary.replace(path)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise FoveateError(f"cannot write {path}: {error.strerror}.") from None
 
 
 @contextmanager
-def printing() -> Iterator[BinaryIO]:
+def standard_output() -> Iterator[BinaryIO]:
     try:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()

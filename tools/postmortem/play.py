@@ -12,15 +12,15 @@ from foveate import paths
 from foveate.bus.broker import lock_folder
 from foveate.bus.sockets import BUS, QUEUE_LENGTH, address
 from foveate.recording.format import Manifest, Record
-from foveate.tools.bus.listening import Until
+from foveate.tools.bus.listening import Deadline
 
-_TURN_S = 0.1
+_POLL_S = 0.1
 _JOIN_S = 0.3  # After the first subscriber, for the others: ZeroMQ tries to connect every 0.1 to 0.2 s.
-_PATIENCE_MS = 5000  # For a subscriber that takes nothing.
+_SEND_TIMEOUT_MS = 5000  # For a subscriber that takes nothing.
 _MAX_SUBSCRIPTION_BYTES = 512
 
 
-def own_folder() -> Path:
+def playback_folder() -> Path:
     """The folder that the user named, or else one beside the daemon's, which misleads no live subscriber."""
     folder = paths.runtime_dir()
     return folder if os.environ.get("FOVEATE_RUNTIME_DIR") else folder.with_name(f"{folder.name}-play")
@@ -31,27 +31,27 @@ class Player:
 
     def __init__(self, folder: Path) -> None:
         self.played = 0
-        self.outran = False
+        self.subscriber_timed_out = False
         """Whether it gave up waiting for a subscriber."""
         with ExitStack() as stack:
             stack.callback(os.close, lock_folder(folder))
             stack.callback((folder / BUS).unlink, missing_ok=True)
             context: zmq.Context[zmq.Socket[bytes]] = stack.enter_context(zmq.Context())
             self._socket = socket = stack.enter_context(context.socket(zmq.XPUB))
-            socket.linger = socket.sndtimeo = _PATIENCE_MS
+            socket.linger = socket.sndtimeo = _SEND_TIMEOUT_MS
             socket.hwm, socket.maxmsgsize, socket.xpub_nodrop = QUEUE_LENGTH, _MAX_SUBSCRIPTION_BYTES, 1
             stack.callback(os.umask, os.umask(0o177))
             socket.bind(address(folder, BUS))
             self._stack = stack.pop_all()
 
-    def await_subscriber(self, wait_s: float, until: Until) -> None:
-        deadline = time.monotonic() + wait_s
-        while until and time.monotonic() < deadline:
-            if self._socket.poll(round(_TURN_S * 1000)):
+    def await_subscriber(self, wait_s: float, deadline: Deadline) -> None:
+        give_up_at = time.monotonic() + wait_s
+        while deadline and time.monotonic() < give_up_at:
+            if self._socket.poll(round(_POLL_S * 1000)):
                 time.sleep(_JOIN_S)
                 return
 
-    def play(self, items: Iterable[Record | Manifest], rate: float, until: Until) -> None:
+    def play(self, items: Iterable[Record | Manifest], rate: float, deadline: Deadline) -> None:
         """At `rate` 0, as fast as it can. The time between two runs of a recorder is skipped."""
         due_at, last_ns, epoch = time.monotonic(), None, None
         for item in items:
@@ -61,9 +61,9 @@ class Player:
             if rate and last_ns is not None:
                 due_at += max(0, item.time_ns - last_ns) / 1e9 / rate
             last_ns = item.time_ns
-            while until and (left_s := due_at - time.monotonic()) > 0:
-                time.sleep(min(left_s, _TURN_S))
-            if not until:
+            while deadline and (left_s := due_at - time.monotonic()) > 0:
+                time.sleep(min(left_s, _POLL_S))
+            if not deadline:
                 return
             self._send(item)
 
@@ -75,6 +75,6 @@ class Player:
         try:
             self._socket.send_multipart(frames)
         except zmq.Again:
-            self._socket.xpub_nodrop, self.outran = 0, True
+            self._socket.xpub_nodrop, self.subscriber_timed_out = 0, True
             self._socket.send_multipart(frames)
         self.played += 1

@@ -39,7 +39,7 @@ class Excerpt(NamedTuple):
 
 
 @contextmanager
-def opened(
+def open_excerpt(
     path: Path | None,
     prefixes: tuple[str, ...] = ("",),
     since: str | None = None,
@@ -47,9 +47,9 @@ def opened(
     around: str | None = None,
 ) -> Iterator[Excerpt]:
     """However the work ends, the user is then told what was found wrong with the files."""
-    recording = Recording(path.expanduser() if path else black_box())
+    recording = Recording(path.expanduser() if path else find_black_box())
     contents = recording.contents
-    moments = times.Moments(contents.start_ns, contents.end_ns, time.time_ns())
+    moments = times.ReferenceTimes(contents.start_ns, contents.end_ns, time.time_ns())
     excerpt = Excerpt(recording, Selection(prefixes, *times.span(since, until, around, moments)))
     try:
         if excerpt.selection != EVERYTHING and not next(recording.records(excerpt.selection), None):
@@ -60,7 +60,7 @@ def opened(
             print(format.printable(f"foveate: {flaw}"), file=sys.stderr)
 
 
-def black_box() -> Path:
+def find_black_box() -> Path:
     """That of the state folder named, or of the running daemon, or else the one written last."""
     own = paths.state_dir()
     if os.environ.get("FOVEATE_STATE_DIR"):

@@ -8,9 +8,9 @@ from foveate.recording.format import Picture
 from foveate.recording.reader import Selection
 from foveate.recording.recording import Recording
 
-_REACHES_NS = (1_000_000_000, 15_000_000_000)  # The longer one is for few pictures a second.
+_SEARCH_WINDOWS_NS = (1_000_000_000, 15_000_000_000)  # The longer one is for few pictures a second.
 
-TRACKED_NS = 1_000_000_000
+MAX_TRACK_DELAY_NS = 1_000_000_000
 """A frame's tracks follow it within this time."""
 
 
@@ -29,15 +29,15 @@ def stills(recording: Recording, camera: str, times_ns: Iterable[int]) -> list[S
 
 
 def _still(recording: Recording, camera: str, time_ns: int) -> Still | None:
-    for reach_ns in _REACHES_NS:
+    for window_ns in _SEARCH_WINDOWS_NS:
         last = max(
-            recording.records(Selection((f"picture/{camera}/",), max(0, time_ns - reach_ns), time_ns)),
+            recording.records(Selection((f"picture/{camera}/",), max(0, time_ns - window_ns), time_ns)),
             key=lambda record: record.time_ns,
             default=None,
         )
         if last and isinstance(picture := recording.typed(last), Picture):
             after = recording.records(
-                Selection((f"track/{camera}/",), last.time_ns, last.time_ns + TRACKED_NS)
+                Selection((f"track/{camera}/",), last.time_ns, last.time_ns + MAX_TRACK_DELAY_NS)
             )
             same = (
                 m for m in map(recording.typed, after) if isinstance(m, Tracks) and m.frame == picture.frame

@@ -26,11 +26,11 @@ class ConfigTemplate:
     """Heads that may be this camera's."""
 
 
-def config_text(drafts: list[ConfigTemplate]) -> str:
+def config_text(templates: list[ConfigTemplate]) -> str:
     lines = ["# Check this file with `foveate doctor`. A running daemon takes changes with `foveate reload`."]
     lines.append(f"version = {VERSION}")
-    for draft in drafts:
-        lines += ["", *_camera(draft), *_video(draft), *_control(draft)]
+    for template in templates:
+        lines += ["", *_camera(template), *_video(template), *_control(template)]
     return "\n".join(lines) + "\n"
 
 
@@ -39,30 +39,30 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def _camera(draft: ConfigTemplate) -> list[str]:
+def _camera(template: ConfigTemplate) -> list[str]:
     lines = [
-        f"[cameras.{draft.name}]",
-        _comment(draft.device.name if draft.device else _SOURCES),
-        _setting("source", draft.source),
+        f"[cameras.{template.name}]",
+        _comment(template.device.name if template.device else _SOURCES),
+        _setting("source", template.source),
     ]
-    if not draft.head:
+    if not template.head:
         lines.append(_comment(f"The head: {_HEADS},"))
         lines.append(_comment("digital (a moving crop of a fixed camera's picture) or none"))
-    lines.append(_setting("ptz", draft.ptz or str(draft.head or "none")))
-    if draft.other_heads:
+    lines.append(_setting("ptz", template.ptz or str(template.head or "none")))
+    if template.other_heads:
         lines.append(_comment("These heads answered. If one carries this camera, use its line instead."))
-        lines += [_comment(_setting("ptz", str(head))) for head in draft.other_heads]
-    if draft.username:
+        lines += [_comment(_setting("ptz", str(head))) for head in template.other_heads]
+    if template.username:
         lines.append(
             _comment("The login counts as typed. `password_file` keeps the password out of this file.")
         )
-        lines += [_setting("username", draft.username), _setting("password", draft.password)]
+        lines += [_setting("username", template.username), _setting("password", template.password)]
     return lines
 
 
-def _video(draft: ConfigTemplate) -> list[str]:
-    table = ["", f"[cameras.{draft.name}.video]"]
-    if draft.device and (inputs := draft.device.analogue_inputs):
+def _video(template: ConfigTemplate) -> list[str]:
+    table = ["", f"[cameras.{template.name}.video]"]
+    if template.device and (inputs := template.device.analogue_inputs):
         sockets = ", ".join(f"{number} is {name}" for number, name in inputs.items())
         return [
             *table,
@@ -71,18 +71,18 @@ def _video(draft: ConfigTemplate) -> list[str]:
             _comment("The camera's television standard: NTSC for an EVI-D30, PAL for an EVI-D31"),
             _comment(_setting("standard", "NTSC")),
         ]
-    if draft.device and (mode := draft.device.best_mode()):
+    if template.device and (mode := template.device.best_mode()):
         settings = [_setting(key, value) for key, value in mode._asdict().items()]
         return [*table, _comment("A smaller picture takes less processor time."), *settings]
     return []
 
 
-def _control(draft: ConfigTemplate) -> list[str]:
-    if not draft.head:
+def _control(template: ConfigTemplate) -> list[str]:
+    if not template.head:
         return []
     return [
         "",
-        f"[cameras.{draft.name}.control]",
+        f"[cameras.{template.name}.control]",
         _comment(
             "Zoom to keep the face at this share of the picture's height. Unset, the zoom is left alone."
         ),

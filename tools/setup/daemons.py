@@ -13,7 +13,7 @@ from foveate.urls import HIDDEN
 from foveate.video.source import Source
 
 
-class Held(NamedTuple):
+class DaemonCamera(NamedTuple):
     """One camera of a running daemon."""
 
     runtime_dir: Path
@@ -31,7 +31,7 @@ class Daemons:
         self.statuses: list[dict[str, Any]] = []
         self.unknown: str | None = None
         """Why a daemon that runs would not say what it holds. It may then hold anything."""
-        self._held: list[Held] = []
+        self._held: list[DaemonCamera] = []
         service = [] if os.environ.get("FOVEATE_RUNTIME_DIR") else [paths.SERVICE_RUNTIME_DIR]
         for folder in dict.fromkeys([paths.runtime_dir(), *service]):
             try:
@@ -44,15 +44,15 @@ class Daemons:
             self.statuses.append(status)
             for camera in status["cameras"]:
                 name, head = camera["name"], parse_ptz(camera["ptz"])
-                self._held.append(Held(folder, name, camera["source"], head, _workers(status, name)))
+                self._held.append(DaemonCamera(folder, name, camera["source"], head, _workers(status, name)))
 
-    def capturing(self, source: Source, name: str) -> Held | None:
+    def capturing(self, source: Source, name: str) -> DaemonCamera | None:
         """The status shows addresses redacted, so where the end is hidden the camera's name must fit too."""
         same = os.path.realpath if source.kind == "device" else str
         alike = (held for held in self._held if same(held.source) == same(str(source)))
         return next((held for held in alike if held.name == name or not held.source.endswith(HIDDEN)), None)
 
-    def steering(self, head: PtzAddress) -> Held | None:
+    def steering(self, head: PtzAddress) -> DaemonCamera | None:
         """The camera with this very head, or else one whose link a probe of it would get in the way of."""
         near = [held for held in self._held if held.head and _interfere(held.head, head)]
         return next((held for held in near if held.head and same_head(held.head, head)), None) or next(

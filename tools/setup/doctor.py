@@ -91,9 +91,9 @@ class Doctor:
         return Finding("config", "ok", f"{what}, with the camera{'s' * (len(config.cameras) > 1)} {names}.")
 
     def _camera(self, name: str, camera: Camera, config: Config, daemons: Daemons) -> Iterator[Finding]:
-        looked = check_source(name, camera, daemons)
-        yield from looked.findings
-        self._ring_bytes += 0 if looked.held else box.ring_bytes(camera, looked.frame)
+        checked = check_source(name, camera, daemons)
+        yield from checked.findings
+        self._ring_bytes += 0 if checked.held else box.ring_bytes(camera, checked.frame)
         head = camera.ptz_address
         findings, profile = check_head(head, daemons, self._scan)
         yield from findings

@@ -8,8 +8,8 @@ import pytest
 
 from foveate.geometry.box import Box
 from foveate.tools.evaluation import plots, runs
-from foveate.tools.evaluation.opencv_baselines import PEERS
-from foveate.tools.evaluation.registry import PUBLISHED, contenders
+from foveate.tools.evaluation.opencv_baselines import OPENCV_TRACKERS
+from foveate.tools.evaluation.registry import PUBLISHED, tracker_factories
 from foveate.tools.evaluation.sequences import find_sequences
 from support.commands import command  # noqa: F401
 from support.papers import scene, walk
@@ -52,7 +52,7 @@ def test_a_folder_of_videos_and_otb_sequences_with_plots(evaluate, tmp_path):
     as_video(tmp_path / "set/$one_$"), as_otb(tmp_path / "set/two")
     (report,) = evaluate(tmp_path / "set", "-m", "published,opencv", "--plots", tmp_path / "plots")
     assert (report["sequences"], report["frames"]) == (2, 24)
-    assert list(report["trackers"]) == [*PUBLISHED, *PEERS]
+    assert list(report["trackers"]) == [*PUBLISHED, *OPENCV_TRACKERS]
     for name in "comaniciu-ramesh", "camshift", "candidate", "csrt", "opencv-camshift":
         assert report["trackers"][name]["auc"] > 0.6
         assert report["trackers"][name]["precision"] == 1
@@ -100,7 +100,7 @@ def test_no_shifted_start_leaves_the_picture():
 
 def test_the_plots_draw_the_scores(tmp_path):
     (sequence,) = find_sequences(as_video(tmp_path / "walk", [*BOXES[:5], (0, 0, 0, 0), *BOXES[6:]]))
-    by_tracker = runs.run_all(sequence, contenders(["camshift"]))
+    by_tracker = runs.run_all(sequence, tracker_factories(["camshift"]))
     by_tracker["camshift"].results = [
         result._replace(box=box.shifted(3, 4))
         for result, box in zip(by_tracker["camshift"].results, BOXES, strict=True)
@@ -140,13 +140,13 @@ def test_labels_for_a_part_and_a_target_that_comes_late(evaluate, tmp_path):
 
 def test_batches_do_not_change_the_results(tmp_path, monkeypatch):
     (sequence,) = find_sequences(as_otb(tmp_path / "walk"))
-    whole = runs.run_all(sequence, contenders(["candidate"]))["candidate"].results
+    whole = runs.run_all(sequence, tracker_factories(["candidate"]))["candidate"].results
     monkeypatch.setattr(runs, "BATCH_BYTES", 4 * IMAGES[0].nbytes)
-    assert runs.run_all(sequence, contenders(["candidate"]))["candidate"].results == whole
+    assert runs.run_all(sequence, tracker_factories(["candidate"]))["candidate"].results == whole
 
 
 @pytest.mark.parametrize("box", [(50, 50, 1, 1), (-20, -20, 25, 25), (0, 0, 160, 120)])
-def test_no_peer_ends_the_run_over_an_awkward_box(evaluate, tmp_path, box):
+def test_no_opencv_tracker_ends_the_run_over_an_awkward_box(evaluate, tmp_path, box):
     write_clip(tmp_path / "blank.mp4", [scene(noise=0)] * 2)
     write_truth(tmp_path / "blank.txt", [box] * 2)
     (report,) = evaluate(tmp_path / "blank.mp4", "-m", "kcf,mosse,opencv-camshift")

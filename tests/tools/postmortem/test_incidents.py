@@ -57,7 +57,7 @@ def test_a_target_whose_track_ended_meanwhile_was_hidden_unless_it_was_given_up(
     ]
 
 
-def test_the_trouble_of_a_dead_camera_or_the_console_is_not_blamed_for_a_loss(report):
+def test_a_fault_of_a_dead_camera_or_the_console_is_not_blamed_for_a_loss(report):
     script = Script().film(0, 5).film(5, 9, None).event(9.05, "lost", track=1)
     script.add(1, Event(event="fault", reason="there is no such file", worker="capture/door"), "door")
     script.event(4.5, "restart", "console was killed", "console", sender="console")

@@ -42,4 +42,4 @@ def test_it_never_plays_into_a_daemons_folder(bus, runtime, tmp_path, monkeypatc
         ran = bus("play", Script().idle(0, 1).save(tmp_path / "a.mcap"))
         assert ran.status == 1 and "already running" in ran.err and (runtime / BUS).exists()
     monkeypatch.delenv("FOVEATE_RUNTIME_DIR")
-    assert play.own_folder() != paths.runtime_dir()
+    assert play.playback_folder() != paths.runtime_dir()

@@ -14,8 +14,8 @@ from foveate.recording.reader import Selection
 from foveate.recording.recording import Recording
 from foveate.recording.writer import FileWriter
 from foveate.tools.postmortem.report.leadup import lead_up
-from foveate.tools.postmortem.report.listing import story
-from foveate.tools.postmortem.report.scan import survey
+from foveate.tools.postmortem.report.listing import description
+from foveate.tools.postmortem.report.scan import scan_recording
 from foveate.tools.postmortem.report.traces import BINS, Series
 from foveate.tools.postmortem.source import Excerpt
 from support.recordings import MANIFEST, MIDDLE, START_NS, Script, at, save
@@ -26,7 +26,7 @@ from support.reports import shown
 def found(tmp_path):
     def incidents(script, *selection, only=None):
         path = script if isinstance(script, Path) else script.save(tmp_path / "run.mcap")
-        return survey(Excerpt(Recording(path), Selection(("",), *selection)), only).incidents
+        return scan_recording(Excerpt(Recording(path), Selection(("",), *selection)), only).incidents
 
     return incidents
 
@@ -60,7 +60,7 @@ def test_a_stall_dates_from_the_last_frame_whether_or_not_it_was_announced(found
     assert spans(found(script)) == [("stall", 2.9, 8), ("stall", 9.9, 12), ("stall", 13.9, None)]
 
 
-def test_news_of_a_stall_that_overtakes_a_frame_or_lags_behind_it_makes_no_second_stall(found):
+def test_a_report_of_a_stall_that_overtakes_a_frame_or_lags_behind_it_makes_no_second_stall(found):
     script = (
         Script().film(0, 3).event(4, "fault", worker="capture").event(4.95, "recovered", worker="capture")
     )
@@ -94,8 +94,8 @@ def test_faults_takeovers_and_restarts_are_told_once_each(found):
         ("restart", 11, 14),
         ("recording", 20, None),
     ]
-    assert story(incidents[0]) == "Unplugged. Absent. After 3.0 s: it answers."
-    assert story(incidents[2]) == "tracking/main was killed. It happened 3 times in 3.0 s."
+    assert description(incidents[0]) == "Unplugged. Absent. After 3.0 s: it answers."
+    assert description(incidents[2]) == "tracking/main was killed. It happened 3 times in 3.0 s."
 
 
 @pytest.mark.parametrize("orderly", [True, False])
@@ -106,7 +106,7 @@ def test_a_restart_of_the_daemon_ends_what_was_open(found, orderly):
     script.restart()
     incidents = found(script.idle(60, 61).film(61, 63))
     assert spans(incidents) == [("manual", 1, 2), ("daemon", 2, 60)]
-    assert ("SIGTERM" if orderly else "without warning") in story(incidents[1])
+    assert ("SIGTERM" if orderly else "without warning") in description(incidents[1])
 
 
 def test_a_jump_of_the_clock_is_named_and_is_no_stall(found, tmp_path):
@@ -116,7 +116,7 @@ def test_a_jump_of_the_clock_is_named_and_is_no_stall(found, tmp_path):
     writer.write([replace(MANIFEST, epoch=2, clock_ns=at(600)), *script.film(603, 605).records])
     writer.finish()
     (incident,) = found(path)
-    assert story(incident) == "The wall clock was set 10 min 0 s forward."
+    assert description(incident) == "The wall clock was set 10 min 0 s forward."
 
 
 def test_a_range_shows_what_lasts_into_it_and_a_camera_only_its_own(found):
@@ -134,7 +134,7 @@ def test_a_range_shows_what_lasts_into_it_and_a_camera_only_its_own(found):
         (MIDDLE, [Track(7, "tracked", Box(330, 150, 40, 50), 1.0)], "Face #7 was right beside"),
     ],
 )
-def test_the_lead_up_says_how_the_target_went(found, tmp_path, box, others, verdict):
+def test_the_lead_up_gives_the_likely_cause_of_a_loss(found, tmp_path, box, others, verdict):
     incidents = found(losing(Script(), box, others).event(4, "fault", "unplugged", "control"))
     lead = lead_up(Recording(tmp_path / "run.mcap"), incidents[1], incidents, ["main"])
     assert verdict in lead.verdict and "“Head error” of 22:26:44.0" in lead.verdict

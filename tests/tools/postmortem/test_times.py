@@ -6,14 +6,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from foveate.errors import UsageError
-from foveate.tools.postmortem.times import Moments, parse, span
+from foveate.tools.postmortem.times import ReferenceTimes, parse, span
 
 
 def ns(text):
     return round(datetime.fromisoformat(f"2026-05-{text}+02:00").timestamp() * 1000) * 10**6
 
 
-MOMENTS = Moments(ns("20 23:30"), ns("21 14:05"), ns("30 09:00"))
+REFERENCE = ReferenceTimes(ns("20 23:30"), ns("21 14:05"), ns("30 09:00"))
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ MOMENTS = Moments(ns("20 23:30"), ns("21 14:05"), ns("30 09:00"))
     ],
 )
 def test_times_are_read_as_people_mean_them(typed, meant):
-    assert parse(typed, MOMENTS) == ns(meant)
+    assert parse(typed, REFERENCE) == ns(meant)
 
 
 @pytest.mark.parametrize(
@@ -51,14 +51,14 @@ def test_times_are_read_as_people_mean_them(typed, meant):
 )
 def test_what_could_mean_several_things_or_nothing_is_refused(typed):
     with pytest.raises(UsageError, match="Write it like"):
-        parse(typed, MOMENTS)
+        parse(typed, REFERENCE)
 
 
 def test_a_range_may_pass_midnight_but_not_run_backwards():
-    assert span("23:50", "00:10", None, MOMENTS) == (ns("20 23:50"), ns("21 00:10"))
-    assert span(None, None, "14:02", MOMENTS) == (ns("21 14:00"), ns("21 14:04"))
+    assert span("23:50", "00:10", None, REFERENCE) == (ns("20 23:50"), ns("21 00:10"))
+    assert span(None, None, "14:02", REFERENCE) == (ns("21 14:00"), ns("21 14:04"))
     with pytest.raises(UsageError, match="comes before"):
-        span("14:02", "14:00", None, MOMENTS)
+        span("14:02", "14:00", None, REFERENCE)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -67,4 +67,4 @@ def test_a_range_may_pass_midnight_but_not_run_backwards():
 )
 def test_any_text_gives_a_time_or_a_usage_error(parts):
     with suppress(UsageError):
-        assert 0 <= parse("".join(parts), MOMENTS) < 2**63
+        assert 0 <= parse("".join(parts), REFERENCE) < 2**63

@@ -146,7 +146,7 @@ def test_a_damaged_model_an_unusable_folder_and_a_taken_port_all_show_at_once(do
 
 
 def test_the_services_config_is_judged_by_the_services_rights(doctor, clip, monkeypatch):
-    monkeypatch.setattr("foveate.tools.installer.HIDDEN", (clip.parent,))
+    monkeypatch.setattr("foveate.tools.installer.SANDBOX_HIDDEN_DIRS", (clip.parent,))
     with serve("visca") as server, mock.patch.dict(os.environ):
         Path("service.toml").write_text(f"[cameras.main]\nsource = 'clip.mp4'\nptz = '{server.url}'")
         status, found = doctor()

@@ -30,17 +30,17 @@ def list_topics(
     from foveate.tools.status_view import aligned
 
     folder = listening.await_daemon(wait)
-    with listening.until_stopped(seconds) as until:
-        heard = Counter(topic for batch in listening.batches(folder, ("",), until) for topic, _ in batch)
+    with listening.until_stopped(seconds) as deadline:
+        counts = Counter(topic for batch in listening.batches(folder, ("",), deadline) for topic, _ in batch)
     if as_json:
-        typer.echo(json.dumps({"seconds": seconds, "topics": dict(sorted(heard.items()))}, indent=2))
+        typer.echo(json.dumps({"seconds": seconds, "topics": dict(sorted(counts.items()))}, indent=2))
         return
     about = {kind: (schema.__doc__ or "").partition(".")[0] for kind, schema in RECORDED_KINDS.items()}
     rows = [
-        (printable(t), f"{n / seconds:.1f}/s", about.get(kind_of(t), "")) for t, n in sorted(heard.items())
+        (printable(t), f"{n / seconds:.1f}/s", about.get(kind_of(t), "")) for t, n in sorted(counts.items())
     ]
     typer.echo("\n".join(aligned([("TOPIC", "RATE", "CARRIES"), *rows])))
-    if silent := [kind for kind in about if kind not in {"picture", *map(kind_of, heard)}]:
+    if silent := [kind for kind in about if kind not in {"picture", *map(kind_of, counts)}]:
         typer.echo(f"\nSilent during these {seconds:g} s: {', '.join(silent)}")
 
 
@@ -58,8 +58,8 @@ def echo(
     from foveate.tools.bus.topics import prefixes
 
     wanted, folder = prefixes(topics), listening.await_daemon(wait)
-    with listening.until_stopped(seconds) as until:
-        printed = echo(listening.batches(folder, wanted, until), count, as_json)
+    with listening.until_stopped(seconds) as deadline:
+        printed = echo(listening.batches(folder, wanted, deadline), count, as_json)
     if count and seconds is not None and printed < count:
         raise FoveateError(f"only {printed} of {count} messages came within {seconds:g} s.")
 
@@ -78,17 +78,17 @@ def hz(
 
     wanted, folder = prefixes(topics), listening.await_daemon(wait)
     read_ns = time.monotonic_ns()
-    gauge, shown = rates.RateMeter(wanted, read_ns), False
+    meter, shown = rates.RateMeter(wanted, read_ns), False
 
     def show(now_ns: int) -> None:
-        readings = gauge.read(now_ns)
+        readings = meter.read(now_ns)
         typer.echo(json.dumps({"topics": readings}) if as_json else rates.table(readings) + "\n")
 
-    with listening.until_stopped(seconds) as until:
-        for batch in listening.batches(folder, wanted, until):
+    with listening.until_stopped(seconds) as deadline:
+        for batch in listening.batches(folder, wanted, deadline):
             now_ns = time.monotonic_ns()
             for topic, data in batch:
-                gauge.add(topic, data, now_ns)
+                meter.add(topic, data, now_ns)
             if now_ns - read_ns >= every * 1e9:
                 show(now_ns)
                 read_ns, shown = now_ns, True
@@ -118,9 +118,9 @@ def record(
     check_free(file, force)
     folder = listening.await_daemon(wait)
     settings = RecordingSettings(video=video, video_fps=video_fps, video_width=video_width)
-    with listening.until_stopped(seconds) as until:
+    with listening.until_stopped(seconds) as deadline:
         typer.echo(f"Recording to {file}" + (". Ctrl-C ends it." if seconds is None else ""), err=True)
-        recorded = record(folder, file, "wb" if force else "xb", wanted, settings, until)
+        recorded = record(folder, file, "wb" if force else "xb", wanted, settings, deadline)
     typer.echo(f"Recorded {recorded.messages} messages to {file} ({file.stat().st_size / 1e6:.1f} MB).")
     if recorded.no_config:
         typer.echo(f"foveate: the file lacks the config, because {recorded.no_config}", err=True)

@@ -22,6 +22,6 @@ Since = Annotated[
     str | None,
     typer.Option(metavar="TIME", help='Such as "10 min ago", 14:02, "2026-05-30 14:02", or +30s into it.'),
 ]
-Till = Annotated[str | None, typer.Option("--until", metavar="TIME", help="In the same forms as --since.")]
+Until = Annotated[str | None, typer.Option("--until", metavar="TIME", help="In the same forms as --since.")]
 Around = Annotated[str | None, typer.Option(metavar="TIME", help="Two minutes to either side of this time.")]
 Camera = Annotated[str | None, typer.Option(metavar="NAME", help="Only this camera.")]

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from foveate.errors import FoveateError, UsageError
-from foveate.tools.commands.bus.options import Around, Camera, Force, Json, Since, Source, Till, TopicOption
+from foveate.tools.commands.bus.options import Around, Camera, Force, Json, Since, Source, TopicOption, Until
 
 app = typer.Typer()
 
@@ -27,7 +27,7 @@ def info(file: Source = None, as_json: Json = False) -> None:
     """Say what a recording holds, and whether it is whole."""
     from foveate.tools.postmortem import info, source
 
-    with source.opened(file) as excerpt:
+    with source.open_excerpt(file) as excerpt:
         if not excerpt.recording.is_black_box:  # Its index does not show damage to the rest.
             excerpt.recording.check()
         facts = info.facts(excerpt.recording)
@@ -50,7 +50,7 @@ def export(
     ] = None,
     topic: TopicOption = None,
     since: Since = None,
-    until: Till = None,
+    until: Until = None,
     around: Around = None,
     no_video: Annotated[bool, typer.Option("--no-video", help="Leave out the pictures.")] = False,
     force: Force = False,
@@ -61,15 +61,15 @@ def export(
 
     out = None if out == Path("-") else out
     (write, unit), wanted = export.WRITERS[export.format_for(out, form)], prefixes(topic)
-    with source.opened(
+    with source.open_excerpt(
         file, without("picture", wanted) if no_video else wanted, since, until, around
     ) as part:
         if out is None:
-            with output.printing() as stream:
+            with output.standard_output() as stream:
                 write(part, stream)
             return
         output.check_free(out, force, part.paths)
-        with output.drafted(out) as stream:
+        with output.atomic_output(out) as stream:
             count = write(part, stream)
         typer.echo(f"Wrote {count} {unit} of {part.recording.path} to {out}.")
 
@@ -80,7 +80,7 @@ def play(
     rate: Annotated[float, typer.Option(min=0, help="Times the recorded speed. 0 is as fast as it can.")] = 1,
     topic: TopicOption = None,
     since: Since = None,
-    until: Till = None,
+    until: Until = None,
     around: Around = None,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end, until Ctrl-C.")] = False,
     wait: Annotated[
@@ -100,19 +100,19 @@ def play(
 
     if math.isnan(rate):
         raise UsageError("--rate must be a number.")
-    folder = runtime_dir.absolute() if runtime_dir else play.own_folder()
+    folder = runtime_dir.absolute() if runtime_dir else play.playback_folder()
     with (
-        source.opened(file, prefixes(topic), since, until, around) as (recording, selection),
+        source.open_excerpt(file, prefixes(topic), since, until, around) as (recording, selection),
         closing(play.Player(folder)) as player,
-        until_stopped(None) as going,
+        until_stopped(None) as deadline,
     ):
         typer.echo(f"Playing to subscribers with FOVEATE_RUNTIME_DIR={shlex.quote(str(folder))}", err=True)
-        player.await_subscriber(wait, going)
-        player.play(recording.read(selection), rate, going)
-        while loop and going and player.played:
-            player.play(recording.read(selection), rate, going)
+        player.await_subscriber(wait, deadline)
+        player.play(recording.read(selection), rate, deadline)
+        while loop and deadline and player.played:
+            player.play(recording.read(selection), rate, deadline)
         typer.echo(f"Played {player.played} messages.")
-        if player.outran:
+        if player.subscriber_timed_out:
             typer.echo("foveate: a subscriber stopped taking messages, and missed some.", err=True)
 
 
@@ -126,7 +126,7 @@ def replay(
     config: Annotated[Path | None, typer.Option(help="Take the control settings from this config.")] = None,
     camera: Camera = None,
     since: Since = None,
-    until: Till = None,
+    until: Until = None,
     around: Around = None,
     as_json: Json = False,
 ) -> None:
@@ -137,7 +137,7 @@ def replay(
     from foveate.tools.postmortem.changes import Changes
 
     changed = Changes(changes or (), config)
-    with source.opened(file, ("",), since, until, around) as excerpt:
+    with source.open_excerpt(file, ("",), since, until, around) as excerpt:
         topics = tuple(f"{kind}/{camera}/" if camera else f"{kind}/" for kind in replay.KINDS)
         results = replay.replay(
             excerpt._replace(selection=excerpt.selection._replace(prefixes=topics)), changed
@@ -166,7 +166,7 @@ def report(
     ] = None,
     camera: Camera = None,
     since: Since = None,
-    until: Till = None,
+    until: Until = None,
     around: Around = None,
     force: Force = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the incidents as JSON too.")] = False,
@@ -174,12 +174,12 @@ def report(
     """Write one HTML page: the incidents, what led up to each, and plots."""
     from foveate.tools.postmortem import output, source
     from foveate.tools.postmortem.report import listing, page
-    from foveate.tools.postmortem.report.scan import survey
+    from foveate.tools.postmortem.report.scan import scan_recording
 
-    with source.opened(file, ("",), since, until, around) as excerpt:
+    with source.open_excerpt(file, ("",), since, until, around) as excerpt:
         out = out or listing.default_name(excerpt)
         output.check_free(out, force, excerpt.paths)
-        findings = survey(excerpt, camera)
-        with output.drafted(out) as stream:
+        findings = scan_recording(excerpt, camera)
+        with output.atomic_output(out) as stream:
             stream.write(page.render(findings, excerpt).encode(errors="replace"))
         typer.echo(listing.as_json(findings, excerpt, out) if as_json else listing.as_text(findings, out))

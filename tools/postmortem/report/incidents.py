@@ -91,7 +91,7 @@ class IncidentDetector:
 
     def __init__(self) -> None:
         self.incidents: list[Incident] = []
-        self.forgotten = 0
+        self.unlisted = 0
         self._open: dict[tuple[str, str], Incident] = {}
         self._latest: dict[tuple[str, ...], Incident] = {}
         self._cameras: defaultdict[str, _CameraHistory] = defaultdict(_CameraHistory)
@@ -241,5 +241,5 @@ class IncidentDetector:
         self.incidents.append(incident := Incident(kind, camera, start_ns, end_ns, [note], track))
         if len(self.incidents) > MAX_INCIDENTS:
             del self.incidents[0]
-            self.forgotten += 1
+            self.unlisted += 1
         return incident

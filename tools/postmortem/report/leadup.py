@@ -10,7 +10,7 @@ from foveate.recording.reader import Selection
 from foveate.recording.recording import Recording
 from foveate.tools.bus import format
 from foveate.tools.postmortem.report.incidents import Incident, target_in
-from foveate.tools.postmortem.report.scan import concerned
+from foveate.tools.postmortem.report.scan import cameras_of_topic
 from foveate.tools.postmortem.report.traces import Traces
 
 BEFORE_NS = 10_000_000_000
@@ -44,7 +44,7 @@ class _Window:
             topic
             for topic in recording.contents.counts
             if topic.startswith(_KINDS)
-            and incident.camera in (concerned(topic, cameras) or [incident.camera])
+            and incident.camera in (cameras_of_topic(topic, cameras) or [incident.camera])
         )
         selection = Selection(topics, max(0, start_ns - BEFORE_NS), start_ns + AFTER_NS)
         for record, message, time_ns in recording.messages(selection):
@@ -59,16 +59,16 @@ def lead_up(
     recording: Recording, incident: Incident, others: Sequence[Incident], cameras: Sequence[str]
 ) -> LeadUp:
     window = _Window(recording, incident, cameras)
-    sightings = [(t_ns, m, target) for t_ns, m in window.before(Tracks) if (target := target_in(m))]
+    observations = [(t_ns, m, target) for t_ns, m in window.before(Tracks) if (target := target_in(m))]
     if incident.kind == "switched":  # The new target's first frame may lie just before the event.
-        sightings = [sighting for sighting in sightings if sighting[2].id != incident.track]
+        observations = [observation for observation in observations if observation[2].id != incident.track]
     elif incident.track is not None:
-        sightings = [sighting for sighting in sightings if sighting[2].id == incident.track]
+        observations = [observation for observation in observations if observation[2].id == incident.track]
     verdict, facts = "", []
-    if sightings:
-        facts.append(_sighting(sightings))
+    if observations:
+        facts.append(_last_seen(observations))
         if incident.kind in _ABOUT_THE_TARGET and "operator" not in incident.notes[0]:
-            verdict = " ".join([*_coinciding(incident, others), _how_it_went(*sightings[-1][1:])])
+            verdict = " ".join([*_coinciding(incident, others), _likely_cause(*observations[-1][1:])])
     facts += [_head(pose) for _, pose in window.before(Pose)[-1:]]
     facts += _drops(window.before(Health))
 
@@ -88,10 +88,10 @@ def _line(message: Message) -> str:
     return "command, " * isinstance(message, Command) + format.summary(message)
 
 
-def _sighting(sightings: list[tuple[int, Tracks, Track]]) -> str:
-    time_ns, tracks, target = sightings[-1]
+def _last_seen(observations: list[tuple[int, Tracks, Track]]) -> str:
+    time_ns, tracks, target = observations[-1]
     x, y = target.box.centre
-    scores = [track.score for _, _, track in sightings if track.id == target.id]
+    scores = [track.score for _, _, track in observations if track.id == target.id]
     return (
         f"Target #{target.id} was seen at {format.clock(time_ns, 1)}, {target.box.h:.0f} px tall, "
         f"{x / max(tracks.width, 1):.0%} across and {y / max(tracks.height, 1):.0%} down the picture. "
@@ -109,7 +109,7 @@ def _coinciding(incident: Incident, others: Sequence[Incident]) -> list[str]:
     ][-2:]
 
 
-def _how_it_went(tracks: Tracks, target: Track) -> str:
+def _likely_cause(tracks: Tracks, target: Track) -> str:
     (x, y, w, h), centre = target.box, target.box.centre
     room = {
         "left": x - _EDGE * w,

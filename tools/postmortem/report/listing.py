@@ -17,7 +17,7 @@ def default_name(excerpt: Excerpt) -> Path:
     return Path(f"{excerpt.recording.path.stem}.html")
 
 
-def story(incident: Incident) -> str:
+def description(incident: Incident) -> str:
     sentences = list(incident.notes)
     lasted = format.duration(((incident.end_ns or 0) - incident.start_ns) / 1e9)
     if incident.end_ns is None:
@@ -38,7 +38,7 @@ def count(findings: Findings) -> str:
 
 def as_text(findings: Findings, out: Path) -> str:
     lines = [
-        f"{format.stamp(each.start_ns, 1)}  {each.camera or '(daemon)'}  {each.title}. {story(each)}"
+        f"{format.stamp(each.start_ns, 1)}  {each.camera or '(daemon)'}  {each.title}. {description(each)}"
         for each in findings.incidents[-_PRINTED:]
     ]
     which = f", of which these are the last {_PRINTED}" * (len(findings.incidents) > _PRINTED)
@@ -55,7 +55,7 @@ def as_json(findings: Findings, excerpt: Excerpt, out: Path) -> str:
             "time": format.iso(each.start_ns),
             "start_ns": each.start_ns,
             "end_ns": each.end_ns,
-            "text": story(each),
+            "text": description(each),
         }
         for each in findings.incidents
     ]

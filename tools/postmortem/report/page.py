@@ -87,7 +87,7 @@ def _index(findings: Findings, numbered: list[tuple[int, Incident]]) -> Iterator
                 _tag("a", each.title, href=f"#incident-{number}") if explained else each.title,
                 scope="row",
             ),
-            _tag("td", listing.story(each)),
+            _tag("td", listing.description(each)),
         )
         for number, each in numbered
         for explained in [number > len(numbered) - EXPLAINED]
@@ -109,27 +109,27 @@ def _details(numbered: list[tuple[int, Incident]], cameras: list[str], excerpt: 
         heading = f"{incident.title} at {when}" + f", camera {incident.camera}" * bool(incident.camera)
         parts = [
             _tag("h3", _tag("span", str(number), class_="number"), _tag("span", heading)),
-            _tag("p", listing.story(incident)),
+            _tag("p", listing.description(incident)),
             *([_tag("p", found.verdict, class_="verdict")] if found.verdict else []),
             _tag("ul", *(_tag("li", fact) for fact in found.facts)),
-            _tag("ol", *(_moment(*line, incident) for line in found.timeline)),
+            _tag("ol", *(_timeline_entry(*line, incident) for line in found.timeline)),
         ]
         if incident.camera and number > len(numbered) - PICTURED:
-            if svg := plots.timeline(found.traces, _of(incident.camera, numbered), plots.CLOSE_UP):
+            if svg := plots.timeline(found.traces, _incidents_of(incident.camera, numbered), plots.CLOSE_UP):
                 parts.append(_plot(svg, f"The seconds around {heading}"))
             times_ns = (incident.start_ns + offset_ns for offset_ns in _STILL_OFFSETS_NS)
             parts.append(_strip(stills(recording, incident.camera, times_ns)))
         yield _tag("article", *parts, id=f"incident-{number}")
 
 
-def _moment(time_ns: int, text: str, incident: Incident) -> Element:
+def _timeline_entry(time_ns: int, text: str, incident: Incident) -> Element:
     side = "before" if time_ns <= incident.start_ns else "after"
     return _tag("li", _time(time_ns, format.clock(time_ns)), _tag("span", text), class_=side)
 
 
 def _camera(name: str, findings: Findings, numbered: list[tuple[int, Incident]], excerpt: Excerpt) -> Element:
     traces, (start_ns, end_ns) = findings.traces[name], excerpt.span_ns
-    svg = plots.timeline(traces, _of(name, numbered), list(plots.PANELS))
+    svg = plots.timeline(traces, _incidents_of(name, numbered), list(plots.PANELS))
     parts = [
         _plot(svg, "Angles, mode, score, latency and drops over time")
         if svg
@@ -148,7 +148,7 @@ def _camera(name: str, findings: Findings, numbered: list[tuple[int, Incident]],
     return _section(f"camera-{name}", f"Camera {name}", *parts)
 
 
-def _of(camera: str, numbered: list[tuple[int, Incident]]) -> list[tuple[int, Incident]]:
+def _incidents_of(camera: str, numbered: list[tuple[int, Incident]]) -> list[tuple[int, Incident]]:
     return [(number, each) for number, each in numbered if each.camera in ("", camera)]
 
 

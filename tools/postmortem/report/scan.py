@@ -30,7 +30,7 @@ class Findings(NamedTuple):
     """Also those that never gave a frame."""
 
 
-def concerned(topic: str, cameras: Collection[str]) -> list[str]:
+def cameras_of_topic(topic: str, cameras: Collection[str]) -> list[str]:
     """The cameras that a topic is about. An empty list means the daemon as a whole, and so all of them."""
     sender = sender_of(topic)
     names = sender.partition("/")[2].split("+") if kind_of(topic) == "health" else [sender]
@@ -44,64 +44,68 @@ def _cameras_in(excerpt: Excerpt) -> list[str]:
     return sorted(own | {topic.split("/")[2] for topic in topics if topic.startswith(_CAMERA_HEALTH)})
 
 
-def survey(excerpt: Excerpt, only: str | None = None) -> Findings:
+def scan_recording(excerpt: Excerpt, only: str | None = None) -> Findings:
     recording, (_, since_ns, until_ns) = excerpt
     cameras, topics = _cameras_in(excerpt), recording.contents.counts
     if only is not None and only not in cameras and f"event/{only}/" not in topics:
         raise UsageError(f"the recording has no camera {only!r}. It has {', '.join(cameras) or 'none'}.")
     traces = {name: Traces(*excerpt.span_ns) for name in cameras if only in (None, name)}
-    about = {topic: next(iter(concerned(topic, cameras)), "") for topic in topics}
-    drawn = {t: [traces[n] for n in concerned(t, cameras) or traces if n in traces] for t in topics}
+    camera_by_topic = {topic: next(iter(cameras_of_topic(topic, cameras)), "") for topic in topics}
+    traces_by_topic = {
+        t: [traces[n] for n in cameras_of_topic(t, cameras) or traces if n in traces] for t in topics
+    }
     # Without the frames' notices, the tracks show when there were frames.
-    pulses = {f"{'frame' if f'frame/{name}/' in topics else 'track'}/{name}/" for name in traces}
-    wanted = tuple(t for t in topics if t.startswith(_KINDS) and (drawn[t] or not about[t]))
+    frame_topics = {f"{'frame' if f'frame/{name}/' in topics else 'track'}/{name}/" for name in traces}
+    wanted = tuple(
+        t for t in topics if t.startswith(_KINDS) and (traces_by_topic[t] or not camera_by_topic[t])
+    )
 
-    detective, manifest, clock_ns, last_ns = IncidentDetector(), None, 0, 0
-    heard: dict[str, tuple[int, int]] = {}
+    detector, manifest, clock_ns, last_ns = IncidentDetector(), None, 0, 0
+    last_by_topic: dict[str, tuple[int, int]] = {}
     events = tuple(topic for topic in wanted if kind_of(topic) == "event")
     earlier = Selection(events, max(0, since_ns - _LOOK_BACK_NS), since_ns - 1)
     for selection in earlier, Selection(wanted, since_ns, until_ns):
         for record in recording.read(selection):
             if isinstance(record, Manifest):
                 manifest, clock_ns = record, record.clock_ns
-                detective.manifest(record, last_ns)
+                detector.manifest(record, last_ns)
                 continue
             topic, sent_ns, seq, _ = record
-            if topic not in about:
+            if topic not in camera_by_topic:
                 continue
-            last_seq, topic_ns = heard.get(topic, (seq, 0))
+            last_seq, topic_ns = last_by_topic.get(topic, (seq, 0))
             if seq > last_seq + 1:
-                detective.gap(topic_ns, last_ns, sent_ns)
-            heard[topic], last_ns, camera = (seq, sent_ns), sent_ns, about[topic]
-            if topic in pulses:
-                detective.frame(camera, sent_ns)
+                detector.gap(topic_ns, last_ns, sent_ns)
+            last_by_topic[topic], last_ns, camera = (seq, sent_ns), sent_ns, camera_by_topic[topic]
+            if topic in frame_topics:
+                detector.frame(camera, sent_ns)
             if topic.startswith("frame/") or (message := recording.typed(record)) is None:
                 continue
             time_ns = moment_ns(record, message, clock_ns)
-            for each in drawn[topic]:
+            for each in traces_by_topic[topic]:
                 each.add(message, time_ns, sent_ns)
             if isinstance(message, Tracks):
-                detective.tracks(camera, time_ns, message.target, target_in(message) is not None)
+                detector.tracks(camera, time_ns, message.target, target_in(message) is not None)
             elif isinstance(message, Event):
-                detective.supervisor(message.epoch, sent_ns)
+                detector.supervisor(message.epoch, sent_ns)
                 if not camera and message.worker not in ("", message.sender):
-                    camera = about[topic] = message.sender
+                    camera = camera_by_topic[topic] = message.sender
                     cameras.append(camera)
-                detective.event(camera, time_ns, message)
+                detector.event(camera, time_ns, message)
             elif isinstance(message, Health):
-                detective.supervisor(message.epoch, sent_ns)
+                detector.supervisor(message.epoch, sent_ns)
                 if topic.startswith("health/capture/"):
-                    detective.capture_alive(camera, sent_ns)
+                    detector.capture_alive(camera, sent_ns)
     incidents = [
         each
-        for each in detective.incidents
+        for each in detector.incidents
         if each.overlaps(since_ns, until_ns) and (only is None or each.camera in ("", only))
     ]
     for incident in incidents:
         if incident.kind in ("lost", "hidden") and incident.start_ns < since_ns + _UNSEEN_NS:
             incident.start_ns = _vanished_ns(recording, incident)
     incidents.sort(key=lambda each: each.start_ns)
-    return Findings(incidents, detective.forgotten, traces, manifest, cameras)
+    return Findings(incidents, detector.unlisted, traces, manifest, cameras)
 
 
 def _vanished_ns(recording: Recording, incident: Incident) -> int:

@@ -30,18 +30,18 @@ class Series:
     def add(self, time_s: float, value: float) -> None:
         self._waiting += time_s, value
         if len(self._waiting) > _BATCH:
-            self._sort_in()
+            self._flush()
 
     def line(self, silence_s: float) -> tuple[_Values, _Values]:
         """Times and values, with NaN wherever nothing came for `silence_s`."""
-        self._sort_in()
+        self._flush()
         (bins,) = np.nonzero(~np.isnan(self._low))
         times_s = np.repeat((bins + 0.5) * self._bin_s, 2)
         values = np.column_stack((self._low[bins], self._high[bins])).ravel()
         (breaks,) = np.nonzero(np.diff(times_s) > silence_s + 1.5 * self._bin_s)
         return np.insert(times_s, breaks + 1, np.nan), np.insert(values, breaks + 1, np.nan)
 
-    def _sort_in(self) -> None:
+    def _flush(self) -> None:
         times_s, values = np.array(self._waiting, np.float64).reshape(-1, 2).T
         self._waiting = []
         kept = (times_s >= 0) & (times_s <= BINS * self._bin_s) & (np.abs(values) < 1e12)
@@ -73,9 +73,9 @@ class Traces:
             self.series["pan", "camera"].add(time_s, message.pan)
             self.series["tilt", "camera"].add(time_s, message.tilt)
             self.series["zoom", "camera"].add(time_s, message.zoom)
-            self._enter(message.mode or self._mode, time_s)
+            self._set_mode(message.mode or self._mode, time_s)
         elif isinstance(message, Command):
-            self._enter(message.mode, time_s)
+            self._set_mode(message.mode, time_s)
         elif isinstance(message, Health):
             self._health(message, time_s)
 
@@ -111,7 +111,7 @@ class Traces:
         before, self._drops[worker] = self._drops.get(worker, total if message.seq else 0), total
         self.series["drops", worker].add(time_s, total - before if total >= before else total)
 
-    def _enter(self, mode: str, time_s: float) -> None:
+    def _set_mode(self, mode: str, time_s: float) -> None:
         (left, since_s), self._mode, self._mode_s = (self._mode, self._mode_s), mode, time_s
         if not left or time_s < 0 or not 0 <= time_s - since_s <= _MODE_SILENCE_S:
             return

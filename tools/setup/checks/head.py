@@ -13,7 +13,7 @@ from foveate.ptz.profile import HeadProfile
 from foveate.ptz.registry import check_reachable
 from foveate.tools.setup import devices
 from foveate.tools.setup.checks.finding import Finding, State
-from foveate.tools.setup.daemons import Daemons, Held, same_head
+from foveate.tools.setup.daemons import DaemonCamera, Daemons, same_head
 
 Scan = Callable[[str], list[PtzAddress]]
 
@@ -97,7 +97,7 @@ def _more_advice(head: PtzAddress, error: FoveateError) -> str:
     )
 
 
-def _as_the_daemon_has_it(head: PtzAddress, held: Held) -> Finding:
+def _as_the_daemon_has_it(head: PtzAddress, held: DaemonCamera) -> Finding:
     stop = "Stop the daemon and run this again to have it probed."
     if not (held.head and same_head(held.head, head)):
         return _said("skipped", f"{head} was left alone: the running daemon steers {held.head}. {stop}")

@@ -47,7 +47,7 @@ def check_for_service(camera: Camera) -> Iterator[Finding]:
                 )
     files = [source.location if source.is_file else None, camera.video.ca_file]
     for path in (Path(os.path.realpath(file)) for file in files if file):
-        if any(map(path.is_relative_to, installer.HIDDEN)):
+        if any(map(path.is_relative_to, installer.SANDBOX_HIDDEN_DIRS)):
             yield Finding(
                 "permissions", "failed", f"the service cannot see {path}. Move it to /etc/foveate or /srv."
             )

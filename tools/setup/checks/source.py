@@ -11,7 +11,7 @@ from foveate.config import Camera
 from foveate.errors import FoveateError
 from foveate.tools.setup import devices, v4l2
 from foveate.tools.setup.checks.finding import Finding
-from foveate.tools.setup.daemons import Daemons, Held
+from foveate.tools.setup.daemons import DaemonCamera, Daemons
 from foveate.video.convert import to_grey
 from foveate.video.feed import Captured
 from foveate.video.files.reader import VideoFile
@@ -23,42 +23,44 @@ WATCH_S = 1.0
 # Longer than the stream's own deadlines, whose messages say more.
 _FIRST_FRAME_S = 25.0
 # Below this a walking person crosses too much of the picture between two frames.
-_LEAST_FPS = 10
+_MIN_FPS = 10
 # Tracking and detection need the rest.
-_MOST_CORE_SHARE = 0.7
+_MAX_CORE_SHARE = 0.7
 # The spread of brightness, out of 255, that noise alone gives a shrunken picture of nothing.
 _BLANK_SPREAD = 1.5
 
 
-class Looked(NamedTuple):
+class SourceCheck(NamedTuple):
     findings: list[Finding]
     frame: Frame | None = None
     held: bool = False
     """Whether a running daemon has its frames already."""
 
 
-def check_source(name: str, camera: Camera, daemons: Daemons) -> Looked:
+def check_source(name: str, camera: Camera, daemons: Daemons) -> SourceCheck:
     source = camera.source_address
     held = None if source.is_file else daemons.capturing(source, name)
-    if held and (source.kind == "device" or _needs_no_trial(held)):
-        return Looked([_as_the_daemon_has_it(source, held)], held=True)
+    if held and (source.kind == "device" or _daemon_status_suffices(held)):
+        return SourceCheck([_finding_from_daemon(source, held)], held=True)
     if daemons.unknown and not source.is_file:
-        return Looked([Finding("source", "skipped", f"{source} was left alone: a daemon may be using it.")])
+        return SourceCheck(
+            [Finding("source", "skipped", f"{source} was left alone: a daemon may be using it.")]
+        )
     try:
         return _file(source, camera) if source.is_file else _live(source, camera)
     except FoveateError as error:
         hint = _device_hint(source) if source.kind == "device" else ""
-        return Looked([Finding("source", "failed", f"{str(error).rstrip('.')}.{hint}")])
+        return SourceCheck([Finding("source", "failed", f"{str(error).rstrip('.')}.{hint}")])
 
 
-def _needs_no_trial(held: Held) -> bool:
+def _daemon_status_suffices(held: DaemonCamera) -> bool:
     row = held.workers.get("capture", {})
     if logins.ADVICE in (row.get("fault") or ""):
         return held.runtime_dir != paths.runtime_dir()  # That daemon's count of failed logins is not ours.
     return row.get("state") == "running"
 
 
-def _as_the_daemon_has_it(source: Source, held: Held) -> Finding:
+def _finding_from_daemon(source: Source, held: DaemonCamera) -> Finding:
     row = held.workers.get("capture", {})
     if row.get("state") == "running":
         rate = f", at {row['rate_hz']:.0f} frames a second" if row["rate_hz"] else ""
@@ -68,20 +70,20 @@ def _as_the_daemon_has_it(source: Source, held: Held) -> Finding:
     return Finding("source", "skipped", f"the running daemon is about to open {source}. Try again shortly.")
 
 
-def _file(source: Source, camera: Camera) -> Looked:
+def _file(source: Source, camera: Camera) -> SourceCheck:
     with VideoFile(source.location, camera.video, threads=1) as video:
         frame, _ = next(iter(video))
     facts = f"{source}: a file of {frame.width}×{frame.height} at {video.fps:.3g} frames a second."
-    return Looked([Finding("source", "ok", facts)], frame)
+    return SourceCheck([Finding("source", "ok", facts)], frame)
 
 
-def _live(source: Source, camera: Camera) -> Looked:
+def _live(source: Source, camera: Camera) -> SourceCheck:
     with closing(LiveStream(source, camera.video)) as stream:
-        first = _next(stream, source)
+        first = _next_frame(stream, source)
         began_s, began_cpu_s = time.monotonic(), time.process_time()
-        last = _next(stream, source)
+        last = _next_frame(stream, source)
         while last.t_ns - first.t_ns < WATCH_S * 1e9:
-            last = _next(stream, source)
+            last = _next_frame(stream, source)
         core_share = (time.process_time() - began_cpu_s) / (time.monotonic() - began_s)
     assert stream.decoding
     decoder, frame = stream.decoding.connection.decoder, last.frame
@@ -90,13 +92,13 @@ def _live(source: Source, camera: Camera) -> Looked:
         decoder.name, decoder.name.upper()
     )
     facts = f"{source}: {frame.width}×{frame.height} {codec}, {fps:.0f} frames a second."
-    worries = _worries(frame, fps, core_share, bool(decoder.has_b_frames), stream.drops["damaged"])
-    return Looked(
-        [Finding("source", "ok", facts), *(Finding("source", "warning", w) for w in worries)], frame
+    warnings = _warnings(frame, fps, core_share, bool(decoder.has_b_frames), stream.drops["damaged"])
+    return SourceCheck(
+        [Finding("source", "ok", facts), *(Finding("source", "warning", w) for w in warnings)], frame
     )
 
 
-def _next(stream: LiveStream, source: Source) -> Captured:
+def _next_frame(stream: LiveStream, source: Source) -> Captured:
     """It gives up at the first fault, since cameras lock an account after a run of failed logins."""
     deadline_s = time.monotonic() + _FIRST_FRAME_S
     faults = [f"no picture from {source} in {_FIRST_FRAME_S:.0f} s: check the camera and the network"]
@@ -108,10 +110,10 @@ def _next(stream: LiveStream, source: Source) -> Captured:
     raise FoveateError(faults[-1])
 
 
-def _worries(frame: Frame, fps: float, core_share: float, reordered: bool, damaged: int) -> Iterator[str]:
-    if fps < _LEAST_FPS:
+def _warnings(frame: Frame, fps: float, core_share: float, reordered: bool, damaged: int) -> Iterator[str]:
+    if fps < _MIN_FPS:
         yield "so few frames make following sluggish. Set the camera, or `video.fps`, to 25 or more."
-    if core_share > _MOST_CORE_SHARE:
+    if core_share > _MAX_CORE_SHARE:
         yield f"decoding takes {core_share:.0%} of a core. Use the camera's substream, or a lower size."
     if reordered:
         yield "the stream has B-frames, which delay every picture. Turn them off in the camera's settings."

@@ -22,7 +22,7 @@ SPOILT = (
 )
 
 
-class Story:
+class FaultSequence:
     """Each step acts on the daemon, and notes what it has acknowledged."""
 
     def __init__(self, daemon, room, rng):
@@ -114,28 +114,28 @@ class Story:
 def test_the_daemon_stays_up_keeps_its_pauses_and_has_in_force_what_it_acknowledged(runtime, tmp_path):
     rng = random.Random(SEED)
     with room_with(tmp_path, *CAMERAS) as room:
-        story = Story(None, room, rng)
-        room.write(*story.tables())
+        sequence = FaultSequence(None, room, rng)
+        room.write(*sequence.tables())
         kinds = [
-            *(story.pause, story.resume, story.steer),
-            *(story.change_limits, story.regroup, story.reload_a_spoilt_config),
-            *(story.adjust, story.adjust_wrongly),
-            *(story.kill_control, story.kill_another_worker, story.unplug_and_replug),
+            *(sequence.pause, sequence.resume, sequence.steer),
+            *(sequence.change_limits, sequence.regroup, sequence.reload_a_spoilt_config),
+            *(sequence.adjust, sequence.adjust_wrongly),
+            *(sequence.kill_control, sequence.kill_another_worker, sequence.unplug_and_replug),
         ]
-        steps = [(story.pause, "a")]
+        steps = [(sequence.pause, "a")]
         steps += [
             (kind, rng.choice(CAMERAS)) for _ in range(ROUNDS) for kind in rng.sample(kinds, len(kinds))
         ]
         with Daemon("run", room.config, "--loop") as daemon:
-            story.daemon = daemon
-            story.check(0)
+            sequence.daemon = daemon
+            sequence.check(0)
             for step, camera in steps:
                 print(step.__name__, camera)
                 since = len(daemon.messages)
                 step(camera)
-                if step == story.pause:
+                if step == sequence.pause:
                     connected(daemon, camera)
                     since = len(daemon.messages)
-                story.check(since)
-            wait_for(lambda: story.is_in(recorded_config()), "the black box to have the settings")
+                sequence.check(since)
+            wait_for(lambda: sequence.is_in(recorded_config()), "the black box to have the settings")
             assert daemon.interrupt() == 0 and "Traceback" not in daemon.output
