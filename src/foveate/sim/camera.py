@@ -1,4 +1,4 @@
-"""The virtual camera's picture, and the truth about what it shows."""
+"""Renders the virtual camera's frames, and gives the ground truth of what they show."""
 
 import math
 from collections.abc import Iterator
@@ -53,7 +53,8 @@ class _Billboard(NamedTuple):
     height_m: float
 
 
-def _sprite_resolution(needed_px_per_m: float, finest: int) -> int:
+def _sprite_resolution(needed_px_per_m: float, finest: int = _FINEST_BODY_PX_PER_M) -> int:
+    """A power of two, so that a few cached drawings serve every zoom."""
     return min(1 << max(math.ceil(math.log2(needed_px_per_m * 0.85)), 6), finest)
 
 
@@ -70,40 +71,33 @@ class SimulatedCamera:
 
     def _view(self, aim: Aim) -> Projection:
         width, height = self.optics.width, self.optics.height
-        return Projection(
-            self._sign * aim.pan_deg, self._sign * aim.tilt_deg, focal_px(aim.view_deg, width), width, height
-        )
+        pan_deg, tilt_deg = self._sign * aim.pan_deg, self._sign * aim.tilt_deg
+        return Projection(pan_deg, tilt_deg, focal_px(aim.view_deg, width), width, height)
 
     def _billboards(self, t_s: float, view: Projection) -> Iterator[_Billboard]:
         reach_deg = math.degrees(math.atan(math.hypot(view.width, view.height) / 2 / view.focal_px))
 
         def near_view(pan_deg: float, distance_m: float) -> bool:
-            aside_deg = abs(math.remainder(pan_deg - view.pan_deg, 360)) - math.degrees(
-                _SPRITE_HALF_WIDTH_M / distance_m
-            )
+            half_width_deg = math.degrees(_SPRITE_HALF_WIDTH_M / distance_m)
+            aside_deg = abs(math.remainder(pan_deg - view.pan_deg, 360)) - half_width_deg
             return aside_deg * math.cos(math.radians(view.tilt_deg)) < reach_deg
 
         for appearance, route in () if self.people_hidden else self.scene.people:
             pan_deg, pan_dps, distance_m, yaw_deg, swing = route.at(t_s)
             if near_view(pan_deg, distance_m):
                 needed, height_m = view.focal_px / distance_m, appearance.face_height_m - CAMERA_HEIGHT_M
+                body_yaw_deg = round(abs(yaw_deg) / 60) * 60
+                head_yaw_deg = round(yaw_deg / _YAW_STEP_DEG) * _YAW_STEP_DEG
                 body = body_sprite(
-                    appearance,
-                    round(abs(yaw_deg) / 60) * 60,
-                    round(swing * SWINGS),
-                    _sprite_resolution(needed, _FINEST_BODY_PX_PER_M),
+                    appearance, body_yaw_deg, round(swing * SWINGS), _sprite_resolution(needed)
                 )
                 head = head_sprite(
-                    appearance,
-                    round(yaw_deg / _YAW_STEP_DEG) * _YAW_STEP_DEG,
-                    _sprite_resolution(needed, _FINEST_HEAD_PX_PER_M),
+                    appearance, head_yaw_deg, _sprite_resolution(needed, _FINEST_HEAD_PX_PER_M)
                 )
                 yield from (_Billboard(part, pan_deg, pan_dps, distance_m, height_m) for part in (body, head))
         for kind, pan_deg, distance_m in self.scene.props:
             if near_view(pan_deg, distance_m):
-                sprite = prop_sprite(
-                    kind, _sprite_resolution(view.focal_px / distance_m, _FINEST_BODY_PX_PER_M)
-                )
+                sprite = prop_sprite(kind, _sprite_resolution(view.focal_px / distance_m))
                 yield _Billboard(sprite, pan_deg, 0, distance_m, -CAMERA_HEIGHT_M)
 
     def shoot(self, t_s: float, aim: Aim) -> Frame:

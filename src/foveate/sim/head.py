@@ -1,10 +1,10 @@
 """The simulator's head: the truth about where the camera points, which the product never sees."""
 
 from foveate.ptz.drivers.visca.models import EVI_D30
-from foveate.ptz.kinematics import HeadKinematics, HeadPose
+from foveate.ptz.kinematics import HeadKinematics
 from foveate.ptz.profile import HeadProfile
 
-__all__ = ["EVI_D30", "HeadPose", "VirtualHead"]
+__all__ = ["EVI_D30", "VirtualHead"]
 
 
 class VirtualHead(HeadKinematics):

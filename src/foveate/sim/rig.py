@@ -66,9 +66,8 @@ class Rig:
         self.now_ns = max(self.now_ns, int(min(until_ns, self.link.wake_ns(), self._arrival_ns)))
         if self.now_ns < self._arrival_ns:
             return None
-        shot = Shot(
-            self.camera, self._number, self._exposure_ns, self.now_ns, Aim.of(self.head, self._exposure_ns)
-        )
+        aim = Aim.of(self.head, self._exposure_ns)
+        shot = Shot(self.camera, self._number, self._exposure_ns, self.now_ns, aim)
         self._schedule()
         return shot
 

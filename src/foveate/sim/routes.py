@@ -1,4 +1,4 @@
-"""Where a person is at each moment, written as a sequence of things to do."""
+"""A person's trajectory, built from steps such as `stand` and `walk_to`."""
 
 import math
 from typing import NamedTuple, Self

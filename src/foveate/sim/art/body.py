@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from foveate.sim.art.appearance import PersonAppearance
-from foveate.sim.art.canvas import Canvas, mix, oval, rgb, rounded, shade
+from foveate.sim.art.canvas import Canvas, mirrored, mix, oval, rgb, rounded, shade
 from foveate.sim.picture.sprite import Sprite
 
 SWINGS = 3
@@ -18,11 +18,8 @@ _CREAM = rgb(0xF2EDE4)
 
 def _draw_leg(canvas: Canvas, appearance: PersonAppearance, hip_x: float, swing: float) -> None:
     floor = -appearance.face_height_m
-    knee_x, knee_y, foot_x = (
-        hip_x + 0.13 * swing + 0.02 * abs(swing),
-        (_HIP + floor) / 2,
-        hip_x + 0.22 * swing,
-    )
+    knee_x, knee_y = hip_x + 0.13 * swing + 0.02 * abs(swing), (_HIP + floor) / 2
+    foot_x = hip_x + 0.22 * swing
     canvas.fill(oval(foot_x, floor + 0.035, 0.075, 0.035), rgb(0x221E1C))
     outline = [
         *((hip_x - 0.09, _HIP + 0.08), (knee_x - 0.066, knee_y), (foot_x - 0.048, floor + 0.06)),
@@ -49,7 +46,7 @@ def _draw_arm(canvas: Canvas, appearance: PersonAppearance, side: int, half: flo
 def _draw_torso(canvas: Canvas, appearance: PersonAppearance, half: float, front: bool) -> None:
     side = [(0.04, -0.128), (0.07, -0.152), (half, _SHOULDER + 0.005), (half - 0.018, -0.33)]
     side += [(half - 0.045, _WAIST), (half - 0.018, _HIP + 0.02), (half - 0.018, _HIP)]
-    canvas.fill(rounded([*side, *((-x, y) for x, y in reversed(side))]), appearance.top)
+    canvas.fill(rounded([*side, *mirrored(side)]), appearance.top)
     contrast = _CREAM if sum(appearance.top) < 560 else rgb(0x33415C)
     if appearance.outfit == "striped":
         for y in np.arange(-0.27, _HIP + 0.04, -0.075):
@@ -60,9 +57,8 @@ def _draw_torso(canvas: Canvas, appearance: PersonAppearance, half: float, front
                 mix(appearance.top, contrast, 0.8),
             )
     if appearance.outfit == "jacket" and front:
-        canvas.fill(
-            [(-0.055, -0.145), (0.055, -0.145), (0.04, _HIP + 0.005), (-0.04, _HIP + 0.005)], contrast
-        )
+        shirt = [(0.055, -0.145), (0.04, _HIP + 0.005)]
+        canvas.fill([*shirt, *mirrored(shirt)], contrast)
         for x in (-1, 1):
             canvas.fill(
                 [(x * 0.052, -0.14), (x * 0.105, -0.22), (x * 0.045, -0.42)], shade(appearance.top, 0.72)

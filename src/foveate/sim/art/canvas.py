@@ -39,6 +39,11 @@ def rectangle(left: float, bottom: float, right: float, top: float) -> Matrix:
     return np.array([(left, bottom), (right, bottom), (right, top), (left, top)])
 
 
+def mirrored(side: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """The other half of a symmetric outline, in the order that continues it."""
+    return [(-x, y) for x, y in reversed(side)]
+
+
 def rounded(points: ArrayLike, closed: bool = True) -> Matrix:
     """The outline with its corners cut until it is smooth (Chaikin's method)."""
     outline = np.asarray(points, float)
@@ -71,11 +76,10 @@ class Canvas:
     def fill(self, outline: ArrayLike, colour: Colour) -> None:
         cv2.fillPoly(self.pixels, self._fixed(outline), (*colour, 255), cv2.LINE_AA, SUBPIXEL_BITS)
 
-    def stroke(self, points: ArrayLike, width_m: float, colour: Colour, closed: bool = False) -> None:
+    def stroke(self, points: ArrayLike, width_m: float, colour: Colour) -> None:
         width_px = max(round(width_m * self._scale), 1)
-        cv2.polylines(
-            self.pixels, self._fixed(points), closed, (*colour, 255), width_px, cv2.LINE_AA, SUBPIXEL_BITS
-        )
+        outlines = self._fixed(points)
+        cv2.polylines(self.pixels, outlines, False, (*colour, 255), width_px, cv2.LINE_AA, SUBPIXEL_BITS)
 
     def glow(self, x: float, y: float, rx: float, ry: float, colour: Colour, strength: float) -> None:
         """Airbrush a soft spot onto what is already drawn."""

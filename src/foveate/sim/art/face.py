@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from foveate.sim.art.appearance import PersonAppearance
-from foveate.sim.art.canvas import Canvas, mix, oval, rectangle, rgb, rounded, shade
+from foveate.sim.art.canvas import Canvas, mirrored, mix, oval, rectangle, rgb, rounded, shade
 from foveate.sim.picture.sprite import Sprite
 from foveate.video.frame import Pixels
 
@@ -39,17 +39,13 @@ def _paint_eye(canvas: Canvas, appearance: PersonAppearance, side: int) -> None:
 
 
 def _paint_nose_and_mouth(canvas: Canvas, appearance: PersonAppearance) -> None:
-    shadow, lips, half = (
-        shade(appearance.skin, 0.5),
-        mix(shade(appearance.skin, 0.66), rgb(0x9A3038), 0.36),
-        appearance.mouth_width_m / 2,
-    )
+    shadow, nostril = shade(appearance.skin, 0.5), shade(appearance.skin, 0.3)
+    lips = mix(shade(appearance.skin, 0.66), rgb(0x9A3038), 0.36)
+    half = appearance.mouth_width_m / 2
     canvas.glow(0, _NOSE_Y - 0.007, 0.018, 0.006, shadow, 0.9)
     for side in (-1, 1):
         canvas.glow(side * 0.016, _NOSE_Y + 0.004, 0.005, 0.011, shadow, 0.45)
-        canvas.fill(
-            oval(side * 0.0095, _NOSE_Y - 0.005, 0.004, 0.0018, side * 12), shade(appearance.skin, 0.3)
-        )
+        canvas.fill(oval(side * 0.0095, _NOSE_Y - 0.005, 0.004, 0.0018, side * 12), nostril)
     y = _MOUTH_Y
     smile = [(-half, y + 0.003), (-half / 2, y - 0.002), (half / 2, y - 0.002), (half, y + 0.003)]
     upper = [(-half, y + 0.003), (-0.008, y + 0.007), (0, y + 0.004), (0.008, y + 0.007), (half, y + 0.003)]
@@ -73,17 +69,11 @@ def _paint_hair(canvas: Canvas, appearance: PersonAppearance) -> None:
         "long": [(-0.04, 0.078), (0, 0.112), (0.04, 0.078)],
         "bob": [(-0.055, 0.074), (0.02, 0.082), (0.04, 0.1), (0.055, 0.08)],
     }.get(appearance.hairdo, [(-0.062, 0.094), (0, 0.09), (0.062, 0.094)])
-    hairline = rounded([*((-x, y) for x, y in reversed(side)), *fringe, *side], False)
+    hairline = rounded([*mirrored(side), *fringe, *side], False)
     canvas.fill(np.vstack([hairline, [(0.3, 0.2), (-0.3, 0.2)]]), appearance.hair)
     for x in np.linspace(-_HALF_TURN, _HALF_TURN, 40):
-        canvas.glow(
-            x,
-            0.113 if abs(x) < 0.16 else 0.07,
-            0.003,
-            0.012 if abs(x) < 0.16 else 0.05,
-            mix(appearance.hair, _WHITE, 0.3),
-            0.35,
-        )
+        y, length = (0.113, 0.012) if abs(x) < 0.16 else (0.07, 0.05)
+        canvas.glow(x, y, 0.003, length, mix(appearance.hair, _WHITE, 0.3), 0.35)
 
 
 @lru_cache(maxsize=32)
@@ -118,7 +108,7 @@ def _draw_hair_mass(canvas: Canvas, appearance: PersonAppearance, sin: float) ->
     elif appearance.hairdo in ("long", "bob"):
         end, half = (-0.16 if appearance.hairdo == "long" else -0.105), 0.106 - 0.03 * abs(sin)
         side = [(0.07, 0.15), (0.102, 0.06), (half, end + 0.03), (half - 0.01, end)]
-        outline = [*side, *((-x, y) for x, y in reversed(side))]
+        outline = [*side, *mirrored(side)]
         canvas.fill(rounded([(x + back * (0.6 if y > 0 else 2.2), y) for x, y in outline]), colour)
     else:
         canvas.fill(oval(back * 0.6, 0.066, 0.085, 0.077), colour)
@@ -145,9 +135,8 @@ def draw_head(canvas: Canvas, appearance: PersonAppearance, yaw_deg: float, px_p
     yaw = math.radians(yaw_deg)
     sin, cos = math.sin(yaw), math.cos(yaw)
     _draw_hair_mass(canvas, appearance, sin)
-    neck = rounded(
-        [(-0.04, 0), (-0.04, -0.13), (-0.052, -0.15), (0, -0.195), (0.052, -0.15), (0.04, -0.13), (0.04, 0)]
-    )
+    half = [(0.052, -0.15), (0.04, -0.13), (0.04, 0)]
+    neck = rounded([*mirrored(half), (0, -0.195), *half])
     canvas.fill(neck - (0.008 * sin, 0), shade(appearance.skin, 0.8))
     canvas.glow(0, -0.105, 0.045, 0.022, shade(appearance.skin, 0.42), 0.8)
     if appearance.hairdo not in ("long", "bob"):

@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from foveate.sim.art.canvas import Colour, mix, oval, rectangle, rgb, rounded, shade
+from foveate.sim.art.canvas import Colour, mirrored, mix, oval, rectangle, rgb, rounded, shade
 from foveate.sim.art.shapes import Surface
 from foveate.sim.picture.view import Matrix
 
@@ -43,16 +43,8 @@ def bookcase(wall: Surface, rng: Random, left: float, bays: int) -> None:
             if gap > 0.25:
                 plant(wall.fill, rng, x + bay - 0.16, y, 0.29)
             elif gap:
-                vase = [
-                    (-0.03, 0),
-                    (-0.08, 0.1),
-                    (-0.015, 0.17),
-                    (-0.025, 0.25),
-                    (0.025, 0.25),
-                    (0.015, 0.17),
-                    (0.08, 0.1),
-                    (0.03, 0),
-                ]
+                side = [(0.025, 0.25), (0.015, 0.17), (0.08, 0.1), (0.03, 0)]
+                vase = [*mirrored(side), *side]
                 wall.fill(rounded(vase) + np.array([x + bay - 0.12, y]), rng.choice(_ACCENTS))
 
 
@@ -64,18 +56,9 @@ def plant(fill: Callable[[Matrix, Colour], None], rng: Random, x: float, y: floa
         rise = 0.36 + 0.52 * i / 34
         lean = (-1) ** i * rng.uniform(0.03, 0.2) * math.sin(math.pi * (0.25 + 0.65 * i / 34))
         colour, turn_deg = rng.choice(_LEAVES), 90 - lean * 330
-        part(
-            np.array(
-                [
-                    (-0.004, 0.2),
-                    (0.004, 0.2),
-                    (lean / 3, rise - 0.08),
-                    (lean, rise),
-                    (lean / 3 - 0.004, rise - 0.08),
-                ]
-            ),
-            _LEAVES[3],
-        )
+        bend_x, bend_y = lean / 3, rise - 0.08
+        stem = [(-0.004, 0.2), (0.004, 0.2), (bend_x, bend_y), (lean, rise), (bend_x - 0.004, bend_y)]
+        part(np.array(stem), _LEAVES[3])
         part(oval(lean, rise, 0.085, 0.036, turn_deg, 18), colour)
         part(oval(lean, rise, 0.07, 0.002, turn_deg, 6), shade(colour, 1.25))
     part(np.array([(-0.085, 0), (0.085, 0), (0.115, 0.22), (-0.115, 0.22)]), CREAM)

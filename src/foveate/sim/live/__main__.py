@@ -1,4 +1,4 @@
-"""The camera process: it reads a Setup and then Requests from standard input, until that closes."""
+"""The camera process: it reads a Setup and then requests from standard input, until that closes."""
 
 import os
 import shutil

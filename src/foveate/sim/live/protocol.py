@@ -38,12 +38,12 @@ class Faults(Struct, frozen=True, kw_only=True):
     """No frames come, and the connection stays open."""
     people_hidden: bool = False
     port: Literal["plugged", "unplugged", "deaf"] = "plugged"
-    """A deaf port is never read."""
+    """A deaf port stays open, but is never read."""
     reply_delay_s: float = 0.0
 
 
 class SimulatorRequest(Struct, frozen=True):
-    """Each is answered with a Status, from before it takes effect."""
+    """Each is answered with a SimulatorStatus, from before it takes effect."""
 
     faults: Faults | None = None
     restart_score: bool = False

@@ -1,4 +1,4 @@
-"""Filming a virtual head's view in real time."""
+"""Renders a virtual head's view in real time."""
 
 import math
 import threading
@@ -22,7 +22,7 @@ from foveate.sim.score import Score
 
 
 class RenderLoop:
-    """A thread that serves the picture at `source`. The scene begins when the first viewer connects."""
+    """A thread that serves frames at `path`. The scene begins when the first viewer connects."""
 
     def __init__(
         self, head: VirtualHead, lock: AbstractContextManager[object], setup: Setup, path: Path
@@ -33,8 +33,7 @@ class RenderLoop:
             scene = replace(scene, backdrop=backdrop_from(Path(setup.room)))
         cv2.setNumThreads(1)
         self.camera = SimulatedCamera(scene, setup.optics, setup.seed)
-        self.camera.shoot(0, Aim.of(head, time.monotonic_ns()))  # The first frame has the room to paint.
-        self.source = f"unix://{path}"
+        self.camera.shoot(0, Aim.of(head, time.monotonic_ns()))  # Fills the drawing caches.
         self.score = Score(setup.optics)
         self.scene_s = 0.0
         self.stalled = False

@@ -30,7 +30,7 @@ class QueuedFrame(NamedTuple):
 class VideoServer:
     def __init__(self, path: Path, optics: Optics, in_flight: int) -> None:
         """`in_flight` is how many frames are on their way at once, between exposure and arrival."""
-        self._path, self._optics, self._in_flight = path, optics, in_flight
+        self._optics, self._in_flight = optics, in_flight
         self._viewers: dict[socket.socket, queue.Queue[QueuedFrame | None]] = {}
         self._listener = socket.socket(socket.AF_UNIX)
         try:
@@ -42,7 +42,7 @@ class VideoServer:
         self._listener.setblocking(False)
 
     def accept_viewers(self) -> bool:
-        """Let newcomers in, and tell whether anyone is connected."""
+        """Accept waiting connections. Returns whether there is any viewer."""
         with contextlib.suppress(BlockingIOError):
             while len(self._viewers) < MAX_VIEWERS:
                 connection, _ = self._listener.accept()
@@ -76,7 +76,6 @@ class VideoServer:
 
     def close(self) -> None:
         self._listener.close()
-        self._path.unlink(missing_ok=True)
         for connection, frames in list(self._viewers.items()):
             frames.put(None)
             with contextlib.suppress(OSError):

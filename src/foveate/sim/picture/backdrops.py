@@ -1,7 +1,7 @@
 """What lies behind the people: the drawn room, a panorama or a video.
 
 A camera that only turns sees any two of its views related by a homography. So the backdrop is painted now
-and then, as a plate somewhat larger and finer than the view, and each frame is one warp of that plate.
+and then, as a *plate*: an image somewhat larger and finer than the view. Each frame is one warp of it.
 """
 
 import math
@@ -88,7 +88,7 @@ class _Panorama:
             )
 
     def __call__(self, view: Projection) -> Pixels:
-        """Painted from the copy that is nearest to the view in fineness."""
+        """Remap the level of the image pyramid whose resolution is nearest to the view's."""
         level = round(math.log2(self._px_per_deg / math.radians(view.focal_px)))
         image, full = self._pyramid[min(max(level, 0), len(self._pyramid) - 1)], self._pyramid[0]
         x, y, z = view.rays(view.width, view.height).astype(np.float32)
@@ -122,10 +122,8 @@ class _VideoScreen:
         while t_s >= self._until_s:
             self._plate, (self._frame, self._until_s) = None, next(self._frames)
         if self._plate is None:
-            width, height = (
-                round(self._frame.width * self._frame.pixel_aspect / 2) * 2,
-                self._frame.height // 2 * 2,
-            )
+            width = round(self._frame.width * self._frame.pixel_aspect / 2) * 2
+            height = self._frame.height // 2 * 2
             screen = Projection(0, 0, focal_px(VIDEO_WIDTH_DEG, width), width, height)
             self._plate = Plate.of(to_bgr(self._frame, width, height), screen)
         if math.cos(math.radians(view.pan_deg)) < 0:

@@ -26,7 +26,7 @@ def for_chroma(homography: Matrix) -> Matrix:
 
 
 def motion_blur(plane: Pixels, dx_px: float, dy_px: float) -> None:
-    """Motion blur, in place. The kernel's sides are odd, so that nothing shifts."""
+    """A box blur, in place. The kernel's sides are odd, so that nothing shifts."""
     kernel = int(abs(dx_px)) | 1, int(abs(dy_px)) | 1
     if kernel != (1, 1):
         cv2.blur(plane, kernel, dst=plane)
@@ -86,9 +86,8 @@ class Sprite(NamedTuple):
 
 def _span(places: list[float], blur_px: float, size: int) -> tuple[int, int]:
     margin = abs(blur_px) / 2 + 1
-    return max(math.floor((min(places) - margin) / 2) * 2, 0), min(
-        math.ceil((max(places) + margin) / 2) * 2, size
-    )
+    first, last = min(places) - margin, max(places) + margin
+    return max(math.floor(first / 2) * 2, 0), min(math.ceil(last / 2) * 2, size)
 
 
 def _warped(
