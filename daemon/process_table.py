@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from foveate.bus.codec import worker_name
 from foveate.config import Config
 from foveate.ptz.address import PtzAddress
 from foveate.workers import settings
@@ -39,7 +40,7 @@ class WorkerSpec(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.kind.name}/{'+'.join(self.cameras)}" if self.cameras else self.kind.name
+        return worker_name(self.kind.name, self.cameras)
 
     @property
     def heads(self) -> dict[str, PtzAddress]:

@@ -17,6 +17,17 @@ def topic(kind: str, sender: str | None = None) -> bytes:
     return (f"{kind}/{sender}/" if sender else f"{kind}/").encode()
 
 
+def worker_name(kind: str, cameras: tuple[str, ...]) -> str:
+    """The sender of a worker's `health`, such as `control/left+right`."""
+    return f"{kind}/{'+'.join(cameras)}" if cameras else kind
+
+
+def split_worker_name(name: str) -> tuple[str, list[str]]:
+    """The kind and the cameras. Only for recordings, which hold nothing else; `status` has both as fields."""
+    kind, _, cameras = name.partition("/")
+    return kind, cameras.split("+") if cameras else []
+
+
 def _from_numpy(scalar: Any) -> Any:
     return scalar.item()
 

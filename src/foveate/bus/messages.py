@@ -1,6 +1,6 @@
 """Every message on the bus. Outside programs are written against these: add fields, and change none."""
 
-from typing import Any, Literal
+from typing import Any, Final, Literal, NewType
 
 from msgspec import Struct
 
@@ -153,7 +153,27 @@ class Wire(Message, kw_only=True):
     protocol: str
 
 
-WATCHING = "watching"
+EventKind = (
+    Literal["acquired", "lost", "switched", "released"]
+    | Literal["following", "waiting", "widening", "homing", "stopped"]
+    | Literal["manual", "yielded", "paused", "resumed"]
+    | Literal["arrived", "cancelled", "unverified", "limited"]
+    | Literal["fault", "stall", "overload", "refused", "restart", "recovered"]
+    | Literal["started", "watching", "adjusted", "reloaded", "stopping"]
+)
+StopCause = NewType("StopCause", str)
+"""`stop ADDRESS`: the supervisor could not stop that head."""
+Cause = (
+    Literal["", "source", "zones", "best_pictures"]
+    | Literal["head", "calibration", "limits", "reversed", "runaway"]
+    | Literal["overrides", "sockets", "memos", "list of heads"]
+    | StopCause
+)
+WorkerState = Literal[
+    "waiting", "starting", "running", "connecting", "stalled", "blocked", "finished", "failed", "crash-loop"
+]
+
+WATCHING: Final = "watching"
 """The event with which tracking starts. It has missed all earlier searches, so a whole one follows."""
 
 
@@ -167,7 +187,7 @@ class Event(Message, kw_only=True):
     worker: str = ""
     """The worker that noticed it, or that it happened to."""
     cause: str = ""
-    """What a fault or stall is about, such as `link`. It stands until `recovered` with the same cause."""
+    """What a fault or stall is about, such as `head`. It stands until `recovered` with the same cause."""
 
 
 class Health(Message, kw_only=True):

@@ -1,0 +1,62 @@
+"""The result of a `status` request. On the wire, and for callers, it is a plain map."""
+
+from typing import Any, Literal, TypedDict
+
+from foveate.bus.messages import Cause, WorkerState
+
+WorkerKind = Literal[
+    "capture", "tracking", "control", "detection", "recorder", "relay", "reframe", "console", "mqtt"
+]
+SUPERVISOR = "supervisor"
+"""The sender of the supervisor's own events."""
+
+
+class CameraStatus(TypedDict):
+    name: str
+    source: str
+    ptz: str
+
+
+class WorkerStatus(TypedDict):
+    name: str
+    kind: WorkerKind
+    cameras: list[str]
+    pid: int | None
+    state: WorkerState
+    restarts: int
+    fault: str | None
+    rate_hz: float | None
+    """This and the fields below are those of its last `Health`, if it has sent one."""
+    latency_ms: float | None
+    cpu: float | None
+    memory_mb: float | None
+    drops: dict[str, int] | None
+
+
+class FaultStatus(TypedDict):
+    worker: str
+    sender: str
+    """The camera that it concerns, or else the worker."""
+    cause: Cause
+    reason: str
+
+
+class SettingsStatus(TypedDict):
+    """The part that changes only with the settings. It holds no password."""
+
+    state_dir: str
+    cameras: list[CameraStatus]
+    config: dict[str, Any]
+    overrides: dict[str, Any]
+    zones: dict[str, Any]
+
+
+class DaemonStatus(SettingsStatus):
+    version: str
+    pid: int
+    uptime_s: float
+    summary: str
+    troubles: list[str]
+    faults: list[FaultStatus]
+    console: str | None
+    workers: list[WorkerStatus]
