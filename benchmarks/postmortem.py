@@ -19,7 +19,7 @@ from foveate import paths
 from foveate.bus.messages import Event, FrameNotice, Tracks
 from foveate.recording.format import Record
 from foveate.recording.recording import Recording
-from foveate.recording.writer import FileWriter
+from foveate.recording.writer import McapWriter
 from support.daemon import FOVEATE, foveate, fresh_places
 
 LAP_S = 15
@@ -68,7 +68,7 @@ def repeated(lap, hours):
 
 
 def write(path, manifest, records):
-    writer = FileWriter(path.open("wb"))
+    writer = McapWriter(path.open("wb"))
     writer.write([manifest])
     for _, chunk in groupby(records, lambda record: record.time_ns // 500_000_000):
         writer.write(chunk)

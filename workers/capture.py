@@ -44,8 +44,8 @@ def _capture(worker: Worker[CaptureConfig], feed: Feed) -> None:
                 _announce(worker, ring, captured)
             while feed.drops:
                 worker.dropped(*feed.drops.popitem())
-            while feed.news:
-                event, reason = feed.news.pop(0)
+            while feed.events:
+                event, reason = feed.events.pop(0)
                 worker.publish(worker.config.camera, Event(event=event, reason=reason))
             if feed.state == "ended":
                 worker.finish()

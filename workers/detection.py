@@ -8,7 +8,7 @@ from foveate.bus.messages import WATCHING, Event, FrameNotice, Pose
 from foveate.bus.ring import RingReader
 from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.exclusion import Exclusions
-from foveate.tracking.warm_up import practice_frames
+from foveate.tracking.warm_up import warm_up_frames
 from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import detector_for
 from foveate.workers.runtime import Worker
@@ -22,10 +22,10 @@ _FORGET_NS = 10_000_000_000
 
 
 @dataclass
-class _Camera:
-    searcher: DetectionScheduler
+class _CameraState:
+    scheduler: DetectionScheduler
     ring: RingReader = field(default_factory=RingReader)
-    heard_ns: int = 0
+    last_frame_ns: int = 0
 
 
 def main(worker: Worker[DetectionConfig]) -> None:
@@ -51,8 +51,8 @@ def _serve(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -
     settings = worker.config.detection
     with worker.extended_deadline(_LOAD_S):
         detector = detector_for(settings)
-        detector.search(practice_frames()[0])
-    cameras: dict[str, _Camera] = {}
+        detector.search(warm_up_frames()[0])
+    cameras: dict[str, _CameraState] = {}
     waiting: dict[str, FrameNotice] = {}
     """The newest frame of each camera that is due. A newer one keeps its camera's place in the queue."""
     worker.set_state("running")
@@ -60,30 +60,30 @@ def _serve(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -
         for item in worker.wait(0 if waiting else math.inf):
             if isinstance(item, FrameNotice):
                 if item.sender not in cameras:
-                    cameras[item.sender] = _Camera(DetectionScheduler(detector))
+                    cameras[item.sender] = _CameraState(DetectionScheduler(detector))
                 camera = cameras[item.sender]
-                camera.heard_ns = item.ready_ns
-                if item.sender in waiting or camera.searcher.due(item.frame, item.t_ns):
+                camera.last_frame_ns = item.ready_ns
+                if item.sender in waiting or camera.scheduler.due(item.frame, item.t_ns):
                     waiting[item.sender] = item
             elif isinstance(item, Pose) and item.sender in exclusions:
                 exclusions[item.sender].poses.add(item)
             elif isinstance(item, Reconfigured):
                 _apply_zones(worker, exclusions)
             elif isinstance(item, Event) and item.event == WATCHING and item.sender in cameras:
-                cameras[item.sender].searcher = DetectionScheduler(detector)
+                cameras[item.sender].scheduler = DetectionScheduler(detector)
         if waiting:
             notice = waiting.pop(next(iter(waiting)))
             _search(worker, notice, cameras[notice.sender], exclusions.get(notice.sender))
         else:
             since_ns = time.monotonic_ns() - _FORGET_NS
-            cameras = {name: camera for name, camera in cameras.items() if camera.heard_ns > since_ns}
+            cameras = {name: camera for name, camera in cameras.items() if camera.last_frame_ns > since_ns}
 
 
 def _search(
-    worker: Worker[DetectionConfig], notice: FrameNotice, camera: _Camera, exclusions: Exclusions | None
+    worker: Worker[DetectionConfig], notice: FrameNotice, camera: _CameraState, exclusions: Exclusions | None
 ) -> None:
     try:
-        found = camera.searcher.search(camera.ring.frame(notice), notice.frame, notice.t_ns, exclusions)
+        found = camera.scheduler.search(camera.ring.frame(notice), notice.frame, notice.t_ns, exclusions)
     except TornFrameError:
         worker.dropped("torn")
         return

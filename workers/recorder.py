@@ -19,30 +19,30 @@ def main(worker: Worker[RecorderConfig]) -> None:
     # The service's group is that of the bus's readers. A user's may hold anyone.
     box = blackbox.BlackBox(state_dir / blackbox.FOLDER, settings, shared="STATE_DIRECTORY" in os.environ)
     with (
-        closing(BusRecorder(worker.runtime_dir, settings, socket=OUTBOX)) as tap,
-        closing(WriteQueue(box)) as spool,
+        closing(BusRecorder(worker.runtime_dir, settings, socket=OUTBOX)) as recorder,
+        closing(WriteQueue(box)) as queue,
     ):
 
         def describe() -> Manifest:
             config = worker.config.public_config
-            return tap.manifest(config, calibrations.stored(state_dir, config["cameras"]))
+            return recorder.manifest(config, calibrations.stored(state_dir, config["cameras"]))
 
         manifest, lost = describe(), 0
         worker.set_state("running")
         while worker.running:
-            if worker.wait(tap.turn_s):  # Only changed settings arrive this way.
+            if worker.wait(recorder.poll_s):  # Only changed settings arrive this way.
                 manifest = describe()
-            records = tap.take()
-            spool.put(manifest, records)
-            if tap.clock_jumped:
-                tap.set_clock()
+            records = recorder.take()
+            queue.put(manifest, records)
+            if recorder.clock_jumped:
+                recorder.set_clock()
                 manifest = describe()
             worker.record_work(count=len(records))
-            unwritten = spool.lost - lost
+            unwritten = queue.lost - lost
             lost += unwritten
             worker.dropped("disk", unwritten)
-            while tap.drops:
-                worker.dropped(*tap.drops.popitem())
-            if event := spool.news(time.monotonic()):
+            while recorder.drops:
+                worker.dropped(*recorder.drops.popitem())
+            if event := queue.poll_event(time.monotonic()):
                 worker.publish(worker.name, event)
-        spool.put(manifest, tap.take())
+        queue.put(manifest, recorder.take())

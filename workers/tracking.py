@@ -40,8 +40,8 @@ class _Tracking:
     def __init__(self, worker: Worker[TrackingConfig], stack: ExitStack) -> None:
         self._worker = worker
         self._stack = stack
-        self._album: BestShotWriter | None = None
-        self._album_failed = False
+        self._best_shots: BestShotWriter | None = None
+        self._best_shots_failed = False
         self._name = worker.config.camera
         self._ring = RingReader()
         self._detection = worker.config.detection
@@ -55,13 +55,13 @@ class _Tracking:
             face_model=self._detection.face_model,
             last_seen=msgspec.convert(worker.restore(_LAST_SEEN, self._name), LastSeen | None),
         )
-        self._told_ns = 0
+        self._persisted_ns = 0
 
     def run(self) -> None:
         worker, pipeline = self._worker, self._pipeline
         with worker.extended_deadline(_COMPILE_S):
             pipeline.warm_up()
-            self._set_album()
+            self._configure_best_shots()
         gc.freeze()  # A full collection would otherwise walk all of numba's objects between two frames.
         for kind in "frame", "detections", "pose":
             worker.subscribe(kind, self._name)
@@ -94,33 +94,33 @@ class _Tracking:
             worker.dropped("torn")
             return
         for track in tracks.tracks:
-            self._retire(track.id)
+            self._reserve_id(track.id)
         worker.publish(self._name, tracks)
         worker.record_work(time.monotonic_ns() - notice.ready_ns)
         worker.dropped("faces", pipeline.dropped_faces - dropped)
         with suppress(TornFrameError):
             pipeline.learn(frame)
-            if self._album:
-                self._album.consider(frame, tracks, pipeline.target_confirmed)
-                events += self._album_events(self._album)
+            if self._best_shots:
+                self._best_shots.consider(frame, tracks, pipeline.target_confirmed)
+                events += self._best_shot_events(self._best_shots)
         for event in events:
             worker.publish(self._name, event)
-        if events or notice.ready_ns > self._told_ns + _LAST_SEEN_NS:
-            self._told_ns = notice.ready_ns
+        if events or notice.ready_ns > self._persisted_ns + _LAST_SEEN_NS:
+            self._persisted_ns = notice.ready_ns
             worker.persist(_LAST_SEEN, pipeline.last_seen, self._name, lasting=False)
 
-    def _album_events(self, album: "BestShotWriter") -> list[Event]:
-        events = [Event(event="fault", reason=trouble, cause=_PICTURES) for trouble in album.troubles()]
+    def _best_shot_events(self, best_shots: "BestShotWriter") -> list[Event]:
+        events = [Event(event="fault", reason=trouble, cause=_PICTURES) for trouble in best_shots.troubles()]
         if events:
-            self._album_failed = True
-        elif self._album_failed and not (album.failing and album.settings.save):
-            self._album_failed = False
+            self._best_shots_failed = True
+        elif self._best_shots_failed and not (best_shots.failing and best_shots.settings.save):
+            self._best_shots_failed = False
             events.append(
                 Event(event="recovered", reason="best pictures are no longer lost", cause=_PICTURES)
             )
         return events
 
-    def _retire(self, track: int) -> None:
+    def _reserve_id(self, track: int) -> None:
         """See that an id is not given out again after a restart."""
         if track >= self._next_id:
             self._next_id = track + 1
@@ -132,7 +132,7 @@ class _Tracking:
         target: int | None
         try:
             if request.box:
-                self._retire(target := self._pipeline.follow_box(request.box))
+                self._reserve_id(target := self._pipeline.follow_box(request.box))
             else:
                 self._pipeline.follow(target := request.track)
         except FoveateError as error:
@@ -148,16 +148,16 @@ class _Tracking:
             self._pipeline.configure(
                 config.tracking, self._detector, config.zones, config.detection.face_model
             )
-            self._set_album()
+            self._configure_best_shots()
 
-    def _set_album(self) -> None:
+    def _configure_best_shots(self) -> None:
         settings = self._worker.config.tracking.best_pictures
-        if self._album:
-            self._album.settings = settings
+        if self._best_shots:
+            self._best_shots.settings = settings
         elif settings.save:
             from foveate.tracking.best_shots import (
                 BestShotWriter,  # It loads OpenCV, which costs each camera 8 MB.
             )
 
             folder = paths.state_dir() / "faces" / self._name
-            self._album = self._stack.enter_context(closing(BestShotWriter(folder, settings)))
+            self._best_shots = self._stack.enter_context(closing(BestShotWriter(folder, settings)))

@@ -100,20 +100,20 @@ def no_room_past(size_bytes):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-def next_news(spool, ahead_s=0.0):
-    return wait_for(lambda: spool.put(MANIFEST, []) or spool.news(time.monotonic() + ahead_s), "news")
+def next_event(queue, ahead_s=0.0):
+    return wait_for(lambda: queue.put(MANIFEST, []) or queue.poll_event(time.monotonic() + ahead_s), "news")
 
 
 def test_a_full_disk_is_reported_with_the_loss_and_recording_resumes(tmp_path):
-    with closing(WriteQueue(BlackBox(tmp_path, RecordingSettings()))) as spool:
-        spool.put(MANIFEST, records(0, 3))
+    with closing(WriteQueue(BlackBox(tmp_path, RecordingSettings()))) as queue:
+        queue.put(MANIFEST, records(0, 3))
         wait_for(lambda: blackbox.files(tmp_path) and seqs(tmp_path))
         with no_room_past(10_000_000):
-            spool.put(MANIFEST, records(3, 4, size=3_000_000))
-            fault = next_news(spool)
+            queue.put(MANIFEST, records(3, 4, size=3_000_000))
+            fault = next_event(queue)
         assert fault.event == "fault" and os.strerror(errno.EFBIG) in fault.reason
-        spool.put(MANIFEST, records(7, 2))
-        assert next_news(spool).reason == "recording goes on; 4 messages were lost"
+        queue.put(MANIFEST, records(7, 2))
+        assert next_event(queue).reason == "recording goes on; 4 messages were lost"
     assert {0, 1, 2, 7, 8} <= set(seqs(tmp_path)) and 6 not in seqs(tmp_path)
 
 
@@ -185,17 +185,17 @@ def test_a_stalled_disk_never_holds_up_the_listener_and_its_backlog_is_bounded(t
             assert released.wait(60)
             super().write(manifest, records)
 
-    with closing(WriteQueue(Stalling(tmp_path, RecordingSettings()), max_waiting_bytes=10_000)) as spool:
-        spool.put(MANIFEST, records(0, size=800))
+    with closing(WriteQueue(Stalling(tmp_path, RecordingSettings()), max_waiting_bytes=10_000)) as queue:
+        queue.put(MANIFEST, records(0, size=800))
         assert entered.wait(60)
         for n in range(1, 50):
-            spool.put(MANIFEST, records(n, size=800))
-        assert spool.lost == 40 and next_news(spool, ahead_s=10).event == "stall"
+            queue.put(MANIFEST, records(n, size=800))
+        assert queue.lost == 40 and next_event(queue, ahead_s=10).event == "stall"
         released.set()
-        assert next_news(spool).reason == "recording goes on; 40 messages were lost"
+        assert next_event(queue).reason == "recording goes on; 40 messages were lost"
 
         def all_written():
-            spool.put(MANIFEST, [])
+            queue.put(MANIFEST, [])
             with suppress(FoveateError):  # The first file may not be there yet.
                 return len(seqs(tmp_path)) == 10
 

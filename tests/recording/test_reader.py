@@ -9,7 +9,7 @@ from foveate.errors import FoveateError, UsageError
 from foveate.recording.format import Record
 from foveate.recording.reader import Selection
 from foveate.recording.recording import Recording
-from foveate.recording.writer import FileWriter
+from foveate.recording.writer import McapWriter
 from support.recordings import MANIFEST, at, save
 
 RECORDS = [Record(f"{('new', 'other')[n > 14]}/main/", at(n), n, bytes([n]) * 5) for n in range(30)]
@@ -76,7 +76,7 @@ def test_damage_never_alters_a_message_or_loses_one_in_silence(whole, data):
 
 
 def test_a_growing_file_is_read_up_to_its_last_flush(tmp_path):
-    writer = FileWriter((path := tmp_path / "growing.mcap").open("wb"))
+    writer = McapWriter((path := tmp_path / "growing.mcap").open("wb"))
     writer.write([MANIFEST, *RECORDS[:5]])
     writer.flush()
     writer.write(RECORDS[5:])

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from foveate.geometry.box import Box
-from foveate.tracking.multi_tracker import FaceTracks
-from foveate.tracking.tracklet import faces_apart
+from foveate.tracking.multi_tracker import MultiTracker
+from foveate.tracking.tracklet import normalised_distance
 from foveate.video.frame import Frame
 from foveate.vision.tracker import Detection, Result, Tracker
 
@@ -41,7 +41,7 @@ class Theatre:
 
     def __init__(self, *puppets, max_faces=20, fps=30):
         self.puppets = list(puppets)
-        self.tracks = FaceTracks(self, lambda: _Gullible(self), count(1), max_faces)
+        self.tracks = MultiTracker(self, lambda: _Gullible(self), count(1), max_faces)
         self.target = None
         self.shade = 60
         """Of the wall's left half."""
@@ -62,7 +62,7 @@ class Theatre:
 
     def near(self, frame, box, span=2.4):
         frame.verify()
-        return [face for face in self.search(frame) if faces_apart(face.box, box) < span / 2]
+        return [face for face in self.search(frame) if normalised_distance(face.box, box) < span / 2]
 
     def frame(self):
         image = np.full((HEIGHT, WIDTH, 3), 120, np.uint8)
@@ -109,9 +109,9 @@ class _Gullible(Tracker):
     def _step(self, frame, camera):
         frame.verify()
         box = self._box.shifted(camera.dx_px, camera.dy_px)
-        near = [puppet for puppet in self._theatre.visible() if faces_apart(puppet.box, box) < 0.9]
+        near = [puppet for puppet in self._theatre.visible() if normalised_distance(puppet.box, box) < 0.9]
         if not near:
             return Result(box, 0.0, lost=True)
-        puppet = min(near, key=lambda puppet: faces_apart(puppet.box, box))
+        puppet = min(near, key=lambda puppet: normalised_distance(puppet.box, box))
         self._box = puppet.box
         return Result(puppet.box, 1.0, lost=False)

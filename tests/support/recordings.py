@@ -6,7 +6,7 @@ from foveate.bus.codec import KIND_OF, pack
 from foveate.bus.messages import Event, FrameNotice, Health, Pose, Track, Tracks
 from foveate.geometry.box import Box
 from foveate.recording.format import Manifest, Picture, Record
-from foveate.recording.writer import FileWriter
+from foveate.recording.writer import McapWriter
 
 START_NS = 1_780_000_000 * 10**9  # 2026-05-28 20:26:40 UTC
 MANIFEST = Manifest(boot="boot", epoch=1, clock_ns=START_NS)
@@ -64,7 +64,7 @@ class Script:
 
 
 def save(path, records, manifest=MANIFEST, per_chunk=200):
-    writer = FileWriter(path.open("wb"))
+    writer = McapWriter(path.open("wb"))
     writer.write([manifest])
     for start in range(0, len(records), per_chunk):
         writer.write(records[start : start + per_chunk])

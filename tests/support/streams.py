@@ -223,7 +223,7 @@ class Watcher:
     def until(self, condition):
         deadline = time.monotonic() + DEADLINE_S
         while not condition():
-            assert time.monotonic() < deadline, (self.stream.state, self.stream.news, self.stream.drops)
+            assert time.monotonic() < deadline, (self.stream.state, self.stream.events, self.stream.drops)
             select.select(self.stream.filenos, [], [], min(0.02, self.stream.idle_s()))
             if captured := self.stream.read():
                 self.captured.append(captured)
@@ -236,7 +236,7 @@ class Watcher:
         return self.captured[first:]
 
     def told(self, words):
-        self.until(lambda: any(words in f"{event} {reason}" for event, reason in self.stream.news))
+        self.until(lambda: any(words in f"{event} {reason}" for event, reason in self.stream.events))
 
     def idle(self, seconds):
         end = time.monotonic() + seconds

@@ -10,7 +10,7 @@ from foveate.bus import requests
 from foveate.bus.client import ask
 from foveate.bus.messages import Command, Event, Tracks
 from foveate.sim.live import Setup, VirtualCamera
-from foveate.tracking.reacquire import WORTH_S
+from foveate.tracking.reacquire import MAX_UNSEEN_S
 from support.daemon import Daemon, alive, fresh_places
 from support.turning import set_turning, wait_for_stop
 from support.waiting import wait_for
@@ -63,7 +63,7 @@ def test_a_failed_worker_comes_back_and_subscribers_stay_connected(daemon, name,
         fresh = daemon.wait(Tracks, lambda message: message.epoch != epoch and message.tracks, before)
         assert min(track.id for track in fresh.tracks) > highest_id
         taken = daemon.wait(Event, lambda event: event.event == "acquired", before)
-        starved = taken.t_ns - restart.t_ns > (WORTH_S - 2) * 1e9  # The place is then rightly forgotten.
+        starved = taken.t_ns - restart.t_ns > (MAX_UNSEEN_S - 2) * 1e9  # The place is then rightly forgotten.
         assert "where the target was" in taken.reason or starved
     daemon.next(Tracks, lambda message: message.tracks)
 

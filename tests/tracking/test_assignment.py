@@ -3,7 +3,7 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foveate.tracking.assignment import MARGIN, rematch
+from foveate.tracking.assignment import SWITCH_MARGIN, reassign
 
 PEOPLE, ITEMS = "abcd", range(5)
 PAIRS = list(combinations(PEOPLE, 2))
@@ -15,16 +15,18 @@ def test_it_ends_with_no_item_held_twice_and_no_exchange_left_to_gain_from(costs
         return 0 if item is None else costs[PEOPLE.index(person) * len(ITEMS) + item]
 
     held = dict(zip(PEOPLE, order, strict=False))
-    rematch(held, PAIRS, [item for item in order[len(PEOPLE) :] if item is not None], cost)
+    reassign(held, PAIRS, [item for item in order[len(PEOPLE) :] if item is not None], cost)
     taken = [item for item in held.values() if item is not None]
     assert len(taken) == len(set(taken))
     for a, b in PAIRS:
-        assert cost(a, held[a]) + cost(b, held[b]) <= cost(a, held[b]) + cost(b, held[a]) + MARGIN + 1e-9
+        assert (
+            cost(a, held[a]) + cost(b, held[b]) <= cost(a, held[b]) + cost(b, held[a]) + SWITCH_MARGIN + 1e-9
+        )
 
 
 def test_only_the_pairs_named_exchange():
     held = {"a": 1, "b": 0}
-    rematch(held, [], [], lambda person, item: 5 * (PEOPLE.index(person) != item))
+    reassign(held, [], [], lambda person, item: 5 * (PEOPLE.index(person) != item))
     assert held == {"a": 1, "b": 0}
-    rematch(held, [("a", "b")], [], lambda person, item: 5 * (PEOPLE.index(person) != item))
+    reassign(held, [("a", "b")], [], lambda person, item: 5 * (PEOPLE.index(person) != item))
     assert held == {"a": 0, "b": 1}

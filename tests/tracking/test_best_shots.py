@@ -23,25 +23,25 @@ def _patient(monkeypatch):
     monkeypatch.setattr(module, "_CLOSE_S", 60)
 
 
-def show(album, image, target=1, facing=True, box=(100, 60, 48, 48)):
+def show(writer, image, target=1, facing=True, box=(100, 60, 48, 48)):
     tracks = [Track(number, "tracked", Box(*box), 0.9) for number in (1, 2, 3)]
     message = Tracks(frame=0, ready_ns=0, width=300, height=200, target=target, tracks=tracks)
-    album.consider(Frame.from_bgr(image), message, facing)
+    writer.consider(Frame.from_bgr(image), message, facing)
 
 
 def test_nothing_is_stored_unless_asked_for(tmp_path):
-    show(album := BestShotWriter(tmp_path / "faces", BestPictureSettings()), SHARP)
-    album.close()
+    show(writer := BestShotWriter(tmp_path / "faces", BestPictureSettings()), SHARP)
+    writer.close()
     assert not list(tmp_path.iterdir())
 
 
 def test_each_followed_face_gets_one_private_file_with_its_sharpest_picture(tmp_path):
-    album = BestShotWriter(tmp_path, BestPictureSettings(save=True))
+    writer = BestShotWriter(tmp_path, BestPictureSettings(save=True))
     for image in BLURRED, SHARP, BLURRED:
-        show(album, image)
-    show(album, SHARP, target=2, box=(-24, 0, 48, 48))
-    show(album, SHARP, target=3, facing=False)
-    album.close()
+        show(writer, image)
+    show(writer, SHARP, target=2, box=(-24, 0, 48, 48))
+    show(writer, SHARP, target=3, facing=False)
+    writer.close()
     first, at_the_edge = sorted(tmp_path.iterdir())
     assert first.name.endswith("-1.jpg") and first.stat().st_mode & 0o777 == 0o600
     assert cv2.imread(first).std() > 3 * BLURRED.std()
@@ -54,16 +54,16 @@ def test_the_oldest_pictures_go_and_other_files_stay(tmp_path, caps, kept):
     for days, file in enumerate(files, 1):
         file.write_bytes(bytes(100_000))
         os.utime(file, (time.time() - days * 86_400,) * 2)
-    show(album := BestShotWriter(tmp_path, BestPictureSettings(save=True, **caps)), SHARP, target=None)
-    album.close()
+    show(writer := BestShotWriter(tmp_path, BestPictureSettings(save=True, **caps)), SHARP, target=None)
+    writer.close()
     assert sorted(tmp_path.iterdir()) == files[:kept] + files[-1:]
 
 
 def test_a_disk_that_fails_is_reported_and_used_again_when_it_is_back(tmp_path):
     (folder := tmp_path / "faces").touch()
-    show(album := BestShotWriter(folder, BestPictureSettings(save=True)), SHARP)
-    assert "being lost" in wait_for(album.troubles)[0]
+    show(writer := BestShotWriter(folder, BestPictureSettings(save=True)), SHARP)
+    assert "being lost" in wait_for(writer.troubles)[0]
     folder.unlink()
-    show(album, SHARP, target=2)
-    album.close()
-    assert len(list(folder.iterdir())) == 1 and not album.troubles()
+    show(writer, SHARP, target=2)
+    writer.close()
+    assert len(list(folder.iterdir())) == 1 and not writer.troubles()

@@ -31,8 +31,8 @@ def picture(*marks, level=100):
 
 def searches(frames, fps=30):
     """The numbers of the frames that are searched, and the regions."""
-    searcher = DetectionScheduler(spy := Spy())
-    numbers = [n for n, frame in enumerate(frames) if searcher.search(frame, n, round(n / fps * 1e9))]
+    scheduler = DetectionScheduler(spy := Spy())
+    numbers = [n for n, frame in enumerate(frames) if scheduler.search(frame, n, round(n / fps * 1e9))]
     return numbers, spy.regions
 
 
@@ -44,9 +44,9 @@ def test_a_still_picture_is_searched_only_now_and_then_whatever_its_noise():
 
 def test_changes_far_apart_are_searched_apart_and_no_face_is_listed_twice():
     clock, face = Box(10, 10, 40, 10), Box(500, 250, 20, 20)
-    searcher = DetectionScheduler(spy := Spy())
-    searcher.search(picture(), 0, 0)
-    assert len(searcher.search(picture(clock, face), CHECK_FRAMES, 0).faces) == 1
+    scheduler = DetectionScheduler(spy := Spy())
+    scheduler.search(picture(), 0, 0)
+    assert len(scheduler.search(picture(clock, face), CHECK_FRAMES, 0).faces) == 1
     _, first, second = spy.regions
     assert first.shared_area(clock) == clock.area and second.shared_area(face.scaled(3)) == 9 * face.area
     assert first.area + second.area < WHOLE.area / 10
@@ -71,14 +71,14 @@ def test_slow_video_is_checked_by_time():
 
 
 def test_a_new_size_or_a_new_count_of_frames_is_searched_whole():
-    searcher = DetectionScheduler(spy := Spy())
+    scheduler = DetectionScheduler(spy := Spy())
     for number, frame in (500, picture()), (0, picture()), (4, Frame.from_bgr(np.zeros((1, 1), np.uint8))):
-        searcher.search(frame, number, 0)
+        scheduler.search(frame, number, 0)
     assert spy.regions == [WHOLE] * 3
 
 
 def test_after_a_torn_frame_the_search_is_still_due():
-    searcher = DetectionScheduler(Spy())
+    scheduler = DetectionScheduler(Spy())
     with pytest.raises(TornFrameError):
-        searcher.search(dataclasses.replace(picture(), intact=lambda: False), 0, 0)
-    assert searcher.search(picture(), 1, 0)
+        scheduler.search(dataclasses.replace(picture(), intact=lambda: False), 0, 0)
+    assert scheduler.search(picture(), 1, 0)

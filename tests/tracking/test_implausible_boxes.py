@@ -21,12 +21,12 @@ CASCADE = create_detector("cascade")
 class CamShiftPerception:
     def __init__(self):
         pipeline = tracking.Pipeline(TrackingSettings(method="camshift"), CASCADE)
-        self._inline = SynchronousPipeline(pipeline, DetectionScheduler(CASCADE), late_frames=1)
+        self._synchronous = SynchronousPipeline(pipeline, DetectionScheduler(CASCADE), late_frames=1)
         self.add_pose = pipeline.add_pose
         self.seen = []
 
     def look(self, shot):
-        tracks, _ = self._inline.step(shot.frame, shot.number, shot.arrived_ns)
+        tracks, _ = self._synchronous.step(shot.frame, shot.number, shot.arrived_ns)
         self.seen += [(track, shot.truth[0].box) for track in tracks.tracks]
         return Sight.of(tracks)
 

@@ -3,7 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from foveate.tracking.track import COAST_S, FACELESS_S, REMEMBER_S
+from foveate.tracking.track import COAST_S, MAX_UNCONFIRMED_S, REMEMBER_S
 from foveate.video.frame import Frame, TornFrameError
 from foveate.vision.tracker import Detection
 from support.puppets import BLUE, GREEN, HEIGHT, RED, WIDTH, Puppet, Theatre, id_on
@@ -76,7 +76,7 @@ def test_a_head_that_turns_away_is_followed_but_not_for_ever():
     theatre = Theatre(speaker := Puppet(100), fps=10)
     theatre.play(2)
     speaker.turned = True
-    assert id_on(speaker, theatre.play(FACELESS_S - 2, (speaker, 5))) == 1
+    assert id_on(speaker, theatre.play(MAX_UNCONFIRMED_S - 2, (speaker, 5))) == 1
     assert not theatre.play(COAST_S + 3)
 
 
@@ -177,5 +177,5 @@ def test_the_cameras_own_motion_carries_trackers_along():
     theatre = Theatre(speaker := Puppet(100))
     theatre.play(1)
     speaker.x, speaker.turned = 400, True
-    theatre.tracks.carry(lambda box: box.shifted(300, 0))
+    theatre.tracks.warp(lambda box: box.shifted(300, 0))
     assert id_on(speaker, theatre.step()) == 1

@@ -5,7 +5,7 @@ from foveate.geometry.box import Box
 from foveate.geometry.view import View
 from foveate.sim.routes import Route
 from foveate.tracking.frame_geometry import FrameGeometry
-from foveate.tracking.reacquire import GATHER_S, WORTH_S, LastSeen, TargetReacquirer
+from foveate.tracking.reacquire import COLLECT_S, MAX_UNSEEN_S, LastSeen, TargetReacquirer
 from foveate.vision.detectors import create_detector
 from support.stage import Stage, scene_of
 
@@ -34,8 +34,8 @@ def test_the_operators_choice_outlasts_restarts_in_which_the_head_turns(rule):
 
 def test_after_a_long_outage_the_rule_chooses():
     stage = following_the_smaller_face()
-    stage.restart(WORTH_S)
-    take = stage.until(WORTH_S + 0.7)[-1]
+    stage.restart(MAX_UNSEEN_S)
+    take = stage.until(MAX_UNSEEN_S + 0.7)[-1]
     assert take.tracks.target == take.id_on(0) >= 100
     assert not stage.pipeline.last_seen.asked
 
@@ -56,16 +56,16 @@ def faces(*apart):
     [((3, 0.2), 2, 2), ((3,), None, 1), ((1, -2.5), None, 1), ((1, -1.5), None, None), ((5,), None, None)],
 )
 def test_the_heir_is_near_the_place_and_clearly_the_nearest(apart, at_once, in_the_end):
-    succession = TargetReacquirer(LastSeen(10.0, PLACE, FIXED, asked=True))
-    assert succession.heir([], FIXED, 10.5) is None and succession.open
-    assert succession.heir(faces(*apart), FIXED, 11.0) == at_once
-    assert succession.open == (at_once is None)
-    assert succession.heir(faces(*apart), FIXED, 11.0 + GATHER_S) == in_the_end and not succession.open
+    reacquirer = TargetReacquirer(LastSeen(10.0, PLACE, FIXED, asked=True))
+    assert reacquirer.match([], FIXED, 10.5) is None and reacquirer.open
+    assert reacquirer.match(faces(*apart), FIXED, 11.0) == at_once
+    assert reacquirer.open == (at_once is None)
+    assert reacquirer.match(faces(*apart), FIXED, 11.0 + COLLECT_S) == in_the_end and not reacquirer.open
 
 
 def test_a_place_in_the_room_is_not_taken_for_one_in_the_picture():
-    succession = TargetReacquirer(
+    reacquirer = TargetReacquirer(
         LastSeen(10.0, PLACE, FrameGeometry(640, 360, View(0, 0, 50, 640, 360)), asked=True)
     )
-    assert [succession.heir(faces(0), FIXED, time_s) for time_s in (11, 12)] == [None, None]
-    assert not succession.open
+    assert [reacquirer.match(faces(0), FIXED, time_s) for time_s in (11, 12)] == [None, None]
+    assert not reacquirer.open

@@ -3,7 +3,7 @@ import pytest
 from foveate.bus.messages import Track
 from foveate.geometry.box import Box
 from foveate.geometry.zones import Zone
-from foveate.tracking.target_selector import CROSSING_S, PATIENCE_S, TargetSelector
+from foveate.tracking.target_selector import CROSSING_S, LOST_TIMEOUT_S, TargetSelector
 
 STAGE = Zone(name="stage", kind="start", pan=(-10, 10))
 SCREEN = Zone(name="screen", kind="exclude", pan=(20, 30))
@@ -13,54 +13,54 @@ def face(number, pan=0, size=20, state="tracked"):
     return Track(number, state, Box.around(320 + 10 * (pan or 0), 180, size, size), 1.0, pan, 0.0)
 
 
-def told(chooser, time_s, *tracks, zones=()):
-    events = chooser.choose(tracks, zones, (320, 180), time_s)
+def told(selector, time_s, *tracks, zones=()):
+    events = selector.choose(tracks, zones, (320, 180), time_s)
     assert all(event.reason for event in events)
     return [(event.event, event.track) for event in events]
 
 
 @pytest.mark.parametrize(("rule", "chosen"), [("first", 1), ("largest", 2), ("central", 3), ("manual", None)])
 def test_each_rule_chooses_as_it_says(rule, chosen):
-    events = told(chooser := TargetSelector(rule), 0, face(3, 1), face(2, 9, size=40), face(1, -9))
-    assert chooser.target == chosen and events == ([("acquired", chosen)] if chosen else [])
+    events = told(selector := TargetSelector(rule), 0, face(3, 1), face(2, 9, size=40), face(1, -9))
+    assert selector.target == chosen and events == ([("acquired", chosen)] if chosen else [])
 
 
 def test_a_better_face_does_not_take_the_targets_place():
-    told(chooser := TargetSelector("largest"), 0, face(1))
-    assert not told(chooser, 60, face(1), face(2, size=90)) and chooser.target == 1
+    told(selector := TargetSelector("largest"), 0, face(1))
+    assert not told(selector, 60, face(1), face(2, size=90)) and selector.target == 1
 
 
 def test_an_unseen_target_is_waited_for_and_then_replaced():
-    told(chooser := TargetSelector("largest"), 0, face(1))
-    assert not told(chooser, PATIENCE_S - 0.1, face(1, state="coasting"), face(2))
-    assert told(chooser, PATIENCE_S + 0.1, face(2)) == [("lost", 1), ("acquired", 2)]
+    told(selector := TargetSelector("largest"), 0, face(1))
+    assert not told(selector, LOST_TIMEOUT_S - 0.1, face(1, state="coasting"), face(2))
+    assert told(selector, LOST_TIMEOUT_S + 0.1, face(2)) == [("lost", 1), ("acquired", 2)]
 
 
 def test_the_operators_choice_wins_over_rule_and_zones_and_is_taken_up_when_it_returns():
-    chooser, zones = TargetSelector("largest"), [STAGE, SCREEN]
-    told(chooser, 0, face(1), zones=zones)
-    chooser.follow(2, 1)
-    assert told(chooser, 1, face(1), face(2, 15), zones=zones) == [("switched", 2)]
-    assert not told(chooser, 10, face(1), face(2, 25), zones=zones)
-    assert told(chooser, 20, face(1), zones=zones) == [("lost", 2), ("acquired", 1)]
-    assert told(chooser, 21, face(1), face(2, 15), zones=zones) == [("switched", 2)]
-    chooser.follow(None, 22)
-    assert told(chooser, 22, face(1), face(2, 15), zones=zones) == [("released", 2), ("acquired", 1)]
+    selector, zones = TargetSelector("largest"), [STAGE, SCREEN]
+    told(selector, 0, face(1), zones=zones)
+    selector.follow(2, 1)
+    assert told(selector, 1, face(1), face(2, 15), zones=zones) == [("switched", 2)]
+    assert not told(selector, 10, face(1), face(2, 25), zones=zones)
+    assert told(selector, 20, face(1), zones=zones) == [("lost", 2), ("acquired", 1)]
+    assert told(selector, 21, face(1), face(2, 15), zones=zones) == [("switched", 2)]
+    selector.follow(None, 22)
+    assert told(selector, 22, face(1), face(2, 15), zones=zones) == [("released", 2), ("acquired", 1)]
 
 
 def test_following_starts_in_the_start_zone_and_goes_on_outside_it():
-    chooser = TargetSelector("largest")
-    assert not told(chooser, 0, face(1, 15), face(2, None), zones=[STAGE])
-    assert told(chooser, 1, face(1, 5), zones=[STAGE]) == [("acquired", 1)]
-    assert not told(chooser, 60, face(1, 50), zones=[STAGE])
+    selector = TargetSelector("largest")
+    assert not told(selector, 0, face(1, 15), face(2, None), zones=[STAGE])
+    assert told(selector, 1, face(1, 5), zones=[STAGE]) == [("acquired", 1)]
+    assert not told(selector, 60, face(1, 50), zones=[STAGE])
 
 
 def test_the_target_may_cross_an_exclusion_zone_but_not_stay_in_it():
-    told(chooser := TargetSelector("largest"), 0, face(1, 19), zones=[SCREEN])
-    assert not told(chooser, CROSSING_S - 0.1, face(1, 25), zones=[SCREEN])
-    assert told(chooser, CROSSING_S + 0.1, face(1, 25), zones=[SCREEN]) == [("released", 1)]
+    told(selector := TargetSelector("largest"), 0, face(1, 19), zones=[SCREEN])
+    assert not told(selector, CROSSING_S - 0.1, face(1, 25), zones=[SCREEN])
+    assert told(selector, CROSSING_S + 0.1, face(1, 25), zones=[SCREEN]) == [("released", 1)]
 
 
 def test_a_zone_drawn_over_the_target_releases_it_at_once():
-    told(chooser := TargetSelector("largest"), 0, face(1, 25))
-    assert told(chooser, 0.1, face(1, 25), zones=[SCREEN]) == [("released", 1)]
+    told(selector := TargetSelector("largest"), 0, face(1, 25))
+    assert told(selector, 0.1, face(1, 25), zones=[SCREEN]) == [("released", 1)]

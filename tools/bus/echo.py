@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 from foveate.bus.codec import unpack
 from foveate.recording.format import RECORDED_KINDS, kind_of
-from foveate.recording.gaps import Gaps, read_stamp
+from foveate.recording.gaps import GapCounter, read_stamp
 from foveate.tools.bus import format
 
 
 def echo(batches: Iterable[list[tuple[str, bytes]]], count: int | None, as_json: bool) -> int:
     """Returns how many messages it printed. Gaps are told on standard error."""
-    gaps, printed = Gaps(), 0
+    gaps, printed = GapCounter(), 0
     for batch in batches:
         for topic, data in batch:
             try:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from foveate.recording.gaps import Gaps, read_stamp
+from foveate.recording.gaps import GapCounter, read_stamp
 from foveate.tools.bus.format import printable
 from foveate.tools.status_view import aligned
 
@@ -26,7 +26,7 @@ class RateMeter:
     def __init__(self, prefixes: Iterable[str], now_ns: int) -> None:
         self._prefixes = [prefix for prefix in prefixes if prefix]
         self._since_ns = now_ns
-        self._gaps = Gaps()
+        self._gaps = GapCounter()
         self._counts: defaultdict[str, _TopicCounts] = defaultdict(_TopicCounts)
 
     def add(self, topic: str, data: bytes, now_ns: int) -> None:

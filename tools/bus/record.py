@@ -13,7 +13,7 @@ from foveate.recording import calibrations
 from foveate.recording.bus_recorder import BusRecorder
 from foveate.recording.settings import RecordingSettings
 from foveate.recording.write_queue import FLUSH_S
-from foveate.recording.writer import FileWriter
+from foveate.recording.writer import McapWriter
 from foveate.tools.bus.listening import Deadline
 
 
@@ -43,12 +43,12 @@ def record(
             no_config = str(error)
         writer = None
         try:
-            writer = FileWriter(path.open(mode))
+            writer = McapWriter(path.open(mode))
             writer.write([recorder.manifest(config, calibrated)])
             writer.flush()
             flushed_at = time.monotonic()
             while deadline:
-                time.sleep(max(0, min(recorder.turn_s, deadline.left_s)))
+                time.sleep(max(0, min(recorder.poll_s, deadline.left_s)))
                 writer.write(recorder.take())
                 if time.monotonic() - flushed_at >= FLUSH_S:
                     flushed_at = time.monotonic()

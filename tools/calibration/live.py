@@ -64,6 +64,6 @@ def calibrate_live(name: str, camera: Camera, head: PtzAddress, progress: Progre
         try:
             return calibrate(link, name, wait, limits, progress)
         except FoveateError as error:
-            if feed.state != "running" and feed.news:
-                raise FoveateError(f"{error} ({feed.news[-1].reason})") from None
+            if feed.state != "running" and feed.events:
+                raise FoveateError(f"{error} ({feed.events[-1].reason})") from None
             raise

@@ -26,11 +26,11 @@ class FaceRun:
         detector = detector_for(detection)
         self._frames = frames
         self.pipeline = Pipeline(tracking, detector, face_model=detection.face_model)
-        self._inline = SynchronousPipeline(self.pipeline, DetectionScheduler(detector))
+        self._synchronous = SynchronousPipeline(self.pipeline, DetectionScheduler(detector))
 
     def __iter__(self) -> Iterator[tuple[Frame, Tracks]]:
         for number, (frame, time_s) in enumerate(self._frames):
-            tracks, _ = self._inline.step(frame, number, round(time_s * 1e9))
+            tracks, _ = self._synchronous.step(frame, number, round(time_s * 1e9))
             yield frame, tracks
 
 
@@ -47,12 +47,12 @@ def box_run(
         detection_threshold=detection.threshold,
         face_model=detection.face_model,
     )
-    drawn = ManualTrack(1, box, new_tracker)
+    manual = ManualTrack(1, box, new_tracker)
     for number, (frame, time_s) in enumerate(frames):
-        sighting = drawn.step(frame, time_s)
-        if sighting is None:
+        output = manual.step(frame, time_s)
+        if output is None:
             raise UsageError(f"--box covers no part of the {frame.width}×{frame.height} picture")
-        drawn.learn(frame)
+        manual.learn(frame)
         yield (
             frame,
             Tracks(
@@ -61,7 +61,7 @@ def box_run(
                 ready_ns=0,
                 width=frame.width,
                 height=frame.height,
-                target=drawn.id,
-                tracks=[as_track(sighting, None)],
+                target=manual.id,
+                tracks=[as_track(output, None)],
             ),
         )

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from foveate.errors import UsageError
 from foveate.recording.format import Record
-from foveate.recording.writer import FileWriter
+from foveate.recording.writer import McapWriter
 from foveate.tools.bus import format
 from foveate.tools.postmortem import tables
 from foveate.tools.postmortem.foxglove import FoxgloveWriter
@@ -38,7 +38,7 @@ def _video(excerpt: Excerpt, file: BinaryIO) -> int:
 
 
 def _mcap(excerpt: Excerpt, file: BinaryIO) -> int:
-    writer = FileWriter(file)
+    writer = McapWriter(file)
     writer.write(excerpt.recording.read(excerpt.selection))
     writer.finish()
     return writer.messages

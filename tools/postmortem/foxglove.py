@@ -13,7 +13,7 @@ from foveate.bus.messages import Command, Message, Wire
 from foveate.ptz.dissect import describe
 from foveate.ptz.motion import Motion
 from foveate.recording.format import RECORDED_KINDS, Picture, Record
-from foveate.recording.writer import FileWriter
+from foveate.recording.writer import McapWriter
 
 _Schema = dict[str, Any]
 
@@ -41,7 +41,7 @@ class _CompressedImage(Struct):
     format: str = "jpeg"
 
 
-class FoxgloveWriter(FileWriter):
+class FoxgloveWriter(McapWriter):
     encoding = "json"
 
     def write_message(self, record: Record, message: Message) -> None:

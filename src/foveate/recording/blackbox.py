@@ -11,7 +11,7 @@ from pathlib import Path
 
 from foveate.recording.format import Manifest, Record
 from foveate.recording.settings import RecordingSettings
-from foveate.recording.writer import FileWriter
+from foveate.recording.writer import McapWriter
 
 FOLDER = "recordings"
 """In the state folder."""
@@ -55,7 +55,7 @@ class BlackBox:
         self._over_quota = False
         self._file_s = min(_FILE_S, self._max_age_s / _FILES)
         self._manifest = Manifest()
-        self._writer: FileWriter | None = None
+        self._writer: McapWriter | None = None
         self._opened_at: dict[Path, float] = {}  # Of this run's files, which no jump of the clock may age.
         self._path = folder
         self._holds_messages = True
@@ -82,11 +82,11 @@ class BlackBox:
         if writer:
             writer.finish()
 
-    def _full(self, writer: FileWriter) -> bool:
+    def _full(self, writer: McapWriter) -> bool:
         age_s = time.monotonic() - self._opened_at[self._path]
         return writer.size_bytes >= self._cap_bytes / _FILES or age_s >= self._file_s
 
-    def _open(self) -> FileWriter:
+    def _open(self) -> McapWriter:
         self.folder.mkdir(mode=self._folder_mode, parents=True, exist_ok=True)
         older = files(self.folder)
         if self._holds_messages:  # If the last file took none, deleting gained us no room. Delete no more.
@@ -97,7 +97,7 @@ class BlackBox:
         path = self.folder / f"blackbox-{number:06}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}.mcap"
         file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o640))  # noqa: SIM115
         self._path, self._opened_at[path] = path, time.monotonic()
-        return FileWriter(file)
+        return McapWriter(file)
 
     def _disk_bytes(self, older: list[Path]) -> float:
         """How much the files may take together, going by the disk alone."""

@@ -8,11 +8,11 @@ from typing import Any
 
 from foveate.bus.sockets import BUS, QUEUE_LENGTH, Subscriber
 from foveate.recording.format import Manifest, Record, boot_id, clock_ns
-from foveate.recording.gaps import Gaps, read_stamp
+from foveate.recording.gaps import GapCounter, read_stamp
 from foveate.recording.settings import RecordingSettings
 
-_TURN_S = 0.5  # Taking messages in batches costs far less than waking for each.
-_VIDEO_TURN_S = 0.02  # The ring keeps a frame for little more than 100 ms.
+_POLL_S = 0.5  # Taking messages in batches costs far less than waking for each.
+_VIDEO_POLL_S = 0.02  # The ring keeps a frame for little more than 100 ms.
 _BATCH = QUEUE_LENGTH // 20  # On a busy bus the turns shorten, which keeps the queue free for a hold-up.
 _JUMP_NS = 1_000_000_000
 _JITTER_NS = 1_000_000  # Of reading two clocks one after the other.
@@ -20,23 +20,23 @@ _QUEUED_NS = 600_000_000_000  # Longer than any message waits in a queue.
 
 
 class BusRecorder:
-    """Call `take` every `turn_s`. The times of its records follow the monotonic clock, and never go back."""
+    """Call `take` every `poll_s`. The times of its records follow the monotonic clock, and never go back."""
 
     def __init__(
         self, folder: Path, settings: RecordingSettings, prefixes: Iterable[str] = ("",), socket: str = BUS
     ) -> None:
         self.drops: Counter[str] = Counter()
-        self.turn_s = self._longest_turn_s = _VIDEO_TURN_S if settings.video else _TURN_S
+        self.poll_s = self._max_poll_s = _VIDEO_POLL_S if settings.video else _POLL_S
         prefixes = [*prefixes, *(["frame/"] if settings.video else [])]
         self._subscriber = Subscriber(folder, [prefix.encode() for prefix in prefixes], socket)
-        self._gaps = Gaps()
-        self._film = None
+        self._gaps = GapCounter()
+        self._jpegs = None
         if settings.video:
             from foveate.recording.jpeg_recorder import (
                 JpegRecorder,  # OpenCV doubles the memory of the process.
             )
 
-            self._film = JpegRecorder(settings.video_fps, settings.video_width, self.drops)
+            self._jpegs = JpegRecorder(settings.video_fps, settings.video_width, self.drops)
         self.set_clock()
 
     def set_clock(self) -> None:
@@ -58,7 +58,7 @@ class BusRecorder:
 
     def take(self) -> list[Record]:
         waiting = list(self._subscriber.packed())
-        self.turn_s = min(self._longest_turn_s, max(_VIDEO_TURN_S, self.turn_s * _BATCH / (len(waiting) + 1)))
+        self.poll_s = min(self._max_poll_s, max(_VIDEO_POLL_S, self.poll_s * _BATCH / (len(waiting) + 1)))
         jump_ns, now_ns = clock_ns() - self._clock_ns, time.monotonic_ns() + self._clock_ns
         if abs(jump_ns) < _JITTER_NS:
             jump_ns = 0
@@ -77,7 +77,7 @@ class BusRecorder:
                 sent_ns = now_ns
             self._last_ns = max(self._last_ns, sent_ns)
             records.append(Record(topic, self._last_ns, stamp.seq, data))
-            if self._film and topic.startswith("frame/") and (picture := self._film.shoot(records[-1])):
+            if self._jpegs and topic.startswith("frame/") and (picture := self._jpegs.capture(records[-1])):
                 records.append(picture)
         return records
 

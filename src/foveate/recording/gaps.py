@@ -16,7 +16,7 @@ class Stamp(Struct, gc=False):
 read_stamp = msgspec.msgpack.Decoder(Stamp).decode
 
 
-class Gaps:
+class GapCounter:
     def __init__(self) -> None:
         self._last: dict[str, tuple[int, int]] = {}
 

@@ -23,7 +23,7 @@ class JpegRecorder:
         self._due_ns: Counter[str] = Counter()
         self._taken: Counter[str] = Counter()
 
-    def shoot(self, record: Record) -> Record | None:
+    def capture(self, record: Record) -> Record | None:
         """The picture that a frame notice announces, if one is due and still in the ring."""
         notice = unpack(record.data, FrameNotice)
         camera = notice.sender

@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from foveate.recording.reader import FileReader
+from foveate.recording.reader import McapReader
 
 _MAX_SPANS = 5
 
 
-def describe_damage(file: FileReader) -> str:
+def describe_damage(file: McapReader) -> str:
     spans = file.lost_spans()
     sentences = [f"{file.path} is damaged: {len(file.damaged)} of its parts could not be read."]
     if spans:

@@ -68,7 +68,7 @@ class _Part(NamedTuple):
     last_ns: int = END_OF_TIME_NS
 
 
-class FileReader:
+class McapReader:
     """It holds the file open only while reading. Raises FoveateError for what is no recording of ours.
 
     A finished file is known from its index. Any other is read through once, to make one.
@@ -185,7 +185,7 @@ class FileReader:
                         payload = data[start + _MESSAGE.size : end]
                         records.append(make(Record, (wanted[channel], time_ns, seq, payload)))
             elif opcode == _CHANNEL_OPCODE:
-                topic = self._learn(data[start + _HEAD_BYTES : end])
+                topic = self._add_channel(data[start + _HEAD_BYTES : end])
                 if topic.startswith(prefixes):
                     wanted[channel] = topic
             start = end
@@ -199,7 +199,7 @@ class FileReader:
         self.unnamed_channels.add(channel)
         return False
 
-    def _learn(self, body: bytes) -> str:
+    def _add_channel(self, body: bytes) -> str:
         channel: Channel = parse(Channel, body)
         if channel.message_encoding != "msgpack":
             raise UsageError(
@@ -233,7 +233,7 @@ class FileReader:
                 first_ns, last_ns, chunk_offset = _CHUNK_INDEX.unpack_from(body)
                 chunks.append(_Part(chunk_offset, first_ns, last_ns))
             elif opcode == Opcode.CHANNEL:
-                self._learn(body)
+                self._add_channel(body)
             elif opcode == Opcode.STATISTICS:
                 statistics = parse(Statistics, body)
             elif (index := parse(MetadataIndex, body)).name == MANIFEST:

@@ -11,7 +11,7 @@ from foveate.errors import FoveateError
 from foveate.recording import blackbox
 from foveate.recording.format import RECORDED_KINDS, Manifest, Record, kind_of, moment_ns
 from foveate.recording.losses import describe_damage
-from foveate.recording.reader import EVERYTHING, Contents, FileReader, MissingFileError, Selection
+from foveate.recording.reader import EVERYTHING, Contents, McapReader, MissingFileError, Selection
 
 _DECODERS = {kind: msgspec.msgpack.Decoder(schema).decode for kind, schema in RECORDED_KINDS.items()}
 
@@ -22,10 +22,10 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.is_black_box = path.is_dir()
-        self._passed_over: list[str] = []
+        self._skipped: list[str] = []
         self.garbled = False
         """Whether any message could not be decoded."""
-        self.files = self._black_box(path) if self.is_black_box else [FileReader(path)]
+        self.files = self._black_box(path) if self.is_black_box else [McapReader(path)]
         parts = [file.contents for file in self.files]
         filled = [part for part in parts if part.counts]
         self.contents = Contents(
@@ -35,7 +35,7 @@ class Recording:
             next((part.manifest for part in reversed(parts) if part.manifest), None),
         )
 
-    def files_in(self, selection: Selection) -> list[FileReader]:
+    def files_in(self, selection: Selection) -> list[McapReader]:
         _, since_ns, until_ns = selection
         if not self.is_black_box:
             return self.files
@@ -55,7 +55,7 @@ class Recording:
                         given, waiting = waiting, None
                     yield item
             except MissingFileError:
-                self._passed_over.append(f"{file.path} was deleted before it could be read.")
+                self._skipped.append(f"{file.path} was deleted before it could be read.")
 
     def records(self, selection: Selection = EVERYTHING) -> Iterator[Record]:
         return (item for item in self.read(selection) if isinstance(item, Record))
@@ -85,7 +85,7 @@ class Recording:
 
     def flaws(self, selection: Selection = EVERYTHING) -> list[str]:
         """What a user must know about the files. Damage shows only once it has been read."""
-        flaws = list(self._passed_over)
+        flaws = list(self._skipped)
         for file in self.files_in(selection):
             if file.state == "cut":
                 flaws.append(f"{file.path} was cut short: its end is missing. All before the cut was read.")
@@ -97,7 +97,7 @@ class Recording:
             flaws.append("Some messages do not match their schemas, and were left out.")
         return flaws
 
-    def _black_box(self, folder: Path) -> list[FileReader]:
+    def _black_box(self, folder: Path) -> list[McapReader]:
         try:
             inner = folder / blackbox.FOLDER
             paths = blackbox.files(inner if inner.is_dir() else folder)
@@ -108,12 +108,12 @@ class Recording:
         readers = []
         for path in paths:
             try:
-                readers.append(FileReader(path))
+                readers.append(McapReader(path))
             except MissingFileError:
                 continue
             except FoveateError as error:
-                self._passed_over.append(f"left out: {error}")
+                self._skipped.append(f"left out: {error}")
         if not readers:
-            why = self._passed_over[0] if self._passed_over else "Name a recording, or start the daemon."
+            why = self._skipped[0] if self._skipped else "Name a recording, or start the daemon."
             raise FoveateError(f"{folder} holds no file of a black box that can be read. {why}")
         return readers

@@ -36,7 +36,7 @@ class WriteQueue:
         self._put_bytes = self._taken_bytes = self._refused = self._unwritten = 0
         self._error: str | None = None
         self._writing_since: float | None = None
-        self._trouble: str | None = None
+        self._problem: str | None = None
         self._lost_before = 0
         self._closing = False
         self._wake, self._woken_at = threading.Event(), 0.0
@@ -60,16 +60,16 @@ class WriteQueue:
             self._woken_at = now
             self._wake.set()
 
-    def news(self, now_s: float) -> Event | None:
+    def poll_event(self, now_s: float) -> Event | None:
         """What has changed since the last call. `now_s` is the monotonic time."""
         since, error, folder = self._writing_since, self._error, self._box.folder
         stalled = since is not None and now_s - since > _STALL_S
-        trouble = f"the disk under {folder} does not answer" if stalled else error
-        if trouble == self._trouble:
+        problem = f"the disk under {folder} does not answer" if stalled else error
+        if problem == self._problem:
             return None
-        self._trouble = trouble
-        if trouble:
-            return Event(event="stall" if stalled else "fault", reason=f"recording is interrupted: {trouble}")
+        self._problem = problem
+        if problem:
+            return Event(event="stall" if stalled else "fault", reason=f"recording is interrupted: {problem}")
         lost, self._lost_before = self.lost - self._lost_before, self.lost
         return Event(event="recovered", reason=f"recording goes on; {lost} messages were lost")
 

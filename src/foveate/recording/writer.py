@@ -15,7 +15,7 @@ from foveate.recording.format import MANIFEST, RECORDED_KINDS, Manifest, Record,
 _SEQUENCE_MASK = 0xFFFF_FFFF  # MCAP's own counter has 32 bits.
 
 
-class FileWriter:
+class McapWriter:
     """Owns `file`, and locks it to show that it is still growing. Each method may raise OSError."""
 
     encoding = "msgpack"

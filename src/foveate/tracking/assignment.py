@@ -6,17 +6,17 @@ from typing import TypeVar
 _P = TypeVar("_P", bound=Hashable)
 _L = TypeVar("_L", bound=Hashable)
 
-MARGIN = 1.0
+SWITCH_MARGIN = 1.0
 """What a change must gain, so that noise does not pass an id back and forth."""
 
 
-def rematch(
-    held: dict[_P, _L | None],
+def reassign(
+    assigned: dict[_P, _L | None],
     pairs: Sequence[tuple[_P, _P]],
     free: Sequence[_L],
     cost: Callable[[_P, _L], float],
 ) -> None:
-    """Improve `held` in place, by the best take-over or exchange within `pairs`, until none gains enough.
+    """Improve `assigned` in place, by the best take-over or exchange within `pairs`, until none gains enough.
 
     Holding nothing costs 0, so someone empty-handed takes a free item only at a negative cost. Nobody gives
     an item up unless another takes it or a better one is free.
@@ -29,22 +29,28 @@ def rematch(
     while True:
         best_gain, swap, take = 0.0, None, None
         for a, b in pairs:
-            gain = price(a, held[a]) + price(b, held[b]) - price(a, held[b]) - price(b, held[a]) - MARGIN
+            gain = (
+                price(a, assigned[a])
+                + price(b, assigned[b])
+                - price(a, assigned[b])
+                - price(b, assigned[a])
+                - SWITCH_MARGIN
+            )
             if gain > best_gain:
                 best_gain, swap = gain, (a, b)
-        for person, own in held.items():
+        for person, own in assigned.items():
             for item in spare:
-                gain = -cost(person, item) - (0 if own is None else MARGIN - min(cost(person, own), 0))
+                gain = -cost(person, item) - (0 if own is None else SWITCH_MARGIN - min(cost(person, own), 0))
                 if gain > best_gain:
                     best_gain, take = gain, (person, item)
         if take:
             person, item = take
             spare.remove(item)
-            if (own := held[person]) is not None:
+            if (own := assigned[person]) is not None:
                 spare.append(own)
-            held[person] = item
+            assigned[person] = item
         elif swap:
             a, b = swap
-            held[a], held[b] = held[b], held[a]
+            assigned[a], assigned[b] = assigned[b], assigned[a]
         else:
             return

@@ -10,7 +10,7 @@ import cv2
 from foveate.atomic_write import replace_file
 from foveate.bus.messages import Tracks
 from foveate.errors import FoveateError
-from foveate.tracking.manual_track import within
+from foveate.tracking.manual_track import clip_to_picture
 from foveate.video.frame import Frame, Pixels
 from foveate.video.sampling import patch
 from foveate.vision.settings import BestPictureSettings
@@ -18,8 +18,8 @@ from foveate.vision.settings import BestPictureSettings
 _SPAN = 2.0
 """A picture is this many faces wide."""
 _MAX_SIDE_PX = 384
-_JUDGED_PX = 48
-_BETTER = 1.1
+_SHARPNESS_PX = 48
+_MIN_GAIN = 1.1
 """How much a picture must gain on the one that it replaces."""
 _WRITE_S = 1.0
 """The least time between writes."""
@@ -54,15 +54,17 @@ class BestShotWriter:
         if target is None or not facing:
             return
         # Larger, sharper and surer is better. A small face is enlarged to be judged, and so looks soft.
-        grey = cv2.cvtColor(patch(frame, target.box.scaled(0.8), _JUDGED_PX, _JUDGED_PX), cv2.COLOR_BGR2GRAY)
+        grey = cv2.cvtColor(
+            patch(frame, target.box.scaled(0.8), _SHARPNESS_PX, _SHARPNESS_PX), cv2.COLOR_BGR2GRAY
+        )
         sharpness = float(cv2.Laplacian(grey, cv2.CV_32F).std()) / (float(grey.std()) + 8)
         quality = sharpness * target.score * min(target.box.h * _SPAN, _MAX_SIDE_PX)
         best, name = self._best.get(
             target.id, (0.0, f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{target.id}.jpg")
         )
-        if quality <= best * _BETTER:
+        if quality <= best * _MIN_GAIN:
             return
-        region = within(target.box.scaled(_SPAN), frame.width, frame.height)
+        region = clip_to_picture(target.box.scaled(_SPAN), frame.width, frame.height)
         if region is None:
             return
         width, height = region.w * frame.pixel_aspect, region.h

@@ -27,7 +27,7 @@ class DetectionScheduler:
         """Each cell as it was when last searched."""
         self._checked_at = self._checked_ns = self._refreshed_at = 0
         self._zones: list[Zone] = []
-        self._resting = False
+        self._just_searched = False
         """Whether the last check led to a search."""
 
     def due(self, number: int, t_ns: int) -> bool:
@@ -51,8 +51,10 @@ class DetectionScheduler:
             self._searched = None
             return None
         # If frames were skipped, the wait is over already.
-        faces = self._faces(frame, number, self._resting and number - self._checked_at < 2 * CHECK_FRAMES - 1)
-        self._checked_at, self._checked_ns, self._resting = number, t_ns, faces is not None
+        faces = self._faces(
+            frame, number, self._just_searched and number - self._checked_at < 2 * CHECK_FRAMES - 1
+        )
+        self._checked_at, self._checked_ns, self._just_searched = number, t_ns, faces is not None
         if faces is None:
             return None
         excluded = exclusions.test_for(frame, t_ns)
@@ -65,7 +67,7 @@ class DetectionScheduler:
             faces=[Detected(*face) for face in faces if not excluded(face.box)],
         )
 
-    def _faces(self, frame: Frame, number: int, resting: bool) -> list[Detection] | None:
+    def _faces(self, frame: Frame, number: int, just_searched: bool) -> list[Detection] | None:
         cells, searched = cells_of(frame), self._searched
         stale = not 0 <= number - self._refreshed_at < REFRESH_FRAMES
         if searched is None or searched.shape != cells.shape or stale:
@@ -74,7 +76,7 @@ class DetectionScheduler:
             return faces
         regions = changed_regions(searched, cells)
         share = sum(cells[part].size for part in regions) / cells.size
-        if not regions or (resting and share > SMALL_SHARE):
+        if not regions or (just_searched and share > SMALL_SHARE):
             return None
         faces = [
             face for part in regions for face in self._detector.search(frame, in_pixels(part, cells, frame))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from foveate.geometry.box import Box
 from foveate.geometry.view import View
-from foveate.tracking.tracklet import Carry
+from foveate.tracking.tracklet import BoxWarp
 
 
 class FrameGeometry(NamedTuple):
@@ -13,7 +13,7 @@ class FrameGeometry(NamedTuple):
     height: int
     view: View | None
 
-    def towards(self, later: "FrameGeometry") -> Carry:
+    def warp_to(self, later: "FrameGeometry") -> BoxWarp:
         if self.view and later.view:
             return partial(self.view.carry, later=later.view)
         across, down = later.width / self.width, later.height / self.height

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from foveate.geometry.box import Box
 from foveate.tracking.multi_tracker import TrackOutput
-from foveate.tracking.tracklet import Carry, Tracklet
+from foveate.tracking.tracklet import BoxWarp, Tracklet
 from foveate.video.frame import Frame
 from foveate.vision.tracker import Tracker
 
 
-def within(box: Box, width: int, height: int) -> Box | None:
+def clip_to_picture(box: Box, width: int, height: int) -> Box | None:
     """The part of `box` in a picture of this size. None if that is less than a pixel wide or high."""
     left, top = max(box.x, 0), max(box.y, 0)
     part = Box(left, top, min(box.x + box.w, width) - left, min(box.y + box.h, height) - top)
@@ -23,28 +23,28 @@ class ManualTrack:
         self.id = number
         self._box = box
         self._new_tracker = new_tracker
-        self._lock: Tracklet | None = None
+        self._tracklet: Tracklet | None = None
 
-    def carry(self, carry: Carry) -> None:
-        self._box = carry(self._box) or self._box
-        if self._lock:
-            self._lock.carry(carry)
+    def warp(self, warp: BoxWarp) -> None:
+        self._box = warp(self._box) or self._box
+        if self._tracklet:
+            self._tracklet.warp(warp)
 
     def restart_tracker(self) -> None:
-        self._lock = None
+        self._tracklet = None
 
     def step(self, frame: Frame, time_s: float) -> TrackOutput | None:
         """None if the box has left the picture before a tracker could start on it."""
-        if self._lock:
-            self._lock.update(frame, time_s)
+        if self._tracklet:
+            self._tracklet.update(frame, time_s)
         elif self._box.shared_area(Box(0, 0, frame.width, frame.height)):
-            self._lock = Tracklet(self._new_tracker(), frame, self._box, 1.0, time_s)
+            self._tracklet = Tracklet(self._new_tracker(), frame, self._box, 1.0, time_s)
         else:
             return None
-        self._box = self._lock.box
-        return TrackOutput(self.id, self._lock.result)
+        self._box = self._tracklet.box
+        return TrackOutput(self.id, self._tracklet.result)
 
     def learn(self, frame: Frame) -> None:
         """The part of the last step that can wait."""
-        if self._lock:
-            self._lock.settle(frame)
+        if self._tracklet:
+            self._tracklet.settle(frame)

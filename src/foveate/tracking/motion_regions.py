@@ -13,7 +13,7 @@ _CHANGE_LEVELS = 7
 """Less change in a cell's brightness is taken for noise."""
 _MARGIN = np.ones((9, 9), np.uint8)
 """A region reaches four cells beyond the change, since only a part of a face may have changed."""
-_MOST_REGIONS, _WORTH_SPLITTING = 4, 0.7
+_MAX_REGIONS, _MAX_SPLIT_SHARE = 4, 0.7
 """Each region has a fixed cost, so there are few, and only if they cover less than this of their hull."""
 
 
@@ -31,10 +31,7 @@ def changed_regions(before: Pixels, after: Pixels) -> list[tuple[slice, slice]]:
     grown = cv2.dilate(changed, _MARGIN)
     hull = tuple(cv2.boundingRect(grown))
     parts = cv2.connectedComponentsWithStats(grown)[2][1:, :4].tolist()
-    if (
-        len(parts) > _MOST_REGIONS
-        or sum(w * h for _, _, w, h in parts) > _WORTH_SPLITTING * hull[2] * hull[3]
-    ):
+    if len(parts) > _MAX_REGIONS or sum(w * h for _, _, w, h in parts) > _MAX_SPLIT_SHARE * hull[2] * hull[3]:
         parts = [hull]
     return [(slice(y, y + h), slice(x, x + w)) for x, y, w, h in parts]
 

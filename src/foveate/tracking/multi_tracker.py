@@ -5,22 +5,22 @@ from functools import cache
 from typing import NamedTuple
 
 from foveate.geometry.box import Box
-from foveate.tracking.association import Holdings, identify, on_target, reunite
-from foveate.tracking.candidates import SURE_SCORE, Candidates
+from foveate.tracking.association import Assignments, active_tracklets, associate, merge_duplicates
+from foveate.tracking.candidates import CONFIRM_SCORE, Candidates
 from foveate.tracking.plausibility import is_plausible
 from foveate.tracking.reid import ColourSignature
 from foveate.tracking.scene_cut import Layout, is_cut, layout_of
 from foveate.tracking.track import TrackState
-from foveate.tracking.tracklet import Carry, Tracklet, faces_apart, same_face
+from foveate.tracking.tracklet import BoxWarp, Tracklet, normalised_distance, same_face
 from foveate.video.frame import Frame
 from foveate.vision.detectors import Detector
 from foveate.vision.tracker import Detection, Result, Tracker
 
-_CROWDED = 2.4
+_CROWDED_DISTANCE = 2.4
 """Fewer faces apart than this, one person's shoulder may cover the other's chest."""
 _LEARN_S, _CROWDED_LEARN_S = 0.2, 3.0
 """How often a look is refreshed, alone and in company."""
-_DISPLACES = 2.0
+_DISPLACE_RATIO = 2.0
 """Past the limit, a face needs this many times another's area to take its place, or they would take turns."""
 
 
@@ -32,7 +32,7 @@ class TrackOutput(NamedTuple):
     """While `result.lost`, the box is only where the face is expected."""
 
 
-class FaceTracks:
+class MultiTracker:
     """Call `step` for each frame, and `learn` once its result has been passed on.
 
     If a frame turns out torn, TornFrameError leaves every id as it was, and no bad pixel is learnt.
@@ -48,27 +48,27 @@ class FaceTracks:
         self._new_tracker = new_tracker
         self._ids = ids
         self._people: list[TrackState] = []
-        self._leads = Candidates()
+        self._candidates = Candidates()
         self._layout: Layout | None = None
         self._restart = False
 
     def confirmed_s(self, track: int) -> float | None:
         """When a detector last saw that id's face. None unless it is being tracked."""
         for person in self._people:
-            if person.id == track and person.seen and person.lock:
-                return person.lock.confirmed_s
+            if person.id == track and person.seen and person.tracklet:
+                return person.tracklet.confirmed_s
         return None
 
     def offer(self, faces: Sequence[Detection]) -> None:
         """Take the faces of a recent whole-frame search, in the pixels of the last frame."""
-        self._leads.replace(faces)
+        self._candidates.replace(faces)
 
-    def carry(self, carry: Carry) -> None:
+    def warp(self, warp: BoxWarp) -> None:
         """The camera has moved since the last frame."""
         self._layout = None
-        self._leads.carry(carry)
+        self._candidates.warp(warp)
         for person in self._people:
-            person.carry(carry)
+            person.warp(warp)
 
     def restart_trackers(self) -> None:
         """Give everyone a new tracker at the next frame, as when the method or the picture's size changes."""
@@ -76,111 +76,124 @@ class FaceTracks:
 
     def step(self, frame: Frame, time_s: float, target: int | None = None) -> list[TrackOutput]:
         """Find everyone in the next frame. The `target` is never dropped for lack of room."""
-        held = self._restarted(frame) if self._restart else self._updated(frame, time_s)
-        found = self._new_locks(frame, time_s, held, target)
-        look = cache(lambda lock: ColourSignature.of(frame, lock.box))
-        identify(held, list(found), look, time_s)
-        reunite(held, look, time_s, target)
-        strangers = [
-            (lock, look(lock)) for lock, searched in found.items() if searched and lock not in held.values()
+        assigned = self._restarted(frame) if self._restart else self._updated(frame, time_s)
+        found = self._new_tracklets(frame, time_s, assigned, target)
+        signature = cache(lambda tracklet: ColourSignature.of(frame, tracklet.box))
+        associate(assigned, list(found), signature, time_s)
+        merge_duplicates(assigned, signature, time_s, target)
+        newcomers = [
+            (tracklet, signature(tracklet))
+            for tracklet, searched in found.items()
+            if searched and tracklet not in assigned.values()
         ]
 
         # No pixel is read from here on.
-        self._leads.commit(time_s)
+        self._candidates.commit(time_s)
         self._restart = False
-        for person, lock in held.items():
-            person.advance(lock, time_s)
-        self._people = [*held, *(TrackState(next(self._ids), lock, its, time_s) for lock, its in strangers)]
-        return [_sighting(person) for person in self._reported(frame, time_s, target)]
+        for person, tracklet in assigned.items():
+            person.advance(tracklet, time_s)
+        self._people = [
+            *assigned,
+            *(TrackState(next(self._ids), tracklet, colours, time_s) for tracklet, colours in newcomers),
+        ]
+        return [_output_of(person) for person in self._reported(frame, time_s, target)]
 
     def learn(self, frame: Frame, time_s: float) -> None:
         """The part of the last step that can wait: train trackers, notice a cut, and refresh looks."""
         for person in self._people:
-            if person.lock:
-                person.lock.settle(frame)
+            if person.tracklet:
+                person.tracklet.settle(frame)
         layout = layout_of(frame) if self._people else None
         if is_cut(self._layout, layout):
             for person in [person for person in self._people if not self._shows_face(frame, person)]:
-                person.vanish(time_s, placeless=True)
+                person.deactivate(time_s, position_unknown=True)
         if layout is not None or not self._people:
             self._layout = layout
         seen = [person for person in self._people if person.seen]
         for person in seen:
-            waited_s = time_s - person.learnt_s
-            if waited_s < _LEARN_S or person.lock is None or person.lock.confirmed_s < time_s:
+            waited_s = time_s - person.signature_updated_s
+            if waited_s < _LEARN_S or person.tracklet is None or person.tracklet.confirmed_s < time_s:
                 continue
             crowded = any(
-                faces_apart(person.box, other.box) < _CROWDED for other in seen if other is not person
+                normalised_distance(person.box, other.box) < _CROWDED_DISTANCE
+                for other in seen
+                if other is not person
             )
-            if waited_s >= _CROWDED_LEARN_S or not (crowded or time_s <= person.doubted_until_s):
+            if waited_s >= _CROWDED_LEARN_S or not (crowded or time_s <= person.ambiguous_until_s):
                 person.learn(ColourSignature.of(frame, person.box), time_s)
 
     def _shows_face(self, frame: Frame, person: TrackState) -> bool:
         faces = self.detector.near(frame, person.box) if person.seen else ()
-        there = any(face.score >= SURE_SCORE and same_face(face.box, person.box) for face in faces)
-        return there and person.look.unlike(ColourSignature.of(frame, person.box)) <= 0
+        there = any(face.score >= CONFIRM_SCORE and same_face(face.box, person.box) for face in faces)
+        return there and person.signature.distance(ColourSignature.of(frame, person.box)) <= 0
 
-    def _updated(self, frame: Frame, time_s: float) -> Holdings:
+    def _updated(self, frame: Frame, time_s: float) -> Assignments:
         for person in self._people:
-            if lock := person.lock:
-                lock.update(frame, time_s)
+            if tracklet := person.tracklet:
+                tracklet.update(frame, time_s)
                 if not is_plausible(
-                    lock.box, lock.face, time_s - lock.confirmed_s, frame.width, frame.height
+                    tracklet.box, tracklet.face, time_s - tracklet.confirmed_s, frame.width, frame.height
                 ):
                     person.drop_tracker(time_s)
-                    self._leads.recheck(person.course.box)
-        return {person: person.lock for person in self._people}
+                    self._candidates.recheck(person.motion.box)
+        return {person: person.tracklet for person in self._people}
 
-    def _restarted(self, frame: Frame) -> Holdings:
-        held: Holdings = dict.fromkeys(self._people)
-        for person in held:
+    def _restarted(self, frame: Frame) -> Assignments:
+        assigned: Assignments = dict.fromkeys(self._people)
+        for person in assigned:
             if (
-                (lock := person.lock)
+                (tracklet := person.tracklet)
                 and person.seen
-                and lock.box.shared_area(Box(0, 0, frame.width, frame.height))
+                and tracklet.box.shared_area(Box(0, 0, frame.width, frame.height))
             ):
-                held[person] = Tracklet(
-                    self._new_tracker(), frame, lock.box, lock.result.score, lock.confirmed_s
+                assigned[person] = Tracklet(
+                    self._new_tracker(), frame, tracklet.box, tracklet.result.score, tracklet.confirmed_s
                 )
-        return held
+        return assigned
 
-    def _new_locks(
-        self, frame: Frame, time_s: float, held: Holdings, target: int | None
+    def _new_tracklets(
+        self, frame: Frame, time_s: float, assigned: Assignments, target: int | None
     ) -> dict[Tracklet, bool]:
         """Trackers for the faces that have none, each with whether it may be someone new."""
-        live = on_target(held)
-        locks = list(live.values())
-        leads = self._leads.untracked(locks, time_s)
-        if len(live) + len(leads) > self.max_faces:
-            others = [lock.box.area * _DISPLACES for person, lock in live.items() if person.id != target]
+        live = active_tracklets(assigned)
+        tracklets = list(live.values())
+        candidates = self._candidates.untracked(tracklets, time_s)
+        if len(live) + len(candidates) > self.max_faces:
+            others = [
+                tracklet.box.area * _DISPLACE_RATIO
+                for person, tracklet in live.items()
+                if person.id != target
+            ]
             ranked = sorted(
-                [(area, False) for area in others] + [(box.area, True) for box in leads], reverse=True
+                [(area, False) for area in others] + [(box.area, True) for box in candidates], reverse=True
             )
             admitted = sum(new for _, new in ranked[: self.max_faces - len(live) + len(others)])
             # A hidden target may be any of them.
-            if all(person in live or person.id != target for person in held):
-                self._leads.keep_largest(admitted)
-                self.dropped += len(leads) - admitted
+            if all(person in live or person.id != target for person in assigned):
+                self._candidates.keep_largest(admitted)
+                self.dropped += len(candidates) - admitted
         hidden = [
-            person.course.at(time_s) for person in held if person not in live and person.expected(time_s)
+            person.motion.predict(time_s)
+            for person in assigned
+            if person not in live and person.expected(time_s)
         ]
         return {
             Tracklet(self._new_tracker(), frame, *face, time_s): searched
-            for face, searched in self._leads.pursue(frame, self.detector, locks, hidden, time_s)
+            for face, searched in self._candidates.verify(frame, self.detector, tracklets, hidden, time_s)
         }
 
     def _reported(self, frame: Frame, time_s: float, target: int | None) -> list[TrackState]:
         """Those to report. Whoever is long gone, or one too many, is forgotten."""
 
         def importance(person: TrackState) -> tuple[bool, float, float]:
-            return person.id == target, person.course.time_s, person.box.area
+            return person.id == target, person.motion.time_s, person.box.area
 
         picture = Box(0, 0, frame.width, frame.height)
-        reported = [person for person in self._people if person.stays(picture, time_s)]
+        reported = [person for person in self._people if person.keep_reporting(picture, time_s)]
         if len(reported) > self.max_faces:
             for person in sorted(reported, key=importance)[: -self.max_faces]:
                 self.dropped += person.seen
-                person.vanish(time_s)
+                person.deactivate(time_s)
                 reported.remove(person)
         self._people = [person for person in self._people if person.remembered(time_s)]
         while len(self._people) > 2 * self.max_faces:
@@ -188,7 +201,7 @@ class FaceTracks:
         return reported
 
 
-def _sighting(person: TrackState) -> TrackOutput:
-    if person.seen and person.lock:
-        return TrackOutput(person.id, person.lock.result)
+def _output_of(person: TrackState) -> TrackOutput:
+    if person.seen and person.tracklet:
+        return TrackOutput(person.id, person.tracklet.result)
     return TrackOutput(person.id, Result(person.box, 0.0, lost=True))

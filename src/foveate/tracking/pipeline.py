@@ -12,15 +12,15 @@ from foveate.errors import FoveateError
 from foveate.geometry.box import Box
 from foveate.geometry.view import View
 from foveate.geometry.zones import Zone
-from foveate.tracking.candidates import LEAD_SPAN
+from foveate.tracking.candidates import VERIFY_SPAN
 from foveate.tracking.exclusion import Exclusions, surround
 from foveate.tracking.frame_geometry import FrameGeometry
-from foveate.tracking.manual_track import ManualTrack, within
-from foveate.tracking.multi_tracker import FaceTracks, TrackOutput
+from foveate.tracking.manual_track import ManualTrack, clip_to_picture
+from foveate.tracking.multi_tracker import MultiTracker, TrackOutput
 from foveate.tracking.reacquire import LastSeen, TargetReacquirer
 from foveate.tracking.reid import ColourSignature
 from foveate.tracking.target_selector import CROSSING_S, TargetSelector
-from foveate.tracking.warm_up import practice_frames
+from foveate.tracking.warm_up import warm_up_frames
 from foveate.tracking.zone_faults import ZoneFaults
 from foveate.video.frame import Frame
 from foveate.vision.detectors import Detector
@@ -51,23 +51,29 @@ class Pipeline:
     ) -> None:
         """`first_id` and `last_seen` carry on from a predecessor."""
         self._ids = count(first_id)
-        self._made_with = (settings.method, settings.kalman, settings.failure_threshold, detector, face_model)
-        self._faces = FaceTracks(detector, self._new_tracker, self._ids, settings.max_faces)
-        self._chooser = TargetSelector(settings.choose)
+        self._tracker_settings = (
+            settings.method,
+            settings.kalman,
+            settings.failure_threshold,
+            detector,
+            face_model,
+        )
+        self._faces = MultiTracker(detector, self._new_tracker, self._ids, settings.max_faces)
+        self._selector = TargetSelector(settings.choose)
         self.exclusions = Exclusions(zones)
         self._poses = self.exclusions.poses
         self._zone_faults = ZoneFaults()
         self._target_clear_s = -inf
         """When the target was last known to be outside the exclusion zones."""
-        self._drawn: ManualTrack | None = None
-        self._shot: FrameGeometry | None = None
+        self._manual: ManualTrack | None = None
+        self._geometry: FrameGeometry | None = None
         self._last: list[Track] = []
         self._time_s = 0.0
         self.target_confirmed = False
         """Whether a detector saw the target's face in the last frame, and a picture of it may be saved."""
         self.last_seen = last_seen
         """Where the target was last tracked, if it is a face."""
-        self._succession = TargetReacquirer(last_seen) if last_seen else None
+        self._reacquirer = TargetReacquirer(last_seen) if last_seen else None
 
     @property
     def dropped_faces(self) -> int:
@@ -81,26 +87,32 @@ class Pipeline:
         face_model: str | None = None,
     ) -> None:
         """Change settings between frames. Everyone keeps their id."""
-        made_with = (settings.method, settings.kalman, settings.failure_threshold, detector, face_model)
+        tracker_settings = (
+            settings.method,
+            settings.kalman,
+            settings.failure_threshold,
+            detector,
+            face_model,
+        )
         self._faces.detector, self._faces.max_faces = detector, settings.max_faces
-        if made_with != self._made_with:
-            self._made_with = made_with
+        if tracker_settings != self._tracker_settings:
+            self._tracker_settings = tracker_settings
             self._faces.restart_trackers()
             self.warm_up()
         if zones != self.exclusions.zones:
             self._target_clear_s = -inf
-        self._chooser.rule, self.exclusions.zones = settings.choose, zones
+        self._selector.rule, self.exclusions.zones = settings.choose, zones
 
     def add_pose(self, pose: Pose) -> None:
         self._poses.add(pose)
 
     def add_detections(self, found: Detections) -> None:
         """Take the result of a search, of this frame or of an earlier one."""
-        pixel_aspect = self._shot.view.pixel_aspect if self._shot and self._shot.view else 1.0
-        then = self._shot_at(self._poses.exposure_ns(found.t_ns), found.width, found.height, pixel_aspect)
-        self._shot = self._shot or then
-        carry = then.towards(self._shot)
-        self._faces.offer([Detection(box, face.score) for face in found.faces if (box := carry(face.box))])
+        pixel_aspect = self._geometry.view.pixel_aspect if self._geometry and self._geometry.view else 1.0
+        then = self._geometry_at(self._poses.exposure_ns(found.t_ns), found.width, found.height, pixel_aspect)
+        self._geometry = self._geometry or then
+        warp = then.warp_to(self._geometry)
+        self._faces.offer([Detection(box, face.score) for face in found.faces if (box := warp(face.box))])
 
     def follow(self, track: int | None) -> None:
         """Follow that id, or with None choose afresh."""
@@ -108,24 +120,24 @@ class Pipeline:
         if track is not None and track not in ids:
             now = f"The tracks in view are {', '.join(map(str, ids))}" if ids else "Nobody is in view"
             raise FoveateError(f"there is no track {track}. {now}.")
-        self._succession = None
-        self._chooser.follow(track, self._time_s)
+        self._reacquirer = None
+        self._selector.follow(track, self._time_s)
 
     def follow_box(self, box: Box) -> int:
         """Follow whatever is in that box of the last frame, and return its id."""
-        if self._shot is None:
+        if self._geometry is None:
             raise FoveateError("no picture has come from the camera yet.")
-        width, height, _ = self._shot
-        if (inside := within(box, width, height)) is None:
+        width, height, _ = self._geometry
+        if (inside := clip_to_picture(box, width, height)) is None:
             raise FoveateError(f"the box covers no part of the {width}×{height} picture.")
         for track in self._last:
             is_face = self._faces.confirmed_s(track.id) is not None
             if is_face and track.box.iou(inside) > _SAME_BOX_IOU:
-                self._chooser.follow(track.id, self._time_s, "the operator drew a box around it")
+                self._selector.follow(track.id, self._time_s, "the operator drew a box around it")
                 return track.id
-        self._drawn = ManualTrack(next(self._ids), inside, partial(create_tracker, "object"))
-        self._chooser.follow(self._drawn.id, self._time_s, "the operator drew a box around it")
-        return self._drawn.id
+        self._manual = ManualTrack(next(self._ids), inside, partial(create_tracker, "object"))
+        self._selector.follow(self._manual.id, self._time_s, "the operator drew a box around it")
+        return self._manual.id
 
     def step(
         self, frame: Frame, number: int, arrived_ns: int, ready_ns: int = 0
@@ -134,19 +146,21 @@ class Pipeline:
         exposure_ns = self._poses.exposure_ns(arrived_ns)
         # Trackers count in times of arrival, which do not jump when the estimate of the delay does.
         time_s = arrived_ns / 1e9
-        shot = self._shot_at(exposure_ns, frame.width, frame.height, frame.pixel_aspect)
-        self._move_to(shot)
-        if self._drawn and self._drawn.id != self._chooser.target:
-            self._drawn = None
-        drawn = self._drawn.step(frame, time_s) if self._drawn else None
-        sightings = self._faces.step(frame, time_s, self._chooser.target)
-        tracks = [as_track(sighting, shot.view) for sighting in [*sightings, drawn] if sighting]
+        geometry = self._geometry_at(exposure_ns, frame.width, frame.height, frame.pixel_aspect)
+        self._move_to(geometry)
+        if self._manual and self._manual.id != self._selector.target:
+            self._manual = None
+        manual = self._manual.step(frame, time_s) if self._manual else None
+        outputs = self._faces.step(frame, time_s, self._selector.target)
+        tracks = [as_track(output, geometry.view) for output in [*outputs, manual] if output]
 
         excluded = self.exclusions.test_for(frame, arrived_ns)
         withheld = {track.id for track in tracks if excluded(track.box)}
-        events = self._zone_faults.check(self.exclusions.zones, self._poses.latest, bool(shot.view), time_s)
-        events += self._choose(tracks, withheld, shot, time_s)
-        target = self._chooser.target
+        events = self._zone_faults.check(
+            self.exclusions.zones, self._poses.latest, bool(geometry.view), time_s
+        )
+        events += self._choose(tracks, withheld, geometry, time_s)
+        target = self._selector.target
         followed = next((track for track in tracks if track.id == target), None)
         self.target_confirmed = (
             followed is not None
@@ -174,16 +188,16 @@ class Pipeline:
 
     def learn(self, frame: Frame) -> None:
         """The work on the frame last stepped that can wait. TornFrameError from it does no harm."""
-        if self._drawn:
-            self._drawn.learn(frame)
+        if self._manual:
+            self._manual.learn(frame)
         self._faces.learn(frame, self._time_s)
 
     def warm_up(self) -> None:
         """Compile and load all that tracking may need, so that no frame has to wait for it."""
-        frames = practice_frames()
+        frames = warm_up_frames()
         box = Box(60, 40, 40, 40)
         ColourSignature.of(frames[0], box)
-        self._faces.detector.near(frames[0], box, LEAD_SPAN)
+        self._faces.detector.near(frames[0], box, VERIFY_SPAN)
         for tracker in self._new_tracker(), create_tracker("object"):
             tracker.init(frames[0], box)
             for frame in frames:
@@ -192,36 +206,40 @@ class Pipeline:
 
     def _may_cross(self, target: Track, time_s: float) -> bool:
         """Whether to publish a target that is, or could be, in an exclusion zone."""
-        chooser_times_it = target.state == "tracked" and target.pan is not None
-        return self._chooser.obeying or chooser_times_it or time_s - self._target_clear_s <= CROSSING_S
+        selector_times_it = target.state == "tracked" and target.pan is not None
+        return (
+            self._selector.operator_chose or selector_times_it or time_s - self._target_clear_s <= CROSSING_S
+        )
 
     def _choose(
-        self, tracks: list[Track], withheld: Container[int], shot: FrameGeometry, time_s: float
+        self, tracks: list[Track], withheld: Container[int], geometry: FrameGeometry, time_s: float
     ) -> list[Event]:
-        chooser, succession = self._chooser, self._succession
-        if succession and chooser.target is None:
-            if heir := succession.heir([track for track in tracks if track.id not in withheld], shot, time_s):
-                chooser.inherit(heir, time_s, succession.last.asked)
-            elif succession.open:
+        selector, reacquirer = self._selector, self._reacquirer
+        if reacquirer and selector.target is None:
+            if match := reacquirer.match(
+                [track for track in tracks if track.id not in withheld], geometry, time_s
+            ):
+                selector.resume(match, time_s, reacquirer.last.asked)
+            elif reacquirer.open:
                 return []
-        self._succession = None
+        self._reacquirer = None
         if withheld:  # Without a direction, no rule chooses them.
             tracks = [
-                replace(track, pan=None) if track.id in withheld and track.id != chooser.target else track
+                replace(track, pan=None) if track.id in withheld and track.id != selector.target else track
                 for track in tracks
             ]
-        events = chooser.choose(
-            tracks, self.exclusions.usable_zones, (shot.width / 2, shot.height / 2), time_s
+        events = selector.choose(
+            tracks, self.exclusions.usable_zones, (geometry.width / 2, geometry.height / 2), time_s
         )
-        if events or chooser.target is None:
+        if events or selector.target is None:
             self.last_seen = None
         for track in tracks:
-            if track.id == chooser.target and self._faces.confirmed_s(track.id) is not None:
-                self.last_seen = LastSeen(time_s, track.box, shot, chooser.obeying)
+            if track.id == selector.target and self._faces.confirmed_s(track.id) is not None:
+                self.last_seen = LastSeen(time_s, track.box, geometry, selector.operator_chose)
         return events
 
     def _new_tracker(self) -> Tracker:
-        method, kalman, failure_threshold, detector, face_model = self._made_with
+        method, kalman, failure_threshold, detector, face_model = self._tracker_settings
         return create_tracker(
             method,
             detector=detector,
@@ -231,31 +249,31 @@ class Pipeline:
             roam=False,
         )
 
-    def _shot_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> FrameGeometry:
+    def _geometry_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> FrameGeometry:
         pose = self._poses.at(exposure_ns)
         return FrameGeometry(
             width, height, View.of(pose, width, height, pixel_aspect) if pose and pose.view_deg else None
         )
 
-    def _move_to(self, shot: FrameGeometry) -> None:
-        before, self._shot = self._shot or shot, shot
-        if before == shot:
+    def _move_to(self, geometry: FrameGeometry) -> None:
+        before, self._geometry = self._geometry or geometry, geometry
+        if before == geometry:
             return
-        carry = before.towards(shot)
-        self._faces.carry(carry)
-        if self._drawn:
-            self._drawn.carry(carry)
-        if before[:2] != shot[:2]:
+        warp = before.warp_to(geometry)
+        self._faces.warp(warp)
+        if self._manual:
+            self._manual.warp(warp)
+        if before[:2] != geometry[:2]:
             self._faces.restart_trackers()
-            if self._drawn:
-                self._drawn.restart_tracker()
+            if self._manual:
+                self._manual.restart_tracker()
 
 
-def as_track(sighting: TrackOutput, view: View | None) -> Track:
-    result = sighting.result
+def as_track(output: TrackOutput, view: View | None) -> Track:
+    result = output.result
     pan, tilt = view.direction(*result.box.centre) if view else (None, None)
     return Track(
-        sighting.id,
+        output.id,
         "coasting" if result.lost else "tracked",
         result.box,
         result.score,

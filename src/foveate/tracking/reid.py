@@ -24,7 +24,7 @@ _GREY = 0.025
 _CLOTHES_ALIKE, _HEAD_ALIKE = 0.1, 0.07
 """Distances that speak neither for nor against two looks being of one person."""
 _CLOTHES_WEIGHT, _HEAD_WEIGHT = 3.0, 1.5
-_MOST_UNLIKE = 2.5
+_MAX_LOG_ODDS = 2.5
 """No distance counts for more than this many times the weight, since something may be in the way."""
 
 
@@ -44,7 +44,7 @@ class ColourSignature(NamedTuple):
     def grey(self) -> bool:
         return bool(np.abs(self.head[1:]).mean() < _GREY)
 
-    def unlike(self, other: "ColourSignature") -> float:
+    def distance(self, other: "ColourSignature") -> float:
         """Log odds that the two are different people: negative if alike, and 0 if there is no telling."""
         if self.grey != other.grey:
             return 0.0
@@ -70,4 +70,4 @@ def _palette(frame: Frame, box: Box) -> Palette:
 
 
 def _odds(a: Palette, b: Palette, alike: float) -> float:
-    return min(float(np.abs(a - b).mean()) / alike - 1, _MOST_UNLIKE)
+    return min(float(np.abs(a - b).mean()) / alike - 1, _MAX_LOG_ODDS)

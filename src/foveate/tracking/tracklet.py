@@ -7,10 +7,10 @@ from foveate.geometry.box import Box
 from foveate.video.frame import Frame
 from foveate.vision.tracker import STILL, CameraMotion, Result, Tracker
 
-Carry = Callable[[Box], Box | None]
+BoxWarp = Callable[[Box], Box | None]
 """Where the camera's own movement takes a box around something that stands still. None if behind it."""
 
-_FACELESS_S = 0.35
+_UNCONFIRMED_AFTER_S = 0.35
 _SAME_PLACE, _SAME_AREA = 0.4, 2.5
 """Two boxes are on one face if fewer faces apart than the first, with areas within the second factor."""
 
@@ -27,9 +27,9 @@ class Tracklet:
         """The box of that face, moved along with the camera since."""
         self._tracker = tracker
 
-    def carry(self, carry: Carry) -> None:
-        self.box = carry(self.box) or self.box
-        self.face = carry(self.face) or self.face
+    def warp(self, warp: BoxWarp) -> None:
+        self.box = warp(self.box) or self.box
+        self.face = warp(self.face) or self.face
 
     def confirm(self, face: Box, time_s: float) -> None:
         """A detector has seen `face` at this tracker's box."""
@@ -49,13 +49,17 @@ class Tracklet:
         """Let the tracker learn from the frame of the last `update`, once its result has been passed on."""
         self._tracker.settle(frame)
 
-    def faceless(self, time_s: float) -> bool:
+    def unconfirmed(self, time_s: float) -> bool:
         """Whether it has gone without a face for a while: the head has turned, or the tracker has slipped."""
-        return time_s - self.confirmed_s > _FACELESS_S
+        return time_s - self.confirmed_s > _UNCONFIRMED_AFTER_S
 
 
 def same_face(a: Box, b: Box) -> bool:
-    return faces_apart(a, b) < _SAME_PLACE and a.area < _SAME_AREA * b.area and b.area < _SAME_AREA * a.area
+    return (
+        normalised_distance(a, b) < _SAME_PLACE
+        and a.area < _SAME_AREA * b.area
+        and b.area < _SAME_AREA * a.area
+    )
 
 
 def overlap(a: Box, b: Box) -> float:
@@ -63,7 +67,7 @@ def overlap(a: Box, b: Box) -> float:
     return a.shared_area(b) / min(a.area, b.area)
 
 
-def faces_apart(a: Box, b: Box) -> float:
+def normalised_distance(a: Box, b: Box) -> float:
     """The distance between the centres, in mean face widths across and mean face heights down."""
     across = (2 * (a.x - b.x) + a.w - b.w) / (a.w + b.w)
     down = (2 * (a.y - b.y) + a.h - b.h) / (a.h + b.h)

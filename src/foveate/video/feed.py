@@ -28,8 +28,8 @@ class Feed(Protocol):
     state: str
     """One word for `status`. It is `ended` once nothing more will come."""
     drops: Counter[str]
-    """Frames that were not handed out, by cause. This and `news` are for the caller to empty."""
-    news: list[SourceEvent]
+    """Frames that were not handed out, by cause. This and `events` are for the caller to empty."""
+    events: list[SourceEvent]
     filenos: tuple[int, ...]
 
     def idle_s(self) -> float:

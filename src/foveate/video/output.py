@@ -24,7 +24,7 @@ class VideoWriter:
         self.path = Path(path)
         if (kind := _CONTAINERS.get(self.path.suffix.lower())) is None:
             raise UsageError(f"cannot write video to {self.path}: end its name in {', '.join(_CONTAINERS)}")
-        with self._explained():
+        with self._user_errors():
             self._container = av.open(f"file:{self.path}", "w", format=kind)
         self._stream = self._container.add_stream(
             "h264", Fraction(fps).limit_denominator(1001), options={"preset": "veryfast", "crf": "20"}
@@ -55,18 +55,18 @@ class VideoWriter:
             dst_color_range=ColorRange.MPEG,
         )
         picture.pts = self._count
-        with self._explained():
+        with self._user_errors():
             self._container.mux(self._stream.encode(picture))
         self._count += 1
 
     def close(self) -> None:
-        with self._explained(), self._container:
+        with self._user_errors(), self._container:
             if self._count:
                 self._container.mux(self._stream.encode(None))
                 self._count = 0
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _user_errors(self) -> Iterator[None]:
         try:
             yield
         except (av.FFmpegError, OSError) as error:

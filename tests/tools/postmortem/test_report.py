@@ -12,7 +12,7 @@ from foveate.geometry.box import Box
 from foveate.recording.format import Picture
 from foveate.recording.reader import Selection
 from foveate.recording.recording import Recording
-from foveate.recording.writer import FileWriter
+from foveate.recording.writer import McapWriter
 from foveate.tools.postmortem.report.leadup import lead_up
 from foveate.tools.postmortem.report.listing import description
 from foveate.tools.postmortem.report.scan import scan_recording
@@ -110,7 +110,7 @@ def test_a_restart_of_the_daemon_ends_what_was_open(found, orderly):
 
 
 def test_a_jump_of_the_clock_is_named_and_is_no_stall(found, tmp_path):
-    script, writer = Script(), FileWriter((path := tmp_path / "jump.mcap").open("wb"))
+    script, writer = Script(), McapWriter((path := tmp_path / "jump.mcap").open("wb"))
     writer.write([MANIFEST, *sorted(script.film(0, 3).records, key=lambda record: record.time_ns)])
     script.records.clear()
     writer.write([replace(MANIFEST, epoch=2, clock_ns=at(600)), *script.film(603, 605).records])

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foveate.video.live.access_units import Assembler
+from foveate.video.live.access_units import AccessUnitAssembler
 
 START = b"\0\0\0\1"
 FRAGMENT = 100
@@ -24,7 +24,7 @@ def payloads(codec, sizes, key=False):
 
 
 def proven(codec, slices=1):
-    assembler = Assembler(codec)
+    assembler = AccessUnitAssembler(codec)
     for number in range(40):
         for payload in payloads(codec, [250] * slices, key=number == 0):
             assembler.add(payload, number)
@@ -48,7 +48,7 @@ def test_pictures_come_whole_and_wait_only_if_their_end_is_in_doubt(codec, slice
 @pytest.mark.parametrize("codec", HEADERS)
 @pytest.mark.parametrize("stamped", [True, False])
 def test_a_camera_that_varies_its_slices_is_never_guessed_at(codec, stamped):
-    assembler = Assembler(codec)
+    assembler = AccessUnitAssembler(codec)
     pictures = [payloads(codec, [250] * (1 + (number % 10 == 9))) for number in range(100)]
     found = [
         p.data for n, parts in enumerate(pictures) for part in parts for p in assembler.add(part, n * stamped)
@@ -77,7 +77,7 @@ def test_filler_after_a_picture_is_no_wrong_guess(codec):
 
 
 def test_a_picture_without_end_is_not_hoarded():
-    assembler = Assembler("h264")
+    assembler = AccessUnitAssembler("h264")
     for _ in range(100):
         assembler.add(b"x" * (1 << 20), 0)
     (picture,) = assembler.add(payloads("h264", [9])[0], 0) + assembler.add(payloads("h264", [9])[0], 1)

@@ -2,21 +2,21 @@ from types import SimpleNamespace
 
 import av
 
-from foveate.video.live.packet_queue import Arrived, PacketQueue
+from foveate.video.live.packet_queue import PacketQueue, ReceivedPacket
 
 
-def fill(backlog, kinds, codec="h264", size=10):
+def fill(packets, kinds, codec="h264", size=10):
     """`kinds` has an I for each keyframe. Packets arrive 0.1 s apart."""
     connection = SimpleNamespace(decoder=av.CodecContext.create(codec, "r"))
     for number, kind in enumerate(kinds):
         packet = SimpleNamespace(pts=number, size=size, is_keyframe=kind == "I")
-        backlog.put(Arrived(connection, packet, number * 100_000_000))
-    return backlog
+        packets.put(ReceivedPacket(connection, packet, number * 100_000_000))
+    return packets
 
 
-def drained(backlog):
-    taken = [backlog.take() for _ in range(len(backlog) + 1)]
-    return [arrived.packet.pts for arrived, _ in taken if arrived], sum(dropped for _, dropped in taken)
+def drained(packets):
+    taken = [packets.take() for _ in range(len(packets) + 1)]
+    return [received.packet.pts for received, _ in taken if received], sum(dropped for _, dropped in taken)
 
 
 def test_joining_starts_at_a_keyframe_and_jitter_loses_nothing():

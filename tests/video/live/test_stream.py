@@ -12,7 +12,7 @@ from foveate.errors import FoveateError
 from foveate.video.convert import to_bgr
 from foveate.video.feed import MAX_AGE_NS
 from foveate.video.live import receiver
-from foveate.video.live.decoding import Decoding
+from foveate.video.live.decoding import StreamDecoder
 from support.needs import need
 from support.streams import (
     RTSP_PASSWORD,
@@ -82,7 +82,7 @@ def test_a_login_works_and_a_wrong_one_is_named(server):
             assert_right(watcher.frames(2))
         with watching(server.url("locked"), USER, "hunter2") as watcher:
             watcher.told("refused the login")
-    assert "hunter2" not in str(watcher.stream.news)
+    assert "hunter2" not in str(watcher.stream.events)
 
 
 def test_a_server_may_start_after_us_and_come_back_with_another_size(tmp_path):
@@ -90,7 +90,7 @@ def test_a_server_may_start_after_us_and_come_back_with_another_size(tmp_path):
     with watching(server.url("cam")) as watcher:
         watcher.told("was refused")
         watcher.idle(0.4)
-        assert (watcher.stream.state, len(watcher.stream.news)) == ("connecting", 1)
+        assert (watcher.stream.state, len(watcher.stream.events)) == ("connecting", 1)
         with server, Sender(server.url("cam")):
             assert watcher.frames(2)[-1].frame.width == 192
             watcher.told("recovered")
@@ -114,7 +114,7 @@ def test_a_silent_server_is_given_up_and_no_stale_frame_gets_out(server):
         watcher.until(lambda: relay.connections > 1)
         relay.open.set()
         assert_right(watcher.frames(3))
-        watcher.until(lambda: watcher.stream.news[-1].event == "recovered")
+        watcher.until(lambda: watcher.stream.events[-1].event == "recovered")
     assert_fresh(watcher, sender)
 
 
@@ -140,11 +140,11 @@ def test_a_burst_of_old_frames_is_dropped(server):
 
 
 def test_delay_does_not_build_up_when_decoding_is_too_slow(server, monkeypatch):
-    def slowly(self, arrived, decode=Decoding.decode):
+    def slowly(self, received, decode=StreamDecoder.decode):
         time.sleep(0.08)
-        return decode(self, arrived)
+        return decode(self, received)
 
-    monkeypatch.setattr(Decoding, "decode", slowly)
+    monkeypatch.setattr(StreamDecoder, "decode", slowly)
     with Sender(server.url("cam")) as sender, watching(server.url("cam")) as watcher:
         watcher.until(lambda: len(watcher.captured) >= 8 and watcher.stream.drops["overload"] >= 30)
     assert_right(watcher.captured)
@@ -152,13 +152,13 @@ def test_delay_does_not_build_up_when_decoding_is_too_slow(server, monkeypatch):
 
 
 def test_a_stream_too_heavy_for_one_core_gets_more(server, monkeypatch):
-    def heavily(self, arrived, decode=Decoding.decode):
+    def heavily(self, received, decode=StreamDecoder.decode):
         if self.connection.decoder.thread_count == 1:
             time.sleep(0.1)
             self.cpu_ns = 1e9
-        return decode(self, arrived)
+        return decode(self, received)
 
-    monkeypatch.setattr(Decoding, "decode", heavily)
+    monkeypatch.setattr(StreamDecoder, "decode", heavily)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
     with Sender(server.url("cam"), g="20"), watching(server.url("cam")) as watcher:
         watcher.told("overload decoding now takes 2 threads")

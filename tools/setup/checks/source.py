@@ -106,7 +106,7 @@ def _next_frame(stream: LiveStream, source: Source) -> Captured:
         select.select(stream.filenos, [], [], stream.idle_s())
         if captured := stream.read():
             return captured
-        faults[1:] = [reason for event, reason in stream.news if event == "fault"]
+        faults[1:] = [reason for event, reason in stream.events if event == "fault"]
     raise FoveateError(faults[-1])
 
 

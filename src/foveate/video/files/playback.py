@@ -25,7 +25,7 @@ class Playback:
     ) -> None:
         self.state = "running"
         self.drops: Counter[str] = Counter()
-        self.news: list[SourceEvent] = []
+        self.events: list[SourceEvent] = []
         self._now_ns = now_ns
         with VideoFile(path) as video:
             self._period_ns = round(1e9 / video.fps)

@@ -9,7 +9,7 @@ and never again once it has been wrong.
 from typing import NamedTuple
 
 _START = b"\0\0\0\1"
-_PROOF_PICTURES = 30
+_VALIDATION_PICTURES = 30
 _MAX_PICTURE_BYTES = 32 << 20
 
 
@@ -34,7 +34,7 @@ class AccessUnit(NamedTuple):
     key: bool
 
 
-class Assembler:
+class AccessUnitAssembler:
     def __init__(self, codec: str) -> None:
         self._syntax = SYNTAXES[codec]
         self._parts: list[bytes] = []
@@ -82,7 +82,7 @@ class Assembler:
             self._key
         ):
             self._seems_whole = True
-            if self._right_guesses >= _PROOF_PICTURES and not self._ever_wrong:
+            if self._right_guesses >= _VALIDATION_PICTURES and not self._ever_wrong:
                 done.append(self._take())
         return done
 

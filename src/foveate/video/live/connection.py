@@ -13,7 +13,7 @@ from av.container import Flags
 from foveate import logins
 from foveate.errors import FoveateError
 from foveate.video.files.reader import prepare_decoder, video_stream
-from foveate.video.live.access_units import SYNTAXES, Assembler
+from foveate.video.live.access_units import SYNTAXES, AccessUnitAssembler
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source, check_source
 
@@ -76,7 +76,7 @@ class Connection:
         except FoveateError as error:
             raise StreamError(str(error)) from None
         except av.FFmpegError as error:
-            raise self._explained(error) from None
+            raise self._user_error(error) from None
         if (stream := video_stream(self._container)) is None:
             self._container.close()
             raise StreamError(
@@ -102,7 +102,7 @@ class Connection:
     def packets(self) -> Iterator[Packet]:
         """One packet for each picture, until the stream fails."""
         if self._source.kind == "rtsp" and self.decoder.name in SYNTAXES:
-            assembler = Assembler(self.decoder.name)
+            assembler = AccessUnitAssembler(self.decoder.name)
             for payload in self._demuxed():
                 for picture in assembler.add(bytes(payload), payload.pts):
                     yield _packet(*picture)
@@ -123,10 +123,10 @@ class Connection:
                     yield packet
                 asked_at = time.monotonic()
         except av.FFmpegError as error:
-            raise self._explained(error) from None
+            raise self._user_error(error) from None
         raise StreamError("the camera ended the stream")
 
-    def _explained(self, error: av.FFmpegError) -> StreamError:
+    def _user_error(self, error: av.FFmpegError) -> StreamError:
         kind = self._source.kind
         if isinstance(error, av.error.HTTPUnauthorizedError | av.error.HTTPForbiddenError):
             return LoginError()

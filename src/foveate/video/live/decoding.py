@@ -8,17 +8,17 @@ import av
 from foveate.video.feed import MAX_AGE_NS
 from foveate.video.frame import Frame
 from foveate.video.live.clock import ArrivalClock
-from foveate.video.live.packet_queue import Arrived
+from foveate.video.live.packet_queue import ReceivedPacket
 from foveate.video.normalise import Normaliser
 from foveate.video.settings import VideoSettings
 
 _SMOOTHING = 0.05
 
 
-class Decoding:
+class StreamDecoder:
     """What belongs to one connection: its decoder, its clock, and running means of what it costs."""
 
-    def __init__(self, first: Arrived, settings: VideoSettings) -> None:
+    def __init__(self, first: ReceivedPacket, settings: VideoSettings) -> None:
         self.connection = first.connection
         self.began_ns = self._arrival_ns = first.arrival_ns
         self.clock = ArrivalClock()
@@ -31,11 +31,11 @@ class Decoding:
         grabbed = settings.deinterlace is None and self.connection.analogue
         self._normalise = Normaliser(grabbed or settings.deinterlace)
 
-    def decode(self, arrived: Arrived) -> list[av.VideoFrame] | None:
+    def decode(self, received: ReceivedPacket) -> list[av.VideoFrame] | None:
         """None if the packet is damaged."""
         wall_ns, cpu_ns = time.monotonic_ns(), time.process_time_ns()
         try:
-            pictures = self.connection.decoder.decode(arrived.packet)
+            pictures = self.connection.decoder.decode(received.packet)
         except av.FFmpegError:
             return None
         # Costs rise from nothing, so that a dear first keyframe does not pass for the rule.
@@ -45,8 +45,8 @@ class Decoding:
         if self.clock.settled:
             self._count += 1
             weight = max(_SMOOTHING, 1 / self._count)
-            self.period_ns += weight * (arrived.arrival_ns - self._arrival_ns - self.period_ns)
-        self._arrival_ns = arrived.arrival_ns
+            self.period_ns += weight * (received.arrival_ns - self._arrival_ns - self.period_ns)
+        self._arrival_ns = received.arrival_ns
         return pictures
 
     def place(self, picture: av.VideoFrame, arrival_ns: int) -> int:

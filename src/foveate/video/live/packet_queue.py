@@ -14,7 +14,7 @@ _JITTER_PACKETS = 5
 _MAX_KEY_WAIT_NS = 10_000_000_000
 
 
-class Arrived(NamedTuple):
+class ReceivedPacket(NamedTuple):
     connection: Connection
     packet: Packet
     arrival_ns: int
@@ -25,7 +25,7 @@ class PacketQueue:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._queue: deque[Arrived] = deque()
+        self._queue: deque[ReceivedPacket] = deque()
         self._bytes = self._dropped = 0
         self._connection: Connection | None = None
         self._broken_ns: int | None = None
@@ -35,38 +35,38 @@ class PacketQueue:
     def __len__(self) -> int:
         return len(self._queue)
 
-    def put(self, arrived: Arrived) -> None:
-        connection, packet, arrival_ns = arrived
+    def put(self, received: ReceivedPacket) -> None:
+        connection, packet, arrival_ns = received
         independent = connection.decoder.codec.intra_only
         with self._lock:
             if connection is not self._connection:
                 self._connection, self._joining = connection, True
-                self._abandon(arrival_ns)
+                self._flush(arrival_ns)
             elif len(self._queue) >= _MAX_PACKETS or self._bytes > _MAX_BYTES:
-                self._abandon(arrival_ns)
+                self._flush(arrival_ns)
             if independent or (packet.is_keyframe and len(self._queue) > _JITTER_PACKETS):
-                self._abandon(arrival_ns)
+                self._flush(arrival_ns)
             if self._broken_ns is not None:
                 if not (independent or packet.is_keyframe or arrival_ns - self._broken_ns > _MAX_KEY_WAIT_NS):
                     self._dropped += not self._joining
                     return
                 self._broken_ns, self._joining = None, False
-            self._queue.append(arrived)
+            self._queue.append(received)
             self._bytes += packet.size
 
-    def take(self) -> tuple[Arrived | None, int]:
+    def take(self) -> tuple[ReceivedPacket | None, int]:
         """The oldest packet if there is one, and how many were dropped since the last call."""
         with self._lock:
-            arrived = self._queue.popleft() if self._queue else None
-            self._bytes -= arrived.packet.size if arrived else 0
+            received = self._queue.popleft() if self._queue else None
+            self._bytes -= received.packet.size if received else 0
             dropped, self._dropped = self._dropped, 0
-        return arrived, dropped
+        return received, dropped
 
     def skip_to_keyframe(self, now_ns: int) -> None:
         with self._lock:
-            self._abandon(now_ns)
+            self._flush(now_ns)
 
-    def _abandon(self, now_ns: int) -> None:
+    def _flush(self, now_ns: int) -> None:
         self._dropped += len(self._queue)
         self._queue.clear()
         self._bytes, self._broken_ns = 0, now_ns

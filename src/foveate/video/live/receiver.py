@@ -10,41 +10,41 @@ from queue import SimpleQueue
 from foveate import logins
 from foveate.errors import FoveateError
 from foveate.video.live.connection import CONNECT_S, Connection, LoginError, StreamError
-from foveate.video.live.packet_queue import Arrived, PacketQueue
+from foveate.video.live.packet_queue import PacketQueue, ReceivedPacket
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source
 
 _FIRST_RETRY_S = 0.1
 _LAST_RETRY_S = 2.0
 # A connection that lasted this long was sound, and the next failure starts the backoff afresh.
-_SOUND_S = 5.0
+_STABLE_S = 5.0
 
 
 class Receiver:
     def __init__(self, source: Source, settings: VideoSettings) -> None:
-        self.backlog = PacketQueue()
+        self.packets = PacketQueue()
         self.threads = 1
         """For the next connection's decoder."""
         self._source, self._settings = source, settings
         self._gate = source.url and logins.gate_for_stream(source.url)
         self._failures: SimpleQueue[Exception] = SimpleQueue()
-        self._bell, self._rope = socket.socketpair()
-        self._bell.setblocking(False)
-        self._rope.setblocking(False)
+        self._wake_r, self._wake_w = socket.socketpair()
+        self._wake_r.setblocking(False)
+        self._wake_w.setblocking(False)
         self._closed = threading.Event()
-        self._unwanted: Connection | None = None
-        self._patience_s = 3 * max(CONNECT_S, settings.timeout_s)
+        self._to_drop: Connection | None = None
+        self._hang_timeout_s = 3 * max(CONNECT_S, settings.timeout_s)
         self._stuck_at = self._first_at = math.inf
         threading.Thread(target=self._run, name="receiver", daemon=True).start()
 
     def fileno(self) -> int:
         """Readable when something has happened since `failures` was called."""
-        return self._bell.fileno()
+        return self._wake_r.fileno()
 
     def failures(self) -> list[str]:
         """Why connections have ended or failed since the last call."""
         with suppress(BlockingIOError):
-            self._bell.recv(4096)
+            self._wake_r.recv(4096)
         reasons = []
         while not self._failures.empty():
             error = self._failures.get()
@@ -53,31 +53,31 @@ class Receiver:
             reasons.append(str(error))
         if time.monotonic() > self._stuck_at:
             # A V4L2 read or a name lookup heeds no timeout. Only the end of the process frees the device.
-            raise FoveateError(f"no video from {self._source}: it has hung for {self._patience_s:.0f} s")
+            raise FoveateError(f"no video from {self._source}: it has hung for {self._hang_timeout_s:.0f} s")
         return reasons
 
     def reconnect(self, connection: Connection) -> None:
-        self._unwanted = connection
+        self._to_drop = connection
 
     def close(self) -> None:
         """The thread ends when its present wait does."""
         self._closed.set()
-        self._bell.close()
+        self._wake_r.close()
 
     def _run(self) -> None:
         retry_s = 0.0
-        with self._rope:
+        with self._wake_w:
             while not self._closed.wait(retry_s):
                 self._first_at = math.inf
                 try:
                     self._receive()
                 except Exception as error:
-                    self.backlog.skip_to_keyframe(time.monotonic_ns())
+                    self.packets.skip_to_keyframe(time.monotonic_ns())
                     self._failures.put(error)
-                    self._ring()
+                    self._wake()
                 self._stuck_at = math.inf
-                sound = time.monotonic() - self._first_at > _SOUND_S
-                retry_s = _FIRST_RETRY_S if sound else min(max(2 * retry_s, _FIRST_RETRY_S), _LAST_RETRY_S)
+                stable = time.monotonic() - self._first_at > _STABLE_S
+                retry_s = _FIRST_RETRY_S if stable else min(max(2 * retry_s, _FIRST_RETRY_S), _LAST_RETRY_S)
 
     def _connect(self) -> Connection:
         """A network camera is only asked when the limit on failed logins allows it."""
@@ -85,7 +85,7 @@ class Receiver:
         while gate and not gate.begin():
             if gate.is_waiting() or self._closed.wait(logins.POLL_S):
                 raise LoginError
-        self._stuck_at = time.monotonic() + self._patience_s
+        self._stuck_at = time.monotonic() + self._hang_timeout_s
         try:
             connection = Connection(self._source, self._settings, self.threads)
         except StreamError as error:
@@ -99,14 +99,14 @@ class Receiver:
     def _receive(self) -> None:
         with self._connect() as connection:
             for packet in connection.packets():
-                if self._closed.is_set() or self._unwanted is connection:
+                if self._closed.is_set() or self._to_drop is connection:
                     return
                 now_ns = time.monotonic_ns()
-                self.backlog.put(Arrived(connection, packet, now_ns))
+                self.packets.put(ReceivedPacket(connection, packet, now_ns))
                 self._first_at = min(self._first_at, now_ns / 1e9)
-                self._stuck_at = now_ns / 1e9 + self._patience_s
-                self._ring()
+                self._stuck_at = now_ns / 1e9 + self._hang_timeout_s
+                self._wake()
 
-    def _ring(self) -> None:
+    def _wake(self) -> None:
         with suppress(OSError):  # It has been rung enough, or nobody listens any more.
-            self._rope.send(b"\0", socket.MSG_NOSIGNAL)
+            self._wake_w.send(b"\0", socket.MSG_NOSIGNAL)

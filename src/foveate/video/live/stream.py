@@ -6,9 +6,9 @@ from collections import Counter
 
 from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, SourceEvent
 from foveate.video.live.connection import Connection
-from foveate.video.live.decoding import Decoding
+from foveate.video.live.decoding import StreamDecoder
 from foveate.video.live.outage_reporter import OutageReporter
-from foveate.video.live.packet_queue import Arrived
+from foveate.video.live.packet_queue import ReceivedPacket
 from foveate.video.live.receiver import Receiver
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source
@@ -17,11 +17,11 @@ from foveate.video.source import Source
 _STALL_NS = 1_000_000_000
 _STALL_PERIODS = 3
 # A connection that yields no usable frame for this long is made afresh. It outlasts any wait for a keyframe.
-_BARREN_NS = 15_000_000_000
+_UNDECODABLE_NS = 15_000_000_000
 # Frames that keep arriving too late for this long are queued up on the way, and only reconnecting sheds them.
 _LATE_NS = 1_000_000_000
 # If decoding what waits would take longer than this, waiting for the next keyframe is the quicker way back.
-_HOPELESS_NS = 1_000_000_000
+_MAX_BACKLOG_NS = 1_000_000_000
 # Decoding gets more threads when it takes this share of a frame period. Each adds a frame of delay.
 _BUSY_SHARE = 0.9
 _MAX_THREADS = 4
@@ -36,30 +36,30 @@ class LiveStream:
     def __init__(self, source: Source, settings: VideoSettings) -> None:
         self.state = "connecting"
         self.drops: Counter[str] = Counter()
-        self.news: list[SourceEvent] = []
+        self.events: list[SourceEvent] = []
         self._settings = settings
-        self._outages = OutageReporter(str(source), self.news)
+        self._outages = OutageReporter(str(source), self.events)
         self._receiver = Receiver(source, settings)
         self.filenos: tuple[int, ...] = (self._receiver.fileno(),)
-        self.decoding: Decoding | None = None
+        self.decoding: StreamDecoder | None = None
         """That of the latest connection to have sent anything."""
         self._number = self._shown_ns = 0
 
     def idle_s(self) -> float:
-        return 0 if self._receiver.backlog else _STALL_NS / 1e10
+        return 0 if self._receiver.packets else _STALL_NS / 1e10
 
     def read(self) -> Captured | None:
         for reason in self._receiver.failures():
             self._fail("connecting", reason)
-        arrived, dropped = self._receiver.backlog.take()
+        received, dropped = self._receiver.packets.take()
         self._drop("overload", dropped)
-        captured = self._decode(arrived) if arrived else None
+        captured = self._decode(received) if received else None
         now_ns = time.monotonic_ns()
         if captured:
             self.state, self._shown_ns = "running", now_ns
             self._outages.flowing(now_ns / 1e9)
         elif self.state == "running" and now_ns - self._shown_ns > self._stall_ns():
-            busy = arrived or dropped
+            busy = received or dropped
             self._fail("stalled", "its frames come late, or too fast to decode" if busy else "it has stalled")
         return captured
 
@@ -69,18 +69,18 @@ class LiveStream:
     def _stall_ns(self) -> float:
         return max(_STALL_NS, _STALL_PERIODS * self.decoding.period_ns if self.decoding else 0)
 
-    def _decode(self, arrived: Arrived) -> Captured | None:
-        connection, _, arrival_ns = arrived
+    def _decode(self, received: ReceivedPacket) -> Captured | None:
+        connection, _, arrival_ns = received
         if self.decoding is None or self.decoding.connection is not connection:
-            self.decoding = Decoding(arrived, self._settings)
-        decoding, backlog = self.decoding, self._receiver.backlog
-        pictures = decoding.decode(arrived)
+            self.decoding = StreamDecoder(received, self._settings)
+        decoding, packets = self.decoding, self._receiver.packets
+        pictures = decoding.decode(received)
         now_ns = time.monotonic_ns()
-        if len(backlog) * decoding.wall_ns > _HOPELESS_NS:
-            backlog.skip_to_keyframe(now_ns)
+        if len(packets) * decoding.wall_ns > _MAX_BACKLOG_NS:
+            packets.skip_to_keyframe(now_ns)
         if now_ns - arrival_ns > MAX_AGE_NS and decoding.cpu_ns > _BUSY_SHARE * decoding.period_ns > 0:
             self._add_threads(connection)
-        if arrival_ns - max(decoding.began_ns, self._shown_ns) > _BARREN_NS:
+        if arrival_ns - max(decoding.began_ns, self._shown_ns) > _UNDECODABLE_NS:
             self._reconnect(connection, "nothing that it sends can be decoded")
         if pictures is None:
             self._drop("damaged")
@@ -92,7 +92,7 @@ class LiveStream:
             if arrival_ns - decoding.late_since_ns > _LATE_NS:
                 self._reconnect(connection, _LATE)
             self._drop("late", int(self._shown_ns > 0))
-        elif now_ns - t_ns > MAX_AGE_NS or (backlog and now_ns - self._shown_ns < MAX_SKIP_NS):
+        elif now_ns - t_ns > MAX_AGE_NS or (packets and now_ns - self._shown_ns < MAX_SKIP_NS):
             self._drop("overload")
         else:
             self._number += 1
@@ -105,7 +105,7 @@ class LiveStream:
             self._receiver.threads = threads
             self._receiver.reconnect(connection)
             advice = "a smaller picture would cost less and arrive sooner"
-            self.news.append(SourceEvent("overload", f"decoding now takes {threads} threads: {advice}"))
+            self.events.append(SourceEvent("overload", f"decoding now takes {threads} threads: {advice}"))
 
     def _reconnect(self, connection: Connection, reason: str) -> None:
         self._receiver.reconnect(connection)

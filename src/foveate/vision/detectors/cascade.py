@@ -44,9 +44,9 @@ TILT_HITS = 4
 FACE_IN_WINDOW = 0.85, 1.06
 """A face's width and height, over the side of the square window that a cascade finds it in."""
 
-HALF_SURE_HITS = 2.5
+HALF_SCORE_HITS = 2.5
 """A face on which each cascade has this many windows scores 0.5."""
-PLAIN_HITS = 24
+DECISIVE_HITS = 24
 """With so many from the first cascade, the others are not asked."""
 FULL_CONTRAST = 0.16
 """Standard deviation over mean, which skin tone leaves alone. Fainter patterns count for less."""
@@ -88,14 +88,14 @@ class CascadeDetector:
         return [Detection(in_frame(box, shown, width, height), score) for (box, score), *_ in group(faces)]
 
     def _examine(self, grey: MatLike, window: Box, threshold: float) -> Detection | None:
-        needed = HALF_SURE_HITS * threshold / max(1 - threshold, 1e-6)
+        needed = HALF_SCORE_HITS * threshold / max(1 - threshold, 1e-6)
         hits, box = self._evidence(grey, window, 0, min(needed, TILT_HITS))
         if TILT_HITS <= hits < needed:
             hits, box = max((hits, box), *(self._evidence(grey, box, tilt, needed) for tilt in TILTS_DEG))
         if hits < needed or not hits:
             return None
         wide, tall = FACE_IN_WINDOW
-        return Detection(Box.around(*box.centre, box.w * wide, box.h * tall), hits / (hits + HALF_SURE_HITS))
+        return Detection(Box.around(*box.centre, box.w * wide, box.h * tall), hits / (hits + HALF_SCORE_HITS))
 
     def _evidence(self, grey: MatLike, window: Box, tilt_deg: float, needed: float) -> tuple[float, Box]:
         """The geometric mean of the cascades' numbers of hits, and the window that they centre on.
@@ -118,7 +118,7 @@ class CascadeDetector:
             found.append(_hits(cascade, image, CROP_WINDOWS_PX, 1))
             if len(found[-1]) * weight <= needed / 2:
                 return 0.0, window
-            if len(found[0]) * weight >= PLAIN_HITS:
+            if len(found[0]) * weight >= DECISIVE_HITS:
                 break
         if not tilt_deg:
             middle = Box(*map(fmean, zip(*found[0], strict=True)))

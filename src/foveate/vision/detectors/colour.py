@@ -9,8 +9,8 @@ from foveate.vision.tracker import Detection
 from foveate.vision.trackers.meanshift.comaniciu_ramesh import DETECTION_THRESHOLD, FAILURE_THRESHOLD
 from foveate.vision.trackers.meanshift.face_model import load_face_model
 from foveate.vision.trackers.meanshift.model_file import EMBEDDED
-from foveate.vision.trackers.meanshift.sampling_grid import within
-from foveate.vision.trackers.meanshift.search import START_PLACES, Peak, climb_scales, start_ellipse
+from foveate.vision.trackers.meanshift.sampling_grid import clamp_half_size
+from foveate.vision.trackers.meanshift.search import START_PLACES, Peak, find_peak_over_scales, start_ellipse
 
 SEARCH_FACTORS = tuple(1.09**step for step in range(-8, 5) if step)
 """Bandwidths tried at each peak. They lie close, since φ is high only right on a face's outline."""
@@ -31,13 +31,13 @@ class ColourDetector:
     def search(self, frame: Frame, region: Box | None = None) -> list[Detection]:
         """All five climbs run whatever the `region`, since any of them may end in it."""
         starts = (start_ellipse(frame, index) for index in range(len(START_PLACES)))
-        peaks = (climb_scales(frame, self._model, *start, SEARCH_FACTORS) for start in starts)
+        peaks = (find_peak_over_scales(frame, self._model, *start, SEARCH_FACTORS) for start in starts)
         faces = _distinct(peaks, self._threshold)
         return [face for face in faces if region is None or region.shared_area(face.box)]
 
     def near(self, frame: Frame, box: Box, span: float = NEAR_SPAN) -> list[Detection]:
-        peak = climb_scales(
-            frame, self._model, box.centre, within(frame, (box.w / 2, box.h / 2)), NEAR_FACTORS
+        peak = find_peak_over_scales(
+            frame, self._model, box.centre, clamp_half_size(frame, (box.w / 2, box.h / 2)), NEAR_FACTORS
         )
         inside = box.scaled(span).shared_area(peak.box) > peak.box.area / 2
         return _distinct([peak] if inside else [], min(self._threshold, FAILURE_THRESHOLD))

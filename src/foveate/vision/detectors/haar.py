@@ -38,7 +38,7 @@ class Cascade(NamedTuple):
     side_px: int
     ends: NDArray[np.int64]
     """For each stage, the node after its last."""
-    bars: Floats
+    stage_thresholds: Floats
     """For each stage, the least sum that passes."""
     rects: Integers
     """For each node, three of (x, y, w, h, weight)."""
@@ -57,7 +57,7 @@ def load(name: str) -> Cascade:
         return [float(word) for word in element.findtext(path, "").split()]
 
     features = [[numbers(rect) for rect in feature] for feature in root.iterfind("features/_/rects")]
-    ends, bars, rects, nodes = [], [], [], []
+    ends, stage_thresholds, rects, nodes = [], [], [], []
     for stage in root.iterfind("stages/_"):
         for weak in stage.iterfind("weakClassifiers/_"):
             chain, leaves = numbers(weak, "internalNodes"), numbers(weak, "leafValues")
@@ -67,11 +67,11 @@ def load(name: str) -> Cascade:
                 nodes.append([threshold, *votes, at == 0])
                 rects.append([*features[int(feature)], [0.0] * 5][:_RECTS])
         ends.append(len(nodes))
-        bars.append(numbers(stage, "stageThreshold")[0] - 1e-5)
+        stage_thresholds.append(numbers(stage, "stageThreshold")[0] - 1e-5)
     return Cascade(
         int(numbers(root, "width")[0]),
         np.array(ends, np.int64),
-        np.array(bars, np.float32),
+        np.array(stage_thresholds, np.float32),
         np.array(rects, np.int32),
         np.array(nodes, np.float32),
     )
@@ -81,12 +81,12 @@ def scan(
     cascade: Cascade, grey: MatLike, step_px: Literal[1, 2], stages: int | None = None
 ) -> list[tuple[int, int]]:
     """The left and top of each window that passes the cascade, or its first `stages`."""
-    side, ends, bars, rects, nodes = cascade
+    side, ends, stage_thresholds, rects, nodes = cascade
     if min(grey.shape) < side:
         return []
     sums, squares = cv2.integral2(grey, sdepth=cv2.CV_32S, sqdepth=cv2.CV_64F)
     table, norms = _lay_out(np.asarray(sums), np.asarray(squares), side, step_px)
-    places = _survivors(table, norms, step_px - 1, ends[:stages], bars, rects, nodes)
+    places = _survivors(table, norms, step_px - 1, ends[:stages], stage_thresholds, rects, nodes)
     line = table.shape[2]
     return [(place % line * step_px, place // line * step_px) for place in places.tolist()]
 
@@ -124,7 +124,7 @@ def _survivors(
     norms: Floats,
     shift: int,
     ends: NDArray[np.int64],
-    bars: Floats,
+    stage_thresholds: Floats,
     rects: Integers,
     nodes: Floats,
 ) -> NDArray[np.uint32]:
@@ -175,9 +175,9 @@ def _survivors(
                     vote = below if values[k] < threshold * kept[k] else above
                     votes[k] += vote * max(waiting[k], starts)
                     values[k], waiting[k] = 0, f32(1) if vote == 0 else f32(0)
-            alive, bar = 0, bars[stage]
+            alive, stage_threshold = 0, stage_thresholds[stage]
             for k in range(count):
-                kept[k] *= f32(1) if votes[k] >= bar else f32(0)
+                kept[k] *= f32(1) if votes[k] >= stage_threshold else f32(0)
                 votes[k] = 0
                 alive += kept[k] > 0
         for k in range(count):

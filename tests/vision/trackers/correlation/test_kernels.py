@@ -89,13 +89,13 @@ def test_the_channels_are_normalised_histograms_of_edges(chance, image):
 def test_the_filters_answers_are_a_correlation(chance, tall):
     cells, weights = floats(chance, ROWS, COLUMNS, CHANNELS), floats(chance, tall, 4, CHANNELS)
     windows = sliding_window_view(cells, weights.shape)[:, :, 0]
-    assert np.allclose(linear.respond(cells, weights), np.tensordot(windows, weights, 3), rtol=1e-4)
+    assert np.allclose(linear.correlate(cells, weights), np.tensordot(windows, weights, 3), rtol=1e-4)
 
 
 def test_training_is_a_masked_gradient_step_with_an_exact_line_search(chance):
     cells = floats(chance, 12, 13, CHANNELS) - 0.5
     weights, mask = (floats(chance, 4, 5, CHANNELS) - 0.5) / 10, floats(chance, 4, 5, CHANNELS)
-    windows, answers = sliding_window_view(cells, weights.shape)[:, :, 0], linear.respond(cells, weights)
+    windows, answers = sliding_window_view(cells, weights.shape)[:, :, 0], linear.correlate(cells, weights)
     ys, xs = np.indices(answers.shape)
     exponent = ((xs - 4.3) ** 2 + (ys - 3.6) ** 2) / (2 * linear.PEAK_CELLS**2)
     on_peak = exponent < linear.PEAK_EXTENT

@@ -15,7 +15,7 @@ from foveate.geometry.box import Box
 from foveate.video.frame import Frame
 from foveate.vision.trackers.meanshift import colour_spaces, kernels
 from foveate.vision.trackers.meanshift.sampling_grid import SamplingGrid
-from foveate.vision.trackers.meanshift.search import climb
+from foveate.vision.trackers.meanshift.search import find_peak
 from support import papers
 
 FACE = Box(60, 40, 29, 37)
@@ -55,7 +55,7 @@ _Q = papers.kernel_histogram(_BINS, (35, 30), (15, 20))
 
 @_windows
 def test_histograms_of_any_window_even_over_the_edge(at, half):
-    lattice = SamplingGrid(Frame.from_bgr(_PICTURE), colour_spaces.RG, half)
+    grid = SamplingGrid(Frame.from_bgr(_PICTURE), colour_spaces.RG, half)
     r = papers.squared_distance(_BINS, at, half)
     profiles = {
         kernels.EPANECHNIKOV: np.maximum(1 - r, 0),
@@ -63,13 +63,13 @@ def test_histograms_of_any_window_even_over_the_edge(at, half):
         kernels.SURROUND: r * (r > 1) * papers.rectangle(_BINS, at, 3 * np.array(half)),
     }
     for profile, k in profiles.items():
-        assert abs(lattice.histogram(at, half, profile) - papers.histogram(_BINS, k)).max() < 1e-5
+        assert abs(grid.histogram(at, half, profile) - papers.histogram(_BINS, k)).max() < 1e-5
 
 
 @_windows
 def test_rho_and_the_weights_of_any_window(at, half):
-    lattice = SamplingGrid(Frame.from_bgr(_PICTURE), colour_spaces.RG, half)
-    rho, weights = lattice.compare(at, half, kernels.Model(_Q.astype(np.float32)))
+    grid = SamplingGrid(Frame.from_bgr(_PICTURE), colour_spaces.RG, half)
+    rho, weights = grid.compare(at, half, kernels.Model(_Q.astype(np.float32)))
     p = papers.kernel_histogram(_BINS, at, half)
     assert rho == approx(papers.bhattacharyya(p, _Q), abs=1e-4)
     # A pixel within a hair of the rim gives its bin a weight that single precision cannot resolve.
@@ -83,8 +83,8 @@ def test_climbs_from_all_round_the_face_take_the_papers_steps(half, needs_step_4
     image = papers.scene(FACE, noise=9, seed=1)
     bins, halvings = papers.rg_bins(image), 0
     for start in product(range(54, 95, 8), range(34, 83, 8)):
-        lattice = SamplingGrid(Frame.from_bgr(image), colour_spaces.RG, half)
-        peak = climb(lattice, kernels.Model(q.astype(np.float32)), start, half)
+        grid = SamplingGrid(Frame.from_bgr(image), colour_spaces.RG, half)
+        peak = find_peak(grid, kernels.Model(q.astype(np.float32)), start, half)
         top = papers.optimise_location(bins, q, start, half)
         assert (peak.centre, peak.iterations) == (tuple(top.at + 0.5), top.iterations)
         assert peak.rho == approx(top.rho, abs=1e-4)

@@ -17,7 +17,7 @@ _TINY = 1e-12
 """Keeps fading bins from becoming denormal numbers, which are slow."""
 
 
-def no_colours() -> Floats:
+def empty_colour_model() -> Floats:
     return np.zeros((3, COLOUR_BINS), np.float32)
 
 

@@ -18,40 +18,40 @@ MARGIN = 0.05
 
 
 @kernel
-def respond(cells: Floats, weights: Floats) -> Floats:
+def correlate(cells: Floats, weights: Floats) -> Floats:
     """The filter's answer at every place where it lies wholly on the cells."""
     rows, columns, channels = cells.shape
     tall, wide, _ = weights.shape
-    answers = np.empty((rows - tall + 1, columns - wide + 1), np.float32)
+    response_map = np.empty((rows - tall + 1, columns - wide + 1), np.float32)
     span = wide * channels
     flat, w = cells.reshape(cells.size), weights.reshape(weights.size)
     # In a strip as wide as the filter each place is one run of memory. Three runs share each pass over `w`.
     strip = np.zeros((rows + 2) * span, np.float32)
-    for x in range(answers.shape[1]):
+    for x in range(response_map.shape[1]):
         for j in range(rows):
             source, to = u64((j * columns + x) * channels), u64(j * span)
             for k in range(span):
                 strip[to + u64(k)] = flat[source + u64(k)]
-        for y in range(0, len(answers), 3):
+        for y in range(0, len(response_map), 3):
             a = b = c = f32(0)
             p, q, r = u64(y * span), u64((y + 1) * span), u64((y + 2) * span)
             for k in range(tall * span):
                 a += w[k] * strip[p + u64(k)]
                 b += w[k] * strip[q + u64(k)]
                 c += w[k] * strip[r + u64(k)]
-            answers[y, x] = a
-            if y + 1 < len(answers):
-                answers[y + 1, x] = b
-            if y + 2 < len(answers):
-                answers[y + 2, x] = c
-    return answers
+            response_map[y, x] = a
+            if y + 1 < len(response_map):
+                response_map[y + 1, x] = b
+            if y + 2 < len(response_map):
+                response_map[y + 2, x] = c
+    return response_map
 
 
 @kernel
 def train(
-    weights: Floats, mask: Floats, cells: Floats, answers: Floats, x0: float, y0: float, rate: float
+    weights: Floats, mask: Floats, cells: Floats, response_map: Floats, x0: float, y0: float, rate: float
 ) -> None:
-    """One step of steepest descent on the squared errors of `answers`, for a target at place (x0, y0).
+    """One step of steepest descent on the squared errors of `response_map`, for a target at place (x0, y0).
 
     The gradient is multiplied by `mask`. A `rate` of 1 goes to the minimum along that line.
     """
@@ -60,13 +60,13 @@ def train(
     span, line = wide * channels, columns * channels
     flat, w, m = cells.reshape(cells.size), weights.reshape(weights.size), mask.reshape(mask.size)
     step = np.zeros(weights.size, np.float32)
-    wrong = np.empty(answers.size, np.uint64)
+    wrong = np.empty(response_map.size, np.uint64)
     count = 0
-    for y in range(answers.shape[0]):
-        for x in range(answers.shape[1]):
+    for y in range(response_map.shape[0]):
+        for x in range(response_map.shape[1]):
             exponent = ((x - x0) ** 2 + (y - y0) ** 2) / (2 * PEAK_CELLS**2)
             on_peak = exponent < PEAK_EXTENT
-            error = f32((math.exp(-exponent) if on_peak else MARGIN) - answers[y, x])
+            error = f32((math.exp(-exponent) if on_peak else MARGIN) - response_map[y, x])
             if on_peak or error < 0:
                 wrong[count] = y * line + x * channels
                 for j in range(tall):

@@ -7,7 +7,7 @@ import numpy as np
 from foveate.jit import kernel
 from foveate.vision.trackers.correlation.features import Floats
 
-FAR_WORTH = 0.3
+FAR_WEIGHT = 0.3
 """What a mode far from the expected place is worth, beside an equal one right there."""
 BANDWIDTH_CELLS = 1.0
 """The standard deviation of mean shift's Gaussian kernel."""
@@ -19,26 +19,26 @@ _SUPPORT_CELLS = 2
 
 @kernel
 def best_mode(
-    shape: Floats, colour: Floats, colour_share: float, spread_cells: float
+    response_map: Floats, colour: Floats, colour_share: float, spread_cells: float
 ) -> tuple[float, float, float, float, float, int]:
     """Mean shift from the most promising place, for a target expected within `spread_cells` of the middle.
 
     Returns the mode's offset from the middle; its shape, colour and worth; and the number of steps.
     """
-    rows, columns = shape.shape
+    rows, columns = response_map.shape
     middle_x, middle_y = (columns - 1) / 2, (rows - 1) / 2
     fused = np.empty((rows, columns), np.float32)
-    worth, best_x, best_y = 0.0, columns // 2, rows // 2
+    merit, best_x, best_y = 0.0, columns // 2, rows // 2
     for y in range(rows):
         for x in range(columns):
-            fused[y, x] = shape[y, x] + colour_share * colour[y, x]
+            fused[y, x] = response_map[y, x] + colour_share * colour[y, x]
             away = ((x - middle_x) ** 2 + (y - middle_y) ** 2) / spread_cells**2
-            value = fused[y, x] * (FAR_WORTH + (1 - FAR_WORTH) / (1 + away))
-            if value > worth:
-                worth, best_x, best_y = value, x, y
+            value = fused[y, x] * (FAR_WEIGHT + (1 - FAR_WEIGHT) / (1 + away))
+            if value > merit:
+                merit, best_x, best_y = value, x, y
     mode_x, mode_y, steps = mean_shift(fused, best_x, best_y)
     at = int(mode_y + 0.5), int(mode_x + 0.5)
-    return mode_x - middle_x, mode_y - middle_y, float(shape[at]), float(colour[at]), worth, steps
+    return mode_x - middle_x, mode_y - middle_y, float(response_map[at]), float(colour[at]), merit, steps
 
 
 @kernel

@@ -12,29 +12,29 @@ FAILURE_THRESHOLD = 0.35
 FOUND_SCORE = 0.55
 """What a match needs to be believed after a jump, or after more than `GRACE_FRAMES` without the target."""
 GRACE_FRAMES = 2
-DOUBT_SCORE = 0.6
+WEAK_SCORE = 0.6
 """Below this the target may be elsewhere or partly hidden: a wider search is made, and the size is kept."""
 CLEAR_SCORE = 0.8
 """Above this the target is in plain view. Below it the tracker is shaken: it may be learning amiss."""
 
 WIDE_REACH_CELLS = 13
-JUMP_WORTH = 0.8
+WIDE_SEARCH_WEIGHT = 0.8
 """The wider search has more chances to be wrong, so its match counts for this much."""
 SPREAD_PER_FRAME = 0.1
 """How fast the place of a lost target becomes uncertain, in its own sizes."""
-EAGER_FRAMES, PATIENT_EVERY = 8, 4
+WIDE_SEARCH_FRAMES, WIDE_SEARCH_EVERY = 8, 4
 """After so many doubtful frames in a row, only every so many gets the wider search."""
 
-TRUST_EVERY = 4
+SNAPSHOT_EVERY = 4
 """Frames between copies of the model, to fall back on if it goes on to learn the wrong thing."""
-SHAKEN_FRAMES, RECALL_EVERY = 150, 5
+MAX_SUSPECT_FRAMES, RETRY_EVERY = 150, 5
 """Once shaken, for how long and how often the trusted copy has its own look around."""
-RECALL_SPREAD, RECALL_LEAD = 2.0, 1.4
+RETRY_SPREAD, RETRY_RATIO = 2.0, 1.4
 """It expects the target within so many sizes, and takes over where it scores so many times as high."""
 
-FIRST_ANSWER, LEAST_ANSWER = 0.6, 0.2
+INITIAL_RESPONSE, MIN_RESPONSE = 0.6, 0.2
 """The usual answer starts at this share of that on the first frame, and stays above the second figure."""
-USUAL_RATE = 0.03
+RESPONSE_RATE = 0.03
 VELOCITY_RATE, MOMENTUM = 0.5, 0.5
 """How fast the velocity follows each step, and how much of it is expected to last for another frame."""
 SIZE_EVERY = 2
@@ -52,130 +52,138 @@ class Estimate(NamedTuple):
     """A detector saw a face at the box."""
     recognised: bool = False
     """There is no more doubt that this is the target."""
-    recalled: bool = False
+    from_snapshot: bool = False
     """The match is the trusted model's, which now replaces the current one."""
-    guessed: bool = False
+    inferred: bool = False
     """The box is no sighting of the target, and says nothing about its velocity."""
 
 
 class ModelSnapshot(NamedTuple):
     """The target as it was when last beyond doubt."""
 
-    look: Appearance
-    usual: float
+    model: Appearance
+    mean_response: float
     match: Match
 
 
 class ObjectTracker(Tracker):
     """`_observe` reads the frame and changes nothing, `_accept` does the opposite, and `settle` learns."""
 
-    _outline = FilterSupport(context_cells=1, mask_radii=0.9)
+    _support = FilterSupport(context_cells=1, mask_radii=0.9)
     """Little of the surround, which soon changes."""
 
     def __init__(self, failure_threshold: float | None = None, *, roam: bool = True) -> None:
         """Without `roam`, a lost target is looked for only nearby."""
         self._threshold = FAILURE_THRESHOLD if failure_threshold is None else failure_threshold
         self._roam = roam
-        self._lesson: Estimate | None = None
+        self._to_learn: Estimate | None = None
 
     def _start(self, frame: Frame, box: Box) -> None:
         box = _bounded(box, frame)
-        look = Appearance(frame, box, self._outline)
-        match = look.find(frame, box, 1)
-        self._look, self._box, self._velocity, self._lesson = look, box, (0.0, 0.0), None
-        self._usual = max(FIRST_ANSWER * match.shape, LEAST_ANSWER)
-        self._trusted = ModelSnapshot(look.copy(), self._usual, match)
+        model = Appearance(frame, box, self._support)
+        match = model.find(frame, box, 1)
+        self._model, self._box, self._velocity, self._to_learn = model, box, (0.0, 0.0), None
+        self._mean_response = max(INITIAL_RESPONSE * match.response, MIN_RESPONSE)
+        self._snapshot = ModelSnapshot(model.copy(), self._mean_response, match)
         self._frames = 0
-        self._missed = self._doubted = self._shaken = 0
+        self._lost_frames = self._weak_frames = self._suspect_frames = 0
         """Frames in a row that were lost, that were doubtful, and since the tracker was shaken."""
 
     def _step(self, frame: Frame, camera: CameraMotion) -> Result:
         last = _bounded(self._box.shifted(camera.dx_px, camera.dy_px).scaled(camera.scale), frame)
-        fix = self._observe(frame, last.shifted(self._velocity[0] * MOMENTUM, self._velocity[1] * MOMENTUM))
-        box, lost = _bounded(fix.box, frame), self._is_lost(fix.score)
-        self._accept(fix, lost, box, last)
-        return Result(box, min(fix.score, 1.0), lost, iterations=fix.match.steps, confirmed=fix.confirmed)
+        estimate = self._observe(
+            frame, last.shifted(self._velocity[0] * MOMENTUM, self._velocity[1] * MOMENTUM)
+        )
+        box, lost = _bounded(estimate.box, frame), self._is_lost(estimate.score)
+        self._accept(estimate, lost, box, last)
+        return Result(
+            box, min(estimate.score, 1.0), lost, iterations=estimate.match.steps, confirmed=estimate.confirmed
+        )
 
     def _observe(self, frame: Frame, expected: Box) -> Estimate:
-        match = self._look.find(frame, expected, REACH_CELLS)
-        if self._score(match) < DOUBT_SCORE:
-            if self._doubted < EAGER_FRAMES or not self._doubted % PATIENT_EVERY:
+        match = self._model.find(frame, expected, REACH_CELLS)
+        if self._score(match) < WEAK_SCORE:
+            if self._weak_frames < WIDE_SEARCH_FRAMES or not self._weak_frames % WIDE_SEARCH_EVERY:
                 match = self._search_wider(frame, expected, match)
-        elif self._recall_due():
-            return self._recall(frame, match)
+        elif self._snapshot_due():
+            return self._try_snapshot(frame, match)
         score = self._score(match)
         return Estimate(expected if self._is_lost(score) else match.box, score, match)
 
     def _search_wider(self, frame: Frame, expected: Box, near: Match) -> Match:
         def better(far: Match) -> bool:
-            return far.worth * JUMP_WORTH > near.worth and self._score(far) > FOUND_SCORE
+            return far.merit * WIDE_SEARCH_WEIGHT > near.merit and self._score(far) > FOUND_SCORE
 
-        far = self._look.find(frame, expected, WIDE_REACH_CELLS, 1 + SPREAD_PER_FRAME * self._missed)
+        far = self._model.find(frame, expected, WIDE_REACH_CELLS, 1 + SPREAD_PER_FRAME * self._lost_frames)
         if better(far):
-            return self._look.find(frame, far.box, REACH_CELLS)
+            return self._model.find(frame, far.box, REACH_CELLS)
         if self._roam and self._is_lost(self._score(near)):
-            far = self._look.find(frame, self._look.glimpse(frame, expected), REACH_CELLS)
+            far = self._model.find(frame, self._model.colour_search(frame, expected), REACH_CELLS)
             if better(far):
                 return far
         return near
 
-    def _recall_due(self) -> bool:
-        return self._roam and self._shaken > 0 and not self._shaken % RECALL_EVERY
+    def _snapshot_due(self) -> bool:
+        return self._roam and self._suspect_frames > 0 and not self._suspect_frames % RETRY_EVERY
 
-    def _recall(self, frame: Frame, match: Match) -> Estimate:
+    def _try_snapshot(self, frame: Frame, match: Match) -> Estimate:
         """A target that slides out of sight leaves the model on what hid it. The trusted model can tell."""
-        look, usual, then = self._trusted
-        box = Box.around(*match.box.centre, then.box.w, then.box.h)
-        here = look.find(frame, box, 1).shape / usual
+        model, mean_response, stored = self._snapshot
+        box = Box.around(*match.box.centre, stored.box.w, stored.box.h)
+        here = model.find(frame, box, 1).response / mean_response
         if here < CLEAR_SCORE:
-            far = look.find(frame, box, WIDE_REACH_CELLS, RECALL_SPREAD)
-            if far.shape / usual > max(DOUBT_SCORE, RECALL_LEAD * here):
-                far = look.find(frame, far.box, REACH_CELLS)
-                return Estimate(far.box, max(far.shape, 0.0) / usual, far, recognised=True, recalled=True)
+            far = model.find(frame, box, WIDE_REACH_CELLS, RETRY_SPREAD)
+            if far.response / mean_response > max(WEAK_SCORE, RETRY_RATIO * here):
+                far = model.find(frame, far.box, REACH_CELLS)
+                return Estimate(
+                    far.box, max(far.response, 0.0) / mean_response, far, recognised=True, from_snapshot=True
+                )
         return Estimate(match.box, self._score(match), match, recognised=here >= CLEAR_SCORE)
 
-    def _accept(self, fix: Estimate, lost: bool, box: Box, last: Box) -> None:
+    def _accept(self, estimate: Estimate, lost: bool, box: Box, last: Box) -> None:
         """The target is now at `box`. Had it stood still, it would be at `last`."""
-        if fix.recalled:
-            self._look, self._usual = self._trusted.look.copy(), self._trusted.usual
-        if fix.recalled or fix.guessed or (self._missed and not lost):
+        if estimate.from_snapshot:
+            self._model, self._mean_response = self._snapshot.model.copy(), self._snapshot.mean_response
+        if estimate.from_snapshot or estimate.inferred or (self._lost_frames and not lost):
             self._velocity = 0.0, 0.0
         else:
             (x, y), (last_x, last_y), (vx, vy) = box.centre, last.centre, self._velocity
             self._velocity = vx + VELOCITY_RATE * (x - last_x - vx), vy + VELOCITY_RATE * (y - last_y - vy)
-        if fix.recognised or (self._shaken >= SHAKEN_FRAMES and not lost):
-            self._shaken = 0
-        elif self._shaken or self._score(fix.match) < CLEAR_SCORE:
-            self._shaken += 1
+        if estimate.recognised or (self._suspect_frames >= MAX_SUSPECT_FRAMES and not lost):
+            self._suspect_frames = 0
+        elif self._suspect_frames or self._score(estimate.match) < CLEAR_SCORE:
+            self._suspect_frames += 1
         self._frames += 1
         if not lost:
-            rate = max(USUAL_RATE, 1 / (self._frames + 1))
-            self._usual = max(self._usual + rate * (fix.match.shape - self._usual), LEAST_ANSWER)
-        self._missed = self._missed + 1 if lost else 0
-        self._doubted = self._doubted + 1 if fix.score < DOUBT_SCORE else 0
-        self._box, self._lesson = box, None if lost else fix
+            rate = max(RESPONSE_RATE, 1 / (self._frames + 1))
+            self._mean_response = max(
+                self._mean_response + rate * (estimate.match.response - self._mean_response), MIN_RESPONSE
+            )
+        self._lost_frames = self._lost_frames + 1 if lost else 0
+        self._weak_frames = self._weak_frames + 1 if estimate.score < WEAK_SCORE else 0
+        self._box, self._to_learn = box, None if lost else estimate
 
     def settle(self, frame: Frame) -> None:
-        fix, self._lesson = self._lesson, None
-        if fix:
-            self._learn(frame, fix)
+        estimate, self._to_learn = self._to_learn, None
+        if estimate:
+            self._learn(frame, estimate)
 
-    def _learn(self, frame: Frame, fix: Estimate) -> None:
-        if not self._shaken and self._trusts(fix):
-            self._trusted = ModelSnapshot(self._look.copy(), self._usual, fix.match)
-        self._look.learn(fix.match.view, self._box)
-        if self._frames % SIZE_EVERY and fix.match.shape > DOUBT_SCORE * self._usual:
-            self._box = self._box.scaled(self._look.growth(frame, fix.match.box))
+    def _learn(self, frame: Frame, estimate: Estimate) -> None:
+        if not self._suspect_frames and self._should_snapshot(estimate):
+            self._snapshot = ModelSnapshot(self._model.copy(), self._mean_response, estimate.match)
+        self._model.learn(estimate.match.search_patch, self._box)
+        if self._frames % SIZE_EVERY and estimate.match.response > WEAK_SCORE * self._mean_response:
+            self._box = self._box.scaled(self._model.growth(frame, estimate.match.box))
 
-    def _trusts(self, fix: Estimate) -> bool:
-        return fix.score > CLEAR_SCORE and not self._frames % TRUST_EVERY
+    def _should_snapshot(self, estimate: Estimate) -> bool:
+        return estimate.score > CLEAR_SCORE and not self._frames % SNAPSHOT_EVERY
 
     def _score(self, match: Match) -> float:
-        return max(match.shape, 0.0) / self._usual
+        return max(match.response, 0.0) / self._mean_response
 
     def _is_lost(self, score: float) -> bool:
         found = FOUND_SCORE * min(self._threshold / FAILURE_THRESHOLD, 1)
-        return score < self._threshold or (self._missed > GRACE_FRAMES and score < found)
+        return score < self._threshold or (self._lost_frames > GRACE_FRAMES and score < found)
 
 
 def _bounded(box: Box, frame: Frame) -> Box:

@@ -17,7 +17,7 @@ from foveate.vision.trackers.meanshift.sampling_grid import (
     Node,
     Pair,
     SamplingGrid,
-    within,
+    clamp_half_size,
 )
 from foveate.vision.trackers.meanshift.search import MAX_ITERATIONS
 
@@ -28,7 +28,7 @@ FACE_ASPECT = 1.2
 CANDIDATE_SHARE = 0.7
 FIRST_MODEL_SHARE = 0.5
 """α1, the part of `candidate`'s model that always comes from the first frame."""
-_FORGOTTEN = 1e-7
+_MIN_SHARE = 1e-7
 """A colour whose share has decayed to this leaves the model, which would otherwise only ever grow."""
 
 
@@ -42,44 +42,44 @@ class CamShift(Tracker):
         self._failure = FAILURE_THRESHOLD if failure_threshold is None else failure_threshold
 
     def _start(self, frame: Frame, box: Box) -> None:
-        half = within(frame, (box.w / 2, box.h / 2))
-        lattice = SamplingGrid(frame, self._space, half)
-        node = lattice.node(box.centre)
-        colours = lattice.histogram(node, half, self._profile)
-        self._model = self._first_model = self._probabilities(colours, lattice, node, half)
+        half = clamp_half_size(frame, (box.w / 2, box.h / 2))
+        grid = SamplingGrid(frame, self._space, half)
+        node = grid.node(box.centre)
+        colours = grid.histogram(node, half, self._profile)
+        self._model = self._first_model = self._probabilities(colours, grid, node, half)
         self._reference = Model(colours)
         self._aspect = FACE_ASPECT if box.h / box.w > (1 + FACE_ASPECT) / 2 else 1.0
         self._box, self._window = box, half
 
     def _step(self, frame: Frame, camera: CameraMotion) -> Result:
         box = self._box.shifted(camera.dx_px, camera.dy_px).scaled(camera.scale)
-        half = within(frame, (self._window[0] * camera.scale, self._window[1] * camera.scale))
-        lattice = SamplingGrid(frame, self._space, half)
-        target, visited = lattice.node(box.centre), set[Node]()
+        half = clamp_half_size(frame, (self._window[0] * camera.scale, self._window[1] * camera.scale))
+        grid = SamplingGrid(frame, self._space, half)
+        target, visited = grid.node(box.centre), set[Node]()
         # A step back to any earlier pixel ends the search, since it would only go round from there.
         while target not in visited and len(visited) < MAX_ITERATIONS:
             visited.add(node := target)
-            blob = lattice.blob(node, half, self._weights(lattice, node, half))
-            target = lattice.node(blob.centre) if blob else node
+            blob = grid.blob(node, half, self._weights(grid, node, half))
+            target = grid.node(blob.centre) if blob else node
         if not blob:
             self._box, self._window = box, half
             return Result(box, 0.0, True, iterations=len(visited))
-        result = self._conclude(lattice, node, half, blob)
+        result = self._conclude(grid, node, half, blob)
         self._box = result.box
         return result._replace(iterations=len(visited))
 
-    def _probabilities(self, colours: Histogram, lattice: SamplingGrid, node: Node, half: Pair) -> Histogram:
+    def _probabilities(self, colours: Histogram, grid: SamplingGrid, node: Node, half: Pair) -> Histogram:
         """The model: for each bin, how likely its pixels are to belong to the target."""
         colours[NO_HUE] = 0
         return colours
 
-    def _weights(self, lattice: SamplingGrid, node: Node, half: Pair) -> Histogram:
+    def _weights(self, grid: SamplingGrid, node: Node, half: Pair) -> Histogram:
         """The weight of each bin in the mean shift step from `node`."""
         return self._model
 
-    def _conclude(self, lattice: SamplingGrid, node: Node, half: Pair, blob: Blob) -> Result:
+    def _conclude(self, grid: SamplingGrid, node: Node, half: Pair, blob: Blob) -> Result:
         """Read the ellipse and the next window off the converged one."""
-        score, _ = lattice.compare(node, _inner(half), self._reference)
+        score, _ = grid.compare(node, _inner(half), self._reference)
         return self._ellipse(blob, blob.centre, score)
 
     def _ellipse(self, blob: Blob, centre: Pair, score: float) -> Result:
@@ -96,15 +96,15 @@ class Weighted(CamShift):
     _space = HSV
     _profile = kernels.EPANECHNIKOV
 
-    def _probabilities(self, colours: Histogram, lattice: SamplingGrid, node: Node, half: Pair) -> Histogram:
+    def _probabilities(self, colours: Histogram, grid: SamplingGrid, node: Node, half: Pair) -> Histogram:
         return colours
 
 
 class Ratio(Weighted):
     """Allen, Xu and Jin: the weighted histogram, times o_min / o_u for the surround's histogram o."""
 
-    def _probabilities(self, colours: Histogram, lattice: SamplingGrid, node: Node, half: Pair) -> Histogram:
-        surround = lattice.histogram(node, half, kernels.SURROUND)
+    def _probabilities(self, colours: Histogram, grid: SamplingGrid, node: Node, half: Pair) -> Histogram:
+        surround = grid.histogram(node, half, kernels.SURROUND)
         present = surround > 0
         model = colours.copy()
         model[present] *= surround[present].min(initial=np.inf) / surround[present]
@@ -114,14 +114,14 @@ class Ratio(Weighted):
 class Candidate(Weighted):
     """Comaniciu, Ramesh and Meer, as Artner builds it: weights √(q/p), and a model that adapts."""
 
-    def _weights(self, lattice: SamplingGrid, node: Node, half: Pair) -> Histogram:
-        self._rho, weights = lattice.compare(node, _inner(half), self._reference)
+    def _weights(self, grid: SamplingGrid, node: Node, half: Pair) -> Histogram:
+        self._rho, weights = grid.compare(node, _inner(half), self._reference)
         return weights
 
-    def _conclude(self, lattice: SamplingGrid, node: Node, half: Pair, blob: Blob) -> Result:
-        rho, seen = self._rho, lattice.histogram(node, _inner(half))
+    def _conclude(self, grid: SamplingGrid, node: Node, half: Pair, blob: Blob) -> Result:
+        rho, seen = self._rho, grid.histogram(node, _inner(half))
         model = adapted(self._first_model, self._model, seen, FIRST_MODEL_SHARE, rho)
-        shape = lattice.blob(node, half, model) or blob
+        shape = grid.blob(node, half, model) or blob
         self._model, self._reference = model, Model(model)
         return self._ellipse(shape, blob.centre, rho)._replace(rho=rho)
 
@@ -139,7 +139,7 @@ def adapted(
     model = np.empty_like(first)
     for u in range(model.size):
         share = first_share * first[u] + kept * previous[u] + (1 - first_share - kept) * candidate[u]
-        model[u] = share if share > _FORGOTTEN else 0
+        model[u] = share if share > _MIN_SHARE else 0
     return model
 
 

@@ -7,8 +7,8 @@ from foveate.video.frame import Frame
 from foveate.vision.tracker import CameraMotion, Result, Tracker
 from foveate.vision.trackers.meanshift.face_model import load_face_model, sample_histogram
 from foveate.vision.trackers.meanshift.kernels import Model
-from foveate.vision.trackers.meanshift.sampling_grid import within
-from foveate.vision.trackers.meanshift.search import climb_scales, start_ellipse
+from foveate.vision.trackers.meanshift.sampling_grid import clamp_half_size
+from foveate.vision.trackers.meanshift.search import find_peak_over_scales, start_ellipse
 
 FAILURE_THRESHOLD = 0.3
 DETECTION_THRESHOLD = 0.45
@@ -42,19 +42,19 @@ class ComaniciuRamesh(Tracker):
 
     def _start(self, frame: Frame, box: Box) -> None:
         self._model = self._given_model or Model(sample_histogram(frame, box))
-        self._centre, self._half = box.centre, within(frame, (box.w / 2, box.h / 2))
+        self._centre, self._half = box.centre, clamp_half_size(frame, (box.w / 2, box.h / 2))
         self._frames, self._lost = 0, False
 
     def _step(self, frame: Frame, camera: CameraMotion) -> Result:
         centre = (self._centre[0] + camera.dx_px, self._centre[1] + camera.dy_px)
-        half = within(frame, (self._half[0] * camera.scale, self._half[1] * camera.scale))
-        peak = climb_scales(frame, self._model, centre, half, _FACTORS[self._frames % len(_FACTORS)])
+        half = clamp_half_size(frame, (self._half[0] * camera.scale, self._half[1] * camera.scale))
+        peak = find_peak_over_scales(frame, self._model, centre, half, _FACTORS[self._frames % len(_FACTORS)])
         iterations = peak.iterations
         lost = peak.gamma <= self._detection if self._lost else peak.gamma < self._failure
         if lost and self._roam:
             # One ellipse a frame keeps a lost tracker nearly as cheap as one that tracks.
-            far = climb_scales(frame, self._model, *start_ellipse(frame, self._frames), ())
-            again = climb_scales(frame, self._model, far.centre, half, ())
+            far = find_peak_over_scales(frame, self._model, *start_ellipse(frame, self._frames), ())
+            again = find_peak_over_scales(frame, self._model, far.centre, half, ())
             iterations += far.iterations + again.iterations
             if again.gamma > self._detection:
                 peak, lost = again, False

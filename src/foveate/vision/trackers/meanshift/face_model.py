@@ -11,7 +11,7 @@ from foveate.video.frame import Frame
 from foveate.vision.trackers.meanshift.colour_spaces import RG
 from foveate.vision.trackers.meanshift.kernels import Histogram, Model
 from foveate.vision.trackers.meanshift.model_file import EMBEDDED, RG_SIDE, read_model
-from foveate.vision.trackers.meanshift.sampling_grid import SamplingGrid, within
+from foveate.vision.trackers.meanshift.sampling_grid import SamplingGrid, clamp_half_size
 
 SKIN_LOCUS = ((0.365, 0.332), (0.41, 0.322), (0.46, 0.310), (0.52, 0.295))
 """(r, g) from pale skin in cool light to dark skin in warm light. Dividing by intensity takes out most of
@@ -22,9 +22,9 @@ LOCUS_SPREAD = 0.014
 
 def sample_histogram(frame: Frame, box: Box) -> Histogram:
     """The kernel-weighted rg histogram of the ellipse in `box`."""
-    half = within(frame, (box.w / 2, box.h / 2))
-    lattice = SamplingGrid(frame, RG, half)
-    return lattice.histogram(lattice.node(box.centre), half)
+    half = clamp_half_size(frame, (box.w / 2, box.h / 2))
+    grid = SamplingGrid(frame, RG, half)
+    return grid.histogram(grid.node(box.centre), half)
 
 
 def load_face_model(name: str) -> Model:

@@ -27,9 +27,11 @@ class Covariance(NamedTuple):
 
     def corrected(self) -> "Covariance":
         """(I − K H) P. With a measurement variance of 1, its first two fields are also the gain K."""
-        surprise = self.position + 1
+        innovation_variance = self.position + 1
         return Covariance(
-            self.position / surprise, self.cross / surprise, self.velocity - self.cross**2 / surprise
+            self.position / innovation_variance,
+            self.cross / innovation_variance,
+            self.velocity - self.cross**2 / innovation_variance,
         )
 
 

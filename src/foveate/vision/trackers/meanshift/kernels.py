@@ -34,7 +34,7 @@ FLAT, EPANECHNIKOV, SURROUND = range(3)
 SURROUND_SCALE = 3.0
 BORDER_POINTS = 60
 
-_NEXT_TO_NOTHING = np.float32(1e-5)
+_EPSILON = np.float32(1e-5)
 """Rounding can give a pixel on the rim this much weight, where it should have none."""
 _TURNS = np.arange(BORDER_POINTS) * 2 * np.pi / BORDER_POINTS
 _COSINES, _SINES = np.cos(_TURNS), np.sin(_TURNS)
@@ -94,8 +94,8 @@ def compare(
     rho = np.float32(0)
     for u in colours:
         count = counts[u]
-        weight = np.sqrt(model[u] * np.float32(total) / max(count, _NEXT_TO_NOTHING))
-        weights[u] = weight * np.float32(count > _NEXT_TO_NOTHING)
+        weight = np.sqrt(model[u] * np.float32(total) / max(count, _EPSILON))
+        weights[u] = weight * np.float32(count > _EPSILON)
         rho += weight * count
     return min(float(rho) / total, 1.0) if total else 0.0
 

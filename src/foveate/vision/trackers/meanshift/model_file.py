@@ -22,11 +22,11 @@ MAX_BYTES = 4 << 20
 _Bin = Annotated[int, Meta(ge=0, lt=RG_SIDE)]
 
 
-class _Versioned(Struct):
+class _ModelHeader(Struct):
     version: int
 
 
-class FaceModel(_Versioned):
+class FaceModel(_ModelHeader):
     samples: int
     bins: Annotated[list[tuple[_Bin, _Bin, Annotated[float, Meta(gt=0, le=1)]]], Meta(min_length=1)]
     """The r bin, the g bin and the share of each colour that occurs."""
@@ -48,7 +48,7 @@ def read_model(name: str) -> FaceModel:
     try:
         with ordinary_file(path).open("rb") as file:
             content = file.read(MAX_BYTES)
-        version = msgspec.json.decode(content, type=_Versioned).version
+        version = msgspec.json.decode(content, type=_ModelHeader).version
         if version != VERSION:
             raise UsageError(
                 f"{path} is a version {version} face model, and this Foveate reads version {VERSION}"

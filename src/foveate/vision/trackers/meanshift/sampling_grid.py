@@ -54,7 +54,7 @@ class Blob(NamedTuple):
         return math.degrees(math.atan2(self.b, self.a - self.c)) / 2
 
 
-def within(frame: Frame, half: Pair) -> Pair:
+def clamp_half_size(frame: Frame, half: Pair) -> Pair:
     """Half sizes that are neither too small to hold a histogram nor needlessly larger than the picture."""
     return max(min(half[0], frame.width), MIN_HALF_PX), max(min(half[1], frame.height), MIN_HALF_PX)
 

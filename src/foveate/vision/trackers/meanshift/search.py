@@ -8,11 +8,11 @@ from foveate.video.frame import Frame
 from foveate.vision.trackers.meanshift import kernels
 from foveate.vision.trackers.meanshift.colour_spaces import RG
 from foveate.vision.trackers.meanshift.kernels import Model
-from foveate.vision.trackers.meanshift.sampling_grid import Node, Pair, SamplingGrid, within
+from foveate.vision.trackers.meanshift.sampling_grid import Node, Pair, SamplingGrid, clamp_half_size
 
 MAX_ITERATIONS = 20
 """The papers name no cap. Searches that have a target to find stay well below it."""
-MIDDLING_GRADIENT = 10.0
+HALF_PHI_GRADIENT = 10.0
 """The gradient, in grey levels per pixel, at which φ is ½. A face's outline is about this steep."""
 _TRIMMED = kernels.BORDER_POINTS // 10
 
@@ -38,27 +38,29 @@ class Peak(NamedTuple):
         return Box.around(*self.centre, 2 * self.half[0], 2 * self.half[1])
 
 
-def climb(lattice: SamplingGrid, model: Model, start: Pair, half: Pair) -> Peak:
+def find_peak(grid: SamplingGrid, model: Model, start: Pair, half: Pair) -> Peak:
     """The location optimisation of section 4, at one bandwidth."""
-    node, rho, iterations = lattice.ascend(lattice.node(start), half, model, MAX_ITERATIONS)
-    return Peak(lattice.point(node), half, rho, _phi(lattice, node, half), iterations)
+    node, rho, iterations = grid.ascend(grid.node(start), half, model, MAX_ITERATIONS)
+    return Peak(grid.point(node), half, rho, _phi(grid, node, half), iterations)
 
 
-def _phi(lattice: SamplingGrid, node: Node, half: Pair) -> float:
+def _phi(grid: SamplingGrid, node: Node, half: Pair) -> float:
     """The mean gradient across the border between the 10th and 90th percentiles, brought to 0..1."""
-    gradients = sorted(lattice.border_gradients(node, half).tolist())[_TRIMMED:-_TRIMMED]
+    gradients = sorted(grid.border_gradients(node, half).tolist())[_TRIMMED:-_TRIMMED]
     mean: float = sum(gradients) / len(gradients)
-    return mean / (mean + MIDDLING_GRADIENT)
+    return mean / (mean + HALF_PHI_GRADIENT)
 
 
-def climb_scales(frame: Frame, model: Model, start: Pair, half: Pair, factors: Iterable[float]) -> Peak:
+def find_peak_over_scales(
+    frame: Frame, model: Model, start: Pair, half: Pair, factors: Iterable[float]
+) -> Peak:
     """Climb at `half`, then on from there at each multiple of it. The highest γ wins; iterations add up."""
-    others = [within(frame, (half[0] * factor, half[1] * factor)) for factor in factors]
+    others = [clamp_half_size(frame, (half[0] * factor, half[1] * factor)) for factor in factors]
     largest = max([half, *others])
-    lattice = SamplingGrid(frame, RG, largest)
-    lattice.window(lattice.node(start), largest)
-    first = climb(lattice, model, start, half)
-    peaks = [first, *(climb(lattice, model, first.centre, other) for other in others)]
+    grid = SamplingGrid(frame, RG, largest)
+    grid.window(grid.node(start), largest)
+    first = find_peak(grid, model, start, half)
+    peaks = [first, *(find_peak(grid, model, first.centre, other) for other in others)]
     best = max(peaks, key=lambda peak: peak.gamma)
     return best._replace(iterations=sum(peak.iterations for peak in peaks))
 
@@ -67,5 +69,5 @@ def start_ellipse(frame: Frame, index: int) -> tuple[Pair, Pair]:
     """The centre and half sizes of one of the five ellipses, covering the same share of any picture."""
     scale = (frame.width * frame.height / (PAPER_PICTURE_PX[0] * PAPER_PICTURE_PX[1])) ** 0.5
     across, down = START_PLACES[index % len(START_PLACES)]
-    half = within(frame, (PAPER_HALF_PX[0] * scale, PAPER_HALF_PX[1] * scale))
+    half = clamp_half_size(frame, (PAPER_HALF_PX[0] * scale, PAPER_HALF_PX[1] * scale))
     return (across * frame.width, down * frame.height), half
