@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from foveate.bus.messages import Pose
 from foveate.geometry.pose_history import EXTRAPOLATION_S, PoseHistory
-from foveate.geometry.view import View, separation_deg, wrap_deg, zoom_position_for
+from foveate.geometry.view import View, separation_deg, wrap_deg
 from foveate.sim.head import EVI_D30
 
 views = st.builds(
@@ -43,7 +43,7 @@ def test_pan_is_positive_right_and_tilt_up_and_nothing_behind_has_a_pixel():
 
 @given(st.floats(0, 1))
 def test_a_magnification_gives_back_its_zoom_position(position):
-    assert zoom_position_for(EVI_D30, EVI_D30.magnification_at(position)) == pytest.approx(position, abs=1e-6)
+    assert EVI_D30.zoom_position_for(EVI_D30.magnification_at(position)) == pytest.approx(position, abs=1e-6)
 
 
 def test_poses_are_interpolated_the_short_way_round_and_extrapolated_only_briefly():

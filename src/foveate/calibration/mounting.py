@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from foveate.calibration.optical_flow import FEWEST_CORNERS, FlowMatch
+from foveate.calibration.optical_flow import FEWEST_CORNERS, WIDTH_PX, FlowMatch
 from foveate.calibration.positioner import Positioner
-from foveate.calibration.rig import LONGEST_LAG_S, STILL_PX, CalibrationRig, MotorRun, focal_px, view_deg
+from foveate.calibration.rig import LONGEST_LAG_S, STILL_PX, CalibrationRig, MotorRun, view_deg
 from foveate.calibration.visual_odometry import PAN, TILT
 from foveate.errors import FoveateError
+from foveate.geometry.view import focal_px
 
 NAMES = "pan", "tilt", "zoom"
 TOO_PLAIN = "the scene is too plain: point the camera at furniture or shelves, in good light, and try again"
@@ -72,7 +73,7 @@ def _focal_by_readings(strides: list[FlowMatch], reported_deg: float, focal: flo
     """The focal length at which the picture turned as far as the head says that it did."""
     for _ in range(12):
         focal *= float(np.linalg.norm(_turn_deg(strides, focal))) / reported_deg
-        focal = min(max(focal, focal_px(_VIEWS_DEG[1])), focal_px(_VIEWS_DEG[0]))
+        focal = min(max(focal, focal_px(_VIEWS_DEG[1], WIDTH_PX)), focal_px(_VIEWS_DEG[0], WIDTH_PX))
     return focal
 
 
@@ -80,10 +81,12 @@ def _focal_by_perspective(strides: list[FlowMatch]) -> float:
     """A turn moves a picture's edges faster than its middle, and the wider the lens, the more so."""
     views_deg = np.linspace(*_VIEWS_DEG, 12)
     for _ in range(3):
-        misfits = [sum(stride.rotation(focal_px(view))[1] for stride in strides) for view in views_deg]
+        misfits = [
+            sum(stride.rotation(focal_px(view, WIDTH_PX))[1] for stride in strides) for view in views_deg
+        ]
         best = int(np.argmin(misfits))
         views_deg = np.linspace(views_deg[max(best - 1, 0)], views_deg[min(best + 1, 11)], 12)
-    return focal_px(float(views_deg.mean()))
+    return focal_px(float(views_deg.mean()), WIDTH_PX)
 
 
 def _plausible(focal: float) -> bool:

@@ -1,6 +1,5 @@
 """A head and its picture on the test bench: the one place where calibration lets time pass."""
 
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from foveate.calibration.optical_flow import WIDTH_PX, shrink
 from foveate.calibration.visual_odometry import PAN, TILT, ZOOM, VisualOdometer
 from foveate.errors import FoveateError
+from foveate.geometry.view import field_of_view_deg, focal_px
 from foveate.ptz.link import Link, Reading, Ready, Sent, Trouble
 from foveate.ptz.motion import Drive, Motion, StopAll, Zoom
 from foveate.ptz.profile import HeadProfile
@@ -42,12 +42,9 @@ class MotorRun(NamedTuple):
     stop_s: float
 
 
-def focal_px(view_deg: float) -> float:
-    return WIDTH_PX / 2 / math.tan(math.radians(view_deg / 2))
-
-
 def view_deg(focal: float) -> float:
-    return 2 * math.degrees(math.atan(WIDTH_PX / 2 / focal))
+    """The field of view of a shrunken picture with this focal length in pixels."""
+    return field_of_view_deg(WIDTH_PX / 2 / focal)
 
 
 class CalibrationRig:
@@ -116,7 +113,7 @@ class CalibrationRig:
                 f"only {1 / self.odometer.period_s:.1f} frames come each second, and timing the head takes"
                 f" {_FEWEST_FPS + 1}: raise the camera's frame rate, or choose a smaller picture"
             )
-        self.odometer.focal_px = focal_px(self.profile.view_at(0))
+        self.odometer.focal_px = focal_px(self.profile.view_at(0), WIDTH_PX)
         self.needs_video = True
 
     def send(self, motion: Motion) -> float:
@@ -174,8 +171,7 @@ class CalibrationRig:
         )
 
     def reported(self, axis: int, index: int = -1) -> float:
-        reading = self.readings[index]
-        return (reading.pan_deg, reading.tilt_deg, reading.zoom_position)[axis]
+        return self.readings[index].pose[axis]
 
     def reported_path(self, axis: int, from_s: float) -> tuple[np.ndarray, np.ndarray]:
         """Times and positions from the last reading before `from_s` on, with no jump at ±180°."""

@@ -80,7 +80,7 @@ class _Preview:
         self.watchers: set[Watcher] = set()
         self._feeds, self._camera = feeds, camera
         self._notices: deque[FrameNotice] = deque(maxlen=_KEPT_NOTICES)
-        self._poses = PoseHistory()
+        self._poses = PoseHistory[Pose]()
         self._tracked_ns = time.monotonic_ns()
         self._newest: tuple[FrameNotice, Tracks | None]
         self._fresh = asyncio.Event()

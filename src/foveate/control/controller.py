@@ -1,7 +1,6 @@
 """One camera's controller. It is handed the time and its inputs, and knows no clock, socket or process."""
 
 from collections.abc import Sequence
-from math import atan, degrees
 from typing import Any
 
 import msgspec
@@ -22,7 +21,7 @@ from foveate.control.estimation.latency_estimator import LatencyEstimator
 from foveate.control.inputs import Input
 from foveate.control.output import Commanded, OutputStage, StepOutput, force_stop
 from foveate.control.settings import ControlSettings
-from foveate.geometry.view import half_width, wrap_deg
+from foveate.geometry.view import field_of_view_deg, half_width, wrap_deg
 from foveate.ptz.motion import StopAll
 from foveate.ptz.profile import HeadProfile
 
@@ -370,7 +369,7 @@ class Controller:
             zoom=head.profile.magnification_at(head.zoom_position(now_s)),
             pan_dps=head.motors[PAN].commanded(now_s)[1],
             tilt_dps=head.motors[TILT].commanded(now_s)[1],
-            view_deg=2 * degrees(atan(half_width(head.view_deg(now_s)) / follower.alignment.scales[0])),
+            view_deg=field_of_view_deg(half_width(head.view_deg(now_s)) / follower.alignment.scales[0]),
             video_delay_s=follower.alignment.delay_s,
             flipped=follower.flipped,
             measured=head.profile.reports_position,

@@ -3,13 +3,10 @@
 Room angles are the head's own: a point's direction is the pan and tilt that would centre it.
 """
 
-from itertools import pairwise
-from math import asin, atan2, cos, degrees, hypot, log, radians, sin, tan
-from typing import NamedTuple
+from math import asin, atan, atan2, cos, degrees, hypot, radians, sin, tan
+from typing import NamedTuple, Protocol
 
-from foveate.bus.messages import Pose
 from foveate.geometry.box import Box
-from foveate.ptz.profile import HeadProfile
 
 
 def wrap_deg(angle_deg: float) -> float:
@@ -20,6 +17,16 @@ def wrap_deg(angle_deg: float) -> float:
 def half_width(view_deg: float) -> float:
     """Half the picture's width at a distance of 1."""
     return tan(radians(view_deg) / 2)
+
+
+def field_of_view_deg(half: float) -> float:
+    """The inverse of `half_width`."""
+    return 2 * degrees(atan(half))
+
+
+def focal_px(view_deg: float, width: int) -> float:
+    """The focal length of a picture with this horizontal field of view."""
+    return width / 2 / half_width(view_deg)
 
 
 def room_direction(pan_deg: float, tilt_deg: float, right: float, up: float) -> tuple[float, float]:
@@ -39,6 +46,20 @@ def separation_deg(a: tuple[float, float], b: tuple[float, float]) -> float:
     return degrees(2 * asin(min(1.0, (sin(radians(a[1] - b[1]) / 2) ** 2 + across) ** 0.5)))
 
 
+class CameraPose(Protocol):
+    """What geometry reads of a `pose` message, which describes these fields."""
+
+    t_ns: int
+    pan: float
+    tilt: float
+    zoom: float
+    pan_dps: float
+    tilt_dps: float
+    view_deg: float
+    video_delay_s: float
+    flipped: tuple[bool, bool]
+
+
 class View(NamedTuple):
     """What one picture shows of the room."""
 
@@ -52,13 +73,13 @@ class View(NamedTuple):
     flipped: tuple[bool, bool] = (False, False)
 
     @classmethod
-    def of(cls, pose: Pose, width: int, height: int, pixel_aspect: float = 1.0) -> "View":
+    def of(cls, pose: CameraPose, width: int, height: int, pixel_aspect: float = 1.0) -> "View":
         return cls(pose.pan, pose.tilt, pose.view_deg, width, height, pixel_aspect, pose.flipped)
 
     @property
     def focal_px(self) -> tuple[float, float]:
         """Pixels across and down per unit to the right and up, so the second is negative unless flipped."""
-        across = self.width / 2 / half_width(self.view_deg)
+        across = focal_px(self.view_deg, self.width)
         down = across * self.pixel_aspect
         return -across if self.flipped[0] else across, down if self.flipped[1] else -down
 
@@ -81,23 +102,13 @@ class View(NamedTuple):
         fx, fy = self.focal_px
         return self.width / 2 + fx * cos(tilt) * sin(pan) / ahead, self.height / 2 + fy * up / ahead
 
-    def carry(self, box: Box, later: "View") -> Box | None:
+    def warp(self, box: Box, later: "View") -> Box | None:
         """Where a box around something that stands still lies in a later view. None if behind the camera."""
         centre = later.pixel(*self.direction(*box.centre))
         if centre is None:
             return None
         scale = abs(later.focal_px[0] / self.focal_px[0])
         return Box.around(*centre, box.w * scale, box.h * scale)
-
-
-def zoom_position_for(profile: HeadProfile, magnification: float) -> float:
-    """The zoom position that comes nearest to a magnification."""
-    wanted = half_width(profile.view_deg[0][1]) / max(magnification, 1.0)
-    for (low, wide), (high, narrow) in pairwise(profile.view_deg):
-        if wanted > half_width(narrow):
-            span = log(half_width(wide) / half_width(narrow))
-            return low + (high - low) * log(half_width(wide) / wanted) / span
-    return profile.view_deg[-1][0]
 
 
 LONGEST_LEG_DEG = 135.0

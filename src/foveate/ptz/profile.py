@@ -2,9 +2,13 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
+
+from foveate.geometry.view import field_of_view_deg, half_width
 
 
 class Axis(Struct, frozen=True):
@@ -82,15 +86,26 @@ class HeadProfile(Struct, frozen=True):
             return rows[min(after, len(rows) - 1)][1]
         (start, wider), (end, narrower) = rows[after - 1], rows[after]
         share = (zoom_position - start) / (end - start)
-        return _view_deg(_half_width(wider) ** (1 - share) * _half_width(narrower) ** share)
+        return field_of_view_deg(half_width(wider) ** (1 - share) * half_width(narrower) ** share)
 
     def magnification_at(self, zoom_position: float) -> float:
-        return _half_width(self.view_deg[0][1]) / _half_width(self.view_at(zoom_position))
+        return half_width(self.view_deg[0][1]) / half_width(self.view_at(zoom_position))
+
+    def zoom_position_for(self, magnification: float) -> float:
+        """The zoom position that comes nearest to a magnification."""
+        wanted = half_width(self.view_deg[0][1]) / max(magnification, 1.0)
+        for (low, wide), (high, narrow) in pairwise(self.view_deg):
+            if wanted > half_width(narrow):
+                span = math.log(half_width(wide) / half_width(narrow))
+                return low + (high - low) * math.log(half_width(wide) / wanted) / span
+        return self.view_deg[-1][0]
 
 
 def lens(wide_deg: float, magnifications: dict[float, float]) -> tuple[tuple[float, float], ...]:
     """A table for `view_deg`, from the widest view and the magnification at each zoom position."""
-    return tuple((at, _view_deg(_half_width(wide_deg) / times)) for at, times in magnifications.items())
+    return tuple(
+        (at, field_of_view_deg(half_width(wide_deg) / times)) for at, times in magnifications.items()
+    )
 
 
 def geometric_zoom(times: float) -> dict[float, float]:
@@ -108,14 +123,6 @@ def unknown_head(name: str, pan: Axis, tilt: Axis, zoom_codes: int, command_dela
     return HeadProfile(name, pan, tilt, lens(60, geometric_zoom(20)), zoom_speeds, command_delay_s)
 
 
-def speed_of(code: int, speeds: tuple[float, ...]) -> float:
+def speed_of(code: int, speeds: Sequence[float]) -> float:
     """The signed speed of a signed code. A code past the table gives the top speed."""
     return math.copysign(speeds[min(abs(code), len(speeds)) - 1], code) if code and speeds else 0.0
-
-
-def _half_width(view_deg: float) -> float:
-    return math.tan(math.radians(view_deg / 2))
-
-
-def _view_deg(half_width: float) -> float:
-    return 2 * math.degrees(math.atan(half_width))

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from foveate.geometry.box import Box
+from foveate.geometry.view import focal_px
 from foveate.sim.art.body import SWINGS, body_sprite
 from foveate.sim.art.face import FACE_SIZE_M, head_sprite
 from foveate.sim.art.props import prop_sprite
@@ -15,7 +16,7 @@ from foveate.sim.art.room import CAMERA_HEIGHT_M
 from foveate.sim.optics import Aim, Optics
 from foveate.sim.picture.backdrops import split_i420
 from foveate.sim.picture.sprite import Sprite, for_chroma, motion_blur
-from foveate.sim.picture.view import Projection, focal_px, upright_plane
+from foveate.sim.picture.view import Projection, upright_plane
 from foveate.sim.scene import Scene
 from foveate.video.frame import Frame
 

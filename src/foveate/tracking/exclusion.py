@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from foveate.bus.messages import Pose
 from foveate.geometry.box import Box
 from foveate.geometry.pose_history import PoseHistory
 from foveate.geometry.view import View
@@ -20,7 +21,7 @@ class Exclusions:
 
     def __init__(self, zones: Sequence[Zone] = ()) -> None:
         self.zones = zones
-        self.poses = PoseHistory()
+        self.poses = PoseHistory[Pose]()
 
     @property
     def usable_zones(self) -> Sequence[Zone]:

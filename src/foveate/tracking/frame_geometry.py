@@ -15,6 +15,6 @@ class FrameGeometry(NamedTuple):
 
     def warp_to(self, later: "FrameGeometry") -> BoxWarp:
         if self.view and later.view:
-            return partial(self.view.carry, later=later.view)
+            return partial(self.view.warp, later=later.view)
         across, down = later.width / self.width, later.height / self.height
         return lambda box: Box(box.x * across, box.y * down, box.w * across, box.h * down)

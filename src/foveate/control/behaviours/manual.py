@@ -9,7 +9,7 @@ from foveate.control.behaviours.position_move import PositionMove
 from foveate.control.estimation.head_estimator import AXIS_NAMES, PAN, TILT, ZOOM, HeadEstimator
 from foveate.control.output import OutputStage, StepOutput, braking_code, home_motion
 from foveate.control.settings import ControlSettings
-from foveate.geometry.view import wrap_deg, zoom_position_for
+from foveate.geometry.view import wrap_deg
 from foveate.ptz.motion import Drive, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 
 
@@ -142,7 +142,7 @@ def _goto(request: requests.Goto, output: OutputStage) -> PositionMove:
         )
         output.send(TurnTo(*direction), "manual", "the operator asked for it")
     if request.zoom is not None:
-        zoom_position = zoom_position_for(head.profile, request.zoom)
+        zoom_position = head.profile.zoom_position_for(request.zoom)
         output.send(ZoomTo(zoom_position), "manual", "the operator asked for it")
     parts = ("pan", request.pan, "°"), ("tilt", request.tilt, "°"), ("zoom", request.zoom, "×")
     goal = ", ".join(f"{axis} {value:g}{unit}" for axis, value, unit in parts if value is not None)

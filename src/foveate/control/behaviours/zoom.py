@@ -8,7 +8,7 @@ from foveate.control.behaviours.pan_tilt import PanTiltController
 from foveate.control.estimation.head_estimator import ZOOM, HeadEstimator
 from foveate.control.estimation.target_estimator import TargetEstimator
 from foveate.control.settings import ControlSettings
-from foveate.geometry.view import half_width, zoom_position_for
+from foveate.geometry.view import half_width
 
 TOLERANCE = 0.2
 FIXED_TOLERANCE = 0.08
@@ -94,7 +94,7 @@ class ZoomController(Struct):
     def toward(self, now_s: float, head: HeadEstimator, magnification: float, tolerance: float) -> int:
         profile, motor = head.profile, head.motors[ZOOM]
         t_s = now_s + head.lead_s
-        position, goal = head.zoom_position(t_s), zoom_position_for(profile, magnification)
+        position, goal = head.zoom_position(t_s), profile.zoom_position_for(magnification)
         if self.goal is None:
             if (
                 not motor.speeds

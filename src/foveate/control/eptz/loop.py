@@ -60,7 +60,7 @@ class EptzLoop(ControlLoop):
     def _through_the_crop(self, sight: inputs.Sight) -> inputs.Sight:
         pan_deg, tilt_deg, zoom = self._head.pose(sight.arrived_ns - round(LEAD_S * 1e9))
         crop = self._whole._replace(pan_deg=pan_deg, tilt_deg=tilt_deg, view_deg=PROFILE.view_at(zoom))
-        return replace(sight, box=sight.box and self._whole.carry(sight.box, crop))
+        return replace(sight, box=sight.box and self._whole.warp(sight.box, crop))
 
     def _fixed(self, pose: Pose) -> Pose:
         whole = self._whole

@@ -14,9 +14,10 @@ import cv2
 import numpy as np
 
 from foveate.errors import UsageError
+from foveate.geometry.view import focal_px
 from foveate.sim.art.room import paint_room
 from foveate.sim.picture.sprite import Planes
-from foveate.sim.picture.view import Matrix, Projection, focal_px
+from foveate.sim.picture.view import Matrix, Projection
 from foveate.video.convert import to_bgr
 from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame, Pixels

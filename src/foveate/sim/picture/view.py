@@ -32,10 +32,6 @@ class Projection(NamedTuple):
         return np.tensordot(np.linalg.inv(self.projection()), pixels, 1)
 
 
-def focal_px(view_deg: float, width: int) -> float:
-    return width / 2 / math.tan(math.radians(view_deg) / 2)
-
-
 def upright_plane(pan_deg: float, distance_m: float, height_m: float) -> Matrix:
     """From (right, up, 1) on a vertical plane that faces the camera to room points."""
     s, c = math.sin(math.radians(pan_deg)), math.cos(math.radians(pan_deg))
