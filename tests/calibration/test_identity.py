@@ -9,7 +9,6 @@ from foveate.bus.messages import Event, Pose
 from foveate.bus.requests import Reload
 from foveate.calibration import Calibration, load, save
 from foveate.control.controller import Controller
-from foveate.control.inputs import from_report
 from foveate.control.settings import ControlSettings
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.link import Ready
@@ -42,7 +41,7 @@ def calibrate(profile):
 def connect(*heads):
     """The events as the heads answer in turn, and whether the stored calibration is in use at the end."""
     controller = Controller(ControlSettings(), load("main"))
-    events = [event for head in heads for event in controller.step(10**9, [from_report(head)]).events]
+    events = [event for head in heads for event in controller.step(10**9, [head]).events]
     return events, controller.snapshot()["head"]["calibrated"]
 
 

@@ -9,8 +9,9 @@ from foveate.bus.messages import Event
 from foveate.bus.requests import Goto, Resume
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
-from foveate.control.inputs import Ending, Ready, Trouble
+from foveate.control.inputs import Ending
 from foveate.geometry.box import Box
+from foveate.ptz.link import LinkError, Ready
 from foveate.ptz.motion import Drive, StopAll
 from foveate.sim.head import EVI_D30
 from foveate.sim.optics import Optics
@@ -96,16 +97,16 @@ def test_after_its_end_the_controller_has_stopped_the_head_and_moves_it_no_more(
 
 def cut_off(loop, until_s):
     """The link is down until then, and the head goes on as it was last told."""
-    loop.pilot.give(CAMERA, Trouble("the port has gone", down=True))
+    loop.pilot.give(CAMERA, LinkError(CAMERA, loop.rig.now_ns, "the port has gone", down=True))
     loop.until(until_s)
     loop.rig.link.send(CAMERA, StopAll())
-    loop.pilot.give(CAMERA, Ready(EVI_D30))
+    loop.pilot.give(CAMERA, Ready(CAMERA, loop.rig.now_ns, EVI_D30))
     return loop
 
 
 def test_a_head_that_turned_away_while_its_link_was_down_goes_home_and_finds_its_target():
     loop = Loop(person().stand(30), home_after_s=6).until(2)
-    loop.pilot.give(CAMERA, Trouble("the port has gone", down=True))
+    loop.pilot.give(CAMERA, LinkError(CAMERA, loop.rig.now_ns, "the port has gone", down=True))
     loop.rig.link.send(CAMERA, Drive(8, 0))
     cut_off(loop, 5).until(6)
     assert loop.pose.pan_deg > 45

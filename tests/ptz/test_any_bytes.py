@@ -128,7 +128,7 @@ def test_a_driver_survives_answers_of_any_shape(kind, results):
     bench.run(0.5)
     bench.send(Drive(2, 1))
     bench.run(0.5)
-    assert all(abs(value) <= 180 for reading in bench.seen(Reading) for value in reading[2:])
+    assert all(abs(value) <= 180 for reading in bench.seen(Reading) for value in reading.pose)
 
 
 _PIECES = [

@@ -166,7 +166,7 @@ def test_the_pose_is_read_in_degrees(bench):
     assert bench.profile.reports_position and bench.profile.can_goto
     truth = bench.settle(TurnTo(-20, 10), ZoomTo(0.5))
     assert truth == pytest.approx((-20, 10, 0.5), abs=0.1)
-    assert bench.next(Reading)[2:] == pytest.approx(truth, abs=0.02)
+    assert bench.next(Reading).pose == pytest.approx(truth, abs=0.02)
     assert bench.settle(GoHome())[:2] == pytest.approx((0, 0), abs=0.1)
 
 
@@ -179,7 +179,7 @@ def test_a_reading_carries_the_time_at_which_it_was_true(bench):
     readings = bench.seen(Reading, since)
     assert len(readings) >= 4
     for reading in readings:
-        assert reading[2:4] == pytest.approx(bench.head.pose(reading.t_ns)[:2], abs=0.3)
+        assert reading.pose[:2] == pytest.approx(bench.head.pose(reading.t_ns)[:2], abs=0.3)
 
 
 @each(BLIND)

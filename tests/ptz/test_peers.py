@@ -104,7 +104,7 @@ def test_positions_and_presets_work_once_ipycam_declares_its_xml_prefixes(ipycam
         since = len(bench.reports)
         bench.send(motion)
         bench.until(
-            lambda: any(reading[2:4] == pytest.approx(pose) for reading in bench.seen(Reading, since))
+            lambda: any(reading.pose[:2] == pytest.approx(pose) for reading in bench.seen(Reading, since))
         )
 
     with LiveBench(ipycam.url, **LOGIN) as bench:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.emergency_stop import run_until
-from foveate.ptz.link import Ready, Trouble
+from foveate.ptz.link import LinkError, Ready
 from foveate.ptz.registry import link_over, open_link
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
 from foveate.sim.servers.channel_model import LineFaults
@@ -20,10 +20,10 @@ class _Bench:
         return [r for r in self.reports[since:] if isinstance(r, kind) and camera in (None, r.camera)]
 
     def outages(self, since=0):
-        return [trouble.reason for trouble in self.seen(Trouble, since) if trouble.down]
+        return [trouble.reason for trouble in self.seen(LinkError, since) if trouble.down]
 
     def warnings(self, since=0):
-        return [trouble.reason for trouble in self.seen(Trouble, since) if not trouble.down]
+        return [trouble.reason for trouble in self.seen(LinkError, since) if not trouble.down]
 
     def next(self, kind, within_s=5):
         since = len(self.reports)
@@ -83,7 +83,7 @@ class Bench(_Bench):
     def until(self, condition, within_s=5):
         """Returns how long it took."""
         began_ns = self.now_ns
-        assert self._advance(condition, within_s), f"not within {within_s} s; {self.seen(Trouble)}"
+        assert self._advance(condition, within_s), f"not within {within_s} s; {self.seen(LinkError)}"
         return (self.now_ns - began_ns) / 1e9
 
     def _advance(self, condition, seconds):
@@ -120,4 +120,4 @@ class LiveBench(_Bench):
 
     def until(self, condition, within_s=None):
         done = run_until(self.link, lambda news: self.reports.extend(news) or condition(), 60)
-        assert done, self.seen(Trouble)
+        assert done, self.seen(LinkError)

@@ -10,7 +10,7 @@ from foveate.calibration.optical_flow import WIDTH_PX, shrink
 from foveate.calibration.visual_odometry import PAN, TILT, ZOOM, VisualOdometer
 from foveate.errors import FoveateError
 from foveate.geometry.view import field_of_view_deg, focal_px
-from foveate.ptz.link import Link, Reading, Ready, Sent, Trouble
+from foveate.ptz.link import Link, LinkError, Reading, Ready, Sent
 from foveate.ptz.motion import Drive, Motion, StopAll, Zoom
 from foveate.ptz.profile import HeadProfile
 from foveate.video.frame import Frame
@@ -78,7 +78,7 @@ class CalibrationRig:
                     self.readings.append(report)
                 case Sent():
                     self._sent = report
-                case Trouble():
+                case LinkError():
                     self.complaint = report.reason
                     if report.down and self._ready:
                         self._ready = False

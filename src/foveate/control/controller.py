@@ -22,6 +22,7 @@ from foveate.control.inputs import Input
 from foveate.control.output import Commanded, OutputStage, StepOutput, force_stop
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import field_of_view_deg, half_width, wrap_deg
+from foveate.ptz.link import LinkError, Reading, Ready, Sent
 from foveate.ptz.motion import StopAll
 from foveate.ptz.profile import HeadProfile
 
@@ -148,7 +149,7 @@ class Controller:
 
     def replay(self, step: Step) -> list[Command]:
         """Take a recorded step again. Raises ValueError if its inputs are not ours."""
-        outcome = self.step(step.t_ns, msgspec.convert(step.inputs, list[Input]))
+        outcome = self.step(step.t_ns, inputs.decode(step))
         return [decision.message(step.t_ns) for decision in outcome.decisions]
 
     def step(self, now_ns: int, news: Sequence[Input]) -> StepOutput:
@@ -162,7 +163,7 @@ class Controller:
             self._act(now_s, head, out)
             for decision in out.decisions:
                 head.handed(now_s, decision.motion)
-            read = any(isinstance(item, inputs.Reading) for item in news)
+            read = any(isinstance(item, Reading) for item in news)
             turning = state.posed_s < max(motor.still_from_s for motor in head.motors)
             if read or turning or now_s > state.posed_s + POSE_EVERY_S:
                 out.pose, state.posed_s = self._pose(now_ns, head), now_s
@@ -179,12 +180,12 @@ class Controller:
         match item:
             case inputs.Sight() if head and head.located:
                 state.follower.see(item, head, steering=not (state.manual.held or state.manual.paused))
-            case inputs.Reading() if head:
+            case Reading() if head:
                 for axis, finding in head.read(item):
                     self._heed(axis, finding, now_s, head, out)
                 if state.faulty and head.moved_s > state.faulty_s + 1:
                     self._recover("the head moves again", out)
-            case inputs.Sent() if head:
+            case Sent() if head:
                 head.sent(item.t_ns / 1e9, item.motion)
             case inputs.Order():
                 out.refusal = self.refusal(item.request)
@@ -193,13 +194,13 @@ class Controller:
             case inputs.Unconfirmed() if head:
                 self._cancel(item.reason, out)
                 force_stop(state.commanded, out, self.mode, item.reason)
-            case inputs.Ready():
+            case Ready():
                 self._connect(item.profile, now_s, out)
-            case inputs.Trouble(down=True):
+            case LinkError(down=True):
                 self._cancel("the head is out of reach", out)
                 state.head, state.commanded = None, Commanded()
                 self._fault(item.reason, now_s, out)
-            case inputs.Trouble():
+            case LinkError():
                 out.emit("refused", item.reason)
             case inputs.Retuned():
                 before, after = state.settings, item.settings

@@ -1,14 +1,16 @@
 """All that a controller learns of the world. These are what a `step` message records for replay."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
 from msgspec import Struct
 
-from foveate.bus.messages import Tracks
+from foveate.bus.messages import Step, Tracks
 from foveate.bus.requests import ControlRequest
 from foveate.control.settings import ControlSettings
 from foveate.geometry.box import Box
-from foveate.ptz import link
-from foveate.ptz.motion import Motion
-from foveate.ptz.profile import HeadProfile
+from foveate.ptz.link import LinkError, Reading, Ready, Sent
 
 
 class _Input(Struct, frozen=True, tag_field="input", tag=str.lower, omit_defaults=True):
@@ -35,27 +37,6 @@ class Sight(_Input, frozen=True):
         )
 
 
-class Ready(_Input, frozen=True):
-    profile: HeadProfile
-
-
-class Reading(_Input, frozen=True):
-    t_ns: int
-    pan_deg: float
-    tilt_deg: float
-    zoom_position: float
-
-
-class Sent(_Input, frozen=True):
-    t_ns: int
-    motion: Motion
-
-
-class Trouble(_Input, frozen=True):
-    reason: str
-    down: bool
-
-
 class Order(_Input, frozen=True):
     """An operator's request."""
 
@@ -78,16 +59,18 @@ class Ending(_Input, frozen=True):
     """Control is about to exit."""
 
 
-Input = Sight | Ready | Reading | Sent | Trouble | Order | Unconfirmed | Retuned | Ending
+Input = Sight | Ready | Reading | Sent | LinkError | Order | Unconfirmed | Retuned | Ending
 
 
-def from_report(report: link.Ready | link.Reading | link.Sent | link.Trouble) -> Input:
-    match report:
-        case link.Reading():
-            return Reading(report.t_ns, report.pan_deg, report.tilt_deg, report.zoom_position)
-        case link.Sent():
-            return Sent(report.t_ns, report.motion)
-        case link.Ready():
-            return Ready(report.profile)
-        case link.Trouble():
-            return Trouble(report.reason, report.down)
+def encode(inputs: Sequence[Input]) -> list[dict[str, Any]]:
+    """For a `step` message, whose topic already names the camera."""
+    items: list[dict[str, Any]] = msgspec.to_builtins(inputs)
+    for item in items:
+        item.pop("camera", None)
+    return items
+
+
+def decode(step: Step) -> list[Input]:
+    """The inputs of a `step` message of any release. Raises ValueError if they are not ours."""
+    implied = {"camera": step.sender, "t_ns": step.t_ns}
+    return msgspec.convert([implied | item for item in step.inputs], list[Input])

@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import msgspec
-
 from foveate.bus import requests
 from foveate.bus.messages import Message, Snapshot, Step, Wire
 from foveate.control import inputs
 from foveate.control.answers import Answered, PendingAnswers
 from foveate.control.controller import Controller
-from foveate.ptz.link import Exchange, Link, Ready, Receipt, Trouble
+from foveate.ptz.link import Exchange, Link, LinkError, Reading, Ready, Receipt, Sent
 
 ACTIVE_STEP_NS = 40_000_000
 """While the head moves, a step follows each frame or, failing that, comes this often."""
@@ -47,7 +45,7 @@ class ControlLoop:
         seat = self._seats[camera]
         seat.news.append(item)
         empty = isinstance(item, inputs.Sight) and item.box is None and not seat.controller.active
-        if not (empty or isinstance(item, inputs.Reading | inputs.Sent)):
+        if not (empty or isinstance(item, Reading | Sent)):
             seat.step_due_ns = 0
 
     def submit(self, camera: str, number: int, request: requests.ControlRequest) -> None:
@@ -108,7 +106,7 @@ class ControlLoop:
         for decision in outcome.decisions:
             self._link.send(camera, decision.motion, seat.pending.ticket_for(decision.motion))
             messages.append((camera, decision.message(now_ns)))
-        messages.append((camera, Step(t_ns=now_ns, inputs=msgspec.to_builtins(news))))
+        messages.append((camera, Step(t_ns=now_ns, inputs=inputs.encode(news))))
         messages += [(camera, event) for event in outcome.events]
         return bool(outcome.decisions)
 
@@ -129,9 +127,9 @@ class ControlLoop:
             else:
                 if isinstance(report, Ready):
                     seat.pending.outage = ""
-                elif isinstance(report, Trouble) and report.down:
+                elif isinstance(report, LinkError) and report.down:
                     seat.pending.outage = report.reason
-                self.give(report.camera, inputs.from_report(report))
+                self.give(report.camera, report)
         for camera, seat in self._seats.items():
             self._collect(now_ns, camera, seat)
         return messages

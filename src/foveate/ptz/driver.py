@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
 
 from foveate.ptz.command_queue import CommandQueue, is_finite
-from foveate.ptz.link import NEVER, Ready, Receipt, Report, Sent, Trouble
+from foveate.ptz.link import NEVER, LinkError, Ready, Receipt, Report, Sent
 from foveate.ptz.motion import Motion, StopAll
 from foveate.ptz.profile import HeadProfile
 from foveate.ptz.tickets import REPLACED, Tickets
@@ -182,11 +182,11 @@ class Driver(ABC):
         self._fail_unsent(reason)
         if reason != self._outage:
             self._outage = reason
-            self.reports.append(Trouble(self.camera, self.now_ns, reason, down=True))
+            self.reports.append(LinkError(self.camera, self.now_ns, reason, down=True))
 
     def _warn(self, reason: str) -> None:
         recent = self._warned_ns.items()
         self._warned_ns = {text: t_ns for text, t_ns in recent if self.now_ns - t_ns < REPEAT_WARNING_NS}
         if reason not in self._warned_ns:
             self._warned_ns[reason] = self.now_ns
-            self.reports.append(Trouble(self.camera, self.now_ns, reason, down=False))
+            self.reports.append(LinkError(self.camera, self.now_ns, reason, down=False))

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.link import Link, Ready, Report, Trouble
+from foveate.ptz.link import Link, LinkError, Ready, Report
 from foveate.ptz.registry import open_link
 from foveate.ptz.transport.stream import BackgroundCall
 
@@ -56,7 +56,7 @@ def _halt(heads: Mapping[str, PtzAddress], deadline_s: float | None) -> dict[str
         for report in reports:
             if isinstance(report, Ready):
                 unconfirmed.pop(report.camera, None)
-            elif isinstance(report, Trouble) and report.camera in unconfirmed:
+            elif isinstance(report, LinkError) and report.camera in unconfirmed:
                 unconfirmed[report.camera] = report.reason
         return link.stopped()
 

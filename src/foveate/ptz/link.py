@@ -2,33 +2,40 @@
 
 from typing import Literal, NamedTuple, Protocol
 
+from msgspec import Struct
+
 from foveate.ptz.motion import Motion
 from foveate.ptz.profile import HeadProfile
 
 
-class Ready(NamedTuple):
-    """The head is stopped and takes motions: at the start, and again after each outage."""
+class _HeadReport(Struct, frozen=True, tag_field="input", tag=str.lower):
+    """A report that is also an input of the controller. Recordings store its tag and field names."""
 
     camera: str
     t_ns: int
+
+
+class Ready(_HeadReport, frozen=True):
+    """The head is stopped and takes motions: at the start, and again after each outage."""
+
     profile: HeadProfile
 
 
-class Reading(NamedTuple):
+class Reading(_HeadReport, frozen=True):
     """Where the head was at `t_ns`: the driver's best estimate of when the head looked, not of the reply."""
 
-    camera: str
-    t_ns: int
     pan_deg: float
     tilt_deg: float
     zoom_position: float
 
+    @property
+    def pose(self) -> tuple[float, float, float]:
+        return self.pan_deg, self.tilt_deg, self.zoom_position
 
-class Sent(NamedTuple):
+
+class Sent(_HeadReport, frozen=True):
     """A motion left for the head at `t_ns`. One that a newer motion replaced while it waited never does."""
 
-    camera: str
-    t_ns: int
     motion: Motion
 
 
@@ -55,16 +62,14 @@ class Exchange(NamedTuple):
     protocol: str
 
 
-class Trouble(NamedTuple):
+class LinkError(_HeadReport, frozen=True, tag="trouble"):
     """The head refused something or, if `down`, is out of reach until the next Ready."""
 
-    camera: str
-    t_ns: int
     reason: str
     down: bool
 
 
-Report = Ready | Reading | Sent | Receipt | Exchange | Trouble
+Report = Ready | Reading | Sent | Receipt | Exchange | LinkError
 
 
 class Link(Protocol):

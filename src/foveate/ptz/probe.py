@@ -13,7 +13,7 @@ from foveate.ptz.address import PtzAddress, Scheme
 from foveate.ptz.drivers.pelco import codec as pelco
 from foveate.ptz.drivers.visca import codec as visca
 from foveate.ptz.emergency_stop import run_until
-from foveate.ptz.link import Reading, Ready, Report, Trouble
+from foveate.ptz.link import LinkError, Reading, Ready, Report
 from foveate.ptz.port_link import Framer
 from foveate.ptz.profile import HeadProfile
 from foveate.ptz.registry import check_reachable, open_link
@@ -46,14 +46,14 @@ def probe(address: PtzAddress) -> ProbeResult:
         reports.extend(news)
         return any(
             isinstance(report, Reading)
-            or (isinstance(report, Trouble) and report.down)
+            or (isinstance(report, LinkError) and report.down)
             or (isinstance(report, Ready) and not report.profile.reports_position)
             for report in news
         )
 
     with closing(open_link({"probe": address})) as link:
         run_until(link, settled, DEADLINE_S)
-    troubles = [report for report in reports if isinstance(report, Trouble)]
+    troubles = [report for report in reports if isinstance(report, LinkError)]
     profile = next((report.profile for report in reports if isinstance(report, Ready)), None)
     if profile is None or any(trouble.down for trouble in troubles):
         raise FoveateError(troubles[-1].reason if troubles else f"the head at {address} does not answer")

@@ -12,7 +12,7 @@ from foveate import paths
 from foveate.atomic_write import replace_file
 from foveate.ptz.command_queue import is_finite
 from foveate.ptz.kinematics import HeadKinematics, HeadPose
-from foveate.ptz.link import Receipt, Report, Trouble
+from foveate.ptz.link import LinkError, Receipt, Report
 from foveate.ptz.motion import Motion, UsePreset
 from foveate.ptz.profile import HeadProfile
 
@@ -74,7 +74,7 @@ class SoftwareHead:
         while self._writes and self._writes[0][0].done():
             write, ticket, presets = self._writes.popleft()
             if error := str(write.exception() or ""):
-                reports.append(Trouble(camera, now_ns, error, down=False))
+                reports.append(LinkError(camera, now_ns, error, down=False))
             else:
                 self._saved = presets
             if not self._writes:

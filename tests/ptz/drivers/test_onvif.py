@@ -80,7 +80,7 @@ def test_a_position_that_never_changes_is_not_believed_until_it_does():
 def test_the_address_gives_generic_positions_their_degrees():
     bench = Bench("onvif?pan=-90,90&tilt=0,-90").ready()
     assert bench.settle(TurnTo(45, 0))[:2] == pytest.approx((90, -45))
-    assert bench.next(Reading)[2:4] == pytest.approx((45, 0))
+    assert bench.next(Reading).pose[:2] == pytest.approx((45, 0))
 
 
 def test_home_falls_back_on_the_middle():

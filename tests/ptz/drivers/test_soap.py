@@ -52,7 +52,9 @@ def test_it_logs_in_and_steers_and_the_password_shows_nowhere(server, camera, ht
     server.login = Login("operator", PASSWORD, http_digest)
     with LiveBench(server.url, camera.head, **LOGIN) as bench:
         bench.ready().send(TurnTo(-9, 4.5), UsePreset(1, store=True))
-        bench.until(lambda: any(reading[2:4] == pytest.approx((-9, 4.5)) for reading in bench.seen(Reading)))
+        bench.until(
+            lambda: any(reading.pose[:2] == pytest.approx((-9, 4.5)) for reading in bench.seen(Reading))
+        )
         bench.send(Drive(2, 0))
         bench.until(bench.moving)
         bench.send(StopAll())

@@ -60,7 +60,7 @@ def test_a_move_by_the_remote_control_shows_in_the_readings():
     bench = Bench("uvc").ready()
     bench.head.apply(TurnTo(12, -3), bench.now_ns)
     bench.run(2)
-    assert bench.next(Reading)[2:4] == pytest.approx((12, -3)) and bench.pose()[:2] == (12, -3)
+    assert bench.next(Reading).pose[:2] == pytest.approx((12, -3)) and bench.pose()[:2] == (12, -3)
 
 
 def test_presets_outlive_the_driver():
@@ -137,7 +137,7 @@ def test_the_port_steers_reads_and_reopens(device):
         device.plugged = False
         bench.until(lambda: any("has gone" in outage for outage in bench.outages()))
         device.plugged = True
-        assert bench.ready().next(Reading)[2:4] == pytest.approx((-3, 2))
+        assert bench.ready().next(Reading).pose[:2] == pytest.approx((-3, 2))
 
 
 def test_halt_zeroes_the_speeds_that_a_dead_owner_left(device):

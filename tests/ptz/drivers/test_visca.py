@@ -31,7 +31,7 @@ def test_every_profile_reaches_its_corners_with_legal_bytes(name):
     pan, tilt = bench.profile.pan, bench.profile.tilt
     for corner in (pan.min_deg, tilt.max_deg), (pan.max_deg, tilt.min_deg):
         assert bench.settle(TurnTo(*corner))[:2] == pytest.approx(corner, abs=0.1)
-        assert bench.next(Reading)[2:4] == pytest.approx(corner, abs=0.1)
+        assert bench.next(Reading).pose[:2] == pytest.approx(corner, abs=0.1)
     for motion in (
         Drive(0, 1),
         Drive(-99, 0),
@@ -134,7 +134,7 @@ def test_replies_that_come_merged_are_told_apart():
 
     bench.port.read = in_lumps
     assert bench.ready().settle(TurnTo(20, 5))[:2] == pytest.approx((20, 5))
-    assert bench.next(Reading)[2:4] == pytest.approx((20, 5)) and not bench.outages()
+    assert bench.next(Reading).pose[:2] == pytest.approx((20, 5)) and not bench.outages()
 
 
 def test_a_head_that_answers_after_two_seconds_is_stopped_and_never_steered():

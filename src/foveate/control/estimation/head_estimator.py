@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from foveate.control.estimation.axis_estimator import AxisEstimator
 from foveate.control.estimation.axis_monitor import AxisMonitor, Finding
-from foveate.control.inputs import Reading
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import wrap_deg
 from foveate.ptz.kinematics import ZOOM_ACCELERATION
+from foveate.ptz.link import Reading
 from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.ptz.profile import HeadProfile
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from foveate.ptz.command_queue import CommandQueue
 from foveate.ptz.kinematics import HeadPose
-from foveate.ptz.link import Reading, Ready, Receipt, Report, Sent, Trouble
+from foveate.ptz.link import LinkError, Reading, Ready, Receipt, Report, Sent
 from foveate.ptz.motion import Motion, StopAll, UsePreset
 from foveate.ptz.profile import Axis, HeadProfile, even_speeds, geometric_zoom, lens
 from foveate.ptz.software_head import SoftwareHead
@@ -53,7 +53,7 @@ class DigitalLink:
         while motion := self._orders.take():
             refusal = self._puppet.obey(motion, now_ns)
             reports.append(
-                Trouble(camera, now_ns, refusal, False) if refusal else Sent(camera, now_ns, motion)
+                LinkError(camera, now_ns, refusal, False) if refusal else Sent(camera, now_ns, motion)
             )
             ticket = self._tickets.pop(motion)
             if isinstance(motion, UsePreset) and motion.store and not refusal:
