@@ -67,8 +67,8 @@ def test_and_elsewhere_its_recall_does_not_count_as_an_arrival():
 
 def test_a_visca_preset_is_confirmed_by_its_completion_and_not_by_its_ack():
     control = connected()
-    say = control.bench.camera._say
-    control.bench.camera._say = lambda peer, *body: body[0] in (0x51, 0x52) or say(peer, *body)
+    say = control.bench.camera._reply
+    control.bench.camera._reply = lambda peer, *body: body[0] in (0x51, 0x52) or say(peer, *body)
     assert "stored" in control.ask(Preset(number=1, store=True))
 
 

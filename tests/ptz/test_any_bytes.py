@@ -66,26 +66,26 @@ def test_any_bytes_have_words(chunks, protocol, direction):
 
 
 @pytest.mark.parametrize(
-    ("splitter", "good"),
+    ("framer", "good"),
     [
         (visca.ReplyFramer, bytes.fromhex("90 50 0F 0C 09 00 0F 0E 0D 04 FF")),
         (pelco.PelcoFramer, bytes.fromhex("FF 01 00 59 8C FF E5")),
     ],
 )
 @given(CHUNKS)
-def test_a_splitter_ignores_how_the_stream_is_cut_and_recovers(splitter, good, chunks):
-    stream, bytewise = b"".join(chunks) + good * 2, splitter()
-    found = splitter().feed(stream)
+def test_a_framer_ignores_how_the_stream_is_cut_and_recovers(framer, good, chunks):
+    stream, bytewise = b"".join(chunks) + good * 2, framer()
+    found = framer().feed(stream)
     assert found == [packet for byte in stream for packet in bytewise.feed(bytes([byte]))]
     assert found[-1] == (1, good)
 
 
 @pytest.mark.parametrize("byte", [b"\x90", b"\xff", b"\x00"])
 def test_an_endless_stream_is_not_kept(byte):
-    splitters = visca.PacketSplitter(), pelco.PelcoFramer()
+    framers = visca.PacketSplitter(), pelco.PelcoFramer()
     for _ in range(20):
-        splitters[0].cut(byte * 1024), splitters[1].feed(byte * 1024)
-    assert all(len(splitter._rest) <= visca.LONGEST_PACKET for splitter in splitters)
+        framers[0].cut(byte * 1024), framers[1].feed(byte * 1024)
+    assert all(len(framer._rest) <= visca.MAX_PACKET_BYTES for framer in framers)
 
 
 @pytest.mark.parametrize("kind", ["visca", "visca+udp", "pelco-d"])

@@ -28,8 +28,8 @@ FOREVER_NS = 2**62
 OWNER = """
 import sys
 from foveate.ptz.address import parse_ptz
-from foveate.ptz.drivers import open_link
-from foveate.ptz.halt import run_until
+from foveate.ptz.registry import open_link
+from foveate.ptz.emergency_stop import run_until
 from foveate.ptz.link import Ready
 from foveate.ptz.motion import Drive, Zoom
 
@@ -49,7 +49,7 @@ def camera_of(kind):
 
 
 @pytest.mark.parametrize("kind", [*KINDS, "pelco-d?replies=no"])
-def test_halt_stops_the_head_of_a_killed_owner(kind):
+def test_an_emergency_stop_stops_the_head_of_a_killed_owner(kind):
     camera = camera_of(kind)
     if kind == "onvif":
         camera.quirks.ignores_timeout = True
@@ -69,7 +69,7 @@ def test_halt_stops_the_head_of_a_killed_owner(kind):
         assert destination().zoom_position < 1
 
 
-def test_halt_gives_up_on_a_head_that_does_not_answer():
+def test_an_emergency_stop_gives_up_on_a_head_that_does_not_answer():
     with serve("visca") as server:
         server.faults.cut = True
         assert not stop_heads({"main": parse_ptz(server.url)}, deadline_s=0.2)

@@ -60,7 +60,7 @@ class Bench(_Bench):
         self.now_ns, self.reports = 10**9, []
         if kind == "digital":
             self.link = DigitalLink("main")
-            self.head = self.link._puppet.motors
+            self.head = self.link._head.motors
             return
         first = virtual_address(kind)
         self._heads = {str(n) if n > 1 else "main": replace(first, address=n) for n in range(1, count + 1)}

@@ -30,9 +30,9 @@ class Priority(IntEnum):
 
 class Send(NamedTuple):
     data: bytes
-    patience_ns: int
+    timeout_ns: int
     """How long to wait for the answer, from when the message is on its way."""
-    rank: Priority = Priority.ROUTINE
+    priority: Priority = Priority.ROUTINE
     motion: Motion | None = None
     """To be reported as sent."""
     hold_ns: int = 0
@@ -41,7 +41,7 @@ class Send(NamedTuple):
 
 class Wait(NamedTuple):
     until_ns: int
-    or_orders: bool = False
+    or_motion: bool = False
     """Whether a waiting motion ends the wait."""
 
 
@@ -56,14 +56,14 @@ class Driver(ABC):
         self.camera, self.address = camera, address
         self.reports: list[Report] = []
         self.up = False
-        self.now_ns = self.said_ns = 0
-        self._orders = CommandQueue()
+        self.now_ns = self.sent_ns = 0
+        self._queue = CommandQueue()
         self._tickets = Tickets()
-        self._halted = False
+        self._stop_confirmed = False
         """Whether the head has confirmed the last Stop."""
         self._moved = False
         """Whether a motion has left since the last Stop began."""
-        self._script: Coroutine[None] | None = None
+        self._coroutine: Coroutine[None] | None = None
         self._step: Send | Wait = Wait(NEVER)
         self._deadline_ns: int | None = None
         self._outage = ""
@@ -74,18 +74,18 @@ class Driver(ABC):
         """Stop the head, make its acquaintance unless it is `up`, then serve it for ever."""
 
     @abstractmethod
-    def hear(self, packet: bytes) -> None:
-        """Take in a packet, and call `_answer` if the script is waiting for it."""
+    def receive(self, packet: bytes) -> None:
+        """Take in a packet, and call `on_reply` if the script is waiting for it."""
 
     def start(self) -> None:
-        self._script = self._run()
-        self._halted = self._moved = False
+        self._coroutine = self._run()
+        self._stop_confirmed = self._moved = False
         self._resume(None)
 
-    def abandon(self, reason: str) -> None:
+    def on_port_lost(self, reason: str) -> None:
         """The port is gone."""
-        self._script, self._step, self._deadline_ns = None, Wait(NEVER), None
-        self._go_down(reason)
+        self._coroutine, self._step, self._deadline_ns = None, Wait(NEVER), None
+        self._set_down(reason)
 
     def send(self, motion: Motion, ticket: int | None = None) -> None:
         self._tickets.add(motion, ticket)
@@ -95,16 +95,16 @@ class Driver(ABC):
         if not is_finite(motion):
             self._refuse(motion, f"{motion} is not a position")
             return
-        for replaced in self._orders.put(motion):
+        for replaced in self._queue.put(motion):
             if not isinstance(replaced, StopAll):
-                self._settle(replaced, REPLACED)
+                self._issue_receipt(replaced, REPLACED)
         # A further Stop waits its turn, so that a stream of them leaves room for readings.
         if isinstance(motion, StopAll) and self._moved:
-            self._orders.clear()
+            self._queue.clear()
             self.start()
 
     def stopped(self) -> bool:
-        return self._halted and StopAll() not in self._orders
+        return self._stop_confirmed and StopAll() not in self._queue
 
     def expire(self) -> None:
         """Give up on an answer that is overdue."""
@@ -118,73 +118,73 @@ class Driver(ABC):
         """When this head wants the wire."""
         if isinstance(self._step, Send):
             return 0 if self._deadline_ns is None else NEVER
-        return 0 if self._step.or_orders and self._orders else self._step.until_ns
+        return 0 if self._step.or_motion and self._queue else self._step.until_ns
 
-    def rank(self) -> Priority:
-        return self._step.rank if isinstance(self._step, Send) else Priority.ROUTINE
+    def priority(self) -> Priority:
+        return self._step.priority if isinstance(self._step, Send) else Priority.ROUTINE
 
-    def speak(self) -> Send | None:
+    def next_send(self) -> Send | None:
         """The wire is free, and `due_ns` has come. The script chooses only now, so it sends the newest."""
         if isinstance(self._step, Wait):
             self._resume(None)
         if isinstance(self._step, Wait):
             return None
-        self.said_ns, self._deadline_ns = self.now_ns, self.now_ns + self._step.patience_ns
+        self.sent_ns, self._deadline_ns = self.now_ns, self.now_ns + self._step.timeout_ns
         if motion := self._step.motion:
             self._moved = not isinstance(motion, StopAll)
             self.reports.append(Sent(self.camera, self.now_ns, motion))
         return self._step
 
-    def _answer(self, answer: object) -> None:
+    def on_reply(self, reply: object) -> None:
         if self._deadline_ns is not None:
-            self._resume(answer)
+            self._resume(reply)
 
-    def _resume(self, answer: object) -> None:
-        assert self._script is not None
+    def _resume(self, reply: object) -> None:
+        assert self._coroutine is not None
         self._deadline_ns = None
-        self._step = self._script.send(answer)
+        self._step = self._coroutine.send(reply)
 
-    def _settle(self, motion: Motion | None, error: str = "") -> None:
+    def _issue_receipt(self, motion: Motion | None, error: str = "") -> None:
         """Report the receipt of a motion, if one is owed."""
         if motion and (ticket := self._tickets.pop(motion)) is not None:
             self.reports.append(Receipt(self.camera, self.now_ns, ticket, error))
 
     def _refuse(self, motion: Motion | None, reason: str) -> None:
-        self._warn(reason)
-        self._settle(motion, reason)
+        self.warn(reason)
+        self._issue_receipt(motion, reason)
 
     def _retry(self, motion: Motion) -> None:
-        if not self._orders.put_back(motion) and not isinstance(motion, StopAll):
-            self._settle(motion, REPLACED)
+        if not self._queue.put_back(motion) and not isinstance(motion, StopAll):
+            self._issue_receipt(motion, REPLACED)
 
     def _confirm_stop(self) -> None:
         """The head has confirmed Stop. Whatever that interrupted will never be accepted now."""
-        self._halted = True
+        self._stop_confirmed = True
         self._fail_unsent("a stop came before the head had accepted it")
         for motion in self._tickets:
-            if not self._orders.holds(motion):
-                self._settle(motion)
+            if not self._queue.holds(motion):
+                self._issue_receipt(motion)
 
     def _fail_unsent(self, reason: str) -> None:
         """Fail each motion but Stop that no longer waits to be sent."""
         for motion in self._tickets:
-            if not (isinstance(motion, StopAll) or self._orders.holds(motion)):
-                self._settle(motion, reason)
+            if not (isinstance(motion, StopAll) or self._queue.holds(motion)):
+                self._issue_receipt(motion, reason)
 
-    def _go_up(self, profile: HeadProfile) -> None:
+    def _set_ready(self, profile: HeadProfile) -> None:
         self._confirm_stop()
         self.up, self._outage = True, ""
         self.reports.append(Ready(self.camera, self.now_ns, profile))
 
-    def _go_down(self, reason: str) -> None:
-        self.up = self._halted = False
-        self._orders.clear()
+    def _set_down(self, reason: str) -> None:
+        self.up = self._stop_confirmed = False
+        self._queue.clear()
         self._fail_unsent(reason)
         if reason != self._outage:
             self._outage = reason
             self.reports.append(LinkError(self.camera, self.now_ns, reason, down=True))
 
-    def _warn(self, reason: str) -> None:
+    def warn(self, reason: str) -> None:
         recent = self._warned_ns.items()
         self._warned_ns = {text: t_ns for text, t_ns in recent if self.now_ns - t_ns < REPEAT_WARNING_NS}
         if reason not in self._warned_ns:

@@ -13,7 +13,7 @@ from foveate.ptz.registry import open_link
 from foveate.ptz.transport.stream import BackgroundCall
 
 DEADLINE_S = 1.0
-NEIGHBOUR_S = 0.25
+PER_HEAD_S = 0.25
 """For each further head, which may share the wire."""
 ONVIF_DEADLINE_S = 10.0
 """Logging in takes several calls. Meanwhile the last move's own timeout runs out, where it is honoured."""
@@ -47,7 +47,7 @@ def _halt(heads: Mapping[str, PtzAddress], deadline_s: float | None) -> dict[str
     heads = {camera: head for camera, head in heads.items() if head.scheme != "digital"}
     if deadline_s is None:
         onvif = any(head.scheme == "onvif" for head in heads.values())
-        deadline_s = (ONVIF_DEADLINE_S if onvif else DEADLINE_S) + NEIGHBOUR_S * (len(heads) - 1)
+        deadline_s = (ONVIF_DEADLINE_S if onvif else DEADLINE_S) + PER_HEAD_S * (len(heads) - 1)
     link = open_link(heads, exclusive=False)  # Every link begins by stopping its heads.
     silent = dict.fromkeys(heads, "it did not answer")
     unconfirmed = dict(silent)

@@ -24,21 +24,21 @@ class PortLink:
         self,
         port: Port,
         heads: Sequence[Driver],
-        splitter: Callable[[], Framer],
+        framer: Callable[[], Framer],
         opening: bytes = b"",
     ) -> None:
         """`opening` goes out before anything else, to end whatever the last owner left half sent.
 
         Where a camera has several scripts, the first takes its motions.
         """
-        self._port, self._new_splitter, self._opening = port, splitter, opening
+        self._port, self._new_framer, self._opening = port, framer, opening
         self._heads = heads
         self._reports: list[Report] = []
         for head in heads:
             head.reports = self._reports
-        self._splitter = splitter()
+        self._framer = framer()
         self._open = False
-        self._now_ns = self._retry_ns = self._free_ns = self._heard_ns = 0
+        self._now_ns = self._retry_ns = self._free_ns = self._received_ns = 0
 
     def send(self, camera: str, motion: Motion, ticket: int | None = None) -> None:
         next(head for head in self._heads if head.camera == camera).send(motion, ticket)
@@ -51,13 +51,13 @@ class PortLink:
             if not self._open and now_ns >= self._retry_ns:
                 self._connect()
             if self._open:
-                self._listen()
-                self._talk()
+                self._receive()
+                self._transmit()
         except OSError as error:
             self.close()
             self._retry_ns = now_ns + REOPEN_NS
             for head in self._heads:
-                head.abandon(self._port.explain(error))
+                head.on_port_lost(self._port.explain(error))
         reports = self._reports.copy()
         self._reports.clear()
         return reports
@@ -83,34 +83,34 @@ class PortLink:
         self._retry_ns = self._now_ns + OPENING_POLL_NS
         if not self._port.open():
             return
-        self._open, self._splitter = True, self._new_splitter()
-        self._free_ns = self._heard_ns = self._now_ns
+        self._open, self._framer = True, self._new_framer()
+        self._free_ns = self._received_ns = self._now_ns
         if self._opening:
             self._port.write(self._opening, self._now_ns)
         for head in self._heads:
             head.start()
 
-    def _listen(self) -> None:
+    def _receive(self) -> None:
         for data in self._port.read(self._now_ns):
-            for address, packet in self._splitter.feed(data):
-                self._heard_ns = self._now_ns
+            for address, packet in self._framer.feed(data):
+                self._received_ns = self._now_ns
                 for head in self._heads:
                     if address in (None, head.address):
                         self._reports.append(Exchange(head.camera, self._now_ns, "rx", packet, head.protocol))
-                        head.hear(packet)
+                        head.receive(packet)
         for head in self._heads:
             head.expire()
 
-    def _talk(self) -> None:
+    def _transmit(self) -> None:
         now_ns, heads = self._now_ns, self._heads
-        if now_ns - self._heard_ns > SILENCE_NS and not any(head.up for head in heads):
+        if now_ns - self._received_ns > SILENCE_NS and not any(head.up for head in heads):
             self.close()
             self._retry_ns = now_ns
             return
         while now_ns >= self._free_ns and (due := [head for head in heads if head.due_ns() <= now_ns]):
-            head = min(due, key=lambda head: (head.rank(), head.said_ns))
-            if say := head.speak():
-                self._port.write(say.data, now_ns)
-                self._reports.append(Exchange(head.camera, now_ns, "tx", say.data, head.protocol))
+            head = min(due, key=lambda head: (head.priority(), head.sent_ns))
+            if send := head.next_send():
+                self._port.write(send.data, now_ns)
+                self._reports.append(Exchange(head.camera, now_ns, "tx", send.data, head.protocol))
                 # Nothing is handed to the kernel ahead of the wire, where Stop could not overtake it.
-                self._free_ns = now_ns + max(len(say.data) * self._port.byte_ns, say.hold_ns)
+                self._free_ns = now_ns + max(len(send.data) * self._port.byte_ns, send.hold_ns)

@@ -88,15 +88,15 @@ def scan(device: str) -> list[PtzAddress]:
 
 
 def _visca_heads(port: SerialPort) -> list[int]:
-    splitter = visca.ReplyFramer()
+    framer = visca.ReplyFramer()
 
     def answering() -> list[int]:
         asked = {number: visca.END + visca.packet(number, visca.ASK_VERSION) for number in ADDRESSES}
-        return _senders(port, splitter, asked)
+        return _senders(port, framer, asked)
 
     # Numbering comes second: it would undo addresses that were set by hand.
     numbering = visca.packet(visca.BROADCAST, visca.ADDRESS_SET)
-    return answering() or (answering() if list(_hear(port, splitter, numbering)) else [])
+    return answering() or (answering() if list(_hear(port, framer, numbering)) else [])
 
 
 def _pelco_heads(port: SerialPort) -> list[int]:
@@ -104,16 +104,16 @@ def _pelco_heads(port: SerialPort) -> list[int]:
     return _senders(port, pelco.PelcoFramer(pelco.ANSWERS.values()), asked)
 
 
-def _senders(port: SerialPort, splitter: Framer, asked: dict[int, bytes]) -> list[int]:
-    heard = {sender for question in asked.values() for sender in _hear(port, splitter, question)}
-    return [number for number in asked if number in heard]
+def _senders(port: SerialPort, framer: Framer, asked: dict[int, bytes]) -> list[int]:
+    arrived = {sender for question in asked.values() for sender in _hear(port, framer, question)}
+    return [number for number in asked if number in arrived]
 
 
-def _hear(port: SerialPort, splitter: Framer, question: bytes) -> Iterator[int | None]:
+def _hear(port: SerialPort, framer: Framer, question: bytes) -> Iterator[int | None]:
     port.write(question, 0)
     end_s = time.monotonic() + ANSWER_S + (len(question) + 10) * port.byte_ns / 1e9
     while (left_s := end_s - time.monotonic()) > 0 and select.select(port.filenos(), [], [], left_s)[0]:
-        yield from (sender for data in port.read(0) for sender, _ in splitter.feed(data))
+        yield from (sender for data in port.read(0) for sender, _ in framer.feed(data))
 
 
 def stream_uri(address: PtzAddress) -> str:

@@ -35,17 +35,17 @@ class Axis(Struct, frozen=True):
 class Scale(NamedTuple):
     """A straight line between a head's units and ours, by the two ends of each. Either may run backwards."""
 
-    theirs: tuple[float, float]
-    ours: tuple[float, float]
+    device: tuple[float, float]
+    user: tuple[float, float]
 
-    def to_ours(self, value: float) -> float:
-        return _along(value, self.theirs, self.ours)
+    def from_device(self, value: float) -> float:
+        return _interpolate(value, self.device, self.user)
 
-    def to_theirs(self, value: float) -> float:
-        return _along(value, self.ours, self.theirs)
+    def to_device(self, value: float) -> float:
+        return _interpolate(value, self.user, self.device)
 
 
-def _along(value: float, source: tuple[float, float], target: tuple[float, float]) -> float:
+def _interpolate(value: float, source: tuple[float, float], target: tuple[float, float]) -> float:
     share = (value - source[0]) / ((source[1] - source[0]) or math.inf)
     return target[0] + min(max(share, 0.0), 1.0) * (target[1] - target[0])
 

@@ -51,7 +51,7 @@ class SoftwareHead:
         presets, self.motors = self.motors.presets, HeadKinematics(profile, *pose)
         self.motors.presets = presets
 
-    def obey(self, motion: Motion, t_ns: int) -> str:
+    def execute(self, motion: Motion, t_ns: int) -> str:
         """Returns the reason if it cannot."""
         if not is_finite(motion):
             return f"{motion} is not a position"

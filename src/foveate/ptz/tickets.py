@@ -14,21 +14,21 @@ class Tickets:
     """Motions are told apart by identity, so that the reply to one is never credited to an equal one."""
 
     def __init__(self) -> None:
-        self._owed: deque[tuple[Motion, int]] = deque(maxlen=MAX_TICKETS)
+        self._pending: deque[tuple[Motion, int]] = deque(maxlen=MAX_TICKETS)
 
     def __iter__(self) -> Iterator[Motion]:
-        return iter([motion for motion, _ in self._owed])
+        return iter([motion for motion, _ in self._pending])
 
     def __contains__(self, motion: Motion) -> bool:
-        return any(owed is motion for owed, _ in self._owed)
+        return any(pending is motion for pending, _ in self._pending)
 
     def add(self, motion: Motion, ticket: int | None) -> None:
         if ticket is not None:
-            self._owed.append((motion, ticket))
+            self._pending.append((motion, ticket))
 
     def pop(self, motion: Motion) -> int | None:
-        for index, (owed, ticket) in enumerate(self._owed):
-            if owed is motion:
-                del self._owed[index]
+        for index, (pending, ticket) in enumerate(self._pending):
+            if pending is motion:
+                del self._pending[index]
                 return ticket
         return None

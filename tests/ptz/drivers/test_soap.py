@@ -205,11 +205,11 @@ def test_a_closed_port_is_named():
             probe(parse_ptz(f"onvif://127.0.0.1:{closed.getsockname()[1]}", **LOGIN))
 
 
-def test_preparing_a_halt_loads_the_library_and_leaves_logging_alone():
+def test_preparing_an_emergency_stop_loads_the_library_and_leaves_logging_alone():
     script = """
 import logging, sys, threading
-from foveate.ptz import address, halt
-halt.prepare({"main": address.parse_ptz("onvif://127.0.0.1")})
+from foveate.ptz import address, emergency_stop
+emergency_stop.prepare({"main": address.parse_ptz("onvif://127.0.0.1")})
 for thread in threading.enumerate()[1:]:
     thread.join()
 print("zeep" in sys.modules, logging.root.handlers, logging.root.level)

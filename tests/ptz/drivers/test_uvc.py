@@ -140,7 +140,7 @@ def test_the_port_steers_reads_and_reopens(device):
         assert bench.ready().next(Reading).pose[:2] == pytest.approx((-3, 2))
 
 
-def test_halt_zeroes_the_speeds_that_a_dead_owner_left(device):
+def test_an_emergency_stop_zeroes_the_speeds_that_a_dead_owner_left(device):
     device.attach()
     device.perform("set", {"pan_speed": 1}, time.monotonic_ns())
     assert stop_heads({"main": parse_ptz(device.url)}, deadline_s=60)

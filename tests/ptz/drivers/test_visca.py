@@ -178,7 +178,7 @@ def test_a_camera_at_the_end_of_a_slow_network_is_steered():
 
 def test_the_sequence_is_reset_after_another_controller_has_moved_it_on():
     bench = Bench("visca+udp").ready()
-    bench.port._medium._device._sequence = 5000
+    bench.port._channel._device._sequence = 5000
     bench.run(0.5)
     bench.next(Reading, 0.3)
     assert not bench.outages()

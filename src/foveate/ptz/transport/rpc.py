@@ -19,7 +19,7 @@ from foveate.ptz.driver import Coroutine, Driver, Priority, Send
 from foveate.ptz.link import NEVER
 from foveate.ptz.motion import Motion
 
-LONGEST_WORDS = 160
+MAX_TEXT_LENGTH = 160
 
 Failure = Literal["refused", "lost", "denied"]
 """The head refused this call, is out of reach, or does not accept our login."""
@@ -72,7 +72,7 @@ class RpcReply(Struct, frozen=True, tag="answer", omit_defaults=True):
 
 def _brief(value: object) -> str:
     text = msgspec.json.encode(value).decode().replace('"', "") if value else ""
-    return text if len(text) <= LONGEST_WORDS else f"{text[:LONGEST_WORDS]}…"
+    return text if len(text) <= MAX_TEXT_LENGTH else f"{text[:MAX_TEXT_LENGTH]}…"
 
 
 def decode(data: bytes) -> RpcCall | RpcReply | None:
@@ -86,7 +86,7 @@ class ReplyRouter:
     """Hands each answer to the script that asked."""
 
     def feed(self, data: bytes) -> list[tuple[int | None, bytes]]:
-        return [(answer.lane, data)] if isinstance(answer := decode(data), RpcReply) else []
+        return [(reply.lane, data)] if isinstance(reply := decode(data), RpcReply) else []
 
 
 class RpcDriver(Driver):
@@ -94,43 +94,43 @@ class RpcDriver(Driver):
 
     _number = 0
 
-    def hear(self, packet: bytes) -> None:
-        if isinstance(answer := decode(packet), RpcReply) and answer.number == self._number:
-            self._answer(answer)
+    def receive(self, packet: bytes) -> None:
+        if isinstance(reply := decode(packet), RpcReply) and reply.number == self._number:
+            self.on_reply(reply)
 
     def _call(
         self,
         name: str,
         arguments: dict[str, Any],
-        patience_ns: int,
+        timeout_ns: int,
         motion: Motion | None = None,
-        rank: Priority = Priority.ROUTINE,
+        priority: Priority = Priority.ROUTINE,
     ) -> Coroutine[RpcReply]:
         self._number += 1
         call = RpcCall(name, self._number, arguments, self.address)
-        answer: RpcReply | None = yield Send(msgspec.json.encode(call), patience_ns, rank, motion)
-        return answer or RpcReply.failed(call, "lost", f"no answer came in {patience_ns / 1e9:g} s")
+        reply: RpcReply | None = yield Send(msgspec.json.encode(call), timeout_ns, priority, motion)
+        return reply or RpcReply.failed(call, "lost", f"no answer came in {timeout_ns / 1e9:g} s")
 
 
 class ReplyQueue:
     """Answers on their way from one thread to the link, with a descriptor that announces them."""
 
     def __init__(self) -> None:
-        self._answers: deque[bytes] = deque(maxlen=64)
+        self._replies_to: deque[bytes] = deque(maxlen=64)
         self._lock = threading.Lock()
         self.bell: int | None = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
 
-    def post(self, answer: RpcReply) -> None:
+    def post(self, reply: RpcReply) -> None:
         with self._lock:
             if self.bell is not None:
-                self._answers.append(msgspec.json.encode(answer))
+                self._replies_to.append(msgspec.json.encode(reply))
                 os.eventfd_write(self.bell, 1)
 
     def collect(self) -> list[bytes]:
         with self._lock:
-            if self._answers and self.bell is not None:
+            if self._replies_to and self.bell is not None:
                 os.eventfd_read(self.bell)
-            return [self._answers.popleft() for _ in range(len(self._answers))]
+            return [self._replies_to.popleft() for _ in range(len(self._replies_to))]
 
     def close(self) -> None:
         with self._lock:

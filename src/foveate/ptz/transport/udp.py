@@ -44,12 +44,12 @@ class UdpPort:
 
     def __init__(self, host: str, port: int, sockets: dict[str, SharedSocket]) -> None:
         self._host, self._port, self._sockets = host, port, sockets
-        self._finding = BackgroundCall(self._find)
+        self._resolving = BackgroundCall(self._resolve)
         self._inbox: deque[bytes] = deque(maxlen=BURST)
         self._local_host = ""
         self._camera: Peer = ()
 
-    def _find(self) -> tuple[int, str, Peer]:
+    def _resolve(self) -> tuple[int, str, Peer]:
         """The camera's address, and ours on the way to it: we listen on no other interface."""
         found = socket.getaddrinfo(self._host, self._port, type=socket.SOCK_DGRAM)
         family, *_, camera = min(found, key=lambda entry: entry[0])  # Few cameras speak IPv6.
@@ -58,7 +58,7 @@ class UdpPort:
             return family, route.getsockname()[0], camera
 
     def open(self) -> bool:
-        if not (found := self._finding.result()):
+        if not (found := self._resolving.result()):
             return False
         family, local_host, self._camera = found
         if local_host not in self._sockets:

@@ -32,7 +32,7 @@ class LineFaults:
     """Replies arrive byte by byte."""
 
 
-class _Way:
+class _Direction:
     """One direction."""
 
     def __init__(self, baud: int, ordered: bool) -> None:
@@ -67,7 +67,7 @@ class ChannelModel:
         self._device = device
         self.faults = faults or LineFaults()
         self._random = random.Random(seed)
-        self._inward, self._outward = _Way(baud, ordered), _Way(baud, ordered)
+        self._inward, self._outward = _Direction(baud, ordered), _Direction(baud, ordered)
 
     def receive(self, packet: Packet) -> None:
         if self._passes():

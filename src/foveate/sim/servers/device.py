@@ -32,8 +32,8 @@ class Chain:
             camera.receive(packet)
 
     def advance(self, now_ns: int) -> list[Packet]:
-        said = (packet for camera in self.cameras for packet in camera.advance(now_ns))
-        return sorted(said, key=lambda packet: packet.t_ns)
+        sent = (packet for camera in self.cameras for packet in camera.advance(now_ns))
+        return sorted(sent, key=lambda packet: packet.t_ns)
 
     def wake_ns(self) -> int:
         return min(camera.wake_ns() for camera in self.cameras)

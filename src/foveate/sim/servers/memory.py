@@ -20,9 +20,9 @@ class MemoryPort:
     ) -> None:
         self.byte_ns, self.lossy = byte_ns(address.baud), address.scheme == "visca+udp"
         ordered = address.scheme not in ("visca+udp", "onvif")
-        self._medium = ChannelModel(framed(device, address), address.baud, ordered, faults, seed)
+        self._channel = ChannelModel(framed(device, address), address.baud, ordered, faults, seed)
         self._name = address.endpoint
-        self.faults = self._medium.faults
+        self.faults = self._channel.faults
         self.plugged = True
 
     def open(self) -> bool:
@@ -31,13 +31,13 @@ class MemoryPort:
 
     def read(self, now_ns: int) -> list[bytes]:
         self._check(errno.EIO)
-        return [packet.data for packet in self._medium.advance(now_ns)]
+        return [packet.data for packet in self._channel.advance(now_ns)]
 
     def write(self, data: bytes, now_ns: int) -> None:
-        self._medium.receive(Packet(now_ns, data))
+        self._channel.receive(Packet(now_ns, data))
 
     def wake_ns(self) -> int:
-        return self._medium.wake_ns()
+        return self._channel.wake_ns()
 
     def filenos(self) -> list[int]:
         return []

@@ -25,7 +25,7 @@ _SUPPORTED = {
     ],
     "ContinuousZoomVelocitySpace": [{"URI": f"{_SPACES}/ZoomSpaces/VelocityGenericSpace", "XRange": _SIGNED}],
 }
-MOST_PRESETS = 256
+MAX_PRESETS = 256
 
 
 @dataclass
@@ -76,7 +76,7 @@ class OnvifCamera(RpcDevice):
 
     def perform(self, name: str, arguments: dict[str, Any], t_ns: int) -> Any:
         if name.startswith("Get"):
-            return self._tell(name, t_ns)
+            return self._get(name, t_ns)
         if arguments["ProfileToken"] != "main":
             raise ValueError("no such profile")
         head = self.head
@@ -90,7 +90,7 @@ class OnvifCamera(RpcDevice):
                         head.apply(motion, t_ns)
             case "AbsoluteMove":
                 if turn := arguments["Position"].get("PanTilt"):
-                    head.turn_to(t_ns, self._pan.to_ours(turn["x"]), self._tilt.to_ours(turn["y"]))
+                    head.turn_to(t_ns, self._pan.from_device(turn["x"]), self._tilt.from_device(turn["y"]))
                 if zoom := arguments["Position"].get("Zoom"):
                     head.apply(ZoomTo(zoom["x"]), t_ns)
             case "GotoHomePosition":
@@ -98,7 +98,7 @@ class OnvifCamera(RpcDevice):
             case "GotoPreset":
                 head.apply(UsePreset(self._preset(arguments)), t_ns)
             case "SetPreset":
-                if "PresetToken" not in arguments and len(self.presets) < MOST_PRESETS:
+                if "PresetToken" not in arguments and len(self.presets) < MAX_PRESETS:
                     arguments = arguments | {"PresetToken": len(self.presets)}
                     self.presets.append(arguments.get("PresetName", ""))
                 head.apply(UsePreset(self._preset(arguments), store=True), t_ns)
@@ -128,14 +128,14 @@ class OnvifCamera(RpcDevice):
         honoured = timeout and not self.quirks.ignores_timeout
         self._timeout_ns = t_ns + int(str(timeout).strip("PTS")) * 10**9 if honoured else NEVER
 
-    def _tell(self, name: str, t_ns: int) -> Any:
+    def _get(self, name: str, t_ns: int) -> Any:
         urls = {service: f"http://{self.place}/onvif/{service.lower()}_service" for service in NAMESPACES}
         match name:
             case "GetStatus":
                 pan_deg, tilt_deg, zoom = (0, 0, 0) if self.quirks.frozen_position else self.head.pose(t_ns)
                 turn = {
-                    "x": round(self._pan.to_theirs(pan_deg), 5),
-                    "y": round(self._tilt.to_theirs(tilt_deg), 5),
+                    "x": round(self._pan.to_device(pan_deg), 5),
+                    "y": round(self._tilt.to_device(tilt_deg), 5),
                 }
                 return {"Position": {"PanTilt": turn, "Zoom": {"x": round(zoom, 4)}}}
             case "GetSystemDateAndTime":

@@ -9,7 +9,7 @@ from foveate.ptz.motion import Drive, UsePreset, Zoom, ZoomTo
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.device import Packet
 
-THINKING_NS = round(model.THINKING_S * 1e9)
+PROCESSING_NS = round(model.PROCESSING_S * 1e9)
 INBOX_FRAMES = 16
 
 
@@ -21,17 +21,17 @@ class PelcoCamera:
         self.ignored: set[int] = set()
         """The commands that this head does not know."""
         self.handled: deque[Packet] = deque(maxlen=10_000)
-        self._splitter = codec.PelcoFramer()
+        self._framer = codec.PelcoFramer()
         self._inbox: deque[Packet] = deque()
         self._zoom_speed = 2
 
     def receive(self, packet: Packet) -> None:
-        for address, frame in self._splitter.feed(packet.data):
+        for address, frame in self._framer.feed(packet.data):
             if address == self.address and len(self._inbox) < INBOX_FRAMES:
-                self._inbox.append(Packet(packet.t_ns + THINKING_NS, frame, packet.peer))
+                self._inbox.append(Packet(packet.t_ns + PROCESSING_NS, frame, packet.peer))
 
     def advance(self, now_ns: int) -> list[Packet]:
-        said = []
+        sent = []
         while self.wake_ns() <= now_ns:
             packet = self._inbox.popleft()
             body = codec.parse(packet.data)
@@ -41,8 +41,8 @@ class PelcoCamera:
                 self.handled.append(packet)
                 general = bytes([codec.SYNC, self.address, 0, packet.data[-1]])
                 answer = self._handle(body, packet.t_ns)
-                said.append(packet._replace(data=codec.frame(self.address, answer) if answer else general))
-        return said
+                sent.append(packet._replace(data=codec.frame(self.address, answer) if answer else general))
+        return sent
 
     def wake_ns(self) -> int:
         return self._inbox[0].t_ns if self._inbox else NEVER

@@ -20,7 +20,7 @@ class RpcDevice(ABC):
         self.lost_stops = 0
         """This many calls that stop the head go unheard."""
         self.handled: deque[rpc.RpcCall] = deque(maxlen=10_000)
-        self._said: list[Packet] = []
+        self._outbox: list[Packet] = []
 
     @abstractmethod
     def perform(self, name: str, arguments: dict[str, Any], t_ns: int) -> Any:
@@ -42,11 +42,11 @@ class RpcDevice(ABC):
             answer = rpc.RpcReply.to(call, self.perform(call.name, call.arguments, packet.t_ns))
         except (LookupError, TypeError, ValueError) as error:
             answer = rpc.RpcReply.failed(call, "refused", str(error))
-        self._said.append(packet._replace(data=msgspec.json.encode(answer)))
+        self._outbox.append(packet._replace(data=msgspec.json.encode(answer)))
 
     def advance(self, now_ns: int) -> list[Packet]:
-        said, self._said = self._said, []
-        return said
+        sent, self._outbox = self._outbox, []
+        return sent
 
     def wake_ns(self) -> int:
-        return self._said[0].t_ns if self._said else NEVER
+        return self._outbox[0].t_ns if self._outbox else NEVER

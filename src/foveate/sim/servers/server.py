@@ -23,18 +23,18 @@ class Server(ABC):
     url: str
     """The address for `--ptz`, where `serve` made the server."""
 
-    def __init__(self, medium: ChannelModel) -> None:
-        self._medium = medium
-        self.faults = medium.faults
+    def __init__(self, channel: ChannelModel) -> None:
+        self._channel = channel
+        self.faults = channel.faults
         self.lock = threading.Lock()
         """Hold it to touch the device or its head."""
         self._cleanup = ExitStack()
         self._selector = self._cleanup.enter_context(selectors.DefaultSelector())
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._serve, name="virtual head", daemon=True)
-        self._bell = os.eventfd(0)
-        self._cleanup.callback(os.close, self._bell)
-        self._watch(self._bell, lambda: os.eventfd_read(self._bell))
+        self._wake_fd = os.eventfd(0)
+        self._cleanup.callback(os.close, self._wake_fd)
+        self._watch(self._wake_fd, lambda: os.eventfd_read(self._wake_fd))
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -43,7 +43,7 @@ class Server(ABC):
     def __exit__(self, *_: object) -> None:
         with self.lock:
             self._closing.set()
-        os.eventfd_write(self._bell, 1)
+        os.eventfd_write(self._wake_fd, 1)
         self._thread.join()
         self._cleanup.close()
 
@@ -53,17 +53,17 @@ class Server(ABC):
     def _watch(self, source: Any, on_readable: Callable[[], object]) -> None:
         self._selector.register(source, selectors.EVENT_READ, on_readable)
 
-    def _received(self, data: bytes, peer: Hashable = None) -> None:
+    def _receive(self, data: bytes, peer: Hashable = None) -> None:
         now_ns = time.monotonic_ns()
-        if self._medium.busy_until_ns() < now_ns + BACKLOG_NS + self.faults.delay_s * 1e9:
-            self._medium.receive(Packet(now_ns, data, peer))
+        if self._channel.busy_until_ns() < now_ns + BACKLOG_NS + self.faults.delay_s * 1e9:
+            self._channel.receive(Packet(now_ns, data, peer))
 
-    def _take_in(self, data: bytes, peer: Hashable) -> None:
-        """`_received`, from another thread."""
+    def _receive_threadsafe(self, data: bytes, peer: Hashable) -> None:
+        """`_receive`, from another thread."""
         with self.lock:
             if not self._closing.is_set():
-                self._received(data, peer)
-                os.eventfd_write(self._bell, 1)
+                self._receive(data, peer)
+                os.eventfd_write(self._wake_fd, 1)
 
     def _serve(self) -> None:
         wake_ns = 0
@@ -73,7 +73,7 @@ class Server(ABC):
                 for key, _ in ready:
                     with suppress(OSError):  # Such as a descriptor that was closed while we waited.
                         key.data()
-                for packet in self._medium.advance(time.monotonic_ns()):
+                for packet in self._channel.advance(time.monotonic_ns()):
                     with suppress(OSError):  # Nobody is listening, which is no concern of a camera's.
                         self._deliver(packet)
-                wake_ns = self._medium.wake_ns()
+                wake_ns = self._channel.wake_ns()

@@ -34,54 +34,54 @@ class PtyServer(Server):
         super().__init__(ChannelModel(device, baud, faults=faults))
         self._symlink, self._speed = symlink, getattr(termios, f"B{baud}")
         self._plug = self._cleanup.enter_context(ExitStack())
-        self._ours: int | None = None
+        self._master: int | None = None
         self.plug()
 
     def plug(self) -> None:
         self.unplug()
         with self.lock:
             # The client's end is held open too, or ours would read as hung up between clients.
-            ours, theirs = os.openpty()
-            self._plug.callback(os.close, ours)
-            self._plug.callback(os.close, theirs)
-            tty.setraw(theirs)
-            settings = termios.tcgetattr(theirs)
+            master, slave = os.openpty()
+            self._plug.callback(os.close, master)
+            self._plug.callback(os.close, slave)
+            tty.setraw(slave)
+            settings = termios.tcgetattr(slave)
             settings[tty.ISPEED] = settings[tty.OSPEED] = self._speed
-            termios.tcsetattr(theirs, termios.TCSANOW, settings)
-            os.set_blocking(ours, False)
-            self.path = os.ttyname(theirs)
+            termios.tcsetattr(slave, termios.TCSANOW, settings)
+            os.set_blocking(master, False)
+            self.path = os.ttyname(slave)
             if self._symlink:
                 self._symlink.symlink_to(self.path)
                 self._plug.callback(self._symlink.unlink, missing_ok=True)
                 self.path = str(self._symlink.absolute())
-            self._ours = ours
+            self._master = master
         self.listen(True)
 
     def unplug(self) -> None:
         self.listen(False)
         with self.lock:
-            self._ours = None
+            self._master = None
             self._plug.close()
 
     def listen(self, listening: bool) -> None:
         """While it does not listen, what the client writes piles up in the kernel."""
         with self.lock:
-            if self._ours is None or listening == (self._ours in self._selector.get_map()):
+            if self._master is None or listening == (self._master in self._selector.get_map()):
                 return
             if listening:
-                self._watch(self._ours, self._read)
+                self._watch(self._master, self._read)
             else:
-                self._selector.unregister(self._ours)
+                self._selector.unregister(self._master)
 
     def _read(self) -> None:
-        if self._ours is not None:
-            data = os.read(self._ours, READ_BYTES)
-            if termios.tcgetattr(self._ours)[tty.OSPEED] == self._speed:  # At another, it hears only noise.
-                self._received(data)
+        if self._master is not None:
+            data = os.read(self._master, READ_BYTES)
+            if termios.tcgetattr(self._master)[tty.OSPEED] == self._speed:  # At another, it hears only noise.
+                self._receive(data)
 
     def _deliver(self, packet: Packet) -> None:
-        if self._ours is not None:
-            os.write(self._ours, packet.data)
+        if self._master is not None:
+            os.write(self._master, packet.data)
 
 
 class UdpServer(Server):
@@ -99,7 +99,7 @@ class UdpServer(Server):
         super().__init__(ChannelModel(device, 0, ordered=False, faults=faults))
         self._cleanup.enter_context(self._socket)
         self.port = self._socket.getsockname()[1]
-        self._watch(self._socket, lambda: self._received(*self._socket.recvfrom(READ_BYTES)))
+        self._watch(self._socket, lambda: self._receive(*self._socket.recvfrom(READ_BYTES)))
 
     def _deliver(self, packet: Packet) -> None:
         if isinstance(packet.peer, tuple):
@@ -138,7 +138,7 @@ class TcpServer(Server):
     def _read(self, client: socket.socket) -> None:
         with suppress(ConnectionError):
             if data := client.recv(READ_BYTES):
-                self._received(data, client)
+                self._receive(data, client)
                 return
         self._drop(client)
 

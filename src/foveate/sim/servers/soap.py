@@ -20,8 +20,8 @@ from foveate.sim.servers.device import Packet
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.server import LOOPBACK, Server
 
-MOST_BYTES = 65_536
-PATIENCE_S = 5.0
+MAX_BYTES = 65_536
+TIMEOUT_S = 5.0
 CLOCK_TOLERANCE_S = 10.0
 _SOAP, _SCHEMA = "{http://www.w3.org/2003/05/soap-envelope}", "{http://www.onvif.org/ver10/schema}"
 _ATTRIBUTES = ("token", "x", "y")
@@ -93,7 +93,7 @@ class SoapServer(Server):
 
             def do_POST(self) -> None:
                 try:
-                    request = self.rfile.read(range(MOST_BYTES).index(int(self.headers["Content-Length"])))
+                    request = self.rfile.read(range(MAX_BYTES).index(int(self.headers["Content-Length"])))
                     status, content = server._answer(request, self.headers.get("Authorization", ""))
                 except (LookupError, TypeError, ValueError, RecursionError, ElementTree.ParseError):
                     status, content, self.close_connection = 400, _fault("malformed request"), True
@@ -135,15 +135,15 @@ class SoapServer(Server):
         namespace, _, name = operation.tag.partition("}")
         if (login := self.login) and name != "GetSystemDateAndTime":
             has_token = envelope.find(".//{*}UsernameToken") is not None
-            if login.http_digest and not self._digest_fits(login, authorization):
+            if login.http_digest and not self._digest_is_valid(login, authorization):
                 self.denials += has_token or bool(authorization)
                 return 401, b""
-            if not login.http_digest and not self._token_fits(login, envelope):
+            if not login.http_digest and not self._token_is_valid(login, envelope):
                 self.denials += has_token
                 return 400, _fault("Sender not Authorized")
         answers = queue.SimpleQueue[bytes]()
-        self._take_in(msgspec.json.encode(rpc.RpcCall(name, 0, _read(operation))), answers)
-        answer = msgspec.json.decode(answers.get(timeout=PATIENCE_S), type=rpc.RpcReply)
+        self._receive_threadsafe(msgspec.json.encode(rpc.RpcCall(name, 0, _read(operation))), answers)
+        answer = msgspec.json.decode(answers.get(timeout=TIMEOUT_S), type=rpc.RpcReply)
         if answer.failure:
             return 400, _fault(answer.error)
         fields = {_RESULT_TAGS[name]: answer.result} if name in _RESULT_TAGS else answer.result or {}
@@ -151,7 +151,7 @@ class SoapServer(Server):
             f"{operation.tag}Response", fields, f"{namespace}}}" if name == "GetServices" else _SCHEMA
         )
 
-    def _token_fits(self, login: Login, envelope: Element) -> bool:
+    def _token_is_valid(self, login: Login, envelope: Element) -> bool:
         username, digest, nonce, created = (
             envelope.findtext(f".//{{*}}UsernameToken/{{*}}{tag}", "")
             for tag in ("Username", "Password", "Nonce", "Created")
@@ -164,7 +164,7 @@ class SoapServer(Server):
             < CLOCK_TOLERANCE_S
         )
 
-    def _digest_fits(self, login: Login, authorization: str) -> bool:
+    def _digest_is_valid(self, login: Login, authorization: str) -> bool:
         given = parse_keqv_list(parse_http_list(authorization.removeprefix("Digest ")))
         secret, target = _md5(login.username, "onvif", login.password), _md5("POST", given.get("uri", ""))
         counted = given.get("nc", ""), given.get("cnonce", "")

@@ -14,7 +14,7 @@ class SonyFraming:
     def __init__(self, camera: Device) -> None:
         self._camera = camera
         self._sequence = 0
-        self._said: list[Packet] = []
+        self._outbox: list[Packet] = []
 
     def receive(self, packet: Packet) -> None:
         if not (datagram := Datagram.decode(packet.data)):
@@ -32,14 +32,14 @@ class SonyFraming:
             self._sequence = datagram.sequence
             self._camera.receive(Packet(packet.t_ns, datagram.payload, (packet.peer, datagram.sequence)))
             return
-        self._said.append(packet._replace(data=answer.encode()))
+        self._outbox.append(packet._replace(data=answer.encode()))
 
     def advance(self, now_ns: int) -> list[Packet]:
-        said, self._said = self._said, []
+        sent, self._outbox = self._outbox, []
         for packet in self._camera.advance(now_ns):
             peer, sequence = cast(tuple[Hashable, int], packet.peer or (None, 0))
-            said.append(Packet(packet.t_ns, Datagram(ip_framing.REPLY, sequence, packet.data).encode(), peer))
-        return sorted(said, key=lambda packet: packet.t_ns)
+            sent.append(Packet(packet.t_ns, Datagram(ip_framing.REPLY, sequence, packet.data).encode(), peer))
+        return sorted(sent, key=lambda packet: packet.t_ns)
 
     def wake_ns(self) -> int:
-        return self._said[0].t_ns if self._said else self._camera.wake_ns()
+        return self._outbox[0].t_ns if self._outbox else self._camera.wake_ns()

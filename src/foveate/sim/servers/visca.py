@@ -59,15 +59,15 @@ class ViscaCamera:
         """The latest packets that were not legal."""
         self.stops_ns: deque[int] = deque(maxlen=1000)
         """When the latest pan/tilt Stops were acted on."""
-        self._pieces = codec.PacketSplitter()
+        self._splitter = codec.PacketSplitter()
         self._inbox: deque[Packet] = deque()
         self._jobs: dict[int, _Job] = {}
-        self._said: list[Packet] = []
+        self._outbox: list[Packet] = []
         self._field_ns = 0
         """The last field in which anything happened."""
 
     def receive(self, packet: Packet) -> None:
-        for piece in self._pieces.cut(packet.data):
+        for piece in self._splitter.cut(packet.data):
             if piece[0] in (0x80 | self.address, 0x80 | codec.BROADCAST) and len(self._inbox) < INBOX_PACKETS:
                 self._inbox.append(packet._replace(data=piece))
 
@@ -76,11 +76,11 @@ class ViscaCamera:
             self._field_ns = field_ns
             for socket, job in list(self._jobs.items()):
                 if self._end_ns(job) <= field_ns:
-                    self._say(self._jobs.pop(socket).peer, 0x50 | socket)
+                    self._reply(self._jobs.pop(socket).peer, 0x50 | socket)
             if self._inbox and self._inbox[0].t_ns <= field_ns:
                 self._handle(self._inbox.popleft())
-        said, self._said = self._said, []
-        return said
+        sent, self._outbox = self._outbox, []
+        return sent
 
     def wake_ns(self) -> int:
         next_ns = self._inbox[0].t_ns if self._inbox else NEVER
@@ -90,10 +90,10 @@ class ViscaCamera:
 
     def restart(self, t_ns: int) -> None:
         """Lose power for a moment: stop, forget the address, and say so."""
-        self._halt(Motors.ALL, t_ns)
+        self._stop_motors(Motors.ALL, t_ns)
         self._jobs.clear()
         self.faults.unnumbered = True
-        self._said.append(Packet(t_ns, bytes([self.address + 8 << 4, 0x38, 0xFF])))
+        self._outbox.append(Packet(t_ns, bytes([self.address + 8 << 4, 0x38, 0xFF])))
 
     def _end_ns(self, job: _Job) -> int:
         if self.faults.never_completes:
@@ -101,8 +101,8 @@ class ViscaCamera:
         turn_s = max(self.head.pan.rest_s, self.head.tilt.rest_s) if Motors.TURN in job.motors else 0.0
         return math.ceil(max(turn_s, self.head.zoom.rest_s if Motors.ZOOM in job.motors else 0.0, 0.0) * 1e9)
 
-    def _say(self, peer: Hashable, *body: int) -> None:
-        self._said.append(Packet(self._field_ns, bytes([self.address + 8 << 4, *body, 0xFF]), peer))
+    def _reply(self, peer: Hashable, *body: int) -> None:
+        self._outbox.append(Packet(self._field_ns, bytes([self.address + 8 << 4, *body, 0xFF]), peer))
 
     def _handle(self, packet: Packet) -> None:
         body, peer = packet.data[1:-1], packet.peer
@@ -116,13 +116,13 @@ class ViscaCamera:
             return
         elif body == codec.IF_CLEAR:
             self._jobs.clear()
-            self._say(peer, 0x50)
+            self._reply(peer, 0x50)
         elif body in (codec.cancel(1), codec.cancel(2)):
             if job := self._jobs.pop(body[0] & 0xF, None):
-                self._halt(job.motors, self._field_ns)
-            self._say(peer, 0x60 | body[0] & 0xF, ErrorCode.CANCELLED if job else ErrorCode.NO_SOCKET)
+                self._stop_motors(job.motors, self._field_ns)
+            self._reply(peer, 0x60 | body[0] & 0xF, ErrorCode.CANCELLED if job else ErrorCode.NO_SOCKET)
         elif answer := self._answer(body):
-            self._say(peer, 0x50, *answer)
+            self._reply(peer, 0x50, *answer)
         elif body in (codec.POWER_ON, codec.POWER_OFF):
             self.powered = True
             self._execute(ViscaCommand(Motors.NONE), peer)
@@ -131,7 +131,7 @@ class ViscaCamera:
             self._execute(command, peer)
         else:
             self.refused.append(packet.data)
-            self._say(peer, 0x60, ErrorCode.SYNTAX)
+            self._reply(peer, 0x60, ErrorCode.SYNTAX)
         if stop:
             self.stops_ns.append(self._field_ns)
         self.handled.append(packet._replace(t_ns=self._field_ns))
@@ -143,7 +143,7 @@ class ViscaCamera:
         elif body == codec.IF_CLEAR:
             self._jobs.clear()
         if self._last:
-            self._said.append(Packet(self._field_ns, codec.packet(codec.BROADCAST, body), peer))
+            self._outbox.append(Packet(self._field_ns, codec.packet(codec.BROADCAST, body), peer))
 
     def _answer(self, body: bytes) -> bytes | None:
         if body[:1] != b"\x09":
@@ -166,23 +166,23 @@ class ViscaCamera:
         socket = next((socket for socket in (1, 2) if socket not in self._jobs), None)
         if socket is None or self.faults.full_buffer:
             self.faults.full_buffer = max(self.faults.full_buffer - 1, 0)
-            self._say(peer, 0x60, ErrorCode.BUFFER_FULL)
+            self._reply(peer, 0x60, ErrorCode.BUFFER_FULL)
             return
-        rivals = [rival for rival, job in self._jobs.items() if job.motors & command.motors]
-        if not self.powered or (rivals and self.faults.stubborn):
-            self._say(peer, 0x60 | socket, ErrorCode.NOT_NOW)
+        conflicts = [conflict for conflict, job in self._jobs.items() if job.motors & command.motors]
+        if not self.powered or (conflicts and self.faults.stubborn):
+            self._reply(peer, 0x60 | socket, ErrorCode.NOT_NOW)
             return
         if not self.faults.no_acks:
-            self._say(peer, 0x40 | socket)
-        for rival in rivals:
-            self._say(self._jobs.pop(rival).peer, 0x60 | rival, ErrorCode.CANCELLED)
+            self._reply(peer, 0x40 | socket)
+        for conflict in conflicts:
+            self._reply(self._jobs.pop(conflict).peer, 0x60 | conflict, ErrorCode.CANCELLED)
         command.run(self._field_ns)
         if command.takes_time:
             self._jobs[socket] = _Job(command.motors, peer)
         else:
-            self._say(peer, 0x50 | socket)
+            self._reply(peer, 0x50 | socket)
 
-    def _halt(self, motors: Motors, t_ns: int) -> None:
+    def _stop_motors(self, motors: Motors, t_ns: int) -> None:
         turning = (self.head.pan, self.head.tilt) if Motors.TURN in motors else ()
         for motor in (*turning, *([self.head.zoom] if Motors.ZOOM in motors else [])):
             motor.drive(t_ns / 1e9, 0.0)

@@ -12,7 +12,7 @@ from foveate.ptz.tickets import REPLACED, Tickets
 
 VIEW_DEG = 60.0
 """The whole picture counts as this wide, whatever the lens. Nothing depends on its being true."""
-MOST_MAGNIFICATION = 4.0
+MAX_MAGNIFICATION = 4.0
 """It leaves 480×270 pixels of a 1080p picture."""
 READING_NS = 100_000_000
 
@@ -21,7 +21,7 @@ PROFILE = HeadProfile(
     "digital",
     Axis(-VIEW_DEG / 2, VIEW_DEG / 2, _SPEEDS_DPS, 60, 0.01),
     Axis(-46, 46, _SPEEDS_DPS, 60, 0.01),  # The top and bottom of a phone's upright picture.
-    lens(VIEW_DEG, geometric_zoom(MOST_MAGNIFICATION)),
+    lens(VIEW_DEG, geometric_zoom(MAX_MAGNIFICATION)),
     even_speeds(0.04, 0.4, 10),
     command_delay_s=0.0,
 )
@@ -30,19 +30,19 @@ PROFILE = HeadProfile(
 class DigitalLink:
     def __init__(self, camera: str, presets: Path | None = None) -> None:
         self._camera = camera
-        self._puppet = SoftwareHead(PROFILE, HeadPose(0.0, 0.0, 0.0), presets)
-        self._orders = CommandQueue()
+        self._head = SoftwareHead(PROFILE, HeadPose(0.0, 0.0, 0.0), presets)
+        self._queue = CommandQueue()
         self._tickets = Tickets()
         self._announced = False
         self._reading_ns = 0
 
     def pose(self, t_ns: int) -> HeadPose:
-        return self._puppet.motors.pose(t_ns)
+        return self._head.motors.pose(t_ns)
 
     def send(self, camera: str, motion: Motion, ticket: int | None = None) -> None:
         self._tickets.add(motion, ticket)
         if self._announced:
-            self._orders.put(motion)
+            self._queue.put(motion)
 
     def poll(self, now_ns: int) -> list[Report]:
         camera = self._camera
@@ -50,14 +50,14 @@ class DigitalLink:
         if not self._announced:
             self._announced, self._reading_ns = True, now_ns
             reports.append(Ready(camera, now_ns, PROFILE))
-        while motion := self._orders.take():
-            refusal = self._puppet.obey(motion, now_ns)
+        while motion := self._queue.take():
+            refusal = self._head.execute(motion, now_ns)
             reports.append(
                 LinkError(camera, now_ns, refusal, False) if refusal else Sent(camera, now_ns, motion)
             )
             ticket = self._tickets.pop(motion)
             if isinstance(motion, UsePreset) and motion.store and not refusal:
-                self._puppet.save(ticket)
+                self._head.save(ticket)
             elif ticket is not None:
                 reports.append(Receipt(camera, now_ns, ticket, refusal))
         for motion in self._tickets:
@@ -65,20 +65,20 @@ class DigitalLink:
                 reports.append(
                     Receipt(camera, now_ns, ticket, "" if isinstance(motion, StopAll) else REPLACED)
                 )
-        reports += self._puppet.finished_saves(camera, now_ns)
+        reports += self._head.finished_saves(camera, now_ns)
         if now_ns >= self._reading_ns:
             self._reading_ns = now_ns + READING_NS
             reports.append(Reading(camera, now_ns, *self.pose(now_ns)))
         return reports
 
     def wake_ns(self) -> int:
-        return self._reading_ns if self._announced and not self._orders else 0
+        return self._reading_ns if self._announced and not self._queue else 0
 
     def filenos(self) -> list[int]:
         return []
 
     def stopped(self) -> bool:
-        return not self._orders
+        return not self._queue
 
     def close(self) -> None:
         pass

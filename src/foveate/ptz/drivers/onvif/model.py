@@ -34,7 +34,7 @@ def _generic(spaces: tuple[CoordinateSpace, ...]) -> CoordinateSpace:
     )
 
 
-def _in(space: CoordinateSpace, **values: float) -> dict[str, Any]:
+def _vector(space: CoordinateSpace, **values: float) -> dict[str, Any]:
     return {name: round(value, 5) for name, value in values.items()} | (
         {"space": space.uri} if space.uri else {}
     )
@@ -48,18 +48,18 @@ class OnvifModel:
     def __init__(self, address: PtzAddress, options: Options | None = None) -> None:
         """Without `options`, the camera is taken to have everything."""
         spaces = options.spaces if options else None
-        self._turn = _generic(spaces.continuous_pan_tilt_velocity_space if spaces else ())
-        self._zoom = _generic(spaces.continuous_zoom_velocity_space if spaces else ())
-        self._place = _generic(spaces.absolute_pan_tilt_position_space if spaces else ())
-        self._lens = _generic(spaces.absolute_zoom_position_space if spaces else ())
+        self._speed_space = _generic(spaces.continuous_pan_tilt_velocity_space if spaces else ())
+        self._zoom_speed_space = _generic(spaces.continuous_zoom_velocity_space if spaces else ())
+        self._position_space = _generic(spaces.absolute_pan_tilt_position_space if spaces else ())
+        self._zoom_position_space = _generic(spaces.absolute_zoom_position_space if spaces else ())
         pan, tilt = (
             given or (axis.min_deg, axis.max_deg)
             for given, axis in ((address.pan, ONVIF_DOME.pan), (address.tilt, ONVIF_DOME.tilt))
         )
         self._scales = (
-            Scale(self._place.x_range.or_else(-1, 1), pan),
-            Scale(self._place.y_range.or_else(-1, 1), tilt),
-            Scale(self._lens.x_range.or_else(0, 1), (0, 1)),
+            Scale(self._position_space.x_range.or_else(-1, 1), pan),
+            Scale(self._position_space.y_range.or_else(-1, 1), tilt),
+            Scale(self._zoom_position_space.x_range.or_else(0, 1), (0, 1)),
         )
         self.zooms = not spaces or bool(spaces.continuous_zoom_velocity_space)
         self.profile: HeadProfile = replace(
@@ -72,37 +72,39 @@ class OnvifModel:
         shortest_s, longest_s = options.timeout_s.or_else(0, TIMEOUT_S) if options else (0, TIMEOUT_S)
         self.timeout_s = math.ceil(min(max(TIMEOUT_S, shortest_s), max(longest_s, 1)))
 
-    def velocity(self, course: ActiveSpeeds, motors: Motors) -> dict[str, Any]:
+    def velocity(self, speeds: ActiveSpeeds, motors: Motors) -> dict[str, Any]:
         """What is left out goes on as it was."""
         velocity = {}
         if Motors.TURN in motors:
-            x = _velocity(course.pan, TURN_CODES, self._turn.x_range.or_else(-1, 1))
-            y = _velocity(course.tilt, TURN_CODES, self._turn.y_range.or_else(-1, 1))
-            velocity["PanTilt"] = _in(self._turn, x=x, y=y)
+            x = _velocity(speeds.pan, TURN_CODES, self._speed_space.x_range.or_else(-1, 1))
+            y = _velocity(speeds.tilt, TURN_CODES, self._speed_space.y_range.or_else(-1, 1))
+            velocity["PanTilt"] = _vector(self._speed_space, x=x, y=y)
         if Motors.ZOOM in motors and self.zooms:
-            x = _velocity(course.zoom, ZOOM_CODES, self._zoom.x_range.or_else(-1, 1))
-            velocity["Zoom"] = _in(self._zoom, x=x)
+            x = _velocity(speeds.zoom, ZOOM_CODES, self._zoom_speed_space.x_range.or_else(-1, 1))
+            velocity["Zoom"] = _vector(self._zoom_speed_space, x=x)
         return velocity
 
-    def place(self, pan_deg: float, tilt_deg: float, speed: int | None = None) -> dict[str, Any]:
+    def target(self, pan_deg: float, tilt_deg: float, speed: int | None = None) -> dict[str, Any]:
         x, y = (
-            self._scales[0].to_theirs(self.profile.pan.clamped(pan_deg)),
-            self._scales[1].to_theirs(tilt_deg),
+            self._scales[0].to_device(self.profile.pan.clamped(pan_deg)),
+            self._scales[1].to_device(tilt_deg),
         )
         share = _velocity(abs(speed or TURN_CODES), TURN_CODES, (0, 1))
         return {
-            "Position": {"PanTilt": _in(self._place, x=x, y=y)},
+            "Position": {"PanTilt": _vector(self._position_space, x=x, y=y)},
             "Speed": {"PanTilt": {"x": share, "y": share}},
         }
 
-    def zoom_place(self, position: float) -> dict[str, Any]:
-        return {"Position": {"Zoom": _in(self._lens, x=self._scales[2].to_theirs(position))}}
+    def zoom_target(self, position: float) -> dict[str, Any]:
+        return {
+            "Position": {"Zoom": _vector(self._zoom_position_space, x=self._scales[2].to_device(position))}
+        }
 
-    def pose(self, position: PtzPosition, reckoned_zoom: float) -> HeadPose | None:
+    def pose(self, position: PtzPosition, estimated_zoom: float) -> HeadPose | None:
         turn = position.pan_tilt
-        zoom = self._scales[2].to_ours(position.zoom.x) if position.zoom else reckoned_zoom
+        zoom = self._scales[2].from_device(position.zoom.x) if position.zoom else estimated_zoom
         if not math.isfinite(turn.x + turn.y + zoom):
             return None
-        if turn.space.endswith("Degrees") and turn.space != self._place.uri:
+        if turn.space.endswith("Degrees") and turn.space != self._position_space.uri:
             return HeadPose(math.remainder(turn.x, 360), math.remainder(turn.y, 360), zoom)
-        return HeadPose(self._scales[0].to_ours(turn.x), self._scales[1].to_ours(turn.y), zoom)
+        return HeadPose(self._scales[0].from_device(turn.x), self._scales[1].from_device(turn.y), zoom)

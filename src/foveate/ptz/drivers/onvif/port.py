@@ -38,7 +38,7 @@ class SoapPort(RpcPort):
     def __init__(self, address: PtzAddress, stopping: bool = False) -> None:
         super().__init__()
         require_library()
-        self._where, self._stopping = address, stopping
+        self._address, self._stopping = address, stopping
         self._loading = BackgroundCall(load_client)
         self._submit: Callable[[tuple[RpcCall, Callable[[RpcReply], None]] | None], object] = lambda job: None
 
@@ -54,7 +54,7 @@ class SoapPort(RpcPort):
             post(await client.perform(call))
 
         async def serve() -> None:
-            client = new_client(self._where, self._stopping)
+            client = new_client(self._address, self._stopping)
             async with asyncio.TaskGroup() as running:
                 while job := await jobs.get():
                     running.create_task(perform(client, *job))
@@ -75,4 +75,4 @@ class SoapPort(RpcPort):
         self._submit(None)
 
     def explain(self, error: OSError) -> str:
-        return explain_host(self._where.endpoint, error)
+        return explain_host(self._address.endpoint, error)

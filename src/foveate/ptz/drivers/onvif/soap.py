@@ -34,7 +34,7 @@ from foveate.ptz.drivers.onvif.responses import NAMESPACES
 from foveate.ptz.transport.rpc import Failure, RpcCall, RpcReply
 
 TIMEOUT_S = 3.0
-MOST_BYTES = 1 << 20
+MAX_BYTES = 1 << 20
 """In one answer. A recorder with many channels lists its profiles in a tenth of this."""
 
 _GATE_WAIT_S = 0.1
@@ -91,10 +91,10 @@ async def _guard(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
         reading = asyncio.ensure_future(response.read())
         try:
             while not (await asyncio.wait([reading], timeout=0.02))[0]:
-                if response.content.total_bytes > MOST_BYTES:
+                if response.content.total_bytes > MAX_BYTES:
                     break
-            if response.content.total_bytes > MOST_BYTES:
-                raise _Failed("refused", f"its answer is longer than {MOST_BYTES:,} bytes")
+            if response.content.total_bytes > MAX_BYTES:
+                raise _Failed("refused", f"its answer is longer than {MAX_BYTES:,} bytes")
             reading.result()
         finally:
             reading.cancel()
@@ -141,7 +141,7 @@ class SoapClient:
 
     def __init__(self, address: PtzAddress, stopping: bool = False) -> None:
         """`stopping` says that every call serves an emergency stop."""
-        self._where, self._stopping = address, stopping
+        self._address, self._stopping = address, stopping
         self._origin = "https" if address.tls else "http"
         self._gate = logins.LoginGate(
             address.host, address.username, address.password, f"onvif {address.port}"
@@ -182,12 +182,14 @@ class SoapClient:
             return RpcReply.to(call, await self._send(service, call.name, call.arguments, stopping))
         except _Failed as failed:
             if failed.failure != "denied":  # The camera may have written these words.
-                reason = " ".join(self._where.password.scrub(failed.reason).split())
+                reason = " ".join(self._address.password.scrub(failed.reason).split())
                 return RpcReply.failed(call, failed.failure, reason[:200])
             self._stopping = False  # An emergency stop would otherwise go on trying until its deadline.
             self._clock = None  # A clock that has been set looks like a wrong password.
             reason = (
-                f"{_DENIED}. {logins.ADVICE}" if self._where.username else "it needs a username and password"
+                f"{_DENIED}. {logins.ADVICE}"
+                if self._address.username
+                else "it needs a username and password"
             )
             return RpcReply.failed(call, "denied", reason)
         finally:
@@ -223,26 +225,26 @@ class SoapClient:
                 found = {name: listed[name]["XAddr"] for name in NAMESPACES if name in listed}
         try:
             self._urls |= {
-                name: self._ours(found[name], found.get("Device", ""))
+                name: self._on_configured_host(found[name], found.get("Device", ""))
                 for name in ("Media", "PTZ")
                 if name in found
             }
         except ValueError:
             raise _Failed("refused", "it gives malformed addresses for its services") from None
 
-    def _ours(self, url: str, device_url: str) -> str:
+    def _on_configured_host(self, url: str, device_url: str) -> str:
         """Behind NAT a camera names a place that we cannot reach. We only ever call the configured host."""
         parts = urlsplit(url)
         own_port = parts.port if device_url and parts.port != urlsplit(device_url).port else None
-        host = self._where.endpoint.rpartition(":")[0]
+        host = self._address.endpoint.rpartition(":")[0]
         return urlunsplit(
-            (self._origin, f"{host}:{own_port or self._where.port}", parts.path, parts.query, "")
+            (self._origin, f"{host}:{own_port or self._address.port}", parts.path, parts.query, "")
         )
 
     def _token(self) -> UsernameToken:
         then, then_s = self._clock or (datetime.now(UTC), time.monotonic())
         created = min(then, datetime(9000, 1, 1, tzinfo=UTC)) + timedelta(seconds=time.monotonic() - then_s)
-        login = self._where.username, self._where.password.reveal()
+        login = self._address.username, self._address.password.reveal()
         return UsernameToken(*login, use_digest=True, created=created, zulu_timestamp=True)
 
     async def _send(self, service: str, name: str, arguments: dict[str, Any], stopping: bool) -> Any:
@@ -263,7 +265,7 @@ class SoapClient:
 
         It goes out without credentials, which brings any Digest challenge, and then once with all of them.
         """
-        username, password = self._where.username, self._where.password.reveal()
+        username, password = self._address.username, self._address.password.reveal()
         digest = (
             aiohttp.DigestAuthMiddleware(username, password) if username and ":" not in username else None
         )
@@ -273,7 +275,7 @@ class SoapClient:
         except _Failed as failed:
             if failed.failure == "lost" or not username:
                 raise
-        await self._take_turn(stopping)
+        await self._wait_for_gate(stopping)
         try:
             result = await self._post(service, name, arguments, self._token())
         except _Failed as failed:
@@ -287,7 +289,7 @@ class SoapClient:
         self._accept(digest)
         return result
 
-    async def _take_turn(self, stopping: bool) -> None:
+    async def _wait_for_gate(self, stopping: bool) -> None:
         deadline_s = time.monotonic() + TIMEOUT_S
         while not (allowed := await self._ask_gate(partial(self._gate.begin, stopping=stopping))):
             if allowed is None:

@@ -15,7 +15,7 @@ ZOOM_CODES = 4
 PAN_ZERO_PRESET = 34
 RESERVED_PRESETS = (33, PAN_ZERO_PRESET, *range(92, 100))
 """They flip the head, set its limits, open its menu or start a scan."""
-THINKING_S = 0.01
+PROCESSING_S = 0.01
 _FULL_ZOOM = 0xFFFF
 
 PELCO_DOME = unknown_head(
@@ -23,7 +23,7 @@ PELCO_DOME = unknown_head(
     Axis(-180, 180, even_speeds(80 / 63, 80, codec.TOP_SPEED), 300, 0.01),
     Axis(-90, 90, even_speeds(40 / 63, 40, codec.TOP_SPEED), 300, 0.01),
     ZOOM_CODES,
-    THINKING_S,
+    PROCESSING_S,
 )
 _MAGNIFICATION = PELCO_DOME.magnification_at(1.0)
 
@@ -45,7 +45,7 @@ class PelcoModel:
             PELCO_DOME,
             pan=replace(PELCO_DOME.pan, min_deg=min(pan), max_deg=max(pan)),
             tilt=replace(PELCO_DOME.tilt, min_deg=min(tilt), max_deg=max(tilt)),
-            command_delay_s=THINKING_S + codec.FRAME_BYTES * byte_ns(address.baud) / 1e9,
+            command_delay_s=PROCESSING_S + codec.FRAME_BYTES * byte_ns(address.baud) / 1e9,
             can_goto=address.goto,
         )
 

@@ -23,7 +23,7 @@ TICK_NS = 33 * MS
 RESTING_NS = 250 * MS
 SETTLED_NS = 1000 * MS
 """After its last target, a camera has this long to get there."""
-PATIENCE_NS = 1000 * MS
+TIMEOUT_NS = 1000 * MS
 RETRY_NS = 250 * MS
 TRIES = 3
 """Cameras stall a transfer now and then while they are busy."""
@@ -35,10 +35,10 @@ class UvcDriver(RpcDriver):
 
     def __init__(self, camera: str, address: PtzAddress, presets: Path | None = None) -> None:
         super().__init__(camera, 1)
-        self._where = address
+        self._address = address
         self._model = UvcModel({"pan_speed": (-1, 1, 1)})
-        self._puppet = SoftwareHead(self._model.profile, HeadPose(0.0, 0.0, 0.0), presets)
-        self._course = ActiveSpeeds()
+        self._head = SoftwareHead(self._model.profile, HeadPose(0.0, 0.0, 0.0), presets)
+        self._speeds = ActiveSpeeds()
         self._unconfirmed: list[Motion] = []
         """Motions that count as accepted once the camera has answered another call."""
         self._written: dict[str, int] = {}
@@ -46,90 +46,90 @@ class UvcDriver(RpcDriver):
 
     def _run(self) -> Coroutine[None]:
         while True:
-            if (self.up or (yield from self._identify())) and (yield from self._halt()) and not self.up:
-                yield from self._greet()
+            if (self.up or (yield from self._identify())) and (yield from self._stop_head()) and not self.up:
+                yield from self._handshake()
             while self.up:
-                moving = self._puppet.motors.moving(self._ticked_ns)
-                yield Wait(self._ticked_ns + (TICK_NS if moving else RESTING_NS), or_orders=True)
-                while self.up and (motion := self._orders.take()):
-                    yield from self._obey(motion)
+                moving = self._head.motors.moving(self._ticked_ns)
+                yield Wait(self._ticked_ns + (TICK_NS if moving else RESTING_NS), or_motion=True)
+                while self.up and (motion := self._queue.take()):
+                    yield from self._execute(motion)
                 if self.up:
                     yield from self._tick()
             yield Wait(self.now_ns + RETRY_NS)
 
     def _ask(
-        self, name: str, values: dict[str, int], rank: Priority = Priority.ROUTINE
+        self, name: str, values: dict[str, int], priority: Priority = Priority.ROUTINE
     ) -> Coroutine[RpcReply]:
         for _ in range(TRIES):
-            answer = yield from self._call(name, values, PATIENCE_NS, rank=rank)
-            if answer.failure != "refused":
+            reply = yield from self._call(name, values, TIMEOUT_NS, priority=priority)
+            if reply.failure != "refused":
                 break
-        if answer.failure:
-            self._go_down(f"the camera at {self._where.device} does not work its controls: {answer.error}")
+        if reply.failure:
+            self._set_down(f"the camera at {self._address.device} does not work its controls: {reply.error}")
         while self._unconfirmed:
-            self._settle(self._unconfirmed.pop(0))  # After a failure, no receipt is owed any more.
-        return answer
+            self._issue_receipt(self._unconfirmed.pop(0))  # After a failure, no receipt is owed any more.
+        return reply
 
     def _identify(self) -> Coroutine[bool]:
-        answer = yield from self._ask("ranges", {})
-        if answer.failure:
+        reply = yield from self._ask("ranges", {})
+        if reply.failure:
             return False
         try:
-            self._model = UvcModel(answer.read(Ranges) or {}, self._where.goto)
+            self._model = UvcModel(reply.read(Ranges) or {}, self._address.goto)
         except ValueError as error:
-            self._go_down(f"the camera at {self._where.device}: {error}")
+            self._set_down(f"the camera at {self._address.device}: {error}")
             return False
         return True
 
-    def _halt(self) -> Coroutine[bool]:
-        self._halted = self._moved = False
-        self._course, self._unconfirmed = ActiveSpeeds(), []
-        self._puppet.obey(StopAll(), self.now_ns + _DELAY_NS)
+    def _stop_head(self) -> Coroutine[bool]:
+        self._stop_confirmed = self._moved = False
+        self._speeds, self._unconfirmed = ActiveSpeeds(), []
+        self._head.execute(StopAll(), self.now_ns + _DELAY_NS)
         self.reports.append(Sent(self.camera, self.now_ns, StopAll()))
         # A camera that only takes positions stops by getting no more, but must show that it is there.
         name = "set" if self._model.stops else "ranges"
         if not (yield from self._ask(name, self._model.stops, Priority.STOP)).failure:
             self._confirm_stop()
-        self._written |= self._model.speeds(self._course)
-        return self._halted
+        self._written |= self._model.speeds(self._speeds)
+        return self._stop_confirmed
 
-    def _greet(self) -> Coroutine[None]:
-        description = (yield from self._call("describe", {}, PATIENCE_NS)).read(str) or ""
+    def _handshake(self) -> Coroutine[None]:
+        description = (yield from self._call("describe", {}, TIMEOUT_NS)).read(str) or ""
         values = yield from self._read()
         if values is not None:
-            self._adopt(values)
+            self._reset_pose(values)
             self._ticked_ns = self.now_ns - RESTING_NS
-            self._go_up(replace(self._model.profile, identity=identify(self._where, description)))
+            self._set_ready(replace(self._model.profile, identity=identify(self._address, description)))
 
     def _read(self) -> Coroutine[dict[str, int] | None]:
         """A camera without positions is asked for its ranges, to show that it is still there."""
         wanted = dict.fromkeys(self._model.positions(self._pose()), 0)
-        answer = yield from self._ask("get" if wanted else "ranges", wanted)
-        return None if answer.failure else (wanted and answer.read(dict[str, int])) or {}
+        reply = yield from self._ask("get" if wanted else "ranges", wanted)
+        return None if reply.failure else (wanted and reply.read(dict[str, int])) or {}
 
-    def _adopt(self, values: dict[str, int]) -> None:
-        self._puppet.place(self._model.profile, self._model.pose(values, self._pose()))
+    def _reset_pose(self, values: dict[str, int]) -> None:
+        self._head.place(self._model.profile, self._model.pose(values, self._pose()))
         self._written = self._values()
 
-    def _obey(self, motion: Motion) -> Coroutine[None]:
+    def _execute(self, motion: Motion) -> Coroutine[None]:
         if isinstance(motion, StopAll):
-            yield from self._halt()
+            yield from self._stop_head()
         elif isinstance(motion, TurnTo | GoHome | UsePreset) and not self._model.by_position:
             self._refuse(motion, "this camera takes speeds only, so it has no home, positions or presets")
-            yield from self._halt()
-        elif refusal := self._puppet.obey(motion, self.now_ns + _DELAY_NS):
+            yield from self._stop_head()
+        elif refusal := self._head.execute(motion, self.now_ns + _DELAY_NS):
             self._refuse(motion, refusal)
         else:
-            self._course, self._moved = self._course.after(motion), True
+            self._speeds, self._moved = self._speeds.after(motion), True
             self.reports.append(Sent(self.camera, self.now_ns, motion))
             if isinstance(motion, UsePreset) and motion.store:
-                self._puppet.save(self._tickets.pop(motion))
+                self._head.save(self._tickets.pop(motion))
             elif motion in self._tickets:
                 self._unconfirmed.append(motion)
 
     def _tick(self) -> Coroutine[None]:
         self._ticked_ns, values = self.now_ns, self._values()
-        self.reports.extend(self._puppet.finished_saves(self.camera, self.now_ns))
+        self.reports.extend(self._head.finished_saves(self.camera, self.now_ns))
         if self._model.by_position:
             pose = self._model.pose(self._model.positions(self._pose()), self._pose())
             self.reports.append(Reading(self.camera, self.now_ns, *pose))
@@ -141,16 +141,16 @@ class UvcDriver(RpcDriver):
             }
             self._written, self._written_ns = values, self.now_ns
             yield from self._ask("set", sent)
-        elif self._unconfirmed or self.now_ns - max(self._written_ns, self.said_ns) >= RESTING_NS:
-            settled = self.now_ns - self._written_ns > SETTLED_NS and not self._puppet.motors.moving(
+        elif self._unconfirmed or self.now_ns - max(self._written_ns, self.sent_ns) >= RESTING_NS:
+            settled = self.now_ns - self._written_ns > SETTLED_NS and not self._head.motors.moving(
                 self.now_ns
             )
             found = yield from self._read()
             if found and settled and self._model.differ(self._model.positions(self._pose()), found):
-                self._adopt(found)  # Someone else has moved it.
+                self._reset_pose(found)  # Someone else has moved it.
 
     def _pose(self, ahead_ns: int = 0) -> HeadPose:
-        return self._puppet.motors.pose(self.now_ns + ahead_ns)
+        return self._head.motors.pose(self.now_ns + ahead_ns)
 
     def _values(self) -> dict[str, int]:
-        return self._model.positions(self._pose(_DELAY_NS)) | self._model.speeds(self._course)
+        return self._model.positions(self._pose(_DELAY_NS)) | self._model.speeds(self._speeds)

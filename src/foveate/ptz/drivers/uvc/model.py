@@ -7,7 +7,7 @@ from foveate.ptz.profile import Axis, HeadProfile, Scale, even_speeds, geometric
 ARC_SECONDS = 3600
 DELAY_S = 0.06
 """How far a camera is taken to lag behind the positions that it is given."""
-MOST_CODES = 24
+MAX_CODES = 24
 POSITIONS = ("pan_absolute", "tilt_absolute", "zoom_absolute")
 SPEEDS = ("pan_speed", "tilt_speed", "zoom_continuous")
 
@@ -39,7 +39,7 @@ class UvcModel:
         )
 
     def _codes(self, name: str) -> int:
-        return min(max(self._ranges.get(name, (0, 1, 1))[1], 1), MOST_CODES)
+        return min(max(self._ranges.get(name, (0, 1, 1))[1], 1), MAX_CODES)
 
     def _axis(self, name: str) -> Axis:
         if not self.by_position:
@@ -60,13 +60,13 @@ class UvcModel:
         for name, value in zip(POSITIONS, pose, strict=True):
             if name in self._ranges:
                 low, high, step = self._ranges[name]
-                steps = round((self._scale(name).to_theirs(value) - low) / step)
+                steps = round((self._scale(name).to_device(value) - low) / step)
                 values[name] = low + step * min(steps, (high - low) // step)
         return values
 
-    def speeds(self, course: ActiveSpeeds) -> dict[str, int]:
+    def speeds(self, speeds: ActiveSpeeds) -> dict[str, int]:
         values = {}
-        for name, code in zip(SPEEDS, course, strict=True):
+        for name, code in zip(SPEEDS, speeds, strict=True):
             if name in self._ranges:
                 low, high, _ = self._ranges[name]
                 values[name] = min(max(round(code * max(high, 1) / self._codes(name)), low), high)
@@ -74,7 +74,7 @@ class UvcModel:
 
     def pose(self, values: dict[str, int], otherwise: HeadPose) -> HeadPose:
         return HeadPose._make(
-            self._scale(name).to_ours(values[name]) if name in values and name in self._ranges else value
+            self._scale(name).from_device(values[name]) if name in values and name in self._ranges else value
             for name, value in zip(POSITIONS, otherwise, strict=True)
         )
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 BROADCAST = 8
 END = b"\xff"
-LONGEST_PACKET = 17
+MAX_PACKET_BYTES = 17
 """One more than the classic limit, for an absolute move with five nibbles on each axis."""
 
 ADDRESS_SET = bytes.fromhex("30 01")
@@ -172,8 +172,8 @@ class PacketSplitter:
 
     def cut(self, data: bytes) -> list[bytes]:
         *pieces, rest = (self._rest + data).split(END)
-        self._rest = rest[-LONGEST_PACKET:]
-        return [piece[-LONGEST_PACKET:] + END for piece in pieces]
+        self._rest = rest[-MAX_PACKET_BYTES:]
+        return [piece[-MAX_PACKET_BYTES:] + END for piece in pieces]
 
 
 _HEADER = re.compile(rb"[\x88\x90\xa0\xb0\xc0\xd0\xe0\xf0]")

@@ -18,7 +18,7 @@ from foveate.ptz.drivers.visca.codec import (
 )
 from foveate.ptz.drivers.visca.transactions import (
     FIELD_NS,
-    LONGEST_PATIENCE_NS,
+    MAX_TIMEOUT_NS,
     UNKNOWN_SOCKET,
     ViscaTransactions,
 )
@@ -27,12 +27,12 @@ from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.ptz.transport.stream import Port
 
-STOP_PATIENCE_NS = 60 * MS
+STOP_TIMEOUT_NS = 60 * MS
 """Just over the slowest answer of a sound head, so that a lost Stop is soon repeated."""
 SILENCE_NS = 1000 * MS
 """A head that has not answered for this long is down."""
 DOWN_PAUSE_NS = 200 * MS
-GREETING_PATIENCE_NS = 3000 * MS
+HANDSHAKE_TIMEOUT_NS = 3000 * MS
 """The first inquiry waits this long, so that a very late answer is never taken for that of a later one."""
 READING_NS = 100 * MS
 """Between readings. Half will do just after a command, which is when the next command is furthest off."""
@@ -69,15 +69,15 @@ class ViscaDriver(ViscaTransactions):
         while True:
             if not self.up:
                 self._sockets = {UNKNOWN_SOCKET: Motors.ALL}
-            yield from self._halt()
+            yield from self._stop_head()
             if not self.up:
-                yield from self._greet()
+                yield from self._handshake()
             while self.up:
-                yield from self._serve()
+                yield from self._serve_once()
 
-    def _halt(self) -> Coroutine[None]:
+    def _stop_head(self) -> Coroutine[None]:
         """Stop twice over: the first may meet a position move, or be credited with another's ACK."""
-        self._halted = False
+        self._stop_confirmed = False
         self._expect_zoom()
         yield from self._stop_all(StopAll())
         yield from self._release(Motors.ALL, Priority.STOP)
@@ -91,29 +91,31 @@ class ViscaDriver(ViscaTransactions):
             tries += 1
             refusal = None
             # Patience grows, or a head at the end of a slow network would never be heard.
-            patience_ns = max(STOP_PATIENCE_NS << min((tries - 1) // 2, 3), min(self._lags_ns, default=0) * 2)
+            timeout_ns = max(
+                STOP_TIMEOUT_NS << min((tries - 1) // 2, 3), min(self._round_trips_ns, default=0) * 2
+            )
             for body in waiting.copy():
-                rank = (
+                priority = (
                     Priority.STOP if tries <= 3 else Priority.ROUTINE
                 )  # A dead head must not take over the wire.
-                reply = yield from self._ask(body, motion, rank=rank, patience_ns=patience_ns)
+                reply = yield from self._ask(body, motion, priority=priority, timeout_ns=timeout_ns)
                 motion = None
                 if isinstance(reply, Error):
                     refusal = reply
                     if body == _STOPS[1] and reply.code == ErrorCode.SYNTAX and tries > 1:
                         waiting.remove(body)  # It has no zoom.
                     elif reply.code != ErrorCode.SYNTAX:
-                        yield from self._clear(rank)
+                        yield from self._clear(priority)
                 elif reply:
                     waiting.remove(body)
             if waiting and not refusal and tries % 4 == 2:
                 yield from self._number_chain()
             if waiting and self.now_ns - began_ns > SILENCE_NS:
-                self._go_down(f"the head refuses to stop: {refusal}" if refusal else self._silence())
+                self._set_down(f"the head refuses to stop: {refusal}" if refusal else self._timeout_reason())
                 yield Wait(self.now_ns + DOWN_PAUSE_NS)
 
-    def _silence(self) -> str:
-        where = self._where
+    def _timeout_reason(self) -> str:
+        where = self._address
         if self._chain_length is not None and self._chain_length < self.address:
             return (
                 f"{where.device} has {self._chain_length} camera(s) on it, so none has address {self.address}"
@@ -124,28 +126,30 @@ class ViscaDriver(ViscaTransactions):
     def _number_chain(self) -> Coroutine[None]:
         """Cameras on a serial line have no address after power-up until they are given one."""
         self._chain_changed = False
-        if self._where.device:
-            yield from self._ask(codec.ADDRESS_SET, patience_ns=STOP_PATIENCE_NS)
+        if self._address.device:
+            yield from self._ask(codec.ADDRESS_SET, timeout_ns=STOP_TIMEOUT_NS)
 
-    def _greet(self) -> Coroutine[None]:
+    def _handshake(self) -> Coroutine[None]:
         if self.address == 1:  # Any other may have been set by hand, and numbering would undo that.
             yield from self._number_chain()
         self._chain_changed = False
         position = zoom = None
         description = ""
-        if self._where.replies:
-            position = yield from self._inquire(codec.ASK_POSITION, GREETING_PATIENCE_NS)
-            if position and self._lags_ns[-1] > LONGEST_PATIENCE_NS:
-                self._lags_ns.clear()
-                self._go_down(f"the head at {self._where} takes over a second to answer: too slow to steer")
+        if self._address.replies:
+            position = yield from self._inquire(codec.ASK_POSITION, HANDSHAKE_TIMEOUT_NS)
+            if position and self._round_trips_ns[-1] > MAX_TIMEOUT_NS:
+                self._round_trips_ns.clear()
+                self._set_down(
+                    f"the head at {self._address} takes over a second to answer: too slow to steer"
+                )
                 return
             if not position and not (yield from self._inquire(_STOPS[0])):
-                self._go_down(self._silence())
+                self._set_down(self._timeout_reason())
                 return
             description = yield from self._identify(position)
             zoom = yield from self._inquire(codec.ASK_ZOOM)
-        elif not self._where.profile:
-            self._warn("a head that is wired one way cannot tell its model; name it with ?profile=")
+        elif not self._address.profile:
+            self.warn("a head that is wired one way cannot tell its model; name it with ?profile=")
         if self._model.tracks_by_itself:
             yield from self._inquire(codec.AUTO_TRACKING_OFF)
         self._reads_position, self._reads_zoom = (
@@ -156,8 +160,8 @@ class ViscaDriver(ViscaTransactions):
             self._zoom = (self.now_ns, self._zoom_share(zoom), 0.0)
         self._last, self._failing_since_ns, self._read_ns = None, {}, self.now_ns - self._reading_ns
         self._zoom_due_ns = self.now_ns + RESTING_ZOOM_NS
-        identity = identify(self._where, description)
-        self._go_up(
+        identity = identify(self._address, description)
+        self._set_ready(
             replace(
                 self._model.profile,
                 reports_position=self._reads_position,
@@ -166,14 +170,14 @@ class ViscaDriver(ViscaTransactions):
             )
         )
 
-    def _inquire(self, body: bytes, patience_ns: int | None = None) -> Coroutine[Reply | None]:
+    def _inquire(self, body: bytes, timeout_ns: int | None = None) -> Coroutine[Reply | None]:
         """Ask until there is an answer, or until it is clear that this head has none."""
         tries = 8 if self._port.lossy else 2
-        if patience_ns and self._port.lossy:
-            patience_ns //= tries
+        if timeout_ns and self._port.lossy:
+            timeout_ns //= tries
         reply = None
         for _ in range(tries):
-            reply = yield from self._ask(body, patience_ns=patience_ns)
+            reply = yield from self._ask(body, timeout_ns=timeout_ns)
             if reply and not isinstance(reply, Error):
                 break
         return reply
@@ -182,12 +186,12 @@ class ViscaDriver(ViscaTransactions):
         """Choose the model, and return what the head says of itself."""
         version = None
         nibbles = position.nibbles if isinstance(position, PanTiltPosition) else None
-        if not self._where.profile:
+        if not self._address.profile:
             version = yield from self._inquire(codec.ASK_VERSION)
             known = isinstance(version, Version) and models.model_by_id(version.vendor_id, version.model_id)
             self._model = known or models.model_by_layout(nibbles or (4, 4))
             if not known:
-                self._warn(
+                self.warn(
                     f"the head's model is unknown, so it is steered as {self._model.profile.name}; "
                     "name it with ?profile=, or run `foveate calibrate`"
                 )
@@ -196,35 +200,35 @@ class ViscaDriver(ViscaTransactions):
             return f"vendor {version.vendor_id:04X} model {version.model_id:04X}"
         return ""
 
-    def _serve(self) -> Coroutine[None]:
+    def _serve_once(self) -> Coroutine[None]:
         yield Wait(self._read_ns + self._reading_ns if self._reads_position else self._heartbeat_ns(), True)
-        if self._chain_changed and self._where.device:
-            self._go_down("the head has restarted, or its chain has changed")
+        if self._chain_changed and self._address.device:
+            self._set_down("the head has restarted, or its chain has changed")
             yield from self._number_chain()
             return
-        if motion := self._orders.take():
-            yield from self._obey(motion)
+        if motion := self._queue.take():
+            yield from self._execute(motion)
             since_ns = self.now_ns - self._read_ns
-            if since_ns < self._early_ns or (self._orders and since_ns < self._reading_ns):
+            if since_ns < self._early_ns or (self._queue and since_ns < self._reading_ns):
                 return
         if self.up and self._reads_position:
             yield from self._read()
         elif self.up and not motion and not self._to_repeat:  # Any answer shows that it is still there.
-            self._judge(
-                "inquiry", (yield from self._ask(codec.ASK_VERSION)) if self._where.replies else Ack(0)
+            self._check_reply(
+                "inquiry", (yield from self._ask(codec.ASK_VERSION)) if self._address.replies else Ack(0)
             )
-        for motors in self._to_repeat if self.up and not self._orders else ():
+        for motors in self._to_repeat if self.up and not self._queue else ():
             yield from self._ask(units.body_of(self._model, AT_REST[motors]))
             self._to_repeat &= ~motors
 
     def _heartbeat_ns(self) -> int:
         if self._to_repeat:
-            return self.said_ns + READING_NS
-        return self.said_ns + RESTING_ZOOM_NS if self._where.replies else NEVER
+            return self.sent_ns + READING_NS
+        return self.sent_ns + RESTING_ZOOM_NS if self._address.replies else NEVER
 
-    def _obey(self, motion: Motion) -> Coroutine[None]:
+    def _execute(self, motion: Motion) -> Coroutine[None]:
         if isinstance(motion, StopAll):
-            yield from self._halt()
+            yield from self._stop_head()
             return
         try:
             body = units.body_of(self._model, motion)
@@ -245,19 +249,19 @@ class ViscaDriver(ViscaTransactions):
         reply = yield from self._ask(body, motion, holds=holds) if motors else self._store(body, motion)
         if isinstance(reply, Error):
             refusal = f"the head refused {str(motion.__struct_config__.tag).title()}: {reply}"
-            self._warn(refusal)
+            self.warn(refusal)
             if reply.code == ErrorCode.BUFFER_FULL:
                 if "command" in self._failing_since_ns:
                     yield from self._clear()
                 yield Wait(self.now_ns + FIELD_NS)
             elif motion not in AT_REST.values() or motors is Motors.ZOOM:
-                self._settle(motion, refusal)
+                self._issue_receipt(motion, refusal)
                 reply = Done(0)  # It would only be refused again.
         if isinstance(reply, Ack | Done):
-            self._settle(motion)
+            self._issue_receipt(motion)
         else:
             self._retry(motion)
-        self._judge("command", reply if isinstance(reply, Ack | Done) else None)
+        self._check_reply("command", reply if isinstance(reply, Ack | Done) else None)
 
     def _drain_replies(self) -> Coroutine[None]:
         """An ACK does not name its command, so once Stop has interrupted one, each is credited to the next.
@@ -265,20 +269,20 @@ class ViscaDriver(ViscaTransactions):
         Where replies keep their order, the answer to an inquiry shows that no ACK is still to come.
         """
         inquiry = codec.ASK_POSITION if self._reads_position else codec.ASK_VERSION
-        if self._where.replies and not self._port.lossy and self._question != inquiry:
+        if self._address.replies and not self._port.lossy and self._request != inquiry:
             yield from self._ask(inquiry)
 
     def _store(self, body: bytes, motion: Motion) -> Coroutine[Reply | None]:
         """Store a preset. An ACK only says that the command has come, so this waits for its completion."""
         for _ in range(2):
             reply = yield from self._ask(body, motion)
-            if not (isinstance(reply, Ack) and self._where.replies):
+            if not (isinstance(reply, Ack) and self._address.replies):
                 return reply
-            self._given_up, until_ns = None, self.now_ns + STORING_NS
+            self._abort_error, until_ns = None, self.now_ns + STORING_NS
             while reply.socket in self._sockets and self.now_ns < until_ns:
                 yield Wait(self.now_ns + FIELD_NS // 2)
             if reply.socket not in self._sockets:
-                return self._given_up or reply
+                return self._abort_error or reply
         self._refuse(motion, "the head accepted the preset, but never said that it had stored it")
         return reply
 
@@ -286,9 +290,9 @@ class ViscaDriver(ViscaTransactions):
         # After an inquiry that went unanswered, a zoom reading shows that no late position is still to come.
         if self._reads_zoom and (self._out_of_step or self.now_ns >= self._zoom_due_ns):
             yield from self._read_zoom()
-            if self._out_of_step or (self._orders and self.now_ns - self._read_ns < 2 * self._reading_ns):
+            if self._out_of_step or (self._queue and self.now_ns - self._read_ns < 2 * self._reading_ns):
                 if self._out_of_step:
-                    self._judge("inquiry", None)
+                    self._check_reply("inquiry", None)
                 return
         reply = yield from self._ask(codec.ASK_POSITION)
         position = (
@@ -296,12 +300,12 @@ class ViscaDriver(ViscaTransactions):
         )
         self._out_of_step = reply is None and self._reads_zoom
         if isinstance(reply, Error):
-            self._warn(f"the head refused to tell its position: {reply}")
+            self.warn(f"the head refused to tell its position: {reply}")
         if position:
-            self._report(position, self._looked_ns())
+            self._report(position, self._sampled_ns())
         if reply:
             self._read_ns = self.now_ns
-        self._judge("inquiry", position)
+        self._check_reply("inquiry", position)
 
     def _expect_zoom(self) -> None:
         """The zoom is about to change its speed."""
@@ -311,9 +315,9 @@ class ViscaDriver(ViscaTransactions):
         reply = yield from self._ask(codec.ASK_ZOOM)
         self._out_of_step = self._out_of_step and reply is None
         if isinstance(reply, ZoomPosition):
-            self._take_zoom(reply, self._looked_ns())
+            self._update_zoom(reply, self._sampled_ns())
 
-    def _take_zoom(self, zoom: ZoomPosition, t_ns: int) -> None:
+    def _update_zoom(self, zoom: ZoomPosition, t_ns: int) -> None:
         share, (before_ns, before, _) = self._zoom_share(zoom), self._zoom
         steady = not self._zooming and self._reading_ns // 4 < t_ns - before_ns < RESTING_ZOOM_NS
         self._zoom = (t_ns, share, (share - before) / (t_ns - before_ns) if steady else 0.0)
@@ -335,11 +339,13 @@ class ViscaDriver(ViscaTransactions):
                 return
         self.reports.append(reading)
 
-    def _judge(self, kind: str, answer: Reply | None) -> None:
+    def _check_reply(self, kind: str, answer: Reply | None) -> None:
         """Declare the head down once one kind of exchange has failed for too long."""
         if answer:
             self._failing_since_ns.pop(kind, None)
-        elif self.now_ns - self._failing_since_ns.setdefault(kind, self.said_ns) > SILENCE_NS:
-            self._go_down(
-                self._silence() if self._misses else f"the head at {self._where} refuses every {kind}"
+        elif self.now_ns - self._failing_since_ns.setdefault(kind, self.sent_ns) > SILENCE_NS:
+            self._set_down(
+                self._timeout_reason()
+                if self._misses
+                else f"the head at {self._address} refuses every {kind}"
             )

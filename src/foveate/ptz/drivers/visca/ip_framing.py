@@ -7,7 +7,7 @@ from typing import NamedTuple
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.driver import Coroutine, Send
 from foveate.ptz.drivers.visca.codec import Reply
-from foveate.ptz.drivers.visca.transactions import LOSSY_PATIENCE_NS
+from foveate.ptz.drivers.visca.transactions import LOSSY_TIMEOUT_NS
 from foveate.ptz.drivers.visca.udp_driver import ViscaUdpDriver
 from foveate.ptz.transport.stream import Port
 
@@ -15,7 +15,7 @@ COMMAND, INQUIRY, REPLY, CONTROL, CONTROL_REPLY = 0x0100, 0x0110, 0x0111, 0x0200
 RESET = b"\x01"
 BAD_SEQUENCE = b"\x0f\x01"
 BAD_MESSAGE = b"\x0f\x02"
-MOST_REJECTIONS = 3
+MAX_REJECTIONS = 3
 """One wrong number is a message that was overtaken. This many in a row call for a reset."""
 _HEADER = struct.Struct(">HHI")
 
@@ -56,41 +56,41 @@ class ViscaOverIpDriver(ViscaUdpDriver):
         self._sent: deque[tuple[int, int]] = deque(maxlen=64)
         """The latest sequence numbers, each with when it left."""
 
-    def hear(self, packet: bytes) -> None:
+    def receive(self, packet: bytes) -> None:
         if not (datagram := Datagram.decode(packet)):
             return
-        ours = not self._resetting and (datagram.sequence == self._sequence or not self._where.sequence)
+        ours = not self._resetting and (datagram.sequence == self._sequence or not self._address.sequence)
         if datagram.kind not in (CONTROL, CONTROL_REPLY):
             self._rejections = 0
-            asked_ns = dict(self._sent).get(datagram.sequence) if self._where.sequence else None
+            asked_ns = dict(self._sent).get(datagram.sequence) if self._address.sequence else None
             self._take(datagram.payload, ours, asked_ns)
         elif datagram.payload == RESET and self._resetting:
-            self._answer(RESET)
+            self.on_reply(RESET)
         elif datagram.payload == BAD_MESSAGE:
-            self._warn("the camera does not understand Sony's framing; try ?framing=raw")
+            self.warn("the camera does not understand Sony's framing; try ?framing=raw")
         elif datagram.payload == BAD_SEQUENCE and not self._resetting:
             self._rejections += 1
-            self._needs_reset = self._rejections >= MOST_REJECTIONS
+            self._needs_reset = self._rejections >= MAX_REJECTIONS
             if ours:
-                self._answer(BAD_SEQUENCE)
+                self.on_reply(BAD_SEQUENCE)
 
-    def _carry(self, say: Send) -> Coroutine[Reply | None]:
+    def _transmit(self, send: Send) -> Coroutine[Reply | None]:
         if self._needs_reset or self._misses % 8 == 7:  # A camera may meet a wrong number with silence.
             self._resetting = True
-            yield Send(Datagram(CONTROL, 1, RESET).encode(), LOSSY_PATIENCE_NS, say.rank)
+            yield Send(Datagram(CONTROL, 1, RESET).encode(), LOSSY_TIMEOUT_NS, send.priority)
             self._needs_reset, self._sequence, self._unanswered = False, 0, b""
             self._rejections = 0
             self._sent.clear()
         self._resetting = False
         # A command that is repeated keeps its number, so that the camera runs it once. An inquiry does not,
         # so that its answer says when the camera looked.
-        kind = INQUIRY if say.data[1] == 0x09 else COMMAND
-        repeated = kind == COMMAND and say.data == self._unanswered
-        if not repeated and self._where.sequence:
+        kind = INQUIRY if send.data[1] == 0x09 else COMMAND
+        repeated = kind == COMMAND and send.data == self._unanswered
+        if not repeated and self._address.sequence:
             self._sequence = (self._sequence + 1) % 2**32
-        self._unanswered = say.data if say.patience_ns else b""
-        reply = yield say._replace(data=Datagram(kind, self._sequence, say.data).encode())
-        self._sent.append((self._sequence, self.said_ns))
+        self._unanswered = send.data if send.timeout_ns else b""
+        reply = yield send._replace(data=Datagram(kind, self._sequence, send.data).encode())
+        self._sent.append((self._sequence, self.sent_ns))
         if reply is None:
             return None
         self._unanswered = b""

@@ -49,7 +49,7 @@ def _zoom_table(magnifications: dict[int, float]) -> dict[float, float]:
     return {0.0: 1.0} | {units / 0x4000: times for units, times in magnifications.items()}
 
 
-def _rising(slowest: float, fastest: float, codes: int) -> tuple[float, ...]:
+def _geometric_speeds(slowest: float, fastest: float, codes: int) -> tuple[float, ...]:
     """Sony's published speed tables are close to geometric, so this is the guess where there is none."""
     return tuple(slowest * (fastest / slowest) ** (code / (codes - 1)) for code in range(codes))
 
@@ -77,8 +77,8 @@ EVI_D30 = _head(
 )
 _EVI_D70 = _head(
     "evi-d70",
-    _axis(-170, 170, 40 / 3, _rising(1.7, 100, 24)),
-    _axis(-30, 90, 40 / 3, _rising(1.7, 90, 23)),
+    _axis(-170, 170, 40 / 3, _geometric_speeds(1.7, 100, 24)),
+    _axis(-30, 90, 40 / 3, _geometric_speeds(1.7, 90, 23)),
     48,
     geometric_zoom(18),
 )

@@ -29,7 +29,7 @@ class ViscaUdpDriver(ViscaDriver):
         self._copies: dict[Motors, tuple[Motion, int]] = {}
         """The latest speed of each set of motors, and how many more times it is to be sent."""
         self._asked_ns: deque[int] = deque(maxlen=16)
-        self._located_ns = self._replied_ns = 0
+        self._position_ns = self._replied_ns = 0
         self._streaming = self._refused = False
 
     def _take(self, packet: bytes, fresh: bool, asked_ns: int | None = None) -> None:
@@ -45,47 +45,47 @@ class ViscaUdpDriver(ViscaDriver):
             super()._take(packet, fresh)
             return
         if asked_ns is None:
-            latest_ns = self.now_ns - min(self._lags_ns, default=0) // 2
-            asked_ns = max((t_ns for t_ns in self._asked_ns if t_ns <= latest_ns), default=self.said_ns)
+            latest_ns = self.now_ns - min(self._round_trips_ns, default=0) // 2
+            asked_ns = max((t_ns for t_ns in self._asked_ns if t_ns <= latest_ns), default=self.sent_ns)
         else:
-            self._lags_ns.append(self.now_ns - asked_ns)
+            self._round_trips_ns.append(self.now_ns - asked_ns)
         # Of a round trip, the wait for the next video field comes before the head looks.
-        looked_ns = min((asked_ns + self.now_ns) // 2 + 4 * MS, self.now_ns)
+        sampled_ns = min((asked_ns + self.now_ns) // 2 + 4 * MS, self.now_ns)
         if isinstance(reply, ZoomPosition):
-            self._take_zoom(reply, looked_ns)
-        elif reply.nibbles == self._model.nibbles and not (self._last and looked_ns <= self._last.t_ns):
-            self._located_ns = self.now_ns
-            self._report(reply, looked_ns)
+            self._update_zoom(reply, sampled_ns)
+        elif reply.nibbles == self._model.nibbles and not (self._last and sampled_ns <= self._last.t_ns):
+            self._position_ns = self.now_ns
+            self._report(reply, sampled_ns)
 
-    def _halt(self) -> Coroutine[None]:
+    def _stop_head(self) -> Coroutine[None]:
         self._copies.clear()
         self._streaming = False
-        yield from super()._halt()
+        yield from super()._stop_head()
         self._copies = {motors: (motion, 1) for motors, motion in AT_REST.items()}
-        self._located_ns = self.now_ns
+        self._position_ns = self.now_ns
 
-    def _greet(self) -> Coroutine[None]:
-        yield from super()._greet()
-        self._located_ns = self.now_ns
+    def _handshake(self) -> Coroutine[None]:
+        yield from super()._handshake()
+        self._position_ns = self.now_ns
 
-    def _serve(self) -> Coroutine[None]:
+    def _serve_once(self) -> Coroutine[None]:
         if not self._reads_position:
-            yield from super()._serve()
+            yield from super()._serve_once()
             return
         copies_left = any(left for _, left in self._copies.values())
-        yield Wait(0 if copies_left or self._refused else self._read_ns + READING_NS, or_orders=True)
-        if self.now_ns - max(self._replied_ns, self._located_ns) > SILENCE_NS:
-            self._go_down(self._silence())
-        elif self.now_ns - self._located_ns > NO_POSITION_NS:
-            self._go_down(f"the head at {self._where} answers, but no longer tells its position")
-        elif self.now_ns >= self._read_ns + READING_NS * (3 if self._orders else 2) // 2:
-            yield from self._ask_where()
-        elif motion := self._orders.take():
+        yield Wait(0 if copies_left or self._refused else self._read_ns + READING_NS, or_motion=True)
+        if self.now_ns - max(self._replied_ns, self._position_ns) > SILENCE_NS:
+            self._set_down(self._timeout_reason())
+        elif self.now_ns - self._position_ns > NO_POSITION_NS:
+            self._set_down(f"the head at {self._address} answers, but no longer tells its position")
+        elif self.now_ns >= self._read_ns + READING_NS * (3 if self._queue else 2) // 2:
+            yield from self._poll_position()
+        elif motion := self._queue.take():
             yield from self._steer(motion)
         elif self._refused:
             self._refused = bool(self._copies)
             for motion, _ in self._copies.values():
-                self._orders.put_back(motion)
+                self._queue.put_back(motion)
             self._copies.clear()
         else:
             motors = max(self._copies, key=lambda motors: self._copies[motors][1], default=None)
@@ -100,10 +100,10 @@ class ViscaUdpDriver(ViscaDriver):
             self._streaming, began_ns = False, self.now_ns
             if motion in self._tickets:  # A late reply to an earlier message must not pass for its own.
                 self._moved = True
-                yield Wait(self.said_ns + self._patience_ns())
-            yield from self._obey(motion)
-            self._located_ns = min(self._located_ns + self.now_ns - began_ns, self.now_ns)
-            self._refused = self._refused and bool(self._orders or self._copies)
+                yield Wait(self.sent_ns + self._timeout_ns())
+            yield from self._execute(motion)
+            self._position_ns = min(self._position_ns + self.now_ns - began_ns, self.now_ns)
+            self._refused = self._refused and bool(self._queue or self._copies)
             return
         self._moved = True
         yield from self._release(motors)
@@ -112,7 +112,7 @@ class ViscaUdpDriver(ViscaDriver):
         self._copies[motors] = motion, COPIES - 1 + (2 if motion in AT_REST.values() else 0)
         yield from self._post(units.body_of(self._model, motion), motion)
 
-    def _ask_where(self) -> Coroutine[None]:
+    def _poll_position(self) -> Coroutine[None]:
         self._read_ns = self.now_ns
         yield from self._post(codec.ASK_POSITION)
         if self._reads_zoom and self.now_ns >= self._zoom_due_ns:
@@ -121,7 +121,7 @@ class ViscaUdpDriver(ViscaDriver):
 
     def _post(self, body: bytes, motion: Motion | None = None) -> Coroutine[None]:
         """Send, and wait for no answer."""
-        self._streaming, self._question = True, b""
-        yield from self._carry(Send(codec.packet(self.address, body), 0, motion=motion, hold_ns=PACE_NS))
+        self._streaming, self._request = True, b""
+        yield from self._transmit(Send(codec.packet(self.address, body), 0, motion=motion, hold_ns=PACE_NS))
         if body == codec.ASK_POSITION:
-            self._asked_ns.append(self.said_ns)
+            self._asked_ns.append(self.sent_ns)
