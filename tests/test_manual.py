@@ -1,4 +1,7 @@
-"""The manual keeps in step with the product. tests/system runs its Python examples."""
+"""The manual keeps in step with the product, and the examples of earlier releases still work.
+
+tests/system runs the Python examples.
+"""
 
 import re
 import shlex
@@ -9,7 +12,7 @@ from msgspec import inspect
 
 from foveate.config import Config, load
 from foveate.tools.cli import app
-from support.manual import PAGES, ROOT, examples
+from support.manual import PAGES, ROOT, blocks, examples
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -37,18 +40,17 @@ def test_every_config_loads(text, tmp_path):
     assert load(tmp_path / "foveate.toml").cameras
 
 
-def test_every_command_and_option_exists():
-    lines = [line for block in examples("sh", "console") for line in block.values[0].splitlines()]
-    commands = [
-        match[1] for line in lines if (match := re.match(r"(?:\$ )?(?:sudo )?\S*foveate ([a-z].*)", line))
-    ]
-    assert len(commands) > 30
-    for text in commands:
-        command, words = typer.main.get_command(app), shlex.split(re.split(r" [|&>]", text)[0], comments=True)
+def test_every_command_line_is_accepted():
+    """They are parsed and not run, since most need a camera or the user's files."""
+    lines = "".join(blocks("sh", "console", ""))
+    commands = set(re.findall(r"^(?:\$ )?(?:sudo )?\S*foveate ([a-z].*)", lines, re.M))
+    assert len(commands) > 50
+    root = typer.main.get_command(app)
+    for text in sorted(commands):
+        command, words = root, shlex.split(re.split(r" [|&>]", text)[0], comments=True)
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
-        known = {name for option in command.params for name in (*option.opts, *option.secondary_opts)}
-        assert {word.partition("=")[0] for word in words if re.match("--?[a-z]", word)} <= known, text
+        command.make_context(text, words)
 
 
 def settings(kind):

@@ -1,4 +1,4 @@
-"""Each Python example of the manual, against a running daemon."""
+"""Each Python example of this manual and of earlier releases, against a running daemon."""
 
 import os
 import subprocess
@@ -10,8 +10,10 @@ import pytest
 from foveate import paths
 from foveate.bus.messages import Reframed
 from foveate.sim.live import VirtualCamera
+from foveate.tools.bus import keys
 from support.daemon import Daemon, fresh_places
-from support.manual import examples
+from support.manual import examples, programs
+from support.streams import free_port
 from support.video import write_clip
 
 # It supplies what examples take as given, and ends an endless loop at its first print or third message.
@@ -25,12 +27,18 @@ foveate.subscribe = lambda *a, whole=foveate.subscribe, **k: itertools.islice(wh
 
 
 @pytest.fixture(scope="module")
-def daemon():
+def listen():
+    return f"127.0.0.1:{free_port()}"
+
+
+@pytest.fixture(scope="module")
+def daemon(listen):
     with fresh_places() as runtime, VirtualCamera() as camera:
         write_clip(runtime.with_name("clip.mp4"), 30)
+        publish = keys.make(runtime.parent, ["subscriber"]).replace("0.0.0.0:5570", listen)
         (config := runtime.with_name("foveate.toml")).write_text(
             f"[cameras]\nmain = {{source = '{camera.source}', ptz = '{camera.ptz}'}}\n"
-            "fixed = {source = 'clip.mp4', ptz = 'digital', loop = true}"
+            "fixed = {source = 'clip.mp4', ptz = 'digital', loop = true}\n" + publish
         )
         with Daemon("run", config) as daemon:
             daemon.running("control/main")
@@ -48,3 +56,15 @@ def test_the_example_runs(daemon, code):
         [sys.executable, "-c", PRELUDE + code], env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0 and "foveate:" not in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("program", programs())
+def test_the_program_prints_what_it_receives(daemon, listen, program):
+    key_files = [daemon.folder.with_name(name) for name in ("daemon.key", "subscriber.key_secret")]
+    arguments = {"plain_subscriber": [daemon.folder], "remote_subscriber": [f"tcp://{listen}", *key_files]}
+    command = [sys.executable, program, *arguments.get(program.stem, [])]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline().startswith(("track/", "main: ", "fixed: ", "frame "))
+        finally:
+            process.kill()
