@@ -3,6 +3,11 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 WHEEL_VENV := build/venv
 PINNED := --quiet --disable-pip-version-check --constraint constraints.txt
+# One more than two cores, since the tests of the whole daemon mostly wait.
+WORKERS ?= 3
+
+# The tests start hundreds of processes, and without bytecode each would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-all lint bench soak wheel
 
@@ -10,7 +15,7 @@ demo: $(INSTALLED)
 	@$(BIN)/foveate demo $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # Also the tests of the installed wheel. Its extra `systemd` needs gcc, pkg-config and libsystemd-dev.
 test-all: wheel

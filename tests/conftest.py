@@ -17,6 +17,25 @@ os.environ["FOVEATE_OFFLINE"] = "1"
 _FOOTAGE = os.environ.get("FOVEATE_FOOTAGE")
 _MODELS = os.environ.get("FOVEATE_MODELS")
 
+_ORDER = (
+    # One worker compiles the kernels and fills their cache, while the others run tests that need none.
+    "tests/tools/test_track.py",
+    "tests/ptz/",
+    "tests/video/live/",
+    # The long tests come early, so that the workers end together on short ones.
+    "tests/system/",
+    "tests/service/",  # After the demo of the wheel, which writes the bytecode that the service reads.
+    "tests/vision/",
+    "tests/control/",
+    "",
+)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(
+        key=lambda item: next(rank for rank, path in enumerate(_ORDER) if item.nodeid.startswith(path))
+    )
+
 
 def _folder_or_skip(value, reason):
     need(value and Path(value).is_dir(), reason)
