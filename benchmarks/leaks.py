@@ -28,7 +28,7 @@ from foveate.bus.messages import Event
 from foveate.bus.sockets import Publisher, Subscriber
 from foveate.config import single_camera
 from foveate.daemon.process import WorkerProcess
-from foveate.daemon.process_table import plans
+from foveate.daemon.process_table import specs
 from foveate.daemon.shared_memory import RingAllocator
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.registry import open_link
@@ -119,11 +119,11 @@ def steering(scene):
 
 
 def restarts(name):
-    plan = plans(single_camera("/dev/video0", "visca:///dev/foveate-absent"))[name]
+    spec = specs(single_camera("/dev/video0", "visca:///dev/foveate-absent"))[name]
     with fresh_places() as folder, closing(Broker(folder)):
         rings = RingAllocator(folder, None)
         while True:
-            process = WorkerProcess(plan, {camera: {} for camera in plan.cameras})
+            process = WorkerProcess(spec, {camera: {} for camera in spec.cameras})
             rings.reserve(name, "", 4096)
             process.end(0)
             wait_for(partial(getattr, process, "ended"), "its end")
@@ -150,8 +150,8 @@ def growth(case, argument, per_round):
 
 
 def report(title, case, argument, per_round):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-        grown, handles = child.submit(growth, case, argument, per_round).result()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as managed:
+        grown, handles = managed.submit(growth, case, argument, per_round).result()
     times = f"{ROUNDS * per_round} times"
     print(f"{title:44}{times:>11}{grown / 1000:+8.1f} kB, {handles:+} descriptors and threads", flush=True)
 

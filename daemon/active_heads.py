@@ -25,7 +25,7 @@ _Heads = list[tuple[str, PtzAddress]]
 
 
 @dataclass
-class _Unstopped:
+class _UnstoppedHead:
     camera: str
     head: PtzAddress
     retry_at: float = -math.inf
@@ -43,14 +43,14 @@ class ActiveHeads:
         self._listed: _Heads | None = None
         self._ending = False
         left = active_heads_file.load(runtime_dir)
-        self._unstopped = {identity(head): _Unstopped(camera, head) for camera, head in left}
+        self._unstopped = {identity(head): _UnstoppedHead(camera, head) for camera, head in left}
 
     @property
     def failure(self) -> str | None:
         """What to exit with, if any head may still be moving."""
         if not self._unstopped:
             return None
-        heads = ", ".join(f"{each.camera} ({each.head})" for each in self._unstopped.values())
+        heads = ", ".join(f"{entry.camera} ({entry.head})" for entry in self._unstopped.values())
         return (
             f"could not stop the head of camera {heads}. Mend the link, and run `foveate ptz stop`. "
             f"If the head is gone for good, delete {active_heads_file.path(self._folder)}."
@@ -58,8 +58,8 @@ class ActiveHeads:
 
     @property
     def settled(self) -> bool:
-        """After `begin_last_round`: whether every head has had its last attempt."""
-        return all(each.retry_at == math.inf for each in self._unstopped.values())
+        """After `begin_final_attempts`: whether every head has had its last attempt."""
+        return all(entry.retry_at == math.inf for entry in self._unstopped.values())
 
     def set_in_use(self, heads: Iterable[tuple[str, PtzAddress]]) -> None:
         """Name the heads of all workers that run or are about to."""
@@ -68,48 +68,48 @@ class ActiveHeads:
 
     def is_stopping(self, heads: Mapping[str, PtzAddress]) -> bool:
         """Whether an attempt has the link of these heads open, so that no worker may open it yet."""
-        busy = {_link(each.head) for each in self._unstopped.values() if each.attempt}
+        busy = {_link(entry.head) for entry in self._unstopped.values() if entry.attempt}
         return any(_link(head) in busy for head in heads.values())
 
-    def dropped_beside(self, heads: Mapping[str, PtzAddress]) -> dict[str, PtzAddress]:
+    def removed_on_link(self, heads: Mapping[str, PtzAddress]) -> dict[str, PtzAddress]:
         """By address, the unstopped heads that no camera has, and that are on the link of `heads`."""
         links = {(_link(head), head.scheme, head.baud) for head in heads.values()}
         in_use = {identity(head) for _, head in self._in_use}
-        dropped = (each.head for key, each in self._unstopped.items() if key not in in_use)
+        dropped = (entry.head for key, entry in self._unstopped.items() if key not in in_use)
         return {str(head): head for head in dropped if (_link(head), head.scheme, head.baud) in links}
 
     def add_unstopped(self, camera: str, head: PtzAddress, reason: str, now: float) -> None:
-        self._failed(self._unstopped.setdefault(identity(head), _Unstopped(camera, head)), reason, now)
+        self._failed(self._unstopped.setdefault(identity(head), _UnstoppedHead(camera, head)), reason, now)
         self.save()
 
     def confirm_stopped(self, head: PtzAddress) -> None:
-        if each := self._unstopped.pop(identity(head), None):
-            self._set_fault(f"stop {each.head}", None, each.camera)
+        if entry := self._unstopped.pop(identity(head), None):
+            self._set_fault(f"stop {entry.head}", None, entry.camera)
             self.save()
 
-    def begin_last_round(self) -> None:
+    def begin_final_attempts(self) -> None:
         self._ending = True
-        for each in self._unstopped.values():
-            each.retry_at = -math.inf
+        for entry in self._unstopped.values():
+            entry.retry_at = -math.inf
 
     def poll(self, now: float) -> None:
         error = self._writer.poll(now)
         self._set_fault("list of heads", error and f"the stop hook's list is out of date: {error}", "")
-        for each in list(self._unstopped.values()):
-            if each.attempt and each.attempt.done():
-                attempt, each.attempt = each.attempt, None
+        for entry in list(self._unstopped.values()):
+            if entry.attempt and entry.attempt.done():
+                attempt, entry.attempt = entry.attempt, None
                 raised = attempt.exception()
-                if reason := explain(raised) if raised else attempt.result().get(each.camera):
-                    self._failed(each, reason, now)
+                if reason := explain(raised) if raised else attempt.result().get(entry.camera):
+                    self._failed(entry, reason, now)
                 else:
-                    self.confirm_stopped(each.head)
-            elif not each.attempt and now >= each.retry_at and not self._is_in_use(each.head):
-                job = partial(unstopped_heads, {each.camera: each.head})
-                each.attempt = self._threads.submit(f"stop {_link(each.head)}", job)
+                    self.confirm_stopped(entry.head)
+            elif not entry.attempt and now >= entry.retry_at and not self._is_in_use(entry.head):
+                job = partial(unstopped_heads, {entry.camera: entry.head})
+                entry.attempt = self._threads.submit(f"stop {_link(entry.head)}", job)
 
     def save(self, *, again: bool = False) -> None:
         """With `again`, also if the list is as it was last written."""
-        heads = self._in_use + [(each.camera, each.head) for each in self._unstopped.values()]
+        heads = self._in_use + [(entry.camera, entry.head) for entry in self._unstopped.values()]
         if again or heads != self._listed:
             self._listed = heads
             self._writer.write(lambda: active_heads_file.save(self._folder, heads))
@@ -117,11 +117,11 @@ class ActiveHeads:
     def _is_in_use(self, head: PtzAddress) -> bool:
         return any(_link(other) == _link(head) for _, other in self._in_use)
 
-    def _failed(self, each: _Unstopped, reason: str, now: float) -> None:
-        wait_s = _ONVIF_RETRY_S if each.head.scheme == "onvif" else _RETRY_S
-        each.retry_at = math.inf if self._ending else now + wait_s
+    def _failed(self, entry: _UnstoppedHead, reason: str, now: float) -> None:
+        wait_s = _ONVIF_RETRY_S if entry.head.scheme == "onvif" else _RETRY_S
+        entry.retry_at = math.inf if self._ending else now + wait_s
         fault = f"the head could not be stopped, and may still be moving: {reason}"
-        self._set_fault(f"stop {each.head}", fault, each.camera)
+        self._set_fault(f"stop {entry.head}", fault, entry.camera)
 
 
 def _link(head: PtzAddress) -> str:

@@ -32,14 +32,14 @@ _APPLY_S = 0.5
 _THREAD = "settings"
 
 
-class Settings:
+class ActiveSettings:
     """One config with its overrides, and all that the loop needs of it. Making one reads the disk."""
 
     def __init__(self, written: Config, changes: overrides.Overrides) -> None:
         self.written = written
         self.config = config = overrides.applied(written, changes)
         self.overrides = overrides.changed(written, changes, {})
-        self.plans = process_table.plans(config)
+        self.specs = process_table.specs(config)
         self.heads = config.heads()
         self.status: dict[str, Any] = {
             "state_dir": str(paths.state_dir()),
@@ -54,12 +54,12 @@ class Settings:
 
 
 @dataclass
-class _Change:
+class _ConfigChange:
     number: int | None
     """Of the request. None for a reload by signal."""
     adjusted: overrides.Overrides | None
     """None for a reload."""
-    checking: Future[Settings] | None = None
+    checking: Future[ActiveSettings] | None = None
     storing: Future[object] | None = None
     store_by: float = 0.0
 
@@ -67,23 +67,23 @@ class _Change:
 class ConfigManager:
     def __init__(
         self,
-        crew: WorkerManager,
-        desk: RequestServer,
+        manager: WorkerManager,
+        server: RequestServer,
         threads: Threads,
         written: Config,
         load_config: Callable[[], Config],
     ) -> None:
-        self._crew, self._desk, self._threads, self._load_config = crew, desk, threads, load_config
-        self.settings = Settings(written, overrides.rebase(written, overrides.laid_over(written)[1]))
-        self._changes: deque[_Change] = deque()
+        self._manager, self._server, self._threads, self._load_config = manager, server, threads, load_config
+        self.settings = ActiveSettings(written, overrides.rebase(written, overrides.load_applied(written)[1]))
+        self._changes: deque[_ConfigChange] = deque()
         self._late_store: Future[object] | None = None
         self._closed = False
 
     def reload(self, number: int | None = None) -> None:
-        self._enqueue(_Change(number, None))
+        self._enqueue(_ConfigChange(number, None))
 
     def adjust(self, number: int, changes: overrides.Overrides) -> None:
-        self._enqueue(_Change(number, changes))
+        self._enqueue(_ConfigChange(number, changes))
 
     def poll(self, now: float) -> None:
         while self._changes:
@@ -98,24 +98,24 @@ class ConfigManager:
             reason = (
                 f"a change of settings will not outlast a restart: {explain(failure)}" if failure else None
             )
-            self._crew.set_fault("overrides", reason)
+            self._manager.set_fault("overrides", reason)
 
     def close(self) -> None:
         """Refuse all changes from now on, since they would start workers."""
         self._closed = True
 
-    def _enqueue(self, change: _Change) -> None:
+    def _enqueue(self, change: _ConfigChange) -> None:
         if len(self._changes) < MAX_WAITING:
             self._changes.append(change)
         else:
             self._refuse(change, FoveateError("too many changes are waiting. Try again."))
 
-    def _advance(self, change: _Change, now: float) -> bool:
+    def _advance(self, change: _ConfigChange, now: float) -> bool:
         """Returns whether the change is over."""
         if change.storing is None:
             if self._closed:
                 raise FoveateError("the daemon is stopping.")
-            if change.number is not None and not self._desk.is_waiting(change.number):
+            if change.number is not None and not self._server.is_waiting(change.number):
                 return True  # It has been answered as too late.
             if change.checking is None:
                 job = partial(self._checked, self.settings, change.adjusted)
@@ -125,7 +125,7 @@ class ConfigManager:
             job_to_store = partial(_store, self.settings, change.checking.result(), change.adjusted)
             change.storing, change.store_by = self._threads.submit(_THREAD, job_to_store), now + _STORE_S
             if change.number is not None:
-                self._desk.keep_waiting(change.number)
+                self._server.keep_waiting(change.number)
         if change.storing.done():
             change.storing.result()
         elif now < change.store_by:
@@ -136,26 +136,26 @@ class ConfigManager:
         self._commit(change, change.checking.result(), now)
         return True
 
-    def _checked(self, present: Settings, adjusted: overrides.Overrides | None) -> Settings:
+    def _checked(self, present: ActiveSettings, adjusted: overrides.Overrides | None) -> ActiveSettings:
         if adjusted is None:
-            settings = Settings(self._load_config(), present.overrides)
+            settings = ActiveSettings(self._load_config(), present.overrides)
         else:
             changed = overrides.changed(present.written, present.overrides, adjusted)
-            settings = Settings(present.written, changed)
+            settings = ActiveSettings(present.written, changed)
         preflight.prepare(settings.config)
         pack(
-            [settings.status, *(plan.settings for plan in settings.plans.values())]
+            [settings.status, *(spec.settings for spec in settings.specs.values())]
         )  # Or the loop would raise.
         return settings
 
-    def _commit(self, change: _Change, settings: Settings, now: float) -> None:
-        before, after = self.settings.plans, settings.plans
+    def _commit(self, change: _ConfigChange, settings: ActiveSettings, now: float) -> None:
+        before, after = self.settings.specs, settings.specs
         self.settings = settings
         if not self._closed:
-            self._crew.follow(after)
+            self._manager.apply(after)
         result: object
         if change.adjusted is None:
-            retried = self._crew.retry_failed()
+            retried = self._manager.retry_failed()
             result = changed = [n for n in before | after if before.get(n) != after.get(n) or n in retried]
             event = Event(event="reloaded", reason=f"changed: {', '.join(changed) or 'nothing'}")
         else:
@@ -163,24 +163,26 @@ class ConfigManager:
                 settings.status["overrides"],
                 Event(event="adjusted", reason=", ".join(change.adjusted)),
             )
-        self._crew.announce(event)
+        self._manager.emit_event(event)
         if change.number is not None:
-            self._desk.answer_when(
-                change.number, Answer(True, result), self._crew.has_applied, now + _APPLY_S
+            self._server.answer_when(
+                change.number, Answer(True, result), self._manager.has_applied, now + _APPLY_S
             )
 
-    def _refuse(self, change: _Change, error: Exception) -> None:
+    def _refuse(self, change: _ConfigChange, error: Exception) -> None:
         if not isinstance(error, FoveateError):
             log.error("a change of settings failed", exc_info=error)
         reason = explain(error).encode(errors="backslashreplace").decode()
         if change.adjusted is None:
             reason = f"the old config stays in force. {reason}"
-        self._crew.announce(Event(event="refused", reason=reason))
+        self._manager.emit_event(Event(event="refused", reason=reason))
         if change.number is not None:
-            self._desk.answer(change.number, Answer(False, error=reason, usage=isinstance(error, UsageError)))
+            self._server.answer(
+                change.number, Answer(False, error=reason, usage=isinstance(error, UsageError))
+            )
 
 
-def _store(present: Settings, new: Settings, adjusted: overrides.Overrides | None) -> None:
+def _store(present: ActiveSettings, new: ActiveSettings, adjusted: overrides.Overrides | None) -> None:
     if adjusted is None:
         logins.forget_refusals()
         overrides.rebase(new.written, present.overrides)

@@ -23,20 +23,20 @@ class RateLimitFilter(logging.Filter):
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         super().__init__()
         self._clock = clock
-        self._opened: dict[tuple[str, bool], float] = {}
+        self._window_start: dict[tuple[str, bool], float] = {}
         self._passed: dict[tuple[str, bool], list[str]] = {}
-        self._held: dict[tuple[str, bool], int] = {}
+        self._suppressed: dict[tuple[str, bool], int] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
         source = getattr(record, "FOVEATE_WORKER", ""), record.levelno != logging.INFO
         text, now = record.getMessage(), self._clock()
-        if source not in self._opened or now - self._opened[source] >= REPEAT_S:
-            self._opened[source], self._passed[source] = now, []
-            if held := self._held.pop(source, 0):
-                record.msg, record.args = f"{text} ({held} earlier lines were left out)", None
+        if source not in self._window_start or now - self._window_start[source] >= REPEAT_S:
+            self._window_start[source], self._passed[source] = now, []
+            if suppressed := self._suppressed.pop(source, 0):
+                record.msg, record.args = f"{text} ({suppressed} earlier lines were left out)", None
         passed = self._passed[source]
         if (text in passed and not hasattr(record, "FOVEATE_EVENT")) or len(passed) >= LINES_PER_MINUTE:
-            self._held[source] = self._held.get(source, 0) + 1
+            self._suppressed[source] = self._suppressed.get(source, 0) + 1
             return False
         passed.append(text)
         return True

@@ -12,9 +12,9 @@ from foveate.daemon import watchdog
 from foveate.daemon.process import WorkerProcess
 from foveate.daemon.process_table import WorkerSpec
 from foveate.ptz.address import PtzAddress
-from foveate.workers import supervisor_link as notes
+from foveate.workers import supervisor_link as link
 
-_LEAVE_S = 2.0  # Time to stop a head or to finish a file.
+_STOP_GRACE_S = 2.0  # Time to stop a head or to finish a file.
 _EXIT_S = 0.1  # A worker whose channel has closed is exiting; this lets its own exit status show.
 _POLL_S = 0.01
 
@@ -22,11 +22,11 @@ _POLL_S = 0.01
 class ManagedWorker:
     def __init__(
         self,
-        plan: WorkerSpec,
-        memos: dict[str, dict[str, Any]],
-        tell: Callable[["ManagedWorker", Event], None],
+        spec: WorkerSpec,
+        saved_state: dict[str, dict[str, Any]],
+        emit_event: Callable[["ManagedWorker", Event], None],
     ) -> None:
-        self.plan = plan
+        self.spec = spec
         self.process: WorkerProcess | None = None
         self.state = "waiting"
         self.restarts = 0
@@ -34,7 +34,7 @@ class ManagedWorker:
         """Why it last failed."""
         self.faults: dict[tuple[str, str], str] = {}
         """The standing faults that its present process has reported, by sender and cause."""
-        self.asked: dict[int, Request] = {}
+        self.pending: dict[int, Request] = {}
         """The requests that it has yet to answer."""
         self.unstopped: dict[str, str] = {}
         """By camera, why a head could not be stopped after a process ended. The crew takes these."""
@@ -43,27 +43,27 @@ class ManagedWorker:
         self._connected: set[str] = set()
         """The cameras whose heads its present process has reached. It has moved no others."""
         self.health: Health | None = None
-        self.finished: notes.Exiting | None = None
-        self.told_to_go = False
-        self.retired = False
-        self.memos = memos
-        self._tell = tell
-        self._pulse = watchdog.Watchdog(plan.kind.deadline_s, 0)
+        self.finished: link.Exiting | None = None
+        self.start_sent = False
+        self.stop_requested = False
+        self.saved_state = saved_state
+        self._emit_event = emit_event
+        self._watchdog = watchdog.Watchdog(spec.kind.deadline_s, 0)
         self._failure: str | None = None
         self._failures = 0
         self._running_since = math.inf
-        self._start_at = -math.inf
+        self._restart_at = -math.inf
         self._configured = self._applied = 0
-        self._busy = False
+        self._in_long_job = False
 
     @property
     def name(self) -> str:
-        return self.plan.name
+        return self.spec.name
 
     @property
     def cameras(self) -> tuple[str, ...]:
         """The cameras that it alone serves."""
-        return self.plan.cameras
+        return self.spec.cameras
 
     @property
     def up(self) -> bool:
@@ -78,82 +78,82 @@ class ManagedWorker:
     @property
     def has_applied(self) -> bool:
         """False while it may yet work by settings that have been replaced."""
-        return self._applied == self._configured or self._busy or not self.up
+        return self._applied == self._configured or self._in_long_job or not self.up
 
     @property
     def crash_looping(self) -> bool:
         return self._failures >= watchdog.CRASH_LOOP_FAILURES
 
     def due(self, now: float) -> float:
-        """When `tend` has something to do even if no note arrives."""
+        """When `poll` has something to do even if no note arrives."""
         if self.process is None:
-            return math.inf if self.retired else self._start_at
-        return now + _POLL_S if self.process.ending else self._pulse.due
+            return math.inf if self.stop_requested else self._restart_at
+        return now + _POLL_S if self.process.ending else self._watchdog.due
 
-    def send(self, note: notes.ToWorker) -> bool:
-        return self.process is not None and self.process.channel.send(note)
+    def send(self, message: link.ToWorker) -> bool:
+        return self.process is not None and self.process.channel.send(message)
 
-    def ask(self, asked: notes.ForwardedRequest) -> bool:
-        if sent := self.up and self.send(asked):
-            self.asked[asked.number] = asked.request
+    def forward(self, forwarded: link.ForwardedRequest) -> bool:
+        if sent := self.up and self.send(forwarded):
+            self.pending[forwarded.number] = forwarded.request
         return sent
 
-    def reconfigure(self, plan: WorkerSpec) -> None:
+    def reconfigure(self, spec: WorkerSpec) -> None:
         """Change the settings that it applies while running."""
-        self.plan = plan
+        self.spec = spec
         self._configured += 1
-        self.send(notes.Reconfigured(plan.settings, self._configured))
+        self.send(link.Reconfigured(spec.settings, self._configured))
 
     def skip_backoff(self) -> None:
-        self._start_at = -math.inf
+        self._restart_at = -math.inf
 
-    def hear(self, now: float) -> list[notes.ToSupervisor]:
+    def receive(self, now: float) -> list[link.ToSupervisor]:
         """Read the worker's notes, take in those about its own life, and return them all."""
         if self.process is None:
             return []
         self.process.channel.flush()
         received = self.process.channel.receive()
-        for note in received:
-            if isinstance(note, notes.Heartbeat):
-                starting = note.state == "starting"
-                self._pulse.beat(now, watchdog.STARTING_S if starting else note.grace_s)
-                self.state, self._busy = note.state, note.grace_s > 0
+        for message in received:
+            if isinstance(message, link.Heartbeat):
+                starting = message.state == "starting"
+                self._watchdog.beat(now, watchdog.STARTING_S if starting else message.grace_s)
+                self.state, self._in_long_job = message.state, message.grace_s > 0
                 if not starting:
                     self._running_since = min(self._running_since, now)
-            elif isinstance(note, notes.Applied):
-                self._applied = note.number
-            elif isinstance(note, notes.HeadStopped):
-                self._connected.add(note.camera)
-            elif isinstance(note, notes.EventReport):
-                self._track_fault(note.camera, note.event)
-            elif isinstance(note, notes.Exiting) and note.for_good:
-                self.finished, self.failure = note, note.error
-                self.retire()
-            elif isinstance(note, notes.Exiting):
-                self._failure = f"failed: {note.error}"
+            elif isinstance(message, link.Applied):
+                self._applied = message.number
+            elif isinstance(message, link.HeadStopped):
+                self._connected.add(message.camera)
+            elif isinstance(message, link.EventReport):
+                self._track_fault(message.camera, message.event)
+            elif isinstance(message, link.Exiting) and message.permanent:
+                self.finished, self.failure = message, message.error
+                self.stop()
+            elif isinstance(message, link.Exiting):
+                self._failure = f"failed: {message.error}"
         return received
 
-    def excuse(self, seconds: float) -> None:
-        self._pulse.excuse(seconds)
+    def extend_deadline(self, seconds: float) -> None:
+        self._watchdog.extend_deadline(seconds)
 
-    def retire(self) -> None:
+    def stop(self) -> None:
         """End it, and start it no more."""
-        self.retired = True
+        self.stop_requested = True
         if self.process:
-            self.process.end(_LEAVE_S)
+            self.process.end(_STOP_GRACE_S)
 
-    def tend(self, now: float) -> None:
+    def poll(self, now: float) -> None:
         process = self.process
         if process is None:
-            if not self.retired and now >= self._start_at:
+            if not self.stop_requested and now >= self._restart_at:
                 self._start(now)
         elif process.ended:
-            self._bury(process, now)
+            self._reap(process, now)
         elif process.ending:
             pass
         elif not process.channel.open:
             process.end(_EXIT_S)
-        elif self._pulse.hung(now, process.activity):
+        elif self._watchdog.hung(now, process.activity):
             self._failure = "hung, and was killed"
             process.end(0)
         elif self._failures and now - self._running_since > watchdog.SETTLED_S:
@@ -167,25 +167,25 @@ class ManagedWorker:
             self.failure = None
 
     def _start(self, now: float) -> None:
-        self._pulse.beat(now, watchdog.STARTING_S)
-        self.state, self.told_to_go = "starting", False
+        self._watchdog.beat(now, watchdog.STARTING_S)
+        self.state, self.start_sent = "starting", False
         self._applied = self._configured
-        plan, self._connected = self.plan, set()
+        spec, self._connected = self.spec, set()
         if self.to_stop:
-            plan = plan._replace(settings=replace(plan.settings, to_stop=self.to_stop))
+            spec = spec._replace(settings=replace(spec.settings, to_stop=self.to_stop))
         try:
-            self.process = WorkerProcess(plan, self.memos)
+            self.process = WorkerProcess(spec, self.saved_state)
         except OSError as error:
             self._failed(f"could not be started: {error.strerror}", now)
             return
         if self._failures:
             self.restarts += 1
 
-    def _bury(self, process: WorkerProcess, now: float) -> None:
+    def _reap(self, process: WorkerProcess, now: float) -> None:
         process.channel.close()
         self.unstopped |= {name: why for name, why in process.unstopped.items() if name in self._connected}
         self.process, self.health, self._running_since, self.faults = None, None, math.inf, {}
-        if self.retired:
+        if self.stop_requested:
             self.state = "finished"
             if self.finished and self.finished.error:
                 self.state = "failed"
@@ -196,6 +196,6 @@ class ManagedWorker:
     def _failed(self, how: str, now: float) -> None:
         self._failure = None
         self._failures += 1
-        self._start_at = now + watchdog.backoff_s(self._failures)
+        self._restart_at = now + watchdog.backoff_s(self._failures)
         self.state, self.failure = "waiting", how
-        self._tell(self, Event(event="restart", reason=f"{self.name} {how}"))
+        self._emit_event(self, Event(event="restart", reason=f"{self.name} {how}"))

@@ -17,12 +17,12 @@ from foveate.daemon.request_server import RequestServer
 from foveate.daemon.shared_memory import RingAllocator
 from foveate.daemon.state_store import WorkerStateStore
 from foveate.errors import FoveateError
-from foveate.workers import supervisor_link as notes
+from foveate.workers import supervisor_link as link
 
 log = logging.getLogger(__name__)
 
 SUPERVISOR = "supervisor"
-_HEAD_START_S = 0.5  # The most that the others wait for the witnesses.
+_FIRST_WORKERS_WAIT_S = 0.5  # The most that the others wait for the witnesses.
 _SAVE_S = 0.5  # The most that the answer to a pause or resume waits for it to be stored.
 _NEED_FRAMES = ("tracking", "detection", "control")
 _WARNINGS = ("fault", "restart", "stall", "refused")
@@ -33,63 +33,66 @@ class WorkerManager:
         self,
         publisher: Publisher,
         rings: RingAllocator,
-        memos: WorkerStateStore,
-        desk: RequestServer,
+        store: WorkerStateStore,
+        server: RequestServer,
         threads: Threads,
         folder: Path,
     ) -> None:
-        self.children: dict[str, ManagedWorker] = {}
+        self.workers: dict[str, ManagedWorker] = {}
         self.faults: dict[tuple[str, str], str] = {}
         """The supervisor's own standing faults, by sender and cause."""
         self.heads = ActiveHeads(threads, folder, self.set_fault)
-        self._plans: dict[str, WorkerSpec] = {}
+        self._specs: dict[str, WorkerSpec] = {}
         self._reloaded = False
         self._publisher = publisher
         self._rings = rings
-        self._memos = memos
-        self._desk = desk
-        self._first_hire_at = math.inf
+        self._store = store
+        self._server = server
+        self._first_spawn_at = math.inf
 
     @property
-    def assembled(self) -> bool:
+    def all_started(self) -> bool:
         """Whether every worker has either come up or had its try."""
-        children = self.children.values()
-        return self._plans.keys() <= self.children.keys() and all(
-            c.up or c.fault or c.finished for c in children
+        workers = self.workers.values()
+        return self._specs.keys() <= self.workers.keys() and all(
+            worker.up or worker.fault or worker.finished for worker in workers
         )
 
     @property
     def video_has_ended(self) -> bool:
         """Whether every camera's file is over. After a reload, one that failed waits for the next reload."""
-        captures = [self.children.get(n) for n, plan in self._plans.items() if plan.kind.name == "capture"]
-        ends = [c.finished if c and c.plan == self._plans[c.name] else None for c in captures]
+        captures = [self.workers.get(n) for n, spec in self._specs.items() if spec.kind.name == "capture"]
+        ends = [
+            worker.finished if worker and worker.spec == self._specs[worker.name] else None
+            for worker in captures
+        ]
         return bool(ends) and all(end and not (end.error and self._reloaded) for end in ends)
 
     def has_applied(self) -> bool:
-        return all(child.has_applied for child in self.children.values())
+        return all(worker.has_applied for worker in self.workers.values())
 
-    def follow(self, plans: dict[str, WorkerSpec]) -> None:
+    def apply(self, specs: dict[str, WorkerSpec]) -> None:
         """Hand new settings to the workers that apply them as they run, and retire the others that change.
 
-        `tend` starts the new ones.
+        `poll` starts the new ones.
         """
-        self._plans = plans
-        for name, child in self.children.items():
-            if name not in plans or child.plan.needs_restart_for(plans[name]):
-                child.retire()
-            elif child.plan != plans[name] and not child.retired:
-                child.reconfigure(plans[name])
+        self._specs = specs
+        for name, worker in self.workers.items():
+            if name not in specs or worker.spec.needs_restart_for(specs[name]):
+                worker.stop()
+            elif worker.spec != specs[name] and not worker.stop_requested:
+                worker.reconfigure(specs[name])
         self._list_heads()
 
     def retry_failed(self) -> list[str]:
         """For a reload: start the workers again that have given up or are backing off. Returns the former."""
         self._reloaded = True
-        failed = [child for child in self.children.values() if child.finished and child.finished.error]
-        for child in failed:
-            child.finished = None
-        for child in self.children.values():
-            child.skip_backoff()
-        return [child.name for child in failed]
+        failed = [worker for worker in self.workers.values() if worker.finished and worker.finished.error]
+        for worker in failed:
+            worker.finished = None
+        for worker in self.workers.values():
+            worker.skip_backoff()
+        return [worker.name for worker in failed]
 
     def set_fault(self, cause: str, reason: str | None, camera: str = "") -> None:
         """Raise, change or with None end a standing fault of the supervisor's own."""
@@ -98,48 +101,48 @@ class WorkerManager:
             return
         if reason:
             self.faults[sender, cause] = reason
-            self.announce(Event(event="fault", reason=reason, cause=cause), sender)
+            self.emit_event(Event(event="fault", reason=reason, cause=cause), sender)
         else:
             del self.faults[sender, cause]
-            self.announce(Event(event="recovered", reason=f"no longer so: {before}", cause=cause), sender)
+            self.emit_event(Event(event="recovered", reason=f"no longer so: {before}", cause=cause), sender)
 
     def serving(self, kind: str, camera: str | None = None) -> list[ManagedWorker]:
         """The workers of a kind, or those that work for one camera."""
         return [
-            child
-            for child in self.children.values()
-            if child.plan.kind.name == kind
-            and (camera is None or not child.cameras or camera in child.cameras)
+            worker
+            for worker in self.workers.values()
+            if worker.spec.kind.name == kind
+            and (camera is None or not worker.cameras or camera in worker.cameras)
         ]
 
-    def tend(self, now: float) -> None:
-        for name, child in list(self.children.items()):
-            ended = child.process is None or child.process.ended
-            for note in child.hear(now):
-                self._serve(child, note, now)
+    def poll(self, now: float) -> None:
+        for name, worker in list(self.workers.items()):
+            ended = worker.process is None or worker.process.ended
+            for message in worker.receive(now):
+                self._handle(worker, message, now)
             if ended or not (
-                child.process and child.process.ending
+                worker.process and worker.process.ending
             ):  # Its last notes are read before it goes.
-                child.tend(now)
-            if child.process is None:
-                self._clear_up(child, now)
-                if child.retired and not (child.finished and self._plans.get(name) == child.plan):
-                    del self.children[name]
+                worker.poll(now)
+            if worker.process is None:
+                self._release(worker, now)
+                if worker.stop_requested and not (worker.finished and self._specs.get(name) == worker.spec):
+                    del self.workers[name]
                     self._list_heads()
         self.heads.poll(now)
-        self.set_fault("memos", self._memos.poll(now))
-        self._hire(now)
+        self.set_fault("memos", self._store.poll(now))
+        self._spawn_missing(now)
         for capture in self.serving("capture"):
-            if capture.process and not capture.told_to_go:
+            if capture.process and not capture.start_sent:
                 (camera,) = capture.cameras
                 if all(
                     peer.up or peer.crash_looping
                     for kind in _NEED_FRAMES
                     for peer in self.serving(kind, camera)
                 ):
-                    capture.told_to_go = capture.send(notes.Start())
+                    capture.start_sent = capture.send(link.Start())
 
-    def announce(self, event: Event, camera: str = SUPERVISOR) -> None:
+    def emit_event(self, event: Event, camera: str = SUPERVISOR) -> None:
         """Publish an event, and log it."""
         self._publisher.publish(camera, event)
         log.log(
@@ -155,75 +158,79 @@ class WorkerManager:
             },
         )
 
-    def _clear_up(self, child: ManagedWorker, now: float) -> None:
-        self._rings.release(child.name)
-        while child.unstopped:
-            camera, reason = child.unstopped.popitem()
-            self.heads.add_unstopped(camera, child.plan.heads[camera], reason, now)
-        while child.asked:
-            error = f"{child.name} ended before it answered. See `foveate status`."
-            self._desk.answer(child.asked.popitem()[0], Answer(False, error=error))
+    def _release(self, worker: ManagedWorker, now: float) -> None:
+        self._rings.release(worker.name)
+        while worker.unstopped:
+            camera, reason = worker.unstopped.popitem()
+            self.heads.add_unstopped(camera, worker.spec.heads[camera], reason, now)
+        while worker.pending:
+            error = f"{worker.name} ended before it answered. See `foveate status`."
+            self._server.answer(worker.pending.popitem()[0], Answer(False, error=error))
 
     def _list_heads(self) -> None:
-        plans = [*self._plans.values(), *(child.plan for child in self.children.values())]
-        self.heads.set_in_use(pair for plan in plans for pair in plan.heads.items())
+        specs = [*self._specs.values(), *(worker.spec for worker in self.workers.values())]
+        self.heads.set_in_use(pair for spec in specs for pair in spec.heads.items())
 
-    def _hire(self, now: float) -> None:
+    def _spawn_missing(self, now: float) -> None:
         # A leaving worker may still hold a port or a device that a new one needs, under any name.
-        leaving = {
-            child.plan.kind.name for child in self.children.values() if child.retired and child.process
+        stopping = {
+            worker.spec.kind.name
+            for worker in self.workers.values()
+            if worker.stop_requested and worker.process
         }
-        for name, plan in self._plans.items():
-            if name in self.children or plan.kind.name in leaving or self.heads.is_stopping(plan.heads):
+        for name, spec in self._specs.items():
+            if name in self.workers or spec.kind.name in stopping or self.heads.is_stopping(spec.heads):
                 continue
-            self._first_hire_at = min(self._first_hire_at, now)
-            awaited = any(child.plan.kind.witness and not child.up for child in self.children.values())
-            if plan.kind.witness or not awaited or now > self._first_hire_at + _HEAD_START_S:
-                child = self.children[name] = ManagedWorker(plan, self._memos.of(plan), self._tell)
-                child.to_stop = self.heads.dropped_beside(plan.heads)
-                child.tend(now)
+            self._first_spawn_at = min(self._first_spawn_at, now)
+            awaited = any(worker.spec.kind.starts_first and not worker.up for worker in self.workers.values())
+            if spec.kind.starts_first or not awaited or now > self._first_spawn_at + _FIRST_WORKERS_WAIT_S:
+                worker = self.workers[name] = ManagedWorker(
+                    spec, self._store.of(spec), self._emit_worker_event
+                )
+                worker.to_stop = self.heads.removed_on_link(spec.heads)
+                worker.poll(now)
 
-    def _tell(self, child: ManagedWorker, event: Event) -> None:
-        for camera in child.cameras or (child.name,):
-            self.announce(replace(event, worker=child.name), camera)
+    def _emit_worker_event(self, worker: ManagedWorker, event: Event) -> None:
+        for camera in worker.cameras or (worker.name,):
+            self.emit_event(replace(event, worker=worker.name), camera)
 
-    def _serve(self, child: ManagedWorker, note: notes.ToSupervisor, now: float) -> None:
-        match note:
-            case notes.Stats() if child.process:
-                cpu, memory_mb = child.process.usage()
-                child.health = Health(
-                    state=child.state,
-                    rate_hz=note.rate_hz,
-                    drops=note.drops,
-                    latency_ms=note.latency_ms,
+    def _handle(self, worker: ManagedWorker, message: link.ToSupervisor, now: float) -> None:
+        match message:
+            case link.Stats() if worker.process:
+                cpu, memory_mb = worker.process.usage()
+                worker.health = Health(
+                    state=worker.state,
+                    rate_hz=message.rate_hz,
+                    drops=message.drops,
+                    latency_ms=message.latency_ms,
                     cpu=cpu,
                     memory_mb=memory_mb,
                 )
-                self._publisher.publish(child.name, child.health)
-            case notes.EventReport(camera, event):
-                self.announce(replace(event, worker=child.name), camera)
-            case notes.Exiting(str(error), True) if self._reloaded or len(self.serving("capture")) > 1:
+                self._publisher.publish(worker.name, worker.health)
+            case link.EventReport(camera, event):
+                self.emit_event(replace(event, worker=worker.name), camera)
+            case link.Exiting(str(error), True) if self._reloaded or len(self.serving("capture")) > 1:
                 # Otherwise the run ends now, and this is its last word.
-                self._tell(child, Event(event="fault", reason=error, cause="source"))
-            case notes.Logged(level, text):
-                fields = {"FOVEATE_CAMERA": " ".join(child.cameras), "FOVEATE_WORKER": child.name}
-                log.log(level, "%s: %s", child.name, text, extra=fields)
-            case notes.SaveState(camera, key, value, lasting):
-                child.memos[camera][key] = value
+                self._emit_worker_event(worker, Event(event="fault", reason=error, cause="source"))
+            case link.Logged(level, text):
+                fields = {"FOVEATE_CAMERA": " ".join(worker.cameras), "FOVEATE_WORKER": worker.name}
+                log.log(level, "%s: %s", worker.name, text, extra=fields)
+            case link.SaveState(camera, key, value, lasting):
+                worker.saved_state[camera][key] = value
                 if lasting:
-                    self._memos.save()
-            case notes.Reserve(stream, size):
+                    self._store.save()
+            case link.Reserve(stream, size):
                 try:
-                    child.send(notes.Reserved(*self._rings.reserve(child.name, stream, size)))
+                    worker.send(link.Reserved(*self._rings.reserve(worker.name, stream, size)))
                 except FoveateError as error:
-                    child.send(notes.Reserved("", 0, str(error)))
-            case notes.Answered(number, answer):
-                if isinstance(child.asked.pop(number, None), Pause | Resume):
-                    self._desk.answer_when(number, answer, lambda: not self._memos.saving, now + _SAVE_S)
+                    worker.send(link.Reserved("", 0, str(error)))
+            case link.Answered(number, answer):
+                if isinstance(worker.pending.pop(number, None), Pause | Resume):
+                    self._server.answer_when(number, answer, lambda: not self._store.saving, now + _SAVE_S)
                 else:
-                    self._desk.answer(number, answer)
-            case notes.HeadStopped(address) if address in child.to_stop:
-                self.heads.confirm_stopped(child.to_stop[address])
-                child.retire()  # Its successor spends none of the link's time on that head.
-            case notes.HeadStopped(camera):
-                self.heads.confirm_stopped(child.plan.heads[camera])
+                    self._server.answer(number, answer)
+            case link.HeadStopped(address) if address in worker.to_stop:
+                self.heads.confirm_stopped(worker.to_stop[address])
+                worker.stop()  # Its successor spends none of the link's time on that head.
+            case link.HeadStopped(camera):
+                self.heads.confirm_stopped(worker.spec.heads[camera])

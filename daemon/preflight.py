@@ -15,8 +15,8 @@ from foveate.video.source import check_source
 
 def preflight(config: Config) -> None:
     """Call before ZeroMQ has threads: it forks, so that the supervisor keeps none of the libraries used."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
-        child.submit(_preflight, config).result()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        pool.submit(_preflight, config).result()
 
 
 def prepare(config: Config) -> None:

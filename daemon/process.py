@@ -31,13 +31,13 @@ class _Spawned(NamedTuple):
 
 
 class WorkerProcess:
-    def __init__(self, plan: WorkerSpec, memos: dict[str, dict[str, Any]]) -> None:
+    def __init__(self, spec: WorkerSpec, saved_state: dict[str, dict[str, Any]]) -> None:
         """Returns at once. If the worker cannot be started, its channel ends."""
-        self._plan = plan
+        self._spec = spec
         ours, theirs = socket.socketpair()
         self.channel: Channel[ToSupervisor] = Channel(ours, ToSupervisor)
-        self.channel.send(Init(plan.name, plan.settings, plan.kind.beat_s, memos))
-        self._spawning = _spawner.submit(_spawn, plan, theirs)
+        self.channel.send(Init(spec.name, spec.settings, spec.kind.beat_s, saved_state))
+        self._spawning = _spawner.submit(_spawn, spec, theirs)
         self._ending: threading.Thread | None = None
         self.cause_of_death = ""
         self.unstopped: dict[str, str] = {}
@@ -76,7 +76,7 @@ class WorkerProcess:
     def end(self, grace_s: float) -> None:
         """Ask it to leave, kill it after `grace_s`, and stop its heads unless it did. Returns at once."""
         if self._ending is None:
-            self._ending = threading.Thread(target=self._end, args=(grace_s,), name=f"end {self._plan.name}")
+            self._ending = threading.Thread(target=self._end, args=(grace_s,), name=f"end {self._spec.name}")
             self._ending.start()
 
     def _end(self, grace_s: float) -> None:
@@ -97,24 +97,24 @@ class WorkerProcess:
         self.cause_of_death = (
             f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
         )
-        if self._plan.heads and popen.returncode != 0:
-            self.unstopped = dict.fromkeys(self._plan.heads, "the attempt to stop it failed")
-            self.unstopped = unstopped_heads(self._plan.heads)
+        if self._spec.heads and popen.returncode != 0:
+            self.unstopped = dict.fromkeys(self._spec.heads, "the attempt to stop it failed")
+            self.unstopped = unstopped_heads(self._spec.heads)
 
 
-def _spawn(plan: WorkerSpec, line: socket.socket) -> _Spawned:
-    with line:
-        prepare(plan.heads)
+def _spawn(spec: WorkerSpec, peer: socket.socket) -> _Spawned:
+    with peer:
+        prepare(spec.heads)
         popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", "foveate.workers", plan.kind.name, str(line.fileno())],
+            [sys.executable, "-P", "-m", "foveate.workers", spec.kind.name, str(peer.fileno())],
             env=_environment(),
-            pass_fds=[line.fileno()],
+            pass_fds=[peer.fileno()],
             stdin=subprocess.DEVNULL,
             process_group=0,  # Ctrl-C reaches the supervisor alone, which stops the workers in order.
         )
     stats = psutil.Process(popen.pid)
     with suppress(psutil.Error):
-        stats.nice(min(os.nice(0) + plan.kind.niceness, 19))
+        stats.nice(min(os.nice(0) + spec.kind.niceness, 19))
     return _Spawned(popen, stats)
 
 

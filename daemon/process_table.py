@@ -26,7 +26,7 @@ class WorkerType(NamedTuple):
     """The fields of its settings that it applies while running. A change of any other restarts it."""
     niceness: int = 0
     """Work that can wait yields the processor to the path from frame to motor."""
-    witness: bool = False
+    starts_first: bool = False
     """It starts first and leaves last, so as to see all that the others publish."""
 
 
@@ -98,21 +98,27 @@ def _mqtt(config: Config) -> _Instances:
         yield (), settings.MqttConfig(config.mqtt)
 
 
-KINDS = (
+WORKER_TYPES = (
     WorkerType(
-        "recorder", _recorder, beat_s=0.5, deadline_s=2.5, live=("public_config",), niceness=5, witness=True
+        "recorder",
+        _recorder,
+        beat_s=0.5,
+        deadline_s=2.5,
+        live=("public_config",),
+        niceness=5,
+        starts_first=True,
     ),
-    WorkerType("relay", _relay, beat_s=0.5, deadline_s=2.5, witness=True),
+    WorkerType("relay", _relay, beat_s=0.5, deadline_s=2.5, starts_first=True),
     WorkerType("control", _control, beat_s=0.1, deadline_s=0.4, live=("control",)),
     WorkerType("tracking", _tracking, beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection")),
     WorkerType("capture", _capture, beat_s=0.1, deadline_s=0.4),
     WorkerType("reframe", _reframe, beat_s=0.5, deadline_s=2.0, niceness=5),
     WorkerType("detection", _detection, beat_s=0.5, deadline_s=2.0, live=("detection", "zones"), niceness=5),
     WorkerType("console", _console, beat_s=1.0, deadline_s=2.5, niceness=10),
-    WorkerType("mqtt", _mqtt, beat_s=0.5, deadline_s=2.5, niceness=5, witness=True),
+    WorkerType("mqtt", _mqtt, beat_s=0.5, deadline_s=2.5, niceness=5, starts_first=True),
 )
 
 
-def plans(config: Config) -> dict[str, WorkerSpec]:
-    found = (WorkerSpec(kind, *instance) for kind in KINDS for instance in kind.instances(config))
-    return {plan.name: plan for plan in found}
+def specs(config: Config) -> dict[str, WorkerSpec]:
+    found = (WorkerSpec(kind, *instance) for kind in WORKER_TYPES for instance in kind.instances(config))
+    return {spec.name: spec for spec in found}

@@ -21,14 +21,14 @@ log = logging.getLogger(__name__)
 
 
 class RequestHandler:
-    def __init__(self, crew: WorkerManager, desk: RequestServer, configs: ConfigManager) -> None:
-        self._crew, self._desk, self._configs = crew, desk, configs
+    def __init__(self, manager: WorkerManager, server: RequestServer, configs: ConfigManager) -> None:
+        self._manager, self._server, self._configs = manager, server, configs
         self._started_at = time.monotonic()
 
     def handle(self, number: int, request: requests.Request, now: float) -> None:
         try:
             if isinstance(request, requests.Status):
-                self._desk.answer(number, requests.Answer(True, self._status()))
+                self._server.answer(number, requests.Answer(True, self._status()))
             elif isinstance(request, requests.Reload):
                 self._configs.reload(number)
             elif isinstance(request, requests.Adjust):
@@ -36,10 +36,10 @@ class RequestHandler:
             else:
                 self._forward(number, request, now)
         except FoveateError as error:
-            self._desk.answer(number, requests.Answer.refusing(error))
+            self._server.answer(number, requests.Answer.refusing(error))
         except Exception as error:  # No request may end the daemon.
             log.exception("a request failed")
-            self._desk.answer(number, requests.Answer(False, error=explain(error)))
+            self._server.answer(number, requests.Answer(False, error=explain(error)))
 
     def _forward(self, number: int, request: requests.Follow | requests.ControlRequest, now: float) -> None:
         settings = self._configs.settings
@@ -47,19 +47,22 @@ class RequestHandler:
         kind = "tracking" if isinstance(request, requests.Follow) else "control"
         if kind == "control" and camera not in settings.heads:
             raise FoveateError(f"camera {camera} has no head to steer. Give it a `ptz` address.")
-        asked = ForwardedRequest(number, replace(request, camera=camera), now + ANSWER_S)
-        if not any(child.ask(asked) for child in self._crew.serving(kind, camera)):
+        forwarded = ForwardedRequest(number, replace(request, camera=camera), now + ANSWER_S)
+        if not any(worker.forward(forwarded) for worker in self._manager.serving(kind, camera)):
             raise FoveateError(f"{kind} of camera {camera} is not running at present. See `foveate status`.")
 
     def _status(self) -> dict[str, Any]:
-        settings, crew = self._configs.settings, self._crew
+        settings, manager = self._configs.settings, self._manager
         return {
             "version": foveate.__version__,
             "pid": os.getpid(),
             "uptime_s": time.monotonic() - self._started_at,
-            "summary": status.summary(len(settings.config.cameras), crew),
-            "troubles": status.troubles(crew),
-            "faults": [fault._asdict() for fault in status.standing_faults(crew)],
-            "console": next((c.memos[""].get("address") for c in crew.serving("console") if c.up), None),
-            "workers": [status.worker_row(child) for child in crew.children.values()],
+            "summary": status.summary(len(settings.config.cameras), manager),
+            "troubles": status.troubles(manager),
+            "faults": [fault._asdict() for fault in status.standing_faults(manager)],
+            "console": next(
+                (worker.saved_state[""].get("address") for worker in manager.serving("console") if worker.up),
+                None,
+            ),
+            "workers": [status.worker_row(worker) for worker in manager.workers.values()],
         } | settings.status

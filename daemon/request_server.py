@@ -13,7 +13,7 @@ from foveate.errors import FoveateError, UsageError
 
 ANSWER_S = 3.0
 MAX_WAITING = 64
-_PER_TURN = 32  # So that a flood of requests cannot keep the supervisor from its workers.
+_PER_TICK = 32  # So that a flood of requests cannot keep the supervisor from its workers.
 
 _NO_ANSWER = f"no answer within {ANSWER_S:g} s. See `foveate status`."
 _NOT_CHANGED = f"the settings could not be checked within {ANSWER_S:g} s, so nothing was changed. Try again."
@@ -35,7 +35,7 @@ class RequestServer:
 
     def requests(self, now: float) -> Iterator[tuple[int, Request]]:
         """The well-formed requests that have come, each with the number by which to answer it."""
-        for _ in range(_PER_TURN):
+        for _ in range(_PER_TICK):
             if self.socket is None:
                 return
             try:

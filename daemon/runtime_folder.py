@@ -60,11 +60,11 @@ class RuntimeFolder:
         self.close()
         self._inodes = {}
         readers, operators = self._access
-        hub = self._stack.enter_context(
+        broker = self._stack.enter_context(
             closing(Broker(self.path, readers, operators=operators, serve_requests=True))
         )
         self._inodes = self._find_sockets()
-        return hub.requests
+        return broker.requests
 
     def _find_sockets(self) -> dict[str, int]:
         inodes = {}

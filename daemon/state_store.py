@@ -20,14 +20,14 @@ log = logging.getLogger(__name__)
 
 _CONTROL, _HOLD, _PAUSE = "control", "hold", msgspec.to_builtins(Pause())
 
-_Memos = dict[str, dict[str, Any]]
+SavedState = dict[str, dict[str, Any]]
 """By camera, or "" for the box, and then by key."""
 _T = TypeVar("_T")
 
 
 class _Stored(msgspec.Struct):
     version: Literal[2]
-    by_kind: dict[str, _Memos]
+    by_kind: dict[str, SavedState]
 
 
 class _Pauses(msgspec.Struct):
@@ -43,7 +43,7 @@ class WorkerStateStore:
         self._writer, self._pauses_writer = FileWriter(threads, "memos"), FileWriter(threads, "pauses")
         stored = _read(self._path, msgspec.msgpack.Decoder(_Stored))
         pauses = self._pauses_path and _read(self._pauses_path, msgspec.json.Decoder(_Pauses))
-        self._by_kind: defaultdict[str, _Memos] = defaultdict(dict, stored.by_kind if stored else {})
+        self._by_kind: defaultdict[str, SavedState] = defaultdict(dict, stored.by_kind if stored else {})
         self._paused = pauses.cameras if pauses else []
         for camera in self._paused:
             self._by_kind[_CONTROL].setdefault(camera, {})[_HOLD] = _PAUSE
@@ -53,10 +53,10 @@ class WorkerStateStore:
     def saving(self) -> bool:
         return self._writer.busy or self._pauses_writer.busy
 
-    def of(self, plan: WorkerSpec) -> _Memos:
+    def of(self, spec: WorkerSpec) -> SavedState:
         """The memos of a worker's cameras. Change them in place, and `save` if they must outlast a crash."""
-        memos = self._by_kind[plan.kind.name]
-        return {camera: memos.setdefault(camera, {}) for camera in plan.cameras or ("",)}
+        saved_state = self._by_kind[spec.kind.name]
+        return {camera: saved_state.setdefault(camera, {}) for camera in spec.cameras or ("",)}
 
     def save(self) -> None:
         content = msgspec.msgpack.encode(_Stored(2, dict(self._by_kind)))
@@ -73,7 +73,9 @@ class WorkerStateStore:
         self._writer.write(lambda: self._path.unlink(missing_ok=True))
 
     def _save_pauses(self) -> None:
-        paused = sorted(name for name, memos in self._by_kind[_CONTROL].items() if memos.get(_HOLD) == _PAUSE)
+        paused = sorted(
+            name for name, saved_state in self._by_kind[_CONTROL].items() if saved_state.get(_HOLD) == _PAUSE
+        )
         if (path := self._pauses_path) and paused != self._paused:
             self._paused, content = paused, msgspec.json.encode(_Pauses(1, paused)) + b"\n"
             self._pauses_writer.write(lambda: replace_file(path, content))

@@ -18,22 +18,24 @@ class Fault(NamedTuple):
     reason: str
 
 
-def worker_row(child: ManagedWorker) -> dict[str, Any]:
-    health = msgspec.structs.asdict(child.health) if child.health else {}
+def worker_row(worker: ManagedWorker) -> dict[str, Any]:
+    health = msgspec.structs.asdict(worker.health) if worker.health else {}
     return {
-        "name": child.name,
-        "kind": child.plan.kind.name,
-        "cameras": child.cameras,
-        "pid": child.process.pid if child.process else None,
-        "state": "crash-loop" if child.crash_looping else child.state,
-        "restarts": child.restarts,
-        "fault": child.fault,
+        "name": worker.name,
+        "kind": worker.spec.kind.name,
+        "cameras": worker.cameras,
+        "pid": worker.process.pid if worker.process else None,
+        "state": "crash-loop" if worker.crash_looping else worker.state,
+        "restarts": worker.restarts,
+        "fault": worker.fault,
     } | {name: health.get(name) for name in _HEALTH_FIELDS}
 
 
-def standing_faults(crew: WorkerManager) -> list[Fault]:
+def standing_faults(manager: WorkerManager) -> list[Fault]:
     """Every fault that has been reported and has not ended."""
-    by_worker = {SUPERVISOR: crew.faults} | {name: child.faults for name, child in crew.children.items()}
+    by_worker = {SUPERVISOR: manager.faults} | {
+        name: worker.faults for name, worker in manager.workers.items()
+    }
     return [
         Fault(worker, sender, cause, reason)
         for worker, faults in by_worker.items()
@@ -41,16 +43,24 @@ def standing_faults(crew: WorkerManager) -> list[Fault]:
     ]
 
 
-def troubles(crew: WorkerManager) -> list[str]:
+def troubles(manager: WorkerManager) -> list[str]:
     """All that is wrong at present, the worst first."""
-    children = crew.children.values()
+    workers = manager.workers.values()
     return [
-        *(f"{c.name} is in a crash loop: it {c.failure}" for c in children if c.crash_looping),
-        *(f"{fault.sender}: {fault.reason}" for fault in standing_faults(crew)),
-        *(f"{c.name} is {c.state}" for c in children if not c.crash_looping and c.state != "running"),
+        *(
+            f"{worker.name} is in a crash loop: it {worker.failure}"
+            for worker in workers
+            if worker.crash_looping
+        ),
+        *(f"{fault.sender}: {fault.reason}" for fault in standing_faults(manager)),
+        *(
+            f"{worker.name} is {worker.state}"
+            for worker in workers
+            if not worker.crash_looping and worker.state != "running"
+        ),
     ]
 
 
-def summary(cameras: int, crew: WorkerManager) -> str:
-    running = f"{cameras} camera{'s' * (cameras != 1)}, all {len(crew.children)} workers running"
-    return "; ".join(troubles(crew)) or running
+def summary(cameras: int, manager: WorkerManager) -> str:
+    running = f"{cameras} camera{'s' * (cameras != 1)}, all {len(manager.workers)} workers running"
+    return "; ".join(troubles(manager)) or running

@@ -34,8 +34,8 @@ from foveate.vision import detectors
 
 log = logging.getLogger(__name__)
 
-_TURN_S = 0.1  # The longest wait, which bounds how late a signal is seen.
-_HELD_UP_S = 0.2  # A turn this much later than planned means that the whole box stood still.
+_TICK_S = 0.1  # The longest wait, which bounds how late a signal is seen.
+_STALL_S = 0.2  # A turn this much later than planned means that the whole box stood still.
 _SWITCH_INTERVAL_S = 0.0005  # How long a thread that checks a config may keep the gateway or a Stop waiting.
 _NOTIFY_S = 0.5
 _DRAIN_S = 0.3  # After a file's last frame, for its tracks to get out.
@@ -57,119 +57,124 @@ def run(
     faulthandler.enable()  # The watchdog's SIGABRT then shows where we hung.
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     config, access, notifier = load_config(), access or Access(), Notifier()
-    preflight(overrides.laid_over(config)[0])
+    preflight(overrides.load_applied(config)[0])
     with ExitStack() as stack:
         folder = stack.enter_context(closing(RuntimeFolder(paths.runtime_dir(), access)))
         publisher = stack.enter_context(closing(Publisher(folder.path)))
         rings = stack.enter_context(closing(RingAllocator(folder.path, access.readers)))
         threads = stack.enter_context(closing(Threads()))
-        desk = RequestServer(folder.requests)
-        memos = WorkerStateStore(threads, folder.path, paths.state_dir() if keep_pauses else None)
-        crew = WorkerManager(publisher, rings, memos, desk, threads, folder.path)
-        configs = ConfigManager(crew, desk, threads, config, load_config)
+        server = RequestServer(folder.requests)
+        store = WorkerStateStore(threads, folder.path, paths.state_dir() if keep_pauses else None)
+        manager = WorkerManager(publisher, rings, store, server, threads, folder.path)
+        configs = ConfigManager(manager, server, threads, config, load_config)
         log.info("%s", detectors.describe(configs.settings.config.detection.detector))
-        loop = _Loop(folder, threads, memos, crew, desk, configs, notifier)
-        with _signals(loop):
+        supervisor = _Supervisor(folder, threads, store, manager, server, configs, notifier)
+        with _signals(supervisor):
             try:
-                crew.follow(configs.settings.plans)
-                failure = loop.serve(seconds)
+                manager.apply(configs.settings.specs)
+                failure = supervisor.serve(seconds)
             finally:
-                loop.dismiss()
-        memos.clear()
-    if failure := crew.heads.failure or failure:
+                supervisor.shutdown()
+        store.clear()
+    if failure := manager.heads.failure or failure:
         raise FoveateError(failure)
 
 
 @dataclass
-class _Loop:
+class _Supervisor:
     folder: RuntimeFolder
     threads: Threads
-    memos: WorkerStateStore
-    crew: WorkerManager
-    desk: RequestServer
+    store: WorkerStateStore
+    manager: WorkerManager
+    server: RequestServer
     configs: ConfigManager
     notifier: Notifier
     stop_reason: str | None = None
     reload_wanted: bool = False
 
     def __post_init__(self) -> None:
-        self._handler = RequestHandler(self.crew, self.desk, self.configs)
+        self._handler = RequestHandler(self.manager, self.server, self.configs)
         self._now = time.monotonic()
 
     def serve(self, seconds: float | None) -> str | None:
         """Returns why a file could not be played to its end, if one could not."""
         ready, end_at, video_end_at, notified_at = False, math.inf, math.inf, -math.inf
         while self.stop_reason is None:
-            self._turn()
+            self._tick()
             if self._now - notified_at >= _NOTIFY_S:
                 notified_at = self._now
-                self.notifier.alive(status.summary(len(self.configs.settings.config.cameras), self.crew))
-            if not ready and self.crew.assembled:
+                self.notifier.alive(status.summary(len(self.configs.settings.config.cameras), self.manager))
+            if not ready and self.manager.all_started:
                 ready, end_at = True, self._now + (math.inf if seconds is None else seconds)
                 self.notifier.ready()
-                self.crew.announce(Event(event="started", reason=f"ready in {self.folder.path}"))
+                self.manager.emit_event(Event(event="started", reason=f"ready in {self.folder.path}"))
             if self.reload_wanted:
                 self.reload_wanted = False
                 self.configs.reload()
-            video_end_at = min(video_end_at, self._now + _DRAIN_S) if self.crew.video_has_ended else math.inf
+            video_end_at = (
+                min(video_end_at, self._now + _DRAIN_S) if self.manager.video_has_ended else math.inf
+            )
             if self._now >= min(end_at, video_end_at):
                 self.stop_reason = "the time is up" if end_at < video_end_at else "the video has ended"
-        ends = (child.finished for child in self.crew.serving("capture"))
+        ends = (worker.finished for worker in self.manager.serving("capture"))
         return next((end.error for end in ends if end and end.error), None)
 
-    def dismiss(self) -> None:
+    def shutdown(self) -> None:
         self.notifier.stopping()
         self.configs.close()
-        self.crew.announce(Event(event="stopping", reason=self.stop_reason or "the supervisor failed"))
-        self.crew.heads.begin_last_round()
-        children = self.crew.children
-        for staying in ({name: c.plan for name, c in children.items() if c.plan.kind.witness}, {}):
-            self.crew.follow(staying)
-            while children.keys() - staying.keys() or not self.crew.heads.settled:
-                self._turn()
+        self.manager.emit_event(Event(event="stopping", reason=self.stop_reason or "the supervisor failed"))
+        self.manager.heads.begin_final_attempts()
+        workers = self.manager.workers
+        for remaining in (
+            {name: worker.spec for name, worker in workers.items() if worker.spec.kind.starts_first},
+            {},
+        ):
+            self.manager.apply(remaining)
+            while workers.keys() - remaining.keys() or not self.manager.heads.settled:
+                self._tick()
 
-    def _turn(self) -> None:
-        children = self.crew.children.values()
-        wake_at = min([self._now + _TURN_S, *(child.due(self._now) for child in children)])
-        channels = (child.process.channel for child in children if child.process)
+    def _tick(self) -> None:
+        workers = self.manager.workers.values()
+        wake_at = min([self._now + _TICK_S, *(worker.due(self._now) for worker in workers)])
+        channels = (worker.process.channel for worker in workers if worker.process)
         sources: list[tuple[Any, int]] = [
             (channel.fileno(), _READABLE | _WRITABLE * channel.backlogged)
             for channel in channels
             if channel.open
         ]
         sources.append((self.threads.fileno, _READABLE))
-        if self.desk.socket is not None:
-            sources.append((self.desk.socket, _READABLE))
+        if self.server.socket is not None:
+            sources.append((self.server.socket, _READABLE))
         ready = dict(zmq.zmq_poll(sources, math.ceil(max(0, wake_at - time.monotonic()) * 1000)))
         late_s = time.monotonic() - max(wake_at, self._now)
         self._now = time.monotonic()
-        if late_s > _HELD_UP_S:
-            for child in children:
-                child.excuse(late_s)
+        if late_s > _STALL_S:
+            for worker in workers:
+                worker.extend_deadline(late_s)
         if self.threads.fileno in ready:
             self.threads.clear()
-        self.crew.tend(self._now)
-        if self.desk.socket in ready:
-            for number, request in self.desk.requests(self._now):
+        self.manager.poll(self._now)
+        if self.server.socket in ready:
+            for number, request in self.server.requests(self._now):
                 self._handler.handle(number, request, self._now)
         self.configs.poll(self._now)
-        self.desk.poll(self._now)
+        self.server.poll(self._now)
         if self.folder.poll(self.threads, self._now):
-            self.memos.save()
-            self.crew.heads.save(again=True)
-        self.desk.socket = self.folder.requests
-        self.crew.set_fault("sockets", self.folder.fault)
+            self.store.save()
+            self.manager.heads.save(again=True)
+        self.server.socket = self.folder.requests
+        self.manager.set_fault("sockets", self.folder.fault)
 
 
 @contextmanager
-def _signals(loop: _Loop) -> Iterator[None]:
+def _signals(supervisor: _Supervisor) -> Iterator[None]:
     had_terminal = any(map(os.isatty, range(3)))
 
     def handle(number: int, _frame: object) -> None:
         if number == signal.SIGHUP and not had_terminal:
-            loop.reload_wanted = True
+            supervisor.reload_wanted = True
         else:
-            loop.stop_reason = f"asked to by {signal.Signals(number).name}"
+            supervisor.stop_reason = f"asked to by {signal.Signals(number).name}"
 
     previous = {n: signal.signal(n, handle) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     try:

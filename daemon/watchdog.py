@@ -29,7 +29,7 @@ class Watchdog:
         self.due = self._deadline = now + self._deadline_s + grace_s
         self._sample: tuple[float, float] | None = None
 
-    def excuse(self, seconds: float) -> None:
+    def extend_deadline(self, seconds: float) -> None:
         """The supervisor was itself held up this long, and the worker may have been too."""
         self.due += seconds
         self._deadline += seconds

@@ -13,7 +13,7 @@ from setproctitle import setproctitle
 
 from foveate import paths
 from foveate.errors import FoveateError
-from foveate.workers import supervisor_link as notes
+from foveate.workers import supervisor_link as link
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import WorkerConfig
 
@@ -21,15 +21,15 @@ _PR_SET_PDEATHSIG = 1
 _MAX_LOG_CHARACTERS = 20_000
 
 
-class _ToSupervisor(logging.Handler):
+class _SupervisorLogHandler(logging.Handler):
     """The supervisor writes all logs, so a stalled terminal or journal cannot hold a worker up."""
 
-    def __init__(self, channel: notes.Channel[notes.ToWorker]) -> None:
+    def __init__(self, channel: link.Channel[link.ToWorker]) -> None:
         super().__init__()
         self._channel = channel
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._channel.send(notes.Logged(record.levelno, self.format(record)[-_MAX_LOG_CHARACTERS:]))
+        self._channel.send(link.Logged(record.levelno, self.format(record)[-_MAX_LOG_CHARACTERS:]))
 
 
 def main(kind: str, fileno: int) -> int:
@@ -38,8 +38,8 @@ def main(kind: str, fileno: int) -> int:
     faulthandler.enable()
     # Where SciPy happens to be installed, numba would load 20 MB of it that no kernel uses.
     sys.modules["scipy"] = None  # type: ignore[assignment]
-    channel: notes.Channel[notes.ToWorker] = notes.Channel(socket.socket(fileno=fileno), notes.ToWorker)
-    logging.basicConfig(format="%(message)s", handlers=[_ToSupervisor(channel)])
+    channel: link.Channel[link.ToWorker] = link.Channel(socket.socket(fileno=fileno), link.ToWorker)
+    logging.basicConfig(format="%(message)s", handlers=[_SupervisorLogHandler(channel)])
     logging.getLogger("foveate").setLevel(logging.INFO)
     worker: Worker[WorkerConfig] = Worker(channel, paths.runtime_dir())
     setproctitle(f"foveate {worker.name}")
@@ -47,14 +47,14 @@ def main(kind: str, fileno: int) -> int:
         module = importlib.import_module(f"foveate.workers.{kind}")
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: worker.stop())
-        channel.send(notes.Heartbeat("starting"))
+        channel.send(link.Heartbeat("starting"))
         module.main(worker)
     except FoveateError as error:
-        channel.send(notes.Exiting(str(error), for_good=False))
+        channel.send(link.Exiting(str(error), permanent=False))
         return 1
     except Exception as error:
         logging.getLogger("foveate").exception("crashed")
-        channel.send(notes.Exiting(f"crashed with {type(error).__name__}", for_good=False))
+        channel.send(link.Exiting(f"crashed with {type(error).__name__}", permanent=False))
         return 1
     finally:
         worker.close()

@@ -41,7 +41,7 @@ def _capture(worker: Worker[CaptureConfig], feed: Feed) -> None:
         while worker.running:
             worker.wait(feed.idle_s(), feed.filenos)
             if captured := feed.read():
-                _announce(worker, ring, captured)
+                _publish_frame(worker, ring, captured)
             while feed.drops:
                 worker.dropped(*feed.drops.popitem())
             while feed.events:
@@ -53,7 +53,7 @@ def _capture(worker: Worker[CaptureConfig], feed: Feed) -> None:
                 worker.set_state(feed.state)
 
 
-def _announce(worker: Worker[CaptureConfig], ring: RingWriter, captured: Captured) -> None:
+def _publish_frame(worker: Worker[CaptureConfig], ring: RingWriter, captured: Captured) -> None:
     frame, number, t_ns = captured
     name, generation, ticket = ring.write(frame)
     ready_ns = time.monotonic_ns()

@@ -17,7 +17,7 @@ from foveate.workers.settings import ConsoleConfig
 
 log = logging.getLogger(__name__)
 
-_TURN_S = 0.2
+_TICK_S = 0.2
 """How often the event loop beats, takes in events and looks whether to leave."""
 _LOAD_S = 60.0
 
@@ -32,7 +32,7 @@ def main(worker: Worker[ConsoleConfig]) -> None:
         worker.set_state("running")
         log.info("open %s", url)
         while worker.running:
-            history.take(worker.wait(filenos=[listener.fileno()]))
+            history.add(worker.wait(filenos=[listener.fileno()]))
             if select.select([listener], [], [], 0)[0]:
                 _serve(worker, listener, token, history)
 
@@ -48,7 +48,7 @@ def _wait_for_port(worker: Worker[ConsoleConfig], history: History) -> socket.so
                 worker.publish(worker.name, Event(event="fault", reason=str(error)))
                 worker.set_state("blocked")
             blocked = True
-            history.take(worker.wait())
+            history.add(worker.wait())
         else:
             if blocked:
                 worker.publish(worker.name, Event(event="recovered", reason="the console has its port"))
@@ -70,11 +70,11 @@ def _serve(
         from foveate.console.serving import serving
 
     async def serve() -> None:
-        with closing(AsyncClient(worker.runtime_dir)) as line:
-            feeds = Previews(line, worker.record_work, worker.dropped)
-            async with serving(create_app(Auth(worker.config.console, token), feeds, history), listener):
+        with closing(AsyncClient(worker.runtime_dir)) as client:
+            previews = Previews(client, worker.record_work, worker.dropped)
+            async with serving(create_app(Auth(worker.config.console, token), previews, history), listener):
                 while worker.running:
-                    history.take(worker.wait(0))
-                    await asyncio.sleep(_TURN_S)
+                    history.add(worker.wait(0))
+                    await asyncio.sleep(_TICK_S)
 
     asyncio.run(serve())

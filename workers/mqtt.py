@@ -14,9 +14,9 @@ from foveate.mqtt.health import box_health
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import MqttConfig
 
-_TURN_S = 0.05  # The longest that a command waits.
+_TICK_S = 0.05  # The longest that a command waits.
 _ASK_S = 1.0
-_NEWS_S = 0.5  # After an event or a new connection, health follows this soon.
+_HEALTH_SOON_S = 0.5  # After an event or a new connection, health follows this soon.
 _STEADY_S = 5.0  # A connection that lasts this long ends a fault, so that a flapping one is reported once.
 
 
@@ -24,29 +24,29 @@ def main(worker: Worker[MqttConfig]) -> None:
     worker.subscribe("event")
     worker.subscribe("track")
     latest: dict[str, Tracks] = {}
-    health_at, down_at, told = 0.0, -math.inf, None
+    health_at, down_at, reported = 0.0, -math.inf, None
     with (
         closing(Bridge(worker.config.mqtt)) as bridge,
         closing(PipelinedClient(worker.runtime_dir)) as daemon,
     ):
         while worker.running:
-            messages, now = worker.wait(_TURN_S), time.monotonic()
+            messages, now = worker.wait(_TICK_S), time.monotonic()
             for message in messages:
                 if isinstance(message, Tracks):
                     latest[message.sender] = message
                     bridge.send_tracks(message)
                 elif isinstance(message, Event):
                     bridge.send_event(message)
-                    health_at = min(health_at, now + _NEWS_S)
+                    health_at = min(health_at, now + _HEALTH_SOON_S)
             _relay_commands(worker, bridge, daemon, now)
             worker.set_state("running" if bridge.connected else "connecting")
             if not bridge.connected:
-                health_at, down_at = now + _NEWS_S, now
-                if (trouble := bridge.trouble) and trouble != told:
-                    worker.publish(worker.name, Event(event="fault", reason=(told := trouble)))
-            elif told and now - down_at > _STEADY_S:
+                health_at, down_at = now + _HEALTH_SOON_S, now
+                if (error := bridge.error) and error != reported:
+                    worker.publish(worker.name, Event(event="fault", reason=(reported := error)))
+            elif reported and now - down_at > _STEADY_S:
                 worker.publish(worker.name, Event(event="recovered", reason="the broker is back"))
-                told = None
+                reported = None
             elif now >= health_at:
                 health_at = now + HEALTH_S
                 _send_health(worker, bridge, latest)

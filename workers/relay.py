@@ -6,12 +6,12 @@ from foveate.bus.tcp_bridge import TcpBridge
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import RelayConfig
 
-_TURN_S = 0.2
+_TICK_S = 0.2
 
 
 def main(worker: Worker[RelayConfig]) -> None:
     with closing(TcpBridge(worker.runtime_dir, worker.config.publish)) as relay:
         worker.set_state("running")
         while worker.running:
-            worker.record_work(count=relay.forward(_TURN_S))
+            worker.record_work(count=relay.forward(_TICK_S))
             worker.wait(0)

@@ -21,11 +21,11 @@ from foveate.bus.messages import Event, FrameNotice, Message
 from foveate.bus.requests import Answer, Stop
 from foveate.bus.sockets import OUTBOX, Publisher, Subscriber
 from foveate.errors import FoveateError
-from foveate.workers import supervisor_link as notes
+from foveate.workers import supervisor_link as link
 from foveate.workers.settings import WorkerConfig
 from foveate.workers.supervisor_link import Channel, ForwardedRequest, Reconfigured
 
-_TALLY_S = 1.0
+_STATS_S = 1.0
 _BEAT_SLACK = 1.4  # A beat waits a little for the next frame's wakening, which spares it one of its own.
 _RESERVE_S = 5.0
 _READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
@@ -34,28 +34,28 @@ _Config = TypeVar("_Config", bound=WorkerConfig)
 
 
 class Worker(Generic[_Config]):
-    def __init__(self, channel: Channel[notes.ToWorker], folder: Path) -> None:
+    def __init__(self, channel: Channel[link.ToWorker], folder: Path) -> None:
         while not (received := channel.receive()):
             if not channel.open:
                 raise SystemExit(1)
             select.select([channel], [], [])
-        assignment, *self._unread = received
-        assert isinstance(assignment, notes.Init)
-        self.name = assignment.name
-        self.config = cast(_Config, assignment.config)
+        init, *self._unread = received
+        assert isinstance(init, link.Init)
+        self.name = init.name
+        self.config = cast(_Config, init.config)
         """The settings in force. `wait` returns a `Reconfigured` when they have changed."""
-        self._memos = assignment.memos
+        self._saved_state = init.saved_state
         self.runtime_dir = folder
         self.peers_ready = False
         """For capture: whether tracking and detection are ready, so that a file may start to play."""
         self._channel = channel
-        self._beat_s = assignment.beat_s
+        self._beat_s = init.beat_s
         self._publisher = Publisher(folder)
         self._subscriber: Subscriber | None = None
         self._state = "starting"
         self._stopping = False
         self._applying: int | None = None
-        self._beaten_at = self._tallied_at = time.monotonic()
+        self._heartbeat_at = self._stats_at = time.monotonic()
         self._done = 0
         self._latencies_ns: list[int] = []
         self._drops: Counter[str] = Counter()
@@ -70,23 +70,23 @@ class Worker(Generic[_Config]):
 
     def finish(self, error: str | None = None) -> None:
         """The work is over for good, as at the end of a file. With `error`, the run fails."""
-        self._channel.send(notes.Exiting(error, for_good=True))
+        self._channel.send(link.Exiting(error, permanent=True))
         self.stop()
 
     def set_state(self, state: str) -> None:
         """Name the state that `status` shows. Leaving `starting` begins the short deadline between beats."""
         if state != self._state:
             self._state = state
-            self._channel.send(notes.Heartbeat(state))
+            self._channel.send(link.Heartbeat(state))
 
     @contextmanager
     def extended_deadline(self, seconds: float) -> Iterator[None]:
         """Allow up to `seconds` without a beat, to compile or to connect."""
-        self._channel.send(notes.Heartbeat(self._state, seconds))
+        self._channel.send(link.Heartbeat(self._state, seconds))
         try:
             yield
         finally:
-            self._channel.send(notes.Heartbeat(self._state))
+            self._channel.send(link.Heartbeat(self._state))
 
     def subscribe(self, kind: str, sender: str | None = None) -> None:
         """Have `wait` return these messages."""
@@ -103,33 +103,33 @@ class Worker(Generic[_Config]):
         A loop that blocks elsewhere calls `wait(0)` on each turn.
         """
         if self._applying is not None:  # The caller has dealt with the settings that it got last time.
-            self._channel.send(notes.Applied(self._applying))
+            self._channel.send(link.Applied(self._applying))
             self._applying = None
-        line = self._channel.fileno()
+        channel_fd = self._channel.fileno()
         sources: list[tuple[Any, int]] = [(fileno, _READABLE) for fileno in filenos]
-        sources.append((line, _READABLE | _WRITABLE * self._channel.backlogged))
+        sources.append((channel_fd, _READABLE | _WRITABLE * self._channel.backlogged))
         if self._subscriber:
             sources.append((self._subscriber.socket, _READABLE))
-        timeout_s = 0 if self._unread else max(0, min(timeout_s, self._beat()))
+        timeout_s = 0 if self._unread else max(0, min(timeout_s, self._heartbeat()))
         ready = dict(zmq.zmq_poll(sources, math.ceil(timeout_s * 1000)))
         items: list[Message | ForwardedRequest | Reconfigured] = []
         if self._subscriber and self._subscriber.socket in ready:
             items += self._subscriber.messages()
-        if line in ready or self._unread:
+        if channel_fd in ready or self._unread:
             self._channel.flush()
             received, self._unread = self._unread + self._channel.receive(), []
-            for note in received:
-                if isinstance(note, notes.Start):
+            for message in received:
+                if isinstance(message, link.Start):
                     self.peers_ready = True
-                elif isinstance(note, Reconfigured):
-                    self.config, self._applying = cast(_Config, note.config), note.number
-                    items.append(note)
-                elif isinstance(note, ForwardedRequest):
+                elif isinstance(message, Reconfigured):
+                    self.config, self._applying = cast(_Config, message.config), message.number
+                    items.append(message)
+                elif isinstance(message, ForwardedRequest):
                     # The client has been told that it failed. A late Stop can do no harm.
-                    if time.monotonic() > note.expires_at and not isinstance(note.request, Stop):
-                        self.refuse(note, "the request came too late")
+                    if time.monotonic() > message.expires_at and not isinstance(message.request, Stop):
+                        self.refuse(message, "the request came too late")
                     else:
-                        items.append(note)
+                        items.append(message)
         return items
 
     def newest_frame(self, items: Iterable[object]) -> FrameNotice | None:
@@ -142,20 +142,20 @@ class Worker(Generic[_Config]):
         """Send a message under a camera's name. It fills in `seq` and the other common fields."""
         if isinstance(message, Event):
             message.t_ns = message.t_ns or time.monotonic_ns()
-            if not self._channel.send(notes.EventReport(sender, message)):
+            if not self._channel.send(link.EventReport(sender, message)):
                 self.dropped("event")
         else:
             self._publisher.publish(sender, message)
 
-    def answer(self, asked: ForwardedRequest, result: object = None) -> None:
-        self._channel.send(notes.Answered(asked.number, Answer(True, result)))
+    def answer(self, forwarded: ForwardedRequest, result: object = None) -> None:
+        self._channel.send(link.Answered(forwarded.number, Answer(True, result)))
 
-    def refuse(self, asked: ForwardedRequest, reason: str) -> None:
-        self._channel.send(notes.Answered(asked.number, Answer(False, error=reason)))
+    def refuse(self, forwarded: ForwardedRequest, reason: str) -> None:
+        self._channel.send(link.Answered(forwarded.number, Answer(False, error=reason)))
 
     def report_head_stopped(self, camera: str) -> None:
         """For control: the link is up and has stopped this head, whatever an earlier worker left it doing."""
-        self._channel.send(notes.HeadStopped(camera))
+        self._channel.send(link.HeadStopped(camera))
 
     def persist(self, key: str, value: object, camera: str = "", *, lasting: bool = True) -> None:
         """Keep a small plain value for the next worker of this kind that serves the camera, or the box.
@@ -163,29 +163,29 @@ class Worker(Generic[_Config]):
         If `lasting`, it outlasts a crash of the daemon too.
         """
         if value != self.restore(key, camera):
-            self._memos[camera][key] = value
-            self._channel.send(notes.SaveState(camera, key, value, lasting))
+            self._saved_state[camera][key] = value
+            self._channel.send(link.SaveState(camera, key, value, lasting))
 
     def restore(self, key: str, camera: str = "") -> Any:
         """What this worker or an earlier one last gave to `persist`, or None."""
-        return self._memos[camera].get(key)
+        return self._saved_state[camera].get(key)
 
     def reserve(self, size: int, stream: str = "") -> tuple[str, int]:
         """The `reserve` of a RingWriter. The new segment replaces this worker's last one of that stream."""
         deadline = time.monotonic() + _RESERVE_S
         with self.extended_deadline(_RESERVE_S):
-            self._channel.send(notes.Reserve(stream, size))
+            self._channel.send(link.Reserve(stream, size))
             while (
                 self._channel.open
                 and select.select([self._channel], [], [], max(0, deadline - time.monotonic()))[0]
             ):
                 received = self._channel.receive()
                 self._unread += received
-                for note in received:
-                    if isinstance(note, notes.Reserved):
-                        if note.error:
-                            raise FoveateError(note.error)
-                        return note.ring, note.generation
+                for message in received:
+                    if isinstance(message, link.Reserved):
+                        if message.error:
+                            raise FoveateError(message.error)
+                        return message.ring, message.generation
         raise FoveateError("the supervisor did not reserve a frame ring.")
 
     def record_work(self, latency_ns: int | None = None, count: int = 1) -> None:
@@ -203,19 +203,19 @@ class Worker(Generic[_Config]):
         if self._subscriber:
             self._subscriber.close()
 
-    def _beat(self) -> float:
+    def _heartbeat(self) -> float:
         """Beat if it is time, and return the time left until the next."""
         now = time.monotonic()
-        if now - self._beaten_at >= self._beat_s:
-            self._beaten_at = now
-            self._channel.send(notes.Heartbeat(self._state))
-            if now - self._tallied_at >= _TALLY_S:
-                self._tally(now)
-        return self._beaten_at + _BEAT_SLACK * self._beat_s - now
+        if now - self._heartbeat_at >= self._beat_s:
+            self._heartbeat_at = now
+            self._channel.send(link.Heartbeat(self._state))
+            if now - self._stats_at >= _STATS_S:
+                self._send_stats(now)
+        return self._heartbeat_at + _BEAT_SLACK * self._beat_s - now
 
-    def _tally(self, now: float) -> None:
+    def _send_stats(self, now: float) -> None:
         drops = self._drops + Counter(bus=self._publisher.dropped)
         ordered = sorted(self._latencies_ns)
         latency_ms = ordered[len(ordered) // 2] / 1e6 if ordered else None
-        self._channel.send(notes.Stats(self._done / (now - self._tallied_at), drops, latency_ms))
-        self._tallied_at, self._done, self._latencies_ns = now, 0, []
+        self._channel.send(link.Stats(self._done / (now - self._stats_at), drops, latency_ms))
+        self._stats_at, self._done, self._latencies_ns = now, 0, []

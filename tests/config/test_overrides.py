@@ -67,7 +67,7 @@ def test_a_damaged_file_is_named_and_left_alone(runtime, content):
     overrides.path().parent.mkdir()
     overrides.path().write_bytes(content)
     with pytest.raises(UsageError, match=r"overrides\.json"):
-        overrides.laid_over(CONFIG)
+        overrides.load_applied(CONFIG)
     assert overrides.path().read_bytes() == content
 
 

@@ -29,7 +29,7 @@ def started(tmp_path):
 
     def started(text):
         (tmp_path / "foveate.toml").write_text(text)
-        config, _ = overrides.laid_over(load(tmp_path / "foveate.toml"))
+        config, _ = overrides.load_applied(load(tmp_path / "foveate.toml"))
         prepare(config)
         return config
 

@@ -44,7 +44,7 @@ def refused(expected):
 )
 def test_on_loopback_only_loopback_names_are_ours(host, foreign):
     with refused(foreign):
-        Auth(ConsoleSettings(), None).refuse_strangers(request({"Host": host}))
+        Auth(ConsoleSettings(), None).check_origin(request({"Host": host}))
 
 
 @pytest.mark.parametrize(
@@ -53,9 +53,9 @@ def test_on_loopback_only_loopback_names_are_ours(host, foreign):
 )
 def test_on_a_network_it_answers_to_its_address_its_own_name_and_those_listed(host, foreign, monkeypatch):
     monkeypatch.setattr(socket, "gethostname", lambda: "Box")
-    gate = Auth(ConsoleSettings(host="0.0.0.0", names=("Cam.example",)), TOKEN)
+    auth = Auth(ConsoleSettings(host="0.0.0.0", names=("Cam.example",)), TOKEN)
     with refused(foreign):
-        gate.refuse_strangers(request({"Host": host}, reached="192.0.2.7"))
+        auth.check_origin(request({"Host": host}, reached="192.0.2.7"))
 
 
 @pytest.mark.parametrize(
@@ -73,20 +73,20 @@ def test_on_a_network_it_answers_to_its_address_its_own_name_and_those_listed(ho
 )
 def test_another_site_may_link_to_the_page_and_do_nothing_else(path, headers, foreign):
     with refused(foreign):
-        Auth(ConsoleSettings(), None).refuse_strangers(request({"Host": "localhost:8470"} | headers, path))
+        Auth(ConsoleSettings(), None).check_origin(request({"Host": "localhost:8470"} | headers, path))
 
 
 @given(st.text(st.characters(min_codepoint=32, max_codepoint=0x24F), max_size=30))
 def test_no_other_text_passes_for_the_token(text):
-    gate = Auth(ConsoleSettings(), TOKEN)
-    assert not gate.admits(request({"Authorization": f"Bearer {text}"}))
-    assert not gate.admits(request({"Sec-WebSocket-Protocol": f"foveate.1, token.{text}"}))
+    auth = Auth(ConsoleSettings(), TOKEN)
+    assert not auth.has_token(request({"Authorization": f"Bearer {text}"}))
+    assert not auth.has_token(request({"Sec-WebSocket-Protocol": f"foveate.1, token.{text}"}))
 
 
 def test_the_token_comes_in_either_header():
-    gate = Auth(ConsoleSettings(), TOKEN)
-    assert gate.admits(request({"Authorization": f"bearer {TOKEN}"}))
-    assert gate.admits(request({"Sec-WebSocket-Protocol": f"foveate.1, token.{TOKEN.encode().hex()}"}))
+    auth = Auth(ConsoleSettings(), TOKEN)
+    assert auth.has_token(request({"Authorization": f"bearer {TOKEN}"}))
+    assert auth.has_token(request({"Sec-WebSocket-Protocol": f"foveate.1, token.{TOKEN.encode().hex()}"}))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from foveate.bus.messages import Pose, Track, Tracks
 from foveate.console import pictures
-from foveate.console.overlay import scene_of
+from foveate.console.overlay import overlay_of
 from foveate.geometry.box import Box
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame
@@ -39,7 +39,7 @@ def test_a_close_up_shows_the_place_that_it_names_wherever_the_target_is(box):
 
 def scene(box, state="tracked", **control):
     tracks = Tracks(frame=0, ready_ns=0, width=640, height=480, target=1, tracks=[Track(1, state, box, 1)])
-    return scene_of(tracks, Pose(pan=170, tilt=0, zoom=1, view_deg=60), {"control": control})
+    return overlay_of(tracks, Pose(pan=170, tilt=0, zoom=1, view_deg=60), {"control": control})
 
 
 def test_the_error_is_the_angle_from_the_fovea_to_a_target_that_is_seen():

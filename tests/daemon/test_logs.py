@@ -10,17 +10,17 @@ def record(text, worker="capture/main"):
 
 def test_a_repeated_line_passes_once_a_minute_with_a_count():
     now = 0.0
-    gate = RateLimitFilter(lambda: now)
-    assert [gate.filter(record("no route")) for _ in range(4)] == [True, False, False, False]
+    limiter = RateLimitFilter(lambda: now)
+    assert [limiter.filter(record("no route")) for _ in range(4)] == [True, False, False, False]
     now = REPEAT_S
-    assert gate.filter(later := record("no route"))
+    assert limiter.filter(later := record("no route"))
     assert later.getMessage() == "no route (3 earlier lines were left out)"
 
 
 def test_one_workers_flood_does_not_silence_another():
-    gate = RateLimitFilter(lambda: 0.0)
-    assert sum(gate.filter(record(f"line {n}")) for n in range(1000)) == LINES_PER_MINUTE
-    assert gate.filter(record("line 1", "control/main"))
+    limiter = RateLimitFilter(lambda: 0.0)
+    assert sum(limiter.filter(record(f"line {n}")) for n in range(1000)) == LINES_PER_MINUTE
+    assert limiter.filter(record("line 1", "control/main"))
 
 
 def test_a_stalled_terminal_holds_nothing_up():

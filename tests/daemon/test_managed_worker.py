@@ -7,27 +7,25 @@ import pytest
 from foveate.bus.messages import Event
 from foveate.config import single_camera
 from foveate.daemon.managed_worker import ManagedWorker
-from foveate.daemon.process_table import plans
-from foveate.workers import supervisor_link as notes
+from foveate.daemon.process_table import specs
+from foveate.workers import supervisor_link as link
 
 
 @pytest.mark.parametrize(("camera", "cause"), [("b", "link"), ("a", "runaway")])
 def test_a_fault_ends_only_with_the_recovery_of_its_own_camera_and_cause(camera, cause):
     ours, theirs = socket.socketpair()
     with closing(ours), closing(theirs):
-        child = ManagedWorker(plans(single_camera("/clip.mp4"))["tracking/main"], {}, print)
-        child.process = SimpleNamespace(channel=notes.Channel(ours, notes.ToSupervisor))
-        worker = notes.Channel(theirs, notes.ToWorker)
+        managed = ManagedWorker(specs(single_camera("/clip.mp4"))["tracking/main"], {}, print)
+        managed.process = SimpleNamespace(channel=link.Channel(ours, link.ToSupervisor))
+        worker = link.Channel(theirs, link.ToWorker)
 
         def report(event, camera, cause):
-            worker.send(
-                notes.EventReport(camera, Event(event=event, reason=f"{camera} {cause}", cause=cause))
-            )
-            child.hear(0)
+            worker.send(link.EventReport(camera, Event(event=event, reason=f"{camera} {cause}", cause=cause)))
+            managed.receive(0)
 
         report("fault", "a", "link")
         report("fault", camera, cause)
         report("recovered", camera, cause)
-        assert child.fault == "a link"
+        assert managed.fault == "a link"
         report("recovered", "a", "link")
-        assert child.fault is None
+        assert managed.fault is None

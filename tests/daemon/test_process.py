@@ -4,9 +4,9 @@ from foveate.bus.broker import Broker
 from foveate.config import Camera, Config
 from foveate.config.model import MAX_CAMERAS, MAX_ZONES
 from foveate.daemon.process import WorkerProcess
-from foveate.daemon.process_table import plans
+from foveate.daemon.process_table import specs
 from foveate.geometry.zones import Zone
-from foveate.workers import supervisor_link as notes
+from foveate.workers import supervisor_link as link
 from support.waiting import wait_for
 
 
@@ -17,12 +17,12 @@ def test_the_largest_config_reaches_a_worker(runtime):
         for n in range(MAX_CAMERAS)
     }
     with closing(Broker(runtime)):
-        process = WorkerProcess(plans(Config(cameras=cameras))["recorder"], {"": {}})
+        process = WorkerProcess(specs(Config(cameras=cameras))["recorder"], {"": {}})
 
         def running():
             assert process.channel.open, "the worker has exited"
-            process.channel.send(notes.Start())
-            return notes.Heartbeat("running") in process.channel.receive()
+            process.channel.send(link.Start())
+            return link.Heartbeat("running") in process.channel.receive()
 
         try:
             wait_for(running, "the recorder")

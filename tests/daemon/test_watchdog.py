@@ -3,17 +3,17 @@ import pytest
 from foveate.daemon.watchdog import STARTING_S, STARVED_S, Watchdog, backoff_s
 
 
-def declared_hung_at(pulse, activity):
+def declared_hung_at(dog, activity):
     now = 0.0
-    while not pulse.hung(now, lambda now=now: activity(now)):
+    while not dog.hung(now, lambda now=now: activity(now)):
         now += 0.01
     return now
 
 
 def beaten(grace_s=0.0):
-    pulse = Watchdog(0.4, 0)
-    pulse.beat(0, grace_s)
-    return pulse
+    dog = Watchdog(0.4, 0)
+    dog.beat(0, grace_s)
+    return dog
 
 
 @pytest.mark.parametrize(
@@ -30,10 +30,10 @@ def test_only_a_starved_worker_gets_more_time(activity, expected_s):
 
 
 def test_starting_asking_for_grace_and_a_pause_of_the_whole_box_each_move_the_deadline():
-    excused = beaten()
-    excused.excuse(5)
+    extended = beaten()
+    extended.extend_deadline(5)
     times = [
-        declared_hung_at(pulse, lambda now: (False, 0.0)) for pulse in (Watchdog(0.4, 0), beaten(2), excused)
+        declared_hung_at(dog, lambda now: (False, 0.0)) for dog in (Watchdog(0.4, 0), beaten(2), extended)
     ]
     assert times == pytest.approx([STARTING_S + 0.4, 2.4, 5.4], abs=0.02)
 

@@ -19,7 +19,7 @@ def test_after_a_refused_login_the_bridge_waits_for_a_reload():
         serving(refuse) as port,
         closing(Bridge(MqttSettings(broker=f"me:wrong@127.0.0.1:{port}"))) as bridge,
     ):
-        assert "check the user name and password" in wait_for(lambda: bridge.trouble)
+        assert "check the user name and password" in wait_for(lambda: bridge.error)
         time.sleep(1.5)  # Any other failure is followed by a try after a second.
         assert len(tries) == 1
         logins.forget_refusals()

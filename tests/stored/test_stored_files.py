@@ -66,7 +66,7 @@ def test_the_config_opens_whole(stored):
 
 
 def test_the_overrides_act_as_they_did(stored):
-    config, _ = overrides.laid_over(load(stored / "foveate.toml"))
+    config, _ = overrides.load_applied(load(stored / "foveate.toml"))
     hall = config.cameras["hall"]
     assert (config.detection.threshold, hall.tracking.method) == (0.7, "camshift")
     assert sorted((zone.name, zone.kind, zone.pan, zone.tilt) for zone in hall.zones) == [

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from foveate.bus.messages import Event, Tracks
-from foveate.mqtt.fleet_status import survey
+from foveate.mqtt.fleet_status import list_boxes
 from foveate.mqtt.settings import parse_broker
 from support.broker import PASSWORD, Mosquitto
 from support.daemon import Daemon, foveate, fresh_places
@@ -46,7 +46,7 @@ def boxes(broker, tmp_path_factory):
 
 
 def online(broker):
-    return {box["box"]: box["online"] for box in survey(parse_broker(broker.url, password=PASSWORD))}
+    return {box["box"]: box["online"] for box in list_boxes(parse_broker(broker.url, password=PASSWORD))}
 
 
 def status(broker, *options):

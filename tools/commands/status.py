@@ -61,9 +61,9 @@ def _local() -> dict[str, object]:
 
 def _site(url: str, password_file: Path | None, ca_file: str | None) -> dict[str, object]:
     from foveate.config.file import read_secret
-    from foveate.mqtt.fleet_status import survey
+    from foveate.mqtt.fleet_status import list_boxes
     from foveate.mqtt.settings import parse_broker
 
     password = read_secret(password_file, "the password file") if password_file else None
     broker = parse_broker(url, None, password, ca_file)
-    return {"broker": str(broker), "boxes": survey(broker)}
+    return {"broker": str(broker), "boxes": list_boxes(broker)}

@@ -58,25 +58,25 @@ class AsyncClient:
         return status
 
     @contextmanager
-    def listening(self, schema: type[_M], sender: str, hear: Callable[[_M], object]) -> Iterator[None]:
+    def listening(self, schema: type[_M], sender: str, callback: Callable[[_M], object]) -> Iterator[None]:
         """Outside this block the daemon does not even send those messages here."""
         socket, name = self._subscriber.socket, topic(KIND_OF[schema], sender)
         listeners = self._listeners.setdefault((schema, sender), [])
-        listeners.append(hear)
+        listeners.append(callback)
         socket.subscribe(name)  # ZeroMQ counts subscriptions to the same topic.
         self._loop.call_soon(self._deliver)  # Any use of the socket can swallow the descriptor's signal.
         try:
             yield
         finally:
-            listeners.remove(hear)
+            listeners.remove(callback)
             if not socket.closed:
                 socket.unsubscribe(name)
                 self._loop.call_soon(self._deliver)
 
     async def next(self, schema: type[_M], sender: str, timeout_s: float) -> _M | None:
-        heard: asyncio.Queue[_M] = asyncio.Queue()
-        with self.listening(schema, sender, heard.put_nowait), suppress(TimeoutError):
-            return await asyncio.wait_for(heard.get(), timeout_s)
+        received: asyncio.Queue[_M] = asyncio.Queue()
+        with self.listening(schema, sender, received.put_nowait), suppress(TimeoutError):
+            return await asyncio.wait_for(received.get(), timeout_s)
         return None
 
     def close(self) -> None:
@@ -87,5 +87,5 @@ class AsyncClient:
         if not self._subscriber.socket.closed and (messages := self._subscriber.messages()):
             self._loop.call_soon(self._deliver)  # The descriptor signals again only after an empty read.
             for message in messages:
-                for hear in self._listeners.get((type(message), message.sender), ()):
-                    hear(message)
+                for callback in self._listeners.get((type(message), message.sender), ()):
+                    callback(message)

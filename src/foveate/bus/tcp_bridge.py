@@ -34,10 +34,10 @@ class TcpBridge:
             gateways = stack.enter_context(ExitStack())  # Closed after the context.
             context: zmq.Context[zmq.Socket[bytes]] = stack.enter_context(zmq.Context())
             if settings.secret_key_file:
-                doorman = ThreadAuthenticator(context)
-                doorman.start()  # Before the port opens: without it, libzmq would let in any key.
-                stack.callback(doorman.stop)
-                doorman.configure_curve_callback("*", _AllowedKeys(settings.subscribers))
+                authenticator = ThreadAuthenticator(context)
+                authenticator.start()  # Before the port opens: without it, libzmq would let in any key.
+                stack.callback(authenticator.stop)
+                authenticator.configure_curve_callback("*", _AllowedKeys(settings.subscribers))
             self._port = port = stack.enter_context(context.socket(zmq.PUB))
             port.linger, port.hwm, port.maxmsgsize = 0, QUEUE_LENGTH, _MAX_INCOMING_BYTES
             port.heartbeat_ivl, port.heartbeat_timeout = _HEARTBEAT_MS, _SILENCE_MS

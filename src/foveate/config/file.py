@@ -22,7 +22,7 @@ MAX_BYTES = 128 * 1024
 
 _MAX_NAME_BYTES = 255  # Of one file or folder, on Linux.
 # tomllib needs memory by the square of a dotted key's length: gigabytes, for a file that we would accept.
-_ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){64}""")
+_OVERLONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){64}""")
 
 _Table = TypeVar("_Table", bound=Struct)
 
@@ -35,7 +35,7 @@ def load(path: Path) -> Config:
         data = _parsed(text)
         # First, since a later version may have settings that this one lacks.
         _check_version(convert({"version": data.get("version", VERSION)}, Config))
-        config = _located(convert(data, Config), path.parent, "")
+        config = _resolve_files(convert(data, Config), path.parent, "")
         _check_version(config)
         if not config.cameras:
             raise UsageError('there is no camera. Add a table [cameras.main] with `source = "..."`.')
@@ -87,7 +87,7 @@ def _check_version(config: Config) -> None:
 
 
 def _parsed(text: str) -> dict[str, Any]:
-    if _ENDLESS_KEY.search(text):
+    if _OVERLONG_KEY.search(text):
         raise UsageError("its values are nested too deeply.")
     try:
         return tomllib.loads(text)
@@ -105,14 +105,14 @@ def _parsed(text: str) -> dict[str, Any]:
         raise UsageError(f"it is not valid TOML: {error}.{hint}") from None
 
 
-def _located(table: _Table, folder: Path, name: str) -> _Table:
+def _resolve_files(table: _Table, folder: Path, name: str) -> _Table:
     """Makes each `*_file` absolute, and reads a `password_file` or `token_file` into the field beside it."""
     values, origin = asdict(table), name.rstrip(".")
     for key, value in list(values.items()):
         if isinstance(value, Struct):
-            values[key] = _located(value, folder, f"{name}{key}.")
+            values[key] = _resolve_files(value, folder, f"{name}{key}.")
         elif isinstance(value, dict):
-            values[key] = {n: _located(item, folder, f"{name}{key}.{n}.") for n, item in value.items()}
+            values[key] = {n: _resolve_files(item, folder, f"{name}{key}.{n}.") for n, item in value.items()}
         elif key in ("password_file", "token_file") and value:
             secret, origin = key.removesuffix("_file"), name + key
             if values[secret] is not None:

@@ -28,7 +28,7 @@ Overrides = dict[str, Any]
 _ADJUSTABLE = re.compile(
     r"detection\.[a-z_]+|cameras\.(?P<camera>[^.]+)\.((?P<zones>zones)|tracking\.[a-z_]+)"
 )
-_MEND = "Mend it, or delete it to use the config alone."
+_ADVICE = "Mend it, or delete it to use the config alone."
 
 
 class _Stored(msgspec.Struct):
@@ -49,19 +49,19 @@ def load() -> Overrides:
     try:
         stored = msgspec.json.decode(text, type=_Stored, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise UsageError(f"cannot read {path()}: {error}. {_MEND}") from None
+        raise UsageError(f"cannot read {path()}: {error}. {_ADVICE}") from None
     if not 1 <= stored.version <= VERSION:
         raise UsageError(f"{path()} is of version {stored.version}, not 1 to {VERSION}. Upgrade Foveate.")
     return stored.settings
 
 
-def laid_over(config: Config) -> tuple[Config, Overrides]:
+def load_applied(config: Config) -> tuple[Config, Overrides]:
     """The config with the stored overrides applied, and those overrides."""
     stored = load()
     try:
         return applied(config, stored), stored
     except UsageError as error:
-        raise UsageError(f"{path()}: {error} {_MEND}") from None
+        raise UsageError(f"{path()}: {error} {_ADVICE}") from None
 
 
 def save(overrides: Overrides) -> None:
@@ -88,7 +88,7 @@ def changed(written: Config, overrides: Overrides, changes: Overrides) -> Overri
     for name, value in changes.items():
         if value is None and name in overrides:
             continue
-        reason = _why_idle(written, name)
+        reason = _why_inactive(written, name)
         if reason and value is not None:
             raise UsageError(f"`{excerpt(name)}`: {reason}.")
         if not reason and value is None and name.rpartition(".")[2] not in _table_of(data, name):
@@ -159,10 +159,10 @@ def _zones_of(name: str) -> str | None:
 
 def _active(config: Config, overrides: Overrides) -> Overrides:
     """Without those that wait for a camera or a head that the config lacks at present."""
-    return {name: value for name, value in overrides.items() if not _why_idle(config, name)}
+    return {name: value for name, value in overrides.items() if not _why_inactive(config, name)}
 
 
-def _why_idle(config: Config, name: str) -> str | None:
+def _why_inactive(config: Config, name: str) -> str | None:
     if not (match := _ADJUSTABLE.fullmatch(name)):
         raise UsageError(
             f"`{excerpt(name)}` cannot be changed while running: only detection.*, cameras.NAME.tracking.* "

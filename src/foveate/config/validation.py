@@ -140,11 +140,11 @@ def _first_mentioned(problem: str, keys: Iterable[str]) -> str:
     return next((word for word in words if word in keys), "")
 
 
-def _match(typed: str, choices: list[str], complaint: str) -> str:
+def _match(typed: str, choices: list[str], problem: str) -> str:
     by_spelling = {choice.lower().replace("-", "_"): choice for choice in choices}
     spelling = typed.strip().lower().replace("-", "_")
     if spelling in by_spelling:
         return by_spelling[spelling]
     close = difflib.get_close_matches(spelling[:100], by_spelling, n=1, cutoff=0.7)
-    mend = f"Did you mean `{by_spelling[close[0]]}`?" if close else f"Choose from {', '.join(choices)}."
-    raise UsageError(f"{complaint}. {mend}")
+    advice = f"Did you mean `{by_spelling[close[0]]}`?" if close else f"Choose from {', '.join(choices)}."
+    raise UsageError(f"{problem}. {advice}")

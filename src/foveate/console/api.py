@@ -9,7 +9,7 @@ from aiohttp import web
 from foveate.bus import requests
 from foveate.console import downloads
 from foveate.console.history import History
-from foveate.console.overlay import glance
+from foveate.console.overlay import camera_state
 from foveate.console.preview import WIDTHS, Previews, Watcher
 from foveate.console.viewer import Viewer
 from foveate.errors import FoveateError, UsageError
@@ -20,9 +20,11 @@ MAX_WATCHERS = 32
 _BODY_S = 10.0
 _PICTURE_S = 10.0
 
-_OF_DAEMON = (requests.Adjust, requests.Reload)
-_OF_CAMERAS = (requests.Follow, *get_args(requests.ControlRequest))
-_ACTIONS: dict[str, Any] = {schema.__name__.lower(): schema for schema in (*_OF_DAEMON, *_OF_CAMERAS)}
+_DAEMON_REQUESTS = (requests.Adjust, requests.Reload)
+_CAMERA_REQUESTS = (requests.Follow, *get_args(requests.ControlRequest))
+_ACTIONS: dict[str, Any] = {
+    schema.__name__.lower(): schema for schema in (*_DAEMON_REQUESTS, *_CAMERA_REQUESTS)
+}
 
 
 def reply(data: object, status: int = 200) -> web.Response:
@@ -32,8 +34,8 @@ def reply(data: object, status: int = 200) -> web.Response:
 
 
 class Api:
-    def __init__(self, feeds: Previews, history: History) -> None:
-        self._feeds, self._line, self._history = feeds, feeds.line, history
+    def __init__(self, previews: Previews, history: History) -> None:
+        self._previews, self._client, self._history = previews, previews.client, history
         self._downloads = downloads.Downloads()
 
     def routes(self) -> list[web.RouteDef]:
@@ -46,20 +48,20 @@ class Api:
             web.get("/api/events", self._events),
             web.get("/api/choices", self._choices),
             web.get(f"/api/{{kind:{'|'.join(downloads.KINDS)}}}", self._download, allow_head=False),
-            web.post(f"/api/{{action:{one_of(_OF_DAEMON)}}}", self._act),
-            web.get("/api/cameras/{camera}", self._scene),
+            web.post(f"/api/{{action:{one_of(_DAEMON_REQUESTS)}}}", self._act),
+            web.get("/api/cameras/{camera}", self._overlay),
             web.get("/api/cameras/{camera}/picture.jpg", self._picture),
             web.get("/api/cameras/{camera}/live", self._live),
-            web.post(f"/api/cameras/{{camera}}/{{action:{one_of(_OF_CAMERAS)}}}", self._act),
+            web.post(f"/api/cameras/{{camera}}/{{action:{one_of(_CAMERA_REQUESTS)}}}", self._act),
         ]
 
     async def _metrics(self, request: web.Request) -> web.Response:
         from foveate.console import metrics  # Most boxes are never scraped.
 
-        return await metrics.scrape(request, self._feeds, self._history)
+        return await metrics.scrape(request, self._previews, self._history)
 
     async def _status(self, _: web.Request) -> web.Response:
-        return reply(await self._line.status())
+        return reply(await self._client.status())
 
     async def _events(self, request: web.Request) -> web.Response:
         kept = list(self._history.events)
@@ -70,7 +72,7 @@ class Api:
 
     async def _download(self, request: web.Request) -> web.Response:
         minutes = _number(request, "minutes", 5, downloads.MAX_MINUTES)
-        camera = await self._known(request.query["camera"]) if "camera" in request.query else None
+        camera = await self._checked_camera(request.query["camera"]) if "camera" in request.query else None
         return await self._downloads.fetch(request.match_info["kind"], minutes, camera)
 
     async def _act(self, request: web.Request) -> web.Response:
@@ -84,16 +86,18 @@ class Api:
         if camera := request.match_info.get("camera"):
             if action.camera not in ("", camera):
                 raise UsageError("the body names another camera than the address does. Leave it out.")
-            action = msgspec.structs.replace(action, camera=await self._known(camera))
-        return reply({"result": await self._line.ask(action)})
+            action = msgspec.structs.replace(action, camera=await self._checked_camera(camera))
+        return reply({"result": await self._client.ask(action)})
 
-    async def _scene(self, request: web.Request) -> web.Response:
-        return reply(await glance(self._line, await self._known(request.match_info["camera"])))
+    async def _overlay(self, request: web.Request) -> web.Response:
+        return reply(
+            await camera_state(self._client, await self._checked_camera(request.match_info["camera"]))
+        )
 
     async def _picture(self, request: web.Request) -> web.Response:
-        camera, width = await self._watched(request)
+        camera, width = await self._camera_and_width(request)
         watcher = Watcher(width, credit=1)
-        with self._feeds.watching(camera, watcher):
+        with self._previews.watching(camera, watcher):
             try:
                 picture = await asyncio.wait_for(watcher.pictures.get(), _PICTURE_S)
             except TimeoutError:
@@ -101,16 +105,16 @@ class Api:
         return web.Response(body=picture.jpeg, content_type="image/jpeg")
 
     async def _live(self, request: web.Request) -> web.WebSocketResponse:
-        return await Viewer(self._feeds, *await self._watched(request)).serve(request)
+        return await Viewer(self._previews, *await self._camera_and_width(request)).serve(request)
 
-    async def _watched(self, request: web.Request) -> tuple[str, int]:
-        camera = await self._known(request.match_info["camera"])
-        if self._feeds.watchers >= MAX_WATCHERS:
+    async def _camera_and_width(self, request: web.Request) -> tuple[str, int]:
+        camera = await self._checked_camera(request.match_info["camera"])
+        if self._previews.watchers >= MAX_WATCHERS:
             raise web.HTTPTooManyRequests(text=f"the console has {MAX_WATCHERS} viewers already. Close one.")
         return camera, _number(request, "width", WIDTHS[-1], 10**5)
 
-    async def _known(self, camera: str) -> str:
-        cameras = (await self._line.status())["config"]["cameras"]
+    async def _checked_camera(self, camera: str) -> str:
+        cameras = (await self._client.status())["config"]["cameras"]
         if camera not in cameras:
             raise web.HTTPNotFound(
                 text=f"there is no camera {camera[:40]!r}. Name one of {', '.join(cameras)}."
@@ -118,8 +122,8 @@ class Api:
         return camera
 
 
-def _number(request: web.Request, name: str, default: int, most: int) -> int:
+def _number(request: web.Request, name: str, default: int, maximum: int) -> int:
     text = request.query.get(name, str(default))
-    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= most):
-        raise UsageError(f"`{name}` must be a whole number from 1 to {most}.")
+    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= maximum):
+        raise UsageError(f"`{name}` must be a whole number from 1 to {maximum}.")
     return int(text)

@@ -10,7 +10,7 @@ from foveate.bus.async_client import AsyncClient, NoAnswerError
 from foveate.console.api import Api, reply
 from foveate.console.auth import Auth
 from foveate.console.history import History
-from foveate.console.overlay import glance_at_all
+from foveate.console.overlay import camera_states
 from foveate.console.preview import Previews
 from foveate.errors import FoveateError, UsageError
 
@@ -29,7 +29,7 @@ _HEADERS = {
 }
 
 
-def create_app(gate: Auth, feeds: Previews, history: History) -> web.Application:
+def create_app(auth: Auth, previews: Previews, history: History) -> web.Application:
     # Read now, so that an upgrade under a running daemon cannot mix two versions.
     page = {file.name: file.read_bytes() for file in (files("foveate.console") / "page").iterdir()}
 
@@ -39,16 +39,16 @@ def create_app(gate: Auth, feeds: Previews, history: History) -> web.Application
         return web.Response(body=page[name], content_type=_TYPES.get(PurePath(name).suffix), charset="utf-8")
 
     async def check_health(request: web.Request) -> web.Response:
-        troubles = await _troubles(feeds.line)
-        details = {"troubles": troubles} if gate.admits(request) else {}
+        troubles = await _troubles(previews.client)
+        details = {"troubles": troubles} if auth.has_token(request) else {}
         return reply({"ok": not troubles} | details, 503 if troubles else 200)
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            gate.refuse_strangers(request)
+            auth.check_origin(request)
             if request.match_info.handler not in (serve_page, check_health):
-                gate.require_token(request)
+                auth.require_token(request)
             if (request.content_length or 0) > MAX_BODY_BYTES:
                 raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
             return await handler(request)
@@ -70,20 +70,20 @@ def create_app(gate: Auth, feeds: Previews, history: History) -> web.Application
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
     app.on_response_prepare.append(add_headers)
     app.add_routes([web.get("/", serve_page), web.get("/page/{name}", serve_page)])
-    app.add_routes([web.get("/healthz", check_health), *Api(feeds, history).routes()])
+    app.add_routes([web.get("/healthz", check_health), *Api(previews, history).routes()])
     return app
 
 
-async def _troubles(line: AsyncClient) -> list[str]:
+async def _troubles(client: AsyncClient) -> list[str]:
     """A worker can run while its camera is unplugged, so this also waits for tracks and poses."""
     try:
-        status = await line.status()
+        status = await client.status()
     except FoveateError as error:
         return [str(error)]
     troubles = list(status["troubles"])
-    for name, scene in (await glance_at_all(line)).items():
-        if not scene.tracking:
+    for name, overlay in (await camera_states(client)).items():
+        if not overlay.tracking:
             troubles.append(f"no frame of camera {name} is tracked")
-        if scene.pose is None and status["config"]["cameras"][name]["ptz"] != "none":
+        if overlay.pose is None and status["config"]["cameras"][name]["ptz"] != "none":
             troubles.append(f"the head of camera {name} is not connected")
     return troubles

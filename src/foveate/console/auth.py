@@ -22,10 +22,10 @@ class Auth:
             own = socket.gethostname().lower()
             self._names |= {own, f"{own.partition('.')[0]}.local"}
 
-    def refuse_strangers(self, request: web.Request) -> None:
+    def check_origin(self, request: web.Request) -> None:
         """Raise unless the request is addressed to this box, and no other site's page made it."""
         host = request.headers.get("Host", "").lower()
-        if not self._is_ours(host, request):  # Another site can point its own name at this box.
+        if not self._is_own_host(host, request):  # Another site can point its own name at this box.
             raise web.HTTPForbidden(
                 text="the console is not known by this host name. Add it to `console.names` in the config."
             )
@@ -37,17 +37,17 @@ class Auth:
         if foreign or (embedded and not linked):
             raise web.HTTPForbidden(text="pages of other sites may not use the console.")
 
-    def admits(self, request: web.Request) -> bool:
-        return self._token is None or hmac.compare_digest(_offered(request), self._token.encode())
+    def has_token(self, request: web.Request) -> bool:
+        return self._token is None or hmac.compare_digest(_offered_token(request), self._token.encode())
 
     def require_token(self, request: web.Request) -> None:
-        if not self.admits(request):
+        if not self.has_token(request):
             raise web.HTTPUnauthorized(
                 text="the token is missing or wrong. Send it as `Authorization: Bearer TOKEN`.",
                 headers={"WWW-Authenticate": 'Bearer realm="foveate"'},
             )
 
-    def _is_ours(self, host: str, request: web.Request) -> bool:
+    def _is_own_host(self, host: str, request: web.Request) -> bool:
         """The port does not count, since a tunnel changes it."""
         if not (match := _HOST.fullmatch(host)):
             return False
@@ -60,7 +60,7 @@ class Auth:
         return name in self._names
 
 
-def _offered(request: web.Request) -> bytes:
+def _offered_token(request: web.Request) -> bytes:
     """A browser can set only one header on a WebSocket. Cookies would leak to this host's other ports."""
     if match := _TOKEN_PROTOCOL.search(request.headers.get("Sec-WebSocket-Protocol", "")):
         return bytes.fromhex(match[1])

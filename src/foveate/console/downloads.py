@@ -15,22 +15,22 @@ from foveate.errors import FoveateError
 KINDS = {"recording": ("export", ".mcap"), "report": ("report", ".html")}
 """The `foveate bus` command that makes each, and the file's suffix."""
 MAX_MINUTES = 60
-PATIENCE_S = 300.0
+TIMEOUT_S = 300.0
 
 
 class Downloads:
     def __init__(self) -> None:
-        self._making = asyncio.Lock()
+        self._export_lock = asyncio.Lock()
 
     async def fetch(self, kind: str, minutes: int, camera: str | None) -> web.Response:
-        if self._making.locked():
+        if self._export_lock.locked():
             raise web.HTTPTooManyRequests(text="another download is being made. Try again when it is done.")
         verb, suffix = KINDS[kind]
         arguments = [verb, "--since", f"{minutes} min ago"]
         if camera:
             arguments.append(f"--camera={camera}" if kind == "report" else f"--topic=*/{camera}")
-        async with self._making:
-            file = await _made(arguments, suffix)
+        async with self._export_lock:
+            file = await _run_export(arguments, suffix)
         name = f"foveate-{kind}-{time.strftime('%Y%m%d-%H%M%S')}{suffix}"
         return web.Response(
             body=file,
@@ -39,7 +39,7 @@ class Downloads:
         )
 
 
-async def _made(arguments: list[str], suffix: str) -> BinaryIO:
+async def _run_export(arguments: list[str], suffix: str) -> BinaryIO:
     """The command's output, open and already deleted."""
     with tempfile.TemporaryDirectory(prefix="foveate-download-") as folder:
         path = Path(folder, f"download{suffix}")
@@ -49,15 +49,15 @@ async def _made(arguments: list[str], suffix: str) -> BinaryIO:
             stderr=asyncio.subprocess.PIPE,
         )
         try:
-            _, complaint = await asyncio.wait_for(process.communicate(), PATIENCE_S)
+            _, stderr = await asyncio.wait_for(process.communicate(), TIMEOUT_S)
         except TimeoutError:
-            raise FoveateError(f"that took over {PATIENCE_S:g} s to make. Ask for fewer minutes.") from None
+            raise FoveateError(f"that took over {TIMEOUT_S:g} s to make. Ask for fewer minutes.") from None
         finally:
             with suppress(ProcessLookupError):
                 process.kill()
             await process.wait()
         if process.returncode:
-            lines = complaint.decode(errors="replace").strip().splitlines()
+            lines = stderr.decode(errors="replace").strip().splitlines()
             reason = lines[-1] if lines else f"`foveate bus` ended with status {process.returncode}."
             raise FoveateError(reason.removeprefix("foveate: "))
         return path.open("rb")

@@ -14,8 +14,8 @@ class History:
         self.counts: Counter[tuple[str, str]] = Counter()
         """By sender and kind of event."""
 
-    def take(self, news: Iterable[object]) -> None:
-        for event in news:
+    def add(self, messages: Iterable[object]) -> None:
+        for event in messages:
             if isinstance(event, Event):
                 self.events.append(event)
                 self.counts[event.sender, event.event] += 1

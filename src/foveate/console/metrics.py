@@ -10,16 +10,16 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.exposition import choose_encoder
 
 from foveate.console.history import History
-from foveate.console.overlay import Overlay, glance_at_all
+from foveate.console.overlay import Overlay, camera_states
 from foveate.console.preview import Previews
 
-_OF_WORKERS: dict[str, tuple[str, float, str]] = {
+_WORKER_GAUGES: dict[str, tuple[str, float, str]] = {
     "rate_hertz": ("rate_hz", 1, "Frames, searches or control steps a second."),
     "latency_seconds": ("latency_ms", 1e-3, "The median delay of a unit of work over the last second."),
     "cpu_ratio": ("cpu", 1, "The share of one core over the last second."),
     "resident_bytes": ("memory_mb", 1e6, "Resident memory, with shared pages counted in full."),
 }
-_OF_CAMERAS: dict[str, tuple[Callable[[Overlay], float | None], str]] = {
+_CAMERA_GAUGES: dict[str, tuple[Callable[[Overlay], float | None], str]] = {
     "tracking": (lambda s: s.tracking, "1 while frames come and are tracked."),
     "tracks": (lambda s: len(s.tracks) if s.tracking else None, "Faces and objects being tracked."),
     "target": (lambda s: s.target is not None if s.tracking else None, "1 while there is a target."),
@@ -33,33 +33,33 @@ _OF_CAMERAS: dict[str, tuple[Callable[[Overlay], float | None], str]] = {
 }
 
 
-async def scrape(request: web.Request, feeds: Previews, history: History) -> web.Response:
-    status = await feeds.line.status()
-    scenes = await glance_at_all(feeds.line)
+async def scrape(request: web.Request, previews: Previews, history: History) -> web.Response:
+    status = await previews.client.status()
+    overlays = await camera_states(previews.client)
     encode, content_type = choose_encoder(request.headers.get("Accept", ""))
-    body = encode(_Gathered(status, scenes, feeds, history))
+    body = encode(_Collector(status, overlays, previews, history))
     return web.Response(body=body, headers={"Content-Type": content_type})
 
 
 @dataclass
-class _Gathered:
+class _Collector:
     status: dict[str, Any]
-    scenes: dict[str, Overlay]
-    feeds: Previews
+    overlays: dict[str, Overlay]
+    previews: Previews
     history: History
 
     def collect(self) -> Iterator[Metric]:
         yield _gauge("build_info", "The version that runs.", "version", {self.status["version"]: 1})
         yield GaugeMetricFamily("foveate_uptime_seconds", "Of the daemon.", self.status["uptime_s"])
         yield from self._of_workers({row["name"]: row for row in self.status["workers"]})
-        for name, (read, text) in _OF_CAMERAS.items():
-            yield _gauge(f"camera_{name}", text, "camera", {n: read(s) for n, s in self.scenes.items()})
+        for name, (read, text) in _CAMERA_GAUGES.items():
+            yield _gauge(f"camera_{name}", text, "camera", {n: read(s) for n, s in self.overlays.items()})
         cameras = self.status["config"]["cameras"]
-        heads = {n: s.pose is not None for n, s in self.scenes.items() if cameras[n]["ptz"] != "none"}
+        heads = {n: s.pose is not None for n, s in self.overlays.items() if cameras[n]["ptz"] != "none"}
         yield _gauge("camera_head_up", "1 while the head is connected.", "camera", heads)
         yield _counter("events", "Events on the bus.", ["sender", "event"], self.history.counts)
-        yield GaugeMetricFamily("foveate_console_viewers", "Open video streams.", self.feeds.watchers)
-        encoded = {(name,): self.feeds.encoded[name] for name in cameras}
+        yield GaugeMetricFamily("foveate_console_viewers", "Open video streams.", self.previews.watchers)
+        encoded = {(name,): self.previews.encoded[name] for name in cameras}
         yield _counter("console_encoded_frames", "Frames encoded for viewers.", ["camera"], encoded)
 
     def _of_workers(self, rows: dict[str, Any]) -> Iterator[Metric]:
@@ -69,7 +69,7 @@ class _Gathered:
         yield _counter("worker_restarts", "Restarts after a failure.", ["worker"], restarts)
         drops = {(name, cause): n for name, row in rows.items() for cause, n in (row["drops"] or {}).items()}
         yield _counter("worker_drops", "What a worker dropped, by cause.", ["worker", "cause"], drops)
-        for name, (key, factor, text) in _OF_WORKERS.items():
+        for name, (key, factor, text) in _WORKER_GAUGES.items():
             values = {worker: row[key] * factor for worker, row in rows.items() if row[key] is not None}
             yield _gauge(f"worker_{name}", text, "worker", values)
 

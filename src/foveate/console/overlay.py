@@ -14,7 +14,7 @@ from foveate.control.behaviours.zoom import rise_deg
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import View, wrap_deg
 
-_GLANCE_S = 2.0
+_STATE_WAIT_S = 2.0
 """Several times the gap between the poses of a still head."""
 
 
@@ -38,9 +38,9 @@ class Overlay(Struct, kw_only=True):
         return next((track for track in self.tracks if track.id == self.target), None)
 
 
-def scene_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Overlay:
+def overlay_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Overlay:
     """`camera` is that camera's table of the config."""
-    scene = Overlay(
+    overlay = Overlay(
         width=tracks.width,
         height=tracks.height,
         pixel_aspect=tracks.pixel_aspect,
@@ -56,22 +56,25 @@ def scene_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Overl
         rise = rise_deg(settings, pose.view_deg, tracks.height / tracks.width / tracks.pixel_aspect)
         across, down = map(abs, view.focal_px)
         x, y = tracks.width / 2, tracks.height / 2 - down * tan(radians(rise))
-        scene.fovea = x, y, across * tan(radians(FOVEA * pose.view_deg))
-        if (target := scene.followed) and target.state == "tracked":
+        overlay.fovea = x, y, across * tan(radians(FOVEA * pose.view_deg))
+        if (target := overlay.followed) and target.state == "tracked":
             (pan, tilt), aim = view.direction(*target.box.centre), view.direction(x, y)
-            scene.error_deg = wrap_deg(pan - aim[0]), tilt - aim[1]
-    return scene
+            overlay.error_deg = wrap_deg(pan - aim[0]), tilt - aim[1]
+    return overlay
 
 
-async def glance(line: AsyncClient, name: str) -> Overlay:
+async def camera_state(client: AsyncClient, name: str) -> Overlay:
     """A camera's next tracks and pose. What does not come in time is left out."""
-    camera = line.config["cameras"][name]
+    camera = client.config["cameras"][name]
     tracks, pose = await asyncio.gather(
-        line.next(Tracks, name, _GLANCE_S), line.next(Pose, name, _GLANCE_S * (camera["ptz"] != "none"))
+        client.next(Tracks, name, _STATE_WAIT_S),
+        client.next(Pose, name, _STATE_WAIT_S * (camera["ptz"] != "none")),
     )
-    return scene_of(tracks, pose, camera) if tracks else Overlay(pose=pose)
+    return overlay_of(tracks, pose, camera) if tracks else Overlay(pose=pose)
 
 
-async def glance_at_all(line: AsyncClient) -> dict[str, Overlay]:
-    names = list(line.config["cameras"])
-    return dict(zip(names, await asyncio.gather(*(glance(line, name) for name in names)), strict=True))
+async def camera_states(client: AsyncClient) -> dict[str, Overlay]:
+    names = list(client.config["cameras"])
+    return dict(
+        zip(names, await asyncio.gather(*(camera_state(client, name) for name in names)), strict=True)
+    )

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from foveate.bus.async_client import AsyncClient
 from foveate.bus.messages import FrameNotice, Pose, Tracks
-from foveate.console.overlay import Overlay, scene_of
+from foveate.console.overlay import Overlay, overlay_of
 from foveate.geometry.box import Box
 from foveate.geometry.pose_history import PoseHistory
 
@@ -32,7 +32,7 @@ _KEPT_NOTICES = 8
 
 
 class PreviewImage(NamedTuple):
-    scene: Overlay
+    overlay: Overlay
     jpeg: bytes
     close_up: tuple[Box, bytes] | None
 
@@ -52,54 +52,56 @@ class Watcher:
 class Previews:
     """A feed for each camera that is being watched, and none for the others."""
 
-    def __init__(self, line: AsyncClient, did: Callable[[int], None], dropped: Callable[[str], None]) -> None:
-        self.line, self.did, self.dropped = line, did, dropped
+    def __init__(
+        self, client: AsyncClient, record_work: Callable[[int], None], dropped: Callable[[str], None]
+    ) -> None:
+        self.client, self.record_work, self.dropped = client, record_work, dropped
         self.encoded: Counter[str] = Counter()
         self.encoder = ThreadPoolExecutor(1, "encoder")
-        self.turn = asyncio.Lock()
-        self._feeds: dict[str, _Preview] = {}
+        self.encoding_lock = asyncio.Lock()
+        self._previews: dict[str, _Preview] = {}
 
     @property
     def watchers(self) -> int:
-        return sum(len(feed.watchers) for feed in self._feeds.values())
+        return sum(len(preview.watchers) for preview in self._previews.values())
 
     @contextmanager
     def watching(self, camera: str, watcher: Watcher) -> Iterator[None]:
-        feed = self._feeds[camera] = self._feeds.get(camera) or _Preview(self, camera)
-        feed.watchers.add(watcher)
+        preview = self._previews[camera] = self._previews.get(camera) or _Preview(self, camera)
+        preview.watchers.add(watcher)
         try:
             yield
         finally:
-            feed.watchers.remove(watcher)
-            if not feed.watchers:
-                self._feeds.pop(camera).close()
+            preview.watchers.remove(watcher)
+            if not preview.watchers:
+                self._previews.pop(camera).close()
 
 
 class _Preview:
-    def __init__(self, feeds: Previews, camera: str) -> None:
+    def __init__(self, previews: Previews, camera: str) -> None:
         self.watchers: set[Watcher] = set()
-        self._feeds, self._camera = feeds, camera
+        self._previews, self._camera = previews, camera
         self._notices: deque[FrameNotice] = deque(maxlen=_KEPT_NOTICES)
         self._poses = PoseHistory[Pose]()
         self._tracked_ns = time.monotonic_ns()
         self._newest: tuple[FrameNotice, Tracks | None]
         self._fresh = asyncio.Event()
         self._stack = stack = ExitStack()
-        stack.enter_context(feeds.line.listening(FrameNotice, camera, self._hear_notice))
-        stack.enter_context(feeds.line.listening(Tracks, camera, self._hear_tracks))
-        stack.enter_context(feeds.line.listening(Pose, camera, self._poses.add))
+        stack.enter_context(previews.client.listening(FrameNotice, camera, self._on_notice))
+        stack.enter_context(previews.client.listening(Tracks, camera, self._on_tracks))
+        stack.enter_context(previews.client.listening(Pose, camera, self._poses.add))
         stack.callback(asyncio.create_task(self._run()).cancel)
 
     def close(self) -> None:
         self._stack.close()
 
-    def _hear_notice(self, notice: FrameNotice) -> None:
+    def _on_notice(self, notice: FrameNotice) -> None:
         self._notices.append(notice)
         if notice.ready_ns > self._tracked_ns + UNTRACKED_NS:
             self._newest = notice, None
             self._fresh.set()
 
-    def _hear_tracks(self, tracks: Tracks) -> None:
+    def _on_tracks(self, tracks: Tracks) -> None:
         self._tracked_ns = time.monotonic_ns()
         for notice in self._notices:
             if notice.ready_ns == tracks.ready_ns:
@@ -107,35 +109,35 @@ class _Preview:
                 self._fresh.set()
 
     async def _run(self) -> None:
-        feeds, loop = self._feeds, asyncio.get_running_loop()
+        previews, loop = self._previews, asyncio.get_running_loop()
         # Loading takes longer than a frame stays in the ring, so it comes before the first is chosen.
-        await loop.run_in_executor(feeds.encoder, import_module, "foveate.console.pictures")
+        await loop.run_in_executor(previews.encoder, import_module, "foveate.console.pictures")
         while await self._fresh.wait():
             started_s = loop.time()
-            async with feeds.turn:
+            async with previews.encoding_lock:
                 self._fresh.clear()
                 ready = {watcher: _width_for(watcher.width) for watcher in self.watchers if watcher.ready}
                 if not ready:
                     continue
                 notice, tracks = self._newest
                 pictures, spent_s = await loop.run_in_executor(
-                    feeds.encoder, self._encode, notice, self._scene(notice, tracks), set(ready.values())
+                    previews.encoder, self._encode, notice, self._overlay(notice, tracks), set(ready.values())
                 )
                 if pictures:
-                    feeds.encoded[self._camera] += 1
-                    feeds.did(time.monotonic_ns() - notice.ready_ns)
+                    previews.encoded[self._camera] += 1
+                    previews.record_work(time.monotonic_ns() - notice.ready_ns)
                     for watcher, width in ready.items():
                         watcher.credit -= 1
                         watcher.pictures.put_nowait(pictures[width])
                 else:
-                    feeds.dropped("torn")
+                    previews.dropped("torn")
                 await asyncio.sleep(spent_s * (1 / CORE_SHARE - 1))
             await asyncio.sleep(started_s + FRAME_S - loop.time())
 
-    def _scene(self, notice: FrameNotice, tracks: Tracks | None) -> Overlay:
+    def _overlay(self, notice: FrameNotice, tracks: Tracks | None) -> Overlay:
         pose = self._poses.at(self._poses.exposure_ns(notice.t_ns))
         if tracks:
-            return scene_of(tracks, pose, self._feeds.line.config["cameras"].get(self._camera, {}))
+            return overlay_of(tracks, pose, self._previews.client.config["cameras"].get(self._camera, {}))
         return Overlay(width=notice.width, height=notice.height, frame=notice.frame, pose=pose)
 
     @cached_property
@@ -145,7 +147,7 @@ class _Preview:
         return RingReader()
 
     def _encode(
-        self, notice: FrameNotice, scene: Overlay, widths: Collection[int]
+        self, notice: FrameNotice, overlay: Overlay, widths: Collection[int]
     ) -> tuple[dict[int, PreviewImage], float]:
         """Runs on the encoder's thread. Returns no pictures if the frame is gone, and the time spent."""
         from foveate.console import pictures
@@ -153,13 +155,13 @@ class _Preview:
 
         started_s = time.thread_time()
         try:
-            frame, target = self._ring.frame(notice), scene.followed
-            scene.pixel_aspect = frame.pixel_aspect
+            frame, target = self._ring.frame(notice), overlay.followed
+            overlay.pixel_aspect = frame.pixel_aspect
             close_up = pictures.close_up(frame, target.box) if target and min(widths) < frame.width else None
             jpegs = {width: pictures.whole(frame, width) for width in {min(w, frame.width) for w in widths}}
             made = {
                 width: PreviewImage(
-                    scene, jpegs[min(width, frame.width)], close_up if width < frame.width else None
+                    overlay, jpegs[min(width, frame.width)], close_up if width < frame.width else None
                 )
                 for width in widths
             }

@@ -17,10 +17,10 @@ def listen(settings: ConsoleSettings, last_port: int | None = None) -> socket.so
             return socket.create_server((str(settings.address), port), family=family)
         except OSError as error:
             number = error.errno or errno.EINVAL
-    mend = {errno.EADDRNOTAVAIL: "Set `console.host` to an address of this box."}.get(
+    advice = {errno.EADDRNOTAVAIL: "Set `console.host` to an address of this box."}.get(
         number, "Choose another port with --console-port or `console.port`."
     )
-    raise FoveateError(f"cannot listen on port {port} of {settings.address}: {os.strerror(number)}. {mend}")
+    raise FoveateError(f"cannot listen on port {port} of {settings.address}: {os.strerror(number)}. {advice}")
 
 
 def url_of(listener: socket.socket) -> str:

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, closing
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-_LEAVE_S = 0.1  # Viewers never finish by themselves, so there is nothing to wait for.
+_SHUTDOWN_S = 0.1  # Viewers never finish by themselves, so there is nothing to wait for.
 _KEEP_ALIVE_S = 75.0
 _CONNECTION_SHARE = 1 / 6
 """Connections for each descriptor that the process may open. One takes three while it asks the daemon."""
@@ -18,7 +18,7 @@ _BATCH = 16
 """asyncio accepts `backlog` connections at a time, and they are counted only a few iterations later."""
 
 
-class _Refusal(asyncio.Protocol):
+class _RejectConnection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         transport.close()
 
@@ -26,12 +26,12 @@ class _Refusal(asyncio.Protocol):
 @asynccontextmanager
 async def serving(app: web.Application, listener: socket.socket) -> AsyncIterator[None]:
     # aiohttp would log malformed requests and unknown WebSocket protocols, and with them perhaps the token.
-    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    logging.getLogger("aiohttp.server").addFilter(_is_server_error)
     logging.getLogger("aiohttp.websocket").setLevel(logging.ERROR)
     runner = web.AppRunner(
         app,
         access_log=None,
-        shutdown_timeout=_LEAVE_S,
+        shutdown_timeout=_SHUTDOWN_S,
         keepalive_timeout=_KEEP_ALIVE_S,
         auto_decompress=False,
     )
@@ -40,7 +40,7 @@ async def serving(app: web.Application, listener: socket.socket) -> AsyncIterato
 
     def admit() -> asyncio.BaseProtocol:
         assert runner.server is not None
-        return runner.server() if len(runner.server.connections) < limit else _Refusal()
+        return runner.server() if len(runner.server.connections) < limit else _RejectConnection()
 
     try:
         with closing(await asyncio.get_running_loop().create_server(admit, sock=listener, backlog=_BATCH)):
@@ -50,5 +50,5 @@ async def serving(app: web.Application, listener: socket.socket) -> AsyncIterato
         await runner.cleanup()
 
 
-def _is_our_fault(record: logging.LogRecord) -> bool:
+def _is_server_error(record: logging.LogRecord) -> bool:
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))

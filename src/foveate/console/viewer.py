@@ -19,7 +19,7 @@ PROTOCOL = "foveate.1"
 IN_FLIGHT = 2
 """Pictures on their way to one viewer. A slow link gets fewer pictures, and never older ones."""
 _HEARTBEAT_S = 20.0
-_MAX_NOTE_BYTES = 1024
+_MAX_MESSAGE_BYTES = 1024
 _MAX_UNANSWERED = 16
 
 
@@ -29,22 +29,22 @@ class _Shown(Struct, tag_field="request", tag="shown"):
     width: Annotated[int, Meta(ge=1)]
 
 
-_NOTES: msgspec.json.Decoder[_Shown | Move | Stop] = msgspec.json.Decoder(_Shown | Move | Stop)
+_DECODER: msgspec.json.Decoder[_Shown | Move | Stop] = msgspec.json.Decoder(_Shown | Move | Stop)
 
 
 class Viewer:
-    def __init__(self, feeds: Previews, camera: str, width: int) -> None:
-        self._feeds, self._camera = feeds, camera
+    def __init__(self, previews: Previews, camera: str, width: int) -> None:
+        self._previews, self._camera = previews, camera
         self._watcher = Watcher(width, IN_FLIGHT)
         self._socket = web.WebSocketResponse(
-            protocols=[PROTOCOL], heartbeat=_HEARTBEAT_S, max_msg_size=_MAX_NOTE_BYTES, compress=False
+            protocols=[PROTOCOL], heartbeat=_HEARTBEAT_S, max_msg_size=_MAX_MESSAGE_BYTES, compress=False
         )
         self._moving_until_s = 0.0
         self._newest: Move | Stop | None = None
         self._steering: set[asyncio.Task[None]] = set()
 
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
-        with self._feeds.watching(self._camera, self._watcher):
+        with self._previews.watching(self._camera, self._watcher):
             await self._socket.prepare(request)
             sending = asyncio.create_task(self._send_pictures())
             try:
@@ -63,16 +63,18 @@ class Viewer:
         async for message in self._socket:
             if message.type != WSMsgType.TEXT:
                 return
-            note = _NOTES.decode(message.data)
-            if isinstance(note, _Shown):
-                self._watcher.width = note.width
+            command = _DECODER.decode(message.data)
+            if isinstance(command, _Shown):
+                self._watcher.width = command.width
                 self._watcher.credit = min(self._watcher.credit + 1, IN_FLIGHT)
             else:  # An answer waits for the head, and neither Stop nor the pictures may wait for that.
-                self._newest = note
-                self._moving_until_s = time.monotonic() + note.seconds if isinstance(note, Move) else 0.0
+                self._newest = command
+                self._moving_until_s = (
+                    time.monotonic() + command.seconds if isinstance(command, Move) else 0.0
+                )
                 if len(self._steering) >= _MAX_UNANSWERED:
                     await asyncio.wait(self._steering, return_when=asyncio.FIRST_COMPLETED)
-                self._steering.add(task := asyncio.create_task(self._steer(note)))
+                self._steering.add(task := asyncio.create_task(self._steer(command)))
                 task.add_done_callback(self._steering.discard)
 
     async def _steer(self, request: Move | Stop) -> None:
@@ -86,7 +88,7 @@ class Viewer:
     async def _ask(self, request: Move | Stop) -> str | None:
         """Returns why the daemon refused, if it did."""
         try:
-            await self._feeds.line.ask(replace(request, camera=self._camera))
+            await self._previews.client.ask(replace(request, camera=self._camera))
         except FoveateError as error:
             return str(error)
         return None
@@ -100,5 +102,5 @@ class Viewer:
 def _packed(picture: PreviewImage) -> bytes:
     """Two lengths, then that much JSON, that much JPEG, and the close-up's JPEG if there is one."""
     box, close_up = picture.close_up or (None, b"")
-    header = msgspec.json.encode({"scene": picture.scene, "close_up": box})
+    header = msgspec.json.encode({"scene": picture.overlay, "close_up": box})
     return b"".join((struct.pack("<II", len(header), len(picture.jpeg)), header, picture.jpeg, close_up))

@@ -32,7 +32,7 @@ MAX_WAITING_EVENTS = 1000
 _KEEPALIVE_S = 10  # It also bounds what can queue up for a broker that has stopped reading.
 _ONLINE_S = 6 * HEALTH_S  # `online` lapses, since a broker that was down when we died has no will to publish.
 _LONGEST_RETRY_S = 8
-_GOODBYE_S = 1.0
+_CLOSE_S = 1.0
 _LOGIN_REFUSALS = (134, 135)  # Bad user name or password, and Not authorized.
 
 
@@ -46,7 +46,7 @@ def _properties(packet: int, **values: int) -> Properties:
 class Bridge:
     def __init__(self, settings: MqttSettings) -> None:
         assert settings.address
-        self.trouble: str | None = None
+        self.error: str | None = None
         """Why there is no connection, once that is known."""
         self.drops: Counter[str] = Counter()
         """For the caller to empty."""
@@ -114,12 +114,12 @@ class Bridge:
         self._closed.set()
         with suppress(RuntimeError, ValueError):  # There is no connection, or no room.
             self._client.publish(f"{self._root}/online", b"false", qos=1, retain=True).wait_for_publish(
-                _GOODBYE_S
+                _CLOSE_S
             )
         self._client.disconnect()
 
     def _connected(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
-        self.trouble = refused(self._broker, reason) if reason.is_failure else None
+        self.error = refused(self._broker, reason) if reason.is_failure else None
         if reason.value in _LOGIN_REFUSALS:
             self._gate.refused()
         elif not reason.is_failure:
@@ -133,10 +133,10 @@ class Bridge:
 
     def _failed(self, *_: Any) -> None:
         # paho calls this while it handles the error.
-        self.trouble = unreachable(self._broker, sys.exception())
+        self.error = unreachable(self._broker, sys.exception())
 
     def _disconnected(self, *_: Any) -> None:
-        self.trouble = self.trouble or (
+        self.error = self.error or (
             f"the broker {self._broker} ended the connection. If it goes on so, check whether it wants "
             f"TLS, and that no other box is called {self._settings.box_name}"
         )

@@ -20,19 +20,19 @@ _DEADLINE_S = 5.0
 _QUIET_S = 0.25  # MQTT does not mark the last retained message.
 
 
-def survey(broker: BrokerAddress) -> list[dict[str, Any]]:
+def list_boxes(broker: BrokerAddress) -> list[dict[str, Any]]:
     """By name: `box`, `online`, and the fields of its last BoxHealth."""
     boxes = []
-    for name, kept in sorted(_retained(broker).items()):
+    for name, retained in sorted(_retained(broker).items()):
         health = BoxHealth(summary="it has sent no health that this Foveate can read")
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            health = msgspec.json.decode(kept.get("health", b""), type=BoxHealth)
-        boxes.append({"box": name, "online": kept.get("online") == b"true"} | msgspec.to_builtins(health))
+            health = msgspec.json.decode(retained.get("health", b""), type=BoxHealth)
+        boxes.append({"box": name, "online": retained.get("online") == b"true"} | msgspec.to_builtins(health))
     return boxes
 
 
 def _retained(broker: BrokerAddress) -> dict[str, dict[str, bytes]]:
-    kept: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+    retained: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
     deadline = time.monotonic() + _DEADLINE_S
     quiet_at = None
 
@@ -50,15 +50,15 @@ def _retained(broker: BrokerAddress) -> dict[str, dict[str, bytes]]:
         check(*reasons)
         quiet_at = time.monotonic() + _QUIET_S
 
-    def heard(_client: Any, _data: Any, message: "MQTTMessage") -> None:
+    def on_message(_client: Any, _data: Any, message: "MQTTMessage") -> None:
         nonlocal quiet_at
         *_, box, leaf = message.topic.split("/")
-        kept[box][leaf] = bytes(message.payload)
+        retained[box][leaf] = bytes(message.payload)
         if message.retain:
             quiet_at = time.monotonic() + _QUIET_S
 
     client = create_client(broker)
-    client.on_connect, client.on_subscribe, client.on_message = connected, subscribed, heard
+    client.on_connect, client.on_subscribe, client.on_message = connected, subscribed, on_message
     try:
         client.connect(broker.host, broker.port)
         while quiet_at is None or time.monotonic() < quiet_at:
@@ -70,4 +70,4 @@ def _retained(broker: BrokerAddress) -> dict[str, dict[str, bytes]]:
         raise FoveateError(f"{unreachable(broker, error)}.") from None
     finally:
         client.disconnect()
-    return kept
+    return retained

@@ -36,12 +36,12 @@ def box_health(status: Mapping[str, Any], tracks: Mapping[str, Tracks], wall_ns:
 
 def _camera(name: str, status: Mapping[str, Any], tracks: Tracks | None) -> CameraHealth:
     own = {row["kind"]: row for row in status["workers"] if name in row["cameras"]}
-    unwell = {kind: row for kind, row in own.items() if row["state"] != "running"}
+    not_running = {kind: row for kind, row in own.items() if row["state"] != "running"}
     faults = [fault["reason"] for fault in status["faults"] if fault["sender"] == name]
-    faults += [row["fault"] for row in unwell.values() if row["fault"]]
+    faults += [row["fault"] for row in not_running.values() if row["fault"]]
     return CameraHealth(
         name=name,
-        state=", ".join(f"{kind} {row['state']}" for kind, row in unwell.items()) or "running",
+        state=", ".join(f"{kind} {row['state']}" for kind, row in not_running.items()) or "running",
         rate_hz=own.get("tracking", {}).get("rate_hz"),
         faces=len(tracks.tracks) if tracks else 0,
         target=tracks.target if tracks else None,

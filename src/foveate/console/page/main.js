@@ -54,7 +54,7 @@ function showPicture(picture) {
 function showPanels() {
   if (document.hidden) return;
   const fresh = arrivals.at(-1) > performance.now() - STALE_MS;
-  const trouble = status && workers().find(({ name }) => name.startsWith("capture/"))?.fault;
+  const trouble = status && workers().find(({ kind }) => kind === "capture")?.fault;
   byId("notice").hidden = fresh;
   byId("format").hidden = !fresh;
   show(byId("notice"), unreachable ?? trouble ?? "Waiting for video");
