@@ -14,7 +14,7 @@ IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".p
 
 
 def listing(folder: Path) -> list[Path]:
-    """Without hidden files, and with 2.jpg before 10.jpg."""
+    """The folder's entries in natural order (2.jpg before 10.jpg), without hidden files."""
     entries = (entry for entry in folder.iterdir() if not entry.name.startswith("."))
     return sorted(entries, key=lambda entry: re.sub(r"\d+", lambda run: run[0].zfill(20), entry.name.lower()))
 

@@ -14,7 +14,7 @@ SERVICE_MODELS_DIR = SERVICE_STATE_DIR / "models"
 def as_owner(path: Path) -> Iterator[None]:
     """Have root write `path` as the user whose folder it goes into.
 
-    That user can then read it whatever root's umask is, and can lead root nowhere with a link.
+    That user can then read it whatever root's umask is, and cannot redirect root's write with a symlink.
     """
     if os.geteuid():
         yield

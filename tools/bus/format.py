@@ -11,7 +11,7 @@ from foveate.recording.format import Picture, kind_of
 
 
 def printable(text: str) -> str:
-    """Text from a camera or a file must not steer the terminal."""
+    """Escape control characters, so that text from a camera or a file cannot command the terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 

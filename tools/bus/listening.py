@@ -45,7 +45,7 @@ class Deadline:
 
 @contextmanager
 def until_stopped(seconds: float | None) -> Iterator[Deadline]:
-    """Ctrl-C is the usual way to end these commands, so it leads to an orderly end and exit status 0."""
+    """A deadline that SIGINT, SIGTERM and SIGHUP also end, so that Ctrl-C gives exit status 0."""
     deadline = Deadline(seconds)
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.

@@ -21,7 +21,7 @@ class _TopicCounts:
 
 
 class RateMeter:
-    """A topic that falls silent stays in the readings, at zero. So does a filter that nothing matches."""
+    """Measures each topic. One that falls silent reads zero, as does a filter that nothing matches."""
 
     def __init__(self, prefixes: Iterable[str], now_ns: int) -> None:
         self._prefixes = [prefix for prefix in prefixes if prefix]

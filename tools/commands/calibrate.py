@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 import typer
 
-from foveate.tools.camera_options import Ptz, named_config
+from foveate.tools.options import Ptz, named_config
 
 app = typer.Typer()
 
@@ -31,8 +32,6 @@ def calibrate(
     with detail, such as shelves, and stop the daemon first. Ctrl-C breaks off and takes the head back;
     a second Ctrl-C stops it where it is.
     """
-    import msgspec
-
     from foveate.calibration import path_of, save
     from foveate.tools.calibration import preflight, report
     from foveate.tools.calibration.live import calibrate_live

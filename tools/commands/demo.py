@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from foveate.tools.daemon_options import ConsolePort, NoConsole, Seconds, with_console
+from foveate.tools.options import ConsolePort, NoConsole, Seconds, with_console
 
 app = typer.Typer()
 

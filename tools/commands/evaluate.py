@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from foveate.errors import FoveateError, UsageError
+from foveate.tools.options import print_json
 
 app = typer.Typer()
 
@@ -56,7 +57,6 @@ def evaluate(
     Each tracker starts from the first box and is never restarted. All get the same decoded frames and one
     thread. Times are CPU times; they include detectors, and exclude decoding and warm-up.
     """
-    import msgspec
     from rich.console import Console
 
     from foveate.tools.evaluation.registry import tracker_factories
@@ -91,4 +91,4 @@ def evaluate(
     except OSError as error:
         raise FoveateError(f"cannot use {error.filename}: {error.strerror}") from error
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode({"sets": reports})).decode())
+        print_json({"sets": reports})

@@ -1,10 +1,12 @@
 """`foveate follow`: tell the running daemon whom to follow."""
 
+import json
 from typing import Annotated
 
 import typer
 
 from foveate.errors import UsageError
+from foveate.tools.options import CameraName
 
 app = typer.Typer()
 
@@ -18,15 +20,13 @@ def follow(
         str | None, typer.Option(metavar="X,Y,W,H", help="Follow whatever is in this box, in source pixels.")
     ] = None,
     auto: Annotated[bool, typer.Option("--auto", help="Drop the target and choose one by the rule.")] = False,
-    camera: Annotated[str, typer.Option(help="Which camera, if there are several.")] = "",
+    camera: CameraName = "",
     as_json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
 ) -> None:
     """Choose the target of the running daemon: a track by its id, or anything in a box.
 
     Your choice overrides zones. `foveate bus echo track` and the console show the ids.
     """
-    import json
-
     from foveate.bus.client import ask
     from foveate.bus.requests import Follow
     from foveate.tools.box_option import parse_box

@@ -1,26 +1,20 @@
 """`foveate model`: fetch the face detector, learn a face's colours, and see which models there are."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from foveate.errors import UsageError
+from foveate.tools.options import Json, print_json
 
-_group = typer.Typer(help="Fetch the face detector's model, or learn a colour model.", no_args_is_help=True)
-app = typer.Typer()
-app.add_typer(_group, name="model")
-
-_Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def _print_json(report: object) -> None:
-    import msgspec
-
-    typer.echo(msgspec.json.format(msgspec.json.encode(report)).decode())
+app = typer.Typer(
+    name="model", help="Fetch the face detector's model, or learn a colour model.", no_args_is_help=True
+)
 
 
-@_group.command()
+@app.command()
 def fetch(
     origin: Annotated[
         str | None,
@@ -28,7 +22,7 @@ def fetch(
             "--from", metavar="URL_OR_FILE", help="Take the model from a mirror or a file, not Hugging Face."
         ),
     ] = None,
-    as_json: _Json = False,
+    as_json: Json = False,
 ) -> None:
     """Download the YuNet face detector (233 kB) and check its SHA-256.
 
@@ -45,7 +39,7 @@ def fetch(
         yunet_download.fetch(url if "://" in url else Path(url).absolute().as_uri())
     service = offer_to_service()
     if as_json:
-        _print_json({"path": str(yunet_download.model_path()), "fetched": needed})
+        print_json({"path": str(yunet_download.model_path()), "fetched": needed})
     elif needed:
         typer.echo(f"Installed YuNet as {yunet_download.model_path()}. A daemon uses it from its next start.")
     else:
@@ -54,22 +48,23 @@ def fetch(
         typer.echo(service, err=as_json)
 
 
-@_group.command("list")
-def list_models(as_json: _Json = False) -> None:
+@app.command("list")
+def list_models(as_json: Json = False) -> None:
     """Show which detectors and colour models are present, and check their files."""
+    from foveate import paths
     from foveate.tools.models.inventory import inventory
 
-    found = inventory()
+    entries = inventory()
     if as_json:
-        _print_json(found)
+        print_json({"folder": str(paths.models_dir()), "models": entries})
         return
-    typer.echo(f"Models folder: {found.folder}")
-    width = max(len(entry.name) for entry in found.models)
-    for entry in found.models:
+    typer.echo(f"Models folder: {paths.models_dir()}")
+    width = max(len(entry.name) for entry in entries)
+    for entry in entries:
         typer.echo(f"  {entry.name:{width}}  {entry.kind:8}  {entry.state:8}  {entry.detail}")
 
 
-@_group.command()
+@app.command()
 def learn(
     samples: Annotated[
         list[Path], typer.Argument(metavar="SAMPLE...", help="Photos, videos, or folders of them.")
@@ -82,15 +77,13 @@ def learn(
     ] = None,
     cropped: Annotated[bool, typer.Option("--cropped", help="Each picture is just a face.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace a model of the same name.")] = False,
-    as_json: _Json = False,
+    as_json: Json = False,
 ) -> None:
     """Learn a face colour model, for the comaniciu-ramesh method and the colour detector.
 
     The model is the mean histogram of the largest face in each photo, and in two frames a second of each
     video. Use the camera that will do the tracking, in each kind of light that it will meet.
     """
-    import shlex
-
     from foveate.tools.box_option import parse_box
     from foveate.tools.models import learning
     from foveate.vision.trackers.meanshift.model_file import EMBEDDED, model_file, write_model
@@ -105,13 +98,12 @@ def learn(
         fixed = parse_box(box)
         model, sources = learning.learn(samples, lambda _: fixed)
     else:
-        model, sources = learning.learn(
-            samples, learning.whole_picture if cropped else learning.largest_face()
-        )
+        locate = learning.whole_picture if cropped else learning.largest_face()
+        model, sources = learning.learn(samples, locate)
     path = write_model(name, model)
 
     if as_json:
-        _print_json({"name": name, "path": str(path), "samples": model.samples, "sources": sources})
+        print_json({"name": name, "path": str(path), "samples": model.samples, "sources": sources})
         return
     for source in sources:
         left_out = {"without a face": source.without_face, "without colour": source.without_colour}

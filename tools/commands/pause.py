@@ -1,16 +1,14 @@
 """`foveate pause` and `foveate resume`: whether the running daemon steers the head."""
 
-from typing import Annotated
-
 import typer
+
+from foveate.tools.options import CameraName
 
 app = typer.Typer()
 
-_Camera = Annotated[str, typer.Option(help="Which camera, if there are several.")]
-
 
 @app.command()
-def pause(camera: _Camera = "") -> None:
+def pause(camera: CameraName = "") -> None:
     """Stop the head and leave it alone until `resume`. Tracks are still published, and `ptz` still works."""
     from foveate.bus.client import ask
     from foveate.bus.requests import Pause
@@ -20,7 +18,7 @@ def pause(camera: _Camera = "") -> None:
 
 
 @app.command()
-def resume(camera: _Camera = "") -> None:
+def resume(camera: CameraName = "") -> None:
     """Follow again, after a pause or a move by hand."""
     from foveate.bus.client import ask
     from foveate.bus.requests import Resume

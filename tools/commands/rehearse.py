@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from foveate.errors import FoveateError, UsageError
+from foveate.tools.options import print_json
 
 app = typer.Typer()
 
@@ -42,7 +43,6 @@ def rehearse(
     The real vision and control follow drawn people in virtual time, so a seed always gives the same result.
     No camera moves. The whole rehearsal takes a few minutes.
     """
-    import msgspec
     from msgspec.structs import replace
     from rich.console import Console
     from rich.progress import Progress
@@ -88,7 +88,7 @@ def rehearse(
 
     rows = [result.row for result in results]
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode(rows)).decode())
+        print_json(rows)
     else:
         Console(markup=False, highlight=False).print(report.table(rows), report.verdict(rows))
     try:

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
-from foveate.tools.camera_options import Ptz, named_config
-from foveate.tools.daemon_options import ConsolePort, NoConsole, Seconds, with_console
+from foveate.tools.options import ConsolePort, NoConsole, Ptz, Seconds, named_config, with_console
 
 app = typer.Typer()
 
@@ -33,8 +33,6 @@ def run(
 
     A video file plays at its own rate, and its end ends the run unless --loop is given.
     """
-    from msgspec.structs import replace
-
     from foveate.config import Config
     from foveate.daemon import logs, supervisor
     from foveate.daemon.runtime_folder import Access

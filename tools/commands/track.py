@@ -1,9 +1,14 @@
 """`foveate track`: track through a video file."""
 
+import json
 import sys
+from collections import Counter
+from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import msgspec
 import typer
 
 from foveate.errors import UsageError
@@ -54,13 +59,7 @@ def track(
 
     The table has a row for each track in each frame. Without --out, --video or --json it is printed.
     """
-    import json
-    from collections import Counter
-    from contextlib import ExitStack
-    from itertools import chain
-
     import cv2
-    import msgspec
 
     from foveate.control.eptz.offline import Reframer
     from foveate.tools.box_option import parse_box

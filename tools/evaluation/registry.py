@@ -1,4 +1,4 @@
-"""Turns names such as `face:cascade`, `ratio+kalman` and `csrt` into makers of trackers."""
+"""Turns names such as `face:cascade`, `ratio+kalman` and `csrt` into functions that create trackers."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -28,8 +28,8 @@ def tracker_factories(names: Iterable[str]) -> TrackerFactories:
     for name in ",".join(names).lower().replace(",", " ").split():
         plain = name.removesuffix(_KALMAN)
         for member in groups.get(plain, [plain]):
-            label, maker = _named_factory(member, kalman=plain != name)
-            chosen[label] = maker
+            label, factory = _named_factory(member, kalman=plain != name)
+            chosen[label] = factory
     if not chosen:
         raise UsageError("name at least one tracker with --method")
     return chosen

@@ -54,11 +54,7 @@ def summarise(path: str, runs: Runs) -> Report:
             precision=fmean(one.precision for one in each.values()),
             ms_per_frame=cost_ms[name],
             iterations=_mean(one.iterations for one in each.values()),
-            speed={
-                baseline: cost_ms[baseline] / cost_ms[name]
-                for baseline in SPEED_BASELINES
-                if baseline in cost_ms
-            },
+            speed={other: cost_ms[other] / cost_ms[name] for other in SPEED_BASELINES if other in cost_ms},
             sequences=each,
             starts=len(first[name].passes),
         )
@@ -82,16 +78,10 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 
 def table(report: Report, *, per_sequence: bool) -> Table:
-    baselines = [baseline for baseline in SPEED_BASELINES if baseline in report.trackers]
+    baselines = {name: heading for name, heading in SPEED_BASELINES.items() if name in report.trackers}
     result = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     result.add_column("Tracker", no_wrap=True)
-    for heading in (
-        "AUC",
-        "Precision",
-        "ms/frame",
-        "Iter.",
-        *(SPEED_BASELINES[baseline] for baseline in baselines),
-    ):
+    for heading in ("AUC", "Precision", "ms/frame", "Iter.", *baselines.values()):
         result.add_column(heading, justify="right")
     for name, summary in report.trackers.items():
         speeds = [summary.speed[baseline] for baseline in baselines]

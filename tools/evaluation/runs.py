@@ -66,8 +66,8 @@ def run_all(
     start = int(labelled(sequence.truth).argmax())
     box = Box(*sequence.truth[start].tolist())
     batches = _batches(islice(sequence.images(), start, None))
-    opening = next(batches)
-    height, width = opening[0].shape[:2]
+    first_batch = next(batches)
+    height, width = first_batch[0].shape[:2]
     picture = Box(0, 0, width, height)
     if not box.shared_area(picture):
         raise UsageError(
@@ -75,7 +75,7 @@ def run_all(
         )
     if warm_up:
         for create in factories.values():
-            _warm_up(create, opening[:WARM_UP_FRAMES], box)
+            _warm_up(create, first_batch[:WARM_UP_FRAMES], box)
 
     truth, first_boxes = sequence.truth[start:], start_boxes(box, starts, picture)
     runs = {name: Run(truth, shifted=[Run(truth) for _ in first_boxes[1:]]) for name in factories}
@@ -84,7 +84,7 @@ def run_all(
         for name, create in factories.items()
         for first_box, run in zip(first_boxes, runs[name].passes, strict=True)
     ]
-    for batch in chain([opening], batches):
+    for batch in chain([first_batch], batches):
         for tracker, first_box, run in passes:
             images = iter(batch)
             with _timed(run):
@@ -106,7 +106,7 @@ def start_boxes(box: Box, starts: int, picture: Box) -> list[Box]:
 
 @contextmanager
 def _timed(run: Run) -> Iterator[None]:
-    """A collection walks the results of all trackers, and would be charged to whichever is running."""
+    """Add the CPU time to `run`. Garbage collection is off, since it would walk all trackers' results."""
     gc.disable()
     began = time.process_time()
     try:

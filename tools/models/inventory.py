@@ -5,13 +5,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from foveate import paths
 from foveate.errors import FoveateError
 from foveate.vision.detectors import yunet_download
 from foveate.vision.trackers.meanshift import model_file
 
 
-class Entry(Struct):
+class ModelEntry(Struct):
     name: str
     kind: Literal["detector", "colour"]
     state: Literal["ready", "missing", "unusable"]
@@ -20,37 +19,33 @@ class Entry(Struct):
     detail: str
 
 
-class Inventory(Struct):
-    folder: str
-    models: list[Entry]
-
-
-def inventory() -> Inventory:
-    models = [
+def inventory() -> list[ModelEntry]:
+    return [
         yunet_entry(),
-        Entry("cascade", "detector", "ready", None, "embedded"),
-        Entry(model_file.EMBEDDED, "colour", "ready", None, "embedded"),
+        ModelEntry("cascade", "detector", "ready", None, "embedded"),
+        ModelEntry(model_file.EMBEDDED, "colour", "ready", None, "embedded"),
         *map(_learnt_entry, model_file.learnt_models()),
     ]
-    return Inventory(str(paths.models_dir()), models)
 
 
-def yunet_entry() -> Entry:
+def yunet_entry() -> ModelEntry:
     path = str(yunet_download.model_path())
     if not yunet_download.model_path().exists():
-        return Entry("yunet", "detector", "missing", path, "run `foveate model fetch`")
+        return ModelEntry("yunet", "detector", "missing", path, "run `foveate model fetch`")
     return _checked(
         "yunet", "detector", path, lambda: f"{len(yunet_download.read_model()) // 1000} kB, SHA-256 correct"
     )
 
 
-def _learnt_entry(name: str) -> Entry:
+def _learnt_entry(name: str) -> ModelEntry:
     path = str(model_file.model_file(name))
     return _checked(name, "colour", path, lambda: f"samples: {model_file.read_model(name).samples}")
 
 
-def _checked(name: str, kind: Literal["detector", "colour"], path: str, read: Callable[[], str]) -> Entry:
+def _checked(
+    name: str, kind: Literal["detector", "colour"], path: str, read: Callable[[], str]
+) -> ModelEntry:
     try:
-        return Entry(name, kind, "ready", path, read())
+        return ModelEntry(name, kind, "ready", path, read())
     except FoveateError as error:
-        return Entry(name, kind, "unusable", path, str(error))
+        return ModelEntry(name, kind, "unusable", path, str(error))

@@ -10,10 +10,11 @@ import cv2
 
 from foveate.bus.messages import Tracks
 from foveate.errors import FoveateError, UsageError
+from foveate.tools import track_table
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame, Pixels
 
-COLUMNS = "frame,time_s,id,state,x,y,w,h,score,target,rho,phi,gamma,angle_deg,iterations,long_axis,short_axis"
+COLUMNS = f"{track_table.COLUMNS},long_axis,short_axis"
 
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm")
 _COLOURS = ((80, 220, 60), (255, 170, 40), (40, 200, 255), (230, 110, 240), (90, 110, 255), (220, 230, 70))
@@ -49,23 +50,8 @@ class Table:
 
     def write(self, tracks: Tracks) -> None:
         for track in tracks.tracks:
-            self._writer.writerow(
-                [
-                    tracks.frame,
-                    f"{tracks.t_ns / 1e9:.4f}",
-                    track.id,
-                    track.state,
-                    *(f"{value:.2f}" for value in track.box),
-                    f"{track.score:.3f}",
-                    int(track.id == tracks.target),
-                    *(
-                        None if value is None else f"{value:.3f}"
-                        for value in (track.rho, track.phi, track.gamma, track.angle_deg)
-                    ),
-                    track.iterations,
-                    *([f"{axis:.2f}" for axis in track.axes_px] if track.axes_px else (None, None)),
-                ]
-            )
+            axes = [f"{axis:.2f}" for axis in track.axes_px] if track.axes_px else ["", ""]
+            self._writer.writerow([*track_table.cells(tracks, track, tracks.t_ns / 1e9), *axes])
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from foveate.errors import UsageError
 
 
 class Changes:
-    """First the `control` tables of a config, then assignments such as `coast_s=1`."""
+    """Overrides of the recorded control settings: a config's, and then assignments such as `coast_s=1`."""
 
     def __init__(self, assignments: Sequence[str] = (), config_path: Path | None = None) -> None:
         self._values = dict(map(_assignment, assignments))

@@ -14,9 +14,8 @@ from foveate.bus.messages import Tracks
 from foveate.errors import FoveateError, UsageError
 from foveate.geometry.box import Box
 from foveate.recording.format import Picture, sender_of
-from foveate.recording.reader import Selection
-from foveate.recording.recording import Recording
 from foveate.tools.offline.outputs import annotated
+from foveate.tools.postmortem.source import Excerpt
 from foveate.tools.postmortem.stills import MAX_TRACK_DELAY_NS, Still
 from foveate.video.frame import Frame, Pixels
 from foveate.video.output import VideoWriter
@@ -25,15 +24,16 @@ _LONGEST_PAUSE_S = 5.0  # A longer time without pictures is cut down to this.
 _RATE_SAMPLE_PICTURES = 100
 
 
-def write_clip(recording: Recording, selection: Selection, path: Path) -> int:
-    """A picture stays until the next is due, so the video keeps real time. Returns how many there were."""
-    topics = [
+def write_clip(excerpt: Excerpt, path: Path) -> int:
+    """Each picture is repeated until the next is due, so the video keeps real time. Returns their number."""
+    recording, selection = excerpt
+    topics = tuple(
         t for t in recording.contents.counts if t.startswith("picture/") and t.startswith(selection.prefixes)
-    ]
+    )
     if len(topics) > 1:
         raise UsageError(f"a video shows one camera. Choose it, as with --topic '*/{sender_of(topics[0])}'.")
-    selection = selection._replace(prefixes=tuple(topics))
-    times_s = [record.time_ns / 1e9 for record in islice(recording.records(selection), _RATE_SAMPLE_PICTURES)]
+    pictures = recording.records(selection._replace(prefixes=topics))
+    times_s = [record.time_ns / 1e9 for record in islice(pictures, _RATE_SAMPLE_PICTURES)]
     if not times_s:
         raise FoveateError(
             "there are no pictures in that. `bus record --video` and `recording.video` keep them."
@@ -42,9 +42,7 @@ def write_clip(recording: Recording, selection: Selection, path: Path) -> int:
     fps = min(max(round(1 / max(interval_s, 1e-3)), 1), 60)
     count, written, due_s, last_ns, shown = 0, 0, 0.0, 0, None
     with VideoWriter(path, fps) as video:
-        for still in _with_tracks(
-            recording, selection._replace(prefixes=(*topics, f"track/{sender_of(topics[0])}/"))
-        ):
+        for still in _with_tracks(excerpt.only((*topics, f"track/{sender_of(topics[0])}/"))):
             if (image := _annotated_image(still)) is None:
                 recording.garbled = True
                 continue
@@ -59,9 +57,9 @@ def write_clip(recording: Recording, selection: Selection, path: Path) -> int:
     return count
 
 
-def _with_tracks(recording: Recording, selection: Selection) -> Iterator[Still]:
+def _with_tracks(excerpt: Excerpt) -> Iterator[Still]:
     waiting: deque[Still] = deque()
-    for record, message, _ in recording.messages(selection):
+    for record, message, _ in excerpt.recording.messages(excerpt.selection):
         if isinstance(message, Picture):
             waiting.append(Still(record.time_ns, message, None))
         elif isinstance(message, Tracks):

@@ -34,7 +34,7 @@ def format_for(out: Path | None, asked: str | None) -> str:
 def _video(excerpt: Excerpt, file: BinaryIO) -> int:
     from foveate.tools.postmortem.clip import write_clip  # The others need neither OpenCV nor PyAV.
 
-    return write_clip(*excerpt, Path(file.name))
+    return write_clip(excerpt, Path(file.name))
 
 
 def _mcap(excerpt: Excerpt, file: BinaryIO) -> int:
@@ -87,4 +87,4 @@ WRITERS: dict[str, tuple[Callable[[Excerpt, BinaryIO], int], str]] = {
     "csv": (_csv, "rows"),
     "video": (_video, "pictures"),
 }
-"""Each returns how many it wrote, and this says of what."""
+"""By format: a function that writes it and returns a count, and the name of what that counts."""

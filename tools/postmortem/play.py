@@ -21,18 +21,17 @@ _MAX_SUBSCRIPTION_BYTES = 512
 
 
 def playback_folder() -> Path:
-    """The folder that the user named, or else one beside the daemon's, which misleads no live subscriber."""
+    """FOVEATE_RUNTIME_DIR, or else a folder beside the daemon's, where no live subscriber listens."""
     folder = paths.runtime_dir()
     return folder if os.environ.get("FOVEATE_RUNTIME_DIR") else folder.with_name(f"{folder.name}-play")
 
 
 class Player:
-    """Unlike the daemon, it waits for a slow subscriber, so that none misses a message at any rate."""
+    """Publishes with back-pressure, unlike the daemon, so that a slow subscriber misses no message."""
 
     def __init__(self, folder: Path) -> None:
         self.played = 0
         self.subscriber_timed_out = False
-        """Whether it gave up waiting for a subscriber."""
         with ExitStack() as stack:
             stack.callback(os.close, lock_folder(folder))
             stack.callback((folder / BUS).unlink, missing_ok=True)

@@ -34,6 +34,10 @@ class Excerpt(NamedTuple):
         contents = self.recording.contents
         return max(contents.start_ns, self.selection.since_ns), min(contents.end_ns, self.selection.until_ns)
 
+    def only(self, prefixes: tuple[str, ...]) -> "Excerpt":
+        """The same times, with these topics."""
+        return Excerpt(self.recording, self.selection._replace(prefixes=prefixes))
+
     def flaws(self) -> list[str]:
         return self.recording.flaws(self.selection)
 
@@ -46,11 +50,11 @@ def open_excerpt(
     until: str | None = None,
     around: str | None = None,
 ) -> Iterator[Excerpt]:
-    """However the work ends, the user is then told what was found wrong with the files."""
+    """Open a recording, or else the black box. On leaving, print any damage that was found in its files."""
     recording = Recording(path.expanduser() if path else find_black_box())
     contents = recording.contents
-    moments = times.ReferenceTimes(contents.start_ns, contents.end_ns, time.time_ns())
-    excerpt = Excerpt(recording, Selection(prefixes, *times.span(since, until, around, moments)))
+    reference = times.ReferenceTimes(contents.start_ns, contents.end_ns, time.time_ns())
+    excerpt = Excerpt(recording, Selection(prefixes, *times.span(since, until, around, reference)))
     try:
         if excerpt.selection != EVERYTHING and not next(recording.records(excerpt.selection), None):
             raise FoveateError(_nothing_in(excerpt))
@@ -61,7 +65,7 @@ def open_excerpt(
 
 
 def find_black_box() -> Path:
-    """That of the state folder named, or of the running daemon, or else the one written last."""
+    """The black box in FOVEATE_STATE_DIR, or that of the running daemon, or else the one written last."""
     own = paths.state_dir()
     if os.environ.get("FOVEATE_STATE_DIR"):
         folders = [own]

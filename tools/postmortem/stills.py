@@ -30,17 +30,11 @@ def stills(recording: Recording, camera: str, times_ns: Iterable[int]) -> list[S
 
 def _still(recording: Recording, camera: str, time_ns: int) -> Still | None:
     for window_ns in _SEARCH_WINDOWS_NS:
-        last = max(
-            recording.records(Selection((f"picture/{camera}/",), max(0, time_ns - window_ns), time_ns)),
-            key=lambda record: record.time_ns,
-            default=None,
-        )
+        before = Selection((f"picture/{camera}/",), max(0, time_ns - window_ns), time_ns)
+        last = max(recording.records(before), key=lambda record: record.time_ns, default=None)
         if last and isinstance(picture := recording.typed(last), Picture):
-            after = recording.records(
-                Selection((f"track/{camera}/",), last.time_ns, last.time_ns + MAX_TRACK_DELAY_NS)
-            )
-            same = (
-                m for m in map(recording.typed, after) if isinstance(m, Tracks) and m.frame == picture.frame
-            )
+            after = Selection((f"track/{camera}/",), last.time_ns, last.time_ns + MAX_TRACK_DELAY_NS)
+            messages = map(recording.typed, recording.records(after))
+            same = (m for m in messages if isinstance(m, Tracks) and m.frame == picture.frame)
             return Still(last.time_ns, picture, next(same, None))
     return None

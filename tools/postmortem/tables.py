@@ -6,12 +6,10 @@ import msgspec
 
 from foveate.bus.messages import Message, Tracks
 from foveate.recording.format import RECORDED_KINDS, kind_of, sender_of
+from foveate.tools import track_table
 from foveate.tools.bus import format
 from foveate.tools.postmortem.source import Excerpt
 
-_TRACK_COLUMNS = (
-    "frame,time_s,id,state,x,y,w,h,score,target,rho,phi,gamma,angle_deg,iterations,pan,tilt,camera,time"
-)
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 _Rows = Iterator[list[object]]
@@ -21,7 +19,7 @@ def rows(excerpt: Excerpt) -> _Rows:
     """The header, and then each track of each frame, or each message if other topics were asked for."""
     topics = tuple(prefix or "track/" for prefix in excerpt.selection.prefixes)
     kinds = [kind for kind in RECORDED_KINDS if kind in map(kind_of, topics)]
-    excerpt = excerpt._replace(selection=excerpt.selection._replace(prefixes=topics))
+    excerpt = excerpt.only(topics)
     # A filter such as `*/main` picks a camera, and no kind.
     if kinds == ["track"] or set(RECORDED_KINDS) - set(kinds) <= {"picture"}:
         return _track_rows(excerpt)
@@ -54,7 +52,7 @@ def _cell(value: object) -> object:
 
 
 def _track_rows(excerpt: Excerpt) -> _Rows:
-    yield [*_TRACK_COLUMNS.split(",")]
+    yield [*track_table.COLUMNS.split(","), "pan", "tilt", "camera", "time"]
     topics = tuple(prefix for prefix in excerpt.selection.prefixes if kind_of(prefix) == "track")
     first_ns = None
     for record, m, exposed_ns in excerpt.recording.messages(excerpt.selection._replace(prefixes=topics)):
@@ -63,27 +61,11 @@ def _track_rows(excerpt: Excerpt) -> _Rows:
         first_ns = first_ns or exposed_ns
         camera, time = _as_text(sender_of(record.topic)), format.iso(exposed_ns)
         for track in m.tracks:
-            yield [
-                m.frame,
-                f"{(exposed_ns - first_ns) / 1e9:.4f}",
-                track.id,
-                track.state,
-                *(f"{value:.2f}" for value in track.box),
-                f"{track.score:.3f}",
-                int(track.id == m.target),
-                *map(_number, (track.rho, track.phi, track.gamma, track.angle_deg)),
-                track.iterations,
-                *map(_number, (track.pan, track.tilt)),
-                camera,
-                time,
-            ]
-
-
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:.3f}"
+            cells = track_table.cells(m, track, (exposed_ns - first_ns) / 1e9)
+            yield [*cells, *map(track_table.decimal, (track.pan, track.tilt)), camera, time]
 
 
 def _as_text(cell: str) -> str:
-    """So that no spreadsheet takes it for a formula."""
+    """Escape a cell that a spreadsheet would take for a formula."""
     cell = format.printable(cell)
     return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell

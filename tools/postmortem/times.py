@@ -30,41 +30,38 @@ _FORMS = (
 
 
 class ReferenceTimes(NamedTuple):
-    """What a typed time may refer to."""
+    """What a typed time may be relative to: the recording's start and end, and the present."""
 
     start_ns: int
-    """Of the recording."""
     end_ns: int
     now_ns: int
 
 
-def span(
-    since: str | None, until: str | None, around: str | None, reference: ReferenceTimes
-) -> tuple[int, int]:
+def span(since: str | None, until: str | None, around: str | None, times: ReferenceTimes) -> tuple[int, int]:
     if around is not None:
         if since is not None or until is not None:
             raise UsageError("--around takes the place of --since and --until. Give one or the other.")
-        middle_ns = parse(around, reference)
+        middle_ns = parse(around, times)
         return max(0, middle_ns - AROUND_NS), min(middle_ns + AROUND_NS, END_OF_TIME_NS)
-    since_ns = None if since is None else parse(since, reference)
-    until_ns = END_OF_TIME_NS if until is None else parse(until, reference, since_ns)
+    since_ns = None if since is None else parse(since, times)
+    until_ns = END_OF_TIME_NS if until is None else parse(until, times, since_ns)
     if since_ns is not None and until_ns < since_ns:
         raise UsageError(f"--until {until} comes before --since {since}.")
     return since_ns or 0, until_ns
 
 
-def parse(typed: str, reference: ReferenceTimes, after_ns: int | None = None) -> int:
+def parse(typed: str, times: ReferenceTimes, after_ns: int | None = None) -> int:
     """A time of day is local, and means the latest such time in the recording or the next from `after_ns`."""
     try:
-        found_ns = _parse(" ".join(typed.lower().split()), reference, after_ns)
+        found_ns = _parse(" ".join(typed.lower().split()), times, after_ns)
     except (ValueError, KeyError, OverflowError):
         raise UsageError(f"cannot read the time {typed[:60]!r}. Write it like {_FORMS}.") from None
     return min(max(found_ns, 0), END_OF_TIME_NS)
 
 
-def _parse(text: str, reference: ReferenceTimes, after_ns: int | None) -> int:
+def _parse(text: str, times: ReferenceTimes, after_ns: int | None) -> int:
     if text == "now":
-        return reference.now_ns
+        return times.now_ns
     if day := _DAY.match(text):
         if not day[1].isalpha():
             try:
@@ -72,7 +69,7 @@ def _parse(text: str, reference: ReferenceTimes, after_ns: int | None) -> int:
             except ValueError:
                 chosen = date.fromisoformat(day[1])
         else:
-            chosen = _date(reference.now_ns) - timedelta(days=day[1] == "yesterday")
+            chosen = _date(times.now_ns) - timedelta(days=day[1] == "yesterday")
         return _ns(datetime.combine(chosen, _time_of_day(text[day.end() :] or "0:00")))
     if (match := _SPAN.fullmatch(text)) and not _CLOCK.fullmatch(text):
         amounts = re.findall(_AMOUNT, match["amounts"])
@@ -80,9 +77,9 @@ def _parse(text: str, reference: ReferenceTimes, after_ns: int | None) -> int:
         if match["sign"] and match["ago"]:
             raise ValueError(text)
         if match["sign"]:
-            return reference.start_ns + span_ns if match["sign"] == "+" else reference.end_ns - span_ns
-        return reference.now_ns - span_ns
-    return _on_the_likely_day(_time_of_day(text), reference, after_ns)
+            return times.start_ns + span_ns if match["sign"] == "+" else times.end_ns - span_ns
+        return times.now_ns - span_ns
+    return _on_the_likely_day(_time_of_day(text), times, after_ns)
 
 
 def _time_of_day(text: str) -> time:
@@ -97,14 +94,12 @@ def _time_of_day(text: str) -> time:
     return time(hour, int(match[2] or 0), int(seconds), min(round(seconds % 1 * 1e6), 999_999))
 
 
-def _on_the_likely_day(clock: time, reference: ReferenceTimes, after_ns: int | None) -> int:
-    day = _date(reference.end_ns if after_ns is None else after_ns)
+def _on_the_likely_day(clock: time, times: ReferenceTimes, after_ns: int | None) -> int:
+    day = _date(times.end_ns if after_ns is None else after_ns)
     following, same, previous = (_ns(datetime.combine(day + timedelta(n), clock)) for n in (1, 0, -1))
     if after_ns is not None:
         return following if same < after_ns and following - after_ns < _OVERNIGHT_NS else same
-    return min(
-        following, same, previous, key=lambda ns: max(reference.start_ns - ns, ns - reference.end_ns, 0)
-    )
+    return min(following, same, previous, key=lambda ns: max(times.start_ns - ns, ns - times.end_ns, 0))
 
 
 def _date(time_ns: int) -> date:

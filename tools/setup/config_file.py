@@ -1,4 +1,4 @@
-"""Writing a new config without harm to what is there."""
+"""Writes a new config file, and replaces an old one only when told to."""
 
 import os
 from pathlib import Path
@@ -19,7 +19,7 @@ def check_free(path: Path, overwrite: bool) -> None:
 
 
 def write(path: Path, text: str, overwrite: bool) -> None:
-    """For its owner alone, since configs come to hold passwords. One that is replaced keeps its owner."""
+    """Write it with mode 0600, since a config may hold passwords. A file that is replaced keeps its owner."""
     check_free(path, overwrite)
     path = path.resolve()
     before = path.stat() if os.path.lexists(path) else None

@@ -35,7 +35,7 @@ def config_text(templates: list[ConfigTemplate]) -> str:
 
 
 def printable(text: str) -> str:
-    """Fit for one line of a comment or a terminal."""
+    """Replace control characters by spaces, for one line of a comment or a terminal."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 

@@ -22,7 +22,7 @@ from foveate.tools.setup.daemons import Daemons
 
 class Doctor:
     def __init__(self, path: Path | None, source: str | None, ptz: str | None) -> None:
-        """With nothing named, it takes the config in the working folder, or else the service's."""
+        """Without arguments, check the config in the working folder, or else the service's."""
         named = source is not None or ptz is not None
         if named and path is not None:
             raise UsageError("give either a config file, or --source, --ptz or both.")

@@ -2,13 +2,15 @@
 
 import json
 import time
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from foveate.errors import FoveateError, UsageError
-from foveate.tools.commands.bus.options import Force, Json, Seconds, TopicOption, Topics, Wait
+from foveate.tools.commands.bus.options import Force, Seconds, TopicOption, Topics, Wait
+from foveate.tools.options import Json
 
 app = typer.Typer()
 
@@ -22,8 +24,6 @@ def list_topics(
     wait: Wait = _WAIT_S,
 ) -> None:
     """List the topics that are being published."""
-    from collections import Counter
-
     from foveate.recording.format import RECORDED_KINDS, kind_of
     from foveate.tools.bus import listening
     from foveate.tools.bus.format import printable

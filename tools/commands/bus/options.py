@@ -9,7 +9,6 @@ _TOPICS = "A kind (track), a topic (track/main) or a camera (*/main). Without an
 
 Topics = Annotated[list[str] | None, typer.Argument(metavar="[TOPIC]...", help=_TOPICS, show_default=False)]
 TopicOption = Annotated[list[str] | None, typer.Option("--topic", "-t", metavar="TOPIC", help=_TOPICS)]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 Seconds = Annotated[float | None, typer.Option(min=0, help="Stop after this long. Otherwise at Ctrl-C.")]
 Wait = Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for a daemon.")]

@@ -2,7 +2,9 @@
 
 import json
 import math
+import shlex
 import sys
+from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +12,8 @@ from typing import Annotated
 import typer
 
 from foveate.errors import FoveateError, UsageError
-from foveate.tools.commands.bus.options import Around, Camera, Force, Json, Since, Source, TopicOption, Until
+from foveate.tools.commands.bus.options import Around, Camera, Force, Since, Source, TopicOption, Until
+from foveate.tools.options import Json, print_json
 
 app = typer.Typer()
 
@@ -61,9 +64,9 @@ def export(
 
     out = None if out == Path("-") else out
     (write, unit), wanted = export.WRITERS[export.format_for(out, form)], prefixes(topic)
-    with source.open_excerpt(
-        file, without("picture", wanted) if no_video else wanted, since, until, around
-    ) as part:
+    if no_video:
+        wanted = without("picture", wanted)
+    with source.open_excerpt(file, wanted, since, until, around) as part:
         if out is None:
             with output.standard_output() as stream:
                 write(part, stream)
@@ -91,9 +94,6 @@ def play(
     ] = None,
 ) -> None:
     """Publish a recording again for subscribers, in a runtime folder of its own. No head moves."""
-    import shlex
-    from contextlib import closing
-
     from foveate.tools.bus.listening import until_stopped
     from foveate.tools.bus.topics import prefixes
     from foveate.tools.postmortem import play, source
@@ -131,17 +131,13 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Run today's controller on the recorded inputs. Exit 0 if its commands are identical, 1 if not."""
-    import msgspec
-
     from foveate.tools.postmortem import replay, source
     from foveate.tools.postmortem.changes import Changes
 
     changed = Changes(changes or (), config)
     with source.open_excerpt(file, ("",), since, until, around) as excerpt:
         topics = tuple(f"{kind}/{camera}/" if camera else f"{kind}/" for kind in replay.KINDS)
-        results = replay.replay(
-            excerpt._replace(selection=excerpt.selection._replace(prefixes=topics)), changed
-        )
+        results = replay.replay(excerpt.only(topics), changed)
         different = any(result.difference for result in results)
         if not different and not any(result.steps for result in results):
             raise FoveateError(
@@ -150,8 +146,7 @@ def replay(
                 f"{', '.join(replay.KINDS)}, and over 10 s of them."
             )
         if as_json:
-            answer = {"identical": not different, "cameras": results, "flaws": excerpt.flaws()}
-            typer.echo(msgspec.json.format(msgspec.json.encode(answer)))
+            print_json({"identical": not different, "cameras": results, "flaws": excerpt.flaws()})
         else:
             typer.echo("\n".join(map(replay.describe, results)))
     sys.exit(int(different))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from foveate.bus.codec import split_worker_name
 from foveate.bus.messages import Event, Track, Tracks
 from foveate.recording.format import Manifest
 from foveate.tools.bus import format
@@ -29,7 +30,7 @@ _SECOND_NS = 1_000_000_000
 _HIDDEN_NS = 2 * _SECOND_NS  # Someone passing in front takes less.
 _STALL_NS = _SECOND_NS
 _STALL_FRAMES = 4  # For a source so slow that a second is no stall.
-_REPEAT_NS = 60 * _SECOND_NS  # The same complaint within this time is the same incident.
+_REPEAT_NS = 60 * _SECOND_NS  # The same reason within this time is the same incident.
 _MAX_NOTES = 5
 _FAULT_KINDS = {"control": "head", "capture": "stall", "recorder": "recording"}
 
@@ -60,7 +61,7 @@ class _CameraHistory:
     frame_ns: int | None = None
     interval_ns: float | None = None
     target: int | None = None
-    """It stays until it is given up, whereas a track message names none once its track has ended."""
+    """Kept until a `lost` or `released` event. A `track` message names no target once its track has ended."""
     unseen_ns: tuple[int, int] | None = None
     """The first and the last frame of those in a row without the target."""
     former: dict[int | None, int] = field(default_factory=dict)
@@ -80,6 +81,7 @@ class _CameraHistory:
 
 
 def target_in(tracks: Tracks) -> Track | None:
+    """The target's track, if it was seen in this frame."""
     for track in tracks.tracks:
         if track.id == tracks.target and track.state == "tracked":
             return track
@@ -87,7 +89,7 @@ def target_in(tracks: Tracks) -> Track | None:
 
 
 class IncidentDetector:
-    """Is told of each message in order. Stalls are read off the frames, whatever was announced."""
+    """Takes a recording's messages in order. Stalls are found from frame times, with or without an event."""
 
     def __init__(self) -> None:
         self.incidents: list[Incident] = []
@@ -100,7 +102,7 @@ class IncidentDetector:
         self._daemon_ns = 0
         self._stopping: str | None = None
 
-    def manifest(self, manifest: Manifest, last_ns: int) -> None:
+    def on_manifest(self, manifest: Manifest, last_ns: int) -> None:
         before, self._manifest = self._manifest, manifest
         if before and before.epoch != manifest.epoch:
             self._cameras.clear()
@@ -111,7 +113,7 @@ class IncidentDetector:
                 way = f"{format.duration(abs(jump_ns) / 1e9)} {'forward' if jump_ns > 0 else 'back'}"
                 self._add("clock", "", last_ns, last_ns, f"the wall clock was set {way}")
 
-    def gap(self, topic_ns: int, last_ns: int, time_ns: int) -> None:
+    def on_gap(self, topic_ns: int, last_ns: int, time_ns: int) -> None:
         """A topic lacks messages since `topic_ns`. `last_ns` is the time of the last of any topic."""
         self._cameras.clear()
         known = self._latest.get(("gap",))
@@ -119,7 +121,7 @@ class IncidentDetector:
             why = "the recorder was down or fell behind, so what happened meanwhile is unknown"
             self._latest["gap",] = self._add("gap", "", last_ns, time_ns, why)
 
-    def supervisor(self, epoch: int, time_ns: int) -> None:
+    def on_daemon_alive(self, epoch: int, time_ns: int) -> None:
         """For each event and health message: their epoch is that of the daemon's run."""
         if self._epoch not in (None, epoch):
             for key in list(self._open):
@@ -130,9 +132,9 @@ class IncidentDetector:
             self._stopping = None
         self._epoch, self._daemon_ns = epoch, time_ns
 
-    def frame(self, name: str, time_ns: int) -> None:
+    def on_frame(self, name: str, time_ns: int) -> None:
         camera = self._cameras[name]
-        self.capture_alive(name, time_ns + _STALL_NS)
+        self.on_capture_alive(name, time_ns + _STALL_NS)
         self._close((name, "stall"), time_ns, "frames come again")
         if camera.frame_ns is not None:
             took_ns = min(time_ns - camera.frame_ns, 10 * _STALL_NS)
@@ -140,13 +142,13 @@ class IncidentDetector:
             camera.interval_ns = usual_ns + (took_ns - usual_ns) / 8
         camera.frame_ns = time_ns
 
-    def capture_alive(self, name: str, time_ns: int) -> None:
-        """It allows an extra second, in which a gap in the recording would show."""
+    def on_capture_alive(self, name: str, time_ns: int) -> None:
+        """Begin a stall if frames are overdue by one more second, in which a recording gap would show."""
         camera = self._cameras[name]
         if camera.stalled(time_ns - _STALL_NS) and not self._stopping and (name, "stall") not in self._open:
             self._stall(name, time_ns, "no frame came")
 
-    def tracks(self, name: str, time_ns: int, target: int | None, seen: bool) -> None:
+    def on_tracks(self, name: str, time_ns: int, target: int | None, seen: bool) -> None:
         camera = self._cameras[name]
         if target not in (None, camera.target):
             camera.former = {camera.target: camera.unseen_ns[0]} if camera.unseen_ns else {}
@@ -163,8 +165,8 @@ class IncidentDetector:
                 )
                 hidden.outcome = "it was seen again, and stayed the target"
 
-    def event(self, camera: str, time_ns: int, event: Event) -> None:
-        reason, worker = event.reason, event.worker.partition("/")[0]
+    def on_event(self, camera: str, time_ns: int, event: Event) -> None:
+        reason, worker = event.reason, split_worker_name(event.worker)[0]
         fault_kind = _FAULT_KINDS.get(worker, "fault")
         what = event.worker if fault_kind == "fault" else fault_kind
         fault = camera, what if fault_kind == "stall" else f"{what} {event.cause}"
@@ -191,7 +193,7 @@ class IncidentDetector:
             case "resumed":
                 self._close((camera, "manual"), time_ns, f"following resumed: {reason}")
             case "fault" | "recovered" if fault_kind == "stall" and self._cameras[camera].frame_ns:
-                if event.event == "fault":  # The next frame ends it, which may come before the news or after.
+                if event.event == "fault":  # The next frame ends it, before or after its event.
                     self._stall(camera, time_ns, reason)
             case "fault" | "stall":
                 self._begin(fault, fault_kind, time_ns, reason)

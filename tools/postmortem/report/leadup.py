@@ -29,7 +29,7 @@ _M = TypeVar("_M", bound=Message)
 
 class LeadUp(NamedTuple):
     verdict: str
-    """The likely cause, where the incident's own words do not give one."""
+    """The likely cause, where the incident's notes do not give one."""
     facts: list[str]
     timeline: list[tuple[int, str]]
     traces: Traces

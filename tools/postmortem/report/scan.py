@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from foveate.bus.codec import split_worker_name
 from foveate.bus.messages import Event, Health, Tracks
 from foveate.errors import UsageError
 from foveate.recording.format import Manifest, kind_of, moment_ns, sender_of
@@ -33,12 +34,12 @@ class Findings(NamedTuple):
 def cameras_of_topic(topic: str, cameras: Collection[str]) -> list[str]:
     """The cameras that a topic is about. An empty list means the daemon as a whole, and so all of them."""
     sender = sender_of(topic)
-    names = sender.partition("/")[2].split("+") if kind_of(topic) == "health" else [sender]
+    names = split_worker_name(sender)[1] if kind_of(topic) == "health" else [sender]
     return [name for name in names if name in cameras]
 
 
 def _cameras_in(excerpt: Excerpt) -> list[str]:
-    """Those whose workers ran. One that failed at once shows only in its events."""
+    """The cameras whose workers ran. A camera that failed at once appears only in its events."""
     topics = excerpt.recording.contents.counts
     own = {sender_of(topic) for topic in topics if topic.startswith(_CAMERA_KINDS)}
     return sorted(own | {topic.split("/")[2] for topic in topics if topic.startswith(_CAMERA_HEALTH)})
@@ -68,34 +69,34 @@ def scan_recording(excerpt: Excerpt, only: str | None = None) -> Findings:
         for record in recording.read(selection):
             if isinstance(record, Manifest):
                 manifest, clock_ns = record, record.clock_ns
-                detector.manifest(record, last_ns)
+                detector.on_manifest(record, last_ns)
                 continue
             topic, sent_ns, seq, _ = record
             if topic not in camera_by_topic:
                 continue
             last_seq, topic_ns = last_by_topic.get(topic, (seq, 0))
             if seq > last_seq + 1:
-                detector.gap(topic_ns, last_ns, sent_ns)
+                detector.on_gap(topic_ns, last_ns, sent_ns)
             last_by_topic[topic], last_ns, camera = (seq, sent_ns), sent_ns, camera_by_topic[topic]
             if topic in frame_topics:
-                detector.frame(camera, sent_ns)
+                detector.on_frame(camera, sent_ns)
             if topic.startswith("frame/") or (message := recording.typed(record)) is None:
                 continue
             time_ns = moment_ns(record, message, clock_ns)
             for each in traces_by_topic[topic]:
                 each.add(message, time_ns, sent_ns)
             if isinstance(message, Tracks):
-                detector.tracks(camera, time_ns, message.target, target_in(message) is not None)
+                detector.on_tracks(camera, time_ns, message.target, target_in(message) is not None)
             elif isinstance(message, Event):
-                detector.supervisor(message.epoch, sent_ns)
+                detector.on_daemon_alive(message.epoch, sent_ns)
                 if not camera and message.worker not in ("", message.sender):
                     camera = camera_by_topic[topic] = message.sender
                     cameras.append(camera)
-                detector.event(camera, time_ns, message)
+                detector.on_event(camera, time_ns, message)
             elif isinstance(message, Health):
-                detector.supervisor(message.epoch, sent_ns)
+                detector.on_daemon_alive(message.epoch, sent_ns)
                 if topic.startswith("health/capture/"):
-                    detector.capture_alive(camera, sent_ns)
+                    detector.on_capture_alive(camera, sent_ns)
     incidents = [
         each
         for each in detector.incidents

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
+from foveate.bus.codec import split_worker_name
 from foveate.bus.messages import Command, Health, Message, Pose, Tracks
 from foveate.tools.postmortem.report.incidents import target_in
 
@@ -20,7 +21,7 @@ _Values = NDArray[np.float64]
 
 
 class Series:
-    """It keeps the lowest and the highest value of each bin, so that a spike of one frame still shows."""
+    """Min/max decimation: each bin keeps its lowest and highest value, so a one-frame spike still shows."""
 
     def __init__(self, bin_s: float) -> None:
         self._bin_s = bin_s
@@ -105,7 +106,7 @@ class Traces:
                 series["score", label].add(time_s, value)
 
     def _health(self, message: Health, time_s: float) -> None:
-        worker, total = message.sender.partition("/")[0], sum(message.drops.values())
+        worker, total = split_worker_name(message.sender)[0], sum(message.drops.values())
         if message.latency_ms and worker in _SLOW_WORK:
             self.series["latency", _SLOW_WORK[worker]].add(time_s, message.latency_ms)
         before, self._drops[worker] = self._drops.get(worker, total if message.seq else 0), total

@@ -99,7 +99,7 @@ def _live(source: Source, camera: Camera) -> SourceCheck:
 
 
 def _next_frame(stream: LiveStream, source: Source) -> Captured:
-    """It gives up at the first fault, since cameras lock an account after a run of failed logins."""
+    """Wait for a frame. Give up at the first fault, since cameras lock an account after failed logins."""
     deadline_s = time.monotonic() + _FIRST_FRAME_S
     faults = [f"no picture from {source} in {_FIRST_FRAME_S:.0f} s: check the camera and the network"]
     while time.monotonic() < deadline_s and not (faults[1:] and stream.state == "connecting"):
