@@ -7,8 +7,8 @@ from foveate.geometry.box import Box
 from foveate.sim.rig import Rig
 from foveate.sim.routes import Route
 from foveate.tools.rehearsal.closed_loop import ClosedLoop as ClosedLoop
-from foveate.tracking import pipeline as tracking
 from foveate.tracking.detection_scheduler import DetectionScheduler
+from foveate.tracking.pipeline import Pipeline
 from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.vision.detectors import create_detector
 from foveate.vision.settings import TrackingSettings
@@ -20,7 +20,7 @@ CASCADE = create_detector("cascade")
 
 class CamShiftPerception:
     def __init__(self):
-        pipeline = tracking.Pipeline(TrackingSettings(method="camshift"), CASCADE)
+        pipeline = Pipeline(TrackingSettings(method="camshift"), CASCADE)
         self._synchronous = SynchronousPipeline(pipeline, DetectionScheduler(CASCADE), late_frames=1)
         self.add_pose = pipeline.add_pose
         self.seen = []
@@ -61,7 +61,7 @@ class Deforming(Tracker):
     ids=["swells", "leaps past the picture", "collapses", "flattens", "stretches"],
 )
 def test_the_detector_restarts_a_deformed_box_under_the_same_id(monkeypatch, factors):
-    monkeypatch.setattr(tracking, "create_tracker", lambda *_, **__: Deforming(*factors))
+    monkeypatch.setattr("foveate.tracking.pipeline.create_tracker", lambda *_, **__: Deforming(*factors))
     for take in Stage(scene_of(Route(6, 2.8)), CASCADE).until(1)[3:]:
         (track,), face = take.tracks.tracks, take.truths[0].box
         assert take.id_on() == track.id == 1
