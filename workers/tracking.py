@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 _COMPILE_S = 180.0
 """A method that has never run on this box must be compiled first, perhaps on a slow and busy core."""
 _NEXT_ID, _LAST_SEEN = "next_id", "last_seen"
-_PICTURES = "best_pictures"
 _LAST_SEEN_NS = 250_000_000
 """How often the supervisor is told where the target is, for a successor to find it."""
 
@@ -41,7 +40,6 @@ class _Tracking:
         self._worker = worker
         self._stack = stack
         self._best_shots: BestShotWriter | None = None
-        self._best_shots_failed = False
         self._name = worker.config.camera
         self._ring = RingReader()
         self._detection = worker.config.detection
@@ -83,6 +81,8 @@ class _Tracking:
                 if not announced:
                     announced = True
                     worker.publish(self._name, Event(event=WATCHING, reason="tracking has its first frame"))
+            if self._best_shots and (event := self._best_shots.poll()):
+                worker.publish(self._name, event)
 
     def _track(self, notice: FrameNotice) -> None:
         worker, pipeline = self._worker, self._pipeline
@@ -102,23 +102,11 @@ class _Tracking:
             pipeline.learn(frame)
             if self._best_shots:
                 self._best_shots.consider(frame, tracks, pipeline.target_confirmed)
-                events += self._best_shot_events(self._best_shots)
         for event in events:
             worker.publish(self._name, event)
         if events or notice.ready_ns > self._persisted_ns + _LAST_SEEN_NS:
             self._persisted_ns = notice.ready_ns
             worker.persist(_LAST_SEEN, pipeline.last_seen, self._name, lasting=False)
-
-    def _best_shot_events(self, best_shots: "BestShotWriter") -> list[Event]:
-        events = [Event(event="fault", reason=trouble, cause=_PICTURES) for trouble in best_shots.troubles()]
-        if events:
-            self._best_shots_failed = True
-        elif self._best_shots_failed and not (best_shots.failing and best_shots.settings.save):
-            self._best_shots_failed = False
-            events.append(
-                Event(event="recovered", reason="best pictures are no longer lost", cause=_PICTURES)
-            )
-        return events
 
     def _reserve_id(self, track: int) -> None:
         """See that an id is not given out again after a restart."""
@@ -155,9 +143,7 @@ class _Tracking:
         if self._best_shots:
             self._best_shots.settings = settings
         elif settings.save:
-            from foveate.tracking.best_shots import (
-                BestShotWriter,  # It loads OpenCV, which costs each camera 8 MB.
-            )
+            from foveate.tracking.best_shots import BestShotWriter  # OpenCV costs each camera 8 MB.
 
             folder = paths.state_dir() / "faces" / self._name
             self._best_shots = self._stack.enter_context(closing(BestShotWriter(folder, settings)))

@@ -62,8 +62,9 @@ def test_the_oldest_pictures_go_and_other_files_stay(tmp_path, caps, kept):
 def test_a_disk_that_fails_is_reported_and_used_again_when_it_is_back(tmp_path):
     (folder := tmp_path / "faces").touch()
     show(writer := BestShotWriter(folder, BestPictureSettings(save=True)), SHARP)
-    assert "being lost" in wait_for(writer.troubles)[0]
+    assert "being lost" in wait_for(writer.poll).reason
     folder.unlink()
     show(writer, SHARP, target=2)
+    assert wait_for(writer.poll).event == "recovered"
     writer.close()
-    assert len(list(folder.iterdir())) == 1 and not writer.troubles()
+    assert len(list(folder.iterdir())) == 1 and not writer.poll()

@@ -32,9 +32,7 @@ class BusRecorder:
         self._gaps = GapCounter()
         self._jpegs = None
         if settings.video:
-            from foveate.recording.jpeg_recorder import (
-                JpegRecorder,  # OpenCV doubles the memory of the process.
-            )
+            from foveate.recording.jpeg_recorder import JpegRecorder  # OpenCV doubles our memory.
 
             self._jpegs = JpegRecorder(settings.video_fps, settings.video_width, self.drops)
         self.set_clock()

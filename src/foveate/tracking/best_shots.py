@@ -1,14 +1,16 @@
 """Keeps the best picture of each followed face, on request. Only its own thread touches the disk."""
 
-import threading
 import time
+from concurrent.futures import Future
+from math import inf
 from pathlib import Path
-from queue import SimpleQueue
+from typing import Final
 
 import cv2
 
 from foveate.atomic_write import replace_file
-from foveate.bus.messages import Tracks
+from foveate.background import BackgroundWriter
+from foveate.bus.messages import Event, Tracks
 from foveate.errors import FoveateError
 from foveate.tracking.manual_track import clip_to_picture
 from foveate.video.frame import Frame, Pixels
@@ -28,6 +30,7 @@ _CLOSE_S = 0.5
 _MAX_REMEMBERED = 64
 """Targets whose best picture can still be improved on."""
 _NAMES = "????????-??????-*.jpg"
+_CAUSE: Final = "best_pictures"
 
 
 class BestShotWriter:
@@ -35,23 +38,18 @@ class BestShotWriter:
 
     def __init__(self, folder: Path, settings: BestPictureSettings) -> None:
         self.settings = settings
-        self.failing = False
-        """Whether the last attempt to write or to prune failed."""
         self._folder = folder
         self._best: dict[int, tuple[float, str]] = {}
         self._unwritten: dict[str, Pixels] = {}
-        self._troubles: SimpleQueue[str] = SimpleQueue()
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._keep, name="album", daemon=True)
+        self._writer = BackgroundWriter("best shots", close_s=_CLOSE_S)
+        self._job: Future[str | None] | None = None
+        self._submitted_s = -inf
+        self._failing = False
 
     def consider(self, frame: Frame, tracks: Tracks, facing: bool) -> None:
         """Keep the target's picture if it is the best so far. `facing`: its face shows, and may be saved."""
-        if not self.settings.save:
-            return
-        if self._thread.ident is None:
-            self._thread.start()
         target = next((track for track in tracks.tracks if track.id == tracks.target), None)
-        if target is None or not facing:
+        if target is None or not (facing and self.settings.save):
             return
         # Larger, sharper and surer is better. A small face is enlarged to be judged, and so looks soft.
         grey = cv2.cvtColor(
@@ -76,33 +74,35 @@ class BestShotWriter:
         if len(self._best) > _MAX_REMEMBERED:
             del self._best[next(iter(self._best))]
 
-    def troubles(self) -> list[str]:
-        """What has gone wrong since the last call. A lasting fault is told once."""
-        return [self._troubles.get() for _ in range(self._troubles.qsize())]
+    def poll(self) -> Event | None:
+        """Start a write if one is due. Returns an event when writing starts to fail, or works again."""
+        if self._job and not self._job.done():
+            return None
+        error = self._job.result() if self._job and self.settings.save else None
+        if time.monotonic() - self._submitted_s >= (_WRITE_S if self._unwritten else _PRUNE_S):
+            self._job, self._submitted_s = self._writer.submit(self._write), time.monotonic()
+        if bool(error) == self._failing:
+            return None
+        self._failing = bool(error)
+        if error:
+            return Event(event="fault", reason=f"best pictures are being lost: {error}", cause=_CAUSE)
+        return Event(event="recovered", reason="best pictures are no longer lost", cause=_CAUSE)
 
     def close(self) -> None:
-        self._closing.set()
-        if self._thread.is_alive():
-            self._thread.join(_CLOSE_S)
+        self._writer.submit(self._write)
+        self._writer.close()
 
-    def _keep(self) -> None:
-        prune_at, closing = 0.0, False
-        while not closing:
-            closing = self._closing.wait(_WRITE_S)
-            if not self._unwritten and time.monotonic() < prune_at:
-                continue
-            prune_at = time.monotonic() + _PRUNE_S
-            try:
-                while self._unwritten:
-                    name, picture = self._unwritten.popitem()
-                    replace_file(self._folder / name, cv2.imencode(".jpg", picture)[1].tobytes(), 0o600)
-                if self.settings.save:  # Otherwise the caps are only defaults, which nobody chose.
-                    self._prune()
-                self.failing = False
-            except (FoveateError, OSError) as error:
-                told, self.failing = self.failing, True
-                if not told:
-                    self._troubles.put(f"best pictures are being lost: {error}")
+    def _write(self) -> str | None:
+        """Runs on the writer's thread. Returns the error, if any."""
+        try:
+            while self._unwritten:
+                name, picture = self._unwritten.popitem()
+                replace_file(self._folder / name, cv2.imencode(".jpg", picture)[1].tobytes(), 0o600)
+            if self.settings.save:  # Otherwise the caps are only defaults, which nobody chose.
+                self._prune()
+        except (FoveateError, OSError) as error:
+            return str(error)
+        return None
 
     def _prune(self) -> None:
         oldest_kept = time.time() - self.settings.max_age_days * 86_400
