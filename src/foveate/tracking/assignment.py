@@ -29,13 +29,8 @@ def reassign(
     while True:
         best_gain, swap, take = 0.0, None, None
         for a, b in pairs:
-            gain = (
-                price(a, assigned[a])
-                + price(b, assigned[b])
-                - price(a, assigned[b])
-                - price(b, assigned[a])
-                - SWITCH_MARGIN
-            )
+            first, second = assigned[a], assigned[b]
+            gain = price(a, first) + price(b, second) - price(a, second) - price(b, first) - SWITCH_MARGIN
             if gain > best_gain:
                 best_gain, swap = gain, (a, b)
         for person, own in assigned.items():

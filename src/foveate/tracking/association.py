@@ -10,6 +10,7 @@ from foveate.tracking.track import TrackState
 from foveate.tracking.tracklet import Tracklet, normalised_distance, overlap
 
 Assignments = dict[TrackState, Tracklet | None]
+Signatures = Callable[[Tracklet], ColourSignature]
 
 _MEETING_DISTANCE = 1.2
 """Trackers that are fewer faces apart than this may have changed people."""
@@ -27,21 +28,13 @@ _DUPLICATE_OVERLAP = 0.6
 """Two trackers that overlap more than this are on one head."""
 
 
-def associate(
-    assigned: Assignments,
-    found: Sequence[Tracklet],
-    signature: Callable[[Tracklet], ColourSignature],
-    time_s: float,
-) -> None:
+def associate(assigned: Assignments, found: Sequence[Tracklet], signature: Signatures, time_s: float) -> None:
     """Correct `assigned`, and give it those of the new trackers in `found` that are on someone known."""
 
     @cache
     def cost(person: TrackState, tracklet: Tracklet) -> float:
-        return (
-            person.cost(tracklet.box, signature(tracklet), time_s)
-            + _UNCONFIRMED_COST * tracklet.unconfirmed(time_s)
-            - _NEW_TRACK_COST
-        )
+        penalty = _UNCONFIRMED_COST * tracklet.unconfirmed(time_s)
+        return person.cost(tracklet.box, signature(tracklet), time_s) + penalty - _NEW_TRACK_COST
 
     for person, tracklet in active_tracklets(assigned).items():
         returned = not person.seen and time_s - person.motion.time_s > _BRIEF_LOSS_S
@@ -84,9 +77,7 @@ def associate(
             assigned[min(slipped)[2]] = face
 
 
-def merge_duplicates(
-    assigned: Assignments, signature: Callable[[Tracklet], ColourSignature], time_s: float, target: int | None
-) -> None:
+def merge_duplicates(assigned: Assignments, signature: Signatures, time_s: float, target: int | None) -> None:
     """Take out of `assigned` a newcomer who proves to be someone hidden, and hand their tracker over.
 
     Whoever steps out from behind something shows its colours at first, and not their own clothes.

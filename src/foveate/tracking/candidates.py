@@ -42,35 +42,29 @@ class _Unverified(NamedTuple):
 
 class Candidates:
     def __init__(self) -> None:
-        self._candidates: list[_Unverified] = []
+        self._pending: list[_Unverified] = []
         self._remaining: list[_Unverified] = []
         self._rechecks: list[Box] = []
         self._frames = 0
         self._time_s = 0.0
 
     def replace(self, faces: Sequence[Detection]) -> None:
-        self._candidates = sorted(
-            (_Unverified(*face) for face in faces), key=lambda candidate: -candidate.box.area
-        )
+        self._pending = sorted((_Unverified(*face) for face in faces), key=lambda face: -face.box.area)
 
     def recheck(self, place: Box) -> None:
         """Have the next `verify` look here for someone whose tracker has just been dropped."""
         self._rechecks.append(place)
 
     def warp(self, warp: BoxWarp) -> None:
-        self._candidates = [
-            candidate._replace(box=box) for candidate in self._candidates if (box := warp(candidate.box))
-        ]
+        self._pending = [face._replace(box=box) for face in self._pending if (box := warp(face.box))]
 
     def untracked(self, tracklets: Sequence[Tracklet], time_s: float) -> list[Box]:
         """The leads that no tracker is on, largest first. The others confirm their trackers."""
-        self._candidates = [
-            candidate for candidate in self._candidates if not _confirms(candidate.box, tracklets, time_s)
-        ]
-        return [candidate.box for candidate in self._candidates]
+        self._pending = [face for face in self._pending if not _confirms(face.box, tracklets, time_s)]
+        return [face.box for face in self._pending]
 
     def keep_largest(self, count: int) -> None:
-        del self._candidates[count:]
+        del self._pending[count:]
 
     def verify(
         self,
@@ -81,44 +75,42 @@ class Candidates:
         time_s: float,
     ) -> list[Confirmed]:
         """Look at the leads, and at some of the `hidden` places and of the trackers that see no face."""
-        picture = Box(0, 0, frame.width, frame.height)
         confirmed: list[Confirmed] = []
+
+        def is_covered(box: Box) -> bool:
+            tracked = [tracklet.box for tracklet in tracklets if not tracklet.unconfirmed(time_s)]
+            found = [face.box for face, _ in confirmed]
+            return any(overlap(box, other) > _COVERED for other in tracked + found)
 
         def detect_at(box: Box, least_score: float, *, searched: bool) -> bool:
             faces = [
                 face
                 for face in detector.near(frame, box, VERIFY_SPAN)
                 if face.score >= least_score
-                and face.box.shared_area(picture)
+                and face.box.shared_area(frame.bounds)
                 and not _confirms(face.box, tracklets, time_s)
-                and not any(overlap(face.box, other.face.box) > _COVERED for other in confirmed)
-                and not any(
-                    overlap(face.box, tracklet.box) > _COVERED
-                    for tracklet in tracklets
-                    if not tracklet.unconfirmed(time_s)
-                )
+                and not is_covered(face.box)
             ]
             if faces:
-                confirmed.append(
-                    Confirmed(min(faces, key=lambda face: normalised_distance(face.box, box)), searched)
-                )
+                nearest = min(faces, key=lambda face: normalised_distance(face.box, box))
+                confirmed.append(Confirmed(nearest, searched))
             return bool(faces)
 
-        self._remaining = self._candidates[_MAX_PER_FRAME:]
-        for box, score, tries in self._candidates[:_MAX_PER_FRAME]:
+        self._remaining = self._pending[_MAX_PER_FRAME:]
+        for box, score, tries in self._pending[:_MAX_PER_FRAME]:
             if not detect_at(box, min(_RELATIVE_SCORE * score, CONFIRM_SCORE), searched=True) and tries > 1:
                 self._remaining.append(_Unverified(box, score, tries - 1))
         places = [*hidden, *(tracklet.box for tracklet in tracklets if tracklet.unconfirmed(time_s))]
         stride = 1 if time_s - self._time_s > _SLOW_FRAME_S else _PROBE_FRAMES
         rechecks, self._rechecks = self._rechecks, []
         for box in dict.fromkeys([*rechecks, *places[self._frames % stride :: stride]]):
-            if box.shared_area(picture):
+            if box.shared_area(frame.bounds):
                 detect_at(box, CONFIRM_SCORE, searched=False)
         return confirmed
 
     def commit(self, time_s: float) -> None:
         """The frame of the last `verify` was whole."""
-        self._candidates = self._remaining
+        self._pending = self._remaining
         self._frames, self._time_s = self._frames + 1, time_s
 
 

@@ -37,7 +37,7 @@ class ManualTrack:
         """None if the box has left the picture before a tracker could start on it."""
         if self._tracklet:
             self._tracklet.update(frame, time_s)
-        elif self._box.shared_area(Box(0, 0, frame.width, frame.height)):
+        elif self._box.shared_area(frame.bounds):
             self._tracklet = Tracklet(self._new_tracker(), frame, self._box, 1.0, time_s)
         else:
             return None

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from foveate.geometry.box import Box
 from foveate.tracking.association import Assignments, active_tracklets, associate, merge_duplicates
 from foveate.tracking.candidates import CONFIRM_SCORE, Candidates
 from foveate.tracking.plausibility import is_plausible
@@ -81,21 +80,16 @@ class MultiTracker:
         signature = cache(lambda tracklet: ColourSignature.of(frame, tracklet.box))
         associate(assigned, list(found), signature, time_s)
         merge_duplicates(assigned, signature, time_s, target)
-        newcomers = [
-            (tracklet, signature(tracklet))
-            for tracklet, searched in found.items()
-            if searched and tracklet not in assigned.values()
-        ]
+        unassigned = [new for new, searched in found.items() if searched and new not in assigned.values()]
+        signatures = {new: signature(new) for new in unassigned}
 
         # No pixel is read from here on.
         self._candidates.commit(time_s)
         self._restart = False
         for person, tracklet in assigned.items():
             person.advance(tracklet, time_s)
-        self._people = [
-            *assigned,
-            *(TrackState(next(self._ids), tracklet, colours, time_s) for tracklet, colours in newcomers),
-        ]
+        newcomers = [TrackState(next(self._ids), new, signatures[new], time_s) for new in unassigned]
+        self._people = [*assigned, *newcomers]
         return [_output_of(person) for person in self._reported(frame, time_s, target)]
 
     def learn(self, frame: Frame, time_s: float) -> None:
@@ -114,11 +108,8 @@ class MultiTracker:
             waited_s = time_s - person.signature_updated_s
             if waited_s < _LEARN_S or person.tracklet is None or person.tracklet.confirmed_s < time_s:
                 continue
-            crowded = any(
-                normalised_distance(person.box, other.box) < _CROWDED_DISTANCE
-                for other in seen
-                if other is not person
-            )
+            distances = (normalised_distance(person.box, other.box) for other in seen if other is not person)
+            crowded = any(distance < _CROWDED_DISTANCE for distance in distances)
             if waited_s >= _CROWDED_LEARN_S or not (crowded or time_s <= person.ambiguous_until_s):
                 person.learn(ColourSignature.of(frame, person.box), time_s)
 
@@ -131,9 +122,8 @@ class MultiTracker:
         for person in self._people:
             if tracklet := person.tracklet:
                 tracklet.update(frame, time_s)
-                if not is_plausible(
-                    tracklet.box, tracklet.face, time_s - tracklet.confirmed_s, frame.width, frame.height
-                ):
+                age_s = time_s - tracklet.confirmed_s
+                if not is_plausible(tracklet.box, tracklet.face, age_s, frame.width, frame.height):
                     person.drop_tracker(time_s)
                     self._candidates.recheck(person.motion.box)
         return {person: person.tracklet for person in self._people}
@@ -141,14 +131,9 @@ class MultiTracker:
     def _restarted(self, frame: Frame) -> Assignments:
         assigned: Assignments = dict.fromkeys(self._people)
         for person in assigned:
-            if (
-                (tracklet := person.tracklet)
-                and person.seen
-                and tracklet.box.shared_area(Box(0, 0, frame.width, frame.height))
-            ):
-                assigned[person] = Tracklet(
-                    self._new_tracker(), frame, tracklet.box, tracklet.result.score, tracklet.confirmed_s
-                )
+            if (old := person.tracklet) and person.seen and old.box.shared_area(frame.bounds):
+                tracker = self._new_tracker()
+                assigned[person] = Tracklet(tracker, frame, old.box, old.result.score, old.confirmed_s)
         return assigned
 
     def _new_tracklets(
@@ -159,11 +144,7 @@ class MultiTracker:
         tracklets = list(live.values())
         candidates = self._candidates.untracked(tracklets, time_s)
         if len(live) + len(candidates) > self.max_faces:
-            others = [
-                tracklet.box.area * _DISPLACE_RATIO
-                for person, tracklet in live.items()
-                if person.id != target
-            ]
+            others = [live[person].box.area * _DISPLACE_RATIO for person in live if person.id != target]
             ranked = sorted(
                 [(area, False) for area in others] + [(box.area, True) for box in candidates], reverse=True
             )
@@ -172,11 +153,8 @@ class MultiTracker:
             if all(person in live or person.id != target for person in assigned):
                 self._candidates.keep_largest(admitted)
                 self.dropped += len(candidates) - admitted
-        hidden = [
-            person.motion.predict(time_s)
-            for person in assigned
-            if person not in live and person.expected(time_s)
-        ]
+        coasting = [person for person in assigned if person not in live and person.expected(time_s)]
+        hidden = [person.motion.predict(time_s) for person in coasting]
         return {
             Tracklet(self._new_tracker(), frame, *face, time_s): searched
             for face, searched in self._candidates.verify(frame, self.detector, tracklets, hidden, time_s)
@@ -188,8 +166,7 @@ class MultiTracker:
         def importance(person: TrackState) -> tuple[bool, float, float]:
             return person.id == target, person.motion.time_s, person.box.area
 
-        picture = Box(0, 0, frame.width, frame.height)
-        reported = [person for person in self._people if person.keep_reporting(picture, time_s)]
+        reported = [person for person in self._people if person.keep_reporting(frame.bounds, time_s)]
         if len(reported) > self.max_faces:
             for person in sorted(reported, key=importance)[: -self.max_faces]:
                 self.dropped += person.seen

@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 from functools import partial
 from itertools import count
 from math import inf
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -51,13 +52,7 @@ class Pipeline:
     ) -> None:
         """`first_id` and `last_seen` carry on from a predecessor."""
         self._ids = count(first_id)
-        self._tracker_settings = (
-            settings.method,
-            settings.kalman,
-            settings.failure_threshold,
-            detector,
-            face_model,
-        )
+        self._tracker_settings = _tracker_arguments(settings, detector, face_model)
         self._faces = MultiTracker(detector, self._new_tracker, self._ids, settings.max_faces)
         self._selector = TargetSelector(settings.choose)
         self.exclusions = Exclusions(zones)
@@ -87,13 +82,7 @@ class Pipeline:
         face_model: str | None = None,
     ) -> None:
         """Change settings between frames. Everyone keeps their id."""
-        tracker_settings = (
-            settings.method,
-            settings.kalman,
-            settings.failure_threshold,
-            detector,
-            face_model,
-        )
+        tracker_settings = _tracker_arguments(settings, detector, face_model)
         self._faces.detector, self._faces.max_faces = detector, settings.max_faces
         if tracker_settings != self._tracker_settings:
             self._tracker_settings = tracker_settings
@@ -206,19 +195,16 @@ class Pipeline:
 
     def _may_cross(self, target: Track, time_s: float) -> bool:
         """Whether to publish a target that is, or could be, in an exclusion zone."""
-        selector_times_it = target.state == "tracked" and target.pan is not None
-        return (
-            self._selector.operator_chose or selector_times_it or time_s - self._target_clear_s <= CROSSING_S
-        )
+        located = target.state == "tracked" and target.pan is not None  # The selector times its crossing.
+        return self._selector.operator_chose or located or time_s - self._target_clear_s <= CROSSING_S
 
     def _choose(
         self, tracks: list[Track], withheld: Container[int], geometry: FrameGeometry, time_s: float
     ) -> list[Event]:
         selector, reacquirer = self._selector, self._reacquirer
         if reacquirer and selector.target is None:
-            if match := reacquirer.match(
-                [track for track in tracks if track.id not in withheld], geometry, time_s
-            ):
+            published = [track for track in tracks if track.id not in withheld]
+            if match := reacquirer.match(published, geometry, time_s):
                 selector.resume(match, time_s, reacquirer.last.asked)
             elif reacquirer.open:
                 return []
@@ -228,9 +214,8 @@ class Pipeline:
                 replace(track, pan=None) if track.id in withheld and track.id != selector.target else track
                 for track in tracks
             ]
-        events = selector.choose(
-            tracks, self.exclusions.usable_zones, (geometry.width / 2, geometry.height / 2), time_s
-        )
+        centre = geometry.width / 2, geometry.height / 2
+        events = selector.choose(tracks, self.exclusions.usable_zones, centre, time_s)
         if events or selector.target is None:
             self.last_seen = None
         for track in tracks:
@@ -239,21 +224,12 @@ class Pipeline:
         return events
 
     def _new_tracker(self) -> Tracker:
-        method, kalman, failure_threshold, detector, face_model = self._tracker_settings
-        return create_tracker(
-            method,
-            detector=detector,
-            kalman=kalman,
-            failure_threshold=failure_threshold,
-            face_model=face_model,
-            roam=False,
-        )
+        return create_tracker(**self._tracker_settings, roam=False)
 
     def _geometry_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> FrameGeometry:
         pose = self._poses.at(exposure_ns)
-        return FrameGeometry(
-            width, height, View.of(pose, width, height, pixel_aspect) if pose and pose.view_deg else None
-        )
+        view = View.of(pose, width, height, pixel_aspect) if pose and pose.view_deg else None
+        return FrameGeometry(width, height, view)
 
     def _move_to(self, geometry: FrameGeometry) -> None:
         before, self._geometry = self._geometry or geometry, geometry
@@ -267,6 +243,16 @@ class Pipeline:
             self._faces.restart_trackers()
             if self._manual:
                 self._manual.restart_tracker()
+
+
+def _tracker_arguments(settings: TrackingSettings, detector: Detector, model: str | None) -> dict[str, Any]:
+    return {
+        "method": settings.method,
+        "kalman": settings.kalman,
+        "failure_threshold": settings.failure_threshold,
+        "detector": detector,
+        "face_model": model,
+    }
 
 
 def as_track(output: TrackOutput, view: View | None) -> Track:

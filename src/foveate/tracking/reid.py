@@ -37,7 +37,7 @@ class ColourSignature(NamedTuple):
     def of(cls, frame: Frame, face: Box) -> "ColourSignature":
         cx, cy = face.centre
         chest = Box.around(cx, cy + 1.45 * face.h, 1.5 * face.w, 0.9 * face.h)
-        shown = chest.shared_area(Box(0, 0, frame.width, frame.height)) > chest.area / 2
+        shown = chest.shared_area(frame.bounds) > chest.area / 2
         return cls(_palette(frame, face.scaled(0.75)), _palette(frame, chest) if shown else None)
 
     @property

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.geometry.box import Box
 from foveate.video.frame import Frame
 from foveate.video.sampling import patch
 
@@ -18,7 +17,7 @@ _ALIKE = 0.45
 
 
 def layout_of(frame: Frame) -> Layout | None:
-    green = patch(frame, Box(0, 0, frame.width, frame.height), _COLUMNS, _ROWS)[:, :, 1]
+    green = patch(frame, frame.bounds, _COLUMNS, _ROWS)[:, :, 1]
     layout = green.ravel().astype(np.float32)
     layout -= layout.sum() / layout.size
     length = float(layout @ layout) ** 0.5

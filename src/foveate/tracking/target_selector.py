@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import hypot
 
-from foveate.bus.messages import Event, Track
+from foveate.bus.messages import Event, EventKind, Track
 from foveate.geometry.zones import Zone, excluding, may_start
 from foveate.vision.settings import TargetRule
 
@@ -98,7 +98,7 @@ class TargetSelector:
             self._events.append(Event(event="switched", reason=f"from {self.target}: {reason}", track=track))
         self.target, self._seen_s, self._last_outside = track, time_s, None
 
-    def _release(self, event: str, reason: str) -> None:
+    def _release(self, event: EventKind, reason: str) -> None:
         self._events.append(Event(event=event, reason=reason, track=self.target))
         self.target = None
 

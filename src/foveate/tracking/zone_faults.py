@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from math import inf
+from typing import Final
 
 from foveate.bus.messages import Event, Pose
 from foveate.geometry.zones import NEEDS_MEASURED_POSE, Zone
 
 _GRACE_S = 3.0
 """Poses may be missing for this long without a fault, as when the control worker starts."""
-_CAUSE = "zones"
+_CAUSE: Final = "zones"
 
 
 class ZoneFaults:

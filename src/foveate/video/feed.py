@@ -1,9 +1,11 @@
 """What the capture loop needs of a source, whether it is a camera or a file played at its own rate."""
 
 from collections import Counter
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from foveate.video.frame import Frame
+
+FeedState = Literal["connecting", "running", "stalled", "ended"]
 
 MAX_AGE_NS = 500_000_000
 """Older frames are of no use for steering, and are dropped."""
@@ -20,12 +22,12 @@ class Captured(NamedTuple):
 
 
 class SourceEvent(NamedTuple):
-    event: str
+    event: Literal["fault", "recovered", "overload"]
     reason: str
 
 
 class Feed(Protocol):
-    state: str
+    state: FeedState
     """One word for `status`. It is `ended` once nothing more will come."""
     drops: Counter[str]
     """Frames that were not handed out, by cause. This and `events` are for the caller to empty."""

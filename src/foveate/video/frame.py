@@ -1,11 +1,13 @@
 """One picture, left as the decoder or the caller made it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from foveate.geometry.box import Box
 
 Pixels = NDArray[np.uint8]
 
@@ -53,6 +55,19 @@ class Frame:
             )
         bgr = image.repeat(3, axis=2) if channels == 1 else np.ascontiguousarray(image[:, :, :3])
         return cls((bgr,), width, height, "bgr", (0, 0))
+
+    @property
+    def bounds(self) -> Box:
+        return Box(0, 0, self.width, self.height)
+
+    def crop(self, left: int, top: int, right: int, bottom: int) -> tuple["Frame", Box]:
+        """A view of this rectangle, and where it lies. It is clipped, and starts on a chroma sample."""
+        across, down = self.chroma_shift
+        left, top = max(left, 0) >> across << across, max(top, 0) >> down << down
+        width, height = min(right, self.width) - left, min(bottom, self.height) - top
+        first, *chroma = self.planes
+        planes = (first[top:, left:], *(plane[top >> down :, left >> across :] for plane in chroma))
+        return replace(self, planes=planes, width=width, height=height), Box(left, top, width, height)
 
     def visible_planes(self) -> list[Pixels]:
         """Views of the planes without their padding."""

@@ -88,6 +88,6 @@ def _checked(values: Sequence[float], frame: Frame) -> Box:
     box = Box(*map(float, values))
     if not all(map(math.isfinite, box)):
         raise ValueError(f"a box is four finite numbers, not {tuple(box)}")
-    if not (box.w > 0 and box.h > 0 and box.shared_area(Box(0, 0, frame.width, frame.height)) > 0):
+    if not (box.w > 0 and box.h > 0 and box.shared_area(frame.bounds) > 0):
         raise ValueError(f"the box {tuple(box)} covers no part of the {frame.width}×{frame.height} picture")
     return box

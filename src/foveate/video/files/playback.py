@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Generator
 
-from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, SourceEvent
+from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, FeedState, SourceEvent
 from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame
 from foveate.video.settings import VideoSettings
@@ -23,7 +23,7 @@ class Playback:
     def __init__(
         self, path: str, settings: VideoSettings, *, loop: bool, now_ns: Callable[[], int] = time.monotonic_ns
     ) -> None:
-        self.state = "running"
+        self.state: FeedState = "running"
         self.drops: Counter[str] = Counter()
         self.events: list[SourceEvent] = []
         self._now_ns = now_ns

@@ -4,7 +4,7 @@ import os
 import time
 from collections import Counter
 
-from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, SourceEvent
+from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, FeedState, SourceEvent
 from foveate.video.live.connection import Connection
 from foveate.video.live.decoding import StreamDecoder
 from foveate.video.live.outage_reporter import OutageReporter
@@ -34,7 +34,7 @@ _LATE = (
 
 class LiveStream:
     def __init__(self, source: Source, settings: VideoSettings) -> None:
-        self.state = "connecting"
+        self.state: FeedState = "connecting"
         self.drops: Counter[str] = Counter()
         self.events: list[SourceEvent] = []
         self._settings = settings
@@ -111,7 +111,7 @@ class LiveStream:
         self._receiver.reconnect(connection)
         self._fail("connecting", reason)
 
-    def _fail(self, state: str, reason: str) -> None:
+    def _fail(self, state: FeedState, reason: str) -> None:
         self.state = state
         self._outages.failed(reason, time.monotonic())
 

@@ -1,30 +1,9 @@
 """Face detectors. Importing this package loads none of them."""
 
-from typing import TYPE_CHECKING, Protocol
-
 from foveate.errors import UsageError
-from foveate.geometry.box import Box
+from foveate.vision.detectors.interface import Detector as Detector
 from foveate.vision.detectors.yunet_download import model_path, prepared_model
-
-if TYPE_CHECKING:
-    from foveate.video.frame import Frame
-    from foveate.vision.settings import DetectionSettings
-    from foveate.vision.tracker import Detection
-
-NEAR_SPAN = 2.4
-"""How many faces wide a close look is, unless the caller widens it."""
-
-
-class Detector(Protocol):
-    """Finds faces, and lists the surest first. Both searches may raise TornFrameError."""
-
-    name: str
-
-    def search(self, frame: "Frame", region: Box | None = None) -> "list[Detection]":
-        """The faces that are sure enough to start a track. A `region` costs its share of the frame."""
-
-    def near(self, frame: "Frame", box: Box, span: float = NEAR_SPAN) -> "list[Detection]":
-        """Faces of about the size of `box` in a region `span` times as wide, doubtful ones included."""
+from foveate.vision.settings import DetectionSettings
 
 
 def create_detector(
@@ -51,7 +30,7 @@ def create_detector(
     raise UsageError(f"there is no detector called {name!r}: choose auto, yunet, cascade or colour")
 
 
-def detector_for(settings: "DetectionSettings") -> Detector:
+def detector_for(settings: DetectionSettings) -> Detector:
     return create_detector(settings.detector, settings.threshold, settings.face_model)
 
 

@@ -1,6 +1,5 @@
 """The two pictures that a detector looks at, both with square pixels."""
 
-import dataclasses
 import math
 from collections.abc import Callable
 
@@ -16,21 +15,17 @@ def overview(
 ) -> tuple[Pixels, Box]:
     """A picture of `region` at the scale that gives the whole frame this many pixels, and what it shows."""
     scale = min(math.sqrt(pixels / (frame.width * frame.pixel_aspect * frame.height)), MAX_ENLARGEMENT)
-    left, top, right, bottom = 0, 0, frame.width, frame.height
+    shown = frame.bounds
     if region is not None:
+        left = min(max(int(region.x), 0), frame.width - 1)
+        top = min(max(int(region.y), 0), frame.height - 1)
+        right = max(math.ceil(region.x + region.w), left + 1)
+        bottom = max(math.ceil(region.y + region.h), top + 1)
+        # End on whole chroma samples too. An even size is quicker to shrink.
         across, down = frame.chroma_shift
-        left = min(max(int(region.x), 0), right - 1) >> across << across
-        top = min(max(int(region.y), 0), bottom - 1) >> down << down
-        right = min(max(math.ceil(region.x + region.w), left + 1), right)
-        bottom = min(max(math.ceil(region.y + region.h), top + 1), bottom)
-        # Whole chroma samples. An even size is also quicker to shrink.
-        right = min(-(-right >> across) << across, frame.width)
-        bottom = min(-(-bottom >> down) << down, frame.height)
-        luma, *chroma = frame.planes
-        planes = (luma[top:, left:], *(plane[top >> down :, left >> across :] for plane in chroma))
-        frame = dataclasses.replace(frame, planes=planes, width=right - left, height=bottom - top)
+        frame, shown = frame.crop(left, top, -(-right >> across) << across, -(-bottom >> down) << down)
     size = max(round(frame.width * frame.pixel_aspect * scale), 1), max(round(frame.height * scale), 1)
-    return convert(frame, *size), Box(left, top, frame.width, frame.height)
+    return convert(frame, *size), shown
 
 
 def close_up(frame: Frame, box: Box, span: float, side_px: int) -> tuple[Pixels, Box]:

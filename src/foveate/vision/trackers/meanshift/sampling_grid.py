@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from foveate.jit import kernel
 from foveate.video.colours import yuv_to_bgr_matrix
 from foveate.video.frame import Frame, Pixels
-from foveate.video.sampling import transform
+from foveate.video.sampling import read_only, transform
 from foveate.vision.trackers.meanshift import kernels
 from foveate.vision.trackers.meanshift.colour_spaces import ColourSpace
 from foveate.vision.trackers.meanshift.kernels import Histogram, Model, Window
@@ -67,10 +67,7 @@ class SamplingGrid:
         self._step = step = max(math.sqrt(math.pi * half[0] * half[1] / MAX_SAMPLES), 1.0)
         self._columns, self._rows = max(int(frame.width / step), 1), max(int(frame.height / step), 1)
         self._left = self._top = self._right = self._bottom = 0
-        self._planes = [plane.reshape(len(plane), -1) for plane in frame.planes]
-        for plane in self._planes:
-            # Numba would compile the kernel twice if some planes were writable.
-            plane.setflags(write=False)
+        self._planes = [read_only(plane.reshape(len(plane), -1)) for plane in frame.planes]
 
     def node(self, point: Pair) -> Node:
         """The node inside the picture that is nearest to `point`."""
