@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from foveate.bus.messages import Cause, StopCause
 from foveate.daemon import active_heads_file
 from foveate.daemon.active_heads_file import identity
-from foveate.daemon.background import FileWriter, Threads, explain
+from foveate.daemon.threads import FileUpdater, Threads, explain
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.emergency_stop import unstopped_heads
 
@@ -34,11 +35,11 @@ class _UnstoppedHead:
 
 class ActiveHeads:
     def __init__(
-        self, threads: Threads, runtime_dir: Path, set_fault: Callable[[str, str | None, str], None]
+        self, threads: Threads, runtime_dir: Path, set_fault: Callable[[Cause, str | None, str], None]
     ) -> None:
         """`set_fault` takes a cause, the reason or None for a recovery, and a camera."""
         self._threads, self._folder, self._set_fault = threads, runtime_dir, set_fault
-        self._writer = FileWriter(threads, "heads")
+        self._writer = FileUpdater(threads, "heads")
         self._in_use: _Heads = []
         self._listed: _Heads | None = None
         self._ending = False
@@ -84,7 +85,7 @@ class ActiveHeads:
 
     def confirm_stopped(self, head: PtzAddress) -> None:
         if entry := self._unstopped.pop(identity(head), None):
-            self._set_fault(f"stop {entry.head}", None, entry.camera)
+            self._set_fault(StopCause(f"stop {entry.head}"), None, entry.camera)
             self.save()
 
     def begin_final_attempts(self) -> None:
@@ -121,7 +122,7 @@ class ActiveHeads:
         wait_s = _ONVIF_RETRY_S if entry.head.scheme == "onvif" else _RETRY_S
         entry.retry_at = math.inf if self._ending else now + wait_s
         fault = f"the head could not be stopped, and may still be moving: {reason}"
-        self._set_fault(f"stop {entry.head}", fault, entry.camera)
+        self._set_fault(StopCause(f"stop {entry.head}"), fault, entry.camera)
 
 
 def _link(head: PtzAddress) -> str:

@@ -19,7 +19,7 @@ from foveate.ptz.address import PtzAddress, group_by_link
 _Heads = list[tuple[str, PtzAddress]]
 
 
-class _Stored(Struct):
+class _StoredHeads(Struct):
     version: Literal[2]
     crc32: int
     heads: bytes
@@ -43,7 +43,7 @@ def save(runtime_dir: Path, heads: Iterable[tuple[str, PtzAddress]]) -> None:
             distinct.setdefault(identity(head), (camera, head))
     if distinct:
         packed = pack(list(distinct.values()))
-        replace_runtime_file(path(runtime_dir), pack(_Stored(2, zlib.crc32(packed), packed)))
+        replace_runtime_file(path(runtime_dir), pack(_StoredHeads(2, zlib.crc32(packed), packed)))
     else:
         path(runtime_dir).unlink(missing_ok=True)
 
@@ -55,7 +55,7 @@ def load(runtime_dir: Path, *, strict: bool = False) -> _Heads:
     except OSError:
         return []
     with suppress(ValueError):
-        stored = unpack(content, _Stored)
+        stored = unpack(content, _StoredHeads)
         if zlib.crc32(stored.heads) == stored.crc32:
             return unpack(stored.heads, _Heads)
     if strict:

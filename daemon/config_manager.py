@@ -10,17 +10,17 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from foveate import logins, paths
 from foveate.bus.codec import pack
 from foveate.bus.messages import Event
 from foveate.bus.requests import Answer
+from foveate.bus.status import SettingsStatus
 from foveate.config import Config, overrides
 from foveate.daemon import preflight, process_table
-from foveate.daemon.background import Threads, explain
 from foveate.daemon.manager import WorkerManager
 from foveate.daemon.request_server import MAX_WAITING, RequestServer
+from foveate.daemon.threads import Threads, explain
 from foveate.errors import FoveateError, UsageError
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class ActiveSettings:
         self.overrides = overrides.changed(written, changes, {})
         self.specs = process_table.specs(config)
         self.heads = config.heads()
-        self.status: dict[str, Any] = {
+        self.status: SettingsStatus = {
             "state_dir": str(paths.state_dir()),
             "cameras": [
                 {"name": name, "source": str(camera.source_address), "ptz": str(camera.ptz_address or "none")}
@@ -79,11 +79,13 @@ class ConfigManager:
         self._late_store: Future[object] | None = None
         self._closed = False
 
-    def reload(self, number: int | None = None) -> None:
-        self._enqueue(_ConfigChange(number, None))
-
-    def adjust(self, number: int, changes: overrides.Overrides) -> None:
-        self._enqueue(_ConfigChange(number, changes))
+    def change(self, number: int | None, adjusted: overrides.Overrides | None = None) -> None:
+        """Queue an adjustment or, without `adjusted`, a reload. `number` is that of the request, if any."""
+        change = _ConfigChange(number, adjusted)
+        if len(self._changes) < MAX_WAITING:
+            self._changes.append(change)
+        else:
+            self._refuse(change, FoveateError("too many changes are waiting. Try again."))
 
     def poll(self, now: float) -> None:
         while self._changes:
@@ -103,12 +105,6 @@ class ConfigManager:
     def close(self) -> None:
         """Refuse all changes from now on, since they would start workers."""
         self._closed = True
-
-    def _enqueue(self, change: _ConfigChange) -> None:
-        if len(self._changes) < MAX_WAITING:
-            self._changes.append(change)
-        else:
-            self._refuse(change, FoveateError("too many changes are waiting. Try again."))
 
     def _advance(self, change: _ConfigChange, now: float) -> bool:
         """Returns whether the change is over."""
@@ -143,9 +139,8 @@ class ConfigManager:
             changed = overrides.changed(present.written, present.overrides, adjusted)
             settings = ActiveSettings(present.written, changed)
         preflight.prepare(settings.config)
-        pack(
-            [settings.status, *(spec.settings for spec in settings.specs.values())]
-        )  # Or the loop would raise.
+        # What cannot be packed must fail here, and not later in the main loop.
+        pack([settings.status, *(spec.settings for spec in settings.specs.values())])
         return settings
 
     def _commit(self, change: _ConfigChange, settings: ActiveSettings, now: float) -> None:
@@ -159,15 +154,12 @@ class ConfigManager:
             result = changed = [n for n in before | after if before.get(n) != after.get(n) or n in retried]
             event = Event(event="reloaded", reason=f"changed: {', '.join(changed) or 'nothing'}")
         else:
-            result, event = (
-                settings.status["overrides"],
-                Event(event="adjusted", reason=", ".join(change.adjusted)),
-            )
+            result = settings.status["overrides"]
+            event = Event(event="adjusted", reason=", ".join(change.adjusted))
         self._manager.emit_event(event)
         if change.number is not None:
-            self._server.answer_when(
-                change.number, Answer(True, result), self._manager.has_applied, now + _APPLY_S
-            )
+            answer = Answer(True, result)
+            self._server.answer_when(change.number, answer, self._manager.has_applied, now + _APPLY_S)
 
     def _refuse(self, change: _ConfigChange, error: Exception) -> None:
         if not isinstance(error, FoveateError):
@@ -177,9 +169,8 @@ class ConfigManager:
             reason = f"the old config stays in force. {reason}"
         self._manager.emit_event(Event(event="refused", reason=reason))
         if change.number is not None:
-            self._server.answer(
-                change.number, Answer(False, error=reason, usage=isinstance(error, UsageError))
-            )
+            answer = Answer(False, error=reason, usage=isinstance(error, UsageError))
+            self._server.answer(change.number, answer)
 
 
 def _store(present: ActiveSettings, new: ActiveSettings, adjusted: overrides.Overrides | None) -> None:

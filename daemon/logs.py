@@ -1,11 +1,12 @@
-"""The daemon's log: written off the main loop, to the journal or a terminal, and never a flood."""
+"""The daemon's log: rate-limited, and written off the main loop to the journal or a terminal."""
 
 import logging
-import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from logging.handlers import QueueHandler, QueueListener
+from queue import SimpleQueue
 
 from foveate.daemon.sd_notify import systemd_module, under_systemd
 
@@ -17,7 +18,7 @@ _BACKLOG = 1000
 class RateLimitFilter(logging.Filter):
     """Each minute, passes at most `LINES_PER_MINUTE` of a worker's warnings and as many other lines.
 
-    A repeated line passes once, unless it tells of an event: each of those is news. The rest are counted.
+    A repeated line passes once, unless it reports an event. The rest are counted.
     """
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
@@ -42,27 +43,14 @@ class RateLimitFilter(logging.Filter):
         return True
 
 
-class _Background(logging.Handler):
+class _DroppingQueueHandler(QueueHandler):
     """A stalled terminal or journal loses lines, and holds nothing up."""
 
-    def __init__(self, target: logging.Handler) -> None:
-        super().__init__()
-        self._records: queue.Queue[logging.LogRecord | None] = queue.Queue(_BACKLOG)
-        self._thread = threading.Thread(target=self._write, args=(target,), name="log", daemon=True)
-        self._thread.start()
+    queue: SimpleQueue[logging.LogRecord]
 
     def emit(self, record: logging.LogRecord) -> None:
-        with suppress(queue.Full):
-            self._records.put_nowait(record)
-
-    def finish(self) -> None:
-        with suppress(queue.Full):
-            self._records.put_nowait(None)
-        self._thread.join(1)
-
-    def _write(self, target: logging.Handler) -> None:
-        while record := self._records.get():
-            target.handle(record)
+        if self.queue.qsize() < _BACKLOG:
+            self.enqueue(record)  # Unformatted, as formatting a traceback reads source files.
 
 
 def _default_target() -> logging.Handler:
@@ -76,7 +64,9 @@ def _default_target() -> logging.Handler:
 
 @contextmanager
 def logging_to(target: logging.Handler | None = None) -> Iterator[None]:
-    handler = _Background(target or _default_target())
+    handler = _DroppingQueueHandler(SimpleQueue())
+    listener = QueueListener(handler.queue, target or _default_target())
+    listener.start()
     handler.addFilter(RateLimitFilter())
     logger = logging.getLogger("foveate")
     logger.setLevel(logging.INFO)
@@ -85,4 +75,6 @@ def logging_to(target: logging.Handler | None = None) -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
-        handler.finish()
+        stopping = threading.Thread(target=listener.stop, daemon=True)  # `stop` has no timeout.
+        stopping.start()
+        stopping.join(1)

@@ -1,12 +1,11 @@
 """One row of the process table while the daemon runs: it starts, watches and restarts its worker."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
-from foveate.bus.messages import Event, Health
+from foveate.bus.messages import Event, Health, WorkerState
 from foveate.bus.requests import Request
 from foveate.daemon import watchdog
 from foveate.daemon.process import WorkerProcess
@@ -20,50 +19,37 @@ _POLL_S = 0.01
 
 
 class ManagedWorker:
-    def __init__(
-        self,
-        spec: WorkerSpec,
-        saved_state: dict[str, dict[str, Any]],
-        emit_event: Callable[["ManagedWorker", Event], None],
-    ) -> None:
+    def __init__(self, spec: WorkerSpec, saved_state: dict[str, dict[str, Any]]) -> None:
         self.spec = spec
         self.process: WorkerProcess | None = None
-        self.state = "waiting"
+        self.state: WorkerState = "waiting"
         self.restarts = 0
         self.failure: str | None = None
         """Why it last failed."""
-        self.faults: dict[tuple[str, str], str] = {}
+        self.faults: dict[tuple[str, Any], str] = {}
         """The standing faults that its present process has reported, by sender and cause."""
         self.pending: dict[int, Request] = {}
         """The requests that it has yet to answer."""
         self.unstopped: dict[str, str] = {}
-        """By camera, why a head could not be stopped after a process ended. The crew takes these."""
+        """By camera, why a head could not be stopped after a process ended. The manager takes these."""
         self.to_stop: dict[str, PtzAddress] = {}
-        """Heads on its link that it must stop, though they are not in its plan."""
+        """Heads on its link that it must stop, though they are not in its spec."""
         self._connected: set[str] = set()
         """The cameras whose heads its present process has reached. It has moved no others."""
+        self.events: list[Event] = []
+        """Its restarts, for the manager to publish."""
         self.health: Health | None = None
         self.finished: link.Exiting | None = None
         self.start_sent = False
         self.stop_requested = False
         self.saved_state = saved_state
-        self._emit_event = emit_event
-        self._watchdog = watchdog.Watchdog(spec.kind.deadline_s, 0)
+        self.watchdog = watchdog.Watchdog(spec.kind.deadline_s, 0)
         self._failure: str | None = None
         self._failures = 0
         self._running_since = math.inf
-        self._restart_at = -math.inf
+        self.restart_at = -math.inf
         self._configured = self._applied = 0
         self._in_long_job = False
-
-    @property
-    def name(self) -> str:
-        return self.spec.name
-
-    @property
-    def cameras(self) -> tuple[str, ...]:
-        """The cameras that it alone serves."""
-        return self.spec.cameras
 
     @property
     def up(self) -> bool:
@@ -85,10 +71,10 @@ class ManagedWorker:
         return self._failures >= watchdog.CRASH_LOOP_FAILURES
 
     def due(self, now: float) -> float:
-        """When `poll` has something to do even if no note arrives."""
+        """When `poll` has something to do even if no message arrives."""
         if self.process is None:
-            return math.inf if self.stop_requested else self._restart_at
-        return now + _POLL_S if self.process.ending else self._watchdog.due
+            return math.inf if self.stop_requested else self.restart_at
+        return now + _POLL_S if self.process.ending else self.watchdog.due
 
     def send(self, message: link.ToWorker) -> bool:
         return self.process is not None and self.process.channel.send(message)
@@ -104,37 +90,34 @@ class ManagedWorker:
         self._configured += 1
         self.send(link.Reconfigured(spec.settings, self._configured))
 
-    def skip_backoff(self) -> None:
-        self._restart_at = -math.inf
-
     def receive(self, now: float) -> list[link.ToSupervisor]:
-        """Read the worker's notes, take in those about its own life, and return them all."""
+        """Return all of the worker's messages, after updating its state from them."""
         if self.process is None:
             return []
         self.process.channel.flush()
         received = self.process.channel.receive()
         for message in received:
-            if isinstance(message, link.Heartbeat):
-                starting = message.state == "starting"
-                self._watchdog.beat(now, watchdog.STARTING_S if starting else message.grace_s)
-                self.state, self._in_long_job = message.state, message.grace_s > 0
-                if not starting:
-                    self._running_since = min(self._running_since, now)
-            elif isinstance(message, link.Applied):
-                self._applied = message.number
-            elif isinstance(message, link.HeadStopped):
-                self._connected.add(message.camera)
-            elif isinstance(message, link.EventReport):
-                self._track_fault(message.camera, message.event)
-            elif isinstance(message, link.Exiting) and message.permanent:
-                self.finished, self.failure = message, message.error
-                self.stop()
-            elif isinstance(message, link.Exiting):
-                self._failure = f"failed: {message.error}"
+            match message:
+                case link.Heartbeat(state, grace_s):
+                    self.watchdog.beat(now, watchdog.STARTING_S if state == "starting" else grace_s)
+                    self.state, self._in_long_job = state, grace_s > 0
+                    if state != "starting":
+                        self._running_since = min(self._running_since, now)
+                case link.Applied(number):
+                    self._applied = number
+                case link.HeadStopped(camera):
+                    self._connected.add(camera)
+                case link.EventReport(sender, Event(event="fault" | "stall") as event):
+                    self.faults[sender, event.cause] = event.reason
+                case link.EventReport(sender, Event(event="recovered") as event):
+                    self.faults.pop((sender, event.cause), None)
+                    self.failure = None
+                case link.Exiting(error, permanent=True):
+                    self.finished, self.failure = message, error
+                    self.stop()
+                case link.Exiting(error):
+                    self._failure = f"failed: {error}"
         return received
-
-    def extend_deadline(self, seconds: float) -> None:
-        self._watchdog.extend_deadline(seconds)
 
     def stop(self) -> None:
         """End it, and start it no more."""
@@ -145,7 +128,7 @@ class ManagedWorker:
     def poll(self, now: float) -> None:
         process = self.process
         if process is None:
-            if not self.stop_requested and now >= self._restart_at:
+            if not self.stop_requested and now >= self.restart_at:
                 self._start(now)
         elif process.ended:
             self._reap(process, now)
@@ -153,21 +136,14 @@ class ManagedWorker:
             pass
         elif not process.channel.open:
             process.end(_EXIT_S)
-        elif self._watchdog.hung(now, process.activity):
+        elif self.watchdog.hung(now, process.activity):
             self._failure = "hung, and was killed"
             process.end(0)
         elif self._failures and now - self._running_since > watchdog.SETTLED_S:
             self._failures = 0
 
-    def _track_fault(self, sender: str, event: Event) -> None:
-        if event.event in ("fault", "stall"):
-            self.faults[sender, event.cause] = event.reason
-        elif event.event == "recovered":
-            self.faults.pop((sender, event.cause), None)
-            self.failure = None
-
     def _start(self, now: float) -> None:
-        self._watchdog.beat(now, watchdog.STARTING_S)
+        self.watchdog.beat(now, watchdog.STARTING_S)
         self.state, self.start_sent = "starting", False
         self._applied = self._configured
         spec, self._connected = self.spec, set()
@@ -189,13 +165,13 @@ class ManagedWorker:
             self.state = "finished"
             if self.finished and self.finished.error:
                 self.state = "failed"
-                self.faults = {(camera, "source"): self.finished.error for camera in self.cameras}
+                self.faults = {(camera, "source"): self.finished.error for camera in self.spec.cameras}
         else:
-            self._failed(self._failure or process.cause_of_death, now)
+            self._failed(self._failure or process.exit_reason, now)
 
     def _failed(self, how: str, now: float) -> None:
         self._failure = None
         self._failures += 1
-        self._restart_at = now + watchdog.backoff_s(self._failures)
+        self.restart_at = now + watchdog.backoff_s(self._failures)
         self.state, self.failure = "waiting", how
-        self._emit_event(self, Event(event="restart", reason=f"{self.name} {how}"))
+        self.events.append(Event(event="restart", reason=f"{self.spec.name} {how}"))

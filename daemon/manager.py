@@ -1,4 +1,4 @@
-"""All the workers of one daemon: keeping them to the plan, and serving what they ask of the supervisor."""
+"""Starts and stops workers to match the process table, and handles their messages to the supervisor."""
 
 import logging
 import math
@@ -6,25 +6,25 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from foveate.bus.messages import Event, Health
+from foveate.bus.messages import Cause, Event, Health
 from foveate.bus.requests import Answer, Pause, Resume
 from foveate.bus.sockets import Publisher
+from foveate.bus.status import SUPERVISOR, WorkerKind
 from foveate.daemon.active_heads import ActiveHeads
-from foveate.daemon.background import Threads
 from foveate.daemon.managed_worker import ManagedWorker
 from foveate.daemon.process_table import WorkerSpec
 from foveate.daemon.request_server import RequestServer
 from foveate.daemon.shared_memory import RingAllocator
 from foveate.daemon.state_store import WorkerStateStore
+from foveate.daemon.threads import Threads
 from foveate.errors import FoveateError
 from foveate.workers import supervisor_link as link
 
 log = logging.getLogger(__name__)
 
-SUPERVISOR = "supervisor"
-_FIRST_WORKERS_WAIT_S = 0.5  # The most that the others wait for the witnesses.
+_FIRST_WORKERS_WAIT_S = 0.5  # The longest wait for the workers that start first.
 _SAVE_S = 0.5  # The most that the answer to a pause or resume waits for it to be stored.
-_NEED_FRAMES = ("tracking", "detection", "control")
+_NEED_FRAMES: tuple[WorkerKind, ...] = ("tracking", "detection", "control")
 _WARNINGS = ("fault", "restart", "stall", "refused")
 
 
@@ -39,7 +39,7 @@ class WorkerManager:
         folder: Path,
     ) -> None:
         self.workers: dict[str, ManagedWorker] = {}
-        self.faults: dict[tuple[str, str], str] = {}
+        self.faults: dict[tuple[str, Cause], str] = {}
         """The supervisor's own standing faults, by sender and cause."""
         self.heads = ActiveHeads(threads, folder, self.set_fault)
         self._specs: dict[str, WorkerSpec] = {}
@@ -52,7 +52,7 @@ class WorkerManager:
 
     @property
     def all_started(self) -> bool:
-        """Whether every worker has either come up or had its try."""
+        """Whether every worker has either come up or failed once."""
         workers = self.workers.values()
         return self._specs.keys() <= self.workers.keys() and all(
             worker.up or worker.fault or worker.finished for worker in workers
@@ -61,18 +61,17 @@ class WorkerManager:
     @property
     def video_has_ended(self) -> bool:
         """Whether every camera's file is over. After a reload, one that failed waits for the next reload."""
-        captures = [self.workers.get(n) for n, spec in self._specs.items() if spec.kind.name == "capture"]
-        ends = [
-            worker.finished if worker and worker.spec == self._specs[worker.name] else None
-            for worker in captures
-        ]
-        return bool(ends) and all(end and not (end.error and self._reloaded) for end in ends)
+        captures = [spec for spec in self._specs.values() if spec.kind.name == "capture"]
+        ends = [worker.finished for worker in self.workers.values() if worker.spec in captures]
+        return 0 < len(ends) == len(captures) and all(
+            end and not (end.error and self._reloaded) for end in ends
+        )
 
     def has_applied(self) -> bool:
         return all(worker.has_applied for worker in self.workers.values())
 
     def apply(self, specs: dict[str, WorkerSpec]) -> None:
-        """Hand new settings to the workers that apply them as they run, and retire the others that change.
+        """Hand new settings to the workers that apply them as they run, and stop the others that change.
 
         `poll` starts the new ones.
         """
@@ -91,10 +90,10 @@ class WorkerManager:
         for worker in failed:
             worker.finished = None
         for worker in self.workers.values():
-            worker.skip_backoff()
-        return [worker.name for worker in failed]
+            worker.restart_at = -math.inf
+        return [worker.spec.name for worker in failed]
 
-    def set_fault(self, cause: str, reason: str | None, camera: str = "") -> None:
+    def set_fault(self, cause: Cause, reason: str | None, camera: str = "") -> None:
         """Raise, change or with None end a standing fault of the supervisor's own."""
         sender = camera or SUPERVISOR
         if reason == (before := self.faults.get((sender, cause))):
@@ -106,13 +105,13 @@ class WorkerManager:
             del self.faults[sender, cause]
             self.emit_event(Event(event="recovered", reason=f"no longer so: {before}", cause=cause), sender)
 
-    def serving(self, kind: str, camera: str | None = None) -> list[ManagedWorker]:
+    def serving(self, kind: WorkerKind, camera: str | None = None) -> list[ManagedWorker]:
         """The workers of a kind, or those that work for one camera."""
         return [
             worker
             for worker in self.workers.values()
             if worker.spec.kind.name == kind
-            and (camera is None or not worker.cameras or camera in worker.cameras)
+            and (camera is None or not worker.spec.cameras or camera in worker.spec.cameras)
         ]
 
     def poll(self, now: float) -> None:
@@ -120,10 +119,11 @@ class WorkerManager:
             ended = worker.process is None or worker.process.ended
             for message in worker.receive(now):
                 self._handle(worker, message, now)
-            if ended or not (
-                worker.process and worker.process.ending
-            ):  # Its last notes are read before it goes.
+            # A process that ends meanwhile is reaped next time, after its last messages are read.
+            if ended or not (worker.process and worker.process.ending):
                 worker.poll(now)
+            while worker.events:
+                self._emit_worker_event(worker, worker.events.pop(0))
             if worker.process is None:
                 self._release(worker, now)
                 if worker.stop_requested and not (worker.finished and self._specs.get(name) == worker.spec):
@@ -134,37 +134,26 @@ class WorkerManager:
         self._spawn_missing(now)
         for capture in self.serving("capture"):
             if capture.process and not capture.start_sent:
-                (camera,) = capture.cameras
-                if all(
-                    peer.up or peer.crash_looping
-                    for kind in _NEED_FRAMES
-                    for peer in self.serving(kind, camera)
-                ):
+                (camera,) = capture.spec.cameras
+                peers = (peer for kind in _NEED_FRAMES for peer in self.serving(kind, camera))
+                if all(peer.up or peer.crash_looping for peer in peers):
                     capture.start_sent = capture.send(link.Start())
 
     def emit_event(self, event: Event, camera: str = SUPERVISOR) -> None:
         """Publish an event, and log it."""
         self._publisher.publish(camera, event)
-        log.log(
-            logging.WARNING if event.event in _WARNINGS else logging.INFO,
-            "%s: %s: %s",
-            camera,
-            event.event,
-            event.reason,
-            extra={
-                "FOVEATE_CAMERA": camera,
-                "FOVEATE_WORKER": event.worker or SUPERVISOR,
-                "FOVEATE_EVENT": event.event,
-            },
-        )
+        level = logging.WARNING if event.event in _WARNINGS else logging.INFO
+        worker = event.worker or SUPERVISOR
+        fields = {"FOVEATE_CAMERA": camera, "FOVEATE_WORKER": worker, "FOVEATE_EVENT": event.event}
+        log.log(level, "%s: %s: %s", camera, event.event, event.reason, extra=fields)
 
     def _release(self, worker: ManagedWorker, now: float) -> None:
-        self._rings.release(worker.name)
+        self._rings.release(worker.spec.name)
         while worker.unstopped:
             camera, reason = worker.unstopped.popitem()
             self.heads.add_unstopped(camera, worker.spec.heads[camera], reason, now)
         while worker.pending:
-            error = f"{worker.name} ended before it answered. See `foveate status`."
+            error = f"{worker.spec.name} ended before it answered. See `foveate status`."
             self._server.answer(worker.pending.popitem()[0], Answer(False, error=error))
 
     def _list_heads(self) -> None:
@@ -172,7 +161,7 @@ class WorkerManager:
         self.heads.set_in_use(pair for spec in specs for pair in spec.heads.items())
 
     def _spawn_missing(self, now: float) -> None:
-        # A leaving worker may still hold a port or a device that a new one needs, under any name.
+        # A stopping worker may still hold a port or a device that a new one needs, under any name.
         stopping = {
             worker.spec.kind.name
             for worker in self.workers.values()
@@ -184,17 +173,16 @@ class WorkerManager:
             self._first_spawn_at = min(self._first_spawn_at, now)
             awaited = any(worker.spec.kind.starts_first and not worker.up for worker in self.workers.values())
             if spec.kind.starts_first or not awaited or now > self._first_spawn_at + _FIRST_WORKERS_WAIT_S:
-                worker = self.workers[name] = ManagedWorker(
-                    spec, self._store.of(spec), self._emit_worker_event
-                )
+                worker = self.workers[name] = ManagedWorker(spec, self._store.of(spec))
                 worker.to_stop = self.heads.removed_on_link(spec.heads)
                 worker.poll(now)
 
     def _emit_worker_event(self, worker: ManagedWorker, event: Event) -> None:
-        for camera in worker.cameras or (worker.name,):
-            self.emit_event(replace(event, worker=worker.name), camera)
+        for camera in worker.spec.cameras or (worker.spec.name,):
+            self.emit_event(replace(event, worker=worker.spec.name), camera)
 
     def _handle(self, worker: ManagedWorker, message: link.ToSupervisor, now: float) -> None:
+        name = worker.spec.name
         match message:
             case link.Stats() if worker.process:
                 cpu, memory_mb = worker.process.usage()
@@ -206,25 +194,25 @@ class WorkerManager:
                     cpu=cpu,
                     memory_mb=memory_mb,
                 )
-                self._publisher.publish(worker.name, worker.health)
+                self._publisher.publish(name, worker.health)
             case link.EventReport(camera, event):
-                self.emit_event(replace(event, worker=worker.name), camera)
+                self.emit_event(replace(event, worker=name), camera)
             case link.Exiting(str(error), True) if self._reloaded or len(self.serving("capture")) > 1:
-                # Otherwise the run ends now, and this is its last word.
+                # Otherwise the run ends now, with this error.
                 self._emit_worker_event(worker, Event(event="fault", reason=error, cause="source"))
             case link.Logged(level, text):
-                fields = {"FOVEATE_CAMERA": " ".join(worker.cameras), "FOVEATE_WORKER": worker.name}
-                log.log(level, "%s: %s", worker.name, text, extra=fields)
+                fields = {"FOVEATE_CAMERA": " ".join(worker.spec.cameras), "FOVEATE_WORKER": name}
+                log.log(level, "%s: %s", name, text, extra=fields)
             case link.SaveState(camera, key, value, lasting):
                 worker.saved_state[camera][key] = value
                 if lasting:
                     self._store.save()
             case link.Reserve(stream, size):
                 try:
-                    worker.send(link.Reserved(*self._rings.reserve(worker.name, stream, size)))
+                    worker.send(link.Reserved(*self._rings.reserve(name, stream, size)))
                 except FoveateError as error:
                     worker.send(link.Reserved("", 0, str(error)))
-            case link.Answered(number, answer):
+            case link.AnswerReport(number, answer):
                 if isinstance(worker.pending.pop(number, None), Pause | Resume):
                     self._server.answer_when(number, answer, lambda: not self._store.saving, now + _SAVE_S)
                 else:

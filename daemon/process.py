@@ -39,7 +39,7 @@ class WorkerProcess:
         self.channel.send(Init(spec.name, spec.settings, spec.kind.beat_s, saved_state))
         self._spawning = _spawner.submit(_spawn, spec, theirs)
         self._ending: threading.Thread | None = None
-        self.cause_of_death = ""
+        self.exit_reason = ""
         self.unstopped: dict[str, str] = {}
         """By camera, why a head could not be stopped after the worker failed."""
 
@@ -74,7 +74,7 @@ class WorkerProcess:
         return self._ending is not None and not self._ending.is_alive()
 
     def end(self, grace_s: float) -> None:
-        """Ask it to leave, kill it after `grace_s`, and stop its heads unless it did. Returns at once."""
+        """Ask it to exit, kill it after `grace_s`, and stop its heads unless it did. Returns at once."""
         if self._ending is None:
             self._ending = threading.Thread(target=self._end, args=(grace_s,), name=f"end {self._spec.name}")
             self._ending.start()
@@ -83,7 +83,7 @@ class WorkerProcess:
         try:
             popen = self._spawning.result().popen
         except OSError as error:
-            self.cause_of_death = f"could not be started: {error.strerror}"
+            self.exit_reason = f"could not be started: {error.strerror}"
             return
         if grace_s:
             popen.terminate()
@@ -94,7 +94,7 @@ class WorkerProcess:
         with suppress(subprocess.TimeoutExpired):
             popen.wait(_REAP_S)
         status = popen.returncode or 0
-        self.cause_of_death = (
+        self.exit_reason = (
             f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
         )
         if self._spec.heads and popen.returncode != 0:

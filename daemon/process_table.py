@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from foveate.bus.codec import worker_name
+from foveate.bus.status import WorkerKind
 from foveate.config import Config
 from foveate.ptz.address import PtzAddress
 from foveate.workers import settings
@@ -15,19 +16,19 @@ _Instances = Iterator[tuple[tuple[str, ...], WorkerConfig]]
 
 
 class WorkerType(NamedTuple):
-    name: str
+    name: WorkerKind
     """Also its module in `foveate.workers`."""
     instances: Callable[[Config], _Instances]
     """One entry per process: the cameras that it alone serves, and its settings."""
     beat_s: float
     deadline_s: float
-    """It counts as hung after this long without a beat."""
+    """It counts as hung after this long without a heartbeat."""
     live: tuple[str, ...] = ()
     """The fields of its settings that it applies while running. A change of any other restarts it."""
     niceness: int = 0
     """Work that can wait yields the processor to the path from frame to motor."""
     starts_first: bool = False
-    """It starts first and leaves last, so as to see all that the others publish."""
+    """It starts first and stops last, so that it sees all that the others publish."""
 
 
 class WorkerSpec(NamedTuple):

@@ -9,14 +9,13 @@ import zmq
 
 from foveate.bus.codec import pack, unpack
 from foveate.bus.requests import Adjust, Answer, Pause, Reload, Request, Stop
-from foveate.errors import FoveateError, UsageError
 
-ANSWER_S = 3.0
+TIMEOUT_S = 3.0
 MAX_WAITING = 64
 _PER_TICK = 32  # So that a flood of requests cannot keep the supervisor from its workers.
 
-_NO_ANSWER = f"no answer within {ANSWER_S:g} s. See `foveate status`."
-_NOT_CHANGED = f"the settings could not be checked within {ANSWER_S:g} s, so nothing was changed. Try again."
+_NO_ANSWER = f"no answer within {TIMEOUT_S:g} s. See `foveate status`."
+_NOT_CHANGED = f"the settings could not be checked within {TIMEOUT_S:g} s, so nothing was changed. Try again."
 
 
 class _OpenRequest(NamedTuple):
@@ -45,15 +44,13 @@ class RequestServer:
             try:
                 request = unpack(data, cast(type[Request], Request))
             except Exception as error:  # No request may end the daemon.
-                self._send(envelope, Answer.refusing(UsageError(f"the request is malformed: {error}")))
+                self._send(envelope, Answer(False, error=f"the request is malformed: {error}", usage=True))
                 continue
             if len(self._waiting) >= MAX_WAITING and not isinstance(request, Stop | Pause):
-                self._send(
-                    envelope, Answer.refusing(FoveateError("too many requests are waiting. Try again."))
-                )
+                self._send(envelope, Answer(False, error="too many requests are waiting. Try again."))
                 continue
             late = Answer(False, error=_NOT_CHANGED if isinstance(request, Reload | Adjust) else _NO_ANSWER)
-            self._waiting[number := next(self._numbers)] = _OpenRequest(envelope[:2], now + ANSWER_S, late)
+            self._waiting[number := next(self._numbers)] = _OpenRequest(envelope[:2], now + TIMEOUT_S, late)
             yield number, request
 
     def is_waiting(self, number: int) -> bool:

@@ -10,7 +10,7 @@ import zmq
 
 from foveate.bus.broker import Broker
 from foveate.bus.sockets import BUS, CONTROL, INBOX, OUTBOX, ROUTER
-from foveate.daemon.background import Threads, explain
+from foveate.daemon.threads import Threads, explain
 from foveate.errors import FoveateError
 
 _CHECK_S = 1.0

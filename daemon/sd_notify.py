@@ -26,18 +26,12 @@ class Notifier:
         self._daemon = systemd_module("daemon") if under_systemd() else None
         self._summary = ""
 
-    def ready(self) -> None:
-        self._send("READY=1")
-
     def alive(self, summary: str) -> None:
         """Feed the watchdog, and keep the line that `systemctl status` shows up to date."""
         line = " ".join(summary.split())  # A line break would begin another assignment.
-        self._send("WATCHDOG=1" if line == self._summary else f"WATCHDOG=1\nSTATUS={line}")
+        self.send("WATCHDOG=1" if line == self._summary else f"WATCHDOG=1\nSTATUS={line}")
         self._summary = line
 
-    def stopping(self) -> None:
-        self._send("STOPPING=1")
-
-    def _send(self, text: str) -> None:
+    def send(self, text: str) -> None:
         if self._daemon:
             self._daemon.notify(text)

@@ -26,7 +26,7 @@ class RingAllocator:
         self._prefix = name_prefix(runtime_dir)
         # Both read the disk, which `reserve` must not.
         self._group = group_id(readers) if readers else None
-        resource_tracker.ensure_running()
+        resource_tracker.ensure_running()  # It unlinks our segments if we are killed, and exits after us.
         self._segments: dict[tuple[str, str], SharedMemory] = {}
         self._generation = 0
         for leftover in SHM.glob(f"{self._prefix}*"):
@@ -62,8 +62,6 @@ class RingAllocator:
     def close(self) -> None:
         for key in list(self._segments):
             self._release(key)
-        # SharedMemory started a process that unlinks our segments if we are killed. It must not outlive us.
-        resource_tracker._resource_tracker._stop()  # type: ignore[attr-defined]
 
     def _release(self, key: tuple[str, str]) -> None:
         if segment := self._segments.pop(key, None):

@@ -1,4 +1,4 @@
-"""What workers ask to keep for their successors, such as a pause and the next track id.
+"""State that workers persist across their restarts, such as a pause and the next track id.
 
 It is kept by kind of worker and camera, so it does not matter how cameras are grouped into workers. The file
 in the runtime folder goes with a clean exit. Pauses are also kept in the state folder, until they are ended.
@@ -13,8 +13,8 @@ import msgspec
 
 from foveate.atomic_write import ordinary_file, replace_file, replace_runtime_file
 from foveate.bus.requests import Pause
-from foveate.daemon.background import FileWriter, Threads
 from foveate.daemon.process_table import WorkerSpec
+from foveate.daemon.threads import FileUpdater, Threads
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +25,12 @@ SavedState = dict[str, dict[str, Any]]
 _T = TypeVar("_T")
 
 
-class _Stored(msgspec.Struct):
+class _StoredState(msgspec.Struct):
     version: Literal[2]
     by_kind: dict[str, SavedState]
 
 
-class _Pauses(msgspec.Struct):
+class _StoredPauses(msgspec.Struct):
     version: Literal[1]
     cameras: list[str]
 
@@ -40,9 +40,9 @@ class WorkerStateStore:
         """Without `state_dir`, pauses end with a clean exit."""
         self._path = runtime_dir / "memos.msgpack"
         self._pauses_path = state_dir and state_dir / "paused.json"
-        self._writer, self._pauses_writer = FileWriter(threads, "memos"), FileWriter(threads, "pauses")
-        stored = _read(self._path, msgspec.msgpack.Decoder(_Stored))
-        pauses = self._pauses_path and _read(self._pauses_path, msgspec.json.Decoder(_Pauses))
+        self._writer, self._pauses_writer = FileUpdater(threads, "memos"), FileUpdater(threads, "pauses")
+        stored = _read(self._path, msgspec.msgpack.Decoder(_StoredState))
+        pauses = self._pauses_path and _read(self._pauses_path, msgspec.json.Decoder(_StoredPauses))
         self._by_kind: defaultdict[str, SavedState] = defaultdict(dict, stored.by_kind if stored else {})
         self._paused = pauses.cameras if pauses else []
         for camera in self._paused:
@@ -54,12 +54,12 @@ class WorkerStateStore:
         return self._writer.busy or self._pauses_writer.busy
 
     def of(self, spec: WorkerSpec) -> SavedState:
-        """The memos of a worker's cameras. Change them in place, and `save` if they must outlast a crash."""
+        """The state of a worker's cameras. Change it in place, and `save` if it must outlast a crash."""
         saved_state = self._by_kind[spec.kind.name]
         return {camera: saved_state.setdefault(camera, {}) for camera in spec.cameras or ("",)}
 
     def save(self) -> None:
-        content = msgspec.msgpack.encode(_Stored(2, dict(self._by_kind)))
+        content = msgspec.msgpack.encode(_StoredState(2, dict(self._by_kind)))
         self._writer.write(lambda: replace_runtime_file(self._path, content))
         self._save_pauses()
 
@@ -77,7 +77,7 @@ class WorkerStateStore:
             name for name, saved_state in self._by_kind[_CONTROL].items() if saved_state.get(_HOLD) == _PAUSE
         )
         if (path := self._pauses_path) and paused != self._paused:
-            self._paused, content = paused, msgspec.json.encode(_Pauses(1, paused)) + b"\n"
+            self._paused, content = paused, msgspec.json.encode(_StoredPauses(1, paused)) + b"\n"
             self._pauses_writer.write(lambda: replace_file(path, content))
 
 

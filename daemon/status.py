@@ -1,66 +1,68 @@
-"""What the daemon says of itself, to `foveate status`, to `/healthz` and to systemd."""
+"""Builds the daemon's status, for `foveate status`, `/healthz` and systemd."""
 
-from typing import Any, NamedTuple
+import os
 
-import msgspec
-
+import foveate
+from foveate.bus.status import SUPERVISOR, DaemonStatus, FaultStatus, SettingsStatus, WorkerStatus
 from foveate.daemon.managed_worker import ManagedWorker
-from foveate.daemon.manager import SUPERVISOR, WorkerManager
-
-_HEALTH_FIELDS = ("rate_hz", "latency_ms", "cpu", "memory_mb", "drops")
+from foveate.daemon.manager import WorkerManager
 
 
-class Fault(NamedTuple):
-    worker: str
-    sender: str
-    """The camera that it concerns, or else the worker."""
-    cause: str
-    reason: str
-
-
-def worker_row(worker: ManagedWorker) -> dict[str, Any]:
-    health = msgspec.structs.asdict(worker.health) if worker.health else {}
+def daemon_status(manager: WorkerManager, settings: SettingsStatus, uptime_s: float) -> DaemonStatus:
+    consoles = (worker.saved_state[""].get("address") for worker in manager.serving("console") if worker.up)
     return {
-        "name": worker.name,
+        "version": foveate.__version__,
+        "pid": os.getpid(),
+        "uptime_s": uptime_s,
+        "summary": summary(manager, settings),
+        "troubles": _troubles(manager),
+        "faults": _standing_faults(manager),
+        "console": next(consoles, None),
+        "workers": [_worker_status(worker) for worker in manager.workers.values()],
+        **settings,
+    }
+
+
+def summary(manager: WorkerManager, settings: SettingsStatus) -> str:
+    cameras = len(settings["cameras"])
+    running = f"{cameras} camera{'s' * (cameras != 1)}, all {len(manager.workers)} workers running"
+    return "; ".join(_troubles(manager)) or running
+
+
+def _worker_status(worker: ManagedWorker) -> WorkerStatus:
+    health = worker.health
+    return {
+        "name": worker.spec.name,
         "kind": worker.spec.kind.name,
-        "cameras": worker.cameras,
+        "cameras": list(worker.spec.cameras),
         "pid": worker.process.pid if worker.process else None,
         "state": "crash-loop" if worker.crash_looping else worker.state,
         "restarts": worker.restarts,
         "fault": worker.fault,
-    } | {name: health.get(name) for name in _HEALTH_FIELDS}
-
-
-def standing_faults(manager: WorkerManager) -> list[Fault]:
-    """Every fault that has been reported and has not ended."""
-    by_worker = {SUPERVISOR: manager.faults} | {
-        name: worker.faults for name, worker in manager.workers.items()
+        "rate_hz": health.rate_hz if health else None,
+        "latency_ms": health.latency_ms if health else None,
+        "cpu": health.cpu if health else None,
+        "memory_mb": health.memory_mb if health else None,
+        "drops": health.drops if health else None,
     }
+
+
+def _standing_faults(manager: WorkerManager) -> list[FaultStatus]:
+    """Every fault that has been reported and has not ended."""
+    of_workers = {name: worker.faults for name, worker in manager.workers.items()}
     return [
-        Fault(worker, sender, cause, reason)
-        for worker, faults in by_worker.items()
+        FaultStatus(worker=worker, sender=sender, cause=cause, reason=reason)
+        for worker, faults in ({SUPERVISOR: manager.faults} | of_workers).items()
         for (sender, cause), reason in faults.items()
     ]
 
 
-def troubles(manager: WorkerManager) -> list[str]:
+def _troubles(manager: WorkerManager) -> list[str]:
     """All that is wrong at present, the worst first."""
-    workers = manager.workers.values()
-    return [
-        *(
-            f"{worker.name} is in a crash loop: it {worker.failure}"
-            for worker in workers
-            if worker.crash_looping
-        ),
-        *(f"{fault.sender}: {fault.reason}" for fault in standing_faults(manager)),
-        *(
-            f"{worker.name} is {worker.state}"
-            for worker in workers
-            if not worker.crash_looping and worker.state != "running"
-        ),
-    ]
-
-
-def summary(cameras: int, manager: WorkerManager) -> str:
-    running = f"{cameras} camera{'s' * (cameras != 1)}, all {len(manager.workers)} workers running"
-    return "; ".join(troubles(manager)) or running
+    looping, others = [], []
+    for name, worker in manager.workers.items():
+        if worker.crash_looping:
+            looping.append(f"{name} is in a crash loop: it {worker.failure}")
+        elif worker.state != "running":
+            others.append(f"{name} is {worker.state}")
+    return looping + [f"{fault['sender']}: {fault['reason']}" for fault in _standing_faults(manager)] + others

@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import zmq
@@ -19,7 +18,6 @@ from foveate.bus.messages import Event
 from foveate.bus.sockets import Publisher
 from foveate.config import Config, overrides
 from foveate.daemon import status
-from foveate.daemon.background import Threads
 from foveate.daemon.config_manager import ConfigManager
 from foveate.daemon.manager import WorkerManager
 from foveate.daemon.preflight import preflight
@@ -29,13 +27,14 @@ from foveate.daemon.runtime_folder import Access, RuntimeFolder
 from foveate.daemon.sd_notify import Notifier
 from foveate.daemon.shared_memory import RingAllocator
 from foveate.daemon.state_store import WorkerStateStore
+from foveate.daemon.threads import Threads
 from foveate.errors import FoveateError
 from foveate.vision import detectors
 
 log = logging.getLogger(__name__)
 
 _TICK_S = 0.1  # The longest wait, which bounds how late a signal is seen.
-_STALL_S = 0.2  # A turn this much later than planned means that the whole box stood still.
+_STALL_S = 0.2  # A tick this much later than planned means that the whole box stood still.
 _SWITCH_INTERVAL_S = 0.0005  # How long a thread that checks a config may keep the gateway or a Stop waiting.
 _NOTIFY_S = 0.5
 _DRAIN_S = 0.3  # After a file's last frame, for its tracks to get out.
@@ -56,61 +55,60 @@ def run(
     """
     faulthandler.enable()  # The watchdog's SIGABRT then shows where we hung.
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
-    config, access, notifier = load_config(), access or Access(), Notifier()
+    config, notifier = load_config(), Notifier()
     preflight(overrides.load_applied(config)[0])
     with ExitStack() as stack:
-        folder = stack.enter_context(closing(RuntimeFolder(paths.runtime_dir(), access)))
-        publisher = stack.enter_context(closing(Publisher(folder.path)))
-        rings = stack.enter_context(closing(RingAllocator(folder.path, access.readers)))
-        threads = stack.enter_context(closing(Threads()))
-        server = RequestServer(folder.requests)
-        store = WorkerStateStore(threads, folder.path, paths.state_dir() if keep_pauses else None)
-        manager = WorkerManager(publisher, rings, store, server, threads, folder.path)
-        configs = ConfigManager(manager, server, threads, config, load_config)
-        log.info("%s", detectors.describe(configs.settings.config.detection.detector))
-        supervisor = _Supervisor(folder, threads, store, manager, server, configs, notifier)
+        supervisor = _Supervisor(stack, config, load_config, access or Access(), keep_pauses)
         with _signals(supervisor):
             try:
-                manager.apply(configs.settings.specs)
-                failure = supervisor.serve(seconds)
+                failure = supervisor.serve(notifier, seconds)
             finally:
+                notifier.send("STOPPING=1")
                 supervisor.shutdown()
-        store.clear()
-    if failure := manager.heads.failure or failure:
+        supervisor.store.clear()
+    if failure := supervisor.manager.heads.failure or failure:
         raise FoveateError(failure)
 
 
-@dataclass
 class _Supervisor:
-    folder: RuntimeFolder
-    threads: Threads
-    store: WorkerStateStore
-    manager: WorkerManager
-    server: RequestServer
-    configs: ConfigManager
-    notifier: Notifier
-    stop_reason: str | None = None
-    reload_wanted: bool = False
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        stack: ExitStack,
+        config: Config,
+        load_config: Callable[[], Config],
+        access: Access,
+        keep_pauses: bool,
+    ) -> None:
+        self.folder = folder = stack.enter_context(closing(RuntimeFolder(paths.runtime_dir(), access)))
+        publisher = stack.enter_context(closing(Publisher(folder.path)))
+        rings = stack.enter_context(closing(RingAllocator(folder.path, access.readers)))
+        self.threads = threads = stack.enter_context(closing(Threads()))
+        self.server = RequestServer(folder.requests)
+        self.store = WorkerStateStore(threads, folder.path, paths.state_dir() if keep_pauses else None)
+        self.manager = WorkerManager(publisher, rings, self.store, self.server, threads, folder.path)
+        self.configs = ConfigManager(self.manager, self.server, threads, config, load_config)
         self._handler = RequestHandler(self.manager, self.server, self.configs)
         self._now = time.monotonic()
+        self.stop_reason: str | None = None
+        self.reload_wanted = False
 
-    def serve(self, seconds: float | None) -> str | None:
+    def serve(self, notifier: Notifier, seconds: float | None) -> str | None:
         """Returns why a file could not be played to its end, if one could not."""
+        log.info("%s", detectors.describe(self.configs.settings.config.detection.detector))
+        self.manager.apply(self.configs.settings.specs)
         ready, end_at, video_end_at, notified_at = False, math.inf, math.inf, -math.inf
         while self.stop_reason is None:
             self._tick()
             if self._now - notified_at >= _NOTIFY_S:
                 notified_at = self._now
-                self.notifier.alive(status.summary(len(self.configs.settings.config.cameras), self.manager))
+                notifier.alive(status.summary(self.manager, self.configs.settings.status))
             if not ready and self.manager.all_started:
                 ready, end_at = True, self._now + (math.inf if seconds is None else seconds)
-                self.notifier.ready()
+                notifier.send("READY=1")
                 self.manager.emit_event(Event(event="started", reason=f"ready in {self.folder.path}"))
             if self.reload_wanted:
                 self.reload_wanted = False
-                self.configs.reload()
+                self.configs.change(None)
             video_end_at = (
                 min(video_end_at, self._now + _DRAIN_S) if self.manager.video_has_ended else math.inf
             )
@@ -120,15 +118,12 @@ class _Supervisor:
         return next((end.error for end in ends if end and end.error), None)
 
     def shutdown(self) -> None:
-        self.notifier.stopping()
         self.configs.close()
         self.manager.emit_event(Event(event="stopping", reason=self.stop_reason or "the supervisor failed"))
         self.manager.heads.begin_final_attempts()
         workers = self.manager.workers
-        for remaining in (
-            {name: worker.spec for name, worker in workers.items() if worker.spec.kind.starts_first},
-            {},
-        ):
+        last = {name: worker.spec for name, worker in workers.items() if worker.spec.kind.starts_first}
+        for remaining in (last, {}):
             self.manager.apply(remaining)
             while workers.keys() - remaining.keys() or not self.manager.heads.settled:
                 self._tick()
@@ -150,7 +145,7 @@ class _Supervisor:
         self._now = time.monotonic()
         if late_s > _STALL_S:
             for worker in workers:
-                worker.extend_deadline(late_s)
+                worker.watchdog.extend_deadline(late_s)
         if self.threads.fileno in ready:
             self.threads.clear()
         self.manager.poll(self._now)

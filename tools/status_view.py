@@ -1,14 +1,17 @@
 """The status of the daemon, or of a site, as text."""
 
 import json
+from collections.abc import Mapping
 from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from foveate.bus.status import DaemonStatus, WorkerStatus
+
 _COLUMNS = ("WORKER", "PID", "STATE", "RESTARTS", "RATE", "LATENCY", "CPU", "MEMORY", "DROPS")
 
 
-def describe(status: dict[str, Any]) -> str:
+def describe(status: DaemonStatus) -> str:
     uptime = timedelta(seconds=round(status["uptime_s"]))
     workers = status["workers"]
     sections = [
@@ -49,7 +52,7 @@ def _camera_row(camera: dict[str, Any], online: bool) -> tuple[str, ...]:
     return camera["name"], camera["state"], rate, str(camera["faces"]), target
 
 
-def _shown(row: dict[str, Any], field: str, form: str) -> str:
+def _shown(row: Mapping[str, Any], field: str, form: str) -> str:
     return "-" if row[field] is None else form.format(row[field])
 
 
@@ -58,7 +61,7 @@ def aligned(rows: list[tuple[str, ...]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _row(worker: dict[str, Any]) -> tuple[str, ...]:
+def _row(worker: WorkerStatus) -> tuple[str, ...]:
     shown = partial(_shown, worker)
     return (
         worker["name"],

@@ -36,8 +36,6 @@ def main(kind: str, fileno: int) -> int:
     # Control must outlive the supervisor to stop its heads: it is only thawed, and then sees the channel end.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGCONT if kind == "control" else signal.SIGKILL)
     faulthandler.enable()
-    # Where SciPy happens to be installed, numba would load 20 MB of it that no kernel uses.
-    sys.modules["scipy"] = None  # type: ignore[assignment]
     channel: link.Channel[link.ToWorker] = link.Channel(socket.socket(fileno=fileno), link.ToWorker)
     logging.basicConfig(format="%(message)s", handlers=[_SupervisorLogHandler(channel)])
     logging.getLogger("foveate").setLevel(logging.INFO)

@@ -2,8 +2,9 @@
 
 import time
 from contextlib import closing
+from typing import cast
 
-from foveate.bus.messages import Event, FrameNotice
+from foveate.bus.messages import Event, FrameNotice, WorkerState
 from foveate.bus.ring import RingWriter
 from foveate.errors import FoveateError
 from foveate.video.feed import Captured, Feed
@@ -50,7 +51,7 @@ def _capture(worker: Worker[CaptureConfig], feed: Feed) -> None:
             if feed.state == "ended":
                 worker.finish()
             else:
-                worker.set_state(feed.state)
+                worker.set_state(cast(WorkerState, feed.state))
 
 
 def _publish_frame(worker: Worker[CaptureConfig], ring: RingWriter, captured: Captured) -> None:

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from foveate import paths
 from foveate.bus.messages import Event
-from foveate.console import server
 from foveate.console.history import History
+from foveate.console.listener import listen, url_of
 from foveate.console.tokens import token_for
 from foveate.errors import FoveateError
 from foveate.workers.runtime import Worker
@@ -18,7 +18,7 @@ from foveate.workers.settings import ConsoleConfig
 log = logging.getLogger(__name__)
 
 _TICK_S = 0.2
-"""How often the event loop beats, takes in events and looks whether to leave."""
+"""How often the event loop sends its heartbeat, collects events and checks whether to exit."""
 _LOAD_S = 60.0
 
 
@@ -28,7 +28,7 @@ def main(worker: Worker[ConsoleConfig]) -> None:
     if not (listener := _wait_for_port(worker, history)):
         return
     with listener:
-        worker.persist("address", url := server.url_of(listener))
+        worker.persist("address", url := url_of(listener))
         worker.set_state("running")
         log.info("open %s", url)
         while worker.running:
@@ -38,11 +38,11 @@ def main(worker: Worker[ConsoleConfig]) -> None:
 
 
 def _wait_for_port(worker: Worker[ConsoleConfig], history: History) -> socket.socket | None:
-    """A port that is taken, or an address that is not up yet, is reported once and tried at every beat."""
+    """A port that is taken, or an address that is not up yet, is reported once and then retried."""
     blocked = False
     while worker.running:
         try:
-            listener = server.listen(worker.config.console, urlsplit(worker.restore("address") or "").port)
+            listener = listen(worker.config.console, urlsplit(worker.restore("address") or "").port)
         except FoveateError as error:
             if not blocked:
                 worker.publish(worker.name, Event(event="fault", reason=str(error)))
@@ -64,10 +64,9 @@ def _serve(
         import asyncio
 
         from foveate.bus.async_client import AsyncClient
-        from foveate.console.app import create_app
         from foveate.console.auth import Auth
         from foveate.console.preview import Previews
-        from foveate.console.serving import serving
+        from foveate.console.server import create_app, serving
 
     async def serve() -> None:
         with closing(AsyncClient(worker.runtime_dir)) as client:

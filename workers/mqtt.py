@@ -1,12 +1,11 @@
-"""The MQTT bridge: it tells the site's broker this box's events, tracks and health."""
+"""The MQTT bridge: it publishes this box's events, tracks and health, and relays commands."""
 
 import math
 import time
 from contextlib import closing, suppress
 
-from foveate.bus.client import ask
+from foveate.bus.client import RequestClient, ask
 from foveate.bus.messages import Event, Tracks
-from foveate.bus.pipelined import PipelinedClient
 from foveate.bus.requests import Answer, Status
 from foveate.errors import FoveateError
 from foveate.mqtt.bridge import HEALTH_S, MAX_WAITING_COMMANDS, Bridge
@@ -27,7 +26,7 @@ def main(worker: Worker[MqttConfig]) -> None:
     health_at, down_at, reported = 0.0, -math.inf, None
     with (
         closing(Bridge(worker.config.mqtt)) as bridge,
-        closing(PipelinedClient(worker.runtime_dir)) as daemon,
+        closing(RequestClient(worker.runtime_dir)) as daemon,
     ):
         while worker.running:
             messages, now = worker.wait(_TICK_S), time.monotonic()
@@ -38,7 +37,7 @@ def main(worker: Worker[MqttConfig]) -> None:
                 elif isinstance(message, Event):
                     bridge.send_event(message)
                     health_at = min(health_at, now + _HEALTH_SOON_S)
-            _relay_commands(worker, bridge, daemon, now)
+            _relay_commands(worker, bridge, daemon)
             worker.set_state("running" if bridge.connected else "connecting")
             if not bridge.connected:
                 health_at, down_at = now + _HEALTH_SOON_S, now
@@ -61,13 +60,13 @@ def _send_health(worker: Worker[MqttConfig], bridge: Bridge, latest: dict[str, T
         worker.record_work()
 
 
-def _relay_commands(worker: Worker[MqttConfig], bridge: Bridge, daemon: PipelinedClient, now: float) -> None:
+def _relay_commands(worker: Worker[MqttConfig], bridge: Bridge, daemon: RequestClient) -> None:
     for _ in range(MAX_WAITING_COMMANDS):
         try:
             if command := bridge.next_command():
-                daemon.send(command, now)
+                daemon.send(command)
         except FoveateError as error:
-            daemon.add_answer(Answer.refusing(error), now)
-    for answer in daemon.answers(now):
+            daemon.add_answer(Answer.refusing(error))
+    for answer in daemon.answers():
         bridge.answer(answer)
         worker.record_work()

@@ -1,4 +1,4 @@
-"""What every worker's loop is made of: waiting, beating, publishing and answering.
+"""The `Worker` object that every worker's loop uses to wait, send heartbeats, publish and answer.
 
 A worker is a module with `main(worker)`, which sets up, calls `worker.set_state("running")`, and loops on
 `worker.wait` while `worker.running`. A FoveateError that leaves `main` is reported as a fault, and the worker
@@ -17,7 +17,7 @@ from typing import Any, Generic, TypeVar, cast
 import zmq
 
 from foveate.bus.codec import topic
-from foveate.bus.messages import Event, FrameNotice, Message
+from foveate.bus.messages import Event, FrameNotice, Message, WorkerState
 from foveate.bus.requests import Answer, Stop
 from foveate.bus.sockets import OUTBOX, Publisher, Subscriber
 from foveate.errors import FoveateError
@@ -26,7 +26,7 @@ from foveate.workers.settings import WorkerConfig
 from foveate.workers.supervisor_link import Channel, ForwardedRequest, Reconfigured
 
 _STATS_S = 1.0
-_BEAT_SLACK = 1.4  # A beat waits a little for the next frame's wakening, which spares it one of its own.
+_BEAT_SLACK = 1.4  # A heartbeat may wait a little for the next frame, which saves a wake-up.
 _RESERVE_S = 5.0
 _READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
 
@@ -52,7 +52,7 @@ class Worker(Generic[_Config]):
         self._beat_s = init.beat_s
         self._publisher = Publisher(folder)
         self._subscriber: Subscriber | None = None
-        self._state = "starting"
+        self._state: WorkerState = "starting"
         self._stopping = False
         self._applying: int | None = None
         self._heartbeat_at = self._stats_at = time.monotonic()
@@ -73,15 +73,15 @@ class Worker(Generic[_Config]):
         self._channel.send(link.Exiting(error, permanent=True))
         self.stop()
 
-    def set_state(self, state: str) -> None:
-        """Name the state that `status` shows. Leaving `starting` begins the short deadline between beats."""
+    def set_state(self, state: WorkerState) -> None:
+        """Name the state that `status` shows. After `starting`, the short heartbeat deadline applies."""
         if state != self._state:
             self._state = state
             self._channel.send(link.Heartbeat(state))
 
     @contextmanager
     def extended_deadline(self, seconds: float) -> Iterator[None]:
-        """Allow up to `seconds` without a beat, to compile or to connect."""
+        """Allow up to `seconds` without a heartbeat, to compile or to connect."""
         self._channel.send(link.Heartbeat(self._state, seconds))
         try:
             yield
@@ -97,10 +97,10 @@ class Worker(Generic[_Config]):
     def wait(
         self, timeout_s: float = math.inf, filenos: Iterable[int] = ()
     ) -> list[Message | ForwardedRequest | Reconfigured]:
-        """Beat, and return all that has come, oldest first.
+        """Send a heartbeat if one is due, and return all that has come, oldest first.
 
-        It returns when something arrives, one of `filenos` is readable, the time is up or a beat is due.
-        A loop that blocks elsewhere calls `wait(0)` on each turn.
+        It returns when something arrives, one of `filenos` is readable, the time is up or a heartbeat is due.
+        A loop that blocks elsewhere calls `wait(0)` on each iteration.
         """
         if self._applying is not None:  # The caller has dealt with the settings that it got last time.
             self._channel.send(link.Applied(self._applying))
@@ -148,10 +148,10 @@ class Worker(Generic[_Config]):
             self._publisher.publish(sender, message)
 
     def answer(self, forwarded: ForwardedRequest, result: object = None) -> None:
-        self._channel.send(link.Answered(forwarded.number, Answer(True, result)))
+        self._channel.send(link.AnswerReport(forwarded.number, Answer(True, result)))
 
     def refuse(self, forwarded: ForwardedRequest, reason: str) -> None:
-        self._channel.send(link.Answered(forwarded.number, Answer(False, error=reason)))
+        self._channel.send(link.AnswerReport(forwarded.number, Answer(False, error=reason)))
 
     def report_head_stopped(self, camera: str) -> None:
         """For control: the link is up and has stopped this head, whatever an earlier worker left it doing."""
@@ -204,7 +204,7 @@ class Worker(Generic[_Config]):
             self._subscriber.close()
 
     def _heartbeat(self) -> float:
-        """Beat if it is time, and return the time left until the next."""
+        """Send a heartbeat if it is time, and return the time left until the next."""
         now = time.monotonic()
         if now - self._heartbeat_at >= self._beat_s:
             self._heartbeat_at = now

@@ -1,4 +1,4 @@
-"""The private line between the supervisor and one worker. Its end tells each that the other has died."""
+"""The private socket between the supervisor and a worker. When it closes, each knows that the other died."""
 
 import itertools
 import math
@@ -10,14 +10,14 @@ from typing import Any, Generic, TypeVar, cast
 from msgspec import Struct
 
 from foveate.bus.codec import pack, unpack
-from foveate.bus.messages import Event
+from foveate.bus.messages import Event, WorkerState
 from foveate.bus.requests import Answer, Request
 from foveate.workers.settings import WorkerConfig
 
 _LENGTH_BYTES = 4
 _READ_BYTES = 1 << 16
 _MAX_QUEUED = 1000
-"""Notes that may wait beyond the kernel's buffer. Past it, all but settings and memos are dropped."""
+"""Messages that may wait beyond the kernel's buffer. Then all but settings and saved state are dropped."""
 
 
 class _LinkMessage(Struct, frozen=True, tag=True):
@@ -25,7 +25,7 @@ class _LinkMessage(Struct, frozen=True, tag=True):
 
 
 class Init(_LinkMessage, frozen=True):
-    """The first note to a worker. It travels here so that no password is on a command line."""
+    """The first message to a worker. It travels here so that no password is on a command line."""
 
     name: str
     config: WorkerConfig
@@ -61,9 +61,9 @@ class Reserved(_LinkMessage, frozen=True):
 
 
 class Heartbeat(_LinkMessage, frozen=True):
-    state: str
+    state: WorkerState
     grace_s: float = 0.0
-    """How much longer than usual the next beat may take."""
+    """How much longer than usual the next heartbeat may take."""
 
 
 class Stats(_LinkMessage, frozen=True):
@@ -97,7 +97,7 @@ class Reserve(_LinkMessage, frozen=True):
     size: int
 
 
-class Answered(_LinkMessage, frozen=True):
+class AnswerReport(_LinkMessage, frozen=True):
     number: int
     answer: Answer
 
@@ -112,7 +112,7 @@ class HeadStopped(_LinkMessage, frozen=True):
 
 
 class Exiting(_LinkMessage, frozen=True):
-    """The last note of a worker that ends by itself."""
+    """The last message of a worker that ends by itself."""
 
     error: str | None
     permanent: bool
@@ -126,7 +126,7 @@ ToSupervisor = (
     | Logged
     | SaveState
     | Reserve
-    | Answered
+    | AnswerReport
     | Applied
     | HeadStopped
     | Exiting
@@ -136,7 +136,7 @@ _In = TypeVar("_In")
 
 
 class Channel(Generic[_In]):
-    """One end of a stream socket pair. It never blocks, and a note may have any size."""
+    """One end of a stream socket pair. It never blocks, and a message may have any size."""
 
     def __init__(self, peer: socket.socket, schema: object) -> None:
         peer.setblocking(False)
@@ -160,7 +160,7 @@ class Channel(Generic[_In]):
     def send(self, message: _LinkMessage) -> bool:
         """False if the other end is gone, or has not read for a long time.
 
-        Settings and memos always arrive, though newer ones take the place of those that are still queued.
+        Settings and saved state always arrive, though newer ones replace those that are still queued.
         """
         key: object
         if isinstance(message, Reconfigured):
@@ -198,7 +198,7 @@ class Channel(Generic[_In]):
                 data = self._socket.recv(_READ_BYTES)
             except BlockingIOError:
                 break
-            except ConnectionResetError:  # Reported once, when it died with notes of ours unread.
+            except ConnectionResetError:  # Reported once, when it died with messages of ours unread.
                 continue
             self._received += data
             self.open = bool(data)

@@ -5,12 +5,14 @@ it shows a path and a query only as far as they consist of known words and short
 """
 
 import re
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import NamedTuple, Self
 from urllib.parse import quote, unquote, urlsplit
 
 from msgspec import Struct
 
 HIDDEN = "***"
+IpAddress = IPv4Address | IPv6Address
 
 # What makers and streaming servers build their paths and queries from. No word here may introduce a login.
 _WORDS = """
@@ -111,6 +113,10 @@ def parse_url(scheme: str, rest: str, *, has_path: bool = True) -> Url:
     return Url(
         scheme, host, port, authority, Secret(rest[end:]), _decoded(username), Secret(_decoded(password))
     )
+
+
+def listen_address(host: str) -> IpAddress:
+    return ip_address({"localhost": "127.0.0.1", "*": "0.0.0.0"}.get(host, host))
 
 
 def looks_like_url(text: str) -> bool:

@@ -15,7 +15,7 @@ from foveate.workers import supervisor_link as link
 def test_a_fault_ends_only_with_the_recovery_of_its_own_camera_and_cause(camera, cause):
     ours, theirs = socket.socketpair()
     with closing(ours), closing(theirs):
-        managed = ManagedWorker(specs(single_camera("/clip.mp4"))["tracking/main"], {}, print)
+        managed = ManagedWorker(specs(single_camera("/clip.mp4"))["tracking/main"], {})
         managed.process = SimpleNamespace(channel=link.Channel(ours, link.ToSupervisor))
         worker = link.Channel(theirs, link.ToWorker)
 

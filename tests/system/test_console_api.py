@@ -90,7 +90,7 @@ def test_without_a_viewer_nothing_is_encoded(console):
     assert encoded(console) == before
 
 
-@pytest.mark.parametrize("module", ["workers.console", "console.app"])
+@pytest.mark.parametrize("module", ["workers.console", "console.server"])
 def test_libraries_are_loaded_only_for_the_first_caller_and_the_first_viewer(module):
     unwanted = {"numpy", "cv2", "av"} | ({"aiohttp"} if module == "workers.console" else set())
     code = f"import sys, foveate.{module}; print({unwanted} & set(sys.modules))"

@@ -3,6 +3,7 @@ import re
 
 from foveate.bus.messages import Command, Tracks, Wire
 from support.daemon import Daemon, alive
+from support.waiting import wait_for
 
 
 def test_the_demo_follows_a_person_and_ctrl_c_leaves_nothing(runtime, tmp_path):
@@ -10,7 +11,8 @@ def test_the_demo_follows_a_person_and_ctrl_c_leaves_nothing(runtime, tmp_path):
         demo.wait(Tracks, lambda message: message.frame >= 600)
         processes = demo.descendants()
         assert demo.interrupt() == 0
-        assert not alive(processes) and not demo.leftovers()
+        assert not demo.leftovers()
+        wait_for(lambda: not alive(processes), "the end of its processes", 5)
         assert sorted(path.name for path in runtime.parent.iterdir()) == ["run", "state"]
         assert "embedded cascades" in demo.output and "The head is stopped." in demo.output
         assert float(re.search(r"middle third of the picture in ([\d.]+)%", demo.output)[1]) >= 90

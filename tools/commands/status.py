@@ -3,7 +3,7 @@
 import json
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,13 +29,15 @@ def status(
     ca_file: Annotated[str | None, typer.Option(help="The authority of an mqtts:// broker.")] = None,
 ) -> None:
     """Show the running daemon's cameras and workers."""
+    from foveate.bus.client import ask
+    from foveate.bus.requests import Status
     from foveate.tools import status_view
 
     if broker is None and (password_file or ca_file):
         raise UsageError("--password-file and --ca-file go with --broker.")
 
     def text() -> str:
-        report = _local() if broker is None else _site(broker, password_file, ca_file)
+        report = ask(Status()) if broker is None else _site(broker, password_file, ca_file)
         if as_json:
             return json.dumps(report, indent=None if watch else 2)
         return (status_view.describe if broker is None else status_view.describe_site)(report)
@@ -52,14 +54,7 @@ def status(
             shown = json.dumps({"error": str(error)}) if as_json else str(error)
 
 
-def _local() -> dict[str, object]:
-    from foveate.bus.client import ask
-    from foveate.bus.requests import Status
-
-    return dict(ask(Status()))
-
-
-def _site(url: str, password_file: Path | None, ca_file: str | None) -> dict[str, object]:
+def _site(url: str, password_file: Path | None, ca_file: str | None) -> Any:
     from foveate.config.file import read_secret
     from foveate.mqtt.fleet_status import list_boxes
     from foveate.mqtt.settings import parse_broker

@@ -1,27 +1,22 @@
-"""The console's line to the daemon: requests, and messages for as long as somebody listens."""
+"""Requests and subscriptions for code under asyncio, inside the daemon."""
 
 import asyncio
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import zmq
 import zmq.asyncio
 
-from foveate.bus.codec import KIND_OF, pack, topic, unpack
+from foveate.bus.client import TIMEOUT_S, RequestClient
+from foveate.bus.codec import KIND_OF, topic
 from foveate.bus.messages import Message
-from foveate.bus.requests import Answer, Request, Status
-from foveate.bus.sockets import OUTBOX, ROUTER, Subscriber, address, open_socket
-from foveate.errors import FoveateError, UsageError
-
-ANSWER_S = 5.0
+from foveate.bus.requests import Request, Status
+from foveate.bus.sockets import OUTBOX, ROUTER, Subscriber
+from foveate.bus.status import DaemonStatus
 
 _M = TypeVar("_M", bound=Message)
-
-
-class NoAnswerError(FoveateError):
-    """The daemon does not answer."""
 
 
 class AsyncClient:
@@ -36,30 +31,21 @@ class AsyncClient:
 
     async def ask(self, request: Request) -> Any:
         """The request's result. A refusal raises FoveateError with the daemon's reason."""
-        try:
-            data = pack(request)
-        except (OverflowError, ValueError, RecursionError):
-            raise UsageError("the request holds a number that is too large, or nests too deeply.") from None
-        with open_socket(zmq.REQ) as socket:
-            socket.connect(address(self._folder, ROUTER))
-            socket.send(data)
+        with closing(RequestClient(self._folder, ROUTER)) as client:
+            client.send(request)
             poller = zmq.asyncio.Poller()
-            poller.register(socket, zmq.POLLIN)
-            if not await poller.poll(ANSWER_S * 1000):
-                raise NoAnswerError(f"the daemon did not answer within {ANSWER_S:g} s.")
-            answer = unpack(socket.recv(), Answer)
-        if not answer.ok:
-            raise (UsageError if answer.usage else FoveateError)(answer.error)
-        return answer.result
+            poller.register(client.socket, zmq.POLLIN)
+            await poller.poll(TIMEOUT_S * 1000)
+            return client.result()
 
-    async def status(self) -> dict[str, Any]:
-        status: dict[str, Any] = await self.ask(Status())
+    async def status(self) -> DaemonStatus:
+        status: DaemonStatus = await self.ask(Status())
         self.config = status["config"]
         return status
 
     @contextmanager
     def listening(self, schema: type[_M], sender: str, callback: Callable[[_M], object]) -> Iterator[None]:
-        """Outside this block the daemon does not even send those messages here."""
+        """Subscribe for the length of the block. Outside it, the daemon does not send those messages here."""
         socket, name = self._subscriber.socket, topic(KIND_OF[schema], sender)
         listeners = self._listeners.setdefault((schema, sender), [])
         listeners.append(callback)

@@ -1,4 +1,4 @@
-"""The middle of the bus: it owns the runtime folder, and passes what is published on to every subscriber."""
+"""The bus's broker: it owns the runtime folder, and passes what is published on to every subscriber."""
 
 import fcntl
 import grp
@@ -36,7 +36,7 @@ def set_group_access(path: Path, group: str | None, mode: int) -> None:
 
 
 class Broker:
-    """Holds `folder` against any other hub until closed, and then leaves no socket in it."""
+    """Holds `folder` against any other broker until closed, and then leaves no socket in it."""
 
     def __init__(
         self,

@@ -1,9 +1,11 @@
 """How other programs reach a running daemon."""
 
+import itertools
 import os
 import socket
+import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +18,65 @@ from foveate.bus.requests import Answer, Request
 from foveate.bus.sockets import BUS, CONTROL, Subscriber, address, open_socket
 from foveate.errors import FoveateError, UsageError
 
+TIMEOUT_S = 5.0
+
 
 class NoDaemonError(FoveateError):
     """Nothing listens in the runtime folder."""
+
+
+class NoAnswerError(FoveateError):
+    """The daemon did not answer in time."""
+
+
+class RequestClient:
+    """Sends requests without waiting for earlier answers, so that none delays a Stop. No method blocks."""
+
+    def __init__(self, folder: Path, name: str = CONTROL, timeout_s: float = TIMEOUT_S) -> None:
+        self.socket = open_socket(zmq.DEALER)
+        self.socket.connect(address(folder, name))
+        self._timeout_s = timeout_s
+        self._no_answer = NoAnswerError(f"the daemon in {folder} did not answer within {timeout_s:g} s.")
+        self._tags = (b"%d" % number for number in itertools.count())
+        self._pending: dict[bytes, Answer | float] = {}
+        """By the tag that the daemon sends back: the answer or, until it comes, the deadline."""
+
+    def send(self, request: Request) -> None:
+        try:
+            data = pack(request)
+        except (OverflowError, ValueError, RecursionError):
+            raise UsageError("the request holds a number that is too large, or nests too deeply.") from None
+        self._pending[tag := next(self._tags)] = time.monotonic() + self._timeout_s
+        with suppress(zmq.Again):  # It times out.
+            self.socket.send_multipart([tag, data], zmq.NOBLOCK)
+
+    def add_answer(self, answer: Answer) -> None:
+        """Give a place in the order to a request that was refused without being sent."""
+        self._pending[next(self._tags)] = answer
+
+    def answers(self) -> Iterator[Answer]:
+        """Those that have come or timed out, in the order of their requests."""
+        while self._pending and self.socket.poll(0):
+            tag, data = self.socket.recv_multipart()
+            if tag in self._pending:
+                self._pending[tag] = unpack(data, Answer)
+        for tag, entry in list(self._pending.items()):
+            if isinstance(entry, float) and time.monotonic() < entry:
+                return
+            del self._pending[tag]
+            yield entry if isinstance(entry, Answer) else Answer.refusing(self._no_answer)
+
+    def result(self) -> Any:
+        """The result of a single request, after the caller has waited for `socket`. A refusal raises."""
+        if not self.socket.poll(0):
+            raise self._no_answer
+        (answer,) = self.answers()
+        if not answer.ok:
+            raise (UsageError if answer.usage else FoveateError)(answer.error)
+        return answer.result
+
+    def close(self) -> None:
+        self.socket.close()
 
 
 def find_daemon(name: str = BUS, runtime_dir: Path | None = None) -> Path:
@@ -66,15 +124,9 @@ def _stream(subscriber: Subscriber, folder: Path, timeout_s: float | None) -> It
             yield from messages
 
 
-def ask(request: Request, *, timeout_s: float = 5.0, runtime_dir: Path | None = None) -> Any:
+def ask(request: Request, *, timeout_s: float = TIMEOUT_S, runtime_dir: Path | None = None) -> Any:
     """Send one request and return its result. A refusal raises FoveateError with the daemon's reason."""
-    folder = find_daemon(CONTROL, runtime_dir)
-    with open_socket(zmq.REQ) as line:
-        line.connect(address(folder, CONTROL))
-        line.send(pack(request))
-        if not line.poll(round(timeout_s * 1000)):
-            raise FoveateError(f"the daemon in {folder} did not answer within {timeout_s:g} s.")
-        answer = unpack(line.recv(), Answer)
-    if not answer.ok:
-        raise (UsageError if answer.usage else FoveateError)(answer.error)
-    return answer.result
+    with closing(RequestClient(find_daemon(CONTROL, runtime_dir), CONTROL, timeout_s)) as client:
+        client.send(request)
+        client.socket.poll(round(timeout_s * 1000))
+        return client.result()

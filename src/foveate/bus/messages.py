@@ -1,6 +1,6 @@
 """Every message on the bus. Outside programs are written against these: add fields, and change none."""
 
-from typing import Any, Final, Literal, NewType
+from typing import TYPE_CHECKING, Any, Final, Literal, NewType
 
 from msgspec import Struct
 
@@ -114,7 +114,7 @@ class Pose(Message, kw_only=True):
     flipped: tuple[bool, bool] = (False, False)
     """Whether the picture's x and y run against the head's pan and tilt."""
     measured: bool = True
-    """False for a head that reports no position: the angles are then reckoned, and drift."""
+    """False for a head that reports no position: the angles then come from dead reckoning, and drift."""
     mode: str = ""
     """What the controller is doing, as in its last command."""
     reason: str = ""
@@ -173,6 +173,9 @@ WorkerState = Literal[
     "waiting", "starting", "running", "connecting", "stalled", "blocked", "finished", "failed", "crash-loop"
 ]
 
+if not TYPE_CHECKING:  # These bind our own code. A message of an older or newer Foveate must still decode.
+    EventKind = Cause = WorkerState = str
+
 WATCHING: Final = "watching"
 """The event with which tracking starts. It has missed all earlier searches, so a whole one follows."""
 
@@ -181,7 +184,6 @@ class Event(Message, kw_only=True):
     """Something changed."""
 
     event: str
-    """One word, such as acquired, lost, switched, fault, recovered or restart."""
     reason: str
     track: int | None = None
     worker: str = ""
@@ -193,7 +195,7 @@ class Event(Message, kw_only=True):
 class Health(Message, kw_only=True):
     """How one worker fared over the last second."""
 
-    state: str
+    state: WorkerState
     rate_hz: float
     """Units of work done: frames, searches or control steps."""
     drops: dict[str, int]

@@ -1,4 +1,4 @@
-"""The two ends of the bus. Neither ever blocks its caller for longer than it asks."""
+"""The bus's publisher and subscriber. Neither ever blocks its caller for longer than it asks."""
 
 import time
 from collections import Counter
@@ -25,7 +25,7 @@ RELAY = "relay.sock"
 QUEUE_LENGTH = 10_000
 """Messages that may wait for one peer, about a minute of one camera's. Past it they are dropped."""
 
-_LINGER_MS = 200  # Long enough for a leaving worker's last messages.
+_LINGER_MS = 200  # Long enough for an exiting worker's last messages.
 _NOBLOCK, _MORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)  # Plain integers: enum arithmetic costs microseconds.
 
 
@@ -41,7 +41,7 @@ def open_socket(kind: int) -> zmq.Socket[bytes]:
 
 
 class Publisher:
-    """Stamps messages and hands them to the hub. A topic must have only one publisher."""
+    """Stamps messages and hands them to the broker. A topic must have only one publisher."""
 
     def __init__(self, folder: Path) -> None:
         self._socket = open_socket(zmq.PUSH)

@@ -1,12 +1,13 @@
 """The table `[publish]`: the bus over TCP, for subscribers on other boxes."""
 
-import ipaddress
 import re
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
 from foveate.bus.messages import KINDS
+from foveate.urls import IpAddress, listen_address
 
 _PUBLIC_KEY = re.compile(r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}")  # Z85
 
@@ -42,14 +43,9 @@ class PublishSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         return f"tcp://[{host}]:{port}" if host.version == 6 else f"tcp://{host}:{port}"
 
     @property
-    def address(self) -> tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int]:
-        try:
+    def address(self) -> tuple[IpAddress, int]:
+        with suppress(ValueError):
             parts = urlsplit("//" + (self.listen or "").strip().lower().removeprefix("tcp://"))
-            host = parts.hostname or ""
             if parts.port:
-                return ipaddress.ip_address(
-                    {"localhost": "127.0.0.1", "*": "0.0.0.0"}.get(host, host)
-                ), parts.port
-        except ValueError:
-            pass
+                return listen_address(parts.hostname or ""), parts.port
         raise ValueError("listen must be an IP address of this box and a port, such as 127.0.0.1:5570")

@@ -2,11 +2,12 @@
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from msgspec import Struct
 
+from foveate.bus.status import SUPERVISOR, WorkerKind
 from foveate.bus.tcp_bridge_settings import PublishSettings
 from foveate.console.settings import ConsoleSettings
 from foveate.control.settings import ControlSettings
@@ -25,19 +26,8 @@ MAX_CAMERAS = 64
 MAX_ZONES = 100
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
-# These send under their own names, in the place of a topic where a camera's would stand.
-_RESERVED_NAMES = (
-    "supervisor",
-    "capture",
-    "tracking",
-    "control",
-    "detection",
-    "recorder",
-    "relay",
-    "reframe",
-    "console",
-    "mqtt",
-)
+_RESERVED_NAMES = (SUPERVISOR, *get_args(WorkerKind))
+"""These send under their own names, in the place of a topic where a camera's would stand."""
 
 
 class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

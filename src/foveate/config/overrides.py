@@ -31,7 +31,7 @@ _ADJUSTABLE = re.compile(
 _ADVICE = "Mend it, or delete it to use the config alone."
 
 
-class _Stored(msgspec.Struct):
+class _StoredOverrides(msgspec.Struct):
     version: int
     settings: Overrides
 
@@ -47,7 +47,7 @@ def path() -> Path:
 def load() -> Overrides:
     text = read_text(path(), "the overrides", MAX_BYTES, if_absent='{"version": 1, "settings": {}}')
     try:
-        stored = msgspec.json.decode(text, type=_Stored, strict=False)
+        stored = msgspec.json.decode(text, type=_StoredOverrides, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise UsageError(f"cannot read {path()}: {error}. {_ADVICE}") from None
     if not 1 <= stored.version <= VERSION:
@@ -65,7 +65,9 @@ def load_applied(config: Config) -> tuple[Config, Overrides]:
 
 
 def save(overrides: Overrides) -> None:
-    replace_file(path(), msgspec.json.format(msgspec.json.encode(_Stored(VERSION, overrides))) + b"\n")
+    replace_file(
+        path(), msgspec.json.format(msgspec.json.encode(_StoredOverrides(VERSION, overrides))) + b"\n"
+    )
 
 
 def rebase(written: Config, overrides: Overrides) -> Overrides:

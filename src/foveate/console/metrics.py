@@ -9,6 +9,7 @@ from aiohttp import web
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import choose_encoder
 
+from foveate.bus.status import DaemonStatus
 from foveate.console.history import History
 from foveate.console.overlay import Overlay, camera_states
 from foveate.console.preview import Previews
@@ -43,7 +44,7 @@ async def scrape(request: web.Request, previews: Previews, history: History) -> 
 
 @dataclass
 class _Collector:
-    status: dict[str, Any]
+    status: DaemonStatus
     overlays: dict[str, Overlay]
     previews: Previews
     history: History
@@ -62,7 +63,7 @@ class _Collector:
         encoded = {(name,): self.previews.encoded[name] for name in cameras}
         yield _counter("console_encoded_frames", "Frames encoded for viewers.", ["camera"], encoded)
 
-    def _of_workers(self, rows: dict[str, Any]) -> Iterator[Metric]:
+    def _of_workers(self, rows: Mapping[str, Mapping[str, Any]]) -> Iterator[Metric]:
         running = {name: row["state"] == "running" for name, row in rows.items()}
         yield _gauge("worker_up", "1 while the worker's state is running.", "worker", running)
         restarts = {(name,): row["restarts"] for name, row in rows.items()}

@@ -2,7 +2,7 @@
 
 import asyncio
 from math import radians, tan
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -12,6 +12,7 @@ from foveate.bus.messages import Pose, Track, Tracks
 from foveate.control.behaviours.pan_tilt import FOVEA
 from foveate.control.behaviours.zoom import rise_deg
 from foveate.control.settings import ControlSettings
+from foveate.geometry.box import Box
 from foveate.geometry.view import View, wrap_deg
 
 _STATE_WAIT_S = 2.0
@@ -36,6 +37,12 @@ class Overlay(Struct, kw_only=True):
     @property
     def followed(self) -> Track | None:
         return next((track for track in self.tracks if track.id == self.target), None)
+
+
+class PreviewImage(NamedTuple):
+    overlay: Overlay
+    jpeg: bytes
+    close_up: tuple[Box, bytes] | None
 
 
 def overlay_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Overlay:

@@ -1,24 +1,18 @@
-"""Pictures for whoever watches. Each is encoded once per size, and only if a watcher is ready for it."""
+"""Live JPEG previews. Each is encoded once per size, and only if a watcher is ready for it."""
 
 import asyncio
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
 
 from foveate.bus.async_client import AsyncClient
 from foveate.bus.messages import FrameNotice, Pose, Tracks
-from foveate.console.overlay import Overlay, overlay_of
-from foveate.geometry.box import Box
+from foveate.console.overlay import Overlay, PreviewImage, overlay_of
 from foveate.geometry.pose_history import PoseHistory
-
-if TYPE_CHECKING:
-    from foveate.bus.ring import RingReader
 
 WIDTHS = (320, 640, 960, 1280, 1920)
 """Watchers get the next of these widths, so that they can share pictures."""
@@ -29,12 +23,6 @@ FRAME_S = 1 / 40
 UNTRACKED_NS = 500_000_000
 """When tracks have not come for this long, pictures go out without them."""
 _KEPT_NOTICES = 8
-
-
-class PreviewImage(NamedTuple):
-    overlay: Overlay
-    jpeg: bytes
-    close_up: tuple[Box, bytes] | None
 
 
 @dataclass(eq=False)
@@ -50,7 +38,7 @@ class Watcher:
 
 
 class Previews:
-    """A feed for each camera that is being watched, and none for the others."""
+    """A preview for each camera that is being watched, and none for the others."""
 
     def __init__(
         self, client: AsyncClient, record_work: Callable[[int], None], dropped: Callable[[str], None]
@@ -111,7 +99,10 @@ class _Preview:
     async def _run(self) -> None:
         previews, loop = self._previews, asyncio.get_running_loop()
         # Loading takes longer than a frame stays in the ring, so it comes before the first is chosen.
-        await loop.run_in_executor(previews.encoder, import_module, "foveate.console.pictures")
+        module = await loop.run_in_executor(
+            previews.encoder, import_module, "foveate.console.preview_encoder"
+        )
+        encode = module.PreviewEncoder().encode
         while await self._fresh.wait():
             started_s = loop.time()
             async with previews.encoding_lock:
@@ -120,15 +111,15 @@ class _Preview:
                 if not ready:
                     continue
                 notice, tracks = self._newest
-                pictures, spent_s = await loop.run_in_executor(
-                    previews.encoder, self._encode, notice, self._overlay(notice, tracks), set(ready.values())
+                images, spent_s = await loop.run_in_executor(
+                    previews.encoder, encode, notice, self._overlay(notice, tracks), set(ready.values())
                 )
-                if pictures:
+                if images:
                     previews.encoded[self._camera] += 1
                     previews.record_work(time.monotonic_ns() - notice.ready_ns)
                     for watcher, width in ready.items():
                         watcher.credit -= 1
-                        watcher.pictures.put_nowait(pictures[width])
+                        watcher.pictures.put_nowait(images[width])
                 else:
                     previews.dropped("torn")
                 await asyncio.sleep(spent_s * (1 / CORE_SHARE - 1))
@@ -139,35 +130,6 @@ class _Preview:
         if tracks:
             return overlay_of(tracks, pose, self._previews.client.config["cameras"].get(self._camera, {}))
         return Overlay(width=notice.width, height=notice.height, frame=notice.frame, pose=pose)
-
-    @cached_property
-    def _ring(self) -> "RingReader":
-        from foveate.bus.ring import RingReader
-
-        return RingReader()
-
-    def _encode(
-        self, notice: FrameNotice, overlay: Overlay, widths: Collection[int]
-    ) -> tuple[dict[int, PreviewImage], float]:
-        """Runs on the encoder's thread. Returns no pictures if the frame is gone, and the time spent."""
-        from foveate.console import pictures
-        from foveate.video.frame import TornFrameError
-
-        started_s = time.thread_time()
-        try:
-            frame, target = self._ring.frame(notice), overlay.followed
-            overlay.pixel_aspect = frame.pixel_aspect
-            close_up = pictures.close_up(frame, target.box) if target and min(widths) < frame.width else None
-            jpegs = {width: pictures.whole(frame, width) for width in {min(w, frame.width) for w in widths}}
-            made = {
-                width: PreviewImage(
-                    overlay, jpegs[min(width, frame.width)], close_up if width < frame.width else None
-                )
-                for width in widths
-            }
-        except TornFrameError:
-            made = {}
-        return made, time.thread_time() - started_s
 
 
 def _width_for(wanted: int) -> int:

@@ -1,11 +1,12 @@
 """The table `[console]`: where the web console listens, and who may use it."""
 
-import ipaddress
 import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
 from msgspec.structs import force_setattr
+
+from foveate.urls import IpAddress, listen_address
 
 DEFAULT_PORT = 8470
 
@@ -44,9 +45,8 @@ class ConsoleSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         return "ConsoleSettings(...)"  # Its fields hold the token.
 
     @property
-    def address(self) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
-        host = self.host.strip().lower().strip("[]")
-        return ipaddress.ip_address({"localhost": "127.0.0.1", "*": "0.0.0.0"}.get(host, host))
+    def address(self) -> IpAddress:
+        return listen_address(self.host.strip().lower().strip("[]"))
 
     @property
     def needs_token(self) -> bool:

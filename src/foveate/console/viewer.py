@@ -1,4 +1,4 @@
-"""One page's WebSocket: pictures go out, and receipts and moves by hand come in."""
+"""One page's WebSocket: pictures go out, and acknowledgements and manual moves come in."""
 
 import asyncio
 import struct
@@ -12,7 +12,8 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from foveate.bus.requests import Move, Stop
-from foveate.console.preview import PreviewImage, Previews, Watcher
+from foveate.console.overlay import PreviewImage
+from foveate.console.preview import Previews, Watcher
 from foveate.errors import FoveateError
 
 PROTOCOL = "foveate.1"

@@ -87,7 +87,7 @@ def check_state_folder(config: Config, as_service: bool) -> Finding:
 def check_console(config: Config) -> Iterator[Finding]:
     """Unless a port is named, the console takes any that is free."""
     if config.console.enabled and (config.console.port or not config.console.address.is_loopback):
-        from foveate.console.server import listen
+        from foveate.console.listener import listen
 
         try:
             listen(config.console).close()

@@ -3,10 +3,11 @@
 import math
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import TypeVar
 
+from foveate.background import BackgroundWriter
 from foveate.errors import FoveateError
 
 _REWRITE_S = 2.0
@@ -15,17 +16,17 @@ _T = TypeVar("_T")
 
 
 class Threads:
-    """Owns the threads. Its descriptor turns readable when any of them has finished a job."""
+    """Named background threads. `fileno` turns readable when any of them has finished a job."""
 
     def __init__(self) -> None:
         self.fileno = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
-        self._executors: dict[str, ThreadPoolExecutor] = {}
+        self._writers: dict[str, BackgroundWriter] = {}
 
     def submit(self, name: str, job: Callable[[], _T]) -> Future[_T]:
         """Jobs of one name run in order, on a thread that lives until `close`."""
-        if name not in self._executors:
-            self._executors[name] = ThreadPoolExecutor(1, name)
-        future = self._executors[name].submit(job)
+        if name not in self._writers:
+            self._writers[name] = BackgroundWriter(name, close_s=None)
+        future = self._writers[name].submit(job)
         future.add_done_callback(lambda _: os.eventfd_write(self.fileno, 1))
         return future
 
@@ -35,12 +36,12 @@ class Threads:
 
     def close(self) -> None:
         """Waits for the jobs that are left."""
-        for executor in self._executors.values():
-            executor.shutdown()
+        for writer in self._writers.values():
+            writer.close()
         os.close(self.fileno)
 
 
-class FileWriter:
+class FileUpdater:
     """Keeps one file up to date. Only the newest content is written, and a failed write is tried again."""
 
     def __init__(self, threads: Threads, name: str) -> None:
