@@ -27,7 +27,7 @@ _COMPILE_S = 180.0
 """A method that has never run on this box must be compiled first, perhaps on a slow and busy core."""
 _NEXT_ID, _LAST_SEEN = "next_id", "last_seen"
 _LAST_SEEN_NS = 250_000_000
-"""How often the supervisor is told where the target is, for a successor to find it."""
+"""How often the target's position is saved, so that a restarted worker can find it again."""
 
 
 def main(worker: Worker[TrackingConfig]) -> None:

@@ -1,4 +1,4 @@
-"""Turns what comes over the bus into records."""
+"""Subscribes to the bus, and turns its messages into records."""
 
 import time
 from collections import Counter
@@ -13,7 +13,7 @@ from foveate.recording.settings import RecordingSettings
 
 _POLL_S = 0.5  # Taking messages in batches costs far less than waking for each.
 _VIDEO_POLL_S = 0.02  # The ring keeps a frame for little more than 100 ms.
-_BATCH = QUEUE_LENGTH // 20  # On a busy bus the turns shorten, which keeps the queue free for a hold-up.
+_BATCH = QUEUE_LENGTH // 20  # On a busy bus polling quickens, which keeps the queue free for a hold-up.
 _JUMP_NS = 1_000_000_000
 _JITTER_NS = 1_000_000  # Of reading two clocks one after the other.
 _QUEUED_NS = 600_000_000_000  # Longer than any message waits in a queue.

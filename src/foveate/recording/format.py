@@ -17,7 +17,7 @@ _OLDEST_NS = 20_000_000_000  # An older `t_ns` is of another clock, as in a reco
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
-    """What made the messages that follow it. A file has another wherever that changes."""
+    """The version, settings and calibrations of the messages that follow. A change writes a new one."""
 
     version: int = VERSION
     product: str = foveate.__version__

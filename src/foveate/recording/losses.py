@@ -1,4 +1,4 @@
-"""Says what the damage in a file has cost."""
+"""Describes to the user which parts of a damaged recording are lost."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""Keeps a slow, stalled or full disk away from the loop that listens to the bus."""
+"""Queues records for the black box, so that a slow, stalled or full disk never holds up the recorder."""
 
 import time
 from collections import deque

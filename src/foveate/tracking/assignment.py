@@ -1,4 +1,4 @@
-"""Who gets which tracker, when people meet, hide and reappear."""
+"""Reassigns tracklets among tracks by local search, with hysteresis."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
@@ -7,7 +7,7 @@ _P = TypeVar("_P", bound=Hashable)
 _L = TypeVar("_L", bound=Hashable)
 
 SWITCH_MARGIN = 1.0
-"""What a change must gain, so that noise does not pass an id back and forth."""
+"""The cost that a change must save, so that noise does not pass an id back and forth."""
 
 
 def reassign(
@@ -16,10 +16,10 @@ def reassign(
     free: Sequence[_L],
     cost: Callable[[_P, _L], float],
 ) -> None:
-    """Improve `assigned` in place, by the best take-over or exchange within `pairs`, until none gains enough.
+    """Improve `assigned` in place by the best free item or swap within `pairs`, until none saves enough.
 
-    Holding nothing costs 0, so someone empty-handed takes a free item only at a negative cost. Nobody gives
-    an item up unless another takes it or a better one is free.
+    Having no item costs 0, so a track without one takes a free item only at a negative cost. A track gives up
+    its item only to another track, or for a better free one.
     """
 
     def price(person: _P, item: _L | None) -> float:

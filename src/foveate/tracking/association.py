@@ -1,4 +1,4 @@
-"""Decides whose face each tracker is on, wherever there is doubt."""
+"""Data association: which track each tracklet belongs to. Costs are negative log likelihoods."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -13,23 +13,23 @@ Assignments = dict[TrackState, Tracklet | None]
 Signatures = Callable[[Tracklet], ColourSignature]
 
 _MEETING_DISTANCE = 1.2
-"""Trackers that are fewer faces apart than this may have changed people."""
+"""Tracklets that are closer than this, in face sizes, may have swapped people."""
 _AMBIGUOUS_S = 1.5
-"""How long after a meeting ids may still be put right."""
+"""How long after such a meeting ids may still be corrected."""
 _NEW_TRACK_COST = 4.5
-"""A face is someone new if more than this speaks against each known person."""
+"""A face starts a new track if its cost for every known track is higher than this."""
 _UNCONFIRMED_COST = 3.0
-"""A tracker that sees no face yields to one that does, by this much."""
+"""The added cost of a tracklet that no detection has confirmed lately."""
 _BRIEF_LOSS_S = 0.4
-"""A tracker that was lost for less than this is believed when it finds its target again."""
+"""A tracklet that finds its target again within this time keeps its track without a check."""
 _MAX_JUMP_COST, _SCORE_WEIGHT = 3.0, 3.0
-"""Of two trackers on one head: the most that a sudden arrival counts against one, and a full score for it."""
+"""To choose between duplicates: the cap on the motion cost, and the weight of the tracker's score."""
 _DUPLICATE_OVERLAP = 0.6
-"""Two trackers that overlap more than this are on one head."""
+"""Two tracklets that overlap more than this are duplicates: they follow one person."""
 
 
 def associate(assigned: Assignments, found: Sequence[Tracklet], signature: Signatures, time_s: float) -> None:
-    """Correct `assigned`, and give it those of the new trackers in `found` that are on someone known."""
+    """Correct `assigned` where it is ambiguous, and add those of `found` that match a known track."""
 
     @cache
     def cost(person: TrackState, tracklet: Tracklet) -> float:
@@ -59,14 +59,14 @@ def associate(assigned: Assignments, found: Sequence[Tracklet], signature: Signa
     if not ambiguous:
         return
 
-    # Trackers change hands only between those who met, which keeps the cost in a crowd linear.
+    # Only tracks that have met may swap tracklets, which keeps the cost in a crowd linear.
     pairs = [(a, b) for a, b in combinations(ambiguous, 2) if found or b.id in a.met_until_s]
     reassign(ambiguous, pairs, found, cost)
     assigned.update(
         {person: tracklet for person, tracklet in ambiguous.items() if tracklet or person in live}
     )
 
-    # A tracker slips to the side of a head that turns. The face that then shows beside it is nobody new.
+    # A tracker drifts sideways when a person turns. A face detected beside it belongs to the same track.
     for face in found:
         slipped = [
             (normalised_distance(tracklet.box, face.box), person.id, person)
@@ -78,9 +78,9 @@ def associate(assigned: Assignments, found: Sequence[Tracklet], signature: Signa
 
 
 def merge_duplicates(assigned: Assignments, signature: Signatures, time_s: float, target: int | None) -> None:
-    """Take out of `assigned` a newcomer who proves to be someone hidden, and hand their tracker over.
+    """Merge a new track into an occluded one that it proves to match, which keeps the older id.
 
-    Whoever steps out from behind something shows its colours at first, and not their own clothes.
+    Someone who emerges from behind an object shows that object's colours at first, and so matches late.
     """
     for newcomer, tracklet in active_tracklets(assigned).items():
         if time_s - newcomer.created_s > _AMBIGUOUS_S or newcomer.id == target:
@@ -98,7 +98,7 @@ def merge_duplicates(assigned: Assignments, signature: Signatures, time_s: float
 
 
 def active_tracklets(assigned: Assignments) -> dict[TrackState, Tracklet]:
-    """Those whose tracker has not lost its target."""
+    """The assignments whose tracklet has not lost its target."""
     return {
         person: tracklet for person, tracklet in assigned.items() if tracklet and not tracklet.result.lost
     }
@@ -107,7 +107,7 @@ def active_tracklets(assigned: Assignments) -> dict[TrackState, Tracklet]:
 def _release_duplicates(
     assigned: Assignments, cost: Callable[[TrackState, Tracklet], float], time_s: float
 ) -> None:
-    """Where two trackers have come to follow one head, drop the less likely."""
+    """Where two tracklets follow one person, drop the one with the higher cost."""
 
     def duplicate_cost(person: TrackState, tracklet: Tracklet) -> float:
         jump = min(person.motion.cost(tracklet.box, time_s), _MAX_JUMP_COST)

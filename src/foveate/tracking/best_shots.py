@@ -1,4 +1,4 @@
-"""Keeps the best picture of each followed face, on request. Only its own thread touches the disk."""
+"""Saves the best picture of each followed face, if the settings ask for it."""
 
 import time
 from concurrent.futures import Future
@@ -22,7 +22,7 @@ _SPAN = 2.0
 _MAX_SIDE_PX = 384
 _SHARPNESS_PX = 48
 _MIN_GAIN = 1.1
-"""How much a picture must gain on the one that it replaces."""
+"""The factor by which a picture's quality must exceed that of the one that it replaces."""
 _WRITE_S = 1.0
 """The least time between writes."""
 _PRUNE_S = 600.0
@@ -34,7 +34,7 @@ _CAUSE: Final = "best_pictures"
 
 
 class BestShotWriter:
-    """Files are named by the UTC time at which the face was first followed, and its id."""
+    """Call `consider` each frame, and `poll` regularly. A file's name is its first UTC time and the id."""
 
     def __init__(self, folder: Path, settings: BestPictureSettings) -> None:
         self.settings = settings

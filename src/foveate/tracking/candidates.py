@@ -1,4 +1,4 @@
-"""Faces that may need a tracker: late results of a whole-frame search, and places where someone should be."""
+"""Verifies, in the current frame, earlier detections and the predicted places of occluded tracks."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,28 +10,28 @@ from foveate.vision.detectors import Detector
 from foveate.vision.tracker import Detection
 
 VERIFY_SPAN = 3.2
-"""How many faces wide a close look is, which allows for movement since the search."""
+"""The width of a local detection in faces, which allows for movement since the whole-frame search."""
 CONFIRM_SCORE = 0.7
-"""A close look that scores this much has seen a face."""
+"""A local detection with this score confirms a face."""
 
 _RELATIVE_SCORE = 0.95
-"""So has one that scores this share of what the search did, since users may set its threshold lower."""
+"""So does one with this share of the search's score, since users may set a lower threshold."""
 _MAX_PER_FRAME = 8
-"""The most leads looked at in one frame, largest first. It bounds the delay when a crowd comes into view."""
+"""Candidates verified per frame, largest first. It bounds the delay when a crowd comes into view."""
 _TRIES = 3
-"""Frames in which a face must turn up again."""
+"""A candidate is dropped after this many frames without confirmation."""
 _PROBE_FRAMES, _SLOW_FRAME_S = 4, 0.09
-"""Each place where a face should be, and is not, gets a look every so many frames, or in each slow one."""
+"""An occluded or unconfirmed track is probed every so many frames, or in each frame this slow."""
 _COVERED = 0.5
 """A face that overlaps a tracked one more than this is a part of it."""
 
 
 class Confirmed(NamedTuple):
-    """A face in this frame that no tracker is on."""
+    """A face in the current frame that no tracklet follows."""
 
     face: Detection
     searched: bool
-    """Whether a whole-frame search saw it too. Only then may it be someone new."""
+    """Whether a whole-frame search saw it too. Only then may it start a new track."""
 
 
 class _Unverified(NamedTuple):
@@ -52,14 +52,14 @@ class Candidates:
         self._pending = sorted((_Unverified(*face) for face in faces), key=lambda face: -face.box.area)
 
     def recheck(self, place: Box) -> None:
-        """Have the next `verify` look here for someone whose tracker has just been dropped."""
+        """Have the next `verify` probe this place, where a tracklet has just been dropped."""
         self._rechecks.append(place)
 
     def warp(self, warp: BoxWarp) -> None:
         self._pending = [face._replace(box=box) for face in self._pending if (box := warp(face.box))]
 
     def untracked(self, tracklets: Sequence[Tracklet], time_s: float) -> list[Box]:
-        """The leads that no tracker is on, largest first. The others confirm their trackers."""
+        """The candidates that no tracklet follows, largest first. The others confirm their tracklets."""
         self._pending = [face for face in self._pending if not _confirms(face.box, tracklets, time_s)]
         return [face.box for face in self._pending]
 
@@ -74,7 +74,7 @@ class Candidates:
         hidden: Sequence[Box],
         time_s: float,
     ) -> list[Confirmed]:
-        """Look at the leads, and at some of the `hidden` places and of the trackers that see no face."""
+        """Run the detector at the candidates, and at some `hidden` places and unconfirmed tracklets."""
         confirmed: list[Confirmed] = []
 
         def is_covered(box: Box) -> bool:
@@ -109,7 +109,7 @@ class Candidates:
         return confirmed
 
     def commit(self, time_s: float) -> None:
-        """The frame of the last `verify` was whole."""
+        """Keep the outcome of the last `verify`, once its frame is known not to be torn."""
         self._pending = self._remaining
         self._frames, self._time_s = self._frames + 1, time_s
 

@@ -17,7 +17,7 @@ withheld if it is in a zone with any of these errors."""
 
 
 class Exclusions:
-    """Keep `zones` up to date, and add each pose to `poses`."""
+    """The owner keeps `zones` up to date, and adds each pose to `poses`."""
 
     def __init__(self, zones: Sequence[Zone] = ()) -> None:
         self.zones = zones

@@ -45,6 +45,6 @@ class ManualTrack:
         return TrackOutput(self.id, self._tracklet.result)
 
     def learn(self, frame: Frame) -> None:
-        """The part of the last step that can wait."""
+        """Update the tracker's model from the frame of the last step."""
         if self._tracklet:
             self._tracklet.settle(frame)

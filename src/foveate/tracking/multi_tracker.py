@@ -1,4 +1,4 @@
-"""Every face in view. Trackers follow the faces, and whose face each one is gets decided separately."""
+"""The multi-object tracker: a single-target tracker follows each face, and association gives it an id."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -16,11 +16,11 @@ from foveate.vision.detectors import Detector
 from foveate.vision.tracker import Detection, Result, Tracker
 
 _CROWDED_DISTANCE = 2.4
-"""Fewer faces apart than this, one person's shoulder may cover the other's chest."""
+"""Closer than this, in face sizes, one person's shoulder may cover the other's chest."""
 _LEARN_S, _CROWDED_LEARN_S = 0.2, 3.0
-"""How often a look is refreshed, alone and in company."""
+"""How often a colour signature is updated: for someone alone, and in a crowd."""
 _DISPLACE_RATIO = 2.0
-"""Past the limit, a face needs this many times another's area to take its place, or they would take turns."""
+"""At `max_faces`, a face needs this many times another's area to displace it, or they would alternate."""
 
 
 class TrackOutput(NamedTuple):
@@ -59,11 +59,11 @@ class MultiTracker:
         return None
 
     def offer(self, faces: Sequence[Detection]) -> None:
-        """Take the faces of a recent whole-frame search, in the pixels of the last frame."""
+        """Take a recent whole-frame search as candidates. Its boxes are in the pixels of the last frame."""
         self._candidates.replace(faces)
 
     def warp(self, warp: BoxWarp) -> None:
-        """The camera has moved since the last frame."""
+        """Compensate every box for the camera's motion since the last frame."""
         self._layout = None
         self._candidates.warp(warp)
         for person in self._people:
@@ -93,7 +93,7 @@ class MultiTracker:
         return [_output_of(person) for person in self._reported(frame, time_s, target)]
 
     def learn(self, frame: Frame, time_s: float) -> None:
-        """The part of the last step that can wait: train trackers, notice a cut, and refresh looks."""
+        """The deferred part of `step`: update the trackers' models and the signatures, and detect a cut."""
         for person in self._people:
             if person.tracklet:
                 person.tracklet.settle(frame)
@@ -139,7 +139,7 @@ class MultiTracker:
     def _new_tracklets(
         self, frame: Frame, time_s: float, assigned: Assignments, target: int | None
     ) -> dict[Tracklet, bool]:
-        """Trackers for the faces that have none, each with whether it may be someone new."""
+        """Tracklets for the faces that have none, each with whether it may start a new track."""
         live = active_tracklets(assigned)
         tracklets = list(live.values())
         candidates = self._candidates.untracked(tracklets, time_s)
@@ -161,7 +161,7 @@ class MultiTracker:
         }
 
     def _reported(self, frame: Frame, time_s: float, target: int | None) -> list[TrackState]:
-        """Those to report. Whoever is long gone, or one too many, is forgotten."""
+        """The tracks to report. Those that have expired, or exceed the limit, are deleted."""
 
         def importance(person: TrackState) -> tuple[bool, float, float]:
             return person.id == target, person.motion.time_s, person.box.area

@@ -1,4 +1,4 @@
-"""One camera's frames, poses and detections in; its tracks and events out."""
+"""One camera's tracking pipeline: frames, poses and detections in; tracks, a target and events out."""
 
 from collections.abc import Container, Sequence
 from functools import partial
@@ -50,7 +50,7 @@ class Pipeline:
         face_model: str | None = None,
         last_seen: LastSeen | None = None,
     ) -> None:
-        """`first_id` and `last_seen` carry on from a predecessor."""
+        """`first_id` and `last_seen` come from the worker that ran before a restart."""
         self._ids = count(first_id)
         self._tracker_settings = _tracker_arguments(settings, detector, face_model)
         self._faces = MultiTracker(detector, self._new_tracker, self._ids, settings.max_faces)
@@ -176,7 +176,7 @@ class Pipeline:
         return message, events
 
     def learn(self, frame: Frame) -> None:
-        """The work on the frame last stepped that can wait. TornFrameError from it does no harm."""
+        """The deferred part of `step`: update the models. TornFrameError from it does no harm."""
         if self._manual:
             self._manual.learn(frame)
         self._faces.learn(frame, self._time_s)

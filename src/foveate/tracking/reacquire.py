@@ -1,4 +1,4 @@
-"""Finding the target again after tracking has restarted, when everyone has a new id. Only its place tells."""
+"""Finds the target again by its position after tracking has restarted, when every id is new."""
 
 from collections.abc import Sequence
 from math import inf
@@ -10,11 +10,11 @@ from foveate.tracking.frame_geometry import FrameGeometry
 from foveate.tracking.tracklet import normalised_distance
 
 MAX_UNSEEN_S = 5.0
-"""After this long, a place says too little about who stands there."""
+"""After this long unseen, a position no longer identifies the target."""
 COLLECT_S = 0.3
-"""From the first face, the time in which the others are picked up."""
+"""How long after the first track appears the others are waited for."""
 MATCH_DISTANCE, MAX_DISTANCE = 0.5, 4.0
-"""In faces: a track this near is the target at once, and one beyond reach is not."""
+"""In face sizes: a track this near matches at once, and one beyond the second distance never does."""
 DISTANCE_RATIO = 2.0
 
 
@@ -33,7 +33,7 @@ class TargetReacquirer:
         self._closes_s = inf
 
     def match(self, tracks: Sequence[Track], geometry: FrameGeometry, time_s: float) -> int | None:
-        """The track that is the old target, once that is clear. When it is or cannot be, `open` ends."""
+        """The id of the track that is the old target, if clear. `open` turns false once that is decided."""
         if not 0 <= time_s - self.last.time_s < MAX_UNSEEN_S:
             self.open = False
             return None

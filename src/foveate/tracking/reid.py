@@ -1,4 +1,4 @@
-"""The colours of a head and of the clothes below it. They tell a few people apart, and identify nobody."""
+"""Re-identification by the colours of head and clothes. It tells a few people apart, and names nobody."""
 
 from typing import NamedTuple
 
@@ -22,10 +22,10 @@ _GREY = 0.025
 """A head with less colour than this on both axes is in a grey picture."""
 
 _CLOTHES_ALIKE, _HEAD_ALIKE = 0.1, 0.07
-"""Distances that speak neither for nor against two looks being of one person."""
+"""The distances at which two signatures are as likely to be of one person as of two."""
 _CLOTHES_WEIGHT, _HEAD_WEIGHT = 3.0, 1.5
 _MAX_LOG_ODDS = 2.5
-"""No distance counts for more than this many times the weight, since something may be in the way."""
+"""Caps each part's log odds before weighting, since that part may be occluded."""
 
 
 class ColourSignature(NamedTuple):

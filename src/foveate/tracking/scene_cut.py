@@ -1,4 +1,4 @@
-"""Notices when the whole picture changes at once: a cut in edited video, or a head that jumps unannounced."""
+"""Detects a scene cut: an edit in the video, or a jump of the head that no pose reported."""
 
 import numpy as np
 from numpy.typing import NDArray

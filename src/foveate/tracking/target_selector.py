@@ -1,4 +1,4 @@
-"""Whom the camera follows. It chooses once, by a stated rule, and stays with its choice."""
+"""Selects the track that the camera follows. It chooses once, by a stated rule, and keeps its choice."""
 
 from collections.abc import Sequence
 from math import hypot
@@ -51,7 +51,7 @@ class TargetSelector:
     def choose(
         self, tracks: Sequence[Track], zones: Sequence[Zone], centre: tuple[float, float], time_s: float
     ) -> list[Event]:
-        """Consider one frame's tracks, and return every change of mind since the last call.
+        """Consider one frame's tracks, and return an event for each change of target since the last call.
 
         With `zones`, a track whose direction is unknown is not chosen.
         """

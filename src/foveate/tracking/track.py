@@ -1,4 +1,4 @@
-"""What an id stands for: where someone was, how they moved, and what they look like."""
+"""The state of one track: its motion model, colour signature and lifetime. Distances are in face sizes."""
 
 from math import exp, hypot, inf, log
 from typing import NamedTuple
@@ -8,51 +8,51 @@ from foveate.tracking.reid import ColourSignature
 from foveate.tracking.tracklet import BoxWarp, Tracklet, normalised_distance
 
 COAST_S = 3.0
-"""How long someone who is hidden within the picture is still reported."""
+"""How long a track that is occluded within the picture is still reported."""
 COAST_OUT_S = 0.7
-"""The same for someone whose course leads out of the picture."""
+"""The same for a track whose prediction leads out of the picture."""
 REMEMBER_S = 20.0
-"""Someone who is back within this time can have their id again."""
+"""A track that is re-identified within this time gets its id back."""
 MAX_UNCONFIRMED_S = 30.0
-"""How long a head is followed without any detector seeing a face on it."""
+"""How long a tracklet may run without a detection that confirms it."""
 
 _INITIAL_MATURITY, _MATURE_S = 0.1, 1.5
-"""The times above are earned by showing a face for this long, so that a false detection soon goes."""
+"""Maturity scales those lifetimes, so that a false detection soon goes. It is 1 after this long detected."""
 _MAX_CREDIT_S = 0.4
 _MIN_UNCONFIRMED_S = 0.8
 _FRESH_FACE_S = 1.0
-"""A detection this recent says more about where someone is than a tracker that has failed since."""
+"""A detection this recent gives a better position than a tracker that has failed since."""
 _INSIDE = 0.9
-"""With a smaller share of their box in the picture, someone unseen is taken to be leaving."""
+"""An unseen track with a smaller share of its box in the picture is taken to be leaving."""
 _LEARN_SHARE = 0.25
 _DETOUR_COST = 2.5
-"""What it counts against someone that they have left the course they held before meeting another."""
+"""The added cost of a path that departs from the one held before meeting another track."""
 _VELOCITY_S = 0.25
 """The time over which velocity is averaged."""
 _VELOCITY_DECAY_S = 1.5
-"""Someone unseen is expected to slow down with this time constant."""
+"""An unseen track's velocity decays with this time constant."""
 _MAX_SPEED = 15.0
 """Face widths a second. A faster step is the tracker jumping, and no walk."""
 _SIGMA, _SIGMA_PER_S, _MAX_SIGMA = 0.5, 1.5, 3.5
-"""How many faces from the expected place someone typically turns up: at once, per second, and at most."""
+"""The predicted position's standard deviation: at first, its growth per second, and its cap."""
 _SIGMA_PER_FACE = 0.6
-"""The same per face walked, for someone fast."""
+"""Its growth per face width travelled, which applies to fast tracks."""
 _STOP_COST = 1.0
-"""What it counts against someone that they stopped, or turned back, as soon as they were out of sight."""
+"""The added cost of the hypothesis that a person stopped as soon as they were occluded."""
 _STEADY_PER_S, _STEADY_PER_FACE = 0.3, 0.2
-"""Most people keep standing or walking. They stray only this many faces a second, and per face walked."""
+"""The same two growths under the hypothesis of constant velocity, which most people keep."""
 _ANYWHERE_COST = 5.5
-"""The most that the place counts against someone who has been gone for `COAST_S`, so that looks decide."""
+"""Caps the motion cost of a track that has been unseen for `COAST_S`, so that its signature decides."""
 _FADE_S = 2.0
-"""From then on, with this time constant, they become no likelier at their last place than at any other."""
+"""From then on, the motion cost of every position tends to that cap with this time constant."""
 _MAX_UNSEEN_COST = 6.5
-"""The most that it counts against anyone unseen, since frames get lost and cameras get knocked."""
+"""Caps the motion cost of any unseen track, since frames get lost and cameras get knocked."""
 _SIZE_SIGMA, _SIZE_SIGMA_PER_S = 0.25, 0.15
-"""The same for the logarithm of the face's size."""
+"""The standard deviation of the logarithm of the face's size, and its growth per second."""
 
 
 class MotionModel(NamedTuple):
-    """A sighting, and the velocity then. The camera's own movement is kept out of both."""
+    """A damped constant-velocity model: the last box and the velocity then, net of the camera's motion."""
 
     box: Box
     time_s: float
@@ -103,17 +103,17 @@ class TrackState:
         self.box = tracklet.box
         """Where the face is, or is expected to be."""
         self.motion = MotionModel(tracklet.box, time_s)
-        """Up to the last sighting."""
+        """As of the last frame in which the track was seen."""
         self.ambiguous_until_s = -inf
-        """Until then, this person's tracker may be on someone else."""
+        """Until then, the tracklet may be on someone else."""
         self.met_until_s: dict[int, float] = {}
-        """The same for each later id that this person has met."""
+        """The same, for each later id that this track has met."""
         self.signature_updated_s = time_s
         self.signature = signature
         self._unambiguous_motion = self.motion
-        """Up to the last sighting that cannot have been someone else."""
+        """As of the last frame in which the association was unambiguous."""
         self._confirmed_motion = self.motion
-        """Up to the last of those that showed the face. Since then the tracker may have slipped off."""
+        """As of the last such frame with a detection. Since then the tracker may have drifted off."""
         self._position_unknown = False
         self._maturity = _INITIAL_MATURITY
         self._confirmed_s = time_s
@@ -152,7 +152,7 @@ class TrackState:
         self.met_until_s = {other: until_s for other, until_s in self.met_until_s.items() if until_s > time_s}
 
     def drop_tracker(self, time_s: float) -> None:
-        """End a tracker whose box has become implausible, and forget the course that it has drifted on."""
+        """End a tracklet whose box has become implausible, and discard the motion that it measured."""
         assert self.tracklet
         face, confirmed_s = self.tracklet.face, self.tracklet.confirmed_s
         if time_s - confirmed_s < _FRESH_FACE_S:
@@ -166,18 +166,18 @@ class TrackState:
         self.signature, self.signature_updated_s = self.signature.blended(signature, _LEARN_SHARE), time_s
 
     def deactivate(self, time_s: float, *, position_unknown: bool = False) -> None:
-        """Be no longer tracked or expected, only remembered: if `position_unknown`, by looks alone."""
+        """Stop tracking, but allow re-identification: by colour alone if `position_unknown`."""
         self._position_unknown = position_unknown
         motion = MotionModel(self.box, min(self.motion.time_s, time_s - COAST_S))
         self.motion = self._unambiguous_motion = self._confirmed_motion = motion
         self.seen, self.tracklet = False, None
 
     def expected(self, time_s: float) -> bool:
-        """Whether the course still says where to look."""
+        """Whether the motion model still predicts where the person is."""
         return time_s - self.motion.time_s < COAST_S * self._maturity
 
     def keep_reporting(self, picture: Box, time_s: float) -> bool:
-        """Whether to go on reporting this person. If not, their tracker ends."""
+        """Whether to go on reporting this track. If not, its tracklet ends."""
         if not self.seen:
             inside = self.box.shared_area(picture) / self.box.area
             leaving = inside < _INSIDE and (not inside or time_s - self.motion.time_s > COAST_OUT_S)
@@ -190,7 +190,7 @@ class TrackState:
         return time_s - self.motion.time_s < REMEMBER_S * self._maturity
 
     def cost(self, box: Box, signature: ColourSignature, time_s: float) -> float:
-        """How much speaks against the face in `box` being this person's, by motion and by looks."""
+        """The cost of associating the face in `box` with this track, by motion and by colour."""
         motion = min(self._unambiguous_motion.cost(box, time_s), self.motion.cost(box, time_s) + _DETOUR_COST)
         if self.tracklet and self.tracklet.unconfirmed(time_s):
             motion = min(motion, self._confirmed_motion.cost(box, time_s))

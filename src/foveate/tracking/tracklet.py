@@ -1,4 +1,4 @@
-"""One single-target tracker at work, with no opinion on whom it follows."""
+"""A tracklet: one run of a single-target tracker. Association decides which track it belongs to."""
 
 from collections.abc import Callable
 from math import hypot
@@ -8,11 +8,11 @@ from foveate.video.frame import Frame
 from foveate.vision.tracker import STILL, CameraMotion, Result, Tracker
 
 BoxWarp = Callable[[Box], Box | None]
-"""Where the camera's own movement takes a box around something that stands still. None if behind it."""
+"""Maps the box of a still object through the camera's motion. None if it ends up behind the camera."""
 
 _UNCONFIRMED_AFTER_S = 0.35
 _SAME_PLACE, _SAME_AREA = 0.4, 2.5
-"""Two boxes are on one face if fewer faces apart than the first, with areas within the second factor."""
+"""Two boxes show one face if their normalised distance and their ratio of areas are below these."""
 
 
 class Tracklet:
@@ -50,7 +50,7 @@ class Tracklet:
         self._tracker.settle(frame)
 
     def unconfirmed(self, time_s: float) -> bool:
-        """Whether it has gone without a face for a while: the head has turned, or the tracker has slipped."""
+        """Whether no detection has confirmed it lately: the person has turned, or the tracker has drifted."""
         return time_s - self.confirmed_s > _UNCONFIRMED_AFTER_S
 
 

@@ -1,1 +1,1 @@
-"""Colour models, mean shift, trackers, detectors and the set of tracks."""
+"""Face detectors and single-target trackers."""

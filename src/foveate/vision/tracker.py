@@ -34,7 +34,7 @@ class Detection(NamedTuple):
 
 
 class CameraMotion(NamedTuple):
-    """How the camera's own movement carried the target since the last frame."""
+    """How the camera's own motion moved the target in the picture since the last frame."""
 
     dx_px: float = 0.0
     dy_px: float = 0.0
@@ -69,7 +69,7 @@ class Tracker(ABC):
         return result
 
     def settle(self, frame: Frame) -> None:  # noqa: B027
-        """Learn from the frame of the last `update`. TornFrameError loses only that lesson."""
+        """Update the model from the frame of the last `update`. TornFrameError loses only that update."""
 
     @abstractmethod
     def _start(self, frame: Frame, box: Box) -> None: ...

@@ -1,1 +1,1 @@
-"""Cameras, as opposed to files: they arrive late, stall and go away, and nobody may wait for them."""
+"""Live sources: network cameras and V4L2 devices, read without blocking and reconnected when they fail."""

@@ -1,4 +1,4 @@
-"""When a frame would have arrived, had the network added no jitter."""
+"""Removes network jitter from arrival times, by the stream's own timestamps."""
 
 # How fast the estimate may creep later. It covers a camera that stamps 30 frames a second and sends 29.97.
 _MAX_DRIFT = 0.005

@@ -16,7 +16,7 @@ _SMOOTHING = 0.05
 
 
 class StreamDecoder:
-    """What belongs to one connection: its decoder, its clock, and running means of what it costs."""
+    """One connection's decoder and arrival clock, with running means of the cost of decoding."""
 
     def __init__(self, first: ReceivedPacket, settings: VideoSettings) -> None:
         self.connection = first.connection
@@ -38,7 +38,7 @@ class StreamDecoder:
             pictures = self.connection.decoder.decode(received.packet)
         except av.FFmpegError:
             return None
-        # Costs rise from nothing, so that a dear first keyframe does not pass for the rule.
+        # Costs rise from nothing, so that an expensive first keyframe does not look like overload.
         self.wall_ns += _SMOOTHING * (time.monotonic_ns() - wall_ns - self.wall_ns)
         cpu_ns = (time.process_time_ns() - cpu_ns) // self.connection.decoder.thread_count
         self.cpu_ns += _SMOOTHING * (cpu_ns - self.cpu_ns)

@@ -1,4 +1,4 @@
-"""Decides what is worth saying about a stream that fails, so that a bad night takes a few lines of log."""
+"""Turns a stream's failures into fault and recovery events, rate-limited for a stream that flaps."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The thread that does all the waiting: it connects, receives, and connects again without end."""
+"""The thread that does a live source's blocking I/O: it connects, receives and reconnects with backoff."""
 
 import math
 import socket
@@ -16,7 +16,7 @@ from foveate.video.source import Source
 
 _FIRST_RETRY_S = 0.1
 _LAST_RETRY_S = 2.0
-# A connection that lasted this long was sound, and the next failure starts the backoff afresh.
+# A connection that lasted this long was stable, and the next failure starts the backoff afresh.
 _STABLE_S = 5.0
 
 
@@ -108,5 +108,5 @@ class Receiver:
                 self._wake()
 
     def _wake(self) -> None:
-        with suppress(OSError):  # It has been rung enough, or nobody listens any more.
+        with suppress(OSError):  # A wake-up is pending already, or the reader has closed.
             self._wake_w.send(b"\0", socket.MSG_NOSIGNAL)

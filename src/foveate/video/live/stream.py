@@ -1,4 +1,4 @@
-"""A camera as a Feed: the newest frame, as early as it can be had, and never an old one."""
+"""A live source as a Feed: it hands out the newest frame as early as it can, and drops stale ones."""
 
 import os
 import time

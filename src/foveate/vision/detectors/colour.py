@@ -1,4 +1,4 @@
-"""Comaniciu and Ramesh's face detector: the tracker's climb, started from five ellipses."""
+"""Comaniciu and Ramesh's face detector: the tracker's mean shift search, started from five ellipses."""
 
 from collections.abc import Iterable
 
@@ -29,7 +29,7 @@ class ColourDetector:
         self._model = load_face_model(face_model or EMBEDDED)
 
     def search(self, frame: Frame, region: Box | None = None) -> list[Detection]:
-        """All five climbs run whatever the `region`, since any of them may end in it."""
+        """All five searches run whatever the `region`, since any of them may end in it."""
         starts = (start_ellipse(frame, index) for index in range(len(START_PLACES)))
         peaks = (find_peak_over_scales(frame, self._model, *start, SEARCH_FACTORS) for start in starts)
         faces = _distinct(peaks, self._threshold)

@@ -9,16 +9,16 @@ if TYPE_CHECKING:
     from foveate.vision.tracker import Detection
 
 NEAR_SPAN = 2.4
-"""How many faces wide a close look is, unless the caller widens it."""
+"""The width of a local detection in faces, unless the caller widens it."""
 
 
 class Detector(Protocol):
-    """Finds faces, and lists the surest first. Both searches may raise TornFrameError."""
+    """Finds faces, and lists the highest score first. Both methods may raise TornFrameError."""
 
     name: str
 
     def search(self, frame: "Frame", region: Box | None = None) -> "list[Detection]":
-        """The faces that are sure enough to start a track. A `region` costs its share of the frame."""
+        """The faces that score enough to start a track. A `region` costs its share of the frame."""
 
     def near(self, frame: "Frame", box: Box, span: float = NEAR_SPAN) -> "list[Detection]":
-        """Faces of about the size of `box` in a region `span` times as wide, doubtful ones included."""
+        """Local detection: faces about the size of `box` in a region `span` times as wide, weak ones too."""

@@ -1,4 +1,4 @@
-"""Turns a detector's many overlapping hits into one box per face."""
+"""Non-maximum suppression: turns a detector's many overlapping hits into one box per face."""
 
 from collections.abc import Iterable
 

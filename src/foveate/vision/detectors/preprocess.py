@@ -1,4 +1,4 @@
-"""The two pictures that a detector looks at, both with square pixels."""
+"""A detector's input images, with square pixels: a scaled-down frame, or a patch around a box."""
 
 import math
 from collections.abc import Callable

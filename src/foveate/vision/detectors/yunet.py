@@ -31,13 +31,13 @@ class YuNetDetector:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # It keeps a plan for each size of picture, and saves no time.
         session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        # Close looks come in a few small sizes. Searches come in any, with buffers of megabytes.
+        # Local detections come in a few small sizes. Searches come in any, with buffers of megabytes.
         self._near_network = lru_cache(maxsize=8)(partial(_Network, session))
         self._search_network = lru_cache(maxsize=1)(partial(_Network, session))
         self._threshold = threshold
 
     def search(self, frame: Frame, region: Box | None = None) -> list[Detection]:
-        # Imported here since it loads OpenCV, which a process that only looks closely can do without.
+        # Imported here since it loads OpenCV, which a process that only detects locally can do without.
         from foveate.video.convert import to_bgr
 
         image, shown = overview(frame, region, SEARCH_PIXELS, to_bgr)

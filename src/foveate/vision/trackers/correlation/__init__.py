@@ -1,1 +1,1 @@
-"""The default trackers: mean shift on a map that fuses colour with a learnt filter."""
+"""The default trackers: mean shift on a correlation filter's response, fused with a colour likelihood."""

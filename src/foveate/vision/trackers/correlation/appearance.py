@@ -1,4 +1,4 @@
-"""What the target looks like, and where in a frame that look is found."""
+"""The appearance model: a correlation filter and colour histograms, trained online with sample replay."""
 
 import copy
 import math
@@ -27,22 +27,22 @@ TARGET_CELLS = 64
 MAX_ASPECT = 5.0
 """A thinner box gets oblong cells, so that it is still four cells across."""
 REACH_CELLS = 6
-"""How far an ordinary search looks: most of the target's size."""
+"""The radius of an ordinary search: most of the target's size."""
 COLOUR_SHARE = 0.5
-"""The weight of colour beside the filter's answer."""
+"""The weight of the colour density beside the filter's response."""
 
 FILTER_RATE, REPLAY_RATE, COLOUR_RATE = 0.25, 0.3, 0.04
 INITIAL_STEPS = 8
 MAX_SAMPLES, SAMPLE_EVERY = 40, 4
-"""Each lesson is followed by an old one, so that neither a passing hand nor a turn erases what was known."""
+"""Each update also replays a stored sample, so that a brief occlusion or turn does not erase the model."""
 FIRST_SHARE = 0.1
-"""This share of those is the first box, the only certain one, which holds the drift of place and size."""
+"""This share of replays uses the first box, the only certain one, which limits drift in place and size."""
 
 SIZE_STEP, SIZE_GAIN, MAX_GROWTH = 1.06, 0.25, 0.03
 """The size is tried this much smaller and larger. It follows the better one by this gain, up to a limit."""
 
 COLOUR_SEARCH_CELLS = 25
-"""A glimpse is this many cells wide, of which the target takes three."""
+"""The colour search is this many cells wide, of which the target takes three."""
 _COLOUR_SEARCH_KERNEL = np.array([0.25, 0.5, 0.25], np.float32)
 
 
@@ -52,11 +52,11 @@ class FilterSupport(NamedTuple):
     context_cells: int
     """The filter reaches this far beyond the box."""
     mask_radii: float
-    """It learns fastest at the middle: by a Gaussian this wide, in halves of the box."""
+    """The gradient is masked by a Gaussian this wide, in halves of the box, so the middle learns fastest."""
 
 
 class SearchPatch(NamedTuple):
-    """A region of one frame as the model sees it."""
+    """A region of one frame, with its features and the filter's response to them."""
 
     region: Box
     cells: Floats
@@ -68,10 +68,10 @@ class SearchPatch(NamedTuple):
 class Match(NamedTuple):
     box: Box
     response: float
-    """The filter's answer, which is 1 for a perfect match."""
+    """The filter's response, which is 1 for a perfect match."""
     colour: float
     merit: float
-    """Both together, less for being far from where the search was centred."""
+    """Response and colour fused, and weighted down with the distance from the search's centre."""
     steps: int
     search_patch: SearchPatch
 
@@ -125,7 +125,7 @@ class Appearance:
         return box.shifted(dx * region.w / COLOUR_SEARCH_CELLS, dy * region.h / COLOUR_SEARCH_CELLS)
 
     def growth(self, frame: Frame, box: Box) -> float:
-        """The factor by which `box` should grow, from the answers at a smaller and a larger size."""
+        """The factor by which `box` should grow, from the responses at a smaller and a larger size."""
         small = self._search_patch(frame, box.scaled(1 / SIZE_STEP), 0).response_map.item()
         large = self._search_patch(frame, box.scaled(SIZE_STEP), 0).response_map.item()
         lead = (large - small) / max(large + small, 1e-3)

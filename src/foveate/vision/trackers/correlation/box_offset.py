@@ -1,4 +1,4 @@
-"""A user's box may take in the hair or stop at the brows. The tracker keeps that framing."""
+"""The offset of a user's box from the detector's. It may take in the hair, and the tracker keeps that."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""A linear filter over cells, taught to answer 1 on the target and about 0 or less everywhere else."""
+"""A correlation filter, trained in the spatial domain to give 1 on the target and about 0 or less off it."""
 
 import math
 
@@ -10,16 +10,16 @@ from foveate.jit import kernel
 from foveate.vision.trackers.correlation.features import Floats
 
 PEAK_CELLS = 0.8
-"""The standard deviation of the Gaussian that the answers should form around the target."""
+"""The standard deviation of the Gaussian that is the desired response around the target."""
 PEAK_EXTENT = 2.5
 """Where the Gaussian's exponent exceeds this, the background begins."""
 MARGIN = 0.05
-"""Background that answers less than this is no threat, and takes none of the filter's capacity."""
+"""Background with a lower response adds no loss (a hinge), so it takes none of the filter's capacity."""
 
 
 @kernel
 def correlate(cells: Floats, weights: Floats) -> Floats:
-    """The filter's answer at every place where it lies wholly on the cells."""
+    """The filter's response at every place where it lies wholly on the cells."""
     rows, columns, channels = cells.shape
     tall, wide, _ = weights.shape
     response_map = np.empty((rows - tall + 1, columns - wide + 1), np.float32)
@@ -51,7 +51,7 @@ def correlate(cells: Floats, weights: Floats) -> Floats:
 def train(
     weights: Floats, mask: Floats, cells: Floats, response_map: Floats, x0: float, y0: float, rate: float
 ) -> None:
-    """One step of steepest descent on the squared errors of `response_map`, for a target at place (x0, y0).
+    """One step of steepest descent on the squared errors of `response_map`, for a target at (x0, y0).
 
     The gradient is multiplied by `mask`. A `rate` of 1 goes to the minimum along that line.
     """

@@ -1,4 +1,4 @@
-"""The tracker for faces: the object tracker, held to the face by a detector."""
+"""The face tracker: the object tracker, with drift correction and re-detection by a face detector."""
 
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame
@@ -19,9 +19,9 @@ NARROW_REACH_CELLS, STEADY_IOU = 2, 0.75
 """While a face in plain view overlaps its last box this much, every other search reaches only this far."""
 
 DETECT_EVERY = 8
-"""Frames between the detector's looks at the box. One look costs about as much as a frame of tracking."""
+"""Frames between detections at the box. One costs about as much as a frame of tracking."""
 DETECT_SPAN = 2.0
-"""In faces. The tighter the look, the more pixels the face has in it."""
+"""The width of that detection in faces. The tighter it is, the more pixels the face has."""
 CONFIRM_SCORE, REDETECT_SCORE = 0.6, 0.7
 """What a detection must score at the box, and anywhere else."""
 SAME_FACE_IOU = 0.3
@@ -30,17 +30,17 @@ PLACE_GAIN, SIZE_GAIN = 0.2, 0.2
 TORSO_EVERY = 12
 
 SEARCH_SPANS = {2: 3.6, 5: 4.8, 9: 4.8, 14: 7.2}
-"""By frames since the face was lost: how many faces wide the detector's look is."""
+"""The width of a re-detection in faces, by frames since the face was lost."""
 SEARCH_EVERY, LATE_SPAN, WHOLE_FRAME_EVERY = 10, 7.2, 30
 """The searches after those, of which every third takes in the whole frame."""
 SIZE_RATIO, SIZE_RATIO_PER_FRAME = 1.6, 0.01
 """How much larger or smaller than the lost face another may be."""
 MIN_SIMILARITY, SIMILARITY_FRAMES = 0.15, 12
-"""What the trusted model must score on a found face falls from `FOUND_SCORE` to this, in so many frames."""
+"""The snapshot's least score on a re-detected face falls from `FOUND_SCORE` to this, in so many frames."""
 MIN_COLOUR = 0.5
 """The share of the target's colour density that a found face must have."""
 PASSING_FRAMES = 8
-"""An unlike face in the target's place may be someone passing. If it stays longer, the light has changed."""
+"""A dissimilar face in the target's place may be someone passing. If it stays, the light has changed."""
 
 
 class FaceTracker(ObjectTracker):
@@ -61,7 +61,7 @@ class FaceTracker(ObjectTracker):
         """None until the detector has seen the face."""
         self._torso, self._steady = torso, False
         self._frames_since_lost = 0
-        """Frames since the target was lost, unless a face or the trusted model has shown it since."""
+        """Frames since the target was lost, unless a detection or the snapshot has confirmed it since."""
 
     def _observe(self, frame: Frame, expected: Box) -> Estimate:
         estimate = self._narrow_search(frame, expected) or super()._observe(frame, expected)
@@ -107,7 +107,7 @@ class FaceTracker(ObjectTracker):
         return estimate._replace(box=box, score=score, match=match, confirmed=True)
 
     def _redetect(self, frame: Frame, estimate: Estimate, offset: BoxOffset) -> Estimate | None:
-        """Of the faces around, the one most like the target, if it is like enough."""
+        """Of the faces detected around, the one most similar to the target, if it is similar enough."""
         probe, since_lost = offset.face_in(estimate.box), self._frames_since_lost
         if self._lost_frames and not since_lost % WHOLE_FRAME_EVERY:
             faces = self._detector.search(frame)

@@ -1,4 +1,4 @@
-"""Describes a patch as a grid of cells, each with its edges, brightness and colours.
+"""Features of a patch, on a grid of cells: histograms of oriented gradients, contrast and colour.
 
 The kernels compute in float32 and index with unsigned numbers, which lets their loops be vectorised.
 """

@@ -1,4 +1,4 @@
-"""Finds the target on the map that fuses the filter's answers with the density of its colours."""
+"""Mean shift on the map that fuses the filter's response with the density of the target's colours."""
 
 import math
 
@@ -8,7 +8,7 @@ from foveate.jit import kernel
 from foveate.vision.trackers.correlation.features import Floats
 
 FAR_WEIGHT = 0.3
-"""What a mode far from the expected place is worth, beside an equal one right there."""
+"""The weight of a mode far from the predicted place, where one at that place has 1."""
 BANDWIDTH_CELLS = 1.0
 """The standard deviation of mean shift's Gaussian kernel."""
 FLOOR = 0.3
@@ -21,9 +21,9 @@ _SUPPORT_CELLS = 2
 def best_mode(
     response_map: Floats, colour: Floats, colour_share: float, spread_cells: float
 ) -> tuple[float, float, float, float, float, int]:
-    """Mean shift from the most promising place, for a target expected within `spread_cells` of the middle.
+    """Mean shift from the best cell, for a target expected within `spread_cells` of the middle.
 
-    Returns the mode's offset from the middle; its shape, colour and worth; and the number of steps.
+    Returns the mode's offset from the middle; its response, colour and merit; and the number of steps.
     """
     rows, columns = response_map.shape
     middle_x, middle_y = (columns - 1) / 2, (rows - 1) / 2

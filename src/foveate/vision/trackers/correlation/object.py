@@ -1,4 +1,4 @@
-"""The tracker for any target."""
+"""The object tracker: a correlation filter with colour, and a model snapshot to recover from drift."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,15 @@ from foveate.video.frame import Frame
 from foveate.vision.tracker import CameraMotion, Result, Tracker
 from foveate.vision.trackers.correlation.appearance import REACH_CELLS, Appearance, FilterSupport, Match
 
-# A score is the filter's answer over its usual answer, so one threshold suits rigid and changeable targets.
+# A score is the filter's response over its running mean, so one threshold suits rigid and changing targets.
 FAILURE_THRESHOLD = 0.35
 FOUND_SCORE = 0.55
-"""What a match needs to be believed after a jump, or after more than `GRACE_FRAMES` without the target."""
+"""The score that a match needs after a jump, or after more than `GRACE_FRAMES` without the target."""
 GRACE_FRAMES = 2
 WEAK_SCORE = 0.6
 """Below this the target may be elsewhere or partly hidden: a wider search is made, and the size is kept."""
 CLEAR_SCORE = 0.8
-"""Above this the target is in plain view. Below it the tracker is shaken: it may be learning amiss."""
+"""Above this the target is in plain view. Below it the model is suspect: it may be learning an occluder."""
 
 WIDE_REACH_CELLS = 13
 WIDE_SEARCH_WEIGHT = 0.8
@@ -23,17 +23,17 @@ WIDE_SEARCH_WEIGHT = 0.8
 SPREAD_PER_FRAME = 0.1
 """How fast the place of a lost target becomes uncertain, in its own sizes."""
 WIDE_SEARCH_FRAMES, WIDE_SEARCH_EVERY = 8, 4
-"""After so many doubtful frames in a row, only every so many gets the wider search."""
+"""After so many weak frames in a row, only every so many gets the wider search."""
 
 SNAPSHOT_EVERY = 4
-"""Frames between copies of the model, to fall back on if it goes on to learn the wrong thing."""
+"""Frames between snapshots of the model, to fall back on if it goes on to learn the wrong thing."""
 MAX_SUSPECT_FRAMES, RETRY_EVERY = 150, 5
-"""Once shaken, for how long and how often the trusted copy has its own look around."""
+"""Once the model is suspect: for how many frames, and how often, the snapshot searches too."""
 RETRY_SPREAD, RETRY_RATIO = 2.0, 1.4
-"""It expects the target within so many sizes, and takes over where it scores so many times as high."""
+"""The snapshot expects the target within so many sizes, and wins where it scores so many times as high."""
 
 INITIAL_RESPONSE, MIN_RESPONSE = 0.6, 0.2
-"""The usual answer starts at this share of that on the first frame, and stays above the second figure."""
+"""The mean response starts at this share of that on the first frame, and stays above the second figure."""
 RESPONSE_RATE = 0.03
 VELOCITY_RATE, MOMENTUM = 0.5, 0.5
 """How fast the velocity follows each step, and how much of it is expected to last for another frame."""
@@ -51,15 +51,15 @@ class Estimate(NamedTuple):
     confirmed: bool = False
     """A detector saw a face at the box."""
     recognised: bool = False
-    """There is no more doubt that this is the target."""
+    """The target's identity is certain, so the model is no longer suspect."""
     from_snapshot: bool = False
-    """The match is the trusted model's, which now replaces the current one."""
+    """The match is the snapshot's, which now replaces the current model."""
     inferred: bool = False
-    """The box is no sighting of the target, and says nothing about its velocity."""
+    """The box was inferred from the torso, and says nothing about the target's velocity."""
 
 
 class ModelSnapshot(NamedTuple):
-    """The target as it was when last beyond doubt."""
+    """The model as it was when the target was last in plain view."""
 
     model: Appearance
     mean_response: float
@@ -67,7 +67,7 @@ class ModelSnapshot(NamedTuple):
 
 
 class ObjectTracker(Tracker):
-    """`_observe` reads the frame and changes nothing, `_accept` does the opposite, and `settle` learns."""
+    """`_observe` reads the frame, `_accept` changes the state without reading it, and `settle` trains."""
 
     _support = FilterSupport(context_cells=1, mask_radii=0.9)
     """Little of the surround, which soon changes."""
@@ -87,7 +87,7 @@ class ObjectTracker(Tracker):
         self._snapshot = ModelSnapshot(model.copy(), self._mean_response, match)
         self._frames = 0
         self._lost_frames = self._weak_frames = self._suspect_frames = 0
-        """Frames in a row that were lost, that were doubtful, and since the tracker was shaken."""
+        """Frames in a row that were lost, that were weak, and since the model became suspect."""
 
     def _step(self, frame: Frame, camera: CameraMotion) -> Result:
         last = _bounded(self._box.shifted(camera.dx_px, camera.dy_px).scaled(camera.scale), frame)
@@ -127,7 +127,7 @@ class ObjectTracker(Tracker):
         return self._roam and self._suspect_frames > 0 and not self._suspect_frames % RETRY_EVERY
 
     def _try_snapshot(self, frame: Frame, match: Match) -> Estimate:
-        """A target that slides out of sight leaves the model on what hid it. The trusted model can tell."""
+        """Search with the snapshot, since a slow occlusion leaves the current model on the occluder."""
         model, mean_response, stored = self._snapshot
         box = Box.around(*match.box.centre, stored.box.w, stored.box.h)
         here = model.find(frame, box, 1).response / mean_response

@@ -24,7 +24,7 @@ _FACTORS: list[list[float]] = (
 
 
 class ComaniciuRamesh(Tracker):
-    """Tracks by three climbs a frame. After a failure it looks for the face again from the five ellipses."""
+    """Three mean shift searches a frame. After a failure it re-detects the face from the five ellipses."""
 
     def __init__(
         self,

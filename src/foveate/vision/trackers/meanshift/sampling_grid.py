@@ -15,7 +15,7 @@ from foveate.vision.trackers.meanshift.colour_spaces import ColourSpace
 from foveate.vision.trackers.meanshift.kernels import Histogram, Model, Window
 
 Node = tuple[int, int]
-"""A column and a row of the lattice."""
+"""A column and a row of the grid."""
 Pair = tuple[float, float]
 """A point or a pair of half sizes, in source pixels."""
 

@@ -1,4 +1,4 @@
-"""Comaniciu and Ramesh's search: the climb to a peak of ρ, and the measure γ that judges the peak."""
+"""Comaniciu and Ramesh's search: mean shift to a peak of ρ, and the measure γ that scores the peak."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -54,7 +54,7 @@ def _phi(grid: SamplingGrid, node: Node, half: Pair) -> float:
 def find_peak_over_scales(
     frame: Frame, model: Model, start: Pair, half: Pair, factors: Iterable[float]
 ) -> Peak:
-    """Climb at `half`, then on from there at each multiple of it. The highest γ wins; iterations add up."""
+    """Search at `half`, then from that peak at each multiple of it. The highest γ wins; iterations add up."""
     others = [clamp_half_size(frame, (half[0] * factor, half[1] * factor)) for factor in factors]
     largest = max([half, *others])
     grid = SamplingGrid(frame, RG, largest)
