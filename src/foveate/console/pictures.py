@@ -1,7 +1,5 @@
 """JPEGs of the frames in a ring. This is imported with the first viewer, as OpenCV takes memory."""
 
-from dataclasses import replace
-
 import cv2
 
 from foveate.geometry.box import Box
@@ -24,13 +22,7 @@ def close_up(frame: Frame, box: Box) -> tuple[Box, bytes] | None:
     """The surroundings of `box` in the detail that a scaled-down picture has lost, and where they lie."""
     side = CLOSE_UP_SPAN * max(box.w, box.h)
     around = Box.around(*box.centre, side, side)
-    across, down = frame.chroma_shift
-    left, top = max(int(around.x), 0) >> across << across, max(int(around.y), 0) >> down << down
-    width = min(int(around.x + side), frame.width) - left
-    height = min(int(around.y + side), frame.height) - top
-    if min(width, height) < 2:
+    part, shown = frame.crop(int(around.x), int(around.y), int(around.x + side), int(around.y + side))
+    if min(part.width, part.height) < 2:
         return None
-    first, *chroma = frame.planes
-    planes = (first[top:, left:], *(plane[top >> down :, left >> across :] for plane in chroma))
-    part = replace(frame, planes=planes, width=width, height=height)
-    return Box(left, top, width, height), whole(part, CLOSE_UP_PX)
+    return shown, whole(part, CLOSE_UP_PX)
