@@ -15,42 +15,37 @@ from msgspec.structs import replace
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import PtzAddress, parse_ptz
 from foveate.ptz.dissect import describe
-from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
+from foveate.ptz.registry import DRIVERS
+from foveate.sim.servers.cameras import VirtualCamera, camera_for, head_for, virtual_address
 from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.device import Chain
-from foveate.sim.servers.pelco import PelcoCamera
 from foveate.sim.servers.rpc_device import RpcDevice
 from foveate.sim.servers.serving import serve
-from foveate.sim.servers.visca import ViscaCamera
 
-ONVIF_PORT = 8000
-"""Its own port, 80, would need root."""
-LOOK_S = 0.1
+HTTP_PORT = 8000
+"""Port 80 would need root."""
+POLL_S = 0.1
 
-_FLAGS = {"baud": "--baud", "profile": "--model", "framing": "--raw", "replies": "--one-way"}
-_TAKES = {
-    "visca": ("--baud", "--model", "--one-way", "--cameras", "--link"),
-    "visca+udp": ("--model", "--raw", "--one-way", "--port"),
-    "visca+tcp": ("--model", "--one-way", "--cameras", "--port"),
-    "pelco-d": ("--baud", "--one-way", "--cameras", "--link"),
-    "pelco-d+tcp": ("--one-way", "--cameras", "--port"),
-    "onvif": ("--port",),
-}
+_OPTION_FLAGS = {"baud": "--baud", "profile": "--model", "framing": "--raw", "replies": "--one-way"}
 
 
 def served_address(
     scheme: str, options: Mapping[str, object], cameras: int, port: int | None, link: Path | None
 ) -> PtzAddress:
     """`options` are those of an address, with None for the ones that were not given."""
+    driver = DRIVERS[scheme]
+    flags = _OPTION_FLAGS | {"address": "--cameras"}
+    takes = [flag for name, flag in flags.items() if name in driver.options and name != driver.channel_option]
+    takes.append("--port" if driver.port else "--link")
     given = {name: value for name, value in options.items() if value is not None}
     others = {"--cameras": cameras > 1, "--port": port is not None, "--link": link is not None}
-    for flag in [*(_FLAGS[name] for name in given), *(flag for flag, used in others.items() if used)]:
-        if flag not in _TAKES[scheme]:
-            raise UsageError(f"{flag} does not apply to {scheme}, which takes {', '.join(_TAKES[scheme])}")
+    for flag in [*(flags[name] for name in given), *(flag for flag, used in others.items() if used)]:
+        if flag not in takes:
+            raise UsageError(f"{flag} does not apply to {scheme}, which takes {', '.join(takes)}")
     address = virtual_address(f"{scheme}?{urlencode(given)}")
-    return replace(
-        address, port=port if port is not None else ONVIF_PORT if scheme == "onvif" else address.port
-    )
+    if port is None:
+        port = HTTP_PORT if driver.transport == "http" else address.port
+    return replace(address, port=port)
 
 
 def run_simulator(
@@ -61,9 +56,8 @@ def run_simulator(
     seconds: float | None,
     as_json: bool,
 ) -> None:
-    cameras = [
-        camera_for(head_for(address), replace(address, address=n + 1), n + 1 == count) for n in range(count)
-    ]
+    units = [address.with_options(address=unit) for unit in range(1, count + 1)]
+    cameras = [camera_for(head_for(address), unit, last=unit is units[-1]) for unit in units]
     try:
         server = serve(address, Chain(cameras) if count > 1 else cameras[0], faults, address.port, link)
     except OSError as error:
@@ -80,40 +74,37 @@ def run_simulator(
         first = parse_ptz(server.url)
         assert first
         for number in range(1, count + 1):
-            url = str(replace(first, address=number))
+            url = str(first.with_options(address=number))
             say(f"head {number}: --ptz '{url}'", head=number, ptz=url)
         start_s, was_moving = time.monotonic(), [False] * count
         while (elapsed_s := time.monotonic() - start_s) < (math.inf if seconds is None else seconds):
             for number, camera in enumerate(cameras, 1):
                 with server.lock:
-                    now_ns, orders = time.monotonic_ns(), _orders(camera)
+                    now_ns, commands = time.monotonic_ns(), _take_commands(camera, address.scheme)
                     pose, moving = camera.head.pose(now_ns), camera.head.moving(now_ns)
                 if was_moving[number - 1] and not moving:
-                    orders.append("at rest")
-                was_moving[number - 1], zoom = (
-                    moving,
-                    camera.head.profile.magnification_at(pose.zoom_position),
-                )
-                for words in orders:
-                    where = f"pan {pose.pan_deg:7.2f}°  tilt {pose.tilt_deg:6.2f}°  zoom {zoom:5.2f}×"
-                    fields = {"pan": pose.pan_deg, "tilt": pose.tilt_deg, "zoom": zoom, "words": words}
+                    commands.append("at rest")
+                was_moving[number - 1] = moving
+                zoom = camera.head.profile.magnification_at(pose.zoom_position)
+                where = f"pan {pose.pan_deg:7.2f}°  tilt {pose.tilt_deg:6.2f}°  zoom {zoom:5.2f}×"
+                fields = {"time_s": elapsed_s, "pan": pose.pan_deg, "tilt": pose.tilt_deg, "zoom": zoom}
+                for words in commands:
                     say(
                         f"{elapsed_s:7.1f} s  head {number}  {where}  {words}",
                         head=number,
-                        time_s=elapsed_s,
                         **fields,
+                        words=words,
                     )
-            time.sleep(LOOK_S)
+            time.sleep(POLL_S)
 
 
-def _orders(camera: ViscaCamera | PelcoCamera | RpcDevice) -> list[str]:
-    """What it was told since the last call, without the questions, which come many times a second."""
+def _take_commands(camera: VirtualCamera, scheme: str) -> list[str]:
+    """What it received since the last call, without the inquiries, which come many times a second."""
     if isinstance(camera, RpcDevice):
         calls = (call for call in camera.handled if not call.name.startswith("Get"))
-        orders = [describe("onvif", "tx", msgspec.json.encode(call)) for call in calls]
+        commands = [describe(scheme, "tx", msgspec.json.encode(call)) for call in calls]
     else:
-        protocol = "visca" if isinstance(camera, ViscaCamera) else "pelco-d"
-        said = ((describe(protocol, "tx", packet.data), packet.data.hex(" ")) for packet in camera.handled)
-        orders = [f"{words} [{data}]" for words, data in said if not words.endswith("?")]
+        packets = ((describe(scheme, "tx", packet.data), packet.data.hex(" ")) for packet in camera.handled)
+        commands = [f"{words} [{data}]" for words, data in packets if not words.endswith("?")]
     camera.handled.clear()
-    return orders
+    return commands

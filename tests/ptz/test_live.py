@@ -18,7 +18,7 @@ from foveate.sim.head import VirtualHead
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
 from foveate.sim.servers.device import Chain
 from foveate.sim.servers.serving import UdpServer, serve
-from foveate.sim.servers.sony import SonyFraming
+from foveate.sim.servers.sony import SonyDevice
 from foveate.sim.servers.visca import ViscaCamera
 from support.heads import LiveBench
 from support.waiting import wait_for
@@ -28,7 +28,7 @@ FOREVER_NS = 2**62
 OWNER = """
 import sys
 from foveate.ptz.address import parse_ptz
-from foveate.ptz.registry import open_link
+from foveate.ptz.connect import open_link
 from foveate.ptz.emergency_stop import run_until
 from foveate.ptz.link import Ready
 from foveate.ptz.motion import Drive, Zoom
@@ -108,7 +108,7 @@ def test_cameras_that_answer_to_their_own_port_number_share_one_socket():
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     left, right = (
-        ToItsOwnPort(SonyFraming(ViscaCamera(VirtualHead(pan_deg=pan_deg))), host, port)
+        ToItsOwnPort(SonyDevice(ViscaCamera(VirtualHead(pan_deg=pan_deg))), host, port)
         for host, pan_deg in (("127.0.0.2", -10), ("127.0.0.3", 10))
     )
     heads = {
@@ -162,7 +162,7 @@ def test_scan_numbers_a_chain_and_finds_its_baud_rate_without_moving_it():
         camera.faults.unnumbered = True
     with serve("visca?baud=38400", Chain(cameras)) as server:
         found = wait_for(lambda: len(found := scan(server.path)) == 2 and found)
-    assert [(head.scheme, head.baud, head.address) for head in found] == [
+    assert [(head.scheme, head.baud, head.unit) for head in found] == [
         ("visca", 38400, 1),
         ("visca", 38400, 2),
     ]
@@ -170,6 +170,6 @@ def test_scan_numbers_a_chain_and_finds_its_baud_rate_without_moving_it():
 
 
 def test_scan_finds_a_pelco_head(monkeypatch):
-    monkeypatch.setattr("foveate.ptz.probe.VISCA_BAUD_RATES", ())
+    monkeypatch.setattr("foveate.ptz.drivers.visca.plugin.PLUGIN.scan_baud_rates", ())
     with serve("pelco-d?address=3") as server:
         assert wait_for(lambda: scan(server.path)) == [parse_ptz(server.url)]

@@ -17,7 +17,7 @@ from foveate.ptz.motion import Drive, GoHome, StopAll, TurnTo, UsePreset, Zoom
 from foveate.ptz.probe import probe, stream_uri
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.serving import UdpServer
-from foveate.sim.servers.sony import SonyFraming
+from foveate.sim.servers.sony import SonyDevice
 from foveate.sim.servers.visca import ViscaCamera
 from support.heads import LiveBench
 from support.needs import need
@@ -43,7 +43,7 @@ def test_the_visca_over_ip_client_drives_the_simulator(monkeypatch):
     library = peer("visca_over_ip").camera
     monkeypatch.setattr(library, "socket", types.SimpleNamespace(**vars(socket) | {"socket": LoopbackSocket}))
     camera = ViscaCamera(VirtualHead(MODELS["srg-300h"].profile))
-    with UdpServer(SonyFraming(camera), "127.0.0.2") as server:
+    with UdpServer(SonyDevice(camera), "127.0.0.2") as server:
         client = library.Camera("127.0.0.2", server.port)
         try:
             client.pantilt(-8, 6)  # Its positive tilt is down.

@@ -2,8 +2,6 @@
 
 import time
 
-from msgspec.structs import replace
-
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.emergency_stop import run_until
@@ -63,9 +61,11 @@ class Bench(_Bench):
             self.head = self.link._head.motors
             return
         first = virtual_address(kind)
-        self._heads = {str(n) if n > 1 else "main": replace(first, address=n) for n in range(1, count + 1)}
+        self._heads = {
+            str(n) if n > 1 else "main": first.with_options(address=n) for n in range(1, count + 1)
+        }
         self.cameras = [
-            camera or camera_for(head_for(first), address, address.address == count)
+            camera or camera_for(head_for(first), address, address.unit == count)
             for address in self._heads.values()
         ]
         self.camera, self.head = self.cameras[0], self.cameras[0].head

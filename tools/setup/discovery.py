@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from foveate.config.model import DEFAULT_CAMERA
 from foveate.errors import FoveateError, UsageError
-from foveate.ptz.address import PtzAddress, parse_ptz
+from foveate.ptz.address import PtzAddress, device_address, parse_ptz
 from foveate.ptz.probe import probe, scan, stream_uri
+from foveate.ptz.registry import drivers_on
 from foveate.tools.setup import devices, v4l2
 from foveate.tools.setup.config_template import ConfigTemplate
 from foveate.tools.setup.daemons import Daemons
@@ -31,18 +32,18 @@ class Discovery:
     ) -> list[ConfigTemplate]:
         named = None if source is None else parse_source(source)
         head = parse_ptz(ptz or "")
-        onvif = head if head and head.scheme == "onvif" else None
-        own_login = (onvif.username, onvif.password.reveal()) if onvif and onvif.username else None
+        logs_in = head is not None and head.driver.has_login
+        own_login = (head.username, head.password.reveal()) if head and head.username else None
         if named:
             drafts = [self._named(named)]
-        elif onvif:
-            drafts = [ConfigTemplate(DEFAULT_CAMERA, _onvif_stream(ptz or "", login))]
-        elif head and head.scheme == "uvc":
+        elif head and head.driver.names_stream:
+            drafts = [ConfigTemplate(DEFAULT_CAMERA, _stream_of(ptz or "", login))]
+        elif head and head.driver.transport == "v4l2":
             drafts = [self._named(parse_source(f"v4l2://{head.device}"))]
         else:
             drafts = self._plugged_in(one=head is not None)
         first = drafts[0]
-        if login and not (onvif or (named and named.url)):
+        if login and not (logs_in or (named and named.url)):
             raise UsageError("--username needs a network camera: give --source rtsp://… or --ptz onvif://….")
         if login is None and own_login and first.username and own_login != (first.username, first.password):
             assert named and ptz  # Two logins: each stays in its own address.
@@ -112,7 +113,7 @@ class Discovery:
                 draft.other_heads = heads
 
     def _own_motors(self, device: v4l2.VideoDevice) -> PtzAddress | None:
-        head = PtzAddress("uvc", device.path)
+        head = device_address(drivers_on("v4l2")[0], device.path)
         if held := self._daemons.steering(head):
             return held.head
         if self._daemons.unknown:
@@ -131,7 +132,7 @@ class Discovery:
         return first
 
     def _scanned(self, port: str) -> list[PtzAddress]:
-        if (held := self._daemons.steering(PtzAddress("visca", port))) and held.head:
+        if (held := self._daemons.steering(device_address(drivers_on("serial")[0], port))) and held.head:
             self._say(f"The running daemon steers {held.head}")
             return [held.head]
         if self._daemons.unknown:
@@ -166,7 +167,7 @@ def _spelt(source: Source) -> str:
     return str(source)
 
 
-def _onvif_stream(ptz: str, login: tuple[str, str] | None) -> str:
+def _stream_of(ptz: str, login: tuple[str, str] | None) -> str:
     head = parse_ptz(ptz, *login or ())
     assert head
     try:

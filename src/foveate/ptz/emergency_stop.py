@@ -4,50 +4,45 @@ import codecs
 import select
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
+from foveate.ptz.connect import open_link, plugin_of
 from foveate.ptz.link import Link, LinkError, Ready, Report
-from foveate.ptz.registry import open_link
-from foveate.ptz.transport.stream import BackgroundCall
 
 DEADLINE_S = 1.0
 PER_HEAD_S = 0.25
 """For each further head, which may share the wire."""
-ONVIF_DEADLINE_S = 10.0
+LOGIN_DEADLINE_S = 10.0
 """Logging in takes several calls. Meanwhile the last move's own timeout runs out, where it is honoured."""
 
 
 def prepare(heads: Mapping[str, PtzAddress]) -> None:
-    """Begin to load what `halt` would need for these heads: ONVIF's library takes a second."""
+    """Load what `stop_heads` would need for these heads, ahead of any emergency."""
     codecs.lookup("idna")  # Python imports it at the first look-up of a host.
-    if any(head.scheme == "onvif" for head in heads.values()):
-        from foveate.ptz.drivers.onvif.port import load_client
-
-        with suppress(ImportError):  # Control names the missing library.
-            BackgroundCall(load_client).result()
+    for head in heads.values():
+        plugin_of(head.driver).preload()
 
 
 def stop_heads(heads: Mapping[str, PtzAddress], deadline_s: float | None = None) -> bool:
     """Stop pan, tilt and zoom, and tell whether every head confirmed it before the deadline."""
-    return not _halt(heads, deadline_s)
+    return not _stop(heads, deadline_s)
 
 
 def unstopped_heads(heads: Mapping[str, PtzAddress]) -> dict[str, str]:
     """Stop pan, tilt and zoom. Returns, by camera, why a head did not confirm it."""
     try:
-        return _halt(heads, None)
+        return _stop(heads, None)
     except FoveateError as error:
         return dict.fromkeys(heads, str(error))
 
 
-def _halt(heads: Mapping[str, PtzAddress], deadline_s: float | None) -> dict[str, str]:
+def _stop(heads: Mapping[str, PtzAddress], deadline_s: float | None) -> dict[str, str]:
     """It takes no lock, so it does not matter whether the last owner has let go of the port yet."""
-    heads = {camera: head for camera, head in heads.items() if head.scheme != "digital"}
+    heads = {camera: head for camera, head in heads.items() if head.driver.physical}
     if deadline_s is None:
-        onvif = any(head.scheme == "onvif" for head in heads.values())
-        deadline_s = (ONVIF_DEADLINE_S if onvif else DEADLINE_S) + PER_HEAD_S * (len(heads) - 1)
+        logs_in = any(head.driver.has_login for head in heads.values())
+        deadline_s = (LOGIN_DEADLINE_S if logs_in else DEADLINE_S) + PER_HEAD_S * (len(heads) - 1)
     link = open_link(heads, exclusive=False)  # Every link begins by stopping its heads.
     silent = dict.fromkeys(heads, "it did not answer")
     unconfirmed = dict(silent)

@@ -1,99 +1,99 @@
-"""From addresses to a link: the one place that knows every driver."""
+"""The table of drivers: one row for each scheme that an address can have.
 
-import errno
-import os
-import stat
+A row is plain data, so reading a config imports no driver. The code behind it is the `Plugin` in
+`drivers/FOLDER/plugin.py`, which `connect.py` imports when a head is opened, probed or dissected.
+"""
+
 from collections.abc import Mapping
-from functools import partial
-from pathlib import Path
+from typing import Literal, NamedTuple
 
-from foveate.errors import FoveateError
-from foveate.ptz.address import PtzAddress, group_by_link
-from foveate.ptz.drivers.digital.driver import DigitalLink
-from foveate.ptz.drivers.onvif.driver import OnvifDriver, OnvifStatusPoller
-from foveate.ptz.drivers.pelco import codec as pelco
-from foveate.ptz.drivers.pelco.driver import PelcoDriver
-from foveate.ptz.drivers.uvc.controls import ControlPort
-from foveate.ptz.drivers.uvc.driver import UvcDriver
-from foveate.ptz.drivers.visca import codec
-from foveate.ptz.drivers.visca.driver import ViscaDriver
-from foveate.ptz.drivers.visca.ip_framing import DatagramFramer, ViscaOverIpDriver
-from foveate.ptz.drivers.visca.udp_driver import ViscaUdpDriver
-from foveate.ptz.link import Group, Link
-from foveate.ptz.port_link import PortLink
-from foveate.ptz.software_head import presets_path
-from foveate.ptz.transport.rpc import ReplyRouter
-from foveate.ptz.transport.stream import Port, SerialPort, TcpPort, explain_device
-from foveate.ptz.transport.udp import SharedSocket, UdpPort
+from foveate.ptz.options import YES_NO, Option, OptionValue, baud, choice, number, travel
+
+Transport = Literal["serial", "tcp", "udp", "http", "v4l2", "none"]
+
+DIGITAL_WIDTH = 1280
 
 
-def open_link(heads: Mapping[str, PtzAddress], exclusive: bool = True) -> Link:
-    """A link to these cameras' heads. It returns at once, and connects as it is polled.
+class DriverSpec(NamedTuple):
+    scheme: str
+    folder: str
+    transport: Transport
+    options: Mapping[str, Option]
+    aliases: tuple[str, ...] = ()
+    port: int = 0
+    """The default, for a network transport."""
+    other_port: tuple[int, str, OptionValue] | None = None
+    """A port, and an option with the value that goes with it. Either implies the other."""
+    path: str = ""
+    """What may follow the host, as in addresses that other programs show. It is ignored."""
+    channel_option: str = ""
+    """The option, other than `address`, that chooses among several heads at one endpoint."""
+    has_login: bool = False
+    """Connecting then takes several calls, and the camera locks the account after a few failures."""
+    acknowledges: bool = True
+    """Whether the head answers commands. Otherwise only a position shows that it is there."""
+    names_stream: bool = False
+    """Whether the camera can be asked for the address of its video."""
 
-    Unless `exclusive` is False, a serial port is locked, and one that is locked already counts as down.
-    """
-    links: dict[str, Link] = {}
-    for group in group_by_link(heads):
-        camera, first = next(iter(group.items()))
-        if first.scheme == "digital":
-            links[camera] = DigitalLink(camera, presets_path(camera, first.scheme))
-        elif first.scheme == "visca+udp":
-            sockets: dict[str, SharedSocket] = {}
-            for camera, head in group.items():
-                links[camera] = link_over(UdpPort(head.host, head.port, sockets), {camera: head})
-        else:
-            links |= dict.fromkeys(group, link_over(_port(first, exclusive), group))
-    distinct = set(links.values())
-    return distinct.pop() if len(distinct) == 1 else Group(links)
-
-
-def _port(address: PtzAddress, exclusive: bool) -> Port:
-    if address.scheme == "onvif":
-        from foveate.ptz.drivers.onvif.port import (
-            SoapPort,  # asyncio would slow the start of every other driver.
-        )
-
-        return SoapPort(address, stopping=not exclusive)
-    if address.scheme == "uvc":
-        return ControlPort(address.device)
-    if address.host:
-        return TcpPort(address.host, address.port)
-    return SerialPort(address.device, address.baud, exclusive)
+    @property
+    def physical(self) -> bool:
+        """False for a head that is only a crop of the picture, and has no motors to stop or calibrate."""
+        return self.transport != "none"
 
 
-def link_over(port: Port, heads: Mapping[str, PtzAddress]) -> PortLink:
-    """The link for heads of one protocol on a port of the caller's choosing."""
-    camera, first = next(iter(heads.items()))
-    match first.scheme:
-        case "onvif":
-            driver = OnvifDriver(camera, first)
-            return PortLink(port, [driver, OnvifStatusPoller(driver)], ReplyRouter)
-        case "uvc":
-            return PortLink(port, [UvcDriver(camera, first, presets_path(camera, first.scheme))], ReplyRouter)
-        case "pelco-d" | "pelco-d+tcp":
-            domes = [PelcoDriver(camera, head, port) for camera, head in heads.items()]
-            return PortLink(port, domes, partial(pelco.PelcoFramer, pelco.ANSWERS.values()))
-        case "visca+udp" if first.framing == "sony":
-            return PortLink(port, [ViscaOverIpDriver(camera, first, port)], DatagramFramer)
-        case "visca+udp":
-            return PortLink(port, [ViscaUdpDriver(camera, first, port)], codec.ReplyFramer)
-    drivers = [ViscaDriver(camera, head, port, len(heads)) for camera, head in heads.items()]
-    return PortLink(port, drivers, codec.ReplyFramer, opening=codec.END if first.device else b"")
+def _visca_model(text: str) -> OptionValue:
+    from foveate.ptz.drivers.visca.models import ALIASES, MODELS
+
+    return choice({model: model for model in MODELS} | ALIASES)(text)
 
 
-def check_reachable(address: PtzAddress) -> None:
-    """Raise FoveateError if the head's device is missing or forbidden, or its library. Nothing is opened."""
-    if address.scheme == "onvif":
-        from foveate.ptz.drivers.onvif.port import require_library
+_YES, _NO = Option(True, choice(YES_NO)), Option(False, choice(YES_NO))
+_POSITIONS = {"goto": _YES, "pan": travel("pan", 180), "tilt": travel("tilt", 90)}
+_MODEL = Option("", _visca_model)
+_FRAMING = Option("sony", choice({"sony": "sony", "raw": "raw"}))
+_VISCA = {"address": number(1, 1, 7), "profile": _MODEL, "replies": _YES}
+_PELCO = {"address": number(1, 1, 255), "replies": _YES} | _POSITIONS
 
-        require_library()
-    if not address.device:
-        return
-    try:
-        if not stat.S_ISCHR(Path(address.device).stat().st_mode):
-            raise OSError(errno.ENOTTY, "it is not a device")
-        if not os.access(address.device, os.R_OK | os.W_OK):
-            raise OSError(errno.EACCES, "")
-    except OSError as error:
-        group = "video" if address.scheme == "uvc" else "dialout"
-        raise FoveateError(explain_device(address.device, error, group)) from None
+_ROWS = (
+    DriverSpec("visca", "visca", "serial", {"baud": baud(9600)} | _VISCA),
+    DriverSpec(
+        "visca+udp",
+        "visca",
+        "udp",
+        {"profile": _MODEL, "framing": _FRAMING, "sequence": _YES, "replies": _YES},
+        port=52381,
+        other_port=(1259, "framing", "raw"),
+    ),
+    DriverSpec("visca+tcp", "visca", "tcp", _VISCA, port=5678),
+    DriverSpec(
+        "pelco-d",
+        "pelco",
+        "serial",
+        {"baud": baud(2400)} | _PELCO,
+        aliases=("pelcod", "pelco", "pelco_d"),
+        acknowledges=False,
+    ),
+    DriverSpec("pelco-d+tcp", "pelco", "tcp", _PELCO, port=4001, acknowledges=False),
+    DriverSpec(
+        "onvif",
+        "onvif",
+        "http",
+        {"profile": Option("", str), "tls": _NO, "verify": _YES} | _POSITIONS,
+        port=80,
+        other_port=(443, "tls", True),
+        path="/onvif/device_service",
+        channel_option="profile",
+        has_login=True,
+        names_stream=True,
+    ),
+    DriverSpec("uvc", "uvc", "v4l2", {"goto": _YES}, aliases=("v4l2",)),
+    DriverSpec("digital", "digital", "none", {"width": number(DIGITAL_WIDTH, 64, 7680)}),
+)
+DRIVERS = {row.scheme: row for row in _ROWS}
+WIRE_ALIASES = {"visca-ip": "visca+udp"}
+"""The `protocol` of a `wire` message is a scheme, or one of these."""
+
+
+def drivers_on(transport: Transport) -> list[DriverSpec]:
+    """In the order of the table. The first is assumed for a device that is named without a scheme."""
+    return [row for row in _ROWS if row.transport == transport]

@@ -218,7 +218,7 @@ print("zeep" in sys.modules, logging.root.handlers, logging.root.level)
 
 
 def test_the_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr("foveate.ptz.drivers.onvif.port.find_spec", lambda name: None)
+    monkeypatch.setattr("foveate.ptz.drivers.onvif.plugin.find_spec", lambda name: None)
     with pytest.raises(UsageError, match=r"foveate\[onvif\]"):
         check_reachable(parse_ptz("onvif://127.0.0.1"))
 

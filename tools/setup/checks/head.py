@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from foveate.bus.client import subscribe
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
@@ -26,8 +24,8 @@ def check_head(
     """The profile is that of the head that answered."""
     if head is None:
         return [_said("ok", "none, so faces are tracked and nothing is steered.")], None
-    if head.scheme == "digital":
-        return [_said("ok", "digital: a moving crop of the picture.")], None
+    if not head.driver.physical:
+        return [_said("ok", f"{head.scheme}: a moving crop of the picture.")], None
     if held := daemons.steering(head):
         return [_as_the_daemon_has_it(head, held)], None
     if daemons.unknown:
@@ -81,8 +79,8 @@ def _elsewhere(head: PtzAddress, scan: Scan) -> str | None:
         return None
     # The rest of what the user has set, such as the profile, still holds.
     choices = [
-        replace(head, baud=other.baud, address=other.address) if other.scheme == head.scheme else other
-        for other in sorted(heads, key=lambda other: other.address != head.address)
+        head.with_options(baud=other.baud, address=other.unit) if other.scheme == head.scheme else other
+        for other in sorted(heads, key=lambda other: other.unit != head.unit)
     ]
     settings = " or ".join(f'ptz = "{choice}"' for choice in choices)
     return f"nothing answers at {head}, but the port has a head with other settings. Set {settings}"

@@ -82,6 +82,12 @@ def decode(data: bytes) -> RpcCall | RpcReply | None:
     return None
 
 
+def describe(data: bytes) -> str | None:
+    """A call or a reply from a `wire` message, as one printable line."""
+    message = decode(data)
+    return message and "".join(c if c.isprintable() else " " for c in str(message))
+
+
 class ReplyRouter:
     """Hands each answer to the script that asked."""
 

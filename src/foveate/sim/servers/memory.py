@@ -18,8 +18,8 @@ class MemoryPort:
     def __init__(
         self, device: Device, address: PtzAddress, faults: LineFaults | None = None, seed: int = 0
     ) -> None:
-        self.byte_ns, self.lossy = byte_ns(address.baud), address.scheme == "visca+udp"
-        ordered = address.scheme not in ("visca+udp", "onvif")
+        self.byte_ns, self.lossy = byte_ns(address.baud), address.driver.transport == "udp"
+        ordered = address.driver.transport not in ("udp", "http")
         self._channel = ChannelModel(framed(device, address), address.baud, ordered, faults, seed)
         self._name = address.endpoint
         self.faults = self._channel.faults

@@ -166,7 +166,7 @@ def serve(
     server: PtyServer | UdpServer | TcpServer | SoapServer
     if isinstance(camera, OnvifCamera):
         server = SoapServer(camera, port, faults)
-    elif address.scheme == "visca+udp":
+    elif address.driver.transport == "udp":
         server = UdpServer(framed(camera, address), port=port, faults=faults)
     elif address.host:
         server = TcpServer(camera, port, faults)

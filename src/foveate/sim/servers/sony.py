@@ -8,7 +8,7 @@ from foveate.ptz.drivers.visca.ip_framing import Datagram
 from foveate.sim.servers.device import Device, Packet
 
 
-class SonyFraming:
+class SonyDevice:
     """It refuses a sequence number that is not past the last one, so a repeated or overtaken message."""
 
     def __init__(self, camera: Device) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from foveate.ptz.command_queue import Motors, motors_of
-from foveate.ptz.drivers.visca import codec, units
+from foveate.ptz.drivers.visca import codec, commands, units
 from foveate.ptz.drivers.visca.models import ViscaModel
 from foveate.ptz.motion import Drive, GoHome, Motion, UsePreset, Zoom, ZoomTo
 from foveate.sim.head import VirtualHead
@@ -28,24 +28,27 @@ def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -
             motors_of(motion), partial(head.apply, motion), not isinstance(motion, Drive | Zoom)
         )
 
-    match list(body):
-        case [1, 6, 1, pan, tilt, 1 | 2 | 3 as pan_way, 1 | 2 | 3 as tilt_way]:
-            pan_sign, tilt_sign = (-1, 1, 0)[pan_way - 1], (1, -1, 0)[tilt_way - 1]
-            for speed, sign, top in ((pan, pan_sign, top_pan), (tilt, tilt_sign, top_tilt)):
+    match commands.parse_command(body):
+        case commands.PanTiltDrive(speeds, signs):
+            for speed, sign, top in zip(speeds, signs, (top_pan, top_tilt), strict=True):
                 if (sign or strict) and not 1 <= speed <= top:
                     return None
-            return doing(Drive(pan * pan_sign, tilt * tilt_sign))
-        case [1, 6, 2 | 3 as kind, pan, tilt, *_]:
-            position = codec.parse_position(body[5:])
+            return doing(Drive(speeds[0] * signs[0], speeds[1] * signs[1]))
+        case commands.PanTiltMove((pan, tilt), position, relative) if position.nibbles == model.nibbles:
             tilt = min(pan, top_tilt) if model.one_goto_speed else tilt
-            if (
-                position
-                and position.nibbles == model.nibbles
-                and 1 <= pan <= top_pan
-                and 1 <= tilt <= top_tilt
-            ):
-                move = partial(_move, head, units.to_degrees(model, position), kind == 3, pan, tilt)
+            if 1 <= pan <= top_pan and 1 <= tilt <= top_tilt:
+                move = partial(_move, head, units.to_degrees(model, position), relative, pan, tilt)
                 return ViscaCommand(Motors.TURN, move, takes_time=True)
+        case commands.ZoomDrive(sign, speed) if model.slowest_zoom <= speed <= 7:
+            return doing(Zoom(sign * (speed - model.slowest_zoom + 1)))
+        case commands.ZoomDirect(zoom_units):
+            return doing(ZoomTo(zoom_units / model.zoom_units))
+        case commands.Memory("erase", number) if number < model.presets:
+            return ViscaCommand(Motors.NONE, lambda t_ns: head.presets.pop(number, None))
+        case commands.Memory(action, number) if number < model.presets:
+            return doing(UsePreset(number, store=action == "store"))
+    # Commands without arguments, and those that only other clients send.
+    match list(body):
         case [1, 6, 7, 0 | 1 as clear, 0 | 1 as upper, *_] if corner := codec.parse_position(body[5:]):
             limits_deg = (math.inf if upper else -math.inf,) * 2 if clear else units.to_degrees(model, corner)
             return ViscaCommand(Motors.NONE, lambda t_ns: _limit(head, bool(upper), limits_deg))
@@ -55,14 +58,6 @@ def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -
             return doing(Zoom(0))
         case [1, 4, 7, 2 | 3 as way]:
             return doing(Zoom(len(model.profile.zoom_speeds) // 2 * (1 if way == 2 else -1)))
-        case [1, 4, 7, code] if code >> 4 in (2, 3) and model.slowest_zoom <= code & 0xF <= 7:
-            return doing(Zoom(((code & 0xF) - model.slowest_zoom + 1) * (1 if code >> 4 == 2 else -1)))
-        case [1, 4, 0x47, *nibbles] if len(nibbles) == 4 and max(nibbles) <= 0xF:
-            return doing(ZoomTo(codec.from_nibbles(body[3:], signed=False) / model.zoom_units))
-        case [1, 4, 0x3F, 0, number] if number < model.presets:
-            return ViscaCommand(Motors.NONE, lambda t_ns: head.presets.pop(number, None))
-        case [1, 4, 0x3F, 1 | 2 as action, number] if number < model.presets:
-            return doing(UsePreset(number, store=action == 1))
         case [1, 7, 1 | 8, 2 | 3] if model.tracks_by_itself:
             return ViscaCommand(Motors.NONE)
         case [1, 0x7E, *_] | [1, 4, 0x08 | 0x18 | 0x35 | 0x38 | 0x39, _]:

@@ -99,7 +99,7 @@ class OnvifDriver(RpcDriver):
         reply = yield from self._call("GetProfiles", {}, LOGIN_TIMEOUT_NS)
         try:
             profiles = reply.read(list[responses.MediaProfile])
-            self.media = responses.choose_profile(profiles or [], self._address.profile)
+            self.media = responses.choose_profile(profiles or [], str(self._address.options["profile"]))
         except ValueError as error:
             self._fail(reply if reply.failure else replace(reply, error=str(error)))
             self._retry_ns += 0 if reply.fatal else HEARTBEAT_NS

@@ -54,7 +54,10 @@ class OnvifModel:
         self._zoom_position_space = _generic(spaces.absolute_zoom_position_space if spaces else ())
         pan, tilt = (
             given or (axis.min_deg, axis.max_deg)
-            for given, axis in ((address.pan, ONVIF_DOME.pan), (address.tilt, ONVIF_DOME.tilt))
+            for given, axis in (
+                (address.travel("pan"), ONVIF_DOME.pan),
+                (address.travel("tilt"), ONVIF_DOME.tilt),
+            )
         )
         self._scales = (
             Scale(self._position_space.x_range.or_else(-1, 1), pan),
@@ -67,7 +70,8 @@ class OnvifModel:
             pan=replace(ONVIF_DOME.pan, min_deg=min(pan), max_deg=max(pan)),
             tilt=replace(ONVIF_DOME.tilt, min_deg=min(tilt), max_deg=max(tilt)),
             zoom_speeds=ONVIF_DOME.zoom_speeds if self.zooms else (),
-            can_goto=address.goto and (not spaces or bool(spaces.absolute_pan_tilt_position_space)),
+            can_goto=bool(address.options["goto"])
+            and (not spaces or bool(spaces.absolute_pan_tilt_position_space)),
         )
         shortest_s, longest_s = options.timeout_s.or_else(0, TIMEOUT_S) if options else (0, TIMEOUT_S)
         self.timeout_s = math.ceil(min(max(TIMEOUT_S, shortest_s), max(longest_s, 1)))

@@ -4,21 +4,14 @@ import asyncio
 import logging
 import threading
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.transport.rpc import RpcCall, RpcPort, RpcReply
 from foveate.ptz.transport.stream import BackgroundCall, explain_host
 
 if TYPE_CHECKING:
     from foveate.ptz.drivers.onvif.soap import SoapClient
-
-
-def require_library() -> None:
-    if not find_spec("zeep") or not find_spec("onvif"):
-        raise UsageError("ONVIF needs a library that is not installed: run `pip install 'foveate[onvif]'`")
 
 
 def load_client() -> type["SoapClient"]:
@@ -37,7 +30,6 @@ def load_client() -> type["SoapClient"]:
 class SoapPort(RpcPort):
     def __init__(self, address: PtzAddress, stopping: bool = False) -> None:
         super().__init__()
-        require_library()
         self._address, self._stopping = address, stopping
         self._loading = BackgroundCall(load_client)
         self._submit: Callable[[tuple[RpcCall, Callable[[RpcReply], None]] | None], object] = lambda job: None

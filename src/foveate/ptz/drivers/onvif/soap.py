@@ -142,7 +142,7 @@ class SoapClient:
     def __init__(self, address: PtzAddress, stopping: bool = False) -> None:
         """`stopping` says that every call serves an emergency stop."""
         self._address, self._stopping = address, stopping
-        self._origin = "https" if address.tls else "http"
+        self._origin = "https" if address.options["tls"] else "http"
         self._gate = logins.LoginGate(
             address.host, address.username, address.password, f"onvif {address.port}"
         )
@@ -150,7 +150,7 @@ class SoapClient:
         """Whether the camera took our login at the last call that needed it."""
         self._digest: aiohttp.DigestAuthMiddleware | None = None
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=address.verify, limit=8, keepalive_timeout=4),
+            connector=aiohttp.TCPConnector(ssl=bool(address.options["verify"]), limit=8, keepalive_timeout=4),
             timeout=aiohttp.ClientTimeout(total=TIMEOUT_S),
             middlewares=[_guard, _authenticate],
         )

@@ -40,7 +40,7 @@ class PelcoDriver(Driver):
     protocol = "pelco-d"
 
     def __init__(self, camera: str, address: PtzAddress, port: Port) -> None:
-        super().__init__(camera, address.address)
+        super().__init__(camera, address.unit)
         self._address, self._model = address, model.PelcoModel(address)
         self._frame_ns = codec.FRAME_BYTES * port.byte_ns
         self._speeds, self._zoom_speed = ActiveSpeeds(), 0
@@ -114,7 +114,7 @@ class PelcoDriver(Driver):
 
     @property
     def _can_goto(self) -> bool:
-        return self._reads_position and self._address.goto
+        return self._reads_position and self._model.profile.can_goto
 
     def _timeout_reason(self) -> str:
         return f"the head at {self._address} does not answer; check its power, cable, baud rate and address"

@@ -39,14 +39,14 @@ def zoom_position(units: int) -> float:
 
 class PelcoModel:
     def __init__(self, address: PtzAddress) -> None:
-        pan, tilt = address.pan or (-180, 180), address.tilt or (-90, 90)
+        pan, tilt = address.travel("pan") or (-180, 180), address.travel("tilt") or (-90, 90)
         self._signs = math.copysign(1, pan[1] - pan[0]), -math.copysign(1, tilt[1] - tilt[0])
         self.profile: HeadProfile = replace(
             PELCO_DOME,
             pan=replace(PELCO_DOME.pan, min_deg=min(pan), max_deg=max(pan)),
             tilt=replace(PELCO_DOME.tilt, min_deg=min(tilt), max_deg=max(tilt)),
             command_delay_s=PROCESSING_S + codec.FRAME_BYTES * byte_ns(address.baud) / 1e9,
-            can_goto=address.goto,
+            can_goto=bool(address.options["goto"]),
         )
 
     def to_degrees(self, axis: int, units: int) -> float:

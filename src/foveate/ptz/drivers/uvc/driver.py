@@ -75,7 +75,7 @@ class UvcDriver(RpcDriver):
         if reply.failure:
             return False
         try:
-            self._model = UvcModel(reply.read(Ranges) or {}, self._address.goto)
+            self._model = UvcModel(reply.read(Ranges) or {}, bool(self._address.options["goto"]))
         except ValueError as error:
             self._set_down(f"the camera at {self._address.device}: {error}")
             return False

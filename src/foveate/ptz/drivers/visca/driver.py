@@ -53,7 +53,8 @@ class ViscaDriver(ViscaTransactions):
         self._reading_ns = READING_NS * max(2, heads_on_line) // 2
         self._early_ns = self._reading_ns // (2 if heads_on_line == 1 else 1)
         """On a shared line an early reading would be at a neighbour's cost."""
-        self._model = models.MODELS[address.profile or "generic"]
+        self._named_model = str(address.options["profile"])
+        self._model = models.MODELS[self._named_model or "generic"]
         self._reads_position = self._reads_zoom = False
         self._read_ns = self._zoom_due_ns = 0
         self._zoom = (0, 0.0, 0.0)
@@ -148,7 +149,7 @@ class ViscaDriver(ViscaTransactions):
                 return
             description = yield from self._identify(position)
             zoom = yield from self._inquire(codec.ASK_ZOOM)
-        elif not self._address.profile:
+        elif not self._named_model:
             self.warn("a head that is wired one way cannot tell its model; name it with ?profile=")
         if self._model.tracks_by_itself:
             yield from self._inquire(codec.AUTO_TRACKING_OFF)
@@ -186,7 +187,7 @@ class ViscaDriver(ViscaTransactions):
         """Choose the model, and return what the head says of itself."""
         version = None
         nibbles = position.nibbles if isinstance(position, PanTiltPosition) else None
-        if not self._address.profile:
+        if not self._named_model:
             version = yield from self._inquire(codec.ASK_VERSION)
             known = isinstance(version, Version) and models.model_by_id(version.vendor_id, version.model_id)
             self._model = known or models.model_by_layout(nibbles or (4, 4))

@@ -59,10 +59,12 @@ class ViscaOverIpDriver(ViscaUdpDriver):
     def receive(self, packet: bytes) -> None:
         if not (datagram := Datagram.decode(packet)):
             return
-        ours = not self._resetting and (datagram.sequence == self._sequence or not self._address.sequence)
+        ours = not self._resetting and (
+            datagram.sequence == self._sequence or not self._address.options["sequence"]
+        )
         if datagram.kind not in (CONTROL, CONTROL_REPLY):
             self._rejections = 0
-            asked_ns = dict(self._sent).get(datagram.sequence) if self._address.sequence else None
+            asked_ns = dict(self._sent).get(datagram.sequence) if self._address.options["sequence"] else None
             self._take(datagram.payload, ours, asked_ns)
         elif datagram.payload == RESET and self._resetting:
             self.on_reply(RESET)
@@ -86,7 +88,7 @@ class ViscaOverIpDriver(ViscaUdpDriver):
         # so that its answer says when the camera looked.
         kind = INQUIRY if send.data[1] == 0x09 else COMMAND
         repeated = kind == COMMAND and send.data == self._unanswered
-        if not repeated and self._address.sequence:
+        if not repeated and self._address.options["sequence"]:
             self._sequence = (self._sequence + 1) % 2**32
         self._unanswered = send.data if send.timeout_ns else b""
         reply = yield send._replace(data=Datagram(kind, self._sequence, send.data).encode())

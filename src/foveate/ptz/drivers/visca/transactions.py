@@ -30,7 +30,7 @@ class ViscaTransactions(Driver):
     protocol = "visca"
 
     def __init__(self, camera: str, address: PtzAddress, port: Port) -> None:
-        super().__init__(camera, address.address)
+        super().__init__(camera, address.unit)
         self._address, self._port = address, port
         self._request = b""
         self._sockets = {UNKNOWN_SOCKET: Motors.ALL}

@@ -1,0 +1,15 @@
+"""The digital head's entry point. It has no port, and so no `wire` messages."""
+
+from foveate.ptz.drivers.digital.driver import DigitalLink
+from foveate.ptz.link import Link
+from foveate.ptz.plugin import Heads, Plugin
+from foveate.ptz.software_head import presets_path
+
+
+class DigitalPlugin(Plugin):
+    def open(self, heads: Heads, exclusive: bool) -> Link:
+        (camera,) = heads
+        return DigitalLink(camera, presets_path(camera, "digital"))
+
+
+PLUGIN = DigitalPlugin()

@@ -1,0 +1,50 @@
+"""ONVIF's entry points. The port is imported late, since asyncio would slow a command that only dissects."""
+
+from contextlib import suppress
+from importlib.util import find_spec
+
+from foveate.errors import UsageError
+from foveate.ptz.address import PtzAddress
+from foveate.ptz.drivers.onvif.driver import OnvifDriver, OnvifStatusPoller
+from foveate.ptz.link import Link
+from foveate.ptz.plugin import Heads, Plugin
+from foveate.ptz.port_link import PortLink
+from foveate.ptz.transport import rpc
+from foveate.ptz.transport.stream import BackgroundCall, Port
+
+
+class OnvifPlugin(Plugin):
+    def open(self, heads: Heads, exclusive: bool) -> Link:
+        from foveate.ptz.drivers.onvif.port import SoapPort
+
+        self.check_installed()
+        (address,) = heads.values()
+        return self.link_over(SoapPort(address, stopping=not exclusive), heads)
+
+    def link_over(self, port: Port, heads: Heads) -> Link:
+        ((camera, address),) = heads.items()
+        driver = OnvifDriver(camera, address)
+        return PortLink(port, [driver, OnvifStatusPoller(driver)], rpc.ReplyRouter)
+
+    def dissect(self, protocol: str, direction: str, data: bytes) -> str | None:
+        return rpc.describe(data)
+
+    def check_installed(self) -> None:
+        if not find_spec("zeep") or not find_spec("onvif"):
+            raise UsageError(
+                "ONVIF needs a library that is not installed: run `pip install 'foveate[onvif]'`"
+            )
+
+    def preload(self) -> None:
+        from foveate.ptz.drivers.onvif.port import load_client
+
+        with suppress(ImportError):  # Control names the missing library.
+            BackgroundCall(load_client).result()
+
+    def stream_uri(self, address: PtzAddress) -> str:
+        from foveate.ptz.drivers.onvif.stream import stream_uri
+
+        return stream_uri(address)
+
+
+PLUGIN = OnvifPlugin()

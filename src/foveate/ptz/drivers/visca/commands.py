@@ -1,0 +1,47 @@
+"""The parser of VISCA commands that take arguments, shared by the dissector and the virtual camera."""
+
+from typing import Literal, NamedTuple
+
+from foveate.ptz.drivers.visca import codec
+
+
+class PanTiltDrive(NamedTuple):
+    speeds: tuple[int, int]
+    signs: tuple[int, int]
+    """1 is right or up, and 0 stops that axis whatever its speed."""
+
+
+class PanTiltMove(NamedTuple):
+    speeds: tuple[int, int]
+    position: codec.PanTiltPosition
+    relative: bool
+
+
+class ZoomDrive(NamedTuple):
+    sign: int
+    """1 is tele."""
+    speed: int
+
+
+class ZoomDirect(NamedTuple):
+    units: int
+
+
+class Memory(NamedTuple):
+    action: Literal["erase", "store", "recall"]
+    number: int
+
+
+def parse_command(body: bytes) -> PanTiltDrive | PanTiltMove | ZoomDrive | ZoomDirect | Memory | None:
+    match list(body):
+        case [1, 6, 1, pan, tilt, 1 | 2 | 3 as pan_way, 1 | 2 | 3 as tilt_way]:
+            return PanTiltDrive((pan, tilt), ((-1, 1, 0)[pan_way - 1], (1, -1, 0)[tilt_way - 1]))
+        case [1, 6, 2 | 3 as kind, pan, tilt, *_] if position := codec.parse_position(body[5:]):
+            return PanTiltMove((pan, tilt), position, relative=kind == 3)
+        case [1, 4, 7, code] if code >> 4 in (2, 3):
+            return ZoomDrive(1 if code >> 4 == 2 else -1, code & 0xF)
+        case [1, 4, 0x47, *nibbles] if len(nibbles) == 4 and max(nibbles) <= 0xF:
+            return ZoomDirect(codec.from_nibbles(body[3:], signed=False))
+        case [1, 4, 0x3F, 0 | 1 | 2 as action, number]:
+            return Memory(("erase", "store", "recall")[action], number)
+    return None
