@@ -24,7 +24,9 @@ def each(kinds):
 
 @pytest.fixture
 def bench(request, runtime):
-    return Bench(request.param).ready()
+    bench = Bench(request.param).ready()
+    yield bench
+    bench.link.close()
 
 
 def set_going(bench):

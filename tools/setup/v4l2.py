@@ -2,20 +2,16 @@
 
 import fcntl
 import os
-import struct
 from collections.abc import Iterator
-from itertools import count
-from typing import Any, NamedTuple
+from ctypes import Structure
+from functools import partial
+from itertools import count, takewhile
+from typing import NamedTuple
 
+from foveate.video import v4l2
 from foveate.video.settings import ffmpeg_format
 from foveate.video.source import check_source, parse_source
 
-# From linux/videodev2.h: the number of each request, and the layout of its structure.
-_QUERYCAP = 0x80685600, "16x32s32x4xII12x"
-_ENUM_FMT = 0xC0405602, "II4x32x4s16x"
-_ENUM_FRAMESIZES = 0xC02C564A, "I4sIII24x"
-_ENUM_FRAMEINTERVALS = 0xC034564B, "I4sIIIII24x"
-_ENUMINPUT = 0xC050561A, "I32s12xQ24x"
 _CAPTURE = _DISCRETE = 1
 # A codec or an image processor captures too, but needs to be fed, or its pipeline set up.
 _OUTPUT_OR_PIPELINE = 0x2 | 0x8000 | 0x20000000
@@ -24,7 +20,7 @@ _HAS_DEVICE_CAPS = 0x80000000
 # The cheapest to decode, and the quickest to arrive, first.
 _FORMATS = ("yuv420p", "yuyv422", "uyvy422", "nv12", "mjpeg", "h264")
 # More pixels cost decoding time and find no more faces.
-_MOST_PIXELS = 1920 * 1088
+_MAX_PIXELS = 1920 * 1088
 _SMOOTH_FPS, _USUAL_FPS = 24, 30
 
 
@@ -47,7 +43,7 @@ class VideoDevice(NamedTuple):
 
         def merit(mode: Mode) -> tuple[float, ...]:
             pixels = mode.width * mode.height
-            size = pixels if pixels <= _MOST_PIXELS else -pixels
+            size = pixels if pixels <= _MAX_PIXELS else -pixels
             return min(mode.fps, _SMOOTH_FPS), size, -abs(mode.fps - _USUAL_FPS), -_FORMATS.index(mode.format)
 
         return None if self.analogue_inputs else max(self.modes, key=merit, default=None)
@@ -57,45 +53,47 @@ def inspect(path: str) -> VideoDevice | None:
     """None for a node that gives no pictures, such as a webcam's second. Raises FoveateError if forbidden."""
     check_source(parse_source(f"v4l2://{path}"))
     try:
-        fd = os.open(path, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)
+        fd = v4l2.open_device(path)
     except OSError:
         return None
     try:
-        name, whole, own = _ask(fd, _QUERYCAP, b"", 0, 0) or (b"", 0, 0)
-        capabilities = own if whole & _HAS_DEVICE_CAPS else whole
+        device = v4l2.V4l2Capability()
+        _ioctl(fd, v4l2.QUERYCAP, device)
+        capabilities = device.device_caps if device.capabilities & _HAS_DEVICE_CAPS else device.capabilities
         if not capabilities & _CAPTURE or capabilities & _OUTPUT_OR_PIPELINE:
             return None
-        inputs = {n: _text(label) for n, label, standards in _listed(fd, _ENUMINPUT, b"", 0) if standards}
-        return VideoDevice(path, _text(name), list(_modes(fd)), inputs)
+        inputs = _enumerate(fd, v4l2.ENUMINPUT, v4l2.V4l2Input)
+        analogue = {each.index: _text(each.name) for each in inputs if each.std}
+        return VideoDevice(path, _text(device.card), list(_modes(fd)), analogue)
     finally:
         os.close(fd)
 
 
 def _modes(fd: int) -> Iterator[Mode]:
-    for *_, fourcc in _listed(fd, _ENUM_FMT, _CAPTURE, b""):
-        if (name := ffmpeg_format(_text(fourcc))) not in _FORMATS:
+    for described in _enumerate(fd, v4l2.ENUM_FMT, v4l2.V4l2Fmtdesc, type=_CAPTURE):
+        fourcc = described.pixelformat
+        if (name := ffmpeg_format(_text(fourcc.to_bytes(4, "little")))) not in _FORMATS:
             continue
-        for *_, kind, width, height in _listed(fd, _ENUM_FRAMESIZES, fourcc, 0, 0, 0):
-            rates = _listed(fd, _ENUM_FRAMEINTERVALS, fourcc, width, height, 0, 0, 0)
-            for *_, seconds, frames in rates if kind == _DISCRETE else ():
-                if seconds and frames:
-                    yield Mode(name, width, height, round(frames / seconds, 2))
+        for size in _enumerate(fd, v4l2.ENUM_FRAMESIZES, v4l2.V4l2Frmsizeenum, pixel_format=fourcc):
+            fields = {"pixel_format": fourcc, "width": size.width, "height": size.height}
+            for interval in _enumerate(fd, v4l2.ENUM_FRAMEINTERVALS, v4l2.V4l2Frmivalenum, **fields):
+                if size.type == _DISCRETE and interval.numerator and interval.denominator:
+                    fps = round(interval.denominator / interval.numerator, 2)
+                    yield Mode(name, size.width, size.height, fps)
 
 
-def _listed(fd: int, request: tuple[int, str], *fields: object) -> Iterator[tuple[Any, ...]]:
-    """The structure begins with an index, and the driver refuses the one past the end."""
-    for index in count():
-        if (answer := _ask(fd, request, index, *fields)) is None:
-            return
-        yield answer
+def _enumerate(fd: int, request: int, structure: type[Structure], **fields: int) -> Iterator[Structure]:
+    """The driver refuses the index past the end."""
+    entries = (structure(index=index, **fields) for index in count())
+    return takewhile(partial(_ioctl, fd, request), entries)
 
 
-def _ask(fd: int, request: tuple[int, str], *fields: object) -> tuple[Any, ...] | None:
-    number, layout = request
+def _ioctl(fd: int, request: int, argument: Structure) -> bool:
     try:
-        return struct.unpack(f"={layout}", fcntl.ioctl(fd, number, struct.pack(f"={layout}", *fields)))
+        fcntl.ioctl(fd, request, argument)
     except OSError:
-        return None
+        return False
+    return True
 
 
 def _text(field: bytes) -> str:

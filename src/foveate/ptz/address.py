@@ -58,6 +58,11 @@ class PtzAddress(Struct, frozen=True, omit_defaults=True):
         return bool(self.options.get("replies", True))
 
     @property
+    def width_px(self) -> int:
+        """The most pixels across the reframed picture. 0 for a head that does not crop."""
+        return width if isinstance(width := self.options.get("width"), int) else 0
+
+    @property
     def head_key(self) -> tuple[str, int, OptionValue]:
         """Equal for addresses of one head that differ only in their other options or login."""
         return self.endpoint, self.unit, self.options.get(self.driver.channel_option, "")

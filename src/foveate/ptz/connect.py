@@ -10,9 +10,9 @@ from pathlib import Path
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress, group_by_link
 from foveate.ptz.link import Group, Link
-from foveate.ptz.plugin import Heads, Plugin
+from foveate.ptz.plugin import AnyPort, Heads, Plugin
 from foveate.ptz.registry import DriverSpec
-from foveate.ptz.transport.stream import Port, explain_device
+from foveate.ptz.transport.port import explain_device
 
 
 def plugin_of(driver: DriverSpec) -> Plugin:
@@ -27,13 +27,12 @@ def open_link(heads: Mapping[str, PtzAddress], exclusive: bool = True) -> Link:
     """
     links: dict[str, Link] = {}
     for group in group_by_link(heads):
-        first = next(iter(group.values()))
-        links |= dict.fromkeys(group, plugin_of(first.driver).open(group, exclusive))
+        links |= plugin_of(next(iter(group.values())).driver).open(group, exclusive)
     distinct = set(links.values())
     return distinct.pop() if len(distinct) == 1 else Group(links)
 
 
-def link_over(port: Port, heads: Heads) -> Link:
+def link_over(port: AnyPort, heads: Heads) -> Link:
     """The link for heads of one scheme on a port of the caller's choosing."""
     return plugin_of(next(iter(heads.values())).driver).link_over(port, heads)
 

@@ -1,20 +1,22 @@
-"""One head's side of a link, written as a script that knows no port and no clock.
+"""The base of every driver: one head's side of a link, as a coroutine that does no I/O and reads no clock.
 
-A driver's script is a generator. It yields `Send` to send a message and is resumed with the answer, or with
-None when its patience runs out; it yields `Wait` to wait. Stop throws the script away and starts it afresh,
-and every script starts by stopping the head.
+The coroutine is a generator. It yields `Send` to send a message, and is resumed with the reply, or with None
+at the timeout. It yields `Wait` to sleep. A Stop discards the coroutine and starts a new one, and every
+coroutine begins by stopping the head.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from enum import IntEnum
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from foveate.ptz.command_queue import CommandQueue, is_finite
 from foveate.ptz.link import NEVER, LinkError, Ready, Receipt, Report, Sent
 from foveate.ptz.motion import Motion, StopAll
 from foveate.ptz.profile import HeadProfile
 from foveate.ptz.tickets import REPLACED, Tickets
+from foveate.ptz.transport.port import Incoming
+from foveate.ptz.transport.rpc import RpcCall
 
 MS = 1_000_000
 REPEAT_WARNING_NS = 5000 * MS
@@ -29,9 +31,9 @@ class Priority(IntEnum):
 
 
 class Send(NamedTuple):
-    data: bytes
+    message: bytes | RpcCall
     timeout_ns: int
-    """How long to wait for the answer, from when the message is on its way."""
+    """How long to wait for the reply, from when the message is on its way."""
     priority: Priority = Priority.ROUTINE
     motion: Motion | None = None
     """To be reported as sent."""
@@ -49,11 +51,12 @@ T = TypeVar("T")
 Coroutine = Generator[Send | Wait, Any, T]
 
 
-class Driver(ABC):
+class Driver(ABC, Generic[Incoming]):
     protocol: str
+    """Its name in `wire` messages."""
 
-    def __init__(self, camera: str, address: int) -> None:
-        self.camera, self.address = camera, address
+    def __init__(self, camera: str, unit: int) -> None:
+        self.camera, self.unit = camera, unit
         self.reports: list[Report] = []
         self.up = False
         self.now_ns = self.sent_ns = 0
@@ -71,11 +74,11 @@ class Driver(ABC):
 
     @abstractmethod
     def _run(self) -> Coroutine[None]:
-        """Stop the head, make its acquaintance unless it is `up`, then serve it for ever."""
+        """Stop the head, identify it unless it is `up`, then serve it for ever."""
 
     @abstractmethod
-    def receive(self, packet: bytes) -> None:
-        """Take in a packet, and call `on_reply` if the script is waiting for it."""
+    def receive(self, message: Incoming) -> None:
+        """Handle a message from the head, and call `on_reply` if the coroutine is waiting for it."""
 
     def start(self) -> None:
         self._coroutine = self._run()
@@ -83,7 +86,6 @@ class Driver(ABC):
         self._resume(None)
 
     def on_port_lost(self, reason: str) -> None:
-        """The port is gone."""
         self._coroutine, self._step, self._deadline_ns = None, Wait(NEVER), None
         self._set_down(reason)
 
@@ -103,11 +105,14 @@ class Driver(ABC):
             self._queue.clear()
             self.start()
 
+    def close(self) -> None:
+        """The link is closed for good."""
+
     def stopped(self) -> bool:
         return self._stop_confirmed and StopAll() not in self._queue
 
     def expire(self) -> None:
-        """Give up on an answer that is overdue."""
+        """Give up on a reply that is overdue."""
         if self._deadline_ns is not None and self.now_ns >= self._deadline_ns:
             self._resume(None)
 
@@ -124,7 +129,7 @@ class Driver(ABC):
         return self._step.priority if isinstance(self._step, Send) else Priority.ROUTINE
 
     def next_send(self) -> Send | None:
-        """The wire is free, and `due_ns` has come. The script chooses only now, so it sends the newest."""
+        """The wire is free, and `due_ns` has come. The coroutine chooses only now, so it sends the newest."""
         if isinstance(self._step, Wait):
             self._resume(None)
         if isinstance(self._step, Wait):

@@ -1,38 +1,52 @@
 """What a driver's folder offers the rest of the product, as the `PLUGIN` of its `plugin.py`."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.link import Link
-from foveate.ptz.transport.stream import Port, SerialPort, TcpPort
+from foveate.ptz.transport import rpc
+from foveate.ptz.transport.port import Port
+from foveate.ptz.transport.stream import SerialPort, TcpPort
+from foveate.ptz.transport.udp import SharedSocket, UdpPort
 
 UNKNOWN = "unknown message"
 
+AnyPort = Port[Any, Any]
 Heads = Mapping[str, PtzAddress]
 """By camera: the heads of one scheme on one link."""
 
 
 class Plugin:
-    """A protocol of bytes on a serial line or TCP needs only `link_over` and `dissect`."""
+    """A protocol of bytes needs only `link_over` and `dissect`; one of calls, `link_over` and `port_for`."""
 
     scan_baud_rates: tuple[int, ...] = ()
     """The rates at which `find_units` is tried, the likeliest first."""
 
-    def open(self, heads: Heads, exclusive: bool) -> Link:
-        """A link on the real transport. `exclusive` is False for an emergency stop."""
+    def open(self, heads: Heads, exclusive: bool) -> dict[str, Link]:
+        """Each camera's link on the real transport. `exclusive` is False for an emergency stop."""
         first = next(iter(heads.values()))
-        port = (
-            TcpPort(first.host, first.port) if first.host else SerialPort(first.device, first.baud, exclusive)
-        )
-        return self.link_over(port, heads)
+        if first.driver.transport != "udp":
+            return dict.fromkeys(heads, self.link_over(self.port_for(first, exclusive), heads))
+        sockets: dict[str, SharedSocket] = {}
+        return {
+            camera: self.link_over(UdpPort(head.host, head.port, sockets), {camera: head})
+            for camera, head in heads.items()
+        }
 
-    def link_over(self, port: Port, heads: Heads) -> Link:
+    def port_for(self, address: PtzAddress, exclusive: bool) -> AnyPort:
+        if address.host:
+            return TcpPort(address.host, address.port)
+        return SerialPort(address.device, address.baud, exclusive)
+
+    def link_over(self, port: AnyPort, heads: Heads) -> Link:
         """A link on a port of the caller's choosing, such as the simulator's."""
         raise NotImplementedError
 
     def dissect(self, protocol: str, direction: str, data: bytes) -> str | None:
-        """The data of a `wire` message in words, or None if it is not understood."""
-        return None
+        """The data of a `wire` message in words, or None if it is not understood. This default reads calls."""
+        message = rpc.decode(data)
+        return message and "".join(c if c.isprintable() else " " for c in str(message))
 
     def find_units(self, port: SerialPort) -> list[int]:
         """The numbers of the heads that answer on an open port. It moves none."""

@@ -12,12 +12,12 @@ REPLY_TIMEOUT_S = 0.05
 """Beyond the time of the bytes on the wire."""
 
 
-def answering_units(port: SerialPort, framer: Framer, inquiries: dict[int, bytes]) -> list[int]:
+def answering_units(port: SerialPort, framer: Framer[bytes], inquiries: dict[int, bytes]) -> list[int]:
     answered = {sender for inquiry in inquiries.values() for sender in senders(port, framer, inquiry)}
     return [unit for unit in inquiries if unit in answered]
 
 
-def senders(port: SerialPort, framer: Framer, inquiry: bytes) -> list[int | None]:
+def senders(port: SerialPort, framer: Framer[bytes], inquiry: bytes) -> list[int | None]:
     """Send an inquiry, and return the sender of each reply that comes in time."""
     port.write(inquiry, 0)
     found: list[int | None] = []

@@ -1,7 +1,7 @@
-"""A head whose motors are ours to compute: the digital crop, and UVC cameras that only take positions."""
+"""A head whose movement we compute ourselves: the digital crop, and UVC cameras that only take positions."""
 
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from foveate import paths
 from foveate.atomic_write import replace_file
+from foveate.background import BackgroundWriter
 from foveate.ptz.command_queue import is_finite
 from foveate.ptz.kinematics import HeadKinematics, HeadPose
 from foveate.ptz.link import LinkError, Receipt, Report
@@ -34,7 +35,7 @@ class SoftwareHead:
     def __init__(self, profile: HeadProfile, pose: HeadPose, path: Path | None = None) -> None:
         self.motors = HeadKinematics(profile, *pose)
         self._path, self._unreadable = path, ""
-        self._writer = ThreadPoolExecutor(1, "presets")
+        self._writer = BackgroundWriter("presets")
         self._writes: deque[tuple[Future[None], int | None, dict[int, HeadPose]]] = deque()
         """Each unfinished write, with its ticket and the presets that it saves."""
         try:
@@ -66,7 +67,7 @@ class SoftwareHead:
     def save(self, ticket: int | None) -> None:
         """Begin to write the presets, after one was stored. `finished_saves` tells how it went."""
         presets = dict(self.motors.presets)
-        self._writes.append((self._writer.submit(self._write, presets), ticket, presets))
+        self._writes.append((self._writer.submit(lambda: self._write(presets)), ticket, presets))
 
     def finished_saves(self, camera: str, now_ns: int) -> list[Report]:
         """The reports of writes that have ended. A preset that could not be written is forgotten."""
@@ -82,6 +83,10 @@ class SoftwareHead:
             if ticket is not None:
                 reports.append(Receipt(camera, now_ns, ticket, error))
         return reports
+
+    def close(self) -> None:
+        """Wait for the writes that are under way."""
+        self._writer.close()
 
     def _write(self, presets: dict[int, HeadPose]) -> None:
         if self._path:

@@ -3,14 +3,17 @@
 import ctypes
 import errno
 import os
+import re
 import shutil
 import subprocess
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
 from foveate.errors import FoveateError
+from foveate.ptz import software_head
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.drivers.uvc import controls
 from foveate.ptz.emergency_stop import stop_heads
@@ -20,6 +23,7 @@ from foveate.ptz.probe import probe
 from foveate.ptz.software_head import presets_path
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.uvc import GIMBAL, UvcCamera
+from foveate.video import v4l2
 from support.heads import Bench, LiveBench
 from support.needs import need
 from support.waiting import wait_for
@@ -71,6 +75,22 @@ def test_presets_outlive_the_driver():
     assert Bench("uvc").ready().settle(UsePreset(2))[:2] == pytest.approx((15, 5))
 
 
+def test_closing_the_link_waits_for_a_preset_that_is_being_written(monkeypatch):
+    writing, write = threading.Event(), software_head.replace_file
+
+    def slow_write(path, content):
+        writing.set()
+        time.sleep(0.1)
+        write(path, content)
+
+    monkeypatch.setattr(software_head, "replace_file", slow_write)
+    bench = Bench("uvc").ready()
+    bench.settle(UsePreset(2, store=True))
+    assert writing.wait(20)
+    bench.link.close()
+    assert presets_path("main", "uvc").exists()
+
+
 def test_a_damaged_file_of_presets_is_named_and_left_alone():
     path = presets_path("main", "uvc")
     path.parent.mkdir(parents=True)
@@ -85,15 +105,16 @@ def test_the_requests_are_laid_out_as_the_kernel_header_says(tmp_path):
         shutil.which("cc") and Path("/usr/include/linux/videodev2.h").exists(), "needs cc and linux-libc-dev"
     )
     ours = {f"V4L2_CID_{name.upper()}": number for name, number in controls.IDS.items()} | {
-        "VIDIOC_QUERYCTRL": controls.QUERY,
-        "VIDIOC_G_EXT_CTRLS": controls.GET,
-        "VIDIOC_S_EXT_CTRLS": controls.SET,
-        "sizeof(struct v4l2_ext_control)": ctypes.sizeof(controls.Value),
-        "offsetof(struct v4l2_ext_control, value)": controls.Value.value.offset,
-        "offsetof(struct v4l2_ext_controls, controls)": controls.Values.controls.offset,
-        "offsetof(struct v4l2_queryctrl, minimum)": controls.Query.minimum.offset,
-        "offsetof(struct v4l2_queryctrl, flags)": controls.Query.flags.offset,
+        "sizeof(struct v4l2_ext_control)": ctypes.sizeof(v4l2.V4l2ExtControl),
     }
+    ours |= {f"VIDIOC_{name}": number for name, number in vars(v4l2).items() if name.isupper()}
+    unions = {"v4l2_frmsizeenum": ("width", "height"), "v4l2_frmivalenum": ("numerator", "denominator")}
+    for name, structure in vars(v4l2).items():
+        if name.startswith("V4l2"):
+            kernel_name = re.sub("(?<!^)([A-Z])", r"_\1", name).lower()
+            for field in {field for field, _ in structure._fields_} - {"reserved", "padding"}:
+                member = f"discrete.{field}" if field in unions.get(kernel_name, ()) else field
+                ours[f"offsetof(struct {kernel_name}, {member})"] = getattr(structure, field).offset
     lines = ["#include <stddef.h>", "#include <linux/videodev2.h>"]
     lines += [f'_Static_assert({name} == {value}u, "{name}");' for name, value in ours.items()]
     (tmp_path / "check.c").write_text("\n".join(lines))
@@ -108,7 +129,7 @@ def device(monkeypatch):
     def ioctl(fd, request, argument):
         if not camera.plugged:
             raise OSError(errno.ENODEV, "No such device")
-        if request == controls.QUERY:
+        if request == v4l2.QUERYCTRL:
             if names[argument.id] not in GIMBAL:
                 raise OSError(errno.EINVAL, "Invalid argument")
             argument.minimum, argument.maximum, argument.step = GIMBAL[names[argument.id]]
@@ -117,7 +138,7 @@ def device(monkeypatch):
             names[entry.id]: entry for entry in map(argument.controls.__getitem__, range(argument.count))
         }
         values = {name: entry.value for name, entry in entries.items()}
-        found = camera.perform("get" if request == controls.GET else "set", values, time.monotonic_ns())
+        found = camera.perform("get" if request == v4l2.G_EXT_CTRLS else "set", values, time.monotonic_ns())
         for name, value in (found or {}).items():
             entries[name].value = value
 

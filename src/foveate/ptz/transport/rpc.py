@@ -1,23 +1,20 @@
-"""Protocols that are calls and answers rather than bytes: ONVIF and UVC.
+"""The transport of protocols that are calls and replies rather than bytes, such as ONVIF and UVC.
 
-Their drivers are scripts like any other. A call travels as JSON, which holds no credentials and is what
-`wire` messages show, to a port that performs it on a thread of its own.
+A port performs each call on a thread of its own. `wire` messages show calls and replies as JSON, which holds
+no credentials.
 """
 
 import os
 import threading
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from foveate.ptz.driver import Coroutine, Driver, Priority, Send
-from foveate.ptz.link import NEVER
-from foveate.ptz.motion import Motion
+from foveate.ptz.transport.port import Port
 
 MAX_TEXT_LENGTH = 160
 
@@ -31,7 +28,7 @@ class RpcCall(Struct, frozen=True, tag="call", omit_defaults=True):
     number: int
     arguments: dict[str, Any] = {}
     lane: int = 1
-    """Which script waits for the answer."""
+    """Which of the link's drivers waits for the reply."""
 
     def __str__(self) -> str:
         return f"{self.name} {_brief(self.arguments)}".strip()
@@ -75,6 +72,11 @@ def _brief(value: object) -> str:
     return text if len(text) <= MAX_TEXT_LENGTH else f"{text[:MAX_TEXT_LENGTH]}…"
 
 
+def wire_bytes(message: bytes | RpcCall | RpcReply) -> bytes:
+    """The data of the `wire` message that shows it."""
+    return message if isinstance(message, bytes) else msgspec.json.encode(message)
+
+
 def decode(data: bytes) -> RpcCall | RpcReply | None:
     with suppress(msgspec.DecodeError, ValueError, RecursionError):
         message: RpcCall | RpcReply = msgspec.json.decode(data, type=RpcCall | RpcReply)
@@ -82,84 +84,44 @@ def decode(data: bytes) -> RpcCall | RpcReply | None:
     return None
 
 
-def describe(data: bytes) -> str | None:
-    """A call or a reply from a `wire` message, as one printable line."""
-    message = decode(data)
-    return message and "".join(c if c.isprintable() else " " for c in str(message))
-
-
-class ReplyRouter:
-    """Hands each answer to the script that asked."""
-
-    def feed(self, data: bytes) -> list[tuple[int | None, bytes]]:
-        return [(reply.lane, data)] if isinstance(reply := decode(data), RpcReply) else []
-
-
-class RpcDriver(Driver):
-    """A script whose `address` is its lane."""
-
-    _number = 0
-
-    def receive(self, packet: bytes) -> None:
-        if isinstance(reply := decode(packet), RpcReply) and reply.number == self._number:
-            self.on_reply(reply)
-
-    def _call(
-        self,
-        name: str,
-        arguments: dict[str, Any],
-        timeout_ns: int,
-        motion: Motion | None = None,
-        priority: Priority = Priority.ROUTINE,
-    ) -> Coroutine[RpcReply]:
-        self._number += 1
-        call = RpcCall(name, self._number, arguments, self.address)
-        reply: RpcReply | None = yield Send(msgspec.json.encode(call), timeout_ns, priority, motion)
-        return reply or RpcReply.failed(call, "lost", f"no answer came in {timeout_ns / 1e9:g} s")
-
-
 class ReplyQueue:
-    """Answers on their way from one thread to the link, with a descriptor that announces them."""
+    """Replies on their way from a port's thread to the link, with a descriptor that announces them."""
 
     def __init__(self) -> None:
-        self._replies_to: deque[bytes] = deque(maxlen=64)
+        self._replies: deque[RpcReply] = deque(maxlen=64)
         self._lock = threading.Lock()
-        self.bell: int | None = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+        self._closed = False
+        self.fd = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
 
     def post(self, reply: RpcReply) -> None:
         with self._lock:
-            if self.bell is not None:
-                self._replies_to.append(msgspec.json.encode(reply))
-                os.eventfd_write(self.bell, 1)
+            if not self._closed:
+                self._replies.append(reply)
+                os.eventfd_write(self.fd, 1)
 
-    def collect(self) -> list[bytes]:
+    def collect(self) -> list[RpcReply]:
         with self._lock:
-            if self._replies_to and self.bell is not None:
-                os.eventfd_read(self.bell)
-            return [self._replies_to.popleft() for _ in range(len(self._replies_to))]
+            if self._replies:
+                os.eventfd_read(self.fd)
+            return [self._replies.popleft() for _ in range(len(self._replies))]
 
     def close(self) -> None:
         with self._lock:
-            if self.bell is not None:
-                os.close(self.bell)
-            self.bell = None
+            self._closed = True
+            os.close(self.fd)
 
 
-class RpcPort(ABC):
-    """Each opening has a mailbox of its own, so an answer never reaches a later one."""
+class RpcPort(Port[RpcCall, RpcReply]):
+    """Each opening has a queue of its own, so a late reply never reaches a later opening."""
 
-    byte_ns = 0
-    lossy = False
-
-    def __init__(self) -> None:
-        self._mailbox: ReplyQueue | None = None
+    _replies: ReplyQueue | None = None
 
     @abstractmethod
     def _connect(self) -> bool:
         """Begin or go on connecting, without blocking."""
 
     @abstractmethod
-    def _perform(self, call: RpcCall, post: Callable[[RpcReply], None]) -> None:
+    def _perform(self, call: RpcCall, replies: ReplyQueue) -> None:
         """Start the call, and return at once."""
 
     @abstractmethod
@@ -167,24 +129,21 @@ class RpcPort(ABC):
 
     def open(self) -> bool:
         if self._connect():
-            self._mailbox = ReplyQueue()
-        return self._mailbox is not None
+            self._replies = ReplyQueue()
+        return self._replies is not None
 
-    def read(self, now_ns: int) -> list[bytes]:
-        return self._mailbox.collect() if self._mailbox else []
+    def read(self, now_ns: int) -> list[RpcReply]:
+        return self._replies.collect() if self._replies else []
 
-    def write(self, data: bytes, now_ns: int) -> None:
-        assert self._mailbox
-        self._perform(msgspec.json.decode(data, type=RpcCall), self._mailbox.post)
-
-    def wake_ns(self) -> int:
-        return NEVER
+    def write(self, message: RpcCall, now_ns: int) -> None:
+        assert self._replies
+        self._perform(message, self._replies)
 
     def filenos(self) -> list[int]:
-        return [self._mailbox.bell] if self._mailbox and self._mailbox.bell is not None else []
+        return [self._replies.fd] if self._replies else []
 
     def close(self) -> None:
-        if self._mailbox:
-            self._mailbox.close()
-            self._mailbox = None
+        if self._replies:
+            self._replies.close()
+            self._replies = None
             self._disconnect()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from foveate.ptz.link import NEVER
-from foveate.ptz.transport.stream import READ_BYTES, BackgroundCall, explain_host
+from foveate.ptz.transport.port import READ_BYTES, BackgroundCall, Port, explain_host
 
 BURST = 64
 """The most datagrams taken in at a time, or kept for one camera."""
@@ -27,7 +27,7 @@ class SharedSocket:
         if not self.socket.getsockname()[1]:
             self.socket.bind((local_host, 0, *camera[2:]))
 
-    def sort(self) -> None:
+    def dispatch(self) -> None:
         with suppress(BlockingIOError):
             for _ in range(BURST):
                 data, sender = self.socket.recvfrom(READ_BYTES)
@@ -36,11 +36,8 @@ class SharedSocket:
                         inbox.append(data)
 
 
-class UdpPort:
+class UdpPort(Port[bytes, bytes]):
     """One camera's share of a socket. Cameras on one port number must be given the same `sockets`."""
-
-    byte_ns = 0
-    lossy = True
 
     def __init__(self, host: str, port: int, sockets: dict[str, SharedSocket]) -> None:
         self._host, self._port, self._sockets = host, port, sockets
@@ -68,11 +65,11 @@ class UdpPort:
         return True
 
     def read(self, now_ns: int) -> list[bytes]:
-        self._sockets[self._local_host].sort()
+        self._sockets[self._local_host].dispatch()
         return [self._inbox.popleft() for _ in range(len(self._inbox))]
 
-    def write(self, data: bytes, now_ns: int) -> None:
-        self._sockets[self._local_host].socket.sendto(data, self._camera)
+    def write(self, message: bytes, now_ns: int) -> None:
+        self._sockets[self._local_host].socket.sendto(message, self._camera)
 
     def wake_ns(self) -> int:
         return 0 if self._inbox else NEVER

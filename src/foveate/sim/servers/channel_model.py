@@ -6,7 +6,7 @@ import random
 from dataclasses import dataclass
 
 from foveate.ptz.link import NEVER
-from foveate.ptz.transport.stream import byte_ns
+from foveate.ptz.transport.port import byte_ns
 from foveate.sim.servers.device import Device, Packet
 
 

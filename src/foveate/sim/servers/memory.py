@@ -1,24 +1,30 @@
 """The real drivers joined to virtual cameras in virtual time, for rehearsals and tests."""
 
 import errno
+from typing import Any
 
 from foveate.ptz.address import PtzAddress
+from foveate.ptz.connect import link_over
 from foveate.ptz.link import Link
-from foveate.ptz.registry import link_over
-from foveate.ptz.transport.stream import byte_ns, explain_device
+from foveate.ptz.transport import rpc
+from foveate.ptz.transport.port import Port, byte_ns, explain_device
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.cameras import camera_for, framed, virtual_address
 from foveate.sim.servers.channel_model import ChannelModel, LineFaults
 from foveate.sim.servers.device import Device, Packet
 
 
-class MemoryPort:
-    """A port whose far end is a virtual device. Polling the link is what makes the device's time pass."""
+class MemoryPort(Port[Any, Any]):
+    """A port whose far end is a virtual device. Polling the link is what makes the device's time pass.
+
+    Calls and replies cross the simulated channel as JSON.
+    """
 
     def __init__(
         self, device: Device, address: PtzAddress, faults: LineFaults | None = None, seed: int = 0
     ) -> None:
-        self.byte_ns, self.lossy = byte_ns(address.baud), address.driver.transport == "udp"
+        self.byte_ns = byte_ns(address.baud)
+        self._carries_calls = address.driver.transport in ("http", "v4l2")
         ordered = address.driver.transport not in ("udp", "http")
         self._channel = ChannelModel(framed(device, address), address.baud, ordered, faults, seed)
         self._name = address.endpoint
@@ -29,12 +35,13 @@ class MemoryPort:
         self._check(errno.ENOENT)
         return True
 
-    def read(self, now_ns: int) -> list[bytes]:
+    def read(self, now_ns: int) -> list[Any]:
         self._check(errno.EIO)
-        return [packet.data for packet in self._channel.advance(now_ns)]
+        arrived = [packet.data for packet in self._channel.advance(now_ns)]
+        return list(filter(None, map(rpc.decode, arrived))) if self._carries_calls else arrived
 
-    def write(self, data: bytes, now_ns: int) -> None:
-        self._channel.receive(Packet(now_ns, data))
+    def write(self, message: bytes | rpc.RpcCall, now_ns: int) -> None:
+        self._channel.receive(Packet(now_ns, rpc.wire_bytes(message)))
 
     def wake_ns(self) -> int:
         return self._channel.wake_ns()

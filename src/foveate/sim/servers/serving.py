@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.transport.stream import READ_BYTES
+from foveate.ptz.transport.port import READ_BYTES
 from foveate.sim.servers.cameras import camera_for, framed, head_for, virtual_address
 from foveate.sim.servers.channel_model import ChannelModel, LineFaults
 from foveate.sim.servers.device import Device, Packet

@@ -81,4 +81,4 @@ class DigitalLink:
         return not self._queue
 
     def close(self) -> None:
-        pass
+        self._head.close()

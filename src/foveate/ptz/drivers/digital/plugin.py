@@ -7,9 +7,8 @@ from foveate.ptz.software_head import presets_path
 
 
 class DigitalPlugin(Plugin):
-    def open(self, heads: Heads, exclusive: bool) -> Link:
-        (camera,) = heads
-        return DigitalLink(camera, presets_path(camera, "digital"))
+    def open(self, heads: Heads, exclusive: bool) -> dict[str, Link]:
+        return {camera: DigitalLink(camera, presets_path(camera, "digital")) for camera in heads}
 
 
 PLUGIN = DigitalPlugin()

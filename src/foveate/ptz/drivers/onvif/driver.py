@@ -1,4 +1,4 @@
-"""The ONVIF driver's two scripts. One steers and one reads the position, so neither waits for the other."""
+"""ONVIF's two drivers. One steers and one polls the position, so neither waits for the other."""
 
 from typing import Any
 
@@ -13,7 +13,8 @@ from foveate.ptz.identity import identify
 from foveate.ptz.kinematics import HeadKinematics, HeadPose
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
-from foveate.ptz.transport.rpc import RpcDriver, RpcReply, decode
+from foveate.ptz.rpc_driver import RpcDriver
+from foveate.ptz.transport.rpc import RpcReply
 
 TIMEOUT_NS = 1500 * MS
 LOGIN_TIMEOUT_NS = 8000 * MS
@@ -27,7 +28,7 @@ MAX_DENIALS = 2
 READING_NS = 100 * MS
 HEARTBEAT_NS = 1000 * MS
 FROZEN_NS = 500 * MS
-"""A position that has never changed, though the head was driven for this long, is a made-up one."""
+"""A position that has never changed, though the head was driven for this long, is a constant that the camera always reports."""
 
 
 class OnvifDriver(RpcDriver):
@@ -48,13 +49,12 @@ class OnvifDriver(RpcDriver):
         self._refresh_ns = NEVER
         self._retry_ns = self._denials = 0
 
-    def receive(self, packet: bytes) -> None:
-        reply = decode(packet)
-        if isinstance(reply, RpcReply) and self._in_flight and reply.number == self._in_flight[0]:
-            if not reply.failure:  # Here, since Stop may have thrown away the script that asked.
+    def receive(self, message: RpcReply) -> None:
+        if self._in_flight and message.number == self._in_flight[0]:
+            if not message.failure:  # Here, since a Stop may have discarded the coroutine that asked.
                 self._issue_receipt(self._in_flight[2])
             self._in_flight = None
-        super().receive(packet)
+        super().receive(message)
 
     def send(self, motion: Motion, ticket: int | None = None) -> None:
         super().send(motion, ticket)
@@ -126,7 +126,7 @@ class OnvifDriver(RpcDriver):
     def _stop(self, motors: Motors, motion: Motion | None) -> Coroutine[RpcReply]:
         flags = {"PanTilt": Motors.TURN in motors, "Zoom": Motors.ZOOM in motors and self.model.zooms}
         for timeout_ns in STOP_TIMEOUT_NS:
-            reply = yield from self._call("Stop", self.addressed(flags), timeout_ns, motion, Priority.STOP)
+            reply = yield from self._call("Stop", self.with_token(flags), timeout_ns, motion, Priority.STOP)
             motion = None
             if reply.failure != "lost":
                 break
@@ -136,7 +136,7 @@ class OnvifDriver(RpcDriver):
             )
         return reply
 
-    def addressed(self, arguments: dict[str, Any]) -> dict[str, Any]:
+    def with_token(self, arguments: dict[str, Any]) -> dict[str, Any]:
         return {"ProfileToken": self.media.token if self.media else ""} | arguments
 
     def _handshake(self) -> Coroutine[None]:
@@ -151,7 +151,7 @@ class OnvifDriver(RpcDriver):
                 (responses.Options(node.spaces) for node in reply.read(list[responses.Node]) or ()), None
             )
         if not reply.fatal:
-            reply = yield from self._call("GetStatus", self.addressed({}), TIMEOUT_NS)
+            reply = yield from self._call("GetStatus", self.with_token({}), TIMEOUT_NS)
         if reply.fatal:
             self._fail(reply)
             return
@@ -185,9 +185,8 @@ class OnvifDriver(RpcDriver):
         if steers and motors & self.speeds.motors:
             self._check_reply((yield from self._drive(self.speeds.motors, motion)), motion)
             return
-        if (
-            steers or before != self.speeds
-        ):  # A camera that ignores a position move must not drive on instead.
+        # A camera that ignores a position move must not drive on instead.
+        if steers or before != self.speeds:
             reply = yield from self._stop(motors, motion if steers else None)
             if reply.failure:
                 self._fail(reply)
@@ -212,7 +211,7 @@ class OnvifDriver(RpcDriver):
                 yield from self._preset(motion)
 
     def _preset(self, motion: UsePreset) -> Coroutine[None]:
-        reply = yield from self._call("GetPresets", self.addressed({}), TIMEOUT_NS)
+        reply = yield from self._call("GetPresets", self.with_token({}), TIMEOUT_NS)
         token = responses.preset_token(reply.read(list[responses.StoredPreset]) or [], motion.number)
         if reply.failure:
             self._check_reply(reply, motion)
@@ -235,7 +234,7 @@ class OnvifDriver(RpcDriver):
             if not reply.failure:
                 self._takes_timeout = False
                 self.warn("the camera takes no timeout with a move, so it drives on if the network fails")
-        if reply.failure == "refused":  # It may still be on its last course.
+        if reply.failure == "refused":  # It may still be at its last speed.
             self._queue.put(StopAll())
         return reply
 
@@ -243,7 +242,7 @@ class OnvifDriver(RpcDriver):
         self, name: str, arguments: dict[str, Any], motion: Motion | None = None
     ) -> Coroutine[RpcReply]:
         self._in_flight = self._number + 1, self.now_ns + TIMEOUT_NS, motion
-        return (yield from self._call(name, self.addressed(arguments), TIMEOUT_NS, motion))
+        return (yield from self._call(name, self.with_token(arguments), TIMEOUT_NS, motion))
 
     def _check_reply(self, reply: RpcReply, motion: Motion | None = None) -> None:
         if reply.fatal:
@@ -260,7 +259,7 @@ class OnvifDriver(RpcDriver):
 
 
 class OnvifStatusPoller(RpcDriver):
-    """It also shows that a camera is still there while nothing moves."""
+    """Polls GetStatus, for the position and to notice an outage while nothing moves."""
 
     protocol = "onvif"
 
@@ -285,7 +284,7 @@ class OnvifStatusPoller(RpcDriver):
             while not driver.up:
                 yield Wait(self.now_ns + READING_NS)
             before_ns, was_turning = self.sent_ns, Motors.TURN in driver.speeds.motors
-            reply = yield from self._call("GetStatus", driver.addressed({}), TIMEOUT_NS)
+            reply = yield from self._call("GetStatus", driver.with_token({}), TIMEOUT_NS)
             t_ns, status = (self.sent_ns + self.now_ns) // 2, reply.read(responses.PtzStatus)
             pose = status and driver.model.pose(
                 status.position, driver.dead_reckoning.pose(t_ns).zoom_position

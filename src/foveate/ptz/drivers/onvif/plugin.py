@@ -7,27 +7,23 @@ from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.drivers.onvif.driver import OnvifDriver, OnvifStatusPoller
 from foveate.ptz.link import Link
-from foveate.ptz.plugin import Heads, Plugin
+from foveate.ptz.plugin import AnyPort, Heads, Plugin
 from foveate.ptz.port_link import PortLink
-from foveate.ptz.transport import rpc
-from foveate.ptz.transport.stream import BackgroundCall, Port
+from foveate.ptz.rpc_driver import LaneRouter
+from foveate.ptz.transport.port import BackgroundCall
 
 
 class OnvifPlugin(Plugin):
-    def open(self, heads: Heads, exclusive: bool) -> Link:
+    def port_for(self, address: PtzAddress, exclusive: bool) -> AnyPort:
         from foveate.ptz.drivers.onvif.port import SoapPort
 
         self.check_installed()
-        (address,) = heads.values()
-        return self.link_over(SoapPort(address, stopping=not exclusive), heads)
+        return SoapPort(address, stopping=not exclusive)
 
-    def link_over(self, port: Port, heads: Heads) -> Link:
+    def link_over(self, port: AnyPort, heads: Heads) -> Link:
         ((camera, address),) = heads.items()
         driver = OnvifDriver(camera, address)
-        return PortLink(port, [driver, OnvifStatusPoller(driver)], rpc.ReplyRouter)
-
-    def dissect(self, protocol: str, direction: str, data: bytes) -> str | None:
-        return rpc.describe(data)
+        return PortLink(port, [driver, OnvifStatusPoller(driver)], LaneRouter)
 
     def check_installed(self) -> None:
         if not find_spec("zeep") or not find_spec("onvif"):

@@ -3,12 +3,11 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.transport.rpc import RpcCall, RpcPort, RpcReply
-from foveate.ptz.transport.stream import BackgroundCall, explain_host
+from foveate.ptz.transport.port import BackgroundCall, explain_host
+from foveate.ptz.transport.rpc import ReplyQueue, RpcCall, RpcPort
 
 if TYPE_CHECKING:
     from foveate.ptz.drivers.onvif.soap import SoapClient
@@ -29,42 +28,38 @@ def load_client() -> type["SoapClient"]:
 
 class SoapPort(RpcPort):
     def __init__(self, address: PtzAddress, stopping: bool = False) -> None:
-        super().__init__()
         self._address, self._stopping = address, stopping
         self._loading = BackgroundCall(load_client)
-        self._submit: Callable[[tuple[RpcCall, Callable[[RpcReply], None]] | None], object] = lambda job: None
 
     def _connect(self) -> bool:
         if not (new_client := self._loading.result()):
             return False
-        loop, jobs = (
-            asyncio.new_event_loop(),
-            asyncio.Queue[tuple[RpcCall, Callable[[RpcReply], None]] | None](),
-        )
-
-        async def perform(client: "SoapClient", call: RpcCall, post: Callable[[RpcReply], None]) -> None:
-            post(await client.perform(call))
+        self._loop = loop = asyncio.new_event_loop()
+        self._calls = calls = asyncio.Queue[tuple[RpcCall, ReplyQueue] | None]()
 
         async def serve() -> None:
             client = new_client(self._address, self._stopping)
+
+            async def perform(call: RpcCall, replies: ReplyQueue) -> None:
+                replies.post(await client.perform(call))
+
             async with asyncio.TaskGroup() as running:
-                while job := await jobs.get():
-                    running.create_task(perform(client, *job))
+                while job := await calls.get():
+                    running.create_task(perform(*job))
             await client.close()
 
         def run() -> None:
             with asyncio.Runner(loop_factory=lambda: loop) as runner:
                 runner.run(serve())
 
-        self._submit = lambda job: loop.call_soon_threadsafe(jobs.put_nowait, job)
         threading.Thread(target=run, name="onvif", daemon=True).start()
         return True
 
-    def _perform(self, call: RpcCall, post: Callable[[RpcReply], None]) -> None:
-        self._submit((call, post))
+    def _perform(self, call: RpcCall, replies: ReplyQueue) -> None:
+        self._loop.call_soon_threadsafe(self._calls.put_nowait, (call, replies))
 
     def _disconnect(self) -> None:
-        self._submit(None)
+        self._loop.call_soon_threadsafe(self._calls.put_nowait, None)
 
     def explain(self, error: OSError) -> str:
         return explain_host(self._address.endpoint, error)

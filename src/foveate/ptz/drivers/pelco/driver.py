@@ -1,4 +1,4 @@
-"""The Pelco-D driver's script. No command is ever confirmed, so those that matter are repeated.
+"""The Pelco-D driver. No command is ever confirmed, so those that matter are repeated.
 
 A head that answers queries counts as having heard a command if it answered the queries before and after it.
 """
@@ -14,7 +14,7 @@ from foveate.ptz.identity import identify
 from foveate.ptz.kinematics import HeadKinematics
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.motion import Drive, Motion, StopAll, Zoom
-from foveate.ptz.transport.stream import Port
+from foveate.ptz.transport.port import byte_ns
 
 SLOT_NS = 80 * MS
 """From the start of one command to the next frame. Heads drop frames that come closer together."""
@@ -28,7 +28,7 @@ MAX_MISSES = 4
 BUSY_QUERY_NS = 400 * MS
 """While motions keep coming, queries are this far apart: a late motion costs more than an old reading."""
 REFRESH_NS = 1000 * MS
-"""A moving head hears its course this often: a frame may be lost, and some heads time out."""
+"""A moving head is sent its speeds this often: a frame may be lost, and some heads time out."""
 POSITION_MOVE_NS = 8000 * MS
 """The longest that a move to a position or preset is taken to last."""
 RESTING_ZOOM_NS = 2000 * MS
@@ -36,13 +36,13 @@ RETRY_NS = 3000 * MS
 """Between queries to a resting head that has never answered, and may only have been switched off."""
 
 
-class PelcoDriver(Driver):
+class PelcoDriver(Driver[bytes]):
     protocol = "pelco-d"
 
-    def __init__(self, camera: str, address: PtzAddress, port: Port) -> None:
+    def __init__(self, camera: str, address: PtzAddress) -> None:
         super().__init__(camera, address.unit)
         self._address, self._model = address, model.PelcoModel(address)
-        self._frame_ns = codec.FRAME_BYTES * port.byte_ns
+        self._frame_ns = codec.FRAME_BYTES * byte_ns(address.baud)
         self._speeds, self._zoom_speed = ActiveSpeeds(), 0
         self._position_moves: dict[Motors, tuple[list[Body], int]] = {}
         """Moves that the head steers itself, and when they expire. A steering frame interrupts them."""
@@ -62,8 +62,8 @@ class PelcoDriver(Driver):
         )
         """Bridges the time between queries, and stands in for the zoom of a head that does not tell it."""
 
-    def receive(self, packet: bytes) -> None:
-        if (body := codec.parse(packet)) and body.command == self._awaited:
+    def receive(self, message: bytes) -> None:
+        if (body := codec.parse(message)) and body.command == self._awaited:
             self.on_reply(body.data)
 
     def _run(self) -> Coroutine[None]:
@@ -77,7 +77,7 @@ class PelcoDriver(Driver):
     def _stop_head(self) -> Coroutine[None]:
         self._stop_confirmed, self._speeds, self._position_moves = False, ActiveSpeeds(), {}
         self._dead_reckoning.apply(StopAll(), self.now_ns + self._frame_ns)
-        # Only a head that was up can be moving at our word. One that is down must not take over the wire.
+        # Only a head that was up can be moving at our command. One that is down must not take over the wire.
         priority = Priority.ROUTINE if self._outage else Priority.STOP
         yield from self._command(codec.STOP, StopAll(), priority)
         yield from self._command(codec.STOP, None, priority)
@@ -128,7 +128,7 @@ class PelcoDriver(Driver):
         elif self.now_ns >= self._refresh_ns:
             yield from self._steer(None)
         elif not self._reads_position and (yield from self._query(Op.ASK_PAN)):
-            self.up = not (yield from self._replies_to(Op.ASK_TILT))  # To be greeted afresh.
+            self.up = not (yield from self._replies_to(Op.ASK_TILT))  # The handshake is repeated.
             return
         if self._reads_position and (
             not motion
@@ -165,7 +165,7 @@ class PelcoDriver(Driver):
             yield from self._steer(motion if steers else None)
             if any(old and not new for old, new in zip(before, self._speeds, strict=True)):
                 self._refresh_ns = self.now_ns + SLOT_NS
-        if bodies and motors:  # A move that the head steers itself cannot be reckoned back across.
+        if bodies and motors:  # A move that the head steers itself leaves dead reckoning nothing to go by.
             self._pan = None
         for index, body in enumerate(bodies):
             yield from self._command(body, None if index else motion)
@@ -204,7 +204,7 @@ class PelcoDriver(Driver):
             self._pan = answer[0], self._model.to_degrees(0, answer[1])
 
     def _report(self, pan: tuple[int, float], tilt: tuple[int, float]) -> None:
-        """Tilt was asked after pan, so it is reckoned back to that time."""
+        """Tilt was asked after pan, so dead reckoning takes it back to that time."""
         (t_ns, pan_deg), (after_ns, tilt_deg) = pan, tilt
         then, after = self._dead_reckoning.pose(t_ns), self._dead_reckoning.pose(after_ns)
         if tilt_deg != self._tilt_deg:  # Otherwise it rests, or stands at its end stop.
@@ -217,16 +217,16 @@ class PelcoDriver(Driver):
         return bool((yield from self._query(op)) or (yield from self._query(op)))
 
     def _query(self, op: Op) -> Coroutine[tuple[int, int] | None]:
-        """When the head looked, and what it saw."""
+        """When the head sampled the position, and its value."""
         self._awaited = codec.ANSWERS[op]
         wire_ns = 2 * self._frame_ns
         hold_ns = wire_ns + TURNAROUND_NS if wire_ns else SLOT_NS
-        units = yield Send(codec.frame(self.address, Body(op)), wire_ns + TIMEOUT_NS, hold_ns=hold_ns)
+        units = yield Send(codec.frame(self.unit, Body(op)), wire_ns + TIMEOUT_NS, hold_ns=hold_ns)
         self._confirm(units is not None)
         return None if units is None else ((self.sent_ns + self.now_ns) // 2, units)
 
     def _confirm(self, answered: bool) -> None:
-        """Settle what left between the last two queries or, if either went unanswered, send it again."""
+        """Confirm what left between the last two queries or, if either went unanswered, send it again."""
         arrived, self._answered = self._answered and answered, answered
         motions, self._unconfirmed = self._unconfirmed, []
         if arrived:
@@ -242,4 +242,4 @@ class PelcoDriver(Driver):
     ) -> Coroutine[None]:
         self._awaited = None
         hold_ns = max(SLOT_NS, self._frame_ns + TURNAROUND_NS)
-        yield Send(codec.frame(self.address, body), self._frame_ns, priority, motion, hold_ns)
+        yield Send(codec.frame(self.unit, body), self._frame_ns, priority, motion, hold_ns)

@@ -9,7 +9,7 @@ from foveate.ptz.drivers.pelco import codec
 from foveate.ptz.drivers.pelco.codec import Body, Op
 from foveate.ptz.motion import GoHome, Motion, TurnTo, UsePreset, ZoomTo
 from foveate.ptz.profile import Axis, HeadProfile, even_speeds, unknown_head
-from foveate.ptz.transport.stream import byte_ns
+from foveate.ptz.transport.port import byte_ns
 
 ZOOM_CODES = 4
 PAN_ZERO_PRESET = 34

@@ -4,10 +4,10 @@ from foveate.ptz.drivers.pelco import codec
 from foveate.ptz.drivers.pelco.codec import Op
 from foveate.ptz.drivers.pelco.driver import PelcoDriver
 from foveate.ptz.link import Link
-from foveate.ptz.plugin import UNKNOWN, Heads, Plugin, describe_speeds
+from foveate.ptz.plugin import UNKNOWN, AnyPort, Heads, Plugin, describe_speeds
 from foveate.ptz.port_link import PortLink
 from foveate.ptz.scan import SCANNED_UNITS, answering_units
-from foveate.ptz.transport.stream import Port, SerialPort
+from foveate.ptz.transport.stream import SerialPort
 
 _OP_TEXTS: dict[int, str] = {
     Op.STORE_PRESET: "store preset {data}",
@@ -33,10 +33,8 @@ def _reply_framer() -> codec.PelcoFramer:
 class PelcoPlugin(Plugin):
     scan_baud_rates = (2400, 9600, 4800)
 
-    def link_over(self, port: Port, heads: Heads) -> Link:
-        return PortLink(
-            port, [PelcoDriver(camera, head, port) for camera, head in heads.items()], _reply_framer
-        )
+    def link_over(self, port: AnyPort, heads: Heads) -> Link:
+        return PortLink(port, [PelcoDriver(camera, head) for camera, head in heads.items()], _reply_framer)
 
     def dissect(self, protocol: str, direction: str, data: bytes) -> str | None:
         if not (body := codec.parse(data)):

@@ -1,16 +1,15 @@
-"""V4L2's camera controls by the names that `v4l2-ctl` uses, and the port that works them on a thread."""
+"""V4L2's camera controls by the names that `v4l2-ctl` uses, and the port that reads and writes them on a thread."""
 
-import ctypes
 import errno
 import fcntl
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from foveate.ptz.transport.rpc import RpcCall, RpcPort, RpcReply
-from foveate.ptz.transport.stream import BackgroundCall, explain_device
+from foveate.ptz.transport.port import BackgroundCall, explain_device
+from foveate.ptz.transport.rpc import ReplyQueue, RpcCall, RpcPort, RpcReply
+from foveate.video import v4l2
 
 SYSFS_DEVICES = Path("/sys/dev/char")
 IDS = {
@@ -24,55 +23,14 @@ IDS = {
 _CAMERA_CLASS = 0x009A0000
 _DISABLED_OR_READ_ONLY = 0x0001 | 0x0004
 _GONE = (errno.ENODEV, errno.ENXIO, errno.EBADF)
-_u32, _s32 = ctypes.c_uint32, ctypes.c_int32
-
-
-class Query(ctypes.Structure):
-    """struct v4l2_queryctrl"""
-
-    _fields_ = (
-        ("id", _u32),
-        ("type", _u32),
-        ("name", ctypes.c_char * 32),
-        *((name, _s32) for name in ("minimum", "maximum", "step", "default")),
-        ("flags", _u32),
-        ("reserved", _u32 * 2),
-    )
-
-
-class Value(ctypes.Structure):
-    """struct v4l2_ext_control"""
-
-    _fields_ = (("id", _u32), ("size", _u32), ("reserved", _u32), ("value", _s32), ("padding", _u32))
-
-
-class Values(ctypes.Structure):
-    """struct v4l2_ext_controls"""
-
-    _fields_ = (
-        ("which", _u32),
-        ("count", _u32),
-        ("error_index", _u32),
-        ("request_fd", _s32),
-        ("reserved", _u32),
-        ("controls", ctypes.POINTER(Value)),
-    )
-
-
-def _request(number: int, argument: type[ctypes.Structure]) -> int:
-    """_IOWR('V', number, argument)"""
-    return 3 << 30 | ctypes.sizeof(argument) << 16 | ord("V") << 8 | number
-
-
-QUERY, GET, SET = _request(36, Query), _request(71, Values), _request(72, Values)
 
 
 def _ranges(fd: int) -> dict[str, list[int]]:
     found = {}
     for name, control in IDS.items():
-        query = Query(id=control)
+        query = v4l2.V4l2Queryctrl(id=control)
         try:
-            fcntl.ioctl(fd, QUERY, query)
+            fcntl.ioctl(fd, v4l2.QUERYCTRL, query)
         except OSError as error:
             if error.errno in (*_GONE, errno.ENOTTY):
                 raise
@@ -92,8 +50,9 @@ def _describe(fd: int) -> str:
 
 def _exchange(fd: int, request: int, values: dict[str, int]) -> dict[str, int]:
     """All in one request: pan and tilt are one UVC control, so writing one alone would undo the other."""
-    array = (Value * len(values))(*(Value(id=IDS[name], value=value) for name, value in values.items()))
-    fcntl.ioctl(fd, request, Values(which=_CAMERA_CLASS, count=len(values), controls=array))
+    entries = [v4l2.V4l2ExtControl(id=IDS[name], value=value) for name, value in values.items()]
+    array = (v4l2.V4l2ExtControl * len(entries))(*entries)
+    fcntl.ioctl(fd, request, v4l2.V4l2ExtControls(which=_CAMERA_CLASS, count=len(values), controls=array))
     return {name: entry.value for name, entry in zip(values, array, strict=True)}
 
 
@@ -101,10 +60,8 @@ class ControlPort(RpcPort):
     """Its calls are `describe`, `ranges`, `get` and `set`. A USB transfer may take seconds."""
 
     def __init__(self, device: str) -> None:
-        super().__init__()
         self._device, self._fd = device, -1
-        self._opening = BackgroundCall(lambda: [os.open(device, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)])
-        self._thread = ThreadPoolExecutor(1)
+        self._opening = BackgroundCall(lambda: [v4l2.open_device(device)])
 
     def _connect(self) -> bool:
         if opened := self._opening.result():
@@ -113,16 +70,16 @@ class ControlPort(RpcPort):
             self._gone: OSError | None = None
         return bool(opened)
 
-    def read(self, now_ns: int) -> list[bytes]:
+    def read(self, now_ns: int) -> list[RpcReply]:
         if self._gone:
             raise self._gone
         return super().read(now_ns)
 
-    def _perform(self, call: RpcCall, post: Callable[[RpcReply], None]) -> None:
+    def _perform(self, call: RpcCall, replies: ReplyQueue) -> None:
         self._latest = call
-        self._thread.submit(self._work, self._fd, call, post)
+        self._thread.submit(self._work, self._fd, call, replies)
 
-    def _work(self, fd: int, call: RpcCall, post: Callable[[RpcReply], None]) -> None:
+    def _work(self, fd: int, call: RpcCall, replies: ReplyQueue) -> None:
         if call is not self._latest:
             return  # It has waited for a stuck transfer, and is stale.
         try:
@@ -132,14 +89,14 @@ class ControlPort(RpcPort):
             elif call.name == "describe":
                 result = _describe(fd)
             elif call.name == "get":
-                result = _exchange(fd, GET, call.arguments)
+                result = _exchange(fd, v4l2.G_EXT_CTRLS, call.arguments)
             else:
-                _exchange(fd, SET, call.arguments)
-            post(RpcReply.to(call, result))
+                _exchange(fd, v4l2.S_EXT_CTRLS, call.arguments)
+            replies.post(RpcReply.to(call, result))
         except OSError as error:
             if error.errno in (*_GONE, errno.ENOTTY) and call is self._latest:
                 self._gone = error
-            post(RpcReply.failed(call, "refused", error.strerror or str(error)))
+            replies.post(RpcReply.failed(call, "refused", error.strerror or str(error)))
 
     def _disconnect(self) -> None:
         self._thread.submit(os.close, self._fd)

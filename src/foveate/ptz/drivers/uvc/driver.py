@@ -1,6 +1,6 @@
-"""The UVC driver's script.
+"""The UVC driver.
 
-A camera that takes positions is led along a path that we compute, so its speeds are known and it stops if we
+A camera that takes positions is sent the points of a path that we compute, so its speeds are known and it stops if we
 die. Whether reading a position gives the truth or the last target varies, so it is read only at rest.
 """
 
@@ -16,8 +16,9 @@ from foveate.ptz.identity import identify
 from foveate.ptz.kinematics import HeadPose
 from foveate.ptz.link import Reading, Sent
 from foveate.ptz.motion import GoHome, Motion, StopAll, TurnTo, UsePreset
+from foveate.ptz.rpc_driver import RpcDriver
 from foveate.ptz.software_head import SoftwareHead
-from foveate.ptz.transport.rpc import RpcDriver, RpcReply
+from foveate.ptz.transport.rpc import RpcReply
 
 TICK_NS = 33 * MS
 RESTING_NS = 250 * MS
@@ -43,6 +44,9 @@ class UvcDriver(RpcDriver):
         """Motions that count as accepted once the camera has answered another call."""
         self._written: dict[str, int] = {}
         self._written_ns = self._ticked_ns = 0
+
+    def close(self) -> None:
+        self._head.close()
 
     def _run(self) -> Coroutine[None]:
         while True:

@@ -1,31 +1,23 @@
-"""The VISCA driver's script: stop the head, find out what it is, then steer it and read its position."""
+"""The VISCA driver: stop the head, identify it, then steer it and read its position."""
 
 from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import Motors, motors_of
-from foveate.ptz.driver import MS, Coroutine, Priority, Wait
+from foveate.ptz.driver import MS, Coroutine, Driver, Priority, Wait
 from foveate.ptz.drivers.visca import codec, models, units
-from foveate.ptz.drivers.visca.codec import (
-    Ack,
-    Done,
-    Error,
-    ErrorCode,
-    PanTiltPosition,
-    Reply,
-    Version,
-    ZoomPosition,
-)
+from foveate.ptz.drivers.visca.codec import Ack, Done, Error, ErrorCode, PanTiltPosition, Reply, ZoomPosition
 from foveate.ptz.drivers.visca.transactions import (
     FIELD_NS,
     MAX_TIMEOUT_NS,
     UNKNOWN_SOCKET,
+    Framing,
+    Received,
     ViscaTransactions,
 )
 from foveate.ptz.identity import identify
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
-from foveate.ptz.transport.stream import Port
 
 STOP_TIMEOUT_NS = 60 * MS
 """Just over the slowest answer of a sound head, so that a lost Stop is soon repeated."""
@@ -47,9 +39,13 @@ _STOPS = (codec.drive(0, 0), codec.zoom(0))
 AT_REST: dict[Motors, Motion] = {Motors.TURN: Drive(0, 0), Motors.ZOOM: Zoom(0)}
 
 
-class ViscaDriver(ViscaTransactions):
-    def __init__(self, camera: str, address: PtzAddress, port: Port, heads_on_line: int = 1) -> None:
-        super().__init__(camera, address, port)
+class ViscaDriver(Driver[bytes]):
+    def __init__(
+        self, camera: str, address: PtzAddress, framing: type[Framing], heads_on_line: int = 1
+    ) -> None:
+        super().__init__(camera, address.unit)
+        self.protocol, self._address, self._framing = framing.protocol, address, framing(self, address)
+        self._wire = ViscaTransactions(self, address, self._framing)
         self._reading_ns = READING_NS * max(2, heads_on_line) // 2
         self._early_ns = self._reading_ns // (2 if heads_on_line == 1 else 1)
         """On a shared line an early reading would be at a neighbour's cost."""
@@ -66,10 +62,17 @@ class ViscaDriver(ViscaTransactions):
         """Motors whose stop goes out once more, after the next reading: a late or doubled packet can hide
         the loss of the first."""
 
+    def receive(self, message: bytes) -> None:
+        if received := self._framing.unwrap(message):
+            self._handle(received)
+
+    def _handle(self, received: Received) -> None:
+        self._wire.handle(received)
+
     def _run(self) -> Coroutine[None]:
         while True:
             if not self.up:
-                self._sockets = {UNKNOWN_SOCKET: Motors.ALL}
+                self._wire.sockets = {UNKNOWN_SOCKET: Motors.ALL}
             yield from self._stop_head()
             if not self.up:
                 yield from self._handshake()
@@ -81,9 +84,9 @@ class ViscaDriver(ViscaTransactions):
         self._stop_confirmed = False
         self._expect_zoom()
         yield from self._stop_all(StopAll())
-        yield from self._release(Motors.ALL, Priority.STOP)
+        yield from self._wire.release(Motors.ALL, Priority.STOP)
         yield from self._stop_all(None)
-        self._to_repeat = Motors.ALL if self._port.lossy else Motors.NONE
+        self._to_repeat = Motors.ALL if self._wire.lossy else Motors.NONE
         self._confirm_stop()
 
     def _stop_all(self, motion: StopAll | None) -> Coroutine[None]:
@@ -91,22 +94,21 @@ class ViscaDriver(ViscaTransactions):
         while waiting:
             tries += 1
             refusal = None
-            # Patience grows, or a head at the end of a slow network would never be heard.
+            # The timeout grows, or a head at the end of a slow network would never be heard.
             timeout_ns = max(
-                STOP_TIMEOUT_NS << min((tries - 1) // 2, 3), min(self._round_trips_ns, default=0) * 2
+                STOP_TIMEOUT_NS << min((tries - 1) // 2, 3), min(self._wire.round_trips_ns, default=0) * 2
             )
+            # A dead head must not take over the wire.
+            priority = Priority.STOP if tries <= 3 else Priority.ROUTINE
             for body in waiting.copy():
-                priority = (
-                    Priority.STOP if tries <= 3 else Priority.ROUTINE
-                )  # A dead head must not take over the wire.
-                reply = yield from self._ask(body, motion, priority=priority, timeout_ns=timeout_ns)
+                reply = yield from self._wire.ask(body, motion, priority=priority, timeout_ns=timeout_ns)
                 motion = None
                 if isinstance(reply, Error):
                     refusal = reply
                     if body == _STOPS[1] and reply.code == ErrorCode.SYNTAX and tries > 1:
                         waiting.remove(body)  # It has no zoom.
                     elif reply.code != ErrorCode.SYNTAX:
-                        yield from self._clear(priority)
+                        yield from self._wire.clear(priority)
                 elif reply:
                     waiting.remove(body)
             if waiting and not refusal and tries % 4 == 2:
@@ -117,29 +119,27 @@ class ViscaDriver(ViscaTransactions):
 
     def _timeout_reason(self) -> str:
         where = self._address
-        if self._chain_length is not None and self._chain_length < self.address:
-            return (
-                f"{where.device} has {self._chain_length} camera(s) on it, so none has address {self.address}"
-            )
+        if self._wire.chain_length is not None and self._wire.chain_length < self.unit:
+            return f"{where.device} has {self._wire.chain_length} camera(s) on it, so none has address {self.unit}"
         hint = "its power, cable and baud rate" if where.device else "its power, address and port"
         return f"the head at {where} does not answer; check {hint}"
 
     def _number_chain(self) -> Coroutine[None]:
         """Cameras on a serial line have no address after power-up until they are given one."""
-        self._chain_changed = False
+        self._wire.chain_changed = False
         if self._address.device:
-            yield from self._ask(codec.ADDRESS_SET, timeout_ns=STOP_TIMEOUT_NS)
+            yield from self._wire.ask(codec.ADDRESS_SET, timeout_ns=STOP_TIMEOUT_NS)
 
     def _handshake(self) -> Coroutine[None]:
-        if self.address == 1:  # Any other may have been set by hand, and numbering would undo that.
+        if self.unit == 1:  # Any other may have been set by hand, and numbering would undo that.
             yield from self._number_chain()
-        self._chain_changed = False
+        self._wire.chain_changed = False
         position = zoom = None
         description = ""
         if self._address.replies:
             position = yield from self._inquire(codec.ASK_POSITION, HANDSHAKE_TIMEOUT_NS)
-            if position and self._round_trips_ns[-1] > MAX_TIMEOUT_NS:
-                self._round_trips_ns.clear()
+            if position and self._wire.round_trips_ns[-1] > MAX_TIMEOUT_NS:
+                self._wire.round_trips_ns.clear()
                 self._set_down(
                     f"the head at {self._address} takes over a second to answer: too slow to steer"
                 )
@@ -153,10 +153,8 @@ class ViscaDriver(ViscaTransactions):
             self.warn("a head that is wired one way cannot tell its model; name it with ?profile=")
         if self._model.tracks_by_itself:
             yield from self._inquire(codec.AUTO_TRACKING_OFF)
-        self._reads_position, self._reads_zoom = (
-            isinstance(position, PanTiltPosition),
-            isinstance(zoom, ZoomPosition),
-        )
+        self._reads_position = isinstance(position, PanTiltPosition)
+        self._reads_zoom = isinstance(zoom, ZoomPosition)
         if isinstance(zoom, ZoomPosition):
             self._zoom = (self.now_ns, self._zoom_share(zoom), 0.0)
         self._last, self._failing_since_ns, self._read_ns = None, {}, self.now_ns - self._reading_ns
@@ -173,12 +171,12 @@ class ViscaDriver(ViscaTransactions):
 
     def _inquire(self, body: bytes, timeout_ns: int | None = None) -> Coroutine[Reply | None]:
         """Ask until there is an answer, or until it is clear that this head has none."""
-        tries = 8 if self._port.lossy else 2
-        if timeout_ns and self._port.lossy:
+        tries = 8 if self._wire.lossy else 2
+        if timeout_ns and self._wire.lossy:
             timeout_ns //= tries
         reply = None
         for _ in range(tries):
-            reply = yield from self._ask(body, timeout_ns=timeout_ns)
+            reply = yield from self._wire.ask(body, timeout_ns=timeout_ns)
             if reply and not isinstance(reply, Error):
                 break
         return reply
@@ -189,7 +187,9 @@ class ViscaDriver(ViscaTransactions):
         nibbles = position.nibbles if isinstance(position, PanTiltPosition) else None
         if not self._named_model:
             version = yield from self._inquire(codec.ASK_VERSION)
-            known = isinstance(version, Version) and models.model_by_id(version.vendor_id, version.model_id)
+            known = isinstance(version, codec.Version) and models.model_by_id(
+                version.vendor_id, version.model_id
+            )
             self._model = known or models.model_by_layout(nibbles or (4, 4))
             if not known:
                 self.warn(
@@ -197,13 +197,13 @@ class ViscaDriver(ViscaTransactions):
                     "name it with ?profile=, or run `foveate calibrate`"
                 )
         self._model = replace(self._model, nibbles=nibbles or self._model.nibbles)
-        if isinstance(version, Version):
+        if isinstance(version, codec.Version):
             return f"vendor {version.vendor_id:04X} model {version.model_id:04X}"
         return ""
 
     def _serve_once(self) -> Coroutine[None]:
         yield Wait(self._read_ns + self._reading_ns if self._reads_position else self._heartbeat_ns(), True)
-        if self._chain_changed and self._address.device:
+        if self._wire.chain_changed and self._address.device:
             self._set_down("the head has restarted, or its chain has changed")
             yield from self._number_chain()
             return
@@ -216,10 +216,10 @@ class ViscaDriver(ViscaTransactions):
             yield from self._read()
         elif self.up and not motion and not self._to_repeat:  # Any answer shows that it is still there.
             self._check_reply(
-                "inquiry", (yield from self._ask(codec.ASK_VERSION)) if self._address.replies else Ack(0)
+                "inquiry", (yield from self._wire.ask(codec.ASK_VERSION)) if self._address.replies else Ack(0)
             )
         for motors in self._to_repeat if self.up and not self._queue else ():
-            yield from self._ask(units.body_of(self._model, AT_REST[motors]))
+            yield from self._wire.ask(units.body_of(self._model, AT_REST[motors]))
             self._to_repeat &= ~motors
 
     def _heartbeat_ns(self) -> int:
@@ -238,7 +238,7 @@ class ViscaDriver(ViscaTransactions):
             return
         motors = motors_of(motion)
         self._moved = True
-        yield from self._release(motors)
+        yield from self._wire.release(motors)
         if motion in self._tickets:
             yield from self._drain_replies()
         self._to_repeat &= ~motors
@@ -247,13 +247,13 @@ class ViscaDriver(ViscaTransactions):
         if Motors.ZOOM in motors:
             self._expect_zoom()
         holds = motors if isinstance(motion, TurnTo | ZoomTo | GoHome | UsePreset) else Motors.NONE
-        reply = yield from self._ask(body, motion, holds=holds) if motors else self._store(body, motion)
+        reply = yield from self._wire.ask(body, motion, holds=holds) if motors else self._store(body, motion)
         if isinstance(reply, Error):
             refusal = f"the head refused {str(motion.__struct_config__.tag).title()}: {reply}"
             self.warn(refusal)
             if reply.code == ErrorCode.BUFFER_FULL:
                 if "command" in self._failing_since_ns:
-                    yield from self._clear()
+                    yield from self._wire.clear()
                 yield Wait(self.now_ns + FIELD_NS)
             elif motion not in AT_REST.values() or motors is Motors.ZOOM:
                 self._issue_receipt(motion, refusal)
@@ -270,20 +270,20 @@ class ViscaDriver(ViscaTransactions):
         Where replies keep their order, the answer to an inquiry shows that no ACK is still to come.
         """
         inquiry = codec.ASK_POSITION if self._reads_position else codec.ASK_VERSION
-        if self._address.replies and not self._port.lossy and self._request != inquiry:
-            yield from self._ask(inquiry)
+        if self._address.replies and not self._wire.lossy and self._wire.request != inquiry:
+            yield from self._wire.ask(inquiry)
 
     def _store(self, body: bytes, motion: Motion) -> Coroutine[Reply | None]:
         """Store a preset. An ACK only says that the command has come, so this waits for its completion."""
         for _ in range(2):
-            reply = yield from self._ask(body, motion)
+            reply = yield from self._wire.ask(body, motion)
             if not (isinstance(reply, Ack) and self._address.replies):
                 return reply
-            self._abort_error, until_ns = None, self.now_ns + STORING_NS
-            while reply.socket in self._sockets and self.now_ns < until_ns:
+            self._wire.abort_error, until_ns = None, self.now_ns + STORING_NS
+            while reply.socket in self._wire.sockets and self.now_ns < until_ns:
                 yield Wait(self.now_ns + FIELD_NS // 2)
-            if reply.socket not in self._sockets:
-                return self._abort_error or reply
+            if reply.socket not in self._wire.sockets:
+                return self._wire.abort_error or reply
         self._refuse(motion, "the head accepted the preset, but never said that it had stored it")
         return reply
 
@@ -295,7 +295,7 @@ class ViscaDriver(ViscaTransactions):
                 if self._out_of_step:
                     self._check_reply("inquiry", None)
                 return
-        reply = yield from self._ask(codec.ASK_POSITION)
+        reply = yield from self._wire.ask(codec.ASK_POSITION)
         position = (
             reply if isinstance(reply, PanTiltPosition) and reply.nibbles == self._model.nibbles else None
         )
@@ -303,7 +303,7 @@ class ViscaDriver(ViscaTransactions):
         if isinstance(reply, Error):
             self.warn(f"the head refused to tell its position: {reply}")
         if position:
-            self._report(position, self._sampled_ns())
+            self._report(position, self._wire.sampled_ns())
         if reply:
             self._read_ns = self.now_ns
         self._check_reply("inquiry", position)
@@ -313,10 +313,10 @@ class ViscaDriver(ViscaTransactions):
         self._zooming, self._zoom_due_ns, self._zoom = True, 0, (*self._zoom[:2], 0.0)
 
     def _read_zoom(self) -> Coroutine[None]:
-        reply = yield from self._ask(codec.ASK_ZOOM)
+        reply = yield from self._wire.ask(codec.ASK_ZOOM)
         self._out_of_step = self._out_of_step and reply is None
         if isinstance(reply, ZoomPosition):
-            self._update_zoom(reply, self._sampled_ns())
+            self._update_zoom(reply, self._wire.sampled_ns())
 
     def _update_zoom(self, zoom: ZoomPosition, t_ns: int) -> None:
         share, (before_ns, before, _) = self._zoom_share(zoom), self._zoom
@@ -347,6 +347,6 @@ class ViscaDriver(ViscaTransactions):
         elif self.now_ns - self._failing_since_ns.setdefault(kind, self.sent_ns) > SILENCE_NS:
             self._set_down(
                 self._timeout_reason()
-                if self._misses
+                if self._wire.misses
                 else f"the head at {self._address} refuses every {kind}"
             )

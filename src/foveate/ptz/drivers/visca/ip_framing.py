@@ -5,11 +5,10 @@ from collections import deque
 from typing import NamedTuple
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.driver import Coroutine, Send
+from foveate.ptz.driver import Coroutine, Driver, Send
 from foveate.ptz.drivers.visca.codec import Reply
-from foveate.ptz.drivers.visca.transactions import LOSSY_TIMEOUT_NS
-from foveate.ptz.drivers.visca.udp_driver import ViscaUdpDriver
-from foveate.ptz.transport.stream import Port
+from foveate.ptz.drivers.visca.transactions import LOSSY_TIMEOUT_NS, Framing, Received
+from foveate.ptz.transport.rpc import wire_bytes
 
 COMMAND, INQUIRY, REPLY, CONTROL, CONTROL_REPLY = 0x0100, 0x0110, 0x0111, 0x0200, 0x0201
 RESET = b"\x01"
@@ -43,11 +42,12 @@ class DatagramFramer:
         return [(None, data)]
 
 
-class ViscaOverIpDriver(ViscaUdpDriver):
+class SonyFraming(Framing):
     protocol = "visca-ip"
 
-    def __init__(self, camera: str, address: PtzAddress, port: Port) -> None:
-        super().__init__(camera, address, port)
+    def __init__(self, driver: Driver[bytes], address: PtzAddress) -> None:
+        super().__init__(driver, address)
+        self._numbered = bool(address.options["sequence"])
         self._sequence = 0
         self._unanswered = b""
         self._needs_reset = True
@@ -56,28 +56,28 @@ class ViscaOverIpDriver(ViscaUdpDriver):
         self._sent: deque[tuple[int, int]] = deque(maxlen=64)
         """The latest sequence numbers, each with when it left."""
 
-    def receive(self, packet: bytes) -> None:
-        if not (datagram := Datagram.decode(packet)):
-            return
-        ours = not self._resetting and (
-            datagram.sequence == self._sequence or not self._address.options["sequence"]
-        )
+    def unwrap(self, data: bytes) -> Received | None:
+        if not (datagram := Datagram.decode(data)):
+            return None
+        current = not self._resetting and (datagram.sequence == self._sequence or not self._numbered)
         if datagram.kind not in (CONTROL, CONTROL_REPLY):
             self._rejections = 0
-            asked_ns = dict(self._sent).get(datagram.sequence) if self._address.options["sequence"] else None
-            self._take(datagram.payload, ours, asked_ns)
-        elif datagram.payload == RESET and self._resetting:
-            self.on_reply(RESET)
+            asked_ns = dict(self._sent).get(datagram.sequence) if self._numbered else None
+            return Received(datagram.payload, current, asked_ns)
+        if datagram.payload == RESET and self._resetting:
+            self._driver.on_reply(RESET)
         elif datagram.payload == BAD_MESSAGE:
-            self.warn("the camera does not understand Sony's framing; try ?framing=raw")
+            self._driver.warn("the camera does not understand Sony's framing; try ?framing=raw")
         elif datagram.payload == BAD_SEQUENCE and not self._resetting:
             self._rejections += 1
             self._needs_reset = self._rejections >= MAX_REJECTIONS
-            if ours:
-                self.on_reply(BAD_SEQUENCE)
+            if current:
+                self._driver.on_reply(BAD_SEQUENCE)
+        return None
 
-    def _transmit(self, send: Send) -> Coroutine[Reply | None]:
-        if self._needs_reset or self._misses % 8 == 7:  # A camera may meet a wrong number with silence.
+    def transmit(self, send: Send, misses: int) -> Coroutine[Reply | None]:
+        packet = wire_bytes(send.message)
+        if self._needs_reset or misses % 8 == 7:  # A camera may meet a wrong number with silence.
             self._resetting = True
             yield Send(Datagram(CONTROL, 1, RESET).encode(), LOSSY_TIMEOUT_NS, send.priority)
             self._needs_reset, self._sequence, self._unanswered = False, 0, b""
@@ -85,14 +85,14 @@ class ViscaOverIpDriver(ViscaUdpDriver):
             self._sent.clear()
         self._resetting = False
         # A command that is repeated keeps its number, so that the camera runs it once. An inquiry does not,
-        # so that its answer says when the camera looked.
-        kind = INQUIRY if send.data[1] == 0x09 else COMMAND
-        repeated = kind == COMMAND and send.data == self._unanswered
-        if not repeated and self._address.options["sequence"]:
+        # so that its reply shows when the position was sampled.
+        kind = INQUIRY if packet[1] == 0x09 else COMMAND
+        repeated = kind == COMMAND and packet == self._unanswered
+        if not repeated and self._numbered:
             self._sequence = (self._sequence + 1) % 2**32
-        self._unanswered = send.data if send.timeout_ns else b""
-        reply = yield send._replace(data=Datagram(kind, self._sequence, send.data).encode())
-        self._sent.append((self._sequence, self.sent_ns))
+        self._unanswered = packet if send.timeout_ns else b""
+        reply = yield send._replace(message=Datagram(kind, self._sequence, packet).encode())
+        self._sent.append((self._sequence, self._driver.sent_ns))
         if reply is None:
             return None
         self._unanswered = b""

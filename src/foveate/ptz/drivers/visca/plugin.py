@@ -2,41 +2,30 @@
 
 from foveate.ptz.drivers.visca import codec, dissect
 from foveate.ptz.drivers.visca.driver import ViscaDriver
-from foveate.ptz.drivers.visca.ip_framing import DatagramFramer, ViscaOverIpDriver
+from foveate.ptz.drivers.visca.ip_framing import DatagramFramer, SonyFraming
+from foveate.ptz.drivers.visca.transactions import Framing
 from foveate.ptz.drivers.visca.udp_driver import ViscaUdpDriver
-from foveate.ptz.link import Group, Link
-from foveate.ptz.plugin import Heads, Plugin
+from foveate.ptz.link import Link
+from foveate.ptz.plugin import AnyPort, Heads, Plugin
 from foveate.ptz.port_link import PortLink
 from foveate.ptz.scan import SCANNED_UNITS, answering_units, senders
-from foveate.ptz.transport.stream import Port, SerialPort
-from foveate.ptz.transport.udp import SharedSocket, UdpPort
+from foveate.ptz.transport.stream import SerialPort
 
 
 class ViscaPlugin(Plugin):
     scan_baud_rates = (9600, 38400, 19200, 4800, 2400, 115200)
 
-    def open(self, heads: Heads, exclusive: bool) -> Link:
-        if next(iter(heads.values())).driver.transport != "udp":
-            return super().open(heads, exclusive)
-        sockets: dict[str, SharedSocket] = {}
-        return Group(
-            {
-                camera: self.link_over(UdpPort(head.host, head.port, sockets), {camera: head})
-                for camera, head in heads.items()
-            }
-        )
-
-    def link_over(self, port: Port, heads: Heads) -> Link:
+    def link_over(self, port: AnyPort, heads: Heads) -> Link:
         camera, first = next(iter(heads.items()))
         if first.options.get("framing") == "sony":
-            return PortLink(port, [ViscaOverIpDriver(camera, first, port)], DatagramFramer)
+            return PortLink(port, [ViscaUdpDriver(camera, first, SonyFraming)], DatagramFramer)
         if first.driver.transport == "udp":
-            return PortLink(port, [ViscaUdpDriver(camera, first, port)], codec.ReplyFramer)
-        drivers = [ViscaDriver(camera, head, port, len(heads)) for camera, head in heads.items()]
+            return PortLink(port, [ViscaUdpDriver(camera, first, Framing)], codec.ReplyFramer)
+        drivers = [ViscaDriver(camera, head, Framing, len(heads)) for camera, head in heads.items()]
         return PortLink(port, drivers, codec.ReplyFramer, opening=codec.END if first.device else b"")
 
     def dissect(self, protocol: str, direction: str, data: bytes) -> str | None:
-        describe = dissect.describe_datagram if protocol == "visca-ip" else dissect.describe_packet
+        describe = dissect.describe_datagram if protocol == SonyFraming.protocol else dissect.describe_packet
         return describe(direction, data)
 
     def find_units(self, port: SerialPort) -> list[int]:

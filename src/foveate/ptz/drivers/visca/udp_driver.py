@@ -8,12 +8,12 @@ from collections import deque
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import Motors, motors_of
-from foveate.ptz.driver import MS, Coroutine, Send, Wait
+from foveate.ptz.driver import MS, Coroutine, Wait
 from foveate.ptz.drivers.visca import codec, units
 from foveate.ptz.drivers.visca.codec import Ack, Done, Error, ErrorCode, PanTiltPosition, ZoomPosition
 from foveate.ptz.drivers.visca.driver import AT_REST, READING_NS, RESTING_ZOOM_NS, SILENCE_NS, ViscaDriver
+from foveate.ptz.drivers.visca.transactions import Framing, Received
 from foveate.ptz.motion import Drive, Motion, Zoom
-from foveate.ptz.transport.stream import Port
 
 PACE_NS = 25 * MS
 """Between messages. A head handles one in each video field."""
@@ -24,17 +24,16 @@ NO_POSITION_NS = 3000 * MS
 
 
 class ViscaUdpDriver(ViscaDriver):
-    def __init__(self, camera: str, address: PtzAddress, port: Port) -> None:
-        super().__init__(camera, address, port)
+    def __init__(self, camera: str, address: PtzAddress, framing: type[Framing]) -> None:
+        super().__init__(camera, address, framing)
         self._copies: dict[Motors, tuple[Motion, int]] = {}
         """The latest speed of each set of motors, and how many more times it is to be sent."""
         self._asked_ns: deque[int] = deque(maxlen=16)
         self._position_ns = self._replied_ns = 0
         self._streaming = self._refused = False
 
-    def _take(self, packet: bytes, fresh: bool, asked_ns: int | None = None) -> None:
-        """`asked_ns` is when the question left, where the framing tells."""
-        reply = codec.parse(packet)
+    def _handle(self, received: Received) -> None:
+        reply, asked_ns = codec.parse(received.packet), received.asked_ns
         if reply is not None:
             self._replied_ns = self.now_ns
         if self._streaming and isinstance(reply, Ack | Done):
@@ -42,14 +41,14 @@ class ViscaUdpDriver(ViscaDriver):
         if not (self.up and self._reads_position and isinstance(reply, PanTiltPosition | ZoomPosition)):
             if self._streaming and isinstance(reply, Error) and reply.code != ErrorCode.CANCELLED:
                 self._refused = True
-            super()._take(packet, fresh)
+            super()._handle(received)
             return
         if asked_ns is None:
-            latest_ns = self.now_ns - min(self._round_trips_ns, default=0) // 2
+            latest_ns = self.now_ns - min(self._wire.round_trips_ns, default=0) // 2
             asked_ns = max((t_ns for t_ns in self._asked_ns if t_ns <= latest_ns), default=self.sent_ns)
         else:
-            self._round_trips_ns.append(self.now_ns - asked_ns)
-        # Of a round trip, the wait for the next video field comes before the head looks.
+            self._wire.round_trips_ns.append(self.now_ns - asked_ns)
+        # Of a round trip, the wait for the next video field comes before the head samples its position.
         sampled_ns = min((asked_ns + self.now_ns) // 2 + 4 * MS, self.now_ns)
         if isinstance(reply, ZoomPosition):
             self._update_zoom(reply, sampled_ns)
@@ -100,13 +99,13 @@ class ViscaUdpDriver(ViscaDriver):
             self._streaming, began_ns = False, self.now_ns
             if motion in self._tickets:  # A late reply to an earlier message must not pass for its own.
                 self._moved = True
-                yield Wait(self.sent_ns + self._timeout_ns())
+                yield Wait(self.sent_ns + self._wire.timeout_ns())
             yield from self._execute(motion)
             self._position_ns = min(self._position_ns + self.now_ns - began_ns, self.now_ns)
             self._refused = self._refused and bool(self._queue or self._copies)
             return
         self._moved = True
-        yield from self._release(motors)
+        yield from self._wire.release(motors)
         if isinstance(motion, Zoom):
             self._expect_zoom()
         self._copies[motors] = motion, COPIES - 1 + (2 if motion in AT_REST.values() else 0)
@@ -121,7 +120,7 @@ class ViscaUdpDriver(ViscaDriver):
 
     def _post(self, body: bytes, motion: Motion | None = None) -> Coroutine[None]:
         """Send, and wait for no answer."""
-        self._streaming, self._request = True, b""
-        yield from self._transmit(Send(codec.packet(self.address, body), 0, motion=motion, hold_ns=PACE_NS))
+        self._streaming = True
+        yield from self._wire.post(body, motion, PACE_NS)
         if body == codec.ASK_POSITION:
             self._asked_ns.append(self.sent_ns)
