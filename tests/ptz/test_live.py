@@ -9,11 +9,11 @@ import pytest
 
 from foveate.errors import FoveateError
 from foveate.ptz.address import parse_ptz
+from foveate.ptz.connect import open_link
 from foveate.ptz.emergency_stop import run_until, stop_heads
 from foveate.ptz.link import Reading
 from foveate.ptz.motion import Drive
 from foveate.ptz.probe import probe, scan
-from foveate.ptz.registry import open_link
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
 from foveate.sim.servers.device import Chain

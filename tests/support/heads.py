@@ -3,10 +3,10 @@
 import time
 
 from foveate.ptz.address import parse_ptz
+from foveate.ptz.connect import link_over, open_link
 from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.emergency_stop import run_until
 from foveate.ptz.link import LinkError, Ready
-from foveate.ptz.registry import link_over, open_link
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
 from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.device import Chain

@@ -110,12 +110,12 @@ def stop(
     if after_crash:
         if config or camera or ptz is not None:
             raise UsageError("--after-crash finds the heads by itself: leave out the other options")
-        _halt(load_by_camera(paths.runtime_dir(), strict=True))
+        _stop_directly(load_by_camera(paths.runtime_dir(), strict=True))
         return
     if ptz is not None:
         if config or camera:
             raise UsageError("--ptz names the head by itself: leave out --config and --camera")
-        _halt({"main": head} if (head := parse_ptz(ptz)) else {})
+        _stop_directly({"main": head} if (head := parse_ptz(ptz)) else {})
         return
     try:
         stopped = _stop_through_daemon(camera)
@@ -135,14 +135,16 @@ def stop(
             raise
         # These come first, since the config may have been spoilt. If one fails, the config has its turn.
         try:
-            _halt(left)
+            _stop_directly(left)
             stopped = [str(head) for head in left.values()]
         except FoveateError:
             if config is None:
                 raise
             stopped = []
     if config is not None:
-        _halt({name: head for name, head in _heads_of(config, camera).items() if str(head) not in stopped})
+        _stop_directly(
+            {name: head for name, head in _heads_of(config, camera).items() if str(head) not in stopped}
+        )
 
 
 def _stop_through_daemon(camera: str) -> list[str]:
@@ -178,9 +180,9 @@ def _heads_of(path: Path, camera: str) -> dict[str, "PtzAddress"]:
     return {name: head for name, head in config.heads().items() if name == (only or name)}
 
 
-def _halt(heads: dict[str, "PtzAddress"]) -> None:
+def _stop_directly(heads: dict[str, "PtzAddress"]) -> None:
+    from foveate.ptz.connect import check_reachable
     from foveate.ptz.emergency_stop import stop_heads
-    from foveate.ptz.registry import check_reachable
 
     if heads and not stop_heads(heads):
         for head in heads.values():

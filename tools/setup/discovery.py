@@ -15,7 +15,7 @@ from foveate.video.source import Source, check_source, parse_source
 
 PLACEHOLDER = "/dev/video0"
 # Many fixed webcams offer a pan of ±10°, which only shifts a crop of their sensor.
-_LEAST_MOTOR_PAN_DEG = 45
+_MIN_MOTOR_PAN_DEG = 45
 
 
 class Discovery:
@@ -35,14 +35,14 @@ class Discovery:
         logs_in = head is not None and head.driver.has_login
         own_login = (head.username, head.password.reveal()) if head and head.username else None
         if named:
-            drafts = [self._named(named)]
+            cameras = [self._named(named)]
         elif head and head.driver.names_stream:
-            drafts = [ConfigTemplate(DEFAULT_CAMERA, _stream_of(ptz or "", login))]
+            cameras = [ConfigTemplate(DEFAULT_CAMERA, _stream_of(ptz or "", login))]
         elif head and head.driver.transport == "v4l2":
-            drafts = [self._named(parse_source(f"v4l2://{head.device}"))]
+            cameras = [self._named(parse_source(f"v4l2://{head.device}"))]
         else:
-            drafts = self._plugged_in(one=head is not None)
-        first = drafts[0]
+            cameras = self._plugged_in(one=head is not None)
+        first = cameras[0]
         if login and not (logs_in or (named and named.url)):
             raise UsageError("--username needs a network camera: give --source rtsp://… or --ptz onvif://….")
         if login is None and own_login and first.username and own_login != (first.username, first.password):
@@ -51,10 +51,10 @@ class Discovery:
         elif chosen := login or own_login:
             first.username, first.password = chosen
         if head and ptz:
-            first.head = self._searched(head) if _is_bare_port(ptz) else head
+            first.head = self._first_head_on(head) if _is_bare_port(ptz) else head
         elif ptz is None and not (named and named.is_file):
-            self._find_heads(drafts)
-        return drafts
+            self._find_heads(cameras)
+        return cameras
 
     def _named(self, source: Source) -> ConfigTemplate:
         if url := source.url:
@@ -67,7 +67,7 @@ class Discovery:
                 self._say(f"{source} gives no pictures. A USB camera's first /dev/video node does.")
         except FoveateError as error:
             self._say(f"Mend this before the first run: {error}")
-        return ConfigTemplate(DEFAULT_CAMERA, _spelt(source), device)
+        return ConfigTemplate(DEFAULT_CAMERA, _config_source(source), device)
 
     def _plugged_in(self, one: bool) -> list[ConfigTemplate]:
         found: list[tuple[str, v4l2.VideoDevice | None]] = []
@@ -86,33 +86,33 @@ class Discovery:
         return [
             ConfigTemplate(
                 f"camera{number}" if number > 1 else DEFAULT_CAMERA,
-                _spelt(parse_source(f"v4l2://{path}")),
+                _config_source(parse_source(f"v4l2://{path}")),
                 device,
             )
             for number, (path, device) in enumerate(found or [(PLACEHOLDER, None)], 1)
         ]
 
-    def _find_heads(self, drafts: list[ConfigTemplate]) -> None:
-        for draft in drafts:
-            draft.head = self._own_motors(draft.device) if draft.device else None
-        if not (headless := [draft for draft in drafts if not draft.head]):
+    def _find_heads(self, cameras: list[ConfigTemplate]) -> None:
+        for camera in cameras:
+            camera.head = self._usb_head(camera.device) if camera.device else None
+        if not (headless := [camera for camera in cameras if not camera.head]):
             return
         ports = devices.serial_devices()
-        heads = [head for port in ports if port.is_adapter for head in self._scanned(port.path)]
+        heads = [head for port in ports if port.is_adapter for head in self._scan(port.path)]
         if not heads and (others := [port.path for port in ports if not port.is_adapter]):
             listed = ", ".join(others[:4]) + ", …" * (len(others) > 4)
             self._say(f"Only USB adapters are asked for heads. For one on {listed}, give --ptz {others[0]}")
         # A head that turns some other camera would never see its target move, so a guess is only offered.
-        grabbers = [draft for draft in headless if draft.device and draft.device.analogue_inputs]
-        likely = grabbers or [draft for draft in headless if draft.device or not self.complete]
+        grabbers = [camera for camera in headless if camera.device and camera.device.analogue_inputs]
+        likely = grabbers or [camera for camera in headless if camera.device or not self.complete]
         if len(heads) == len(likely) == 1:
             likely[0].head = heads[0]
         elif heads:
             self._say("It is unclear which head carries which camera: choose among the config's comments.")
-            for draft in headless:
-                draft.other_heads = heads
+            for camera in headless:
+                camera.other_heads = heads
 
-    def _own_motors(self, device: v4l2.VideoDevice) -> PtzAddress | None:
+    def _usb_head(self, device: v4l2.VideoDevice) -> PtzAddress | None:
         head = device_address(drivers_on("v4l2")[0], device.path)
         if held := self._daemons.steering(head):
             return held.head
@@ -120,18 +120,18 @@ class Discovery:
             return None
         with suppress(FoveateError):
             pan = probe(head).profile.pan
-            if pan.max_deg - pan.min_deg >= _LEAST_MOTOR_PAN_DEG:
+            if pan.max_deg - pan.min_deg >= _MIN_MOTOR_PAN_DEG:
                 self._say(f"{device.name} turns by itself, over USB.")
                 return head
         return None
 
-    def _searched(self, typed: PtzAddress) -> PtzAddress:
-        first, *rest = self._scanned(devices.lasting_name(typed.device)) or [typed]
+    def _first_head_on(self, typed: PtzAddress) -> PtzAddress:
+        first, *rest = self._scan(devices.lasting_name(typed.device)) or [typed]
         if rest:
             self._say("The first of these heads is used. Change `?address=` for another.")
         return first
 
-    def _scanned(self, port: str) -> list[PtzAddress]:
+    def _scan(self, port: str) -> list[PtzAddress]:
         if (held := self._daemons.steering(device_address(drivers_on("serial")[0], port))) and held.head:
             self._say(f"The running daemon steers {held.head}")
             return [held.head]
@@ -159,7 +159,7 @@ def _is_bare_port(ptz: str) -> bool:
     return ptz.strip().startswith(("/", "~", ".")) and "?" not in ptz
 
 
-def _spelt(source: Source) -> str:
+def _config_source(source: Source) -> str:
     """So that it means the same in a config, wherever that lies."""
     if source.kind == "device":
         path = devices.lasting_name(source.location)

@@ -44,9 +44,9 @@ class Plugin:
         raise NotImplementedError
 
     def dissect(self, protocol: str, direction: str, data: bytes) -> str | None:
-        """The data of a `wire` message in words, or None if it is not understood. This default reads calls."""
+        """The data of a `wire` message in words, or None. This default reads calls and replies."""
         message = rpc.decode(data)
-        return message and "".join(c if c.isprintable() else " " for c in str(message))
+        return "".join(c if c.isprintable() else " " for c in str(message)) if message else None
 
     def find_units(self, port: SerialPort) -> list[int]:
         """The numbers of the heads that answer on an open port. It moves none."""

@@ -33,7 +33,7 @@ class Axis(Struct, frozen=True):
 
 
 class Scale(NamedTuple):
-    """A straight line between a head's units and ours, by the two ends of each. Either may run backwards."""
+    """A linear map between a device's units and the user's, by the ends of each. Either may run backwards."""
 
     device: tuple[float, float]
     user: tuple[float, float]

@@ -6,9 +6,9 @@ from contextlib import suppress
 from foveate.bus.client import subscribe
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
+from foveate.ptz.connect import check_reachable
 from foveate.ptz.probe import ProbeResult, probe
 from foveate.ptz.profile import HeadProfile
-from foveate.ptz.registry import check_reachable
 from foveate.tools.setup import devices
 from foveate.tools.setup.checks.finding import Finding, State
 from foveate.tools.setup.daemons import DaemonCamera, Daemons, same_head
@@ -23,51 +23,53 @@ def check_head(
 ) -> tuple[list[Finding], HeadProfile | None]:
     """The profile is that of the head that answered."""
     if head is None:
-        return [_said("ok", "none, so faces are tracked and nothing is steered.")], None
+        return [_finding("ok", "none, so faces are tracked and nothing is steered.")], None
     if not head.driver.physical:
-        return [_said("ok", f"{head.scheme}: a moving crop of the picture.")], None
+        return [_finding("ok", f"{head.scheme}: a moving crop of the picture.")], None
     if held := daemons.steering(head):
-        return [_as_the_daemon_has_it(head, held)], None
+        return [_ask_daemon(head, held)], None
     if daemons.unknown:
-        return [_said("skipped", f"{head} was left alone: a daemon may be steering it.")], None
+        return [_finding("skipped", f"{head} was left alone: a daemon may be steering it.")], None
     try:
         check_reachable(head)
     except FoveateError as error:
         ports = [port.path for port in devices.serial_devices()] if head.baud else []
         hint = f" This box has {', '.join(ports[:8])}." if ports and "does not exist" in str(error) else ""
-        return [_said("failed", f"{error}.{hint}")], None
+        return [_finding("failed", f"{error}.{hint}")], None
     try:
         found = probe(head)
     except FoveateError as error:
-        return [_said("failed", _elsewhere(head, scan) or f"{error}.{_more_advice(head, error)}")], None
-    if not found.answers and head.replies and (mend := _elsewhere(head, scan)):
-        return [_said("failed", mend)], None
-    return [_described(found), *(_said("warning", f"{note}.") for note in found.notes)], found.profile
+        return [
+            _finding("failed", _suggest_settings(head, scan) or f"{error}.{_more_advice(head, error)}")
+        ], None
+    if not found.answers and head.replies and (suggestion := _suggest_settings(head, scan)):
+        return [_finding("failed", suggestion)], None
+    return [_describe(found), *(_finding("warning", f"{note}.") for note in found.notes)], found.profile
 
 
-def _said(state: State, message: str) -> Finding:
+def _finding(state: State, message: str) -> Finding:
     return Finding("head", state, message)
 
 
-def _described(found: ProbeResult) -> Finding:
+def _describe(found: ProbeResult) -> Finding:
     head, profile, reading = found.address, found.profile, found.reading
     if not found.answers:
-        return _said(
+        return _finding(
             "warning",
             f"{head} opens, but nothing answers, as on a line that is wired one way. To see whether the head"
             " hears, start the daemon and turn it with `foveate ptz`.",
         )
     if reading is None:
-        return _said(
+        return _finding(
             "warning", f"{head}: {profile.name}, which does not tell its position, so zones cannot work."
         )
     zoom = profile.magnification_at(reading.zoom_position)
     where = f"pan {reading.pan_deg:.1f}°, tilt {reading.tilt_deg:.1f}°, zoom {zoom:.1f}×"
-    return _said("ok", f"{head}: {profile.name}, at {where}.")
+    return _finding("ok", f"{head}: {profile.name}, at {where}.")
 
 
-def _elsewhere(head: PtzAddress, scan: Scan) -> str | None:
-    """The mend, if the serial port has something else to say."""
+def _suggest_settings(head: PtzAddress, scan: Scan) -> str | None:
+    """The address to use, if a scan finds heads with other settings on the serial port."""
     if not head.baud:
         return None
     try:
@@ -95,15 +97,15 @@ def _more_advice(head: PtzAddress, error: FoveateError) -> str:
     )
 
 
-def _as_the_daemon_has_it(head: PtzAddress, held: DaemonCamera) -> Finding:
+def _ask_daemon(head: PtzAddress, held: DaemonCamera) -> Finding:
     stop = "Stop the daemon and run this again to have it probed."
     if not (held.head and same_head(held.head, head)):
-        return _said("skipped", f"{head} was left alone: the running daemon steers {held.head}. {stop}")
+        return _finding("skipped", f"{head} was left alone: the running daemon steers {held.head}. {stop}")
     row, pose = held.workers.get("control", {}), None
     with suppress(TimeoutError):
         pose = next(subscribe("pose", camera=held.name, timeout_s=_POSE_S, runtime_dir=held.runtime_dir))
     if fault := row.get("fault"):
-        return _said("warning" if pose else "failed", f"{head}: the running daemon says: {fault}. {stop}")
+        return _finding("warning" if pose else "failed", f"{head}: the running daemon says: {fault}. {stop}")
     if pose is None:
-        return _said("skipped", f"{head} belongs to the running daemon, which shows no pose. {stop}")
-    return _said("ok", f"{head}: the running daemon steers it.")
+        return _finding("skipped", f"{head} belongs to the running daemon, which shows no pose. {stop}")
+    return _finding("ok", f"{head}: the running daemon steers it.")

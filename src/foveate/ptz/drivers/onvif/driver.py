@@ -28,7 +28,7 @@ MAX_DENIALS = 2
 READING_NS = 100 * MS
 HEARTBEAT_NS = 1000 * MS
 FROZEN_NS = 500 * MS
-"""A position that has never changed, though the head was driven for this long, is a constant that the camera always reports."""
+"""A position that has never changed, though the head was driven for this long, is not measured."""
 
 
 class OnvifDriver(RpcDriver):

@@ -1,4 +1,4 @@
-"""V4L2's camera controls by the names that `v4l2-ctl` uses, and the port that reads and writes them on a thread."""
+"""V4L2's camera controls by the names that `v4l2-ctl` uses, and the port that sets them from a thread."""
 
 import errno
 import fcntl

@@ -1,7 +1,7 @@
 """The UVC driver.
 
-A camera that takes positions is sent the points of a path that we compute, so its speeds are known and it stops if we
-die. Whether reading a position gives the truth or the last target varies, so it is read only at rest.
+A camera that takes positions is sent the points of a path that we compute, so its speeds are known, and it
+stops if we die. Some cameras report the last target as their position, so it is read only at rest.
 """
 
 from pathlib import Path

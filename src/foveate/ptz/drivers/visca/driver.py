@@ -118,11 +118,11 @@ class ViscaDriver(Driver[bytes]):
                 yield Wait(self.now_ns + DOWN_PAUSE_NS)
 
     def _timeout_reason(self) -> str:
-        where = self._address
-        if self._wire.chain_length is not None and self._wire.chain_length < self.unit:
-            return f"{where.device} has {self._wire.chain_length} camera(s) on it, so none has address {self.unit}"
-        hint = "its power, cable and baud rate" if where.device else "its power, address and port"
-        return f"the head at {where} does not answer; check {hint}"
+        device, length = self._address.device, self._wire.chain_length
+        if length is not None and length < self.unit:
+            return f"{device} has {length} camera(s) on it, so none has address {self.unit}"
+        hint = "its power, cable and baud rate" if device else "its power, address and port"
+        return f"the head at {self._address} does not answer; check {hint}"
 
     def _number_chain(self) -> Coroutine[None]:
         """Cameras on a serial line have no address after power-up until they are given one."""
