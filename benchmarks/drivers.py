@@ -14,9 +14,9 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 
 from foveate.ptz.address import parse_ptz
+from foveate.ptz.connect import open_link
 from foveate.ptz.emergency_stop import run_until
 from foveate.ptz.link import Ready
-from foveate.ptz.registry import open_link
 from foveate.sim.scenarios import scenario
 from foveate.sim.servers.cameras import camera_for, virtual_address
 from foveate.sim.servers.serving import serve

@@ -13,13 +13,12 @@ from pathlib import Path
 
 from foveate.bus.messages import Cause, StopCause
 from foveate.daemon import active_heads_file
-from foveate.daemon.active_heads_file import identity
 from foveate.daemon.threads import FileUpdater, Threads, explain
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.emergency_stop import unstopped_heads
 
 _RETRY_S = 1.0
-_ONVIF_RETRY_S = 300.0
+_LOGIN_RETRY_S = 300.0
 """Each attempt is a login, and cameras lock an account after a few that fail."""
 
 _Heads = list[tuple[str, PtzAddress]]
@@ -44,7 +43,7 @@ class ActiveHeads:
         self._listed: _Heads | None = None
         self._ending = False
         left = active_heads_file.load(runtime_dir)
-        self._unstopped = {identity(head): _UnstoppedHead(camera, head) for camera, head in left}
+        self._unstopped = {head.head_key: _UnstoppedHead(camera, head) for camera, head in left}
 
     @property
     def failure(self) -> str | None:
@@ -69,22 +68,24 @@ class ActiveHeads:
 
     def is_stopping(self, heads: Mapping[str, PtzAddress]) -> bool:
         """Whether an attempt has the link of these heads open, so that no worker may open it yet."""
-        busy = {_link(entry.head) for entry in self._unstopped.values() if entry.attempt}
-        return any(_link(head) in busy for head in heads.values())
+        busy = {entry.head.contended_endpoint for entry in self._unstopped.values() if entry.attempt}
+        return any(head.contended_endpoint in busy for head in heads.values())
 
     def removed_on_link(self, heads: Mapping[str, PtzAddress]) -> dict[str, PtzAddress]:
         """By address, the unstopped heads that no camera has, and that are on the link of `heads`."""
-        links = {(_link(head), head.scheme, head.baud) for head in heads.values()}
-        in_use = {identity(head) for _, head in self._in_use}
+        links = {(head.contended_endpoint, head.scheme, head.baud) for head in heads.values()}
+        in_use = {head.head_key for _, head in self._in_use}
         dropped = (entry.head for key, entry in self._unstopped.items() if key not in in_use)
-        return {str(head): head for head in dropped if (_link(head), head.scheme, head.baud) in links}
+        return {
+            str(head): head for head in dropped if (head.contended_endpoint, head.scheme, head.baud) in links
+        }
 
     def add_unstopped(self, camera: str, head: PtzAddress, reason: str, now: float) -> None:
-        self._failed(self._unstopped.setdefault(identity(head), _UnstoppedHead(camera, head)), reason, now)
+        self._failed(self._unstopped.setdefault(head.head_key, _UnstoppedHead(camera, head)), reason, now)
         self.save()
 
     def confirm_stopped(self, head: PtzAddress) -> None:
-        if entry := self._unstopped.pop(identity(head), None):
+        if entry := self._unstopped.pop(head.head_key, None):
             self._set_fault(StopCause(f"stop {entry.head}"), None, entry.camera)
             self.save()
 
@@ -106,7 +107,7 @@ class ActiveHeads:
                     self.confirm_stopped(entry.head)
             elif not entry.attempt and now >= entry.retry_at and not self._is_in_use(entry.head):
                 job = partial(unstopped_heads, {entry.camera: entry.head})
-                entry.attempt = self._threads.submit(f"stop {_link(entry.head)}", job)
+                entry.attempt = self._threads.submit(f"stop {entry.head.contended_endpoint}", job)
 
     def save(self, *, again: bool = False) -> None:
         """With `again`, also if the list is as it was last written."""
@@ -116,15 +117,10 @@ class ActiveHeads:
             self._writer.write(lambda: active_heads_file.save(self._folder, heads))
 
     def _is_in_use(self, head: PtzAddress) -> bool:
-        return any(_link(other) == _link(head) for _, other in self._in_use)
+        return any(other.contended_endpoint == head.contended_endpoint for _, other in self._in_use)
 
     def _failed(self, entry: _UnstoppedHead, reason: str, now: float) -> None:
-        wait_s = _ONVIF_RETRY_S if entry.head.scheme == "onvif" else _RETRY_S
+        wait_s = _LOGIN_RETRY_S if entry.head.driver.has_login else _RETRY_S
         entry.retry_at = math.inf if self._ending else now + wait_s
         fault = f"the head could not be stopped, and may still be moving: {reason}"
         self._set_fault(StopCause(f"stop {entry.head}"), fault, entry.camera)
-
-
-def _link(head: PtzAddress) -> str:
-    """Equal for heads that two processes cannot talk to at once. Unlike `link_key`, it reads no disk."""
-    return f"udp:{head.port}" if head.scheme == "visca+udp" else head.endpoint

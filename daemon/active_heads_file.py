@@ -20,7 +20,7 @@ _Heads = list[tuple[str, PtzAddress]]
 
 
 class _StoredHeads(Struct):
-    version: Literal[2]
+    version: Literal[3]
     crc32: int
     heads: bytes
     """Packed pairs of camera and address. A camera whose address was changed can have two."""
@@ -30,20 +30,15 @@ def path(runtime_dir: Path) -> Path:
     return runtime_dir / "heads.msgpack"
 
 
-def identity(head: PtzAddress) -> tuple[str, int, str]:
-    """Equal for addresses of one head that differ only in their options or login."""
-    return head.endpoint, head.address, head.profile if head.scheme == "onvif" else ""
-
-
 def save(runtime_dir: Path, heads: Iterable[tuple[str, PtzAddress]]) -> None:
     """Of two addresses of one head, the first is kept. Without heads there is no file."""
     distinct: dict[object, tuple[str, PtzAddress]] = {}
     for camera, head in heads:
-        if head.scheme != "digital":
-            distinct.setdefault(identity(head), (camera, head))
+        if head.driver.physical:
+            distinct.setdefault(head.head_key, (camera, head))
     if distinct:
         packed = pack(list(distinct.values()))
-        replace_runtime_file(path(runtime_dir), pack(_StoredHeads(2, zlib.crc32(packed), packed)))
+        replace_runtime_file(path(runtime_dir), pack(_StoredHeads(3, zlib.crc32(packed), packed)))
     else:
         path(runtime_dir).unlink(missing_ok=True)
 

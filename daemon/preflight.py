@@ -9,7 +9,7 @@ from foveate.config import Camera, Config
 from foveate.config.validation import blaming
 from foveate.daemon.sd_notify import under_systemd
 from foveate.errors import UsageError
-from foveate.ptz.registry import check_reachable
+from foveate.ptz.connect import check_reachable
 from foveate.video.source import check_source
 
 

@@ -80,8 +80,8 @@ def _capture(config: Config) -> _Instances:
 
 def _reframe(config: Config) -> _Instances:
     for name, head in config.heads().items():
-        if head.scheme == "digital":
-            yield (name,), settings.ReframeConfig(name, head.width)
+        if not head.driver.physical:
+            yield (name,), settings.ReframeConfig(name, head.width_px)
 
 
 def _detection(config: Config) -> _Instances:

@@ -11,9 +11,9 @@ from foveate.calibration import Calibration, load, save
 from foveate.control.controller import Controller
 from foveate.control.settings import ControlSettings
 from foveate.ptz.address import parse_ptz
+from foveate.ptz.connect import link_over
 from foveate.ptz.link import Ready
 from foveate.ptz.probe import probe
-from foveate.ptz.registry import link_over
 from foveate.sim.servers.cameras import camera_for, head_for
 from foveate.sim.servers.memory import MemoryPort
 from foveate.sim.servers.serving import serve

@@ -11,9 +11,9 @@ import pytest
 from foveate import calibration
 from foveate.config import load, overrides
 from foveate.ptz.address import parse_ptz
+from foveate.ptz.connect import open_link
 from foveate.ptz.link import Reading
 from foveate.ptz.motion import UsePreset
-from foveate.ptz.registry import open_link
 from foveate.recording.recording import Recording
 from foveate.vision.trackers.meanshift.model_file import read_model
 from support.commands import run_command

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import msgspec
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.emergency_stop import stop_heads
+from foveate.ptz.emergency_stop import prepare, stop_heads
 
 
 @contextmanager
@@ -17,12 +17,15 @@ def guarding(heads: dict[str, PtzAddress]) -> Iterator[None]:
     command = [sys.executable, "-P", "-m", __name__]
     with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True) as guard:
         assert guard.stdin
-        guard.stdin.write(msgspec.json.encode(heads))
+        guard.stdin.write(msgspec.json.encode(heads) + b"\n")
         try:
             yield
         finally:
             guard.kill()
 
 
-if __name__ == "__main__" and (orphaned := sys.stdin.buffer.read()):
-    stop_heads(msgspec.json.decode(orphaned, type=dict[str, PtzAddress]))
+if __name__ == "__main__" and (line := sys.stdin.buffer.readline()):
+    guarded = msgspec.json.decode(line, type=dict[str, PtzAddress])
+    prepare(guarded)
+    sys.stdin.buffer.read()  # It ends when the parent dies.
+    stop_heads(guarded)

@@ -12,7 +12,7 @@ from foveate.calibration import path_of
 from foveate.config import Camera
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import PtzAddress, parse_ptz
-from foveate.ptz.registry import check_reachable
+from foveate.ptz.connect import check_reachable
 from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_STATE_DIR, as_owner
 from foveate.video.source import check_source
 
@@ -27,7 +27,7 @@ def real_head(name: str, camera: Camera) -> PtzAddress:
     head = camera.ptz_address
     if head is None:
         raise UsageError(f"camera {name} has no head to calibrate. Give it one with `ptz` or --ptz.")
-    if head.scheme == "digital":
+    if not head.driver.physical:
         raise UsageError(f"camera {name} is steered by cropping its picture, which needs no calibration.")
     return head
 
@@ -48,9 +48,8 @@ def _check_free(name: str, head: PtzAddress) -> None:
     with suppress(NoDaemonError):
         status = ask(Status())
         for held in status["cameras"]:
-            if (other := parse_ptz(held["ptz"])) and other.link_key("") == head.link_key(""):
-                if head.scheme == "onvif" and other.endpoint != head.endpoint:
-                    continue
+            other = parse_ptz(held["ptz"])
+            if other and other.link_key(other.endpoint) == head.link_key(head.endpoint):
                 how = (
                     f"`sudo systemctl stop foveate`, then `sudo foveate calibrate {SERVICE_CONFIG} --camera"
                     f" {name}`, then `sudo systemctl start foveate`"

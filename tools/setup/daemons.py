@@ -63,7 +63,7 @@ class Daemons:
 def same_head(first: PtzAddress, second: PtzAddress) -> bool:
     def identity(head: PtzAddress) -> tuple[object, ...]:
         device = head.device and os.path.realpath(head.device)
-        return head.scheme, device, head.host, head.port, head.baud, head.address
+        return head.scheme, device, head.host, head.port, head.baud, head.unit
 
     return identity(first) == identity(second)
 
@@ -71,7 +71,7 @@ def same_head(first: PtzAddress, second: PtzAddress) -> bool:
 def _interfere(first: PtzAddress, second: PtzAddress) -> bool:
     """One camera may answer to several protocols, and cameras over UDP all reply to one port of this box."""
     return bool(first.host and first.host == second.host) or (
-        first.scheme not in ("onvif", "digital") and first.link_key("") == second.link_key("")
+        first.link_key("first") == second.link_key("second")
     )
 
 

@@ -99,7 +99,7 @@ class Doctor:
         yield from findings
         if self._as_service:
             yield from permissions.check_for_service(camera)
-        if head and head.scheme != "digital":
+        if head and head.driver.physical:
             if camera.source_address.is_file:
                 yield Finding(
                     "calibration",

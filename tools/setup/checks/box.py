@@ -22,7 +22,7 @@ def ring_bytes(camera: Camera, frame: Frame | None) -> int:
     """A picture that was not seen is taken for 1080p. A digital crop is at most as large as its source."""
     picture = sum(plane.nbytes for plane in frame.planes) if frame else _FULL_HD_BYTES
     head = camera.ptz_address
-    return SLOTS * picture * (2 if head and head.scheme == "digital" else 1)
+    return SLOTS * picture * (2 if head and not head.driver.physical else 1)
 
 
 def check_shared_memory(needed_bytes: int) -> Finding:
