@@ -11,6 +11,8 @@ from foveate.daemon.sd_notify import under_systemd
 from foveate.errors import UsageError
 from foveate.ptz.connect import check_reachable
 from foveate.video.source import check_source
+from foveate.vision import detectors
+from foveate.vision.trackers.meanshift.model_file import check_face_model
 
 
 def preflight(config: Config) -> None:
@@ -22,9 +24,9 @@ def preflight(config: Config) -> None:
 def prepare(config: Config) -> None:
     """Do the one-time work that settings call for, and refuse those that no worker could run with."""
     with blaming("`detection.detector`"):
-        config.detection.prepare_detector()
+        detectors.prepare(config.detection.detector)
     with blaming("`detection.face_model`"):
-        config.detection.check_face_model()
+        check_face_model(config.detection.face_model)
     for name, camera in config.cameras.items():
         if camera.video.ca_file and camera.source_address.is_encrypted:
             with blaming(f"`cameras.{name}.video.ca_file`"):

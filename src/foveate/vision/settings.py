@@ -19,22 +19,6 @@ class DetectionSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only
     face_model: str | None = None
     """A model from `foveate model learn`, for the `colour` detector and the `comaniciu-ramesh` method."""
 
-    def prepare(self) -> None:
-        """Do the one-time work, and report a missing or damaged model, before anything depends on it."""
-        self.prepare_detector()
-        self.check_face_model()
-
-    def prepare_detector(self) -> None:
-        from foveate.vision import detectors
-
-        detectors.prepare(self.detector)
-
-    def check_face_model(self) -> None:
-        from foveate.vision.trackers.meanshift.model_file import EMBEDDED, read_model
-
-        if self.face_model and self.face_model != EMBEDDED:
-            read_model(self.face_model)
-
 
 class BestPictureSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     save: bool = False

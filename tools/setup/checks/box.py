@@ -14,6 +14,7 @@ from foveate.tools.models.inventory import yunet_entry
 from foveate.tools.setup.checks.finding import Finding
 from foveate.video.frame import Frame
 from foveate.vision import detectors
+from foveate.vision.trackers.meanshift.model_file import check_face_model
 
 _FULL_HD_BYTES = 1920 * 1080 * 3 // 2
 
@@ -47,7 +48,8 @@ def check_shared_memory(needed_bytes: int) -> Finding:
 def check_model(config: Config) -> Finding:
     name = config.detection.detector
     try:
-        config.detection.prepare()
+        detectors.prepare(config.detection.detector)
+        check_face_model(config.detection.face_model)
     except FoveateError as error:
         return Finding("model", "failed", str(error))
     second_best = name == "auto" and yunet_entry().state != "ready"

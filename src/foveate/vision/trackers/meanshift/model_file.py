@@ -63,6 +63,12 @@ def read_model(name: str) -> FaceModel:
         raise UsageError(f"{path} is not a face model from `foveate model learn`: {error}") from None
 
 
+def check_face_model(name: str | None) -> None:
+    """Raise UsageError if `name` stands for a file that is missing or damaged."""
+    if name and name != EMBEDDED:
+        read_model(name)
+
+
 def write_model(name: str, model: FaceModel) -> Path:
     path = model_file(name)
     replace_file(path, msgspec.json.encode(model) + b"\n")
