@@ -6,7 +6,7 @@ from foveate.control.inputs import Sight
 from foveate.geometry.box import Box
 from foveate.sim.rig import Rig
 from foveate.sim.routes import Route
-from foveate.tools.rehearsal.closed_loop import ClosedLoop as ClosedLoop
+from foveate.tools.rehearsal.closed_loop import ClosedLoop
 from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline
 from foveate.tracking.synchronous import SynchronousPipeline

@@ -1,10 +1,10 @@
 """Records a running daemon's bus to one file."""
 
+import sys
 import time
-from collections import Counter
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from foveate.bus.client import ask
 from foveate.bus.requests import Status
@@ -17,13 +17,6 @@ from foveate.recording.writer import McapWriter
 from foveate.tools.bus.listening import Deadline
 
 
-class Recorded(NamedTuple):
-    messages: int
-    drops: Counter[str]
-    no_config: str | None
-    """Why the daemon's config is not in the file."""
-
-
 def record(
     folder: Path,
     path: Path,
@@ -31,7 +24,8 @@ def record(
     prefixes: tuple[str, ...],
     settings: RecordingSettings,
     deadline: Deadline,
-) -> Recorded:
+) -> None:
+    """Record until the deadline. Then print what was recorded, and what is missing from it."""
     with closing(BusRecorder(folder, settings, prefixes)) as recorder:
         config: dict[str, Any] = {}
         calibrated, no_config = {}, None
@@ -59,4 +53,8 @@ def record(
                 writer.abandon()
             kept = " What was recorded until now is in it." if writer and writer.messages else ""
             raise FoveateError(f"cannot write {path}: {error.strerror}.{kept}") from None
-        return Recorded(writer.messages, recorder.drops, no_config)
+    print(f"Recorded {writer.messages} messages to {path} ({path.stat().st_size / 1e6:.1f} MB).", flush=True)
+    if no_config:
+        print(f"foveate: the file lacks the config, because {no_config}", file=sys.stderr)
+    for cause, count in recorder.drops.items():
+        print(f"foveate: {count} were missed ({cause}).", file=sys.stderr)

@@ -120,12 +120,7 @@ def record(
     settings = RecordingSettings(video=video, video_fps=video_fps, video_width=video_width)
     with listening.until_stopped(seconds) as deadline:
         typer.echo(f"Recording to {file}" + (". Ctrl-C ends it." if seconds is None else ""), err=True)
-        recorded = record(folder, file, "wb" if force else "xb", wanted, settings, deadline)
-    typer.echo(f"Recorded {recorded.messages} messages to {file} ({file.stat().st_size / 1e6:.1f} MB).")
-    if recorded.no_config:
-        typer.echo(f"foveate: the file lacks the config, because {recorded.no_config}", err=True)
-    for cause, count in recorded.drops.items():
-        typer.echo(f"foveate: {count} were missed ({cause}).", err=True)
+        record(folder, file, "wb" if force else "xb", wanted, settings, deadline)
 
 
 @app.command()

@@ -5,9 +5,8 @@ import math
 import shlex
 import sys
 from contextlib import closing
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,13 +15,6 @@ from foveate.tools.commands.bus.options import Around, Camera, Force, Since, Sou
 from foveate.tools.options import Json, print_json
 
 app = typer.Typer()
-
-
-class Format(StrEnum):
-    MCAP = "mcap"
-    FOXGLOVE = "foxglove"
-    JSONL = "jsonl"
-    CSV = "csv"
 
 
 @app.command()
@@ -44,7 +36,7 @@ def export(
         Path | None, typer.Option("--out", "-o", help="A .mcap, .jsonl, .csv or .mp4. Otherwise it prints.")
     ] = None,
     form: Annotated[
-        Format | None,
+        Literal["mcap", "foxglove", "jsonl", "csv"] | None,
         typer.Option(
             "--format",
             case_sensitive=False,

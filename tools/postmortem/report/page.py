@@ -99,9 +99,9 @@ def _index(findings: Findings, numbered: list[tuple[int, Incident]]) -> Iterator
 def _details(numbered: list[tuple[int, Incident]], cameras: list[str], excerpt: Excerpt) -> Iterator[Element]:
     recording, incidents = excerpt.recording, [each for _, each in numbered]
     if len(numbered) > PICTURED:
-        limits = f"The last {PICTURED} have plots" + f", and the last {EXPLAINED} words" * (
-            len(numbered) > EXPLAINED
-        )
+        limits = f"The last {PICTURED} have plots"
+        if len(numbered) > EXPLAINED:
+            limits += f", and the last {EXPLAINED} words"
         yield _tag("p", f"{limits}. For any other, report again with --around and its time.", class_="quiet")
     for number, incident in numbered[-EXPLAINED:]:
         found = lead_up(recording, incident, incidents, cameras)
