@@ -10,7 +10,11 @@ from collections.abc import Generator
 from enum import IntEnum
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
+from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import CommandQueue, is_finite
+from foveate.ptz.identity import identify
 from foveate.ptz.link import NEVER, LinkError, Ready, Receipt, Report, Sent
 from foveate.ptz.motion import Motion, StopAll
 from foveate.ptz.profile import HeadProfile
@@ -55,8 +59,10 @@ class Driver(ABC, Generic[Incoming]):
     protocol: str
     """Its name in `wire` messages."""
 
-    def __init__(self, camera: str, unit: int) -> None:
-        self.camera, self.unit = camera, unit
+    def __init__(self, camera: str, address: PtzAddress) -> None:
+        self.camera, self.address = camera, address
+        self.unit = address.unit
+        """Which of the messages on a shared port are for this driver."""
         self.reports: list[Report] = []
         self.up = False
         self.now_ns = self.sent_ns = 0
@@ -176,7 +182,9 @@ class Driver(ABC, Generic[Incoming]):
             if not (isinstance(motion, StopAll) or self._queue.holds(motion)):
                 self._issue_receipt(motion, reason)
 
-    def _set_ready(self, profile: HeadProfile) -> None:
+    def _set_ready(self, profile: HeadProfile, description: str = "", **found: float) -> None:
+        """`description` is what the head says of itself, and `found` corrects fields of its profile."""
+        profile = replace(profile, identity=identify(self.address, description), **found)
         self._confirm_stop()
         self.up, self._outage = True, ""
         self.reports.append(Ready(self.camera, self.now_ns, profile))

@@ -42,14 +42,14 @@ def probe(address: PtzAddress) -> ProbeResult:
 
     with closing(open_link({"probe": address})) as link:
         run_until(link, settled, DEADLINE_S)
-    troubles = [report for report in reports if isinstance(report, LinkError)]
+    errors = [report for report in reports if isinstance(report, LinkError)]
     profile = next((report.profile for report in reports if isinstance(report, Ready)), None)
-    if profile is None or any(trouble.down for trouble in troubles):
-        raise FoveateError(troubles[-1].reason if troubles else f"the head at {address} does not answer")
+    if profile is None or any(error.down for error in errors):
+        raise FoveateError(errors[-1].reason if errors else f"the head at {address} does not answer")
     reading = next((report for report in reports if isinstance(report, Reading)), None)
     driver = address.driver
     answers = driver.physical and (address.replies if driver.acknowledges else bool(reading))
-    return ProbeResult(address, profile, reading, answers, [trouble.reason for trouble in troubles])
+    return ProbeResult(address, profile, reading, answers, [error.reason for error in errors])
 
 
 def scan(device: str) -> list[PtzAddress]:

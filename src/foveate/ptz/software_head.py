@@ -47,7 +47,7 @@ class SoftwareHead:
             )
         self._saved = dict(self.motors.presets)
 
-    def place(self, profile: HeadProfile, pose: HeadPose) -> None:
+    def reset(self, profile: HeadProfile, pose: HeadPose) -> None:
         """Start afresh, at rest."""
         presets, self.motors = self.motors.presets, HeadKinematics(profile, *pose)
         self.motors.presets = presets

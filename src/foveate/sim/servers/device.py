@@ -16,7 +16,7 @@ class Device(Protocol):
         """Take in bytes. Their times must not run backwards."""
 
     def advance(self, now_ns: int) -> list[Packet]:
-        """Do all that is due by now, each thing at its own time, and return what was said, in order."""
+        """Do all that is due by now, each thing at its own time, and return what was sent, in order."""
 
     def wake_ns(self) -> int: ...
 

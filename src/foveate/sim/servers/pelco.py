@@ -17,7 +17,7 @@ class PelcoCamera:
     def __init__(self, head: VirtualHead, address: int = 1) -> None:
         self.head, self.address = head, address
         self.lost_stops = 0
-        """This many Stops go unheard."""
+        """This many Stops are lost."""
         self.ignored: set[int] = set()
         """The commands that this head does not know."""
         self.handled: deque[Packet] = deque(maxlen=10_000)

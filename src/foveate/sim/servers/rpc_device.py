@@ -18,7 +18,7 @@ class RpcDevice(ABC):
         self.refuses: set[str] = set()
         """The calls that this camera does not have."""
         self.lost_stops = 0
-        """This many calls that stop the head go unheard."""
+        """This many calls that stop the head are lost."""
         self.handled: deque[rpc.RpcCall] = deque(maxlen=10_000)
         self._outbox: list[Packet] = []
 

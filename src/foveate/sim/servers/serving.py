@@ -76,7 +76,7 @@ class PtyServer(Server):
     def _read(self) -> None:
         if self._master is not None:
             data = os.read(self._master, READ_BYTES)
-            if termios.tcgetattr(self._master)[tty.OSPEED] == self._speed:  # At another, it hears only noise.
+            if termios.tcgetattr(self._master)[tty.OSPEED] == self._speed:  # Any other rate gives only noise.
                 self._receive(data)
 
     def _deliver(self, packet: Packet) -> None:

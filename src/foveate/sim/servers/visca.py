@@ -26,7 +26,7 @@ class HeadFaults:
     """They may be changed at any time."""
 
     lost_stops: int = 0
-    """This many pan/tilt Stops go unheard."""
+    """This many pan/tilt Stops are lost."""
     full_buffer: int = 0
     """This many commands are refused as if both sockets were busy."""
     strict: bool = False

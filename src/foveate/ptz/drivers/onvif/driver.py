@@ -9,7 +9,6 @@ from foveate.ptz.command_queue import ActiveSpeeds, Motors, motors_of
 from foveate.ptz.driver import MS, Coroutine, Priority, Wait
 from foveate.ptz.drivers.onvif import responses
 from foveate.ptz.drivers.onvif.model import OnvifModel
-from foveate.ptz.identity import identify
 from foveate.ptz.kinematics import HeadKinematics, HeadPose
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
@@ -35,8 +34,7 @@ class OnvifDriver(RpcDriver):
     protocol = "onvif"
 
     def __init__(self, camera: str, address: PtzAddress) -> None:
-        super().__init__(camera, 1)
-        self._address = address
+        super().__init__(camera, address)
         self.media: responses.MediaProfile | None = None
         self.model = OnvifModel(address)
         self.speeds = ActiveSpeeds()
@@ -93,13 +91,13 @@ class OnvifDriver(RpcDriver):
         # The first failure is followed at once by a Stop: the head may be moving.
         pause_ns = HEARTBEAT_NS if self._denials >= MAX_DENIALS else RETRY_NS
         self._retry_ns = self.now_ns + (pause_ns if self._outage else 0)
-        self._set_down(f"the camera at {self._address}: {reply.error}")
+        self._set_down(f"the camera at {self.address}: {reply.error}")
 
     def _find_media(self) -> Coroutine[bool]:
         reply = yield from self._call("GetProfiles", {}, LOGIN_TIMEOUT_NS)
         try:
             profiles = reply.read(list[responses.MediaProfile])
-            self.media = responses.choose_profile(profiles or [], str(self._address.options["profile"]))
+            self.media = responses.choose_profile(profiles or [], str(self.address.options["profile"]))
         except ValueError as error:
             self._fail(reply if reply.failure else replace(reply, error=str(error)))
             self._retry_ns += 0 if reply.fatal else HEARTBEAT_NS
@@ -141,7 +139,7 @@ class OnvifDriver(RpcDriver):
 
     def _handshake(self) -> Coroutine[None]:
         reply = yield from self._call("GetDeviceInformation", {}, TIMEOUT_NS)
-        identity = identify(self._address, str(reply.read(responses.DeviceInformation) or ""))
+        description = str(reply.read(responses.DeviceInformation) or "")
         token = self.media.ptz.token if self.media and self.media.ptz else ""
         reply = yield from self._call("GetConfigurationOptions", {"ConfigurationToken": token}, TIMEOUT_NS)
         options = reply.read(responses.Options)
@@ -155,20 +153,16 @@ class OnvifDriver(RpcDriver):
         if reply.fatal:
             self._fail(reply)
             return
-        self.model = OnvifModel(self._address, options)
+        self.model = OnvifModel(self.address, options)
         self.reads_position = bool(reply.read(responses.PtzStatus)) and not self.frozen
         self._denials = 0
-        profile = replace(self.model.profile, identity=identity)
-        delay_s = profile.command_delay_s + (self.now_ns - self.sent_ns) / 2e9
-        can_goto = profile.can_goto and self.reads_position
         self._set_ready(
-            replace(
-                profile,
-                command_delay_s=delay_s,
-                reports_position=self.reads_position,
-                can_goto=can_goto,
-                home_at_zero=False,
-            )
+            self.model.profile,
+            description,
+            command_delay_s=self.model.profile.command_delay_s + (self.now_ns - self.sent_ns) / 2e9,
+            reports_position=self.reads_position,
+            can_goto=self.model.profile.can_goto and self.reads_position,
+            home_at_zero=False,
         )
 
     def _execute(self, motion: Motion) -> Coroutine[None]:
@@ -264,8 +258,8 @@ class OnvifStatusPoller(RpcDriver):
     protocol = "onvif"
 
     def __init__(self, driver: OnvifDriver) -> None:
-        super().__init__(driver.camera, 2)
-        self._driver = driver
+        super().__init__(driver.camera, driver.address)
+        self._driver, self.unit = driver, 2
         self._first: HeadPose | None = None
         self._has_changed = False
         self._driven_ns = 0

@@ -38,7 +38,7 @@ MAX_BYTES = 1 << 20
 """In one answer. A recorder with many channels lists its profiles in a tenth of this."""
 
 _GATE_WAIT_S = 0.1
-"""The longest that a Stop waits to hear whether its login may be tried. Then it is tried."""
+"""The longest that a Stop waits to learn whether its login may be tried. Then it is tried."""
 _gate_thread = ThreadPoolExecutor(1, "logins")
 """The count of failed logins is a file, so it is read and written here, in order."""
 

@@ -1,6 +1,6 @@
 """The Pelco-D driver. No command is ever confirmed, so those that matter are repeated.
 
-A head that answers queries counts as having heard a command if it answered the queries before and after it.
+A head that answers queries counts as having got a command if it answered the queries before and after it.
 """
 
 from msgspec.structs import replace
@@ -10,7 +10,6 @@ from foveate.ptz.command_queue import ActiveSpeeds, Motors, motors_of
 from foveate.ptz.driver import MS, Coroutine, Driver, Priority, Send, Wait
 from foveate.ptz.drivers.pelco import codec, model
 from foveate.ptz.drivers.pelco.codec import Body, Op
-from foveate.ptz.identity import identify
 from foveate.ptz.kinematics import HeadKinematics
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.motion import Drive, Motion, StopAll, Zoom
@@ -40,8 +39,8 @@ class PelcoDriver(Driver[bytes]):
     protocol = "pelco-d"
 
     def __init__(self, camera: str, address: PtzAddress) -> None:
-        super().__init__(camera, address.unit)
-        self._address, self._model = address, model.PelcoModel(address)
+        super().__init__(camera, address)
+        self._model = model.PelcoModel(address)
         self._frame_ns = codec.FRAME_BYTES * byte_ns(address.baud)
         self._speeds, self._zoom_speed = ActiveSpeeds(), 0
         self._position_moves: dict[Motors, tuple[list[Body], int]] = {}
@@ -90,7 +89,7 @@ class PelcoDriver(Driver[bytes]):
     def _handshake(self) -> Coroutine[None]:
         self._unconfirmed.clear()
         stop_arrived = self._answered or not self._reads_position
-        answers = self._address.replies and (yield from self._replies_to(Op.ASK_PAN))
+        answers = self.address.replies and (yield from self._replies_to(Op.ASK_PAN))
         answers = answers and (yield from self._replies_to(Op.ASK_TILT))
         if not answers and self._reads_position:
             self._set_down(self._timeout_reason())
@@ -98,29 +97,27 @@ class PelcoDriver(Driver[bytes]):
             return
         if not stop_arrived:  # The line may have come back only after the Stop.
             return
-        if not answers and self._address.replies:
+        if not answers and self.address.replies:
             self.warn(
-                f"the head at {self._address} answers no query, so it is steered without its position. "
+                f"the head at {self.address} answers no query, so it is steered without its position. "
                 "If it is wired one way, say so with ?replies=no"
             )
         self._reads_zoom = answers and (yield from self._replies_to(Op.ASK_ZOOM))
         self._reads_position = answers
         self._pan = None
         self._zoom_speed = self._misses = self._zoom_due_ns = 0
-        profile = replace(self._model.profile, identity=identify(self._address))
-        self._set_ready(
-            replace(profile, reports_position=answers, can_goto=self._can_goto, extra_wait_s=EXTRA_WAIT_S)
-        )
+        profile = self._model.profile
+        self._set_ready(profile, reports_position=answers, can_goto=self._can_goto, extra_wait_s=EXTRA_WAIT_S)
 
     @property
     def _can_goto(self) -> bool:
         return self._reads_position and self._model.profile.can_goto
 
     def _timeout_reason(self) -> str:
-        return f"the head at {self._address} does not answer; check its power, cable, baud rate and address"
+        return f"the head at {self.address} does not answer; check its power, cable, baud rate and address"
 
     def _serve_once(self) -> Coroutine[None]:
-        retries = self._address.replies and not self._speeds.motors
+        retries = self.address.replies and not self._speeds.motors
         query_ns = 0 if self._reads_position else self.sent_ns + RETRY_NS if retries else NEVER
         yield Wait(min(self._refresh_ns, query_ns), or_motion=True)
         if motion := self._queue.take():

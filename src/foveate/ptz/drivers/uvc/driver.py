@@ -6,13 +6,10 @@ stops if we die. Some cameras report the last target as their position, so it is
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import ActiveSpeeds
 from foveate.ptz.driver import MS, Coroutine, Priority, Wait
 from foveate.ptz.drivers.uvc.model import DELAY_S, Ranges, UvcModel
-from foveate.ptz.identity import identify
 from foveate.ptz.kinematics import HeadPose
 from foveate.ptz.link import Reading, Sent
 from foveate.ptz.motion import GoHome, Motion, StopAll, TurnTo, UsePreset
@@ -35,8 +32,7 @@ class UvcDriver(RpcDriver):
     protocol = "uvc"
 
     def __init__(self, camera: str, address: PtzAddress, presets: Path | None = None) -> None:
-        super().__init__(camera, 1)
-        self._address = address
+        super().__init__(camera, address)
         self._model = UvcModel({"pan_speed": (-1, 1, 1)})
         self._head = SoftwareHead(self._model.profile, HeadPose(0.0, 0.0, 0.0), presets)
         self._speeds = ActiveSpeeds()
@@ -69,7 +65,7 @@ class UvcDriver(RpcDriver):
             if reply.failure != "refused":
                 break
         if reply.failure:
-            self._set_down(f"the camera at {self._address.device} does not work its controls: {reply.error}")
+            self._set_down(f"the camera at {self.address.device} does not work its controls: {reply.error}")
         while self._unconfirmed:
             self._issue_receipt(self._unconfirmed.pop(0))  # After a failure, no receipt is owed any more.
         return reply
@@ -79,9 +75,9 @@ class UvcDriver(RpcDriver):
         if reply.failure:
             return False
         try:
-            self._model = UvcModel(reply.read(Ranges) or {}, bool(self._address.options["goto"]))
+            self._model = UvcModel(reply.read(Ranges) or {}, bool(self.address.options["goto"]))
         except ValueError as error:
-            self._set_down(f"the camera at {self._address.device}: {error}")
+            self._set_down(f"the camera at {self.address.device}: {error}")
             return False
         return True
 
@@ -103,7 +99,7 @@ class UvcDriver(RpcDriver):
         if values is not None:
             self._reset_pose(values)
             self._ticked_ns = self.now_ns - RESTING_NS
-            self._set_ready(replace(self._model.profile, identity=identify(self._address, description)))
+            self._set_ready(self._model.profile, description)
 
     def _read(self) -> Coroutine[dict[str, int] | None]:
         """A camera without positions is asked for its ranges, to show that it is still there."""
@@ -112,7 +108,7 @@ class UvcDriver(RpcDriver):
         return None if reply.failure else (wanted and reply.read(dict[str, int])) or {}
 
     def _reset_pose(self, values: dict[str, int]) -> None:
-        self._head.place(self._model.profile, self._model.pose(values, self._pose()))
+        self._head.reset(self._model.profile, self._model.pose(values, self._pose()))
         self._written = self._values()
 
     def _execute(self, motion: Motion) -> Coroutine[None]:

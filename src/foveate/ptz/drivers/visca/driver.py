@@ -15,7 +15,6 @@ from foveate.ptz.drivers.visca.transactions import (
     Received,
     ViscaTransactions,
 )
-from foveate.ptz.identity import identify
 from foveate.ptz.link import NEVER, Reading
 from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 
@@ -43,9 +42,9 @@ class ViscaDriver(Driver[bytes]):
     def __init__(
         self, camera: str, address: PtzAddress, framing: type[Framing], heads_on_line: int = 1
     ) -> None:
-        super().__init__(camera, address.unit)
-        self.protocol, self._address, self._framing = framing.protocol, address, framing(self, address)
-        self._wire = ViscaTransactions(self, address, self._framing)
+        super().__init__(camera, address)
+        self.protocol, self._framing = framing.protocol, framing(self)
+        self._wire = ViscaTransactions(self, self._framing)
         self._reading_ns = READING_NS * max(2, heads_on_line) // 2
         self._early_ns = self._reading_ns // (2 if heads_on_line == 1 else 1)
         """On a shared line an early reading would be at a neighbour's cost."""
@@ -94,7 +93,7 @@ class ViscaDriver(Driver[bytes]):
         while waiting:
             tries += 1
             refusal = None
-            # The timeout grows, or a head at the end of a slow network would never be heard.
+            # The timeout grows, or a head at the end of a slow network would always be too late.
             timeout_ns = max(
                 STOP_TIMEOUT_NS << min((tries - 1) // 2, 3), min(self._wire.round_trips_ns, default=0) * 2
             )
@@ -118,16 +117,16 @@ class ViscaDriver(Driver[bytes]):
                 yield Wait(self.now_ns + DOWN_PAUSE_NS)
 
     def _timeout_reason(self) -> str:
-        device, length = self._address.device, self._wire.chain_length
+        device, length = self.address.device, self._wire.chain_length
         if length is not None and length < self.unit:
             return f"{device} has {length} camera(s) on it, so none has address {self.unit}"
         hint = "its power, cable and baud rate" if device else "its power, address and port"
-        return f"the head at {self._address} does not answer; check {hint}"
+        return f"the head at {self.address} does not answer; check {hint}"
 
     def _number_chain(self) -> Coroutine[None]:
         """Cameras on a serial line have no address after power-up until they are given one."""
         self._wire.chain_changed = False
-        if self._address.device:
+        if self.address.device:
             yield from self._wire.ask(codec.ADDRESS_SET, timeout_ns=STOP_TIMEOUT_NS)
 
     def _handshake(self) -> Coroutine[None]:
@@ -136,13 +135,11 @@ class ViscaDriver(Driver[bytes]):
         self._wire.chain_changed = False
         position = zoom = None
         description = ""
-        if self._address.replies:
+        if self.address.replies:
             position = yield from self._inquire(codec.ASK_POSITION, HANDSHAKE_TIMEOUT_NS)
             if position and self._wire.round_trips_ns[-1] > MAX_TIMEOUT_NS:
                 self._wire.round_trips_ns.clear()
-                self._set_down(
-                    f"the head at {self._address} takes over a second to answer: too slow to steer"
-                )
+                self._set_down(f"the head at {self.address} takes over a second to answer: too slow to steer")
                 return
             if not position and not (yield from self._inquire(_STOPS[0])):
                 self._set_down(self._timeout_reason())
@@ -159,14 +156,9 @@ class ViscaDriver(Driver[bytes]):
             self._zoom = (self.now_ns, self._zoom_share(zoom), 0.0)
         self._last, self._failing_since_ns, self._read_ns = None, {}, self.now_ns - self._reading_ns
         self._zoom_due_ns = self.now_ns + RESTING_ZOOM_NS
-        identity = identify(self._address, description)
+        profile = self._model.profile
         self._set_ready(
-            replace(
-                self._model.profile,
-                reports_position=self._reads_position,
-                identity=identity,
-                extra_wait_s=EXTRA_WAIT_S,
-            )
+            profile, description, reports_position=self._reads_position, extra_wait_s=EXTRA_WAIT_S
         )
 
     def _inquire(self, body: bytes, timeout_ns: int | None = None) -> Coroutine[Reply | None]:
@@ -203,7 +195,7 @@ class ViscaDriver(Driver[bytes]):
 
     def _serve_once(self) -> Coroutine[None]:
         yield Wait(self._read_ns + self._reading_ns if self._reads_position else self._heartbeat_ns(), True)
-        if self._wire.chain_changed and self._address.device:
+        if self._wire.chain_changed and self.address.device:
             self._set_down("the head has restarted, or its chain has changed")
             yield from self._number_chain()
             return
@@ -216,7 +208,7 @@ class ViscaDriver(Driver[bytes]):
             yield from self._read()
         elif self.up and not motion and not self._to_repeat:  # Any answer shows that it is still there.
             self._check_reply(
-                "inquiry", (yield from self._wire.ask(codec.ASK_VERSION)) if self._address.replies else Ack(0)
+                "inquiry", (yield from self._wire.ask(codec.ASK_VERSION)) if self.address.replies else Ack(0)
             )
         for motors in self._to_repeat if self.up and not self._queue else ():
             yield from self._wire.ask(units.body_of(self._model, AT_REST[motors]))
@@ -225,7 +217,7 @@ class ViscaDriver(Driver[bytes]):
     def _heartbeat_ns(self) -> int:
         if self._to_repeat:
             return self.sent_ns + READING_NS
-        return self.sent_ns + RESTING_ZOOM_NS if self._address.replies else NEVER
+        return self.sent_ns + RESTING_ZOOM_NS if self.address.replies else NEVER
 
     def _execute(self, motion: Motion) -> Coroutine[None]:
         if isinstance(motion, StopAll):
@@ -270,14 +262,14 @@ class ViscaDriver(Driver[bytes]):
         Where replies keep their order, the answer to an inquiry shows that no ACK is still to come.
         """
         inquiry = codec.ASK_POSITION if self._reads_position else codec.ASK_VERSION
-        if self._address.replies and not self._wire.lossy and self._wire.request != inquiry:
+        if self.address.replies and not self._wire.lossy and self._wire.request != inquiry:
             yield from self._wire.ask(inquiry)
 
     def _store(self, body: bytes, motion: Motion) -> Coroutine[Reply | None]:
         """Store a preset. An ACK only says that the command has come, so this waits for its completion."""
         for _ in range(2):
             reply = yield from self._wire.ask(body, motion)
-            if not (isinstance(reply, Ack) and self._address.replies):
+            if not (isinstance(reply, Ack) and self.address.replies):
                 return reply
             self._wire.abort_error, until_ns = None, self.now_ns + STORING_NS
             while reply.socket in self._wire.sockets and self.now_ns < until_ns:
@@ -348,5 +340,5 @@ class ViscaDriver(Driver[bytes]):
             self._set_down(
                 self._timeout_reason()
                 if self._wire.misses
-                else f"the head at {self._address} refuses every {kind}"
+                else f"the head at {self.address} refuses every {kind}"
             )

@@ -4,7 +4,6 @@ import struct
 from collections import deque
 from typing import NamedTuple
 
-from foveate.ptz.address import PtzAddress
 from foveate.ptz.driver import Coroutine, Driver, Send
 from foveate.ptz.drivers.visca.codec import Reply
 from foveate.ptz.drivers.visca.transactions import LOSSY_TIMEOUT_NS, Framing, Received
@@ -45,9 +44,9 @@ class DatagramFramer:
 class SonyFraming(Framing):
     protocol = "visca-ip"
 
-    def __init__(self, driver: Driver[bytes], address: PtzAddress) -> None:
-        super().__init__(driver, address)
-        self._numbered = bool(address.options["sequence"])
+    def __init__(self, driver: Driver[bytes]) -> None:
+        super().__init__(driver)
+        self._numbered = bool(driver.address.options["sequence"])
         self._sequence = 0
         self._unanswered = b""
         self._needs_reset = True

@@ -3,7 +3,6 @@
 from collections import deque
 from typing import NamedTuple
 
-from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import Motors
 from foveate.ptz.driver import MS, Coroutine, Driver, Priority, Send
 from foveate.ptz.drivers.visca import codec
@@ -40,12 +39,12 @@ class Framing:
 
     protocol = "visca"
 
-    def __init__(self, driver: Driver[bytes], address: PtzAddress) -> None:
-        self._driver, self._address = driver, address
+    def __init__(self, driver: Driver[bytes]) -> None:
+        self._driver = driver
 
     def unwrap(self, data: bytes) -> Received | None:
         """None for a message that only concerns the framing."""
-        return Received(data, self._address.replies)
+        return Received(data, self._driver.address.replies)
 
     def transmit(self, send: Send, misses: int) -> Coroutine[Reply | None]:
         """Get a packet to the head and its reply back. The last `misses` requests got none."""
@@ -54,10 +53,10 @@ class Framing:
 
 
 class ViscaTransactions:
-    def __init__(self, driver: Driver[bytes], address: PtzAddress, framing: Framing) -> None:
-        self._driver, self._address, self._framing = driver, address, framing
-        self._byte_ns = byte_ns(address.baud)
-        self.lossy = address.driver.transport == "udp"
+    def __init__(self, driver: Driver[bytes], framing: Framing) -> None:
+        self._driver, self._address, self._framing = driver, driver.address, framing
+        self._byte_ns = byte_ns(driver.address.baud)
+        self.lossy = self._address.driver.transport == "udp"
         self.request = b""
         """The body that awaits its reply, or did last."""
         self.sockets = {UNKNOWN_SOCKET: Motors.ALL}

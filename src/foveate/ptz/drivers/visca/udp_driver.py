@@ -76,7 +76,7 @@ class ViscaUdpDriver(ViscaDriver):
         if self.now_ns - max(self._replied_ns, self._position_ns) > SILENCE_NS:
             self._set_down(self._timeout_reason())
         elif self.now_ns - self._position_ns > NO_POSITION_NS:
-            self._set_down(f"the head at {self._address} answers, but no longer tells its position")
+            self._set_down(f"the head at {self.address} answers, but no longer tells its position")
         elif self.now_ns >= self._read_ns + READING_NS * (3 if self._queue else 2) // 2:
             yield from self._poll_position()
         elif motion := self._queue.take():
