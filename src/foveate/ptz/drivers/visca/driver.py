@@ -156,9 +156,8 @@ class ViscaDriver(Driver[bytes]):
             self._zoom = (self.now_ns, self._zoom_share(zoom), 0.0)
         self._last, self._failing_since_ns, self._read_ns = None, {}, self.now_ns - self._reading_ns
         self._zoom_due_ns = self.now_ns + RESTING_ZOOM_NS
-        profile = self._model.profile
         self._set_ready(
-            profile, description, reports_position=self._reads_position, extra_wait_s=EXTRA_WAIT_S
+            self._model.profile, description, reports_position=self._reads_position, extra_wait_s=EXTRA_WAIT_S
         )
 
     def _inquire(self, body: bytes, timeout_ns: int | None = None) -> Coroutine[Reply | None]:
