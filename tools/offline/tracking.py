@@ -1,18 +1,16 @@
 """Tracks through a file with the daemon's own objects, in the file's time, so that runs are repeatable."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 
 from foveate.bus.messages import Tracks
 from foveate.errors import UsageError
 from foveate.geometry.box import Box
 from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.manual_track import ManualTrack
-from foveate.tracking.pipeline import Pipeline, as_track
+from foveate.tracking.pipeline import Pipeline, as_track, tracker_factory
 from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.video.frame import Frame
 from foveate.vision.detectors import detector_for
-from foveate.vision.methods import create_tracker
 from foveate.vision.settings import DetectionSettings, TrackingSettings
 
 Frames = Iterable[tuple[Frame, float]]
@@ -38,14 +36,9 @@ def box_run(
     frames: Frames, box: Box, tracking: TrackingSettings, detection: DetectionSettings
 ) -> Iterator[tuple[Frame, Tracks]]:
     """Whatever is in `box` in the first frame, to the end: one track with the id 1."""
-    new_tracker = partial(
-        create_tracker,
-        tracking.method,
-        detector=detector_for(detection) if tracking.method == "face" else detection.detector,
-        kalman=tracking.kalman,
-        failure_threshold=tracking.failure_threshold,
-        detection_threshold=detection.threshold,
-        face_model=detection.face_model,
+    detector = detector_for(detection) if tracking.method == "face" else detection.detector
+    new_tracker = tracker_factory(
+        tracking, detector=detector, detection_threshold=detection.threshold, face_model=detection.face_model
     )
     manual = ManualTrack(1, box, new_tracker)
     for number, (frame, time_s) in enumerate(frames):
@@ -53,15 +46,13 @@ def box_run(
         if output is None:
             raise UsageError(f"--box covers no part of the {frame.width}×{frame.height} picture")
         manual.learn(frame)
-        yield (
-            frame,
-            Tracks(
-                t_ns=round(time_s * 1e9),
-                frame=number,
-                ready_ns=0,
-                width=frame.width,
-                height=frame.height,
-                target=manual.id,
-                tracks=[as_track(output, None)],
-            ),
+        tracks = Tracks(
+            t_ns=round(time_s * 1e9),
+            frame=number,
+            ready_ns=0,
+            width=frame.width,
+            height=frame.height,
+            target=manual.id,
+            tracks=[as_track(output, None)],
         )
+        yield frame, tracks

@@ -44,7 +44,7 @@ class MultiTracker:
         self.max_faces = max_faces
         self.dropped = 0
         """How often a face went untracked because there were too many."""
-        self._new_tracker = new_tracker
+        self.new_tracker = new_tracker
         self._ids = ids
         self._people: list[TrackState] = []
         self._candidates = Candidates()
@@ -132,7 +132,7 @@ class MultiTracker:
         assigned: Assignments = dict.fromkeys(self._people)
         for person in assigned:
             if (old := person.tracklet) and person.seen and old.box.shared_area(frame.bounds):
-                tracker = self._new_tracker()
+                tracker = self.new_tracker()
                 assigned[person] = Tracklet(tracker, frame, old.box, old.result.score, old.confirmed_s)
         return assigned
 
@@ -156,7 +156,7 @@ class MultiTracker:
         coasting = [person for person in assigned if person not in live and person.expected(time_s)]
         hidden = [person.motion.predict(time_s) for person in coasting]
         return {
-            Tracklet(self._new_tracker(), frame, *face, time_s): searched
+            Tracklet(self.new_tracker(), frame, *face, time_s): searched
             for face, searched in self._candidates.verify(frame, self.detector, tracklets, hidden, time_s)
         }
 

@@ -52,7 +52,7 @@ class Pipeline:
     ) -> None:
         """`first_id` and `last_seen` come from the worker that ran before a restart."""
         self._ids = count(first_id)
-        self._tracker_settings = _tracker_arguments(settings, detector, face_model)
+        self._new_tracker = tracker_factory(settings, detector=detector, face_model=face_model, roam=False)
         self._faces = MultiTracker(detector, self._new_tracker, self._ids, settings.max_faces)
         self._selector = TargetSelector(settings.choose)
         self.exclusions = Exclusions(zones)
@@ -82,10 +82,10 @@ class Pipeline:
         face_model: str | None = None,
     ) -> None:
         """Change settings between frames. Everyone keeps their id."""
-        tracker_settings = _tracker_arguments(settings, detector, face_model)
+        new_tracker = tracker_factory(settings, detector=detector, face_model=face_model, roam=False)
         self._faces.detector, self._faces.max_faces = detector, settings.max_faces
-        if tracker_settings != self._tracker_settings:
-            self._tracker_settings = tracker_settings
+        if new_tracker.keywords != self._new_tracker.keywords:
+            self._new_tracker = self._faces.new_tracker = new_tracker
             self._faces.restart_trackers()
             self.warm_up()
         if zones != self.exclusions.zones:
@@ -223,9 +223,6 @@ class Pipeline:
                 self.last_seen = LastSeen(time_s, track.box, geometry, selector.operator_chose)
         return events
 
-    def _new_tracker(self) -> Tracker:
-        return create_tracker(**self._tracker_settings, roam=False)
-
     def _geometry_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> FrameGeometry:
         pose = self._poses.at(exposure_ns)
         view = View.of(pose, width, height, pixel_aspect) if pose and pose.view_deg else None
@@ -245,14 +242,10 @@ class Pipeline:
                 self._manual.restart_tracker()
 
 
-def _tracker_arguments(settings: TrackingSettings, detector: Detector, model: str | None) -> dict[str, Any]:
-    return {
-        "method": settings.method,
-        "kalman": settings.kalman,
-        "failure_threshold": settings.failure_threshold,
-        "detector": detector,
-        "face_model": model,
-    }
+def tracker_factory(settings: TrackingSettings, **options: Any) -> partial[Tracker]:
+    """`create_tracker` with these settings, and any other of its options."""
+    options |= {"kalman": settings.kalman, "failure_threshold": settings.failure_threshold}
+    return partial(create_tracker, method=settings.method, **options)
 
 
 def as_track(output: TrackOutput, view: View | None) -> Track:

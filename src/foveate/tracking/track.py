@@ -128,18 +128,15 @@ class TrackState:
 
     def advance(self, tracklet: Tracklet | None, time_s: float) -> None:
         """Take the result of this frame, which is in `tracklet` unless that is lost."""
-        if tracklet and time_s - tracklet.confirmed_s > max(
-            MAX_UNCONFIRMED_S * self._maturity**2, _MIN_UNCONFIRMED_S
-        ):
+        limit_s = max(MAX_UNCONFIRMED_S * self._maturity**2, _MIN_UNCONFIRMED_S)
+        if tracklet and time_s - tracklet.confirmed_s > limit_s:
             tracklet = None
         if tracklet and not tracklet.result.lost:
             if tracklet is not self.tracklet and self.seen:
                 self.motion = self.motion._replace(box=tracklet.box)  # A change of tracker is no movement.
-            confirmed_s = min(max(tracklet.confirmed_s - self._confirmed_s, 0.0), _MAX_CREDIT_S)
-            self._maturity, self._confirmed_s = (
-                min(self._maturity + confirmed_s / _MATURE_S, 1.0),
-                tracklet.confirmed_s,
-            )
+            credit_s = min(max(tracklet.confirmed_s - self._confirmed_s, 0.0), _MAX_CREDIT_S)
+            self._maturity = min(self._maturity + credit_s / _MATURE_S, 1.0)
+            self._confirmed_s = tracklet.confirmed_s
             self.seen, self.box, self._position_unknown = True, tracklet.box, False
             self.motion = self.motion.updated(tracklet.box, time_s)
             if time_s > self.ambiguous_until_s:

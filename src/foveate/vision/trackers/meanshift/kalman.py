@@ -27,11 +27,11 @@ class Covariance(NamedTuple):
 
     def corrected(self) -> "Covariance":
         """(I − K H) P. With a measurement variance of 1, its first two fields are also the gain K."""
-        innovation_variance = self.position + 1
+        variance = self.position + 1  # Of the innovation.
         return Covariance(
-            self.position / innovation_variance,
-            self.cross / innovation_variance,
-            self.velocity - self.cross**2 / innovation_variance,
+            self.position / variance,
+            self.cross / variance,
+            self.velocity - self.cross**2 / variance,
         )
 
 
