@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from foveate.bus.messages import Cause, Event, Health
+from foveate.bus.messages import Cause, Event
 from foveate.bus.requests import Answer, Pause, Resume
 from foveate.bus.sockets import Publisher
 from foveate.bus.status import SUPERVISOR, WorkerKind
@@ -184,16 +184,9 @@ class WorkerManager:
     def _handle(self, worker: ManagedWorker, message: link.ToSupervisor, now: float) -> None:
         name = worker.spec.name
         match message:
-            case link.Stats() if worker.process:
+            case link.Stats(health) if worker.process:
                 cpu, memory_mb = worker.process.usage()
-                worker.health = Health(
-                    state=worker.state,
-                    rate_hz=message.rate_hz,
-                    drops=message.drops,
-                    latency_ms=message.latency_ms,
-                    cpu=cpu,
-                    memory_mb=memory_mb,
-                )
+                worker.health = replace(health, cpu=cpu, memory_mb=memory_mb)
                 self._publisher.publish(name, worker.health)
             case link.EventReport(camera, event):
                 self.emit_event(replace(event, worker=name), camera)

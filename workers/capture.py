@@ -2,9 +2,8 @@
 
 import time
 from contextlib import closing
-from typing import cast
 
-from foveate.bus.messages import Event, FrameNotice, WorkerState
+from foveate.bus.messages import Event, FrameNotice
 from foveate.bus.ring import RingWriter
 from foveate.errors import FoveateError
 from foveate.video.feed import Captured, Feed
@@ -51,7 +50,7 @@ def _capture(worker: Worker[CaptureConfig], feed: Feed) -> None:
             if feed.state == "ended":
                 worker.finish()
             else:
-                worker.set_state(cast(WorkerState, feed.state))
+                worker.set_state(feed.state)
 
 
 def _publish_frame(worker: Worker[CaptureConfig], ring: RingWriter, captured: Captured) -> None:

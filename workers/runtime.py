@@ -17,7 +17,7 @@ from typing import Any, Generic, TypeVar, cast
 import zmq
 
 from foveate.bus.codec import topic
-from foveate.bus.messages import Event, FrameNotice, Message, WorkerState
+from foveate.bus.messages import Event, FrameNotice, Health, Message, WorkerState
 from foveate.bus.requests import Answer, Stop
 from foveate.bus.sockets import OUTBOX, Publisher, Subscriber
 from foveate.errors import FoveateError
@@ -217,5 +217,7 @@ class Worker(Generic[_Config]):
         drops = self._drops + Counter(bus=self._publisher.dropped)
         ordered = sorted(self._latencies_ns)
         latency_ms = ordered[len(ordered) // 2] / 1e6 if ordered else None
-        self._channel.send(link.Stats(self._done / (now - self._stats_at), drops, latency_ms))
+        rate_hz = self._done / (now - self._stats_at)
+        health = Health(state=self._state, rate_hz=rate_hz, drops=drops, latency_ms=latency_ms)
+        self._channel.send(link.Stats(health))
         self._stats_at, self._done, self._latencies_ns = now, 0, []

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar, cast
 from msgspec import Struct
 
 from foveate.bus.codec import pack, unpack
-from foveate.bus.messages import Event, WorkerState
+from foveate.bus.messages import Event, Health, WorkerState
 from foveate.bus.requests import Answer, Request
 from foveate.workers.settings import WorkerConfig
 
@@ -67,9 +67,8 @@ class Heartbeat(_LinkMessage, frozen=True):
 
 
 class Stats(_LinkMessage, frozen=True):
-    rate_hz: float
-    drops: dict[str, int]
-    latency_ms: float | None
+    health: Health
+    """The supervisor fills in `cpu` and `memory_mb`."""
 
 
 class EventReport(_LinkMessage, frozen=True):

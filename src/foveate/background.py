@@ -13,7 +13,7 @@ _T = TypeVar("_T")
 
 
 class BackgroundWriter:
-    """Runs jobs in order. Unlike an executor, it bounds its queue and the wait for it at exit."""
+    """Runs one thread's jobs in order. Unlike an executor, it bounds its queue and the wait at exit."""
 
     def __init__(self, name: str, *, capacity: int = 1000, close_s: float | None = 1.0) -> None:
         self._capacity, self._close_s = capacity, close_s

@@ -9,7 +9,7 @@ import foveate
 from foveate.bus.broker import Broker
 from foveate.bus.client import NoDaemonError, ask
 from foveate.bus.codec import decode, pack
-from foveate.bus.messages import Pose, Track, Tracks, Wire
+from foveate.bus.messages import Event, Pose, Track, Tracks, Wire
 from foveate.bus.requests import Status
 from foveate.bus.sockets import OUTBOX, QUEUE_LENGTH, Publisher, Subscriber
 from foveate.errors import FoveateError, UsageError
@@ -54,14 +54,19 @@ def test_a_newer_daemons_fields_and_kinds_are_passed_over():
     assert decode(b"novelty/main/", data) is None
 
 
-def test_without_a_hub_publishing_drops_and_counts(runtime):
+def test_an_event_of_another_version_decodes_whatever_its_kind_and_cause():
+    data = msgpack.packb({"event": "novel", "reason": "", "cause": "weather"})
+    assert decode(b"event/main/", data) == Event(event="novel", reason="", cause="weather")
+
+
+def test_without_a_broker_publishing_drops_and_counts(runtime):
     with closing(Publisher(runtime)) as publisher:
         for _ in range(QUEUE_LENGTH + 5):
             publisher.publish("main", pose())
         assert publisher.dropped == 5
 
 
-def test_a_folder_has_one_hub_whose_sockets_are_private_and_go_with_it(runtime):
+def test_a_folder_has_one_broker_whose_sockets_are_private_and_go_with_it(runtime):
     with closing(Broker(runtime, serve_requests=True)):
         with pytest.raises(FoveateError, match="already running"):
             Broker(runtime)

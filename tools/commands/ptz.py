@@ -1,5 +1,6 @@
 """`foveate ptz`: steer the head by hand."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -158,7 +159,7 @@ def _stop_through_daemon(camera: str) -> list[str]:
     heads = {each["name"]: each["ptz"] for each in status["cameras"] if each["ptz"] != "none"}
     names = [camera] if camera else list(heads)
     with ThreadPoolExecutor(len(names) or 1) as pool:
-        stops = {name: pool.submit(ask, Stop(camera=name), timeout_s=ANSWER_S) for name in names}
+        stops = {name: pool.submit(partial(ask, Stop(camera=name), timeout_s=ANSWER_S)) for name in names}
     failures = {name: error for name, stop in stops.items() if (error := stop.exception())}
     for error in failures.values():
         if STOP_UNCONFIRMED not in str(error):

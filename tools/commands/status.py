@@ -37,7 +37,7 @@ def status(
         raise UsageError("--password-file and --ca-file go with --broker.")
 
     def text() -> str:
-        report = ask(Status()) if broker is None else _site(broker, password_file, ca_file)
+        report: Any = ask(Status()) if broker is None else _site(broker, password_file, ca_file)
         if as_json:
             return json.dumps(report, indent=None if watch else 2)
         return (status_view.describe if broker is None else status_view.describe_site)(report)
@@ -54,7 +54,7 @@ def status(
             shown = json.dumps({"error": str(error)}) if as_json else str(error)
 
 
-def _site(url: str, password_file: Path | None, ca_file: str | None) -> Any:
+def _site(url: str, password_file: Path | None, ca_file: str | None) -> dict[str, object]:
     from foveate.config.file import read_secret
     from foveate.mqtt.fleet_status import list_boxes
     from foveate.mqtt.settings import parse_broker

@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from foveate import paths
 from foveate.bus.client import NoDaemonError, ask
 from foveate.bus.requests import Status
+from foveate.bus.status import DaemonStatus, WorkerKind, WorkerStatus
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress, parse_ptz
 from foveate.urls import HIDDEN
@@ -20,7 +21,7 @@ class DaemonCamera(NamedTuple):
     name: str
     source: str
     head: PtzAddress | None
-    workers: dict[str, dict[str, Any]]
+    workers: dict[WorkerKind, WorkerStatus]
     """Their rows of the status, by kind."""
 
 
@@ -28,7 +29,7 @@ class Daemons:
     """The user's own daemon and the service, or the one that FOVEATE_RUNTIME_DIR names."""
 
     def __init__(self) -> None:
-        self.statuses: list[dict[str, Any]] = []
+        self.statuses: list[DaemonStatus] = []
         self.unknown: str | None = None
         """Why a daemon that runs would not say what it holds. It may then hold anything."""
         self._held: list[DaemonCamera] = []
@@ -75,5 +76,5 @@ def _interfere(first: PtzAddress, second: PtzAddress) -> bool:
     )
 
 
-def _workers(status: dict[str, Any], camera: str) -> dict[str, dict[str, Any]]:
+def _workers(status: DaemonStatus, camera: str) -> dict[WorkerKind, WorkerStatus]:
     return {row["kind"]: row for row in status["workers"] if camera in row["cameras"]}

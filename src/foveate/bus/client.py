@@ -7,15 +7,16 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import zmq
 
 from foveate import paths
 from foveate.bus.codec import pack, topic, unpack
 from foveate.bus.messages import KINDS, Message
-from foveate.bus.requests import Answer, Request
+from foveate.bus.requests import Answer, Request, Status
 from foveate.bus.sockets import BUS, CONTROL, Subscriber, address, open_socket
+from foveate.bus.status import DaemonStatus
 from foveate.errors import FoveateError, UsageError
 
 TIMEOUT_S = 5.0
@@ -124,6 +125,10 @@ def _stream(subscriber: Subscriber, folder: Path, timeout_s: float | None) -> It
             yield from messages
 
 
+@overload
+def ask(request: Status, *, timeout_s: float = ..., runtime_dir: Path | None = ...) -> DaemonStatus: ...
+@overload
+def ask(request: Request, *, timeout_s: float = ..., runtime_dir: Path | None = ...) -> Any: ...
 def ask(request: Request, *, timeout_s: float = TIMEOUT_S, runtime_dir: Path | None = None) -> Any:
     """Send one request and return its result. A refusal raises FoveateError with the daemon's reason."""
     with closing(RequestClient(find_daemon(CONTROL, runtime_dir), CONTROL, timeout_s)) as client:

@@ -202,9 +202,9 @@ class Health(Message, kw_only=True):
     """What was dropped since the worker started, by cause."""
     latency_ms: float | None
     """The median delay of a unit of work."""
-    cpu: float
+    cpu: float = 0.0
     """The share of one core."""
-    memory_mb: float
+    memory_mb: float = 0.0
     """Resident memory."""
 
 

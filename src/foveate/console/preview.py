@@ -99,9 +99,7 @@ class _Preview:
     async def _run(self) -> None:
         previews, loop = self._previews, asyncio.get_running_loop()
         # Loading takes longer than a frame stays in the ring, so it comes before the first is chosen.
-        module = await loop.run_in_executor(
-            previews.encoder, import_module, "foveate.console.preview_encoder"
-        )
+        module = await loop.run_in_executor(previews.encoder, import_module, "foveate.console.pictures")
         encode = module.PreviewEncoder().encode
         while await self._fresh.wait():
             started_s = loop.time()

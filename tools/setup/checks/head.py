@@ -101,10 +101,10 @@ def _ask_daemon(head: PtzAddress, held: DaemonCamera) -> Finding:
     stop = "Stop the daemon and run this again to have it probed."
     if not (held.head and same_head(held.head, head)):
         return _finding("skipped", f"{head} was left alone: the running daemon steers {held.head}. {stop}")
-    row, pose = held.workers.get("control", {}), None
+    row, pose = held.workers.get("control"), None
     with suppress(TimeoutError):
         pose = next(subscribe("pose", camera=held.name, timeout_s=_POSE_S, runtime_dir=held.runtime_dir))
-    if fault := row.get("fault"):
+    if row and (fault := row["fault"]):
         return _finding("warning" if pose else "failed", f"{head}: the running daemon says: {fault}. {stop}")
     if pose is None:
         return _finding("skipped", f"{head} belongs to the running daemon, which shows no pose. {stop}")

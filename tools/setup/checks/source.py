@@ -54,18 +54,19 @@ def check_source(name: str, camera: Camera, daemons: Daemons) -> SourceCheck:
 
 
 def _daemon_status_suffices(held: DaemonCamera) -> bool:
-    row = held.workers.get("capture", {})
-    if logins.ADVICE in (row.get("fault") or ""):
+    if (row := held.workers.get("capture")) is None:
+        return False
+    if logins.ADVICE in (row["fault"] or ""):
         return held.runtime_dir != paths.runtime_dir()  # That daemon's count of failed logins is not ours.
-    return row.get("state") == "running"
+    return row["state"] == "running"
 
 
 def _finding_from_daemon(source: Source, held: DaemonCamera) -> Finding:
-    row = held.workers.get("capture", {})
-    if row.get("state") == "running":
+    row = held.workers.get("capture")
+    if row and row["state"] == "running":
         rate = f", at {row['rate_hz']:.0f} frames a second" if row["rate_hz"] else ""
         return Finding("source", "ok", f"{source}: the running daemon has its pictures{rate}.")
-    if row.get("fault"):
+    if row and row["fault"]:
         return Finding("source", "failed", f"the running daemon says: {row['fault']}.")
     return Finding("source", "skipped", f"the running daemon is about to open {source}. Try again shortly.")
 
