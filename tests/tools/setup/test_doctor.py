@@ -34,8 +34,8 @@ def nowhere():
 
 @pytest.fixture(autouse=True)
 def _fewer_baud_rates(monkeypatch):
-    monkeypatch.setattr(probe, "VISCA_BAUD_RATES", (38400,))
-    monkeypatch.setattr(probe, "PELCO_BAUD_RATES", (9600,))
+    monkeypatch.setattr("foveate.ptz.drivers.visca.plugin.PLUGIN.scan_baud_rates", (38400,))
+    monkeypatch.setattr("foveate.ptz.drivers.pelco.plugin.PLUGIN.scan_baud_rates", (9600,))
 
 
 def test_without_a_config_the_box_is_checked(command):
