@@ -9,8 +9,8 @@ from foveate.calibration.procedure import calibrate
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.drivers.pelco.model import PELCO_DOME
 from foveate.ptz.drivers.visca.models import EVI_D30
+from foveate.sim.backdrops import backdrop_from
 from foveate.sim.optics import Aim
-from foveate.sim.picture.backdrops import backdrop_from
 from foveate.sim.scene import Scene
 from support.calibration import UNLIKE, rig_for, worst_errors
 

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from foveate.errors import FoveateError
+from foveate.sim.backdrops import backdrop_from
 from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim, Optics
-from foveate.sim.picture.backdrops import backdrop_from
 from foveate.sim.scene import Scene
 from support.video import write_clip
 

@@ -13,8 +13,8 @@ from foveate.sim.art.body import SWINGS, body_sprite
 from foveate.sim.art.face import FACE_SIZE_M, head_sprite
 from foveate.sim.art.props import prop_sprite
 from foveate.sim.art.room import CAMERA_HEIGHT_M
+from foveate.sim.backdrops import split_i420
 from foveate.sim.optics import Aim, Optics
-from foveate.sim.picture.backdrops import split_i420
 from foveate.sim.picture.sprite import Sprite, for_chroma, motion_blur
 from foveate.sim.picture.view import Projection, upright_plane
 from foveate.sim.scene import Scene

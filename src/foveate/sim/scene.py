@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from foveate.sim.art.appearance import PersonAppearance
 from foveate.sim.art.props import Kind
-from foveate.sim.picture.backdrops import ROOM, Backdrop
+from foveate.sim.backdrops import ROOM, Backdrop
 from foveate.sim.routes import Route
 
 

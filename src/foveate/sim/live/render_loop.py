@@ -11,12 +11,12 @@ from typing import Self
 
 import cv2
 
+from foveate.sim.backdrops import backdrop_from
 from foveate.sim.camera import SimulatedCamera
 from foveate.sim.head import VirtualHead
 from foveate.sim.live.protocol import Setup
 from foveate.sim.live.stream import QueuedFrame, VideoServer
 from foveate.sim.optics import Aim
-from foveate.sim.picture.backdrops import backdrop_from
 from foveate.sim.scenarios import scenario
 from foveate.sim.score import Score
 

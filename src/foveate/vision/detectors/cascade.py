@@ -15,8 +15,8 @@ from cv2.typing import MatLike
 from foveate.geometry.box import Box
 from foveate.video.convert import to_grey
 from foveate.video.frame import Frame
+from foveate.vision.detector import NEAR_SPAN
 from foveate.vision.detectors.haar import Cascade, load, scan
-from foveate.vision.detectors.interface import NEAR_SPAN
 from foveate.vision.detectors.nms import group, in_frame, mean_box
 from foveate.vision.detectors.preprocess import close_up, overview
 from foveate.vision.tracker import Detection

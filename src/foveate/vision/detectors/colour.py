@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame
-from foveate.vision.detectors.interface import NEAR_SPAN
+from foveate.vision.detector import NEAR_SPAN
 from foveate.vision.tracker import Detection
 from foveate.vision.trackers.meanshift.comaniciu_ramesh import DETECTION_THRESHOLD, FAILURE_THRESHOLD
 from foveate.vision.trackers.meanshift.face_model import load_face_model

@@ -8,7 +8,7 @@ import onnxruntime
 
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame, Pixels
-from foveate.vision.detectors.interface import NEAR_SPAN
+from foveate.vision.detector import NEAR_SPAN
 from foveate.vision.detectors.nms import group, in_frame, mean_box
 from foveate.vision.detectors.preprocess import close_up, overview
 from foveate.vision.tracker import Detection

@@ -2,7 +2,7 @@
 
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame
-from foveate.vision.detectors import Detector
+from foveate.vision.detector import Detector
 from foveate.vision.tracker import Detection
 from foveate.vision.trackers.correlation.appearance import REACH_CELLS, FilterSupport
 from foveate.vision.trackers.correlation.box_offset import BoxOffset, side_of
