@@ -11,21 +11,21 @@ import cv2
 
 from foveate.sim.scenarios import scenario
 from foveate.vision.detectors import create_detector
-from support.stage import kept, target_takes
+from support.stage import kept_target, target_results
 
 SEEDS = range(1000, 1100)
 
 
 def crossing(detector, seed):
     cv2.setNumThreads(1)
-    takes = target_takes(scenario("crossing", seed), create_detector(detector), seed, follow=seed % 2)
-    first, last = takes[0], takes[-1]
+    results = target_results(scenario("crossing", seed), create_detector(detector), seed, follow=seed % 2)
+    first, last = results[0], results[-1]
     place = first.truths[0].box.centre
-    for take in takes:
-        faces = [track.box.centre for track in take.tracks.tracks if track.state == "tracked"]
+    for result in results:
+        faces = [track.box.centre for track in result.tracks.tracks if track.state == "tracked"]
         place = min(faces, key=partial(math.dist, place), default=place)
     truth = last.truths[0].box
-    return kept(takes), truth is not None and math.dist(place, truth.centre) < truth.w
+    return kept_target(results), truth is not None and math.dist(place, truth.centre) < truth.w
 
 
 if __name__ == "__main__":

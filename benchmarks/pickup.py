@@ -32,16 +32,14 @@ def appears(chance):
 def wait_frames(detector, script, seed):
     """In odd seeds the camera sways, so that the whole picture changes."""
     route, props = script(Random(seed))
-    stage = Stage(
-        scene_of(route, props=props, seed=seed), detector, pan=lambda t_s: seed % 2 * np.sin(3 * t_s)
-    )
-    takes = stage.until(route.seconds + 0.5)
+    rig = Stage(scene_of(route, props=props, seed=seed), detector, pan=lambda t_s: seed % 2 * np.sin(3 * t_s))
+    results = rig.until(route.seconds + 0.5)
     hidden = [
         number
-        for number, take in enumerate(takes)
-        if (truth := take.truths[0]).visible < 0.99 or truth.box.x + truth.box.w > take.frame.width
+        for number, result in enumerate(results)
+        if (truth := result.truths[0]).visible < 0.99 or truth.box.x + truth.box.w > result.frame.width
     ]
-    return next((waited for waited, take in enumerate(takes[hidden[-1] + 1 :]) if take.id_on()), FPS)
+    return next((waited for waited, result in enumerate(results[hidden[-1] + 1 :]) if result.id_on()), FPS)
 
 
 if __name__ == "__main__":

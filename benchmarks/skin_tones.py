@@ -27,12 +27,12 @@ def success(detector, skin, name, seed):
     scene = dataclasses.replace(
         scene, people=(person._replace(appearance=person.appearance._replace(skin=skin)),)
     )
-    takes = Stage(scene, create_detector(detector), pan=following(scene), seed=seed).until(SECONDS)
+    results = Stage(scene, create_detector(detector), pan=following(scene), seed=seed).until(SECONDS)
     return np.mean(
         [
-            any(track.state == "tracked" and track.box.iou(truth.box) > 0.5 for track in take.tracks.tracks)
-            for take in takes
-            if (truth := take.truths[0]).visible > 0.9
+            any(track.state == "tracked" and track.box.iou(truth.box) > 0.5 for track in result.tracks.tracks)
+            for result in results
+            if (truth := result.truths[0]).visible > 0.9
         ]
     )
 

@@ -20,7 +20,7 @@ VIDEO_DELAY_S = 0.1
 SEARCH_LATE_FRAMES = 2
 
 
-class Take(NamedTuple):
+class FrameResult(NamedTuple):
     t_s: float
     frame: Frame
     tracks: Tracks
@@ -56,7 +56,7 @@ class Stage:
         self.delay_error_s = 0.0
         """How much longer than the true video delay the poses say that it is."""
         self._pan = pan
-        self._made_with = TrackingSettings(**settings), detector, zones
+        self._arguments = TrackingSettings(**settings), detector, zones
         self._start()
 
     def restart(self, gap_s):
@@ -65,13 +65,13 @@ class Stage:
         self._start(first_id=100, last_seen=self.pipeline.last_seen)
 
     def _start(self, **kept):
-        self.pipeline = Pipeline(*self._made_with, **kept)
-        self._inline = SynchronousPipeline(
-            self.pipeline, DetectionScheduler(self._made_with[1]), SEARCH_LATE_FRAMES
+        self.pipeline = Pipeline(*self._arguments, **kept)
+        self._synchronous = SynchronousPipeline(
+            self.pipeline, DetectionScheduler(self._arguments[1]), SEARCH_LATE_FRAMES
         )
         self._first_number = self.number
 
-    def take(self, spoil=lambda frame: frame):
+    def step(self, alter=lambda frame: frame):
         number, self.number = self.number, self.number + 1
         t_s = number / FPS
         arrived_ns = round((t_s + VIDEO_DELAY_S) * 1e9)
@@ -80,12 +80,12 @@ class Stage:
             self.pipeline.add_pose(self._pose(aim, round(t_s * 1e9)))
         if self.link_up:
             self.pipeline.add_pose(self._pose(now, arrived_ns))
-        frame = spoil(self.camera.shoot(t_s, aim))
-        tracks, events = self._inline.step(frame, number, arrived_ns)
-        return Take(t_s, frame, tracks, events, self.camera.truth(t_s, aim))
+        frame = alter(self.camera.shoot(t_s, aim))
+        tracks, events = self._synchronous.step(frame, number, arrived_ns)
+        return FrameResult(t_s, frame, tracks, events, self.camera.truth(t_s, aim))
 
-    def until(self, t_s, spoil=lambda frame: frame):
-        return [self.take(spoil) for _ in range(self.number, round(t_s * FPS))]
+    def until(self, t_s, alter=lambda frame: frame):
+        return [self.step(alter) for _ in range(self.number, round(t_s * FPS))]
 
     def _aim(self, t_s):
         return Aim(self._pan(t_s), 2.0, pan_dps=(self._pan(t_s + 0.01) - self._pan(t_s - 0.01)) / 0.02)
@@ -102,14 +102,14 @@ class Stage:
         )
 
 
-def target_takes(scene, detector, seed=0, *, follow=False):
+def target_results(scene, detector, seed=0, *, follow=False):
     """The scene from half a second in, when the operator picks the first person's track."""
-    stage = Stage(scene, detector, seed=seed, **({"pan": following(scene)} if follow else {}))
-    first = stage.until(0.5)[-1]
-    stage.pipeline.follow(first.id_on())
-    return [first, *stage.until(scene.seconds)]
+    rig = Stage(scene, detector, seed=seed, **({"pan": following(scene)} if follow else {}))
+    first = rig.until(0.5)[-1]
+    rig.pipeline.follow(first.id_on())
+    return [first, *rig.until(scene.seconds)]
 
 
-def kept(takes):
+def kept_target(results):
     """Whether the first person ends as the target, under the id that they had at first."""
-    return takes[0].id_on() == takes[-1].id_on() == takes[-1].tracks.target is not None
+    return results[0].id_on() == results[-1].id_on() == results[-1].tracks.target is not None

@@ -31,16 +31,16 @@ def searches(monkeypatch):
     return found
 
 
-def shows(person, takes, searches=()):
+def shows(person, results, searches=()):
     """The frames in which a track or a detection lies on that person's face."""
-    faces = {take.tracks.frame: take.truths[person].box for take in takes}
-    boxes = [(take.tracks.frame, track.box) for take in takes for track in take.tracks.tracks]
+    faces = {result.tracks.frame: result.truths[person].box for result in results}
+    boxes = [(result.tracks.frame, track.box) for result in results for track in result.tracks.tracks]
     boxes += [(found.frame, face.box) for found in searches for face in found.faces]
     return {number for number, box in boxes if faces.get(number) and faces[number].iou(box) > 0.2}
 
 
-def told(takes):
-    return [event.event for take in takes for event in take.events]
+def events_of(results):
+    return [event.event for result in results for event in result.events]
 
 
 def turned_at(t_s, pan_deg):
@@ -48,83 +48,83 @@ def turned_at(t_s, pan_deg):
 
 
 def test_tracks_have_no_angles_while_the_link_is_down_and_true_ones_afterwards():
-    stage = Stage(scene_of(Route(0, 2.8)), CASCADE, pan=turned_at(2.5, 12))
-    assert stage.until(0.5)[-1].tracks.tracks[0].pan == pytest.approx(0, abs=1)
-    stage.link_up = False
-    stage.until(2.2)
-    blind = stage.until(4)
-    assert {(track.id, track.pan, track.tilt) for take in blind for track in take.tracks.tracks} == {
+    rig = Stage(scene_of(Route(0, 2.8)), CASCADE, pan=turned_at(2.5, 12))
+    assert rig.until(0.5)[-1].tracks.tracks[0].pan == pytest.approx(0, abs=1)
+    rig.link_up = False
+    rig.until(2.2)
+    blind = rig.until(4)
+    assert {(track.id, track.pan, track.tilt) for result in blind for track in result.tracks.tracks} == {
         (1, None, None)
     }
-    stage.link_up = True
-    pans = [track.pan for take in stage.until(4.5) for track in take.tracks.tracks if track.pan is not None]
+    rig.link_up = True
+    pans = [track.pan for result in rig.until(4.5) for track in result.tracks.tracks if track.pan is not None]
     assert pans and all(abs(pan) < 1 for pan in pans)
 
 
 def test_an_old_pose_puts_nobody_in_a_start_zone():
     lectern = Zone(name="lectern", kind="start", pan=(-5, 5))
-    stage = Stage(scene_of(Route(15, 2.8)), CASCADE, pan=turned_at(2.5, 15), zones=[lectern])
-    stage.until(0.5)
-    stage.link_up = False
-    takes = stage.until(5.5)
-    stage.link_up = True
-    takes += stage.until(6)
-    assert takes[-1].id_on() and told(takes) == ["fault", "recovered"]
+    rig = Stage(scene_of(Route(15, 2.8)), CASCADE, pan=turned_at(2.5, 15), zones=[lectern])
+    rig.until(0.5)
+    rig.link_up = False
+    results = rig.until(5.5)
+    rig.link_up = True
+    results += rig.until(6)
+    assert results[-1].id_on() and events_of(results) == ["fault", "recovered"]
 
 
 def test_without_a_pose_only_the_target_is_published_and_only_for_the_time_of_a_crossing(searches):
-    stage = Stage(PAIR, CASCADE, pan=turned_at(2.5, 10), zones=[SCREEN])
-    target = stage.until(0.5)[-1].id_on(0)
-    stage.link_up = False
-    early, late = stage.until(4.9), stage.until(6)[FPS // 2 :]
-    stage.link_up = True
-    back = stage.until(6.5)
+    rig = Stage(PAIR, CASCADE, pan=turned_at(2.5, 10), zones=[SCREEN])
+    target = rig.until(0.5)[-1].id_on(0)
+    rig.link_up = False
+    early, late = rig.until(4.9), rig.until(6)[FPS // 2 :]
+    rig.link_up = True
+    back = rig.until(6.5)
     assert not shows(1, early + late + back, searches)
-    assert early[-1].tracks.target == target and not any(take.tracks.tracks for take in late)
+    assert early[-1].tracks.target == target and not any(result.tracks.tracks for result in late)
     assert back[-1].id_on(0) == back[-1].tracks.target == target
 
 
 @pytest.mark.parametrize("delay_error_s", [0, -0.1, 0.14])
 def test_an_excluded_face_is_in_no_message_while_the_head_pans(searches, delay_error_s):
-    stage = Stage(PAIR, CASCADE, pan=lambda t_s: 4 + 10 * math.sin(4 * t_s), zones=[SCREEN])
-    stage.delay_error_s = delay_error_s
-    takes = stage.until(3)
-    assert not shows(1, takes, searches)
-    assert len(shows(0, takes)) > 2 * FPS and any(found.faces for found in searches)
+    rig = Stage(PAIR, CASCADE, pan=lambda t_s: 4 + 10 * math.sin(4 * t_s), zones=[SCREEN])
+    rig.delay_error_s = delay_error_s
+    results = rig.until(3)
+    assert not shows(1, results, searches)
+    assert len(shows(0, results)) > 2 * FPS and any(found.faces for found in searches)
 
 
 def test_a_new_zone_withholds_a_face_at_once_and_its_removal_brings_the_face_back(searches):
-    stage = Stage(PAIR, CASCADE)
-    before = stage.until(0.5)[-1]
+    rig = Stage(PAIR, CASCADE)
+    before = rig.until(0.5)[-1]
     assert before.tracks.target == before.id_on(1)
-    stage.pipeline.configure(TrackingSettings(), CASCADE, [SCREEN])
-    takes = stage.until(3.5)
-    assert not shows(1, takes, searches) and told(takes) == ["released", "acquired"]
-    stage.restart(0.1)
-    stage.pipeline.configure(TrackingSettings(), CASCADE, [SCREEN])
-    stage.until(4)
-    stage.pipeline.configure(TrackingSettings(), CASCADE, ())
-    assert stage.until(4.4)[-1].id_on(1)
+    rig.pipeline.configure(TrackingSettings(), CASCADE, [SCREEN])
+    results = rig.until(3.5)
+    assert not shows(1, results, searches) and events_of(results) == ["released", "acquired"]
+    rig.restart(0.1)
+    rig.pipeline.configure(TrackingSettings(), CASCADE, [SCREEN])
+    rig.until(4)
+    rig.pipeline.configure(TrackingSettings(), CASCADE, ())
+    assert rig.until(4.4)[-1].id_on(1)
 
 
 def test_after_a_restart_nothing_is_published_before_the_first_pose(searches):
-    stage = Stage(PAIR, CASCADE, zones=[SCREEN])
-    stage.until(0.5)
-    stage.restart(0.2)
-    stage.link_up = False
-    takes = stage.until(1.2)
-    stage.link_up = True
-    takes += stage.until(1.6)
-    assert not shows(1, takes, searches) and takes[-1].tracks.target == takes[-1].id_on(0) >= 100
+    rig = Stage(PAIR, CASCADE, zones=[SCREEN])
+    rig.until(0.5)
+    rig.restart(0.2)
+    rig.link_up = False
+    results = rig.until(1.2)
+    rig.link_up = True
+    results += rig.until(1.6)
+    assert not shows(1, results, searches) and results[-1].tracks.target == results[-1].id_on(0) >= 100
 
 
 @pytest.mark.parametrize(("chosen", "pan_deg", "saved"), [(1, 12, False), (0, 8, False), (0, -8, True)])
 def test_no_best_picture_shows_a_face_in_an_exclusion_zone(chosen, pan_deg, saved):
     scene = scene_of(Route(pan_deg if chosen == 0 else -8, 2.4), Route(12, 2.4))
-    stage = Stage(scene, CASCADE)
-    stage.pipeline.follow(target := stage.until(0.5)[-1].id_on(chosen))
-    stage.pipeline.configure(TrackingSettings(), CASCADE, [Zone(name="seat", kind="exclude", pan=(10, 15))])
-    offers = [(stage.take().tracks.target, stage.pipeline.target_confirmed) for _ in range(FPS)]
+    rig = Stage(scene, CASCADE)
+    rig.pipeline.follow(target := rig.until(0.5)[-1].id_on(chosen))
+    rig.pipeline.configure(TrackingSettings(), CASCADE, [Zone(name="seat", kind="exclude", pan=(10, 15))])
+    offers = [(rig.step().tracks.target, rig.pipeline.target_confirmed) for _ in range(FPS)]
     assert {followed for followed, _ in offers} == {target}
     assert any(confirmed for _, confirmed in offers) == saved
 
@@ -133,6 +133,6 @@ def test_no_best_picture_shows_a_face_in_an_exclusion_zone(chosen, pan_deg, save
 def test_the_target_keeps_its_id_when_it_passes_an_excluded_poster(seed):
     walker = Route(-6, 2.8).stand(0.5).walk_to(22, 12)
     scene = scene_of(walker, props=(Prop("poster", 8, 3.3),), seed=seed)
-    stage = Stage(scene, CASCADE, zones=[Zone(name="poster", kind="exclude", pan=(4, 12))])
-    takes = stage.until(scene.seconds)
-    assert takes[-1].id_on() == takes[-1].tracks.target == 1 and told(takes) == ["acquired"]
+    rig = Stage(scene, CASCADE, zones=[Zone(name="poster", kind="exclude", pan=(4, 12))])
+    results = rig.until(scene.seconds)
+    assert results[-1].id_on() == results[-1].tracks.target == 1 and events_of(results) == ["acquired"]

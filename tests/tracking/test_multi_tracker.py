@@ -36,7 +36,7 @@ def test_people_who_meet_and_turn_back_keep_their_ids():
     assert (id_on(behind, after), id_on(front, after)) == (1, 2)
 
 
-def test_someone_hidden_coasts_along_their_course_and_then_goes():
+def test_someone_hidden_coasts_as_predicted_and_then_goes():
     theatre = Theatre(walker := Puppet(100))
     theatre.play(2, (walker, 50))
     theatre.puppets.clear()
@@ -97,7 +97,7 @@ def test_a_face_that_is_seen_only_once_is_soon_gone():
     assert not theatre.play(1.3)
 
 
-def test_a_search_result_that_a_close_look_does_not_confirm_starts_no_track():
+def test_a_search_result_that_a_local_detection_does_not_confirm_starts_no_track():
     theatre = Theatre()
     theatre.step()
     theatre.tracks.offer([Detection(Puppet(100).box, 0.9)])

@@ -15,36 +15,36 @@ PLACE, FIXED = Box(300, 100, 40, 40), FrameGeometry(640, 360, None)
 
 
 def following_the_smaller_face(**settings):
-    stage = Stage(PAIR, CASCADE, **settings)
-    stage.pipeline.follow(stage.until(0.3)[-1].id_on(1))
-    stage.take()
-    return stage
+    rig = Stage(PAIR, CASCADE, **settings)
+    rig.pipeline.follow(rig.until(0.3)[-1].id_on(1))
+    rig.step()
+    return rig
 
 
 @pytest.mark.parametrize("rule", ["largest", "manual"])
 def test_the_operators_choice_outlasts_restarts_in_which_the_head_turns(rule):
-    stage = following_the_smaller_face(choose=rule, pan=lambda t_s: 14 * min(max(t_s - 0.4, 0), 1))
-    stage.restart(0.8)
-    stage.restart(0.3)
-    takes = stage.until(2.1)
-    assert takes[-1].tracks.target == takes[-1].id_on(1) >= 100
-    assert [event.event for take in takes for event in take.events] == ["acquired"]
-    assert stage.pipeline.last_seen.asked
+    rig = following_the_smaller_face(choose=rule, pan=lambda t_s: 14 * min(max(t_s - 0.4, 0), 1))
+    rig.restart(0.8)
+    rig.restart(0.3)
+    results = rig.until(2.1)
+    assert results[-1].tracks.target == results[-1].id_on(1) >= 100
+    assert [event.event for result in results for event in result.events] == ["acquired"]
+    assert rig.pipeline.last_seen.asked
 
 
 def test_after_a_long_outage_the_rule_chooses():
-    stage = following_the_smaller_face()
-    stage.restart(MAX_UNSEEN_S)
-    take = stage.until(MAX_UNSEEN_S + 0.7)[-1]
-    assert take.tracks.target == take.id_on(0) >= 100
-    assert not stage.pipeline.last_seen.asked
+    rig = following_the_smaller_face()
+    rig.restart(MAX_UNSEEN_S)
+    result = rig.until(MAX_UNSEEN_S + 0.7)[-1]
+    assert result.tracks.target == result.id_on(0) >= 100
+    assert not rig.pipeline.last_seen.asked
 
 
 def test_a_drawn_box_leaves_no_place_that_a_face_could_inherit():
-    stage = following_the_smaller_face()
-    stage.pipeline.follow_box(stage.take().truths[0].box.scaled(2).shifted(0, 110))
-    stage.take()
-    assert stage.pipeline.last_seen is None
+    rig = following_the_smaller_face()
+    rig.pipeline.follow_box(rig.step().truths[0].box.scaled(2).shifted(0, 110))
+    rig.step()
+    assert rig.pipeline.last_seen is None
 
 
 def faces(*apart):
@@ -55,7 +55,7 @@ def faces(*apart):
     ("apart", "at_once", "in_the_end"),
     [((3, 0.2), 2, 2), ((3,), None, 1), ((1, -2.5), None, 1), ((1, -1.5), None, None), ((5,), None, None)],
 )
-def test_the_heir_is_near_the_place_and_clearly_the_nearest(apart, at_once, in_the_end):
+def test_the_match_is_near_the_place_and_clearly_the_nearest(apart, at_once, in_the_end):
     reacquirer = TargetReacquirer(LastSeen(10.0, PLACE, FIXED, asked=True))
     assert reacquirer.match([], FIXED, 10.5) is None and reacquirer.open
     assert reacquirer.match(faces(*apart), FIXED, 11.0) == at_once

@@ -14,41 +14,43 @@ from foveate.sim.scenarios import scenario
 from foveate.sim.scene import Person, Prop, Scene
 from foveate.video.convert import to_grey
 from foveate.video.frame import Frame
-from support.stage import FPS, SEARCH_LATE_FRAMES, Stage, following, kept, scene_of, target_takes
+from support.stage import FPS, SEARCH_LATE_FRAMES, Stage, following, kept_target, scene_of, target_results
 
 
-def told(takes):
-    return [(event.event, event.track) for take in takes for event in take.events]
+def events_of(results):
+    return [(event.event, event.track) for result in results for event in result.events]
 
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_the_target_keeps_its_id_when_two_people_cross(detector, seed):
-    assert kept(target_takes(scenario("crossing", seed), detector, seed, follow=seed))
+    assert kept_target(target_results(scenario("crossing", seed), detector, seed, follow=seed))
 
 
 def test_a_target_hidden_for_two_seconds_stays_the_target_and_is_back_within_ten_frames(detector):
     walker, bystander = Route(-14, 3.4).stand(1.5).walk_to(19, 10), Route(-20, 3.0)
     scene = scene_of(walker, bystander, props=(Prop("board", 0, 2.9),))
-    stage = Stage(scene, detector, choose="central")
-    takes = stage.until(scene.seconds)
-    hidden = [take for take in takes if take.truths[0].visible < 0.9]
-    target = takes[FPS].id_on()
-    assert len(hidden) > 1.8 * FPS and told(takes) == [("acquired", target)]
+    rig = Stage(scene, detector, choose="central")
+    results = rig.until(scene.seconds)
+    hidden = [result for result in results if result.truths[0].visible < 0.9]
+    target = results[FPS].id_on()
+    assert len(hidden) > 1.8 * FPS and events_of(results) == [("acquired", target)]
     assert not hidden[len(hidden) // 2].id_on()
-    assert all(take.id_on() == target for take in takes[hidden[-1].tracks.frame + 10 :])
+    assert all(result.id_on() == target for result in results[hidden[-1].tracks.frame + 10 :])
 
 
 def test_a_face_that_walks_in_is_tracked_within_ten_frames(detector):
-    takes = Stage(scene_of(Route(30, 2.8).walk_to(0, 15)), detector).until(1.5)
-    inside = [take for take in takes if (box := take.truths[0].box) and box.x + box.w <= take.frame.width]
-    assert inside[0] is not takes[0] and all(take.id_on() == 1 for take in inside[10:])
+    results = Stage(scene_of(Route(30, 2.8).walk_to(0, 15)), detector).until(1.5)
+    inside = [
+        result for result in results if (box := result.truths[0].box) and box.x + box.w <= result.frame.width
+    ]
+    assert inside[0] is not results[0] and all(result.id_on() == 1 for result in inside[10:])
 
 
 @pytest.mark.parametrize("skin", [SKINS[0], SKINS[-1]], ids=["lightest", "darkest"])
 def test_every_skin_tone_is_tracked_in_every_frame(detector, skin):
     ((look, route),) = scene_of(Route(-5, 2.8).walk_to(15, 15)).people
-    takes = Stage(Scene((Person(look._replace(skin=skin), route),)), detector).until(1.2)
-    assert all(take.id_on() == 1 for take in takes[SEARCH_LATE_FRAMES:])
+    results = Stage(Scene((Person(look._replace(skin=skin), route),)), detector).until(1.2)
+    assert all(result.id_on() == 1 for result in results[SEARCH_LATE_FRAMES:])
 
 
 def test_a_poster_in_an_exclusion_zone_is_ignored_while_panning_and_a_still_person_is_kept(detector):
@@ -59,25 +61,27 @@ def test_a_poster_in_an_exclusion_zone_is_ignored_while_panning_and_a_still_pers
         return 4 + 8 * math.sin(2 * t_s)
 
     assert len(Stage(scene, detector, pan=pan).until(0.5)[-1].tracks.tracks) == 2
-    takes = Stage(scene, detector, pan=pan, zones=[zone]).until(5)[10:]
-    assert all([track.id for track in take.tracks.tracks] == [take.tracks.target] for take in takes)
-    assert {take.id_on() for take in takes} == {takes[0].tracks.target}
-    assert all(abs(take.tracks.tracks[0].pan + 6) < 1 for take in takes)
+    results = Stage(scene, detector, pan=pan, zones=[zone]).until(5)[10:]
+    assert all([track.id for track in result.tracks.tracks] == [result.tracks.target] for result in results)
+    assert {result.id_on() for result in results} == {results[0].tracks.target}
+    assert all(abs(result.tracks.tracks[0].pan + 6) < 1 for result in results)
 
 
 @pytest.mark.parametrize("one_channel", [False, True])
 def test_the_id_outlasts_a_flash_and_the_switch_to_night(detector, one_channel):
     scene = scene_of(Route(-10, 2.8).stand(0.5).walk_to(15, 8))
-    stage = Stage(scene, detector)
-    stage.until(1.5)
-    stage.until(1.7, lambda _: Frame.from_bgr(np.full((360, 640), 255, np.uint8)))
-    stage.camera = SimulatedCamera(scene, Optics(night=True))
-    night = stage.until(3.5, lambda frame: Frame.from_bgr(to_grey(frame)) if one_channel else frame)
-    assert all(take.id_on() == take.tracks.target == 1 for take in night[10:])
+    rig = Stage(scene, detector)
+    rig.until(1.5)
+    rig.until(1.7, lambda _: Frame.from_bgr(np.full((360, 640), 255, np.uint8)))
+    rig.camera = SimulatedCamera(scene, Optics(night=True))
+    night = rig.until(3.5, lambda frame: Frame.from_bgr(to_grey(frame)) if one_channel else frame)
+    assert all(result.id_on() == result.tracks.target == 1 for result in night[10:])
 
 
 def test_a_speaker_who_turns_to_the_whiteboard_for_ten_seconds_is_followed(detector):
     scene = scenario("turning", 0)
-    takes = Stage(scene, detector, pan=following(scene)).until(scene.seconds)
-    assert sum(abs(take.truths[0].yaw_deg) > 170 for take in takes) > 9 * FPS
-    assert np.mean([take.id_on() == 1 for take in takes]) > 0.95 and told(takes) == [("acquired", 1)]
+    results = Stage(scene, detector, pan=following(scene)).until(scene.seconds)
+    assert sum(abs(result.truths[0].yaw_deg) > 170 for result in results) > 9 * FPS
+    assert np.mean([result.id_on() == 1 for result in results]) > 0.95 and events_of(results) == [
+        ("acquired", 1)
+    ]

@@ -85,7 +85,7 @@ def test_it_serves_the_search_for_change():
     assert len(searcher.search(picture(FACE), 15, 500_000_000).faces) == 1
 
 
-def test_a_close_look_finds_only_what_is_close():
+def test_a_local_detection_finds_only_what_is_close():
     detector = create_detector("colour")
     (found,) = detector.near(picture(FACE), FACE.shifted(15, -10))
     assert found.box.iou(FACE) > 0.7

@@ -33,7 +33,7 @@ def only_on(faces, box):
 
 
 @pytest.mark.parametrize(("face_px", "seed"), [(34, 0), (45, 1), (60, 2), (90, 3), (130, 4)])
-def test_a_face_is_found_once_by_a_search_and_by_a_close_look(detector, face_px, seed):
+def test_a_face_is_found_once_by_a_search_and_by_a_local_detection(detector, face_px, seed):
     frame, box = portrait(face_px, seed)
     assert only_on(detector.search(frame), box)
     assert only_on(detector.near(frame, box.shifted(0.2 * box.w, 0).scaled(1.1)), box)

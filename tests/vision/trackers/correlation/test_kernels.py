@@ -86,7 +86,7 @@ def test_the_channels_are_normalised_histograms_of_edges(chance, image):
 
 
 @pytest.mark.parametrize("tall", [3, 4, 5, ROWS])
-def test_the_filters_answers_are_a_correlation(chance, tall):
+def test_the_filters_response_is_a_correlation(chance, tall):
     cells, weights = floats(chance, ROWS, COLUMNS, CHANNELS), floats(chance, tall, 4, CHANNELS)
     windows = sliding_window_view(cells, weights.shape)[:, :, 0]
     assert np.allclose(linear.correlate(cells, weights), np.tensordot(windows, weights, 3), rtol=1e-4)

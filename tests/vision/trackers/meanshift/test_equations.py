@@ -78,7 +78,7 @@ def test_rho_and_the_weights_of_any_window(at, half):
 
 
 @pytest.mark.parametrize(("half", "needs_step_4"), [((14.6, 18.7), False), ((5.3, 6.2), True)])
-def test_climbs_from_all_round_the_face_take_the_papers_steps(half, needs_step_4):
+def test_searches_from_all_round_the_face_take_the_papers_steps(half, needs_step_4):
     q = papers.kernel_histogram(papers.rg_bins(papers.scene(FACE, noise=9)), (74, 58), half)
     image = papers.scene(FACE, noise=9, seed=1)
     bins, halvings = papers.rg_bins(image), 0
