@@ -112,7 +112,7 @@ def steering(scene):
     for minute in count():
         for end_s, hidden, plugged in (40, False, True), (55, True, True), (60, False, False):
             loop.port.plugged = plugged
-            (loop.hide() if hidden else loop.spoil()).until(60 * minute + end_s)
+            (loop.hide() if hidden else loop.distort()).until(60 * minute + end_s)
         for log in loop.messages, loop.samples, loop.visca.handled, loop.visca.stops_ns:
             log.clear()
         yield

@@ -31,62 +31,60 @@ class _Runner:
 
     def __init__(self, worker: Worker[ControlConfig], link: Link) -> None:
         self._worker, self._link = worker, link
-        self._station, self._controllers = _station_for(worker, link)
+        self._loop, self._controllers = _create_loop(worker, link)
         self._settings = worker.config.control
         self._unbound = {
             name: controller
             for name, controller in self._controllers.items()
             if controller.calibration and not controller.calibration.profile.identity
         }
-        self._asked: dict[int, ForwardedRequest] = {}
+        self._requests: dict[int, ForwardedRequest] = {}
         self._reported_stopped: set[str] = set()
         self._unsent: list[tuple[str, Message]] = []
         """Wire messages wait for the next step, as each wakening of the bus has its cost."""
         for name in self._controllers:
             worker.subscribe("track", name)
             if hold := worker.restore("hold", name):
-                self._station.give(name, inputs.Order(msgspec.convert(hold, ControlRequest)))
+                self._loop.enqueue(name, inputs.OperatorRequest(msgspec.convert(hold, ControlRequest)))
 
     def serve(self) -> None:
-        worker, station = self._worker, self._station
+        worker, loop = self._worker, self._loop
         while worker.running:
-            for item in worker.wait((station.wake_ns() - time.monotonic_ns()) / 1e9, self._link.filenos()):
+            for item in worker.wait((loop.wake_ns() - time.monotonic_ns()) / 1e9, self._link.filenos()):
                 if isinstance(item, Tracks):
-                    station.give(item.sender, inputs.Sight.of(item))
+                    loop.enqueue(item.sender, inputs.Observation.of(item))
                 elif isinstance(item, ForwardedRequest) and isinstance(item.request, ControlRequest):
-                    self._asked[item.number] = item
-                    station.submit(item.request.camera, item.number, item.request)
+                    self._requests[item.number] = item
+                    loop.submit(item.request.camera, item.number, item.request)
                 elif isinstance(item, Reconfigured):
                     before, self._settings = self._settings, worker.config.control
                     for name, settings in self._settings.items():
                         if settings != before[name]:
-                            station.give(name, inputs.Retuned(settings))
-            self._turn()
+                            loop.enqueue(name, inputs.SettingsChanged(settings))
+            self._tick()
 
     def stop_heads(self) -> list[str]:
         """Returns the cameras whose heads have not confirmed it, each of which gets a fault."""
-        link, station = self._link, self._station
-        station.end()
+        link, loop = self._link, self._loop
+        loop.end()
         deadline_ns = time.monotonic_ns() + round(_LAST_STOP_S * 1e9)
         with self._worker.extended_deadline(_LAST_STOP_S):
-            self._turn()
-            while (station.unstopped() or not link.stopped()) and (
-                now_ns := time.monotonic_ns()
-            ) < deadline_ns:
+            self._tick()
+            while (loop.unstopped() or not link.stopped()) and (now_ns := time.monotonic_ns()) < deadline_ns:
                 select.select(link.filenos(), [], [], max(min(link.wake_ns(), deadline_ns) - now_ns, 0) / 1e9)
-                self._turn()
+                self._tick()
         self._flush()
-        for asked in self._asked.values():
-            self._worker.refuse(asked, "control ended before the head had confirmed it.")
-        for camera in station.unstopped():
+        for forwarded in self._requests.values():
+            self._worker.refuse(forwarded, "control ended before the head had confirmed it.")
+        for camera in loop.unstopped():
             self._worker.publish(camera, Event(event="fault", reason=STOP_UNCONFIRMED, cause="head"))
-        return station.unstopped()
+        return loop.unstopped()
 
-    def _turn(self) -> None:
+    def _tick(self) -> None:
         worker, now_ns = self._worker, time.monotonic_ns()
-        messages = self._station.turn(now_ns)
+        messages = self._loop.tick(now_ns)
         self._unsent += messages
-        for camera in self._station.connected - self._reported_stopped:
+        for camera in self._loop.connected - self._reported_stopped:
             self._reported_stopped.add(camera)
             worker.report_head_stopped(camera)
         if steps := sum(isinstance(message, Step) for _, message in messages):
@@ -96,11 +94,11 @@ class _Runner:
                 worker.persist("hold", msgspec.to_builtins(controller.hold), name)
                 worker.persist("engaged", controller.engaged, name)
             _bind_calibrations(self._unbound)
-        for number, error in self._station.answers():
+        for number, error in self._loop.answers():
             if error:
-                worker.refuse(self._asked.pop(number), error)
+                worker.refuse(self._requests.pop(number), error)
             else:
-                worker.answer(self._asked.pop(number))
+                worker.answer(self._requests.pop(number))
 
     def _flush(self) -> None:
         unsent, self._unsent = self._unsent, []
@@ -120,7 +118,7 @@ def main(worker: Worker[ControlConfig]) -> None:
         raise FoveateError(f"camera {', '.join(unstopped)}: {STOP_UNCONFIRMED}.")
 
 
-def _station_for(worker: Worker[ControlConfig], link: Link) -> tuple[ControlLoop, dict[str, Controller]]:
+def _create_loop(worker: Worker[ControlConfig], link: Link) -> tuple[ControlLoop, dict[str, Controller]]:
     control = worker.config.control
     if isinstance(link, DigitalLink):
         (name,) = control

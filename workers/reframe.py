@@ -11,7 +11,7 @@ from foveate.workers.settings import ReframeConfig
 
 
 def main(worker: Worker[ReframeConfig]) -> None:
-    lens = Cropper(worker.config.width_px)
+    cropper = Cropper(worker.config.width_px)
     source, ring = RingReader(), RingWriter(worker.reserve)
     for kind in "frame", "pose":
         worker.subscribe(kind, worker.config.camera)
@@ -20,11 +20,11 @@ def main(worker: Worker[ReframeConfig]) -> None:
         items = worker.wait()
         for item in items:
             if isinstance(item, Pose) and item.crop:
-                lens.aim = item.crop
+                cropper.aim = item.crop
         if (newest := worker.newest_frame(items)) is None:
             continue
         try:
-            frame, crop = lens.shoot(source.frame(newest), newest.t_ns)
+            frame, crop = cropper.crop(source.frame(newest), newest.t_ns)
         except TornFrameError:
             worker.dropped("torn")
             continue

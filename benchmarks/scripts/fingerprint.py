@@ -14,7 +14,7 @@ from foveate.bus.messages import Command, Event, Pose, Wire
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
 from foveate.control.eptz.loop import EptzLoop
-from foveate.control.inputs import Order
+from foveate.control.inputs import OperatorRequest
 from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.ptz.drivers.digital.driver import DigitalLink
@@ -64,7 +64,7 @@ def run(name: str, link: str, busy: bool, seed: int) -> list:
     if link == "digital":
         rig = Rig(scenario(name, seed), video_delay_s=DELAY_S, seed=seed)
         rig.link = DigitalLink(CAMERA)
-        station = EptzLoop(rig.link, CAMERA, settings)
+        loop = EptzLoop(rig.link, CAMERA, settings)
     else:
         address = virtual_address(link)
         head = head_for(address)
@@ -73,16 +73,16 @@ def run(name: str, link: str, busy: bool, seed: int) -> list:
         port = MemoryPort(camera_for(head, address), address, faults, seed)
         rig.link = link_over(port, {CAMERA: address})
         calibration = Calibration(profile=head.profile, video_delay_s=DELAY_S) if busy else None
-        station = ControlLoop(rig.link, {CAMERA: Controller(settings, calibration)})
-    stage = ClosedLoop(rig, station, NoisyGroundTruth(seed))
+        loop = ControlLoop(rig.link, {CAMERA: Controller(settings, calibration)})
+    closed_loop = ClosedLoop(rig, loop, NoisyGroundTruth(seed))
     for at_s, request in REQUESTS.items() if busy else ():
-        stage.run(at_s)
-        station.give(CAMERA, Order(request))
+        closed_loop.run(at_s)
+        loop.enqueue(CAMERA, OperatorRequest(request))
     for at_s, plugged in zip(OUTAGE_S, (False, True), strict=True) if busy and port else ():
-        stage.run(at_s)
+        closed_loop.run(at_s)
         port.plugged = plugged
-    stage.run(SECONDS)
-    return stage.messages
+    closed_loop.run(SECONDS)
+    return closed_loop.messages
 
 
 def digest(rows: list) -> str:

@@ -15,7 +15,7 @@ def test_an_endless_head_goes_the_long_way_round_and_stops_at_the_limit():
         pans_deg.append(rig.head.pose(rig.now_ns).pan_deg)
         return rig.look(until_ns)
 
-    bench = CalibrationRig(rig.link, "main", look)
-    bench.connect()
-    Positioner(bench, ((-120, 120), None)).go(130, 0)
+    calibration_rig = CalibrationRig(rig.link, "main", look)
+    calibration_rig.connect()
+    Positioner(calibration_rig, ((-120, 120), None)).go(130, 0)
     assert max(map(abs, pans_deg)) <= 120.01 and pans_deg[-1] == pytest.approx(120, abs=0.3)

@@ -93,10 +93,10 @@ def test_a_goto_that_is_cut_short_says_by_what(request_):
 def test_the_last_stop_is_unconfirmed_only_for_a_head_that_was_reached():
     control = connected()
     control.bench.faults.cut = True
-    control.station.end()
+    control.loop.end()
     control.run(2)
-    assert control.station.unstopped() == ["main"]
+    assert control.loop.unstopped() == ["main"]
     control.start()
-    control.station.end()
+    control.loop.end()
     control.run(2)
-    assert control.station.unstopped() == []
+    assert control.loop.unstopped() == []

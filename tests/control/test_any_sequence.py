@@ -23,7 +23,7 @@ from msgspec.structs import replace
 
 from foveate.bus.messages import Command, Event
 from foveate.bus.requests import Goto, Home, Move, Pause, Preset, Resume, Stop
-from foveate.control.inputs import Retuned
+from foveate.control.inputs import SettingsChanged
 from foveate.ptz.software_head import presets_path
 from support.virtual_control import VirtualControl
 
@@ -123,7 +123,7 @@ class ControlMachine(RuleBasedStateMachine):
     def change_settings(self, chosen, wait_s):
         control = self.control
         before, control.settings = control.settings, replace(control.settings, **chosen)
-        control.station.give("main", Retuned(control.settings))
+        control.loop.enqueue("main", SettingsChanged(control.settings))
         if (before.pan_limits, before.tilt_limits) != (chosen["pan_limits"], chosen["tilt_limits"]):
             self.newest = None
             self.unbind(1)
@@ -136,9 +136,9 @@ class ControlMachine(RuleBasedStateMachine):
         if crash:
             self.unbind(1)
         else:
-            control.station.end()
+            control.loop.end()
             self.run(1)
-            if not control.station.unstopped() and not self.faulty and control.now_ns > self.unbound_until_ns:
+            if not control.loop.unstopped() and not self.faulty and control.now_ns > self.unbound_until_ns:
                 assert not control.head.moving(control.now_ns + S)
         self.waiting, self.going = {}, None
         control.start()

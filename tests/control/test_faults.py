@@ -9,7 +9,7 @@ from foveate.bus.messages import Event
 from foveate.bus.requests import Goto, Resume
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
-from foveate.control.inputs import Ending
+from foveate.control.inputs import Shutdown
 from foveate.geometry.box import Box
 from foveate.ptz.link import LinkError, Ready
 from foveate.ptz.motion import Drive, StopAll
@@ -42,7 +42,7 @@ def test_a_mirrored_or_hanging_camera_follows_once_its_signs_are_known(optics, f
 def test_if_the_error_grows_under_correction_it_stops_and_says_why(optics, calibrated, delay_s):
     loop = Loop(stroll(), delay_s, rig={"optics": optics}, **({} if calibrated else {"known": None})).until(8)
     assert "mirrored or upside down" in loop.event("fault").reason
-    assert loop.told.mode == "paused" and "foveate calibrate" in loop.told.reason
+    assert loop.last_pose.mode == "paused" and "foveate calibrate" in loop.last_pose.reason
     assert not loop.moving and max(map(abs, loop.pans())) < 60
     assert loop.order(Resume()).until(8.2).events(8) == ["recovered", "resumed"]
 
@@ -74,39 +74,39 @@ def test_a_blocked_head_is_a_fault_is_not_driven_on_and_recovers():
 @pytest.mark.parametrize("wobble_px", [0, 0.5])
 @pytest.mark.parametrize("offset_px", [3, 60])
 def test_a_target_stuck_to_the_picture_does_not_run_the_head_away(offset_px, wobble_px):
-    def stuck(sight):
-        wobble = wobble_px * (sight.arrived_ns % 7 / 3 - 1)
-        return replace(sight, target=1, box=Box.around(320 + offset_px + wobble, 180, 40, 50))
+    def stuck(observation):
+        wobble = wobble_px * (observation.arrived_ns % 7 / 3 - 1)
+        return replace(observation, target=1, box=Box.around(320 + offset_px + wobble, 180, 40, 50))
 
-    loop = Loop(person().stand(1).walk_to(40, 10)).until(2.5).spoil(stuck).until(9)
+    loop = Loop(person().stand(1).walk_to(40, 10)).until(2.5).distort(stuck).until(9)
     assert not loop.moving and loop.pose.pan_deg < 90
     assert "frozen" in loop.event("fault").reason
 
 
 @pytest.mark.parametrize("box", [Box(nan, 0, 9, 9), Box(0, inf, 9, 9), Box(9, 9, 0, 0), Box(9, 9, 9, -9)])
 def test_a_senseless_box_counts_as_no_sight(box):
-    loop = Loop(person()).until(1).spoil(lambda sight: replace(sight, box=box)).until(2)
-    assert loop.events() == ["waiting"] and abs(loop.told.pan) < 0.2
+    loop = Loop(person()).until(1).distort(lambda observation: replace(observation, box=box)).until(2)
+    assert loop.events() == ["waiting"] and abs(loop.last_pose.pan) < 0.2
 
 
 def test_after_its_end_the_controller_has_stopped_the_head_and_moves_it_no_more():
     loop = Loop(stroll()).until(2)
-    loop.pilot.give(CAMERA, Ending())
+    loop.policy.enqueue(CAMERA, Shutdown())
     assert loop.until(4).motions(2) == [StopAll()] and not loop.moving
 
 
 def cut_off(loop, until_s):
     """The link is down until then, and the head goes on as it was last told."""
-    loop.pilot.give(CAMERA, LinkError(CAMERA, loop.rig.now_ns, "the port has gone", down=True))
+    loop.policy.enqueue(CAMERA, LinkError(CAMERA, loop.rig.now_ns, "the port has gone", down=True))
     loop.until(until_s)
     loop.rig.link.send(CAMERA, StopAll())
-    loop.pilot.give(CAMERA, Ready(CAMERA, loop.rig.now_ns, EVI_D30))
+    loop.policy.enqueue(CAMERA, Ready(CAMERA, loop.rig.now_ns, EVI_D30))
     return loop
 
 
 def test_a_head_that_turned_away_while_its_link_was_down_goes_home_and_finds_its_target():
     loop = Loop(person().stand(30), home_after_s=6).until(2)
-    loop.pilot.give(CAMERA, LinkError(CAMERA, loop.rig.now_ns, "the port has gone", down=True))
+    loop.policy.enqueue(CAMERA, LinkError(CAMERA, loop.rig.now_ns, "the port has gone", down=True))
     loop.rig.link.send(CAMERA, Drive(8, 0))
     cut_off(loop, 5).until(6)
     assert loop.pose.pan_deg > 45
@@ -117,7 +117,7 @@ def test_the_successor_of_a_controller_that_crashed_while_following_goes_home():
     loop = Loop(stroll(), home_after_s=3).until(3.5)
     assert loop.controller.engaged and loop.pose.pan_deg > 8
     successor = Controller(loop.controller.settings, engaged=True)
-    loop.pilot = type(loop.pilot)(loop.rig.link, {CAMERA: successor})
+    loop.policy = type(loop.policy)(loop.rig.link, {CAMERA: successor})
     cut_off(loop.hide(), 3.6).until(9)
     assert successor.mode == "home" and not successor.engaged and abs(loop.pose.pan_deg) < 0.5
 
@@ -128,11 +128,11 @@ def test_a_short_silence_in_mid_pursuit_is_not_taken_for_a_mirrored_picture(sile
     way, faults = Way("visca+udp", 0.03), LineFaults()
     rig = rig_for(way, seed=0)
     link = memory_link(rig.head, way.kind, faults=faults)
-    stage = ClosedLoop.following(rig, NoisyGroundTruth(), calibration_for(way), link=link)
+    closed_loop = ClosedLoop.following(rig, NoisyGroundTruth(), calibration_for(way), link=link)
     for loss, until_s in ((0.0, silent_at_s), (1.0, silent_at_s + length_s), (0.0, silent_at_s + 6)):
         faults.loss = loss
-        stage.run(until_s)
-    events = [message for message in stage.messages if isinstance(message, Event)]
+        closed_loop.run(until_s)
+    events = [message for message in closed_loop.messages if isinstance(message, Event)]
     assert length_s < 1 or "recovered" in [event.event for event in events]
     assert not [event.reason for event in events if "mirrored" in event.reason]
 

@@ -33,7 +33,7 @@ def step():
 def test_a_swaying_person_causes_no_command_for_half_a_minute(seed):
     loop = Loop(scenario("still", seed)).until(33)
     assert loop.motions(from_s=2) == []
-    assert loop.fovea_share() == 1 and loop.told.mode == "rest"
+    assert loop.fovea_share() == 1 and loop.last_pose.mode == "rest"
 
 
 def test_a_walker_who_stops_and_sways_is_soon_left_in_peace():
@@ -72,7 +72,7 @@ def test_close_pursuit_is_not_taken_for_a_runaway(name, delay_s):
 def test_without_a_calibration_it_stays_stable_and_learns_the_delay(delay_s):
     route = pacing()
     loop = Loop(route, delay_s, known=None).until(route.seconds + 6)
-    assert loop.told.video_delay_s == pytest.approx(delay_s, abs=0.02)
+    assert loop.last_pose.video_delay_s == pytest.approx(delay_s, abs=0.02)
     assert loop.worst_deg(0) < 20 and loop.events() == []
     assert loop.fovea_share(route.seconds + 2) == 1 and loop.motions(route.seconds + 4) == []
 
@@ -98,7 +98,7 @@ def test_a_delay_that_has_changed_since_calibration_is_learnt_again(believed_s, 
     route = pacing()
     loop = Loop(route, delay_s, known=Calibration(profile=EVI_D30, video_delay_s=believed_s))
     loop.until(route.seconds + 6)
-    assert loop.told.video_delay_s == pytest.approx(delay_s, abs=0.02)
+    assert loop.last_pose.video_delay_s == pytest.approx(delay_s, abs=0.02)
     assert loop.worst_deg(0) < 20 and loop.events() == []
     assert loop.motions(route.seconds + 4) == []
 
@@ -126,7 +126,7 @@ def test_a_head_that_reports_no_position_follows_too(calibrated):
     route = pacing()
     loop = Loop(route, profile=MUTE, direct=True, **({} if calibrated else {"known": None}))
     loop.until(route.seconds + 2)
-    assert loop.rms_deg(5) < 1.2 and not loop.told.measured
+    assert loop.rms_deg(5) < 1.2 and not loop.last_pose.measured
 
 
 def test_limits_are_refused_for_a_head_that_reports_no_position():
@@ -173,7 +173,7 @@ def test_pan_wraps_the_short_way_round():
     route = person(165).stand(1).walk_to(200, 15).stand(1).walk_to(170, 15).stand(1)
     loop = Loop(route, profile=ENDLESS, direct=True).until(route.seconds)
     assert loop.worst_deg(0) < 3 and loop.events() == []
-    assert min(loop.pans()) < -170 and -180 <= loop.told.pan <= 180
+    assert min(loop.pans()) < -170 and -180 <= loop.last_pose.pan <= 180
 
 
 def test_pan_only_leaves_the_tilt_alone():

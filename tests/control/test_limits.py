@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from foveate.bus.messages import Command
 from foveate.bus.requests import Goto, Home, Move
-from foveate.control.inputs import Retuned
+from foveate.control.inputs import SettingsChanged
 from foveate.ptz.drivers.pelco.model import PELCO_DOME
 from support.loop import Loop, person
 from support.virtual_control import VirtualControl
@@ -46,7 +46,7 @@ def test_without_limits_it_takes_the_short_way():
 
 def test_new_limits_end_a_move_that_was_planned_under_the_old():
     loop = dome().order(Goto(pan=100)).until(1.2)
-    loop.pilot.give("main", Retuned(replace(loop.controller.settings, pan_limits=(-50, 50))))
+    loop.policy.enqueue("main", SettingsChanged(replace(loop.controller.settings, pan_limits=(-50, 50))))
     assert max(loop.until(5).pans()) < 50 and "limits have changed" in loop.event("cancelled").reason
 
 

@@ -13,7 +13,7 @@ def walking(**settings):
 
 def test_a_pause_stops_the_head_until_resume():
     loop = walking(resume_after_s=1).order(Pause()).until(6)
-    assert loop.motions(2) == [motion.StopAll()] and loop.told.mode == "paused"
+    assert loop.motions(2) == [motion.StopAll()] and loop.last_pose.mode == "paused"
     assert loop.order(Resume()).until(8).scored()[-1].in_fovea
     assert loop.events() == ["paused", "resumed"]
 

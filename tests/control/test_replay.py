@@ -15,7 +15,7 @@ from support.loop import Loop
 def loop():
     """Uncalibrated and zooming, with a loss and an operator, so that every part has state."""
     loop = Loop(scenario("walk", 3), known=None, face_size=0.2, resume_after_s=1, home_after_s=3).until(9.5)
-    loop.order(Move(pan=0.1)).until(13).hide().until(17).spoil().until(19.8)
+    loop.order(Move(pan=0.1)).until(13).hide().until(17).distort().until(19.8)
     return loop.order(Goto(pan=5)).until(25)
 
 

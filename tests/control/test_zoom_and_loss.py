@@ -52,7 +52,7 @@ def test_someone_who_walks_off_in_a_close_shot_gets_a_wider_one():
 def test_on_a_loss_it_coasts_stops_widens_and_goes_home_each_on_its_timer():
     timers = {"coast_s": 0.6, "widen_after_s": 2, "home_after_s": 5}
     loop = Loop(person().stand(1).walk_to(60, 8), zoom=0.3, home=(-20, 5), **timers).until(3).hide()
-    assert loop.until(3.5).head.velocity(loop.rig.now_ns)[0] > 0 and loop.told.mode == "coast"
+    assert loop.until(3.5).head.velocity(loop.rig.now_ns)[0] > 0 and loop.last_pose.mode == "coast"
     assert not loop.until(4).moving
     loop.until(12)
     times_s = [loop.event(name).t_ns / 1e9 - 3 for name in ("waiting", "widening", "homing")]
@@ -61,12 +61,12 @@ def test_on_a_loss_it_coasts_stops_widens_and_goes_home_each_on_its_timer():
 
 
 def test_it_coasts_the_way_the_person_went_although_the_box_slipped_back_as_they_vanished():
-    def slipping(sight):
-        return replace(sight, box=sight.box.shifted(-200 * (sight.arrived_ns / 1e9 - 3), 0))
+    def slipping(observation):
+        return replace(observation, box=observation.box.shifted(-200 * (observation.arrived_ns / 1e9 - 3), 0))
 
     loop = Loop(person().stand(1).walk_to(60, 10)).until(3)
     before_deg = loop.pose.pan_deg
-    assert loop.spoil(slipping).until(3.25).hide().until(4.5).pose.pan_deg > before_deg + 3
+    assert loop.distort(slipping).until(3.25).hide().until(4.5).pose.pan_deg > before_deg + 3
 
 
 def test_timers_of_zero_never_run_out():
@@ -78,18 +78,18 @@ def test_timers_of_zero_never_run_out():
 def test_a_target_that_returns_gets_the_operators_zoom_back():
     loop = Loop(person(0, 6), resume_after_s=1).until(1).order(Goto(zoom=3)).until(5)
     assert loop.hide().until(10).magnification < 1.1
-    assert loop.spoil().until(16).magnification == pytest.approx(3, rel=0.1)
+    assert loop.distort().until(16).magnification == pytest.approx(3, rel=0.1)
 
 
 def test_a_target_seen_on_the_way_home_is_followed():
     loop = Loop(person(30), 0.07, home_after_s=3).until(1).hide().until(4.15)
-    assert loop.moving and loop.spoil().until(7).scored()[-1].in_fovea
+    assert loop.moving and loop.distort().until(7).scored()[-1].in_fovea
     assert loop.events() == ["waiting", "homing", "following"]
 
 
 def test_when_tracks_cease_in_mid_pan_the_head_stops_and_it_follows_when_they_return():
-    loop = Loop(person().stand(1).walk_to(40, 10)).until(3).spoil(lambda _: None)
+    loop = Loop(person().stand(1).walk_to(40, 10)).until(3).distort(lambda _: None)
     assert loop.moving and loop.until(3.5).motions()[-1] == StopAll()
     assert not loop.until(3.6).moving and "no track message" in loop.event("stopped").reason
-    assert loop.until(4).spoil().until(6).scored()[-1].in_fovea
+    assert loop.until(4).distort().until(6).scored()[-1].in_fovea
     assert loop.events() == ["stopped", "following"]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from foveate.bus.messages import Command, Event, Pose
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
-from foveate.control.inputs import Order, Sight
+from foveate.control.inputs import Observation, OperatorRequest
 from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.ptz.motion import Motion
@@ -32,10 +32,10 @@ def person(pan_deg=0.0, distance_m=2.8, **options):
     return Route(pan_deg, distance_m, **options)
 
 
-class _Spoilt(ControlLoop):
-    def give(self, camera, item):
-        if item := self.spoil(item) if isinstance(item, Sight) else item:
-            super().give(camera, item)
+class _DistortedLoop(ControlLoop):
+    def enqueue(self, camera, item):
+        if item := self.distort(item) if isinstance(item, Observation) else item:
+            super().enqueue(camera, item)
 
 
 class Loop(ClosedLoop):
@@ -55,23 +55,23 @@ class Loop(ClosedLoop):
         if known is ...:
             known = Calibration(profile=profile, video_delay_s=delay_s)
         self.controller = Controller(ControlSettings(**settings), known)
-        super().__init__(rig, _Spoilt(rig.link, {CAMERA: self.controller}), NoisyGroundTruth())
-        self.spoil()
+        super().__init__(rig, _DistortedLoop(rig.link, {CAMERA: self.controller}), NoisyGroundTruth())
+        self.distort()
 
-    def spoil(self, how=lambda sight: sight):
+    def distort(self, how=lambda observation: observation):
         """From now on, pass each sight through `how`. It drops one by returning None."""
-        self.pilot.spoil = how
+        self.policy.distort = how
         return self
 
     def hide(self):
-        return self.spoil(lambda sight: replace(sight, box=None))
+        return self.distort(lambda observation: replace(observation, box=None))
 
     def until(self, t_s):
         self.run(t_s)
         return self
 
     def order(self, request):
-        self.pilot.give(CAMERA, Order(request))
+        self.policy.enqueue(CAMERA, OperatorRequest(request))
         return self
 
     @property
@@ -87,7 +87,7 @@ class Loop(ClosedLoop):
         return self.head.profile.magnification_at(self.pose.zoom_position)
 
     @property
-    def told(self):
+    def last_pose(self):
         """The last pose that was published."""
         return self.seen(Pose)[-1]
 

@@ -38,9 +38,9 @@ class VirtualControl:
         """A new link and loop, from the state that the last one saved."""
         self.bench.reopen()
         self.controller = Controller(self.settings, self._calibration, engaged=self.saved["engaged"])
-        self.station = ControlLoop(self.bench.link, {"main": self.controller})
+        self.loop = ControlLoop(self.bench.link, {"main": self.controller})
         if hold := self.saved["hold"]:
-            self.station.give("main", inputs.Order(msgspec.convert(hold, ControlRequest)))
+            self.loop.enqueue("main", inputs.OperatorRequest(msgspec.convert(hold, ControlRequest)))
 
     @property
     def reports_position(self):
@@ -48,7 +48,7 @@ class VirtualControl:
         return head and head["profile"]["reports_position"]
 
     def submit(self, request):
-        self.station.submit("main", number := next(self._numbers), request)
+        self.loop.submit("main", number := next(self._numbers), request)
         return number
 
     def ask(self, request):
@@ -66,26 +66,26 @@ class VirtualControl:
         while True:
             if self.now_ns >= self._frame_ns:
                 self._frame_ns = self.now_ns + FRAME_NS
-                self.station.give("main", self._sight())
-            self.messages += [message for _, message in self.station.turn(self.now_ns)]
+                self.loop.enqueue("main", self._observation())
+            self.messages += [message for _, message in self.loop.tick(self.now_ns)]
             self.saved = {
                 "hold": msgspec.to_builtins(self.controller.hold),
                 "engaged": self.controller.engaged,
             }
-            for number, error in self.station.answers():
+            for number, error in self.loop.answers():
                 assert number not in self.answers
                 self.answers[number] = error
             if (finished := done()) or self.now_ns >= end_ns:
                 return finished
-            wake_ns = min(self.station.wake_ns(), self._frame_ns, end_ns)
+            wake_ns = min(self.loop.wake_ns(), self._frame_ns, end_ns)
             spins = spins + 1 if wake_ns <= self.now_ns else 0
             assert spins < 50, "the loop would spin"
             self.now_ns = max(self.now_ns, wake_ns)
 
-    def _sight(self):
+    def _observation(self):
         pan_deg, tilt_deg, zoom = self.head.pose(self.now_ns - VIDEO_DELAY_NS)
         view = View(pan_deg, tilt_deg, self.head.profile.view_at(zoom), 640, 360)
         at = self.person and view.pixel(*self.person)
         seen = at and 0 < at[0] < 640 and 0 < at[1] < 360
         box = Box(at[0] - 20, at[1] - 20, 40, 40) if seen else None
-        return inputs.Sight(self.now_ns, 640, 360, target=1 if seen else None, box=box)
+        return inputs.Observation(self.now_ns, 640, 360, target=1 if seen else None, box=box)

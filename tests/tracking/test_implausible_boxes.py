@@ -2,7 +2,7 @@
 
 import pytest
 
-from foveate.control.inputs import Sight
+from foveate.control.inputs import Observation
 from foveate.geometry.box import Box
 from foveate.sim.rig import Rig
 from foveate.sim.routes import Route
@@ -28,7 +28,7 @@ class CamShiftPerception:
     def look(self, shot):
         tracks, _ = self._synchronous.step(shot.frame, shot.number, shot.arrived_ns)
         self.seen += [(track, shot.truth[0].box) for track in tracks.tracks]
-        return Sight.of(tracks)
+        return Observation.of(tracks)
 
 
 def test_the_head_stays_on_a_still_person_whose_colour_camshift_finds_all_over_the_room():

@@ -20,7 +20,7 @@ from foveate.video.frame import Frame
 from foveate.video.live.stream import LiveStream
 
 # Ctrl-Z is among them, as it would leave the head turning with nobody to stop it.
-_BREAKING_OFF = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
+_INTERRUPTING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
 
 
 class _Waiter:
@@ -29,13 +29,13 @@ class _Waiter:
         self._interrupted = False
 
     @contextmanager
-    def taking_signals(self) -> Iterator[None]:
+    def catching_signals(self) -> Iterator[None]:
         """A signal only leaves a mark, so that it cannot strike in the middle of a packet."""
 
         def mark(*_: object) -> None:
             self._interrupted = True
 
-        before = {number: signal.signal(number, mark) for number in _BREAKING_OFF}
+        before = {number: signal.signal(number, mark) for number in _INTERRUPTING_SIGNALS}
         try:
             yield
         finally:
@@ -59,7 +59,7 @@ def calibrate_live(name: str, camera: Camera, head: PtzAddress, progress: Progre
         guarding({name: head}),
         closing(LiveStream(camera.source_address, camera.video)) as feed,
         closing(open_link({name: head})) as link,
-        (wait := _Waiter(link, feed)).taking_signals(),
+        (wait := _Waiter(link, feed)).catching_signals(),
     ):
         try:
             return calibrate(link, name, wait, limits, progress)

@@ -65,7 +65,7 @@ def replay(excerpt: Excerpt, changes: Changes) -> list[ReplayResult]:
         one = replays.get(camera) or replays.setdefault(camera, _Replay(camera, changes, since_ns))
         if not one.differs and isinstance(message := recording.typed(record), Snapshot | Step | Command):
             try:
-                one.take(record, message)
+                one.handle(record, message)
             except ValueError as error:
                 raise FoveateError(
                     f"today's controller cannot take up what camera {camera} recorded at "
@@ -85,49 +85,49 @@ class _Replay:
         self._next_command: int | None = None
         self._recorded: list[Command] = []
         self._agreed: Command | None = None
-        self._in_doubt = False
+        self._unconfirmed = False
         """The difference may be only a command that the recorder missed. The next one's `seq` will tell."""
 
     @property
     def differs(self) -> bool:
-        return self.result.difference is not None and not self._in_doubt
+        return self.result.difference is not None and not self._unconfirmed
 
-    def take(self, record: Record, message: Snapshot | Step | Command) -> None:
-        if self._in_doubt:
-            self._settle(message)
+    def handle(self, record: Record, message: Snapshot | Step | Command) -> None:
+        if self._unconfirmed:
+            self._confirm_difference(message)
             if self.result.difference:
                 return
         if message.epoch != self._epoch:
             self._epoch, self._controller, self._next_command, self._recorded = message.epoch, None, None, []
         if isinstance(message, Command):
             if self._next_command not in (None, message.seq):
-                self._lose_track(record.time_ns)
+                self._start_gap(record.time_ns)
             self._next_command = message.seq + 1
             self._recorded.append(message)
         elif isinstance(message, Snapshot):
             if message.next_step != self._next_step:
-                self._lose_track(record.time_ns)
+                self._start_gap(record.time_ns)
             if self._controller is None or record.time_ns <= self._since_ns:
                 self._restore(record.time_ns, message)
         else:
             if message.seq != self._next_step:
-                self._lose_track(record.time_ns)
+                self._start_gap(record.time_ns)
             recorded, self._recorded = self._recorded, []
             if self._controller:
                 self._step(self._controller, record.time_ns, message, recorded)
             elif record.time_ns >= self._since_ns:
                 self.result.skipped_steps += 1
 
-    def _settle(self, message: Snapshot | Step | Command) -> None:
+    def _confirm_difference(self, message: Snapshot | Step | Command) -> None:
         if message.epoch != self._epoch:
-            self._in_doubt = False
+            self._unconfirmed = False
         elif isinstance(message, Command):
-            self._in_doubt = False
+            self._unconfirmed = False
             if (difference := self.result.difference) and self._next_command not in (None, message.seq):
                 self.result.difference = None
-                self._lose_track(difference.time_ns)
+                self._start_gap(difference.time_ns)
 
-    def _lose_track(self, time_ns: int) -> None:
+    def _start_gap(self, time_ns: int) -> None:
         if self._controller:
             self._controller = None
             self.result.gaps.append(Gap(time_ns))
@@ -155,7 +155,7 @@ class _Replay:
         old, new = list(map(_decision, recorded)), list(map(_decision, replayed))
         if old != new:
             result.difference = Difference(time_ns, step.seq, step.inputs, recorded, replayed, self._agreed)
-            self._in_doubt = old == new[: len(old)]
+            self._unconfirmed = old == new[: len(old)]
             return
         result.steps += 1
         result.commands += len(recorded)

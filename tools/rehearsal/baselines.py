@@ -9,7 +9,7 @@ from foveate.bus.requests import Pause
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
 from foveate.control.estimation.head_estimator import HeadEstimator
-from foveate.control.inputs import Input, Order, Sight
+from foveate.control.inputs import Input, Observation, OperatorRequest
 from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import View
@@ -44,11 +44,11 @@ class ControlLaw(Protocol):
 
 
 def pid(
-    gains: tuple[float, float, float], error: float, before: float, held: float, dt: float, top: float
+    gains: tuple[float, float, float], error: float, before: float, integral: float, dt: float, top: float
 ) -> tuple[float, float]:
     """The speed, and the integral term, which cannot wind up past the top speed."""
-    held = min(max(held + gains[1] * error * dt, -top), top)
-    return gains[0] * error + held + gains[2] * (error - before) / dt, held
+    integral = min(max(integral + gains[1] * error * dt, -top), top)
+    return gains[0] * error + integral + gains[2] * (error - before) / dt, integral
 
 
 class Pid:
@@ -56,7 +56,7 @@ class Pid:
 
     def __init__(self, profile: HeadProfile, gains: PidGains, frame_s: float) -> None:
         self._motors, self._gains, self._frame_s = HeadEstimator.of(profile, True).motors, gains, frame_s
-        self._held = [0.0, 0.0]
+        self._integrals = [0.0, 0.0]
         self._before: tuple[float, float] | None = None
         self._seen_s = 0.0
         self._drive = Drive(0, 0)
@@ -67,11 +67,11 @@ class Pid:
         if error_deg and before:
             self._seen_s = now_s
             for axis, motor in enumerate(self._motors[:2]):
-                speed, self._held[axis] = pid(
+                speed, self._integrals[axis] = pid(
                     self._gains,
                     error_deg[axis],
                     before[axis],
-                    self._held[axis],
+                    self._integrals[axis],
                     self._frame_s,
                     motor.speeds[-1],
                 )
@@ -79,7 +79,7 @@ class Pid:
         elif now_s < self._seen_s + COAST_S:
             return None
         else:
-            self._held = [0.0, 0.0]
+            self._integrals = [0.0, 0.0]
         last, self._drive = self._drive, Drive(*codes)
         return None if self._drive == last else self._drive
 
@@ -127,22 +127,22 @@ class Baseline:
 
     def __init__(self, link: Link, law: ControlLaw, calibration: Calibration) -> None:
         self._link, self._law, self._calibration = link, law, calibration
-        self._station = ControlLoop(link, {CAMERA: Controller(ControlSettings(), calibration)})
-        self._station.give(CAMERA, Order(Pause()))
+        self._loop = ControlLoop(link, {CAMERA: Controller(ControlSettings(), calibration)})
+        self._loop.enqueue(CAMERA, OperatorRequest(Pause()))
         self._connected = False
         """Until then a motion would be dropped, and an integral would wind up."""
 
     def wake_ns(self) -> int:
-        return self._station.wake_ns()
+        return self._loop.wake_ns()
 
-    def turn(self, now_ns: int) -> list[tuple[str, Message]]:
-        messages = self._station.turn(now_ns)
+    def tick(self, now_ns: int) -> list[tuple[str, Message]]:
+        messages = self._loop.tick(now_ns)
         self._connected = self._connected or any(isinstance(message, Pose) for _, message in messages)
         return messages
 
-    def give(self, camera: str, item: Input) -> None:
-        self._station.give(camera, item)
-        if isinstance(item, Sight) and self._connected:
+    def enqueue(self, camera: str, item: Input) -> None:
+        self._loop.enqueue(camera, item)
+        if isinstance(item, Observation) and self._connected:
             wide_deg, flipped = self._calibration.profile.view_at(0), self._calibration.flipped
             view = View(0, 0, wide_deg, item.width, item.height, item.pixel_aspect, flipped)
             if motion := self._law.see(item.arrived_ns / 1e9, item.box and view.direction(*item.box.centre)):

@@ -69,19 +69,19 @@ def rig_for(camera: Calibration, scene: Scene, seed: int) -> Rig:
     )
 
 
-def perform(case: Case, eyes: Perception, gains: Gains | None = None) -> ClosedLoop:
+def perform(case: Case, perception: Perception, gains: Gains | None = None) -> ClosedLoop:
     """Play a case to its end. The baselines take their tuned gains unless given others."""
     scene = scenario(case.scenario, case.seed)
     rig = rig_for(case.camera, scene, case.seed)
     if case.direct:
         rig.link = DirectLink(rig.head)
     if case.controller == "foveate":
-        stage = ClosedLoop.following(rig, eyes, case.measured)
+        closed_loop = ClosedLoop.following(rig, perception, case.measured)
     else:
         law = _law(case, gains or tuned_gains(), 1 / rig.camera.optics.fps)
-        stage = ClosedLoop(rig, Baseline(rig.link, law, case.measured), eyes)
-    stage.run(seconds_of(case.scenario, scene))
-    return stage
+        closed_loop = ClosedLoop(rig, Baseline(rig.link, law, case.measured), perception)
+    closed_loop.run(seconds_of(case.scenario, scene))
+    return closed_loop
 
 
 def _law(case: Case, gains: Gains, frame_s: float) -> ControlLaw:

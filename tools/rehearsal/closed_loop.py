@@ -23,11 +23,11 @@ CAMERA = "main"
 class ControlPolicy(Protocol):
     """A Station, or a baseline in its place."""
 
-    def give(self, camera: str, item: Input) -> None: ...
+    def enqueue(self, camera: str, item: Input) -> None: ...
 
     def wake_ns(self) -> int: ...
 
-    def turn(self, now_ns: int) -> list[tuple[str, Message]]: ...
+    def tick(self, now_ns: int) -> list[tuple[str, Message]]: ...
 
 
 class Sample(NamedTuple):
@@ -48,8 +48,8 @@ class Sample(NamedTuple):
 
 
 class ClosedLoop:
-    def __init__(self, rig: Rig, pilot: ControlPolicy, eyes: Perception) -> None:
-        self.rig, self.pilot, self.eyes = rig, pilot, eyes
+    def __init__(self, rig: Rig, policy: ControlPolicy, perception: Perception) -> None:
+        self.rig, self.policy, self.perception = rig, policy, perception
         self.samples: list[Sample] = []
         self.messages: list[Message] = []
 
@@ -57,7 +57,7 @@ class ClosedLoop:
     def following(
         cls,
         rig: Rig,
-        eyes: Perception,
+        perception: Perception,
         calibration: Calibration | None = None,
         settings: ControlSettings | None = None,
         link: Link | None = None,
@@ -65,18 +65,18 @@ class ClosedLoop:
         """Foveate's controller on the rig's own link, or on any other that leads to `rig.head`."""
         rig.link = link or rig.link
         controller = Controller(settings or ControlSettings(), calibration)
-        return cls(rig, ControlLoop(rig.link, {CAMERA: controller}), eyes)
+        return cls(rig, ControlLoop(rig.link, {CAMERA: controller}), perception)
 
     def run(self, until_s: float) -> None:
         rig, until_ns = self.rig, round(until_s * 1e9)
         while rig.now_ns < until_ns:
-            if shot := rig.wait(min(self.pilot.wake_ns(), until_ns)):
-                self.pilot.give(CAMERA, self.eyes.look(shot))
+            if shot := rig.wait(min(self.policy.wake_ns(), until_ns)):
+                self.policy.enqueue(CAMERA, self.perception.look(shot))
                 self._sample()
-            for _, message in self.pilot.turn(rig.now_ns):
+            for _, message in self.policy.tick(rig.now_ns):
                 self.messages.append(message)
                 if isinstance(message, Pose):
-                    self.eyes.add_pose(message)
+                    self.perception.add_pose(message)
 
     def scored(self, from_s: float = LEAD_IN_S) -> list[Sample]:
         return [sample for sample in self.samples if sample.t_s >= from_s]

@@ -5,7 +5,7 @@ from random import Random
 from typing import Protocol
 
 from foveate.bus.messages import Pose
-from foveate.control.inputs import Sight
+from foveate.control.inputs import Observation
 from foveate.sim.rig import Shot
 from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline
@@ -25,41 +25,43 @@ LEAST_VISIBLE = 0.5
 class Perception(Protocol):
     def add_pose(self, pose: Pose) -> None: ...
 
-    def look(self, shot: Shot) -> Sight: ...
+    def look(self, shot: Shot) -> Observation: ...
 
 
 class Vision:
     """What the tracking and detection workers do. A search's result comes one frame late, as theirs does."""
 
     def __init__(self, detector: Detector) -> None:
-        self._inline = SynchronousPipeline(
+        self._pipeline = SynchronousPipeline(
             Pipeline(TrackingSettings(), detector), DetectionScheduler(detector), late_frames=1
         )
 
     def add_pose(self, pose: Pose) -> None:
-        self._inline.pipeline.add_pose(pose)
+        self._pipeline.pipeline.add_pose(pose)
 
-    def look(self, shot: Shot) -> Sight:
-        return Sight.of(self._inline.step(shot.frame, shot.number, shot.arrived_ns)[0])
+    def look(self, shot: Shot) -> Observation:
+        return Observation.of(self._pipeline.step(shot.frame, shot.number, shot.arrived_ns)[0])
 
 
 class NoisyGroundTruth:
     """The first person's true box, with errors like the real tracker's. It renders nothing."""
 
     def __init__(self, seed: int = 0) -> None:
-        self._chance = Random(seed)
-        self._slip: tuple[float, ...] = (0.0, 0.0)
+        self._random = Random(seed)
+        self._error: tuple[float, ...] = (0.0, 0.0)
 
     def add_pose(self, pose: Pose) -> None:
         pass
 
-    def look(self, shot: Shot) -> Sight:
+    def look(self, shot: Shot) -> Observation:
         optics, box = shot.camera.optics, None
         fresh = JITTER * (1 - LINGER**2) ** 0.5
-        across, down = self._slip = tuple(LINGER * slip + self._chance.gauss(0, fresh) for slip in self._slip)
+        across, down = self._error = tuple(
+            LINGER * error + self._random.gauss(0, fresh) for error in self._error
+        )
         if shot.number >= FOUND_AFTER_FRAMES and shot.truth and shot.truth[0].visible >= LEAST_VISIBLE:
             box = shot.truth[0].box
         if box:
             across += YAW_SLIP * sin(radians(shot.truth[0].yaw_deg))
             box = box.shifted(across * box.h, down * box.h)
-        return Sight(shot.arrived_ns, optics.width, optics.height, 1.0, 1 if box else None, box)
+        return Observation(shot.arrived_ns, optics.width, optics.height, 1.0, 1 if box else None, box)

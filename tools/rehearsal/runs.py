@@ -56,42 +56,44 @@ def calibrated_evi_d30(delay_ms: int) -> CameraCase:
 
 
 def cases_of(
-    scenarios: Sequence[str], subjects: Sequence[CameraCase], controllers: Sequence[str], seed: int
+    scenarios: Sequence[str], cameras: Sequence[CameraCase], controllers: Sequence[str], seed: int
 ) -> list[Case]:
-    combinations = itertools.product(scenarios, subjects, controllers)
-    return [Case(name, controller, seed, *subject) for name, subject, controller in combinations]
+    combinations = itertools.product(scenarios, cameras, controllers)
+    return [Case(name, controller, seed, *camera) for name, camera, controller in combinations]
 
 
 def play(case: Case) -> CaseResult:
-    stage = perform(case, Vision(_detector()))
-    rms_deg, fovea_share = round(stage.rms_deg(), 4), round(stage.fovea_share(), 4)
-    return CaseResult(Row(case.scenario, case.delay_ms, case.controller, rms_deg, fovea_share), stage.samples)
+    closed_loop = perform(case, Vision(_detector()))
+    rms_deg, fovea_share = round(closed_loop.rms_deg(), 4), round(closed_loop.fovea_share(), 4)
+    return CaseResult(
+        Row(case.scenario, case.delay_ms, case.controller, rms_deg, fovea_share), closed_loop.samples
+    )
 
 
 @contextmanager
 def processes(count: int) -> Iterator[Executor]:
     """Cases share no state, so their results do not depend on how many processes play them."""
     context = multiprocessing.get_context("spawn")
-    lifeline, held = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(count, context, _prepare_process, (lifeline,))
+    parent_pipe, write_end = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(count, context, _prepare_process, (parent_pipe,))
     try:
         yield pool
     except BrokenExecutor:
         raise FoveateError("a rehearsal process was killed. If memory is short, lower --jobs.") from None
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-        held.close()
+        write_end.close()
 
 
-def _prepare_process(lifeline: Connection) -> None:
-    def end_with_the_lifeline() -> None:
+def _prepare_process(parent_pipe: Connection) -> None:
+    def exit_with_parent() -> None:
         """After Ctrl-C, or the parent's death, nobody wants the case that is being played."""
-        lifeline.poll(None)
+        parent_pipe.poll(None)
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     cv2.setNumThreads(1)
-    threading.Thread(target=end_with_the_lifeline, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 @cache

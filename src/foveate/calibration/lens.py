@@ -13,7 +13,7 @@ from foveate.calibration.visual_odometry import PAN, TILT, ZOOM
 
 _POSITIONS = np.linspace(0, 1, 21)
 _LONGEST_SWEEP_S = 20.0
-_LEG_S = 0.7
+_RUN_S = 0.7
 _SPIN_UP_S = 0.12
 _WHOLE = 0.97
 """This much of the travel counts as all of it."""
@@ -21,34 +21,32 @@ _FIXED_GROWTH = 0.03
 _IN_STEP_S = 0.6
 
 
-def _poses_with_detail(bench: CalibrationRig, steering: Positioner) -> list[tuple[float, float]]:
+def _poses_with_detail(rig: CalibrationRig, positioner: Positioner) -> list[tuple[float, float]]:
     """They lie in the view that the user chose."""
-    steering.go(*steering.within_range(*steering.first_pose()))
-    here = np.array([steering.position(PAN), steering.position(TILT)])
-    turns_deg = np.degrees(
-        np.arctan(np.array(richest_spots(bench.odometer.picture)) / bench.odometer.focal_px)
-    )
-    return [steering.within_range(*pose) for pose in here + turns_deg * steering.signs]
+    positioner.go(*positioner.within_range(*positioner.first_pose()))
+    here = np.array([positioner.position(PAN), positioner.position(TILT)])
+    turns_deg = np.degrees(np.arctan(np.array(richest_spots(rig.odometer.picture)) / rig.odometer.focal_px))
+    return [positioner.within_range(*pose) for pose in here + turns_deg * positioner.signs]
 
 
-def _sweep(bench: CalibrationRig, steering: Positioner, video_delay_s: float) -> tuple[Floats, Floats]:
+def _sweep(rig: CalibrationRig, positioner: Positioner, video_delay_s: float) -> tuple[Floats, Floats]:
     """Zoom right in. Returns rising positions and the log of their magnification, as far as it was seen."""
-    odometer, shows_s = bench.odometer, bench.now_s + bench.lag_s + 1
-    wide = odometer.place[ZOOM]
+    odometer, shows_s = rig.odometer, rig.now_s + rig.lag_s + 1
+    wide = odometer.pose[ZOOM]
 
     def at_the_end() -> bool:
         if odometer.seen[-1]:
-            return bench.now_s > shows_s and bench.still(0.5)
-        return bench.reported(ZOOM) > 0.999 if bench.readings else not any(odometer.seen[-30:])
+            return rig.now_s > shows_s and rig.still(0.5)
+        return rig.reported(ZOOM) > 0.999 if rig.readings else not any(odometer.seen[-30:])
 
-    leg = bench.run(ZOOM, steering.gentle[ZOOM], _LONGEST_SWEEP_S, at_the_end)
-    bench.settle(leg.stop_s)
-    times_s, places, _ = odometer.path(ZOOM, leg.start_s)
-    growth = np.maximum.accumulate(places - wide).clip(0)
+    motor_run = rig.run(ZOOM, positioner.gentle_codes[ZOOM], _LONGEST_SWEEP_S, at_the_end)
+    rig.settle(motor_run.stop_s)
+    times_s, poses, _ = odometer.path(ZOOM, motor_run.start_s)
+    growth = np.maximum.accumulate(poses - wide).clip(0)
     seen = np.cumprod(odometer.seen[-len(times_s) :]).astype(bool)
     end_s = times_s[np.argmax((growth[-1] - growth) * odometer.px_per_unit(ZOOM) < STILL_PX)]
-    if bench.readings and bench.reported(ZOOM) > 0.5:
-        read_s, reported = bench.reported_path(ZOOM, leg.start_s)
+    if rig.readings and rig.reported(ZOOM) > 0.5:
+        read_s, reported = rig.reported_path(ZOOM, motor_run.start_s)
         shown_s = read_s + video_delay_s
         # Zoom is asked for less often than pan and tilt, and a reading repeats the last answer.
         fresh = reported > np.maximum.accumulate([-1, *reported[:-1]])
@@ -59,74 +57,78 @@ def _sweep(bench: CalibrationRig, steering: Positioner, video_delay_s: float) ->
     if not seen.all():
         return np.zeros(1), np.zeros(1)
     # With no position to read, it is the share of the time that the whole travel took.
-    start_s = leg.start_s + bench.lag_s
+    start_s = motor_run.start_s + rig.lag_s
     return _POSITIONS, np.interp(start_s + _POSITIONS * max(end_s - start_s, 0), times_s, growth)
 
 
-def _zoom_out(bench: CalibrationRig, steering: Positioner, wide: float) -> None:
-    steering.widen()
-    bench.odometer.restart(bench.odometer.place * (1, 1, 0) + (0, 0, wide), zooming=True)
+def _zoom_out(rig: CalibrationRig, positioner: Positioner, wide: float) -> None:
+    positioner.widen()
+    rig.odometer.restart(rig.odometer.pose * (1, 1, 0) + (0, 0, wide), zooming=True)
 
 
-def _best_sweep(bench: CalibrationRig, steering: Positioner, video_delay_s: float) -> tuple[Floats, Floats]:
+def _best_sweep(rig: CalibrationRig, positioner: Positioner, video_delay_s: float) -> tuple[Floats, Floats]:
     """A second try follows if sight was lost in the first, or if the head ignored its speed code."""
-    odometer, sweeps = bench.odometer, []
-    wide = odometer.place[ZOOM]
-    for pose in _poses_with_detail(bench, steering):
+    odometer, sweeps = rig.odometer, []
+    wide = odometer.pose[ZOOM]
+    for pose in _poses_with_detail(rig, positioner):
         if odometer.zooming:
-            _zoom_out(bench, steering, wide)
+            _zoom_out(rig, positioner, wide)
             odometer.restart()
-        steering.go(*pose)
+        positioner.go(*pose)
         odometer.restart(zooming=True)
-        positions, growth = sweep = _sweep(bench, steering, video_delay_s)
+        positions, growth = sweep = _sweep(rig, positioner, video_delay_s)
         if positions.max(initial=0) <= _WHOLE:
             sweeps.append(sweep)
         elif growth[-1] > _FIXED_GROWTH:
             return sweep
         else:
-            steering.gentle[ZOOM] = min(max(steering.gentle[ZOOM] + 1, 3), len(bench.profile.zoom_speeds))
+            positioner.gentle_codes[ZOOM] = min(
+                max(positioner.gentle_codes[ZOOM] + 1, 3), len(rig.profile.zoom_speeds)
+            )
     return max(sweeps or [sweep], key=lambda each: each[0].max(initial=0))
 
 
 def _zoom_speeds(
-    bench: CalibrationRig, growth: Floats, wide: float, reached: float, progress: Callable[[float], None]
+    rig: CalibrationRig, growth: Floats, wide: float, reached: float, progress: Callable[[float], None]
 ) -> tuple[float, ...]:
     """Each code runs for a moment, towards the middle of the travel that could be seen."""
-    odometer, listed, measured = bench.odometer, bench.profile.zoom_speeds, {}
+    odometer, listed, measured = rig.odometer, rig.profile.zoom_speeds, {}
     # The fast codes come first, to get away from the end, where the table of views is least sure.
     for code in range(len(listed), 0, -1):
         progress(1 - code / len(listed) / 2)
-        position = np.interp(odometer.place[ZOOM] - wide, growth, _POSITIONS)
-        leg = bench.run(ZOOM, code if position < reached / 2 else -code, max(_LEG_S, 7 * odometer.period_s))
-        bench.settle(leg.stop_s)
-        times_s, places, seen = odometer.path(
-            ZOOM, leg.start_s + bench.lag_s + _SPIN_UP_S, leg.stop_s + bench.lag_s
+        position = np.interp(odometer.pose[ZOOM] - wide, growth, _POSITIONS)
+        motor_run = rig.run(
+            ZOOM, code if position < reached / 2 else -code, max(_RUN_S, 7 * odometer.period_s)
         )
-        positions = np.interp(places - wide, growth, _POSITIONS)
+        rig.settle(motor_run.stop_s)
+        times_s, poses, seen = odometer.path(
+            ZOOM, motor_run.start_s + rig.lag_s + _SPIN_UP_S, motor_run.stop_s + rig.lag_s
+        )
+        positions = np.interp(poses - wide, growth, _POSITIONS)
         free = (positions > 0.01) & (positions < reached - _POSITIONS[1])
         if (
             seen
             and free.sum() > 3
-            and (speed := abs(np.polyfit(times_s[free] - leg.start_s, positions[free], 1)[0])) > 1e-3
+            and (speed := abs(np.polyfit(times_s[free] - motor_run.start_s, positions[free], 1)[0])) > 1e-3
         ):
             measured[code] = float(speed)
     return fill_table(measured, listed) if measured else listed
 
 
 def measure_lens(
-    bench: CalibrationRig,
-    steering: Positioner,
+    rig: CalibrationRig,
+    positioner: Positioner,
     video_delay_s: float,
     progress: Callable[[float], None],
     notes: list[str],
 ) -> tuple[tuple[tuple[float, float], ...], tuple[float, ...]]:
     """The profile's `view_deg` and `zoom_speeds`."""
-    odometer, profile = bench.odometer, bench.profile
+    odometer, profile = rig.odometer, rig.profile
     positions, growth, speeds = np.zeros(1), np.zeros(1), profile.zoom_speeds
-    wide = odometer.place[ZOOM]
+    wide = odometer.pose[ZOOM]
     if speeds:
         progress(0.1)
-        positions, growth = _best_sweep(bench, steering, video_delay_s)
+        positions, growth = _best_sweep(rig, positioner, video_delay_s)
     reached = float(positions.max(initial=0))
     if reached > _WHOLE and growth[-1] <= _FIXED_GROWTH:
         notes.append("The picture does not change with the zoom, so the lens is taken to be fixed.")
@@ -142,8 +144,8 @@ def measure_lens(
             f"Beyond {reached:.0%} of the zoom's travel nothing could be seen, so views there are estimated."
             " Aim at something with fine detail that keeps still, and calibrate again."
         )
-        _zoom_out(bench, steering, wide)
+        _zoom_out(rig, positioner, wide)
     if reached > 0.4:
-        speeds = _zoom_speeds(bench, table, wide, reached, progress)
+        speeds = _zoom_speeds(rig, table, wide, reached, progress)
     views_deg = (round(view_deg(odometer.focal_px * math.exp(value)), 3) for value in table)
     return tuple(zip(_POSITIONS.round(2).tolist(), views_deg, strict=True)), speeds

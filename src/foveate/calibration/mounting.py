@@ -20,71 +20,69 @@ _CLEARLY_MOVED_PX = 4
 _VIEWS_DEG = 8, 140
 
 
-def require_detail(bench: CalibrationRig) -> None:
-    if len(bench.odometer.corners) < 2 * FEWEST_CORNERS:
+def require_detail(rig: CalibrationRig) -> None:
+    if len(rig.odometer.corners) < 2 * FEWEST_CORNERS:
         raise FoveateError(TOO_PLAIN)
 
 
-def _probe(bench: CalibrationRig, steering: Positioner, axis: int) -> MotorRun:
+def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> MotorRun:
     """Turn one axis a little, and note the picture's direction and lag."""
-    odometer, (low, high) = bench.odometer, steering.ranges[axis]
-    origin, start_deg = odometer.place, steering.position(axis)
+    odometer, (low, high) = rig.odometer, positioner.ranges[axis]
+    origin, start_deg = odometer.pose, positioner.position(axis)
     towards_middle = 1 if start_deg <= (low + high) / 2 else -1
     scale = odometer.px_per_unit(axis)
     # A head that tells no position may stand at an end stop, and then moves only the other way.
     for way in (towards_middle, -towards_middle):
-        leg = steering.run(axis, way * steering.gentle[axis], _PROBE_S[axis])
-        if bench.until(
-            lambda: np.abs(odometer.place - origin).max() * scale > _CLEARLY_MOVED_PX, LONGEST_LAG_S
-        ):
+        motor_run = positioner.run(axis, way * positioner.gentle_codes[axis], _PROBE_S[axis])
+        if rig.until(lambda: np.abs(odometer.pose - origin).max() * scale > _CLEARLY_MOVED_PX, LONGEST_LAG_S):
             break
-        if not odometer.path(axis, leg.start_s)[2]:
+        if not odometer.path(axis, motor_run.start_s)[2]:
             raise FoveateError(TOO_PLAIN)
-        if bench.readings and abs(steering.position(axis) - start_deg) > 1:
+        if rig.readings and abs(positioner.position(axis) - start_deg) > 1:
             raise FoveateError(
                 f"the head reports that it turns, but the picture stays still for {LONGEST_LAG_S:.0f} s:"
                 " check that the source and the head are the same camera"
             )
     else:
-        reason = bench.complaint or "check that it is the source's camera, and that its menu is closed"
+        reason = rig.last_error or "check that it is the source's camera, and that its menu is closed"
         raise FoveateError(f"the picture stays still when the head is told to {NAMES[axis]}: {reason}")
-    times_s, places, _ = odometer.path(axis, leg.start_s)
-    resting = np.abs(places - origin[axis]) * scale < STILL_PX
-    bench.lag_s = min(bench.lag_s, times_s[resting].max(initial=leg.start_s) - leg.start_s)
-    bench.settle(leg.stop_s)
-    moved = odometer.place - origin
-    if not odometer.path(axis, leg.start_s)[2]:
+    times_s, poses, _ = odometer.path(axis, motor_run.start_s)
+    resting = np.abs(poses - origin[axis]) * scale < STILL_PX
+    rig.lag_s = min(rig.lag_s, times_s[resting].max(initial=motor_run.start_s) - motor_run.start_s)
+    rig.settle(motor_run.stop_s)
+    moved = odometer.pose - origin
+    if not odometer.path(axis, motor_run.start_s)[2]:
         raise FoveateError(TOO_PLAIN)
     if abs(moved[axis]) < abs(moved[1 - axis]):
         raise FoveateError(
             f"{NAMES[axis]} moves the picture the way that {NAMES[1 - axis]} should: turn off the"
             " camera's corridor or portrait mode"
         )
-    steering.signs[axis] = 1 if moved[axis] * leg.code > 0 else -1
-    steering.rates[axis] = moved[axis] / math.copysign(leg.stop_s - leg.start_s, leg.code)
-    return leg
+    positioner.signs[axis] = 1 if moved[axis] * motor_run.code > 0 else -1
+    positioner.rates[axis] = moved[axis] / math.copysign(motor_run.stop_s - motor_run.start_s, motor_run.code)
+    return motor_run
 
 
-def _turn_deg(strides: list[FlowMatch], focal: float) -> np.ndarray:
-    return np.asarray(np.sum([stride.rotation(focal)[0] for stride in strides], 0))
+def _rotation_deg(key_matches: list[FlowMatch], focal: float) -> np.ndarray:
+    return np.asarray(np.sum([match.rotation(focal)[0] for match in key_matches], 0))
 
 
-def _focal_by_readings(strides: list[FlowMatch], reported_deg: float, focal: float) -> float:
+def _focal_by_readings(key_matches: list[FlowMatch], reported_deg: float, focal: float) -> float:
     """The focal length at which the picture turned as far as the head says that it did."""
     for _ in range(12):
-        focal *= float(np.linalg.norm(_turn_deg(strides, focal))) / reported_deg
+        focal *= float(np.linalg.norm(_rotation_deg(key_matches, focal))) / reported_deg
         focal = min(max(focal, focal_px(_VIEWS_DEG[1], WIDTH_PX)), focal_px(_VIEWS_DEG[0], WIDTH_PX))
     return focal
 
 
-def _focal_by_perspective(strides: list[FlowMatch]) -> float:
+def _focal_by_perspective(key_matches: list[FlowMatch]) -> float:
     """A turn moves a picture's edges faster than its middle, and the wider the lens, the more so."""
     views_deg = np.linspace(*_VIEWS_DEG, 12)
     for _ in range(3):
-        misfits = [
-            sum(stride.rotation(focal_px(view, WIDTH_PX))[1] for stride in strides) for view in views_deg
+        residuals = [
+            sum(match.rotation(focal_px(view, WIDTH_PX))[1] for match in key_matches) for view in views_deg
         ]
-        best = int(np.argmin(misfits))
+        best = int(np.argmin(residuals))
         views_deg = np.linspace(views_deg[max(best - 1, 0)], views_deg[min(best + 1, 11)], 12)
     return focal_px(float(views_deg.mean()), WIDTH_PX)
 
@@ -93,25 +91,25 @@ def _plausible(focal: float) -> bool:
     return _VIEWS_DEG[0] + 1 < view_deg(focal) < _VIEWS_DEG[1] - 1
 
 
-def measure_mounting(bench: CalibrationRig, steering: Positioner, notes: list[str]) -> None:
-    """Leaves the signs with `steering`, the lag with `bench`, and the focal length with its odometer."""
-    odometer = bench.odometer
+def measure_mounting(rig: CalibrationRig, positioner: Positioner, notes: list[str]) -> None:
+    """Leaves the signs with `positioner`, the lag with `rig`, and the focal length with its odometer."""
+    odometer = rig.odometer
     odometer.restart()
-    odometer.strides.clear()
-    origin, pan_deg = odometer.place, steering.position(PAN)
-    leg = _probe(bench, steering, PAN)
-    if (short_deg := _BASELINE_DEG - abs(odometer.place - origin)[PAN]) > 2:
+    odometer.key_matches.clear()
+    origin, pan_deg = odometer.pose, positioner.position(PAN)
+    motor_run = _probe(rig, positioner, PAN)
+    if (short_deg := _BASELINE_DEG - abs(odometer.pose - origin)[PAN]) > 2:
         # The head is slower than its profile, and so small a turn would say little about the lens.
-        seconds = min(short_deg / abs(steering.rates[PAN]), _LONGEST_PROBE_S)
-        bench.settle(steering.run(PAN, leg.code, seconds).stop_s)
-    strides = [*odometer.strides, *odometer.rest_of_stride()]
-    if bench.readings:
-        reported_deg = abs(math.remainder(steering.position(PAN) - pan_deg, 360))
+        seconds = min(short_deg / abs(positioner.rates[PAN]), _LONGEST_PROBE_S)
+        rig.settle(positioner.run(PAN, motor_run.code, seconds).stop_s)
+    key_matches = [*odometer.key_matches, *odometer.latest_match()]
+    if rig.readings:
+        reported_deg = abs(math.remainder(positioner.position(PAN) - pan_deg, 360))
         if reported_deg < 0.5:
             raise FoveateError("the picture turns, but the position that the head reports stays the same")
-        focal = _focal_by_readings(strides, reported_deg, odometer.focal_px)
+        focal = _focal_by_readings(key_matches, reported_deg, odometer.focal_px)
     else:
-        focal = _focal_by_perspective(strides)
+        focal = _focal_by_perspective(key_matches)
         if not _plausible(focal):
             focal = odometer.focal_px
             notes.append(
@@ -123,11 +121,11 @@ def measure_mounting(bench: CalibrationRig, steering: Positioner, notes: list[st
             " if the head's model is not recognised, name it with ?profile= in its address"
         )
     # Unless the camera is level, a pan also rolls its picture. That tells the tilt of any head.
-    right, _, roll = _turn_deg(strides, focal)
-    rescale = math.copysign(math.hypot(right, roll), right) / (odometer.place - origin)[PAN]
-    steering.rates[PAN] *= rescale
+    right, _, roll = _rotation_deg(key_matches, focal)
+    rescale = math.copysign(math.hypot(right, roll), right) / (odometer.pose - origin)[PAN]
+    positioner.rates[PAN] *= rescale
     odometer.focal_px = focal
-    pan = origin[PAN] + (odometer.place - origin)[PAN] * rescale
+    pan = origin[PAN] + (odometer.pose - origin)[PAN] * rescale
     odometer.restart(np.array([pan, math.degrees(math.atan(roll / right)), origin[2]]))
-    steering.start[TILT] = odometer.place[TILT]
-    _probe(bench, steering, TILT)
+    positioner.start[TILT] = odometer.pose[TILT]
+    _probe(rig, positioner, TILT)

@@ -25,7 +25,7 @@ _WEAKEST_CORNER = 2e-4
 _AGREEMENT_PX = 0.8
 _WINDOW = _SURROUNDINGS = 15, 15
 _ECC_UNTIL = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4
-_ALIKE = 0.85
+_MIN_CORRELATION = 0.85
 _NO_MASK: Any = None
 """OpenCV wants None, which its type stubs do not allow."""
 
@@ -94,10 +94,10 @@ class FlowMatch(NamedTuple):
         for _ in range(3):
             u, _, vt = np.linalg.svd(before[kept].T @ after[kept])
             turn = u @ vt
-            misfit = np.linalg.norm(before - after @ turn.T, axis=1)
-            kept = misfit <= 2 * np.sort(misfit)[len(misfit) // 2]
+            residual = np.linalg.norm(before - after @ turn.T, axis=1)
+            kept = residual <= 2 * np.sort(residual)[len(residual) // 2]
         about_x, about_y, about_z = np.degrees(cv2.Rodrigues(turn)[0].ravel())
-        return np.array([about_y, -about_x, about_z]), float(misfit[kept].mean() * focal_px)
+        return np.array([about_y, -about_x, about_z]), float(residual[kept].mean() * focal_px)
 
 
 def _rays(points: Floats, focal_px: float) -> Floats:
@@ -113,11 +113,15 @@ def growth_of_edges(before: Pixels, after: Pixels, guess: float) -> float | None
     old, new = (np.asarray(cv2.pyrDown(picture), np.float32) for picture in (before, after))
     start = cv2.getRotationMatrix2D(tuple(_middle(old)), 0, math.exp(guess)).astype(np.float32)
     try:
-        likeness, warp = cv2.findTransformECC(old, new, start, cv2.MOTION_AFFINE, _ECC_UNTIL, _NO_MASK, 1)
+        correlation, warp = cv2.findTransformECC(old, new, start, cv2.MOTION_AFFINE, _ECC_UNTIL, _NO_MASK, 1)
     except cv2.error:  # It says so when it does not converge.
         return None
     across, down = float(warp[0, 0]), float(warp[1, 1])
-    return math.log((across + down) / 2) if likeness > _ALIKE and abs(across - down) < 0.01 * across else None
+    return (
+        math.log((across + down) / 2)
+        if correlation > _MIN_CORRELATION and abs(across - down) < 0.01 * across
+        else None
+    )
 
 
 def follow(key: Pixels, corners: Floats, picture: Pixels, guess: Floats) -> FlowMatch | None:

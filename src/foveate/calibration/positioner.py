@@ -19,7 +19,7 @@ _GENTLE_ZOOM_PER_S = 0.17
 _BLIND_REACH_DEG = 45.0
 """How far to either side of its start a head may pan when nobody knows where its end stops are."""
 _LEAST_TRAVEL_DEG = 15
-_LIMIT_CAUTION = 1.6
+_LIMIT_BRAKING_FACTOR = 1.6
 """A head stops at its own ends. Before a user's limit it gets this many times the room to brake."""
 _MARGIN_DEG = 1.5
 _CLOSE_PX = 2.0
@@ -38,8 +38,8 @@ def _code_for(wanted: float, speeds: tuple[float, ...]) -> int:
 
 
 class Positioner:
-    def __init__(self, bench: CalibrationRig, limits: Limits) -> None:
-        self._bench, profile = bench, bench.profile
+    def __init__(self, rig: CalibrationRig, limits: Limits) -> None:
+        self._rig, profile = rig, rig.profile
         self.by_position = profile.reports_position and profile.can_goto
         self.signs = [1, 1]
         """How the picture's right and top relate to the head's pan and tilt."""
@@ -61,9 +61,9 @@ class Positioner:
         if not profile.reports_position:
             self.ranges[PAN] = -_BLIND_REACH_DEG, _BLIND_REACH_DEG
         self._limits = limits
-        self._caution = [_LIMIT_CAUTION if limit else 1.0 for limit in limits]
-        self._first = bench.readings[-1] if bench.readings else None
-        self.gentle = [
+        self._braking_factors = [_LIMIT_BRAKING_FACTOR if limit else 1.0 for limit in limits]
+        self._first = rig.readings[-1] if rig.readings else None
+        self.gentle_codes = [
             _code_for(wanted, speeds_of(profile, axis))
             for axis, wanted in enumerate((_GENTLE_DPS, _GENTLE_DPS, _GENTLE_ZOOM_PER_S))
         ]
@@ -75,13 +75,13 @@ class Positioner:
         ]
         """How fast that code changes the odometer's place."""
 
-    def adopt(self, profile: HeadProfile) -> None:
+    def use_profile(self, profile: HeadProfile) -> None:
         """Go by the measured speeds of pan and tilt from now on."""
-        self._bench.profile = profile
+        self._rig.profile = profile
         for axis in (PAN, TILT):
             speeds = speeds_of(profile, axis)
-            self.gentle[axis] = _code_for(_GENTLE_DPS, speeds)
-            self.rates[axis] = self.signs[axis] * speeds[self.gentle[axis] - 1]
+            self.gentle_codes[axis] = _code_for(_GENTLE_DPS, speeds)
+            self.rates[axis] = self.signs[axis] * speeds[self.gentle_codes[axis] - 1]
 
     def first_pose(self) -> tuple[float, float]:
         if self._first:
@@ -98,44 +98,42 @@ class Positioner:
 
     def position(self, axis: int) -> float:
         """Of pan or tilt, in the head's degrees."""
-        bench = self._bench
-        return (
-            bench.reported(axis) if bench.readings else self.signs[axis] * float(bench.odometer.place[axis])
-        )
+        rig = self._rig
+        return rig.reported(axis) if rig.readings else self.signs[axis] * float(rig.odometer.pose[axis])
 
     def run(self, axis: int, code: int, seconds: float) -> MotorRun:
         """Pan or tilt for a time, or until the readings say that the head must brake to stay in its range."""
-        bench, edge = self._bench, self.ranges[axis][code > 0]
-        acceleration = (bench.profile.pan, bench.profile.tilt)[axis].acceleration_dps2
+        rig, edge = self._rig, self.ranges[axis][code > 0]
+        acceleration = (rig.profile.pan, rig.profile.tilt)[axis].acceleration_dps2
 
         def near_edge() -> bool:
-            if len(bench.readings) < 3:
+            if len(rig.readings) < 3:
                 return False
-            step_deg = math.remainder(bench.reported(axis) - bench.reported(axis, -3), 360)
-            speed = step_deg / max((bench.readings[-1].t_ns - bench.readings[-3].t_ns) / 1e9, 1e-3)
-            ahead_s = bench.now_s - bench.readings[-1].t_ns / 1e9 + 0.08 + abs(speed) / (2 * acceleration)
-            return (bench.reported(axis) + speed * ahead_s * self._caution[axis] - edge) * code > 0
+            step_deg = math.remainder(rig.reported(axis) - rig.reported(axis, -3), 360)
+            speed = step_deg / max((rig.readings[-1].t_ns - rig.readings[-3].t_ns) / 1e9, 1e-3)
+            ahead_s = rig.now_s - rig.readings[-1].t_ns / 1e9 + 0.08 + abs(speed) / (2 * acceleration)
+            return (rig.reported(axis) + speed * ahead_s * self._braking_factors[axis] - edge) * code > 0
 
-        return bench.run(axis, code, seconds, near_edge)
+        return rig.run(axis, code, seconds, near_edge)
 
     def go(self, pan_deg: float, tilt_deg: float) -> None:
         """To a pose in the head's degrees, or as near to it as the user's limits allow."""
-        bench = self._bench
+        rig = self._rig
         pan_deg, tilt_deg = (
             float(np.clip(goal_deg, *limit)) if limit else goal_deg
             for goal_deg, limit in zip((pan_deg, tilt_deg), self._limits, strict=True)
         )
-        if bench.profile.pan.endless and self._limits[PAN] and self.by_position:
+        if rig.profile.pan.endless and self._limits[PAN] and self.by_position:
             while (waypoint_deg := next_waypoint_deg(self.position(PAN), pan_deg)) != pan_deg:
                 self._go_directly(waypoint_deg, tilt_deg)
         self._go_directly(pan_deg, tilt_deg)
 
     def _go_directly(self, pan_deg: float, tilt_deg: float) -> None:
-        bench = self._bench
+        rig = self._rig
         if not self.by_position:
             for axis, goal_deg in ((PAN, pan_deg), (TILT, tilt_deg)):
                 self.nudge(
-                    axis, bench.odometer.place[axis] + self.signs[axis] * (goal_deg - self.position(axis))
+                    axis, rig.odometer.pose[axis] + self.signs[axis] * (goal_deg - self.position(axis))
                 )
             return
 
@@ -144,62 +142,66 @@ class Positioner:
                 math.remainder(pan_deg - self.position(PAN), 360), tilt_deg - self.position(TILT)
             )
 
-        close_deg = 0.2 + 2 * bench.profile.pan.step_deg
+        close_deg = 0.2 + 2 * rig.profile.pan.step_deg
         if way_deg() > close_deg / 4:
-            bench.send(TurnTo(pan_deg, tilt_deg))
-            bench.until(lambda: way_deg() < close_deg, _MOVE_S)
+            rig.send(TurnTo(pan_deg, tilt_deg))
+            rig.until(lambda: way_deg() < close_deg, _MOVE_S)
             self._rest()
         if way_deg() > _MARGIN_DEG + close_deg:
             raise FoveateError(
                 f"the head stays {way_deg():.0f}° short of pan {pan_deg:.0f}°, tilt {tilt_deg:.0f}°:"
-                f" {bench.complaint or 'see that nothing blocks or steers it'}"
+                f" {rig.last_error or 'see that nothing blocks or steers it'}"
             )
 
     def zoom_to(self, position: float) -> None:
         """For a head that goes by position."""
-        bench = self._bench
-        if bench.profile.zoom_speeds and abs(bench.reported(ZOOM) - position) > 1e-3:
-            bench.send(ZoomTo(position))
-            bench.until(lambda: abs(bench.reported(ZOOM) - position) < 2e-3, _MOVE_S)
+        rig = self._rig
+        if rig.profile.zoom_speeds and abs(rig.reported(ZOOM) - position) > 1e-3:
+            rig.send(ZoomTo(position))
+            rig.until(lambda: abs(rig.reported(ZOOM) - position) < 2e-3, _MOVE_S)
             self._rest()
 
     def _rest(self) -> None:
-        if self._bench.needs_video:
-            self._bench.settle(self._bench.now_s)
+        if self._rig.needs_video:
+            self._rig.settle(self._rig.now_s)
         else:
-            self._bench.pause(0.3)
+            self._rig.pause(0.3)
 
     def widen(self) -> None:
         """Zoom right out, by sight: not every head that reports its pan reports its zoom."""
-        bench, speeds = self._bench, self._bench.profile.zoom_speeds
+        rig, speeds = self._rig, self._rig.profile.zoom_speeds
         if speeds:
-            shows_s = bench.now_s + bench.lag_s + 0.6
-            leg = bench.run(
+            shows_s = rig.now_s + rig.lag_s + 0.6
+            motor_run = rig.run(
                 ZOOM,
                 -len(speeds),
-                _ZOOM_TRAVELS / speeds[-1] + bench.lag_s,
-                lambda: bench.now_s > shows_s and bench.still(0.4) and bench.odometer.seen[-1],
+                _ZOOM_TRAVELS / speeds[-1] + rig.lag_s,
+                lambda: rig.now_s > shows_s and rig.still(0.4) and rig.odometer.seen[-1],
             )
-            bench.settle(leg.stop_s - bench.lag_s)
+            rig.settle(motor_run.stop_s - rig.lag_s)
 
     def nudge(self, axis: int, goal: float) -> None:
         """Bring one axis of the odometer's place to a goal, learning the rate from each try."""
-        bench, odometer = self._bench, self._bench.odometer
+        rig, odometer = self._rig, self._rig.odometer
         for _ in range(_NUDGES):
-            before = odometer.place[axis]
+            before = odometer.pose[axis]
             if abs(goal - before) * odometer.px_per_unit(axis) < _CLOSE_PX:
                 return
             seconds = (goal - before) / self.rates[axis]
-            code = int(math.copysign(self.gentle[axis], seconds))
+            code = int(math.copysign(self.gentle_codes[axis], seconds))
             if abs(seconds) < 0.1:
                 # Commands cannot follow each other that closely, so go slower for longer.
-                speeds = speeds_of(bench.profile, axis)
+                speeds = speeds_of(rig.profile, axis)
                 seconds, code = seconds * speeds[abs(code) - 1] / speeds[0], int(math.copysign(1, code))
             first = len(odometer.seen)
-            leg = bench.run(axis, code, min(abs(seconds), _MOVE_S))
-            bench.settle(leg.stop_s)
+            motor_run = rig.run(axis, code, min(abs(seconds), _MOVE_S))
+            rig.settle(motor_run.stop_s)
             if 2 * sum(odometer.seen[first:]) < len(odometer.seen) - first:
                 raise FoveateError("the picture is too plain to steer by")
-            moved = odometer.place[axis] - before
-            if abs(code) == self.gentle[axis] and abs(seconds) > 0.3 and abs(moved) > abs(goal - before) / 5:
-                self.rates[axis] = moved / math.copysign(leg.stop_s - leg.start_s, code)
+            moved = odometer.pose[axis] - before
+            if (
+                abs(code) == self.gentle_codes[axis]
+                and abs(seconds) > 0.3
+                and abs(moved) > abs(goal - before) / 5
+            ):
+                self.rates[axis] = moved / math.copysign(motor_run.stop_s - motor_run.start_s, code)

@@ -32,12 +32,12 @@ class CalibrationResult(NamedTuple):
 
 
 class _Session:
-    def __init__(self, bench: CalibrationRig, limits: Limits, progress: Progress) -> None:
-        self._bench, self._steering, self._progress = bench, Positioner(bench, limits), progress
-        self._start = bench.readings[-1] if self._steering.by_position else None
+    def __init__(self, rig: CalibrationRig, limits: Limits, progress: Progress) -> None:
+        self._rig, self._positioner, self._progress = rig, Positioner(rig, limits), progress
+        self._start = rig.readings[-1] if self._positioner.by_position else None
         self._wide: float | None = None
         """The odometer's zoom at the wide end. It was 0 at the start."""
-        self._home = bench.odometer.picture, bench.odometer.corners
+        self._home = rig.odometer.picture, rig.odometer.corners
         self.moved = False
         self.notes: list[str] = []
 
@@ -45,73 +45,73 @@ class _Session:
         self._progress(name, begin + (end - begin) * share)
 
     def _zoom_out(self) -> float:
-        odometer = self._bench.odometer
-        self._steering.widen()
+        odometer = self._rig.odometer
+        self._positioner.widen()
         if self._wide is None:
             odometer.restart()
-            self._wide, self._home = float(odometer.place[ZOOM]), (odometer.picture, odometer.corners)
-        odometer.restart(odometer.place * (1, 1, 0) + (0, 0, self._wide))
+            self._wide, self._home = float(odometer.pose[ZOOM]), (odometer.picture, odometer.corners)
+        odometer.restart(odometer.pose * (1, 1, 0) + (0, 0, self._wide))
         return self._wide
 
     def measure(self) -> Calibration:
-        bench, steering = self._bench, self._steering
+        rig, positioner = self._rig, self._positioner
         self._progress("Zooming out", 0.02)
-        bench.odometer.restart(steering.start.copy(), zooming=True)
+        rig.odometer.restart(positioner.start.copy(), zooming=True)
         if not (self._start and self._start.zoom_position):
-            require_detail(bench)  # Without it there would be no way back to this zoom.
+            require_detail(rig)  # Without it there would be no way back to this zoom.
         self.moved = True
         self._zoom_out()
-        require_detail(bench)
+        require_detail(rig)
         self._progress("Finding directions and the field of view", 0.05)
-        measure_mounting(bench, steering, self.notes)
+        measure_mounting(rig, positioner, self.notes)
         timing = partial(self._stage, "Timing each speed", 0.12, 0.72)
-        turning = measure_turning(bench, steering, timing, self.notes)
-        steering.adopt(replace(bench.profile, pan=turning.pan, tilt=turning.tilt))
+        turning = measure_turning(rig, positioner, timing, self.notes)
+        positioner.use_profile(replace(rig.profile, pan=turning.pan, tilt=turning.tilt))
         zooming = partial(self._stage, "Measuring the zoom", 0.72, 0.94)
         zooming(0)
-        view_deg, zoom_speeds = measure_lens(bench, steering, turning.video_delay_s, zooming, self.notes)
+        view_deg, zoom_speeds = measure_lens(rig, positioner, turning.video_delay_s, zooming, self.notes)
         profile = replace(
-            bench.profile,
+            rig.profile,
             view_deg=view_deg,
             zoom_speeds=zoom_speeds,
             command_delay_s=turning.command_delay_s,
         )
-        flipped = steering.signs[PAN] < 0, steering.signs[TILT] < 0
+        flipped = positioner.signs[PAN] < 0, positioner.signs[TILT] < 0
         return Calibration(profile=profile, video_delay_s=turning.video_delay_s, flipped=flipped)
 
     def go_back(self) -> None:
-        bench, steering, odometer = self._bench, self._steering, self._bench.odometer
+        rig, positioner, odometer = self._rig, self._positioner, self._rig.odometer
         self._progress("Returning the head", 0.94)
-        bench.stop()
-        if not steering.allows(*steering.first_pose()):
+        rig.stop()
+        if not positioner.allows(*positioner.first_pose()):
             self.notes.append("The head began outside the limits, so it was returned only as far as those.")
         if start := self._start:
-            bench.read_at_rest()
-            steering.go(start.pan_deg, start.tilt_deg)
+            rig.read_at_rest()
+            positioner.go(start.pan_deg, start.tilt_deg)
             if start.zoom_position > 0:  # Otherwise the head may not report its zoom at all.
-                steering.zoom_to(start.zoom_position)
+                positioner.zoom_to(start.zoom_position)
                 return
         else:
-            bench.needs_video = True
-            bench.settle(bench.now_s)
+            rig.needs_video = True
+            rig.settle(rig.now_s)
         wide = self._zoom_out() if odometer.zooming or self._wide is None else self._wide
         if not start:
-            self._turn_back_by_sight(wide)
-        if bench.profile.zoom_speeds and wide < -_ZOOMED_IN:
-            bench.needs_video = True
+            self._turn_back_by_picture(wide)
+        if rig.profile.zoom_speeds and wide < -_ZOOMED_IN:
+            rig.needs_video = True
             odometer.restart(zooming=True)
-            steering.nudge(ZOOM, 0)
+            positioner.nudge(ZOOM, 0)
 
-    def _turn_back_by_sight(self, wide: float) -> None:
-        steering, odometer = self._steering, self._bench.odometer
+    def _turn_back_by_picture(self, wide: float) -> None:
+        positioner, odometer = self._positioner, self._rig.odometer
         for _ in range(2):
             for axis in (PAN, TILT):
-                steering.nudge(axis, steering.start[axis])
+                positioner.nudge(axis, positioner.start[axis])
             # The odometer has drifted by now, and the first picture says how far.
             picture, corners = self._home
             if not (match := follow(picture, corners, odometer.picture, corners)):
                 raise FoveateError("the first picture was not found again")
-            odometer.restart(steering.start + odometer.step_of(match) + (0, 0, wide))
+            odometer.restart(positioner.start + odometer.step_of(match) + (0, 0, wide))
 
 
 def calibrate(
@@ -121,11 +121,11 @@ def calibrate(
 
     To break off, have `wait` raise FoveateError. Raised again, it gives up the way back too.
     """
-    bench = CalibrationRig(link, camera, wait)
+    rig = CalibrationRig(link, camera, wait)
     try:
         progress("Waiting for the head and the picture", 0)
-        bench.connect()
-        session, began_s = _Session(bench, limits, progress), bench.now_s
+        rig.connect()
+        session, began_s = _Session(rig, limits, progress), rig.now_s
         try:
             calibration = session.measure()
         except Exception as error:
@@ -136,11 +136,11 @@ def calibrate(
         if failure := _failure_to_return(session):
             session.notes.append(failure)
     finally:
-        stopped = bench.stop()
+        stopped = rig.stop()
     if not stopped:
         session.notes.append("The head did not confirm the last Stop: see that it stands still.")
     progress("Done", 1)
-    return CalibrationResult(calibration, session.notes, bench.now_s - began_s)
+    return CalibrationResult(calibration, session.notes, rig.now_s - began_s)
 
 
 def _failure_to_return(session: _Session) -> str:

@@ -58,13 +58,13 @@ class CalibrationRig:
         self.now_s = self._frame_s = 0.0
         self.lag_s = LONGEST_LAG_S
         """From a command to its first trace in the picture, as well as it is known so far."""
-        self.complaint = ""
+        self.last_error = ""
         """The head's last."""
         self.needs_video = False
         self._ready = False
         self._sent: Sent | None = None
 
-    def _turn(self, until_s: float) -> None:
+    def _tick(self, until_s: float) -> None:
         # A microsecond more, or rounding could leave virtual time just short of the goal for ever.
         now_ns, seen = self._wait(round(min(until_s + 1e-6, self.now_s + _TICK_S) * 1e9))
         self.now_s = now_ns / 1e9
@@ -79,7 +79,7 @@ class CalibrationRig:
                 case Sent():
                     self._sent = report
                 case LinkError():
-                    self.complaint = report.reason
+                    self.last_error = report.reason
                     if report.down and self._ready:
                         self._ready = False
                         raise FoveateError(f"lost the head: {report.reason}")
@@ -94,18 +94,20 @@ class CalibrationRig:
         while not done():
             if self.now_s >= end_s:
                 return False
-            self._turn(end_s)
+            self._tick(end_s)
         return True
 
     def pause(self, seconds: float) -> None:
         self.until(lambda: False, seconds)
 
     def connect(self) -> None:
-        self._turn(0)
+        self._tick(0)
         if not self.until(
             lambda: self._ready and (self.readings or not self.profile.reports_position), _CONNECT_S
         ):
-            raise FoveateError(f"the head does not answer: {self.complaint or 'check its cable and address'}")
+            raise FoveateError(
+                f"the head does not answer: {self.last_error or 'check its cable and address'}"
+            )
         if not self.until(lambda: len(self.odometer.times_s) > 10, _CONNECT_S):
             raise FoveateError(f"no video has come in {_CONNECT_S:.0f} s: check the video source")
         if self.odometer.period_s > 1 / _FEWEST_FPS:
@@ -120,10 +122,10 @@ class CalibrationRig:
         """Returns when the motion left."""
         self._sent = None
         self._link.send(self._camera, motion)
-        self._turn(self.now_s)
+        self._tick(self.now_s)
         self.until(lambda: self._sent, _SEND_S)
         if self._sent is None:
-            raise FoveateError(f"the head takes no commands: {self.complaint or 'it has stopped answering'}")
+            raise FoveateError(f"the head takes no commands: {self.last_error or 'it has stopped answering'}")
         return self._sent.t_ns / 1e9
 
     def stop(self) -> bool:
@@ -132,7 +134,7 @@ class CalibrationRig:
         self._link.send(self._camera, StopAll())
         for _ in range(_INTERRUPTIONS):
             with suppress(FoveateError):
-                self._turn(self.now_s)
+                self._tick(self.now_s)
                 return self.until(self._link.stopped, _SEND_S)
         return False
 
@@ -160,7 +162,7 @@ class CalibrationRig:
             return fresh and all(self.reported(axis) == self.reported(axis, -2) for axis in (PAN, TILT, ZOOM))
 
         if not self.until(agreed, _BRAKING_S) and readings[-1].t_ns < now_ns:
-            raise FoveateError(f"it tells its position no more: {self.complaint or 'check its cable'}")
+            raise FoveateError(f"it tells its position no more: {self.last_error or 'check its cable'}")
 
     def still(self, seconds: float = _STILL_S) -> bool:
         odometer = self.odometer

@@ -36,33 +36,33 @@ class SpeedRun(NamedTuple):
     """How far the steady motion trails the command: both delays, and half of the time spent speeding up."""
 
 
-def _cruise(bench: CalibrationRig, leg: MotorRun, origin: float) -> SpeedRun | None:
+def _cruise(rig: CalibrationRig, motor_run: MotorRun, origin: float) -> SpeedRun | None:
     """Fit a line to the part of a leg in which the picture moved at a steady speed."""
-    odometer, end_s = bench.odometer, leg.stop_s + bench.lag_s - 0.01
+    odometer, end_s = rig.odometer, motor_run.stop_s + rig.lag_s - 0.01
     from_s = end_s - max(0.2, 4.5 * odometer.period_s)
     for _ in range(2):
-        times_s, places, seen = odometer.path(leg.axis, from_s, end_s)
+        times_s, poses, seen = odometer.path(motor_run.axis, from_s, end_s)
         if not seen or len(times_s) < 4 or end_s - from_s < _SHORTEST_CRUISE_S:
             return None
-        (speed, offset), squares, *_ = np.polyfit(times_s - leg.start_s, places - origin, 1, full=True)
-        noise = 0.1 / odometer.px_per_unit(leg.axis)
+        (speed, offset), squares, *_ = np.polyfit(times_s - motor_run.start_s, poses - origin, 1, full=True)
+        noise = 0.1 / odometer.px_per_unit(motor_run.axis)
         if (
             abs(speed) * (end_s - from_s) < 2 * noise
             or math.sqrt(squares[0] / len(times_s)) > abs(speed) * _STRAIGHT_S + noise
         ):
             return None
         late_s = -offset / speed
-        ramp_s = max(2 * (late_s - bench.lag_s), 0) if abs(speed) > _TIMING_DPS else 0.1
-        from_s = leg.start_s + bench.lag_s + ramp_s + 0.01
-    return SpeedRun(abs(leg.code), abs(speed), late_s)
+        ramp_s = max(2 * (late_s - rig.lag_s), 0) if abs(speed) > _TIMING_DPS else 0.1
+        from_s = motor_run.start_s + rig.lag_s + ramp_s + 0.01
+    return SpeedRun(abs(motor_run.code), abs(speed), late_s)
 
 
 class _Sweep:
     """The runs of one axis, from slow to fast, to and fro about the middle of its range."""
 
-    def __init__(self, bench: CalibrationRig, steering: Positioner, axis: int, middle_deg: float) -> None:
-        self._bench, self._steering, self.axis, self._middle_deg = bench, steering, axis, middle_deg
-        self._listed = speeds_of(bench.profile, axis)
+    def __init__(self, rig: CalibrationRig, positioner: Positioner, axis: int, middle_deg: float) -> None:
+        self._rig, self._positioner, self.axis, self._middle_deg = rig, positioner, axis, middle_deg
+        self._listed = speeds_of(rig.profile, axis)
         count = len(self._listed)
         self.waiting: list[int] = np.linspace(1, count, min(count, MOST_CODES)).round().astype(int).tolist()
         self.runs: list[SpeedRun] = []
@@ -70,52 +70,52 @@ class _Sweep:
         """Reported degrees over seen degrees."""
         self.video_delays_s: list[float] = []
         self._failures, self._origin = 0, 0.0
-        self._acceleration = (bench.profile.pan, bench.profile.tilt)[axis].acceleration_dps2
+        self._acceleration = (rig.profile.pan, rig.profile.tilt)[axis].acceleration_dps2
 
     def run(self) -> MotorRun:
-        steering, odometer = self._steering, self._bench.odometer
+        positioner, odometer = self._positioner, self._rig.odometer
         speed = self.runs[-1].speed_dps * _GROWTH if self.runs else self._listed[0]
         cruise_s = min(_CRUISE_PX / odometer.px_per_unit(self.axis) / speed, _LONGEST_CRUISE_S)
         seconds = speed / self._acceleration + max(cruise_s, _CRUISE_S, 9 * odometer.period_s)
-        here_deg = steering.position(self.axis)
+        here_deg = positioner.position(self.axis)
         way = 1 if here_deg < self._middle_deg else -1
-        room_deg = abs(steering.ranges[self.axis][way > 0] - here_deg)
-        self._origin = odometer.place[self.axis]
-        return steering.run(
+        room_deg = abs(positioner.ranges[self.axis][way > 0] - here_deg)
+        self._origin = odometer.pose[self.axis]
+        return positioner.run(
             self.axis, way * self.waiting[0], min(seconds * 1.5 ** min(self._failures, 1), room_deg / speed)
         )
 
-    def judge(self, leg: MotorRun) -> None:
+    def evaluate(self, motor_run: MotorRun) -> None:
         """Once the picture has shown the whole leg."""
-        run = _cruise(self._bench, leg, self._origin)
+        run = _cruise(self._rig, motor_run, self._origin)
         if run and (not self.runs or run.speed_dps > 0.8 * self.runs[-1].speed_dps):
             self.runs.append(run)
             self._failures = 0
             del self.waiting[0]
             if run.speed_dps > 4 * _TIMING_DPS:
-                self._acceleration = run.speed_dps / max(2 * (run.late_s - self._bench.lag_s), 0.02)
-            if self._bench.readings and run.speed_dps > _TIMING_DPS:
-                self._compare_with_readings(leg)
+                self._acceleration = run.speed_dps / max(2 * (run.late_s - self._rig.lag_s), 0.02)
+            if self._rig.readings and run.speed_dps > _TIMING_DPS:
+                self._compare_with_readings(motor_run)
             return
         # Most often the run met an end stop or a blank wall, so the next ones keep away from there.
-        self._middle_deg = self._steering.position(self.axis) - math.copysign(15, leg.code)
-        self._middle_deg = float(np.clip(self._middle_deg, *self._steering.ranges[self.axis]))
+        self._middle_deg = self._positioner.position(self.axis) - math.copysign(15, motor_run.code)
+        self._middle_deg = float(np.clip(self._middle_deg, *self._positioner.ranges[self.axis]))
         self._failures += 1
         if self._failures % 2 == 0:
             # After two codes in a row, the rest are too fast for the head's travel or for the eye.
             del self.waiting[: None if self._failures == 4 and self.runs else 1]
 
-    def _compare_with_readings(self, leg: MotorRun) -> None:
+    def _compare_with_readings(self, motor_run: MotorRun) -> None:
         """A reading from part of the way says when the head was there, and the picture when that showed."""
-        read_s, reported = self._bench.reported_path(self.axis, leg.start_s)
-        seen_s, places, seen = self._bench.odometer.path(self.axis, leg.start_s)
-        reported_deg, seen_deg = reported[-1] - reported[0], places[-1] - self._origin
+        read_s, reported = self._rig.reported_path(self.axis, motor_run.start_s)
+        seen_s, poses, seen = self._rig.odometer.path(self.axis, motor_run.start_s)
+        reported_deg, seen_deg = reported[-1] - reported[0], poses[-1] - self._origin
         if not seen or abs(reported_deg) < 1:
             return
         self.travel_ratios.append(abs(reported_deg / seen_deg))
         shares = (reported - reported[0]) / reported_deg
         midway = (shares > 0.15) & (shares < 0.85)
-        seen_shares = np.maximum.accumulate((places - self._origin) / seen_deg)
+        seen_shares = np.maximum.accumulate((poses - self._origin) / seen_deg)
         self.video_delays_s += (np.interp(shares[midway], seen_shares, seen_s) - read_s[midway]).tolist()
 
     def timing(self) -> tuple[float, float]:
@@ -161,29 +161,29 @@ class Turning(NamedTuple):
 
 
 def measure_turning(
-    bench: CalibrationRig, steering: Positioner, progress: Callable[[float], None], notes: list[str]
+    rig: CalibrationRig, positioner: Positioner, progress: Callable[[float], None], notes: list[str]
 ) -> Turning:
-    profile, middles_deg = bench.profile, []
+    profile, middles_deg = rig.profile, []
     for wanted_deg, most_deg, (low, high) in zip(
-        (steering.position(PAN), 0), (45, 22), steering.ranges, strict=True
+        (positioner.position(PAN), 0), (45, 22), positioner.ranges, strict=True
     ):
         reach_deg = min(most_deg, (high - low) / 2)
         middles_deg.append(min(max(wanted_deg, low + reach_deg), high - reach_deg))
-    steering.go(*middles_deg)
-    pan, tilt = sweeps = [_Sweep(bench, steering, axis, middles_deg[axis]) for axis in (PAN, TILT)]
+    positioner.go(*middles_deg)
+    pan, tilt = sweeps = [_Sweep(rig, positioner, axis, middles_deg[axis]) for axis in (PAN, TILT)]
     most = max(len(sweep.waiting) for sweep in sweeps)
     while active := [sweep for sweep in sweeps if sweep.waiting]:
         progress(1 - max(len(sweep.waiting) for sweep in sweeps) / most)
         # The tilt runs while the pan's pictures are still on their way.
-        legs = [sweep.run() for sweep in active]
-        bench.settle(legs[-1].stop_s)
-        for sweep, leg in zip(active, legs, strict=True):
-            sweep.judge(leg)
+        motor_runs = [sweep.run() for sweep in active]
+        rig.settle(motor_runs[-1].stop_s)
+        for sweep, motor_run in zip(active, motor_runs, strict=True):
+            sweep.evaluate(motor_run)
     axes = pan.result(profile.pan, notes), tilt.result(profile.tilt, notes)
-    bench.lag_s = max((pan.timing()[1] + tilt.timing()[1]) / 2, 0)
+    rig.lag_s = max((pan.timing()[1] + tilt.timing()[1]) / 2, 0)
     if delays_s := pan.video_delays_s + tilt.video_delays_s:
-        video_delay_s = float(np.clip(np.median(delays_s), 0, bench.lag_s))
+        video_delay_s = float(np.clip(np.median(delays_s), 0, rig.lag_s))
     else:
-        video_delay_s = max(bench.lag_s - profile.command_delay_s, 0)
+        video_delay_s = max(rig.lag_s - profile.command_delay_s, 0)
         notes.append("With no position to compare, only the sum of the two delays is measured.")
-    return Turning(*axes, round(video_delay_s, 4), round(max(bench.lag_s - video_delay_s, 0), 4))
+    return Turning(*axes, round(video_delay_s, 4), round(max(rig.lag_s - video_delay_s, 0), 4))

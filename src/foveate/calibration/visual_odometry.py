@@ -24,74 +24,74 @@ class VisualOdometer:
         self.focal_px = focal_px
         self.zooming = False
         self.times_s: list[float] = []
-        self.places: list[Floats] = []
+        self.poses: list[Floats] = []
         self.seen: list[bool] = []
         """False where the picture could not be matched, and the place is a guess."""
-        self.strides: list[FlowMatch] = []
+        self.key_matches: list[FlowMatch] = []
         """The matches between key pictures, while turning."""
-        self.place: Floats = np.zeros(3)
+        self.pose: Floats = np.zeros(3)
         self.picture: Pixels = np.zeros((0, 0), np.uint8)
-        self._pace = np.zeros(3)
+        self._velocity = np.zeros(3)
         self._rekey()
 
     def _rekey(self) -> None:
-        self._key, self._key_place = self.picture, self.place
+        self._key, self._key_pose = self.picture, self.pose
         self._match: FlowMatch | None = None
         self.corners = corners_of(self.picture) if self.picture.size else np.empty((0, 2))
 
-    def restart(self, place: Floats | None = None, *, zooming: bool = False) -> None:
+    def restart(self, pose: Floats | None = None, *, zooming: bool = False) -> None:
         """While the camera rests: say where it is, or what it will do next."""
-        self.place = self.place if place is None else place
-        self.zooming, self._pace = zooming, np.zeros(3)
+        self.pose = self.pose if pose is None else pose
+        self.zooming, self._velocity = zooming, np.zeros(3)
         self._rekey()
 
     def step_of(self, match: FlowMatch) -> Floats:
         """The change of place that a match shows."""
         if self.zooming:
             return np.array([0, 0, match.log_scale()])
-        (right, up, roll), tilt = match.rotation(self.focal_px)[0], math.radians(self._key_place[TILT])
+        (right, up, roll), tilt = match.rotation(self.focal_px)[0], math.radians(self._key_pose[TILT])
         return np.array([right * math.cos(tilt) + roll * math.sin(tilt), up, 0])
 
     def _step_of_edges(self, guess: Floats) -> Floats | None:
         if not self.zooming:
             return None
-        growth = growth_of_edges(self._key, self.picture, guess[ZOOM] - self._key_place[ZOOM])
+        growth = growth_of_edges(self._key, self.picture, guess[ZOOM] - self._key_pose[ZOOM])
         return None if growth is None else np.array([0, 0, growth])
 
-    def _expected(self, place: Floats) -> Floats:
+    def _expected(self, pose: Floats) -> Floats:
         """Where the key's corners would be."""
-        right, up, log_scale = place - self._key_place
-        right *= math.cos(math.radians(place[TILT]))
+        right, up, log_scale = pose - self._key_pose
+        right *= math.cos(math.radians(pose[TILT]))
         expected: Floats = self.corners * math.exp(log_scale) - np.radians([right, up]) * self.focal_px
         return expected
 
     def see(self, t_s: float, picture: Pixels) -> None:
         elapsed_s = max(t_s - self.times_s[-1], 1e-3) if self.times_s else 1.0
-        before, self.picture = self.place, picture
-        guess = before + self._pace * elapsed_s
+        before, self.picture = self.pose, picture
+        guess = before + self._velocity * elapsed_s
         self._match = match = follow(self._key, self.corners, picture, self._expected(guess))
         step = self.step_of(match) if match else self._step_of_edges(guess)
         if step is None:
-            self.place, self._pace = guess, self._pace / 2
+            self.pose, self._velocity = guess, self._velocity / 2
         else:
-            self.place = self._key_place + step
-            self._pace = (self.place - before) / elapsed_s
+            self.pose = self._key_pose + step
+            self._velocity = (self.pose - before) / elapsed_s
         if not match or match.reach_px > _KEY_REACH_PX:
             if match and not self.zooming:
-                self.strides.append(match)
+                self.key_matches.append(match)
             self._rekey()
         self.times_s.append(t_s)
-        self.places.append(self.place)
+        self.poses.append(self.pose)
         self.seen.append(step is not None)
 
-    def rest_of_stride(self) -> list[FlowMatch]:
-        """What `strides` lacks of the way to the latest picture."""
+    def latest_match(self) -> list[FlowMatch]:
+        """What `key_matches` lacks of the way to the latest picture."""
         return [self._match] if self._match else []
 
     def path(self, axis: int, from_s: float, to_s: float = math.inf) -> tuple[Floats, Floats, bool]:
         """Times and places along one axis, and whether all of them were really seen."""
         span = slice(bisect_left(self.times_s, from_s), bisect_left(self.times_s, to_s))
-        values = np.array([place[axis] for place in self.places[span]])
+        values = np.array([pose[axis] for pose in self.poses[span]])
         return np.array(self.times_s[span]), values, all(self.seen[span])
 
     def px_per_unit(self, axis: int) -> float:

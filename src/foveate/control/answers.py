@@ -14,14 +14,14 @@ ANSWER_NS = 1_500_000_000
 """How long the head has to confirm. It leaves room within the 2 s in which every request is answered."""
 
 
-class Answered(NamedTuple):
+class RequestResult(NamedTuple):
     number: int
     """The number with which the request was submitted."""
     error: str | None
 
 
 @dataclass
-class _Waiting:
+class _PendingRequest:
     number: int
     request: requests.ControlRequest
     deadline_ns: int
@@ -43,8 +43,8 @@ class PendingAnswers:
         self.outage = ""
         """Why the head is out of reach, while it is."""
         self._tickets: Iterator[int] = itertools.count()
-        self._waiting: list[_Waiting] = []
-        self._newest: _Waiting | None = None
+        self._waiting: list[_PendingRequest] = []
+        self._newest: _PendingRequest | None = None
         self._issuing = False
         """Whether the controller's motions are still those of the newest request."""
 
@@ -53,7 +53,7 @@ class PendingAnswers:
 
     def open(self, now_ns: int, number: int, request: requests.ControlRequest) -> None:
         """The controller has taken a request. Show each of its next motions to `ticket_for`."""
-        before, waiting = self._newest, _Waiting(number, request, now_ns + ANSWER_NS)
+        before, waiting = self._newest, _PendingRequest(number, request, now_ns + ANSWER_NS)
         self._waiting.append(waiting)
         if isinstance(request, requests.Resume):  # It asks nothing of the head.
             self._newest, self._issuing = None, False
@@ -91,7 +91,7 @@ class PendingAnswers:
     def deadline_ns(self) -> int:
         return self._waiting[0].deadline_ns if self._waiting else NEVER
 
-    def collect(self, now_ns: int) -> tuple[list[Answered], str | None]:
+    def collect(self, now_ns: int) -> tuple[list[RequestResult], str | None]:
         """The answers that are due, and why the newest request failed if the controller must now undo it."""
         answers, failure = [], None
         for waiting in self._waiting.copy():
@@ -100,7 +100,7 @@ class PendingAnswers:
                     continue
                 waiting.error = self._unconfirmed(waiting.request)
             self._waiting.remove(waiting)
-            answers.append(Answered(waiting.number, waiting.error and f"{waiting.error.rstrip('.')}."))
+            answers.append(RequestResult(waiting.number, waiting.error and f"{waiting.error.rstrip('.')}."))
             if waiting is self._newest:
                 self._newest, failure = None, None if waiting.stops else waiting.error
         return answers, failure

@@ -15,7 +15,7 @@ from foveate.control.behaviours import manual
 from foveate.control.behaviours.auto_track import AutoTracker
 from foveate.control.behaviours.manual import Manual
 from foveate.control.behaviours.position_move import PositionMove
-from foveate.control.estimation.axis_monitor import Finding
+from foveate.control.estimation.axis_monitor import AxisFault
 from foveate.control.estimation.head_estimator import AXIS_NAMES, PAN, TILT, ZOOM, HeadEstimator
 from foveate.control.estimation.latency_estimator import LatencyEstimator
 from foveate.control.inputs import Input
@@ -50,7 +50,7 @@ class State(Struct):
     """None while the head is out of reach."""
     manual: Manual = field(default_factory=Manual)
     commanded: Commanded = field(default_factory=Commanded, name="reins")
-    errand: PositionMove | None = None
+    move: PositionMove | None = None
     faulty: bool = False
     """A fault of the head was announced, and its end was not."""
     faulty_s: float = 0.0
@@ -113,7 +113,7 @@ class Controller:
         """Why it is in that mode."""
         state = self._state
         if state.manual.paused:
-            return REVERSED if state.follower.alignment.reversed_axis is not None else "following is paused"
+            return REVERSED if state.follower.latency.reversed_axis is not None else "following is paused"
         if state.head is None:
             return "the head is out of reach"
         if state.manual.held:
@@ -149,25 +149,25 @@ class Controller:
 
     def replay(self, step: Step) -> list[Command]:
         """Take a recorded step again. Raises ValueError if its inputs are not ours."""
-        outcome = self.step(step.t_ns, inputs.decode(step))
-        return [decision.message(step.t_ns) for decision in outcome.decisions]
+        output = self.step(step.t_ns, inputs.decode(step))
+        return [decision.message(step.t_ns) for decision in output.decisions]
 
-    def step(self, now_ns: int, news: Sequence[Input]) -> StepOutput:
+    def step(self, now_ns: int, items: Sequence[Input]) -> StepOutput:
         state, now_s, out = self._state, now_ns / 1e9, StepOutput()
         ran_away = state.follower.phase == "runaway"
         # Sights come last, to be paired with all that is known of the head.
-        for item in sorted(news, key=lambda item: isinstance(item, inputs.Sight)):
+        for item in sorted(items, key=lambda item: isinstance(item, inputs.Observation)):
             self._take(item, now_s, out)
         state.manual.expire(now_s, self.settings, out)
         if (head := state.head) and head.located and not state.ending:
             self._act(now_s, head, out)
             for decision in out.decisions:
-                head.handed(now_s, decision.motion)
-            read = any(isinstance(item, Reading) for item in news)
+                head.on_queued(now_s, decision.motion)
+            read = any(isinstance(item, Reading) for item in items)
             turning = state.posed_s < max(motor.still_from_s for motor in head.motors)
             if read or turning or now_s > state.posed_s + POSE_EVERY_S:
                 out.pose, state.posed_s = self._pose(now_ns, head), now_s
-            head.forget(now_s - state.follower.alignment.horizon_s - HISTORY_S)
+            head.forget(now_s - state.follower.latency.horizon_s - HISTORY_S)
         if ran_away and state.follower.phase != "runaway":
             track = state.follower.target.id if state.follower.target else None
             out.emit("recovered", "the head no longer chases a target that is stuck", track, "runaway")
@@ -178,16 +178,16 @@ class Controller:
     def _take(self, item: Input, now_s: float, out: StepOutput) -> None:
         state, head = self._state, self._state.head
         match item:
-            case inputs.Sight() if head and head.located:
+            case inputs.Observation() if head and head.located:
                 state.follower.see(item, head, steering=not (state.manual.held or state.manual.paused))
             case Reading() if head:
-                for axis, finding in head.read(item):
-                    self._heed(axis, finding, now_s, head, out)
+                for axis, fault in head.on_reading(item):
+                    self._heed(axis, fault, now_s, head, out)
                 if state.faulty and head.moved_s > state.faulty_s + 1:
                     self._recover("the head moves again", out)
             case Sent() if head:
-                head.sent(item.t_ns / 1e9, item.motion)
-            case inputs.Order():
+                head.on_sent(item.t_ns / 1e9, item.motion)
+            case inputs.OperatorRequest():
                 out.refusal = self.refusal(item.request)
                 if out.refusal is None:
                     self._obey(item.request, now_s, out)
@@ -202,14 +202,14 @@ class Controller:
                 self._fault(item.reason, now_s, out)
             case LinkError():
                 out.emit("refused", item.reason)
-            case inputs.Retuned():
+            case inputs.SettingsChanged():
                 before, after = state.settings, item.settings
                 self._retune(after)
                 moved = (before.pan_limits, before.tilt_limits) != (after.pan_limits, after.tilt_limits)
                 if moved and state.commanded.drive is None and not state.commanded.stopped:
                     self._cancel("the limits have changed", out)
                     force_stop(state.commanded, out, self.mode, "the limits have changed")
-            case inputs.Ending():
+            case inputs.Shutdown():
                 state.ending = True
                 self._cancel("control is ending", out)
                 force_stop(state.commanded, out, "idle", "control is ending")
@@ -276,11 +276,11 @@ class Controller:
             if isinstance(request, requests.Stop) or state.head is None:
                 force_stop(state.commanded, out, "manual", "the operator asked for a stop")
             else:
-                state.errand = by_hand.begin(request, self._output(now_s, state.head, out), renews)
+                state.move = by_hand.begin(request, self._output(now_s, state.head, out), renews)
 
     def _resume(self, now_s: float, out: StepOutput) -> None:
         state = self._state
-        if state.follower.alignment.reversed_axis is not None:
+        if state.follower.latency.reversed_axis is not None:
             state.follower = _new_follower(state.settings, state.calibration)
             out.emit("recovered", "the operator resumed following", cause="reversed")
         if state.head:
@@ -291,17 +291,17 @@ class Controller:
     def _cancel(self, why: str, out: StepOutput) -> None:
         """Give up the move that is under way, and say so if the operator asked for it."""
         state = self._state
-        if name := "the move by hand" if state.manual.move else state.errand and state.errand.name:
+        if name := "the move by hand" if state.manual.move else state.move and state.move.name:
             out.emit("cancelled", f"{name} did not complete: {why}")
-        state.errand = state.manual.move = None
+        state.move = state.manual.move = None
 
-    def _heed(self, axis: int, finding: Finding, now_s: float, head: HeadEstimator, out: StepOutput) -> None:
+    def _heed(self, axis: int, fault: AxisFault, now_s: float, head: HeadEstimator, out: StepOutput) -> None:
         state, settings = self._state, self.settings
         if axis != ZOOM:
-            state.follower.alignment.interrupt()
-        if finding == "stalled":
+            state.follower.latency.interrupt()
+        if fault == "stalled":
             low, high = head.limits(axis, ControlSettings())
-            position = head.obedience[axis].moved_to
+            position = head.monitors[axis].moved_to
             if axis != ZOOM and not state.faulty and low + END_STOP_DEG < position < high - END_STOP_DEG:
                 stuck = f"{AXIS_NAMES[axis]} stays at {position:.1f}° although it is driven"
                 self._fault(f"{stuck}: the head is blocked, or ignores commands", now_s, out)
@@ -317,15 +317,15 @@ class Controller:
         state, output = self._state, self._output(now_s, head, out)
         if (refused := self._limits_refused(head)) != state.limits_fault:
             state.limits_fault = refused
-            news = (
+            items = (
                 ("fault", NEEDS_POSITION) if refused else ("recovered", "the limits no longer stop following")
             )
-            out.emit(*news, cause="limits")
-        if state.errand:
-            self._watch(state.errand, output)
+            out.emit(*items, cause="limits")
+        if state.move:
+            self._watch(state.move, output)
         if state.manual.held or state.manual.paused:
             state.manual.steer(output)
-        elif (axis := state.follower.alignment.reversed_axis) is not None:
+        elif (axis := state.follower.latency.reversed_axis) is not None:
             reason = f"the error grows when {AXIS_NAMES[axis]} corrects it: {REVERSED}"
             force_stop(state.commanded, out, "paused", reason)
             state.manual.paused = True
@@ -333,21 +333,21 @@ class Controller:
         elif refused:
             output.send(StopAll(), "idle", NEEDS_POSITION)
         else:
-            errand = state.follower.steer(output)
-            state.errand = (errand or state.errand) if state.follower.phase == "home" else None
+            move = state.follower.steer(output)
+            state.move = (move or state.move) if state.follower.phase == "home" else None
         if state.commanded.detour:
             output.continue_detour(self.mode)
 
-    def _watch(self, errand: PositionMove, output: OutputStage) -> None:
+    def _watch(self, move: PositionMove, output: OutputStage) -> None:
         state, now_s, head, out = self._state, output.now_s, output.head, output.out
         state.manual.touched_s = now_s
-        if errand.arrived(now_s, head):
-            state.errand = None
+        if move.arrived(now_s, head):
+            state.move = None
             output.send(StopAll(), self.mode, "the move is complete")
-            if errand.name:
-                out.emit(*errand.report(now_s, head))
-        elif reason := errand.failure(now_s, head):
-            state.errand, head.self_steered_until_s = None, now_s
+            if move.name:
+                out.emit(*move.report(now_s, head))
+        elif reason := move.failure(now_s, head):
+            state.move, head.self_steered_until_s = None, now_s
             force_stop(state.commanded, out, self.mode, reason)
             self._fault(reason, now_s, out)
 
@@ -370,8 +370,8 @@ class Controller:
             zoom=head.profile.magnification_at(head.zoom_position(now_s)),
             pan_dps=head.motors[PAN].commanded(now_s)[1],
             tilt_dps=head.motors[TILT].commanded(now_s)[1],
-            view_deg=field_of_view_deg(half_width(head.view_deg(now_s)) / follower.alignment.scales[0]),
-            video_delay_s=follower.alignment.delay_s,
+            view_deg=field_of_view_deg(half_width(head.view_deg(now_s)) / follower.latency.scales[0]),
+            video_delay_s=follower.latency.delay_s,
             flipped=follower.flipped,
             measured=head.profile.reports_position,
             mode=self.mode,

@@ -17,7 +17,7 @@ class _Input(Struct, frozen=True, tag_field="input", tag=str.lower, omit_default
     pass
 
 
-class Sight(_Input, frozen=True):
+class Observation(_Input, frozen=True, tag="sight"):
     """What one frame showed of the target."""
 
     arrived_ns: int
@@ -29,7 +29,7 @@ class Sight(_Input, frozen=True):
     """None while the target is unseen: the controller makes its own predictions."""
 
     @classmethod
-    def of(cls, message: Tracks) -> "Sight":
+    def of(cls, message: Tracks) -> "Observation":
         seen = (t.box for t in message.tracks if t.id == message.target and t.state == "tracked")
         box = next((Box(*map(float, box)) for box in seen), None)
         return cls(
@@ -37,7 +37,7 @@ class Sight(_Input, frozen=True):
         )
 
 
-class Order(_Input, frozen=True):
+class OperatorRequest(_Input, frozen=True, tag="order"):
     """An operator's request."""
 
     request: ControlRequest
@@ -49,17 +49,27 @@ class Unconfirmed(_Input, frozen=True):
     reason: str
 
 
-class Retuned(_Input, frozen=True):
+class SettingsChanged(_Input, frozen=True, tag="retuned"):
     """The settings were changed while running."""
 
     settings: ControlSettings
 
 
-class Ending(_Input, frozen=True):
+class Shutdown(_Input, frozen=True, tag="ending"):
     """Control is about to exit."""
 
 
-Input = Sight | Ready | Reading | Sent | LinkError | Order | Unconfirmed | Retuned | Ending
+Input = (
+    Observation
+    | Ready
+    | Reading
+    | Sent
+    | LinkError
+    | OperatorRequest
+    | Unconfirmed
+    | SettingsChanged
+    | Shutdown
+)
 
 
 def encode(inputs: Sequence[Input]) -> list[dict[str, Any]]:

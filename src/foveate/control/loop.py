@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from foveate.bus import requests
 from foveate.bus.messages import Message, Snapshot, Step, Wire
 from foveate.control import inputs
-from foveate.control.answers import Answered, PendingAnswers
+from foveate.control.answers import PendingAnswers, RequestResult
 from foveate.control.controller import Controller
 from foveate.ptz.link import Exchange, Link, LinkError, Reading, Ready, Receipt, Sent
 
@@ -21,8 +21,8 @@ _LAST_STOP = -1
 @dataclass
 class _CameraSlot:
     controller: Controller
-    news: list[inputs.Input] = field(default_factory=list)
-    asked: list[tuple[int, requests.ControlRequest]] = field(default_factory=list)
+    queued: list[inputs.Input] = field(default_factory=list)
+    submitted: list[tuple[int, requests.ControlRequest]] = field(default_factory=list)
     """Requests that the controller has yet to take, each with its number."""
     pending: PendingAnswers = field(default_factory=PendingAnswers)
     stopping: bool = False
@@ -35,87 +35,87 @@ class _CameraSlot:
 class ControlLoop:
     def __init__(self, link: Link, controllers: Mapping[str, Controller]) -> None:
         self._link = link
-        self._seats = {camera: _CameraSlot(controller) for camera, controller in controllers.items()}
-        self._answers: list[Answered] = []
+        self._slots = {camera: _CameraSlot(controller) for camera, controller in controllers.items()}
+        self._answers: list[RequestResult] = []
         self.connected: set[str] = set()
         """The link's heads that have answered, and so have been stopped. Some may have no controller."""
 
-    def give(self, camera: str, item: inputs.Input) -> None:
+    def enqueue(self, camera: str, item: inputs.Input) -> None:
         """Queue an input. Unless it can wait, the next turn takes a step."""
-        seat = self._seats[camera]
-        seat.news.append(item)
-        empty = isinstance(item, inputs.Sight) and item.box is None and not seat.controller.active
+        slot = self._slots[camera]
+        slot.queued.append(item)
+        empty = isinstance(item, inputs.Observation) and item.box is None and not slot.controller.active
         if not (empty or isinstance(item, Reading | Sent)):
-            seat.step_due_ns = 0
+            slot.step_due_ns = 0
 
     def submit(self, camera: str, number: int, request: requests.ControlRequest) -> None:
         """Queue an operator's request. Within 2 s of turns, `answers` tells what became of it."""
-        seat = self._seats[camera]
-        seat.asked.append((number, request))
-        seat.step_due_ns = 0
+        slot = self._slots[camera]
+        slot.submitted.append((number, request))
+        slot.step_due_ns = 0
 
-    def answers(self) -> list[Answered]:
+    def answers(self) -> list[RequestResult]:
         """Those that have become due since the last call."""
         answers, self._answers = self._answers, []
         return answers
 
     def end(self) -> None:
         """Stop every head for good. Turn on until none is `unstopped`."""
-        for camera, seat in self._seats.items():
-            seat.stopping = camera in self.connected
+        for camera, slot in self._slots.items():
+            slot.stopping = camera in self.connected
             self.submit(camera, _LAST_STOP, requests.Stop())
 
     def unstopped(self) -> list[str]:
         """After `end`: the cameras whose heads were once connected, and have not confirmed the last Stop."""
-        return [camera for camera, seat in self._seats.items() if seat.stopping]
+        return [camera for camera, slot in self._slots.items() if slot.stopping]
 
     def wake_ns(self) -> int:
         """When the next turn is due even if nothing arrives."""
-        due_ns = (min(seat.step_due_ns, seat.pending.deadline_ns()) for seat in self._seats.values())
+        due_ns = (min(slot.step_due_ns, slot.pending.deadline_ns()) for slot in self._slots.values())
         return min(self._link.wake_ns(), *due_ns)
 
-    def turn(self, now_ns: int) -> list[tuple[str, Message]]:
+    def tick(self, now_ns: int) -> list[tuple[str, Message]]:
         """Serve the link, step the controllers that are due, and return what to publish for which camera."""
         messages = self._poll(now_ns)
         decided = False
-        for camera, seat in self._seats.items():
-            while seat.asked or now_ns >= seat.step_due_ns:
-                decided |= self._step(now_ns, camera, seat, messages)
-                self._collect(now_ns, camera, seat)
+        for camera, slot in self._slots.items():
+            while slot.submitted or now_ns >= slot.step_due_ns:
+                decided |= self._step(now_ns, camera, slot, messages)
+                self._collect(now_ns, camera, slot)
         return messages + self._poll(now_ns) if decided else messages
 
-    def _step(self, now_ns: int, camera: str, seat: _CameraSlot, messages: list[tuple[str, Message]]) -> bool:
+    def _step(self, now_ns: int, camera: str, slot: _CameraSlot, messages: list[tuple[str, Message]]) -> bool:
         """Take one step, with at most one request. Returns whether it decided on a motion."""
-        if now_ns >= seat.snapshot_due_ns:
-            seat.snapshot_due_ns = now_ns + SNAPSHOT_NS
-            state = seat.controller.snapshot()
-            messages.append((camera, Snapshot(t_ns=now_ns, next_step=seat.steps, state=state)))
-        news, seat.news = seat.news, []
-        number, request = seat.asked.pop(0) if seat.asked else (0, None)
+        if now_ns >= slot.snapshot_due_ns:
+            slot.snapshot_due_ns = now_ns + SNAPSHOT_NS
+            state = slot.controller.snapshot()
+            messages.append((camera, Snapshot(t_ns=now_ns, next_step=slot.steps, state=state)))
+        items, slot.queued = slot.queued, []
+        number, request = slot.submitted.pop(0) if slot.submitted else (0, None)
         if request:
-            news.append(inputs.Ending() if number == _LAST_STOP else inputs.Order(request))
-        outcome = seat.controller.step(now_ns, news)
-        seat.steps += 1
-        seat.step_due_ns = now_ns + (ACTIVE_STEP_NS if seat.controller.active else IDLE_STEP_NS)
-        if request and outcome.refusal and number != _LAST_STOP:
-            self._answers.append(Answered(number, outcome.refusal))
+            items.append(inputs.Shutdown() if number == _LAST_STOP else inputs.OperatorRequest(request))
+        output = slot.controller.step(now_ns, items)
+        slot.steps += 1
+        slot.step_due_ns = now_ns + (ACTIVE_STEP_NS if slot.controller.active else IDLE_STEP_NS)
+        if request and output.refusal and number != _LAST_STOP:
+            self._answers.append(RequestResult(number, output.refusal))
         elif request:
-            seat.pending.open(now_ns, number, request)
-        if outcome.pose:
-            messages.append((camera, outcome.pose))
-        for decision in outcome.decisions:
-            self._link.send(camera, decision.motion, seat.pending.ticket_for(decision.motion))
+            slot.pending.open(now_ns, number, request)
+        if output.pose:
+            messages.append((camera, output.pose))
+        for decision in output.decisions:
+            self._link.send(camera, decision.motion, slot.pending.ticket_for(decision.motion))
             messages.append((camera, decision.message(now_ns)))
-        messages.append((camera, Step(t_ns=now_ns, inputs=inputs.encode(news))))
-        messages += [(camera, event) for event in outcome.events]
-        return bool(outcome.decisions)
+        messages.append((camera, Step(t_ns=now_ns, inputs=inputs.encode(items))))
+        messages += [(camera, event) for event in output.events]
+        return bool(output.decisions)
 
     def _poll(self, now_ns: int) -> list[tuple[str, Message]]:
         messages: list[tuple[str, Message]] = []
         for report in self._link.poll(now_ns):
             if isinstance(report, Ready):
                 self.connected.add(report.camera)
-            if not (seat := self._seats.get(report.camera)):
+            if not (slot := self._slots.get(report.camera)):
                 continue
             if isinstance(report, Exchange):
                 wire = Wire(
@@ -123,25 +123,25 @@ class ControlLoop:
                 )
                 messages.append((report.camera, wire))
             elif isinstance(report, Receipt):
-                seat.pending.receive(report)
+                slot.pending.receive(report)
             else:
                 if isinstance(report, Ready):
-                    seat.pending.outage = ""
+                    slot.pending.outage = ""
                 elif isinstance(report, LinkError) and report.down:
-                    seat.pending.outage = report.reason
-                self.give(report.camera, report)
-        for camera, seat in self._seats.items():
-            self._collect(now_ns, camera, seat)
+                    slot.pending.outage = report.reason
+                self.enqueue(report.camera, report)
+        for camera, slot in self._slots.items():
+            self._collect(now_ns, camera, slot)
         return messages
 
-    def _collect(self, now_ns: int, camera: str, seat: _CameraSlot) -> None:
-        if not seat.pending:
+    def _collect(self, now_ns: int, camera: str, slot: _CameraSlot) -> None:
+        if not slot.pending:
             return
-        answers, failure = seat.pending.collect(now_ns)
+        answers, failure = slot.pending.collect(now_ns)
         for answer in answers:
             if answer.number != _LAST_STOP:
                 self._answers.append(answer)
             elif answer.error is None:
-                seat.stopping = False
+                slot.stopping = False
         if failure:  # Or the driver's retries could carry out, later, what was answered as failed.
-            self.give(camera, inputs.Unconfirmed(failure))
+            self.enqueue(camera, inputs.Unconfirmed(failure))

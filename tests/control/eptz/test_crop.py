@@ -18,14 +18,14 @@ FPS = 30
 def film(face_at, seconds, size=(320, 180), settings=None):
     """The face and the crop of each frame, in pixels, and the last picture."""
     reframer, faces, crops = Reframer(settings), [], []
-    shoot = reframer.lens.shoot
+    crop = reframer.cropper.crop
 
     def noting(*arguments):
-        picture, crop = shoot(*arguments)
+        picture, crop = crop(*arguments)
         crops.append(crop)
         return picture, crop
 
-    reframer.lens.shoot = noting
+    reframer.cropper.crop = noting
     for number in range(round(seconds * FPS)):
         image, face = np.zeros((size[1], size[0], 3), np.uint8), face_at(number / FPS)
         if face:
@@ -86,9 +86,9 @@ def test_luma_and_chroma_are_cut_at_the_same_place(width, height, most):
     ]
     for plane, edge in zip(planes, (200, 100, 100), strict=True):
         plane[:, edge:] = 200
-    lens = Cropper(most)
-    lens.aim = Box(0.05, 0.1, 0.8, 0.8)
-    frame, crop = lens.shoot(Frame(tuple(planes), width, height, "bt709"), 0)
+    cropper = Cropper(most)
+    cropper.aim = Box(0.05, 0.1, 0.8, 0.8)
+    frame, crop = cropper.crop(Frame(tuple(planes), width, height, "bt709"), 0)
     assert (frame.width, frame.colours) == (320, "bt709") and frame.height % 2 == 0
     for plane in frame.planes:
         assert 1 - plane.mean() / 200 == pytest.approx((200 - crop.x) / crop.w, abs=0.003)
@@ -96,4 +96,4 @@ def test_luma_and_chroma_are_cut_at_the_same_place(width, height, most):
 
 def test_a_torn_frame_is_not_passed_on():
     with pytest.raises(TornFrameError):
-        Cropper(64).shoot(Frame((np.zeros((8, 8, 3), np.uint8),), 8, 8, "bgr", intact=lambda: False), 0)
+        Cropper(64).crop(Frame((np.zeros((8, 8, 3), np.uint8),), 8, 8, "bgr", intact=lambda: False), 0)

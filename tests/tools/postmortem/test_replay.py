@@ -3,7 +3,7 @@ import json
 import msgpack
 import pytest
 
-from foveate.control.inputs import Retuned
+from foveate.control.inputs import SettingsChanged
 from foveate.control.settings import ControlSettings
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import scenario
@@ -15,11 +15,11 @@ from support.recordings import Script, at, save
 @pytest.fixture(scope="module")
 def records():
     """A minute of the demo's scene in virtual time, in which the settings change."""
-    stage, script = ClosedLoop.following(Rig(scenario("demo", 0)), NoisyGroundTruth()), Script()
-    stage.run(45)
-    stage.pilot.give(CAMERA, Retuned(ControlSettings(max_speed_dps=4)))
-    stage.run(60)
-    for message in stage.messages:
+    closed_loop, script = ClosedLoop.following(Rig(scenario("demo", 0)), NoisyGroundTruth()), Script()
+    closed_loop.run(45)
+    closed_loop.policy.enqueue(CAMERA, SettingsChanged(ControlSettings(max_speed_dps=4)))
+    closed_loop.run(60)
+    for message in closed_loop.messages:
         script.add(message.t_ns / 1e9, message)
     return [record for record in script.records if record.topic.startswith(("snapshot", "step", "command"))]
 

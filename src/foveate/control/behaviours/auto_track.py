@@ -12,14 +12,14 @@ from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.latency_estimator import LatencyEstimator
 from foveate.control.estimation.runaway_detector import RunawayDetector
 from foveate.control.estimation.target_estimator import Measurement, TargetEstimator
-from foveate.control.inputs import Sight
+from foveate.control.inputs import Observation
 from foveate.control.output import HALT, OutputStage, StepOutput, home_motion
 from foveate.control.settings import ControlSettings
 from foveate.ptz.motion import StopAll, TurnTo, Zoom
 
 STALE_S = 0.45
 """With no frame newer than this, the head is stopped."""
-BLINK_S = 0.12
+DROPOUT_S = 0.12
 """A target that is unseen for less than this has only missed a frame or two."""
 SILENT_S = 0.3
 """When readings are this much overdue, the commands of that time may not have reached the head either."""
@@ -28,7 +28,7 @@ READING_MEMORY_FRAMES = 200
 TIMING_MEMORY = 0.05
 JITTER_SHARE = 0.7
 """A gap between frames has the jitter of two arrivals."""
-UNCALIBRATED_DOUBT = 0.05
+UNCALIBRATED_SIGMA = 0.05
 """The share of a learnt delay that is added to the doubt about when a frame was exposed. It also covers the
 data sheet's errors, which a forecast magnifies the more, the further it must reach."""
 
@@ -43,7 +43,7 @@ _REASONS = {
 
 
 class AutoTracker(Struct):
-    alignment: LatencyEstimator
+    latency: LatencyEstimator
     flipped: tuple[bool, bool]
     phase: Phase = "idle"
     target: TargetEstimator | None = None
@@ -68,43 +68,46 @@ class AutoTracker(Struct):
 
     @property
     def mode(self) -> str:
-        return self.steering.gait if self.phase == "follow" else self.phase
+        return self.steering.mode if self.phase == "follow" else self.phase
 
-    def see(self, sight: Sight, head: HeadEstimator, steering: bool) -> None:
-        arrived_s = sight.arrived_ns / 1e9
+    def see(self, observation: Observation, head: HeadEstimator, steering: bool) -> None:
+        arrived_s = observation.arrived_ns / 1e9
         if arrived_s <= self.frame_s:
             return
         self._time_frame(arrived_s - self.frame_s)
-        self.frame_s, self.shape = arrived_s, sight.height / sight.width / sight.pixel_aspect
+        self.frame_s, self.shape = (
+            arrived_s,
+            observation.height / observation.width / observation.pixel_aspect,
+        )
         if head.profile.reports_position:
             self._time_reading(max(arrived_s - head.read_s, 0.0), arrived_s)
-        self.alignment.learn(head, arrived_s)
+        self.latency.learn(head, arrived_s)
         if (
-            sight.target is None
-            or sight.box is None
-            or not (sight.box.h > 0 and all(abs(n) < 1e6 for n in sight.box))
+            observation.target is None
+            or observation.box is None
+            or not (observation.box.h > 0 and all(abs(n) < 1e6 for n in observation.box))
         ):
             return
-        alignment = self.alignment
-        if self.target is None or self.target.id != sight.target:
-            self.target, self.runaway = TargetEstimator(sight.target), RunawayDetector()
-            self.steering.calm_s = 0.0
+        latency = self.latency
+        if self.target is None or self.target.id != observation.target:
+            self.target, self.runaway = TargetEstimator(observation.target), RunawayDetector()
+            self.steering.stationary_s = 0.0
             self.framing.interrupt()
-            alignment.interrupt()
-        glimpse = Measurement.of(sight, sight.box, self.flipped)
+            latency.interrupt()
+        measurement = Measurement.of(observation, observation.box, self.flipped)
         steering &= arrived_s >= self.learn_from_s
         if steering:
             self.runaway.check(
-                glimpse, head, alignment.plausible_s[1] if alignment.plausible_s else alignment.delay_s
+                measurement, head, latency.plausible_s[1] if latency.plausible_s else latency.delay_s
             )
         # Only the head's commanded moves are timed well enough to learn from.
-        if steering and not (self.runaway.caught or self.runaway.suspect(glimpse)):
-            offsets_deg = glimpse.offsets_deg(head, alignment.delay_s, (1.0, 1.0))
-            alignment.observe(arrived_s, offsets_deg)
-        doubt_s = hypot(
-            JITTER_SHARE * self.jitter_s, 0.0 if head.calibrated else UNCALIBRATED_DOUBT * alignment.delay_s
+        if steering and not (self.runaway.detected or self.runaway.suspect(measurement)):
+            offsets_deg = measurement.offsets_deg(head, latency.delay_s, (1.0, 1.0))
+            latency.observe(arrived_s, offsets_deg)
+        sigma_s = hypot(
+            JITTER_SHARE * self.jitter_s, 0.0 if head.calibrated else UNCALIBRATED_SIGMA * latency.delay_s
         )
-        self.target.see(glimpse, head, alignment, doubt_s)
+        self.target.update(measurement, head, latency, sigma_s)
 
     def _time_frame(self, gap_s: float) -> None:
         if gap_s < STALE_S:
@@ -120,8 +123,8 @@ class AutoTracker(Struct):
         self.reading_age_s += (age_s - self.reading_age_s) / min(self.ages, READING_MEMORY_FRAMES)
 
     def _lose_path(self, now_s: float) -> None:
-        self.alignment.interrupt()
-        self.learn_from_s = now_s + self.alignment.horizon_s
+        self.latency.interrupt()
+        self.learn_from_s = now_s + self.latency.horizon_s
 
     def let_go(self) -> None:
         """Someone else has the camera. What they leave is not a loss to search after."""
@@ -136,7 +139,7 @@ class AutoTracker(Struct):
             self._lose_path(now_s)
         if engaged:
             self.phase, self.frame_s = "wait", now_s
-            self.missed_s = min(seen_s, now_s - 2 * BLINK_S)
+            self.missed_s = min(seen_s, now_s - 2 * DROPOUT_S)
 
     def steer(self, output: OutputStage) -> PositionMove | None:
         """Decide on this step's motions. Returns the way home, if that begins now."""
@@ -148,7 +151,7 @@ class AutoTracker(Struct):
             if self.phase != "follow":
                 self.framing.interrupt()
             if target and self.phase == "coast":
-                target.vanish()
+                target.rewind()
         if target and self.phase in ("follow", "coast"):
             self._pursue(target, output)
         elif changed and self.phase != "idle":
@@ -173,12 +176,12 @@ class AutoTracker(Struct):
         unseen_s = self.frame_s - (self.target.seen_s if self.target else self.missed_s)
         if self.phase == "idle" and self.target is None:
             return "idle"
-        if self.phase == "idle" and (unseen_s > BLINK_S or now_s - self.frame_s > STALE_S):
+        if self.phase == "idle" and (unseen_s > DROPOUT_S or now_s - self.frame_s > STALE_S):
             return "idle"
         if now_s - self.frame_s > STALE_S:
             return "home" if self.phase == "home" else "blind"
-        if unseen_s <= BLINK_S:
-            return "runaway" if self.runaway.caught else "follow"
+        if unseen_s <= DROPOUT_S:
+            return "runaway" if self.runaway.detected else "follow"
         if 0 < settings.home_after_s < unseen_s:
             return "home"
         if 0 < settings.widen_after_s < unseen_s and settings.fixed_zoom is None:
@@ -190,7 +193,7 @@ class AutoTracker(Struct):
             case "idle":
                 return "there is nobody to follow"
             case "follow":
-                return _REASONS[self.steering.gait]
+                return _REASONS[self.steering.mode]
             case "blind":
                 return f"no track message has come for {STALE_S:g} s"
             case "runaway":
@@ -224,9 +227,9 @@ class AutoTracker(Struct):
 
     def _pursue(self, target: TargetEstimator, output: OutputStage) -> None:
         now_s, head, settings = output.now_s, output.head, output.settings
-        view_deg = head.view_deg(now_s) / self.alignment.scales[0]
+        view_deg = head.view_deg(now_s) / self.latency.scales[0]
         rise = rise_deg(settings, view_deg, self.shape)
-        aim = Setpoint(view_deg, -rise if self.flipped[1] else rise, self.alignment.plausible_s is not None)
+        aim = Setpoint(view_deg, -rise if self.flipped[1] else rise, self.latency.plausible_s is not None)
         motion = self.steering.decide(now_s, head, target, aim, output.commanded.drive, settings)
         zoom = (
             self.framing.follow(now_s, head, target, self.steering, self.shape, settings)
@@ -234,7 +237,7 @@ class AutoTracker(Struct):
             else 0
         )
         reason = self.why(settings)
-        if self.steering.gait == "rest" and motion == HALT and not zoom:
+        if self.steering.mode == "rest" and motion == HALT and not zoom:
             output.rest(reason)
         elif motion:
             output.send(motion, self.mode, reason)

@@ -11,7 +11,7 @@ from foveate.control.estimation.target_estimator import TargetEstimator
 from foveate.control.settings import ControlSettings
 from foveate.ptz.motion import Drive, TurnTo
 
-Gait = Literal["rest", "pursuit", "saccade", "step"]
+PanTiltMode = Literal["rest", "pursuit", "saccade", "step"]
 
 FOVEA = 0.06
 """The fovea's radius, in views: 6° across in a view of 50°. A saccade ends at half of this."""
@@ -21,9 +21,9 @@ GAIN_PER_S = 11.0
 GAIN_PER_COMMAND = 0.5
 """On a slow link, the most of an error that one command may take away."""
 FRAME_S = 1 / 30
-FEED_AHEAD_S = 0.12
+FEED_FORWARD_S = 0.12
 """The head takes a while to reach a speed, so it is asked for the one that the target will have by then."""
-CLOSING = 0.35
+APPROACH_BRAKING = 0.35
 """The share of the head's acceleration that is counted on to stop at the target, which may move meanwhile."""
 SMOOTH_DPS2 = 400.0
 """A head that could start and stop harder than this is eased in and out."""
@@ -32,16 +32,16 @@ UNCALIBRATED_GAIN_PER_S, UNCALIBRATED_DPS2 = 7.0, 95.0
 CODE_HYSTERESIS = 0.2
 """The share of the gap by which another speed code must be better."""
 
-CALM_S = 3.0
+STATIONARY_S = 3.0
 """Once the target stands, the dead zone grows to its full size over this time."""
 DEAD_ZONE = (0.003, 0.055)
 """In views, while the target goes and when it has stood for long."""
-DEAD_SHAPE = (1.0, 0.5)
+DEAD_ZONE_SHAPE = (1.0, 0.5)
 """Its share for pan and tilt. People sway sideways, and headroom is the first thing that a viewer notices."""
-GOING = (0.07, 0.12)
+MOVING_SPEED = (0.07, 0.12)
 """Views per second above which a target counts as going: at first, and when it has stood for long."""
 SIZES_PER_VIEW = 11.0
-LOOSEST = 2.2
+MAX_DEAD_ZONE_SCALE = 2.2
 """A person sways by a share of their own size, so in a close shot the dead zone grows up to this factor."""
 
 STEP_BELOW_S = 3.0
@@ -50,8 +50,8 @@ STEP_DEAD_ZONE = 0.03
 STEP_S = 0.3
 """About how long a step takes."""
 
-WARY_SPEED = 0.6
-WARY_REACH_S = 0.7
+UNKNOWN_LATENCY_SPEED = 0.6
+UNKNOWN_LATENCY_FORECAST_S = 0.7
 """While the video delay is unknown: views per second at most, and how far a path is carried forward."""
 
 
@@ -61,12 +61,12 @@ class Setpoint(NamedTuple):
     view_deg: float
     rise_deg: float
     """How far above the optical axis the target is wanted."""
-    wary: bool
+    latency_unknown: bool
 
 
 class PanTiltController(Struct):
-    gait: Gait = "rest"
-    calm_s: float = 0.0
+    mode: PanTiltMode = "rest"
+    stationary_s: float = 0.0
     """For how long the target has stood."""
     correcting: list[bool] = field(default_factory=lambda: [False, False])
     error_deg: float = 0.0
@@ -86,20 +86,22 @@ class PanTiltController(Struct):
         """What the head should do. None lets a step run its course."""
         t_s = now_s + head.lead_s
         axes = (PAN,) if settings.pan_only else (PAN, TILT)
-        unit_deg = min(max(SIZES_PER_VIEW * target.size_deg, aim.view_deg), LOOSEST * aim.view_deg)
-        self._judge_calm(now_s, target, axes, unit_deg)
-        patience = 1.0 if aim.wary else (self.calm_s / CALM_S) ** 2
-        dead_deg = unit_deg * (DEAD_ZONE[0] + patience * (DEAD_ZONE[1] - DEAD_ZONE[0]))
+        unit_deg = min(
+            max(SIZES_PER_VIEW * target.size_deg, aim.view_deg), MAX_DEAD_ZONE_SCALE * aim.view_deg
+        )
+        self._update_stationary_time(now_s, target, axes, unit_deg)
+        settled = 1.0 if aim.latency_unknown else (self.stationary_s / STATIONARY_S) ** 2
+        dead_deg = unit_deg * (DEAD_ZONE[0] + settled * (DEAD_ZONE[1] - DEAD_ZONE[0]))
 
         errors, velocities = [0.0, 0.0], [0.0, 0.0]
         for axis in axes:
             errors[axis], velocities[axis] = self._wanted(axis, t_s, head, target, aim, settings)
         self.error_deg = hypot(*errors)
         if max(map(abs, errors)) > DEAD_ZONE[1] * unit_deg:
-            self.calm_s = 0.0
+            self.stationary_s = 0.0
 
         slowest = head.motors[PAN].velocity_of(1)
-        slow_target = self.speed_dps < (0.8 if self.gait == "step" else 0.5) * slowest
+        slow_target = self.speed_dps < (0.8 if self.mode == "step" else 0.5) * slowest
         if head.can_goto and slowest * STEP_BELOW_S > aim.view_deg and slow_target:
             return self._step(t_s, head, errors, max(dead_deg, STEP_DEAD_ZONE * aim.view_deg), last, settings)
 
@@ -108,29 +110,36 @@ class PanTiltController(Struct):
             motor, error = head.motors[axis], errors[axis]
             near_deg = motor.velocity_of(1) * (FRAME_S + head.queue_s) * 1.2
             self.correcting[axis] = abs(error) > (
-                near_deg if self.correcting[axis] else max(DEAD_SHAPE[axis] * dead_deg, near_deg)
+                near_deg if self.correcting[axis] else max(DEAD_ZONE_SHAPE[axis] * dead_deg, near_deg)
             )
             if self.correcting[axis] or (
-                self.calm_s == 0 and abs(velocities[axis]) > GOING[0] * unit_deg / 2
+                self.stationary_s == 0 and abs(velocities[axis]) > MOVING_SPEED[0] * unit_deg / 2
             ):
                 engaged = True
                 code = 0 if last is None else (last.pan, last.tilt)[axis]
-                velocity = _velocity(motor, head, error, velocities[axis], code, aim.wary)
-                top = min(settings.max_speed_dps or inf, WARY_SPEED * aim.view_deg if aim.wary else inf)
+                velocity = _velocity(motor, head, error, velocities[axis], code, aim.latency_unknown)
+                top = min(
+                    settings.max_speed_dps or inf,
+                    UNKNOWN_LATENCY_SPEED * aim.view_deg if aim.latency_unknown else inf,
+                )
                 top = max([motor.speeds[0], *(speed for speed in motor.speeds if speed <= top)])
                 codes[axis] = motor.code_for(min(max(velocity, -top), top))
-        outside = self.error_deg > FOVEA * aim.view_deg * (0.5 if self.gait == "saccade" else 1.0)
-        going = self.calm_s < CALM_S and self.gait != "rest"
-        self.gait = "saccade" if engaged and outside else "pursuit" if engaged or going else "rest"
+        outside = self.error_deg > FOVEA * aim.view_deg * (0.5 if self.mode == "saccade" else 1.0)
+        moving = self.stationary_s < STATIONARY_S and self.mode != "rest"
+        self.mode = "saccade" if engaged and outside else "pursuit" if engaged or moving else "rest"
         return Drive(*codes)
 
-    def _judge_calm(
+    def _update_stationary_time(
         self, now_s: float, target: TargetEstimator, axes: tuple[int, ...], unit_deg: float
     ) -> None:
         self.speed_dps = hypot(*(target.predict(axis, target.exposed_s)[1] for axis in axes))
-        going_dps = unit_deg * (GOING[0] + self.calm_s / CALM_S * (GOING[1] - GOING[0]))
-        self.calm_s = (
-            0.0 if self.speed_dps > going_dps else min(self.calm_s + min(now_s - self.decided_s, 0.2), CALM_S)
+        moving_dps = unit_deg * (
+            MOVING_SPEED[0] + self.stationary_s / STATIONARY_S * (MOVING_SPEED[1] - MOVING_SPEED[0])
+        )
+        self.stationary_s = (
+            0.0
+            if self.speed_dps > moving_dps
+            else min(self.stationary_s + min(now_s - self.decided_s, 0.2), STATIONARY_S)
         )
         self.decided_s = now_s
 
@@ -145,11 +154,13 @@ class PanTiltController(Struct):
     ) -> tuple[float, float]:
         """The error when a command could take effect, and the velocity to keep up, within the limits."""
         # Someone who has stood for a while is swaying, and predicting that would only exaggerate it.
-        lead = 1 - (self.calm_s / CALM_S) ** 2
+        lead = 1 - (self.stationary_s / STATIONARY_S) ** 2
         ahead_s = lead * (t_s - target.exposed_s)
-        beyond_reach = aim.wary and ahead_s > WARY_REACH_S
-        goal = target.predict(axis, target.exposed_s + (WARY_REACH_S if beyond_reach else ahead_s))[0]
-        velocity = 0.0 if beyond_reach else lead * target.predict(axis, t_s + FEED_AHEAD_S)[1]
+        beyond_reach = aim.latency_unknown and ahead_s > UNKNOWN_LATENCY_FORECAST_S
+        goal = target.predict(
+            axis, target.exposed_s + (UNKNOWN_LATENCY_FORECAST_S if beyond_reach else ahead_s)
+        )[0]
+        velocity = 0.0 if beyond_reach else lead * target.predict(axis, t_s + FEED_FORWARD_S)[1]
         error = goal - (aim.rise_deg if axis == TILT else 0.0) - head.motors[axis].position(t_s)
         low, high = head.room(axis, t_s, settings)
         return (error, velocity) if low <= error <= high else (min(max(error, low), high), 0.0)
@@ -164,20 +175,25 @@ class PanTiltController(Struct):
         settings: ControlSettings,
     ) -> Drive | TurnTo | None:
         pan, tilt = head.motors[:2]
-        if last is None and t_s < max(pan.still_from_s, tilt.still_from_s, head.handed_until_s):
+        if last is None and t_s < max(pan.still_from_s, tilt.still_from_s, head.queued_until_s):
             return None
         distance_deg = max(map(abs, errors))
         if distance_deg < max(dead_deg, pan.resolution, tilt.resolution):
-            self.gait = "step" if self.calm_s < CALM_S and self.gait != "rest" else "rest"
+            self.mode = "step" if self.stationary_s < STATIONARY_S and self.mode != "rest" else "rest"
             return None if last is None else Drive(0, 0)
-        self.gait = "step"
+        self.mode = "step"
         speed = pan.code_for(min(distance_deg / STEP_S, settings.max_speed_dps or inf))
         pan_deg = head.profile.pan.clamped(pan.position(t_s) + errors[PAN])
         return TurnTo(pan_deg, tilt.position(t_s) + errors[TILT], max(speed, 1))
 
 
 def _velocity(
-    motor: AxisEstimator, head: HeadEstimator, error: float, target_dps: float, code: int, wary: bool
+    motor: AxisEstimator,
+    head: HeadEstimator,
+    error: float,
+    target_dps: float,
+    code: int,
+    latency_unknown: bool,
 ) -> float:
     """Near the target, speed is proportional to the error. Far from it, it is what braking allows."""
     command_s = FRAME_S + head.queue_s
@@ -185,11 +201,15 @@ def _velocity(
         (GAIN_PER_S, SMOOTH_DPS2) if head.calibrated else (UNCALIBRATED_GAIN_PER_S, UNCALIBRATED_DPS2)
     )
     gain = min(gain, GAIN_PER_COMMAND / command_s)
-    closing = min(gain * abs(error), sqrt(2 * CLOSING * min(motor.acceleration, most_dps2) * abs(error)))
+    closing = min(
+        gain * abs(error), sqrt(2 * APPROACH_BRAKING * min(motor.acceleration, most_dps2) * abs(error))
+    )
     present = motor.velocity_of(code)
     change = target_dps + copysign(closing, error) - present
     # While the delay is sought, a crisp start is what shows it.
-    ease = max((2 * SMOOTH_DPS2 if head.calibrated or wary else most_dps2) * command_s, _widest_gap(motor))
+    ease = max(
+        (2 * SMOOTH_DPS2 if head.calibrated or latency_unknown else most_dps2) * command_s, _widest_gap(motor)
+    )
     wanted = present + min(max(change, -ease), ease)
     nearest = motor.velocity_of(motor.code_for(wanted))
     return (

@@ -33,14 +33,14 @@ class PositionMove(Struct):
         direction: tuple[float, float] | None = None,
         zoom_position: float | None = None,
     ) -> "PositionMove":
-        errand = cls(now_s, now_s, direction, zoom_position, name)
-        ways = list(errand._left(now_s, head))
+        move = cls(now_s, now_s, direction, zoom_position, name)
+        ways = list(move._left(now_s, head))
         if direction and head.profile.pan.endless and settings.pan_limits:  # It may be the long way round.
             ways[PAN] = direction[PAN] - wrap_deg(head.direction(now_s)[PAN])
         times_s = [abs(way) / motor.speeds[-1] for way, motor in zip(ways, head.motors, strict=True) if way]
         expected_s = PRESET_S if direction is None and zoom_position is None else max(times_s, default=0.0)
-        errand.deadline_s = now_s + DEADLINE_FACTOR * expected_s + DEADLINE_S
-        return errand
+        move.deadline_s = now_s + DEADLINE_FACTOR * expected_s + DEADLINE_S
+        return move
 
     def arrived(self, now_s: float, head: HeadEstimator) -> bool:
         if not head.profile.reports_position:

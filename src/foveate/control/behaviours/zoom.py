@@ -24,7 +24,7 @@ SEEN_FOR_S = 0.7
 REACTION_S = 0.5
 ROOM_TO_MOVE = 2.5
 """The view is at least this many times what the target covers in the video delay and a reaction."""
-PACE_MEMORY_S = 3.0
+PEAK_SPEED_MEMORY_S = 3.0
 HIGHEST_RISE = 0.12
 """In picture heights: headroom never takes the face out of the middle third."""
 
@@ -43,7 +43,7 @@ class ZoomController(Struct):
     way: float = 0.0
     before_loss: float | None = None
     """The magnification that the operator left, while it is widened for a search."""
-    pace_dps: float = 0.0
+    peak_speed_dps: float = 0.0
     """The target's recent top speed."""
     seen_for_s: float = 0.0
     decided_s: float = 0.0
@@ -60,7 +60,9 @@ class ZoomController(Struct):
         """The zoom's speed code while the target is in sight."""
         elapsed_s, self.decided_s = min(now_s - self.decided_s, 0.2), now_s
         self.seen_for_s += elapsed_s
-        self.pace_dps = max(self.pace_dps * exp(-elapsed_s / PACE_MEMORY_S), steering.speed_dps)
+        self.peak_speed_dps = max(
+            self.peak_speed_dps * exp(-elapsed_s / PEAK_SPEED_MEMORY_S), steering.speed_dps
+        )
         if settings.fixed_zoom is not None:
             return self.toward(now_s, head, settings.fixed_zoom, FIXED_TOLERANCE)
         present = head.profile.magnification_at(head.zoom_position(now_s))
@@ -76,7 +78,7 @@ class ZoomController(Struct):
         else:
             self.goal = self.before_loss = None
             return 0
-        needed_deg = ROOM_TO_MOVE * self.pace_dps * (target.paired[0] + head.lead_s + REACTION_S)
+        needed_deg = ROOM_TO_MOVE * self.peak_speed_dps * (target.paired[0] + head.lead_s + REACTION_S)
         wanted = min(wanted, wide / half_width(min(max(needed_deg, 0.1), 170.0)))
         if steering.error_deg > CENTRED * head.view_deg(now_s) or self.seen_for_s < SEEN_FOR_S:
             wanted = min(wanted, present)
@@ -103,7 +105,7 @@ class ZoomController(Struct):
                 return 0
             self.way = copysign(1.0, goal - position)
         left = (goal - position) * self.way
-        if left < motor.speeds[0] * 0.03 or head.obedience[ZOOM].blocked(t_s) == self.way:
+        if left < motor.speeds[0] * 0.03 or head.monitors[ZOOM].blocked(t_s) == self.way:
             self.goal = None
             return 0
         self.goal = goal

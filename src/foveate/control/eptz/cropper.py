@@ -15,21 +15,21 @@ SMOOTHING_S = 0.08
 
 
 class Cropper:
-    def __init__(self, most_width: int) -> None:
+    def __init__(self, max_width: int) -> None:
         self.aim = WHOLE
         """The latest crop of a Pose, in shares of the picture."""
-        self._most_width = most_width
+        self._max_width = max_width
         self._stages = np.array([WHOLE, WHOLE])
         self._t_ns: int | None = None
 
-    def shoot(self, frame: Frame, t_ns: int) -> tuple[Frame, Box]:
+    def crop(self, frame: Frame, t_ns: int) -> tuple[Frame, Box]:
         """The reframed picture, in the frame's own colours, and the part of the frame that it shows."""
         elapsed_s = math.inf if self._t_ns is None else max(t_ns - self._t_ns, 0) / 1e9
         self._t_ns, share = t_ns, 1 - math.exp(-elapsed_s / SMOOTHING_S)
         self._stages[0] += share * (np.array(self.aim) - self._stages[0])
         self._stages[1] += share * (self._stages[0] - self._stages[1])
         crop = Box(*map(float, self._stages[1] * ((frame.width, frame.height) * 2)))
-        scale = min(self._most_width / frame.width, 1.0)
+        scale = min(self._max_width / frame.width, 1.0)
         width, height = (max(2 * round(side * scale / 2), 2) for side in (frame.width, frame.height))
         shifts = [(0, 0), frame.chroma_shift, frame.chroma_shift]
         planes = tuple(

@@ -26,28 +26,30 @@ class EptzLoop(ControlLoop):
     def __init__(self, link: DigitalLink, camera: str, settings: ControlSettings) -> None:
         self._head, self._settings = link, settings
         self._whole = View(0.0, 0.0, VIEW_DEG, 16, 9)
-        self.controller = Controller(self._completed(), Calibration(profile=PROFILE, video_delay_s=LEAD_S))
+        self.controller = Controller(
+            self._crop_settings(), Calibration(profile=PROFILE, video_delay_s=LEAD_S)
+        )
         super().__init__(link, {camera: self.controller})
 
-    def give(self, camera: str, item: inputs.Input) -> None:
-        if isinstance(item, inputs.Retuned):
+    def enqueue(self, camera: str, item: inputs.Input) -> None:
+        if isinstance(item, inputs.SettingsChanged):
             self._settings = item.settings
-            item = inputs.Retuned(self._completed())
-        elif isinstance(item, inputs.Sight):
+            item = inputs.SettingsChanged(self._crop_settings())
+        elif isinstance(item, inputs.Observation):
             whole = View(0.0, 0.0, VIEW_DEG, item.width, item.height, item.pixel_aspect)
             if whole != self._whole:
                 self._whole = whole
-                self.give(camera, inputs.Retuned(self._settings))
-            item = self._through_the_crop(item)
-        super().give(camera, item)
+                self.enqueue(camera, inputs.SettingsChanged(self._settings))
+            item = self._as_seen_by_crop(item)
+        super().enqueue(camera, item)
 
-    def turn(self, now_ns: int) -> list[tuple[str, Message]]:
+    def tick(self, now_ns: int) -> list[tuple[str, Message]]:
         return [
-            (camera, self._fixed(message) if isinstance(message, Pose) else message)
-            for camera, message in super().turn(now_ns)
+            (camera, self._as_fixed_camera(message) if isinstance(message, Pose) else message)
+            for camera, message in super().tick(now_ns)
         ]
 
-    def _completed(self) -> ControlSettings:
+    def _crop_settings(self) -> ControlSettings:
         settings, top_deg = self._settings, self._whole.direction(self._whole.width / 2, 0)[1]
         top_deg = max(top_deg, abs(settings.home[1]) if settings.home else 0)
         return replace(
@@ -57,12 +59,12 @@ class EptzLoop(ControlLoop):
             tilt_limits=settings.tilt_limits or (-top_deg, top_deg),
         )
 
-    def _through_the_crop(self, sight: inputs.Sight) -> inputs.Sight:
-        pan_deg, tilt_deg, zoom = self._head.pose(sight.arrived_ns - round(LEAD_S * 1e9))
+    def _as_seen_by_crop(self, observation: inputs.Observation) -> inputs.Observation:
+        pan_deg, tilt_deg, zoom = self._head.pose(observation.arrived_ns - round(LEAD_S * 1e9))
         crop = self._whole._replace(pan_deg=pan_deg, tilt_deg=tilt_deg, view_deg=PROFILE.view_at(zoom))
-        return replace(sight, box=sight.box and self._whole.warp(sight.box, crop))
+        return replace(observation, box=observation.box and self._whole.warp(observation.box, crop))
 
-    def _fixed(self, pose: Pose) -> Pose:
+    def _as_fixed_camera(self, pose: Pose) -> Pose:
         whole = self._whole
         pan_deg, tilt_deg, zoom = self._head.pose(pose.t_ns)
         x, y = whole.pixel(pan_deg, tilt_deg) or (0.0, 0.0)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from foveate.bus.messages import Pose, Tracks
 from foveate.control.eptz.cropper import Cropper
 from foveate.control.eptz.loop import EptzLoop
-from foveate.control.inputs import Sight
+from foveate.control.inputs import Observation
 from foveate.control.settings import ControlSettings
 from foveate.ptz.address import DIGITAL_WIDTH
 from foveate.ptz.drivers.digital.driver import DigitalLink
@@ -21,17 +21,19 @@ class Reframer:
     """Call it with each frame and its tracks, in order, for the reframed BGR picture."""
 
     def __init__(self, settings: ControlSettings | None = None, width: int = DIGITAL_WIDTH) -> None:
-        self._station = EptzLoop(DigitalLink(_CAMERA), _CAMERA, settings or ControlSettings())
-        self.lens = Cropper(width)
+        self._loop = EptzLoop(DigitalLink(_CAMERA), _CAMERA, settings or ControlSettings())
+        self.cropper = Cropper(width)
         self._first_ns: int | None = None
         self._now_ns = _START_NS
 
     def __call__(self, frame: Frame, tracks: Tracks) -> Pixels:
         self._first_ns = tracks.t_ns if self._first_ns is None else self._first_ns
         self._now_ns = max(_START_NS + tracks.t_ns - self._first_ns, self._now_ns)
-        sight = replace(Sight.of(tracks), arrived_ns=self._now_ns, pixel_aspect=frame.pixel_aspect)
-        self._station.give(_CAMERA, sight)
-        for _, message in self._station.turn(self._now_ns):
+        observation = replace(
+            Observation.of(tracks), arrived_ns=self._now_ns, pixel_aspect=frame.pixel_aspect
+        )
+        self._loop.enqueue(_CAMERA, observation)
+        for _, message in self._loop.tick(self._now_ns):
             if isinstance(message, Pose) and message.crop:
-                self.lens.aim = message.crop
-        return to_bgr(self.lens.shoot(frame, self._now_ns)[0])
+                self.cropper.aim = message.crop
+        return to_bgr(self.cropper.crop(frame, self._now_ns)[0])

@@ -9,7 +9,7 @@ from operator import itemgetter
 
 from msgspec import Struct, field
 
-TIMING_DOUBT_S = 0.005
+TIMING_SIGMA_S = 0.005
 """A head acts and looks once per video field, so its times are known to about this."""
 TIMING_MEMORY = 0.97
 """Per reading after a change of speed. A link that loses or delays commands shows in the readings' misses."""
@@ -30,7 +30,7 @@ class AxisEstimator(Struct):
     """Of codes 1, 2, 3 and so on."""
     acceleration: float
     resolution: float
-    speed_doubt: float
+    speed_sigma: float
     """The share by which `speeds` may be wrong."""
     measured: bool = False
     """Measured speeds are left alone until readings show that they no longer hold."""
@@ -38,11 +38,11 @@ class AxisEstimator(Struct):
     """The signed speed code in force."""
     path: list[tuple[float, float, float, float]] = field(default_factory=lambda: [(0.0, 0.0, 0.0, 0.0)])
     """The commanded motion, as pieces of (start time, position, velocity, acceleration)."""
-    fixes: list[tuple[float, float]] = field(default_factory=list)
+    offsets: list[tuple[float, float]] = field(default_factory=list)
     """(time, how far the motor was from its commanded path), one per reading."""
     variance: float = 0.0
-    missed: float = 0.0
-    changed: float = 0.0
+    residual_sum: float = 0.0
+    speed_change_sum: float = 0.0
     """Recent sums of how far readings were from the reckoning, and of the changes of speed before them."""
 
     slip: float = 0.0
@@ -51,9 +51,9 @@ class AxisEstimator(Struct):
     """(time, the velocity that a command asked for), whether or not the next one let the motor reach it."""
 
     @property
-    def timing_doubt_s(self) -> float:
+    def timing_sigma_s(self) -> float:
         """How much earlier or later than reckoned the motor seems to obey."""
-        return self.missed / (self.changed + self.speeds[-1]) if self.speeds else 0.0
+        return self.residual_sum / (self.speed_change_sum + self.speeds[-1]) if self.speeds else 0.0
 
     def position(self, t_s: float) -> float:
         return self.commanded(t_s)[0] + self._offset(t_s)
@@ -80,8 +80,8 @@ class AxisEstimator(Struct):
 
     def possible_velocity_range(self, start_s: float, end_s: float) -> tuple[float, float]:
         """As `velocity_range`, if any command stayed in force because those after it were lost."""
-        asked = (velocity for t_s, velocity in self.targets if start_s <= t_s <= end_s)
-        velocities = [*self.velocity_range(start_s, end_s), *asked]
+        requested = (velocity for t_s, velocity in self.targets if start_s <= t_s <= end_s)
+        velocities = [*self.velocity_range(start_s, end_s), *requested]
         return min(velocities), max(velocities)
 
     @property
@@ -96,8 +96,8 @@ class AxisEstimator(Struct):
 
     def code_for(self, velocity: float) -> int:
         """The signed code whose speed is nearest, which may be 0."""
-        misses = [abs(speed - abs(velocity)) for speed in (0.0, *self.speeds)]
-        return int(copysign(misses.index(min(misses)), velocity))
+        residuals = [abs(speed - abs(velocity)) for speed in (0.0, *self.speeds)]
+        return int(copysign(residuals.index(min(residuals)), velocity))
 
     def drive(self, t_s: float, code: int) -> None:
         self.code = code
@@ -118,40 +118,42 @@ class AxisEstimator(Struct):
     def correct(self, t_s: float, measured: float, learn: bool) -> None:
         """Take in a reading with a Kalman filter on the offset, and with `learn` adjust the speeds too."""
         position, velocity = self.commanded(t_s)
-        if not self.fixes:
-            self.fixes.append((t_s, measured - position))
+        if not self.offsets:
+            self.offsets.append((t_s, measured - position))
             return
-        before_s, offset = self.fixes[-1]
+        before_s, offset = self.offsets[-1]
         if t_s <= before_s:
             return
         position_before, velocity_before = self.commanded(before_s)
         travel = position - position_before
-        miss = measured - position - offset
-        noise = self.resolution**2 / 12 + (velocity * TIMING_DOUBT_S) ** 2 + 1e-12
+        residual = measured - position - offset
+        noise = self.resolution**2 / 12 + (velocity * TIMING_SIGMA_S) ** 2 + 1e-12
         slowest, fastest = self.velocity_range(before_s, t_s)
         if fastest > slowest:
-            self.missed = TIMING_MEMORY * self.missed + max(abs(miss) - noise**0.5, 0.0)
-            self.changed = TIMING_MEMORY * self.changed + fastest - slowest
-        mistimed = (fastest - slowest) * max(self.timing_doubt_s, TIMING_DOUBT_S)
-        self.variance += (self.speed_doubt * travel) ** 2 + mistimed**2
-        if miss**2 > 9 * (self.variance + noise):
-            self.variance = miss**2
+            self.residual_sum = TIMING_MEMORY * self.residual_sum + max(abs(residual) - noise**0.5, 0.0)
+            self.speed_change_sum = TIMING_MEMORY * self.speed_change_sum + fastest - slowest
+        mistimed = (fastest - slowest) * max(self.timing_sigma_s, TIMING_SIGMA_S)
+        self.variance += (self.speed_sigma * travel) ** 2 + mistimed**2
+        if residual**2 > 9 * (self.variance + noise):
+            self.variance = residual**2
         gain = self.variance / (self.variance + noise)
         self.variance *= 1 - gain
-        self.fixes.append((t_s, offset + gain * miss))
+        self.offsets.append((t_s, offset + gain * residual))
         if learn and self.measured and abs(travel) > 10 * self.resolution:
             weight = min(t_s - before_s, 0.5) / SLIP_MEMORY_S
-            self.slip += weight * (min(max(miss / travel, -0.5), 0.5) - self.slip)
+            self.slip += weight * (min(max(residual / travel, -0.5), 0.5) - self.slip)
             if abs(self.slip) > LARGEST_SLIP:
-                self.measured, self.speed_doubt = False, abs(self.slip)
+                self.measured, self.speed_sigma = False, abs(self.slip)
         learn &= not self.measured
         if learn and velocity * velocity_before > 0 and abs(velocity - velocity_before) < 0.5 * abs(velocity):
             self._learn(
-                self.code_for(abs(travel) / (t_s - before_s)), miss * travel / (travel**2 + 30 * noise), t_s
+                self.code_for(abs(travel) / (t_s - before_s)),
+                residual * travel / (travel**2 + 30 * noise),
+                t_s,
             )
 
     def forget(self, before_s: float) -> None:
-        for history in (self.path, self.fixes, self.targets):
+        for history in (self.path, self.offsets, self.targets):
             del history[: max(bisect_right(history, before_s, key=_time) - 1, 0)]
 
     def _learn(self, code: int, share: float, t_s: float) -> None:
@@ -164,12 +166,12 @@ class AxisEstimator(Struct):
             self.drive(max(t_s, self.path[-2][0]), self.code)
 
     def _offset(self, t_s: float) -> float:
-        index = bisect_right(self.fixes, t_s, key=_time)
-        if index == len(self.fixes):
-            return self.fixes[-1][1] if self.fixes else 0.0
+        index = bisect_right(self.offsets, t_s, key=_time)
+        if index == len(self.offsets):
+            return self.offsets[-1][1] if self.offsets else 0.0
         if index == 0:
-            return self.fixes[0][1]
-        (before_s, before), (after_s, after) = self.fixes[index - 1 : index + 1]
+            return self.offsets[0][1]
+        (before_s, before), (after_s, after) = self.offsets[index - 1 : index + 1]
         return before + (after - before) * (t_s - before_s) / (after_s - before_s)
 
     def _cut(self, t_s: float) -> None:

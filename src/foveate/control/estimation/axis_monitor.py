@@ -7,18 +7,18 @@ from msgspec import Struct
 
 from foveate.control.estimation.axis_estimator import AxisEstimator
 
-Finding = Literal["foreign", "stalled"]
+AxisFault = Literal["external", "stalled"]
 
 SLACK_S = 0.6
 """A head may obey this much later than its profile says before anything is made of it."""
 SPEED_SLACK = 4.0
 """And it may be this many times as fast."""
 
-FOREIGN_DEG = 0.7
-FOREIGN_ZOOM = 0.02
+EXTERNAL_DEG = 0.7
+EXTERNAL_ZOOM = 0.02
 """Unexplained travel that shows another hand. It is well above a reading's jitter."""
-FOREIGN_MEMORY_S = 2.0
-CONTESTED_READINGS, CONTESTED_DEG, CONTESTED_DOUBTS = 3.0, 0.2, 15.0
+EXTERNAL_MEMORY_S = 2.0
+CONTESTED_READINGS, CONTESTED_DEG, CONTESTED_SIGMAS = 3.0, 0.2, 15.0
 """Another hand may also alternate with ours. That shows as this many recent readings that miss to one
 side, by this much plus this many times the doubt about the commanded travel."""
 MISTIMING_S, DRIFT_MEMORY_S = 0.11, 1.0
@@ -58,7 +58,7 @@ class AxisMonitor(Struct):
 
     def check(
         self, motor: AxisEstimator, t_s: float, value: float, self_steered: bool, zoom: bool
-    ) -> Finding | None:
+    ) -> AxisFault | None:
         if self.last is None:
             self.last, self.moved_to, self.pushed_s = (t_s, value), value, t_s
             return None
@@ -74,16 +74,16 @@ class AxisMonitor(Struct):
         lowest, highest = motor.possible_velocity_range(before_s - SLACK_S, t_s + SLACK_S)
         reach_s, travel = SPEED_SLACK * (t_s - before_s), value - before
         explained = min(max(travel, min(lowest, 0.0) * reach_s), max(highest, 0.0) * reach_s)
-        kept = exp(-abs(t_s - before_s) / FOREIGN_MEMORY_S)
+        kept = exp(-abs(t_s - before_s) / EXTERNAL_MEMORY_S)
         self.unexplained = kept * self.unexplained + travel - explained
-        asked = motor.commanded(t_s)[0] - motor.commanded(before_s)[0]
-        self.contested = kept * self.contested + self._vote(motor, asked, travel)
+        requested = motor.commanded(t_s)[0] - motor.commanded(before_s)[0]
+        self.contested = kept * self.contested + self._vote(motor, requested, travel)
         lowest, highest = motor.velocity_range(before_s - LATE_S, t_s + EARLY_S)
-        self._add_drift(t_s - before_s, travel - asked, highest - lowest)
-        evident = abs(self.unexplained) > max(FOREIGN_ZOOM if zoom else FOREIGN_DEG, 3 * motor.resolution)
+        self._add_drift(t_s - before_s, travel - requested, highest - lowest)
+        evident = abs(self.unexplained) > max(EXTERNAL_ZOOM if zoom else EXTERNAL_DEG, 3 * motor.resolution)
         if evident or (abs(self.contested) > CONTESTED_READINGS and self._drift_exceeds_mistiming()):
             self.unexplained = self.contested = self.drift = 0.0
-            return "foreign"
+            return "external"
 
         lowest, highest = motor.velocity_range(before_s, t_s)
         if lowest * highest <= 0:
@@ -100,18 +100,18 @@ class AxisMonitor(Struct):
             return "stalled"
         return None
 
-    def _add_drift(self, elapsed_s: float, miss: float, speed_change: float) -> None:
+    def _add_drift(self, elapsed_s: float, residual: float, speed_change: float) -> None:
         kept = exp(-abs(elapsed_s) / DRIFT_MEMORY_S)
-        self.drift = kept * self.drift + miss
+        self.drift = kept * self.drift + residual
         self.speed_changes_squared = kept**2 * self.speed_changes_squared + speed_change**2
 
     def _drift_exceeds_mistiming(self) -> bool:
         return copysign(1, self.contested) * self.drift > MISTIMING_S * sqrt(self.speed_changes_squared)
 
-    def _vote(self, motor: AxisEstimator, asked: float, travel: float) -> float:
+    def _vote(self, motor: AxisEstimator, requested: float, travel: float) -> float:
         """The side to which this reading suggests that another hand pulls, or 0."""
-        miss, slack = travel - asked, CONTESTED_DOUBTS * motor.speed_doubt * abs(asked)
+        residual, slack = travel - requested, CONTESTED_SIGMAS * motor.speed_sigma * abs(requested)
         # A head may simply be slow. Falling short counts only on the side that is already suspected.
-        if miss * asked < 0 and not (miss * self.contested > 0 and abs(self.contested) > 0.5):
-            slack = max(slack, abs(asked))
-        return copysign(abs(miss) > slack + CONTESTED_DEG + motor.resolution, miss)
+        if residual * requested < 0 and not (residual * self.contested > 0 and abs(self.contested) > 0.5):
+            slack = max(slack, abs(requested))
+        return copysign(abs(residual) > slack + CONTESTED_DEG + motor.resolution, residual)

@@ -5,7 +5,7 @@ from math import inf
 from msgspec import Struct
 
 from foveate.control.estimation.axis_estimator import AxisEstimator
-from foveate.control.estimation.axis_monitor import AxisMonitor, Finding
+from foveate.control.estimation.axis_monitor import AxisFault, AxisMonitor
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import wrap_deg
 from foveate.ptz.kinematics import ZOOM_ACCELERATION
@@ -16,15 +16,15 @@ from foveate.ptz.profile import HeadProfile
 PAN, TILT, ZOOM = range(3)
 AXIS_NAMES = ("pan", "tilt", "zoom")
 
-MEASURED_SPEED_DOUBT = 0.02
-DATA_SHEET_SPEED_DOUBT = 0.1
+MEASURED_SPEED_SIGMA = 0.02
+DATA_SHEET_SPEED_SIGMA = 0.1
 
 ZOOM_RESOLUTION = 0.002
 
 SETTLE_S = 0.6
 """After a move that the head steers itself, it counts as arrived once it has been still for this long."""
 
-LOCKED_S = 1.0
+MAX_QUEUE_S = 1.0
 """Following reckons with a link this slow at worst."""
 
 
@@ -32,12 +32,12 @@ class HeadEstimator(Struct):
     profile: HeadProfile
     calibrated: bool
     motors: tuple[AxisEstimator, AxisEstimator, AxisEstimator]
-    obedience: tuple[AxisMonitor, AxisMonitor, AxisMonitor]
+    monitors: tuple[AxisMonitor, AxisMonitor, AxisMonitor]
     self_steered_until_s: float = 0.0
     """Until then the head carries out a move of its own, whose path only readings tell."""
     queue_s: float = 0.01
     """How long a motion typically waits for the link."""
-    handed_s: float | None = None
+    queued_s: float | None = None
     """Since when a turn has been waiting."""
     forgotten_s: float = 0.0
     interrupted_s: float = 0.0
@@ -45,10 +45,10 @@ class HeadEstimator(Struct):
 
     @classmethod
     def of(cls, profile: HeadProfile, calibrated: bool) -> "HeadEstimator":
-        doubt = MEASURED_SPEED_DOUBT if calibrated else DATA_SHEET_SPEED_DOUBT
+        sigma = MEASURED_SPEED_SIGMA if calibrated else DATA_SHEET_SPEED_SIGMA
         pan, tilt = (
             AxisEstimator(
-                list(axis.speeds_dps), axis.acceleration_dps2, axis.step_deg, doubt, measured=calibrated
+                list(axis.speeds_dps), axis.acceleration_dps2, axis.step_deg, sigma, measured=calibrated
             )
             for axis in (profile.pan, profile.tilt)
         )
@@ -58,7 +58,7 @@ class HeadEstimator(Struct):
     @property
     def located(self) -> bool:
         """Whether there is a pose to go by, even a reckoned one."""
-        return bool(self.motors[PAN].fixes) or not self.profile.reports_position
+        return bool(self.motors[PAN].offsets) or not self.profile.reports_position
 
     @property
     def can_goto(self) -> bool:
@@ -95,27 +95,27 @@ class HeadEstimator(Struct):
         if axis == PAN and self.profile.pan.endless:
             position = wrap_deg(position)
         low, high = self.limits(axis, settings)
-        blocked = self.obedience[axis].blocked(t_s)
+        blocked = self.monitors[axis].blocked(t_s)
         return 0.0 if blocked < 0 else low - position, 0.0 if blocked > 0 else high - position
 
     @property
-    def handed_until_s(self) -> float:
+    def queued_until_s(self) -> float:
         """Until when a motion may be waiting for the link."""
-        return 0.0 if self.handed_s is None else self.handed_s + LOCKED_S
+        return 0.0 if self.queued_s is None else self.queued_s + MAX_QUEUE_S
 
-    def handed(self, now_s: float, motion: Motion) -> None:
-        if self.handed_s is None and isinstance(motion, Drive | TurnTo):
-            self.handed_s = now_s
+    def on_queued(self, now_s: float, motion: Motion) -> None:
+        if self.queued_s is None and isinstance(motion, Drive | TurnTo):
+            self.queued_s = now_s
 
-    def sent(self, sent_s: float, motion: Motion) -> None:
+    def on_sent(self, sent_s: float, motion: Motion) -> None:
         t_s = sent_s + self.profile.command_delay_s
         pan, tilt, zoom = self.motors
         match motion:
             case Drive():
                 pan.drive(t_s, motion.pan)
                 tilt.drive(t_s, motion.tilt)
-                if self.handed_s is not None:
-                    self.queue_s += 0.1 * (min(max(sent_s - self.handed_s, 0.0), LOCKED_S) - self.queue_s)
+                if self.queued_s is not None:
+                    self.queue_s += 0.1 * (min(max(sent_s - self.queued_s, 0.0), MAX_QUEUE_S) - self.queue_s)
             case Zoom():
                 zoom.drive(t_s, motion.speed)
             case StopAll():
@@ -134,33 +134,31 @@ class HeadEstimator(Struct):
         ):
             self.self_steered_until_s = t_s + 2 * SETTLE_S
         if not isinstance(motion, Zoom | ZoomTo):
-            self.handed_s = None
+            self.queued_s = None
 
-    def read(self, reading: Reading) -> list[tuple[int, Finding]]:
+    def on_reading(self, reading: Reading) -> list[tuple[int, AxisFault]]:
         """Take in a reading, and tell on which axes it shows something amiss."""
         t_s = reading.t_ns / 1e9
         self_steered = t_s < self.self_steered_until_s
-        findings = []
+        faults = []
         values = (self._unwrapped(reading.pan_deg, t_s), reading.tilt_deg, reading.zoom_position)
-        for axis, (motor, obedience, value) in enumerate(
-            zip(self.motors, self.obedience, values, strict=True)
-        ):
-            if finding := obedience.check(motor, t_s, value, self_steered, axis == ZOOM):
-                findings.append((axis, finding))
-            motor.correct(t_s, value, learn=not (self_steered or axis == ZOOM) and obedience.moved_s == t_s)
+        for axis, (motor, monitor, value) in enumerate(zip(self.motors, self.monitors, values, strict=True)):
+            if fault := monitor.check(motor, t_s, value, self_steered, axis == ZOOM):
+                faults.append((axis, fault))
+            motor.correct(t_s, value, learn=not (self_steered or axis == ZOOM) and monitor.moved_s == t_s)
         if self_steered:
             self.self_steered_until_s = max(self.self_steered_until_s, self.moved_s + SETTLE_S)
-        return findings
+        return faults
 
     @property
     def moved_s(self) -> float:
         """When a reading last showed any motor turning."""
-        return max(obedience.moved_s for obedience in self.obedience)
+        return max(monitor.moved_s for monitor in self.monitors)
 
     @property
     def read_s(self) -> float:
         """Up to when the path rests on readings."""
-        return fixes[-1][0] if (fixes := self.motors[PAN].fixes) else inf
+        return offsets[-1][0] if (offsets := self.motors[PAN].offsets) else inf
 
     def remembers(self, t_s: float) -> bool:
         return t_s >= self.forgotten_s

@@ -22,20 +22,20 @@ BURSTS_PER_S = 0.6
 BURST_ENDS_PER_S = 1.15
 FORECAST_FADE_S = 0.3
 """How long a forecast counts on it: less, as the burst may end and a lunge is slow to undo."""
-HABIT_S = 5.0
+MANOEUVRE_WINDOW_S = 5.0
 """Over this time, a person's restlessness is judged: their mean acceleration over their top speed."""
-LEAST_PACE = 2.0
+MIN_PEAK_SPEED = 2.0
 """Sizes per second. Someone slower than this is not restless, however often they turn."""
-FICKLENESS_PER_S = 9.0
+VELOCITY_DECAY_PER_S = 9.0
 """A velocity is forecast to fall to 0 along a cosine whose rate squared is this times the restlessness."""
-FIRST_SPEED = 3.0
+INITIAL_SPEED = 3.0
 """Sizes per second that a new target may have."""
 
-State = tuple[float, float, float, float, float, float, float, float, float]
+KalmanState = tuple[float, float, float, float, float, float, float, float, float]
 """x, v, a, and their covariance: xx, xv, xa, vv, va, aa."""
 
 
-def _blend(one: State, other: State, share: float) -> State:
+def _blend(one: KalmanState, other: KalmanState, share: float) -> KalmanState:
     """The mean and covariance of a mixture that has `share` of `other`."""
     x, v, a, xx, xv, xa, vv, va, aa = [
         mine + share * (theirs - mine) for mine, theirs in zip(one, other, strict=True)
@@ -62,7 +62,7 @@ def _fading(dt: float, fade_s: float) -> tuple[float, float, float]:
     return fade_s * (dt - to_velocity), to_velocity, left
 
 
-def _advance(state: State, dt: float, drift: float, jerk: float) -> State:
+def _predict(state: KalmanState, dt: float, drift: float, jerk: float) -> KalmanState:
     """The Kalman prediction, with variances per second of velocity (`drift`) and acceleration (`jerk`)."""
     x, v, a, xx, xv, xa, vv, va, aa = state
     p, q, r = _fading(dt, BURST_FADE_S)
@@ -82,41 +82,41 @@ def _advance(state: State, dt: float, drift: float, jerk: float) -> State:
     )
 
 
-def _measure(state: State, seen: float, noise: float) -> tuple[State, float]:
+def _update(state: KalmanState, measured: float, noise: float) -> tuple[KalmanState, float]:
     """The Kalman update, and the likelihood of the measurement."""
     x, v, a, xx, xv, xa, vv, va, aa = state
-    spread, miss = xx + noise, seen - x
+    innovation_variance, residual = xx + noise, measured - x
     # Student's t: a tracker's slips are far more common than a normal curve allows.
-    likelihood = (1 + miss * miss / spread / 8) ** -4.5 / spread**0.5
-    kx, kv, ka = xx / spread, xv / spread, xa / spread
+    likelihood = (1 + residual * residual / innovation_variance / 8) ** -4.5 / innovation_variance**0.5
+    kx, kv, ka = xx / innovation_variance, xv / innovation_variance, xa / innovation_variance
     updated = (
-        x + kx * miss, v + kv * miss, a + ka * miss,
+        x + kx * residual, v + kv * residual, a + ka * residual,
         xx - kx * xx, xv - kx * xv, xa - kx * xa, vv - kv * xv, va - kv * xa, aa - ka * xa,
     )  # fmt: skip
     return updated, likelihood
 
 
-def _without_acceleration(state: State, variance: float) -> State:
+def _without_acceleration(state: KalmanState, variance: float) -> KalmanState:
     x, v, _, xx, xv, _, vv, _, _ = state
     return x, v, 0.0, xx, xv, 0.0, vv, 0.0, variance
 
 
 class ImmFilter(Struct, frozen=True):
-    steady: State
-    burst: State
+    steady: KalmanState
+    burst: KalmanState
     bursting: float
     """The probability that the target is changing pace."""
-    pace: float
+    peak_speed: float
     """The recent top speed."""
-    effort: float = 0.0
+    mean_abs_accel: float = 0.0
     """The recent mean size of the acceleration."""
 
     @classmethod
     def start(cls, position: float, size: float, noise: float) -> "ImmFilter":
-        state = (position, 0.0, 0.0, noise, 0.0, 0.0, (FIRST_SPEED * size) ** 2, 0.0, 0.0)
-        return cls(state, state, 0.1, LEAST_PACE * size)
+        state = (position, 0.0, 0.0, noise, 0.0, 0.0, (INITIAL_SPEED * size) ** 2, 0.0, 0.0)
+        return cls(state, state, 0.1, MIN_PEAK_SPEED * size)
 
-    def updated(self, dt: float, seen: float, size: float, noise: float) -> "ImmFilter":
+    def updated(self, dt: float, measured: float, size: float, noise: float) -> "ImmFilter":
         """The estimate after a measurement with variance `noise`, taken `dt` after the last."""
         begins = (1 - self.bursting) * (1 - exp(-BURSTS_PER_S * dt))
         ends = self.bursting * (1 - exp(-BURST_ENDS_PER_S * dt))
@@ -125,17 +125,21 @@ class ImmFilter(Struct, frozen=True):
         begun = _without_acceleration(self.steady, (BURST_ACCELERATION * size) ** 2)
         burst = _blend(self.burst, begun, begins / bursting)
         drift = (STEADY_DRIFT * size) ** 2
-        steady, steady_fit = _measure(_advance(steady, dt, drift, 0.0), seen, noise)
-        burst, burst_fit = _measure(_advance(burst, dt, drift, (BURST_JERK * size) ** 2), seen, noise)
-        odds = bursting * burst_fit / ((1 - bursting) * steady_fit)
-        bursting, kept = min(max(odds / (1 + odds), 1e-4), 1 - 1e-4), exp(-dt / HABIT_S)
-        pace = max(kept * self.pace, abs(steady[1] + bursting * (burst[1] - steady[1])), LEAST_PACE * size)
-        effort = kept * self.effort + (1 - kept) * abs(bursting * burst[2])
-        return ImmFilter(steady, burst, bursting, pace, effort)
+        steady, steady_likelihood = _update(_predict(steady, dt, drift, 0.0), measured, noise)
+        burst, burst_likelihood = _update(
+            _predict(burst, dt, drift, (BURST_JERK * size) ** 2), measured, noise
+        )
+        odds = bursting * burst_likelihood / ((1 - bursting) * steady_likelihood)
+        bursting, kept = min(max(odds / (1 + odds), 1e-4), 1 - 1e-4), exp(-dt / MANOEUVRE_WINDOW_S)
+        peak_speed = max(
+            kept * self.peak_speed, abs(steady[1] + bursting * (burst[1] - steady[1])), MIN_PEAK_SPEED * size
+        )
+        mean_abs_accel = kept * self.mean_abs_accel + (1 - kept) * abs(bursting * burst[2])
+        return ImmFilter(steady, burst, bursting, peak_speed, mean_abs_accel)
 
     def shifted(self, by: float) -> "ImmFilter":
         steady, burst = ((state[0] + by, *state[1:]) for state in (self.steady, self.burst))
-        return ImmFilter(steady, burst, self.bursting, self.pace, self.effort)
+        return ImmFilter(steady, burst, self.bursting, self.peak_speed, self.mean_abs_accel)
 
     def predict(self, ahead_s: float) -> tuple[float, float]:
         """The expected position and velocity."""
@@ -144,6 +148,6 @@ class ImmFilter(Struct, frozen=True):
         v = self.steady[1] + share * (self.burst[1] - self.steady[1])
         a = share * self.burst[2]
         to_position, to_velocity, _ = _fading(ahead_s, FORECAST_FADE_S)
-        rate = (FICKLENESS_PER_S * self.effort / self.pace) ** 0.5 + 1e-6
+        rate = (VELOCITY_DECAY_PER_S * self.mean_abs_accel / self.peak_speed) ** 0.5 + 1e-6
         phase = min(rate * ahead_s, pi / 2)
         return x + v * sin(phase) / rate + a * to_position, v * cos(phase) + a * to_velocity

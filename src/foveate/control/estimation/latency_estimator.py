@@ -18,46 +18,46 @@ GUESSED_DELAY_S = 0.15
 REACH_S = 1.0
 """How far beyond the first guess the delay is sought."""
 
-HINDSIGHT_S = 0.8
+MAX_READING_WAIT_S = 0.8
 """A sight is learnt from once a reading has shown where the head really went, or at most this much later."""
 MEMORY_TICKS = 600
 """Ticks with the head in motion, over which evidence fades."""
 GAP_S = 0.3
 WARM_UP_TICKS = 4
-SURPRISE_GAINS = (0.7, 0.35)
+ALPHA_BETA_GAINS = (0.7, 0.35)
 """Of the alpha-beta filter whose misses are the surprises."""
 NOISE_FLOOR = 0.001
 """In views."""
 
-MEASURED_DOUBTS = (0.01, 0.02)
-GUESSED_DOUBTS = (0.5, 0.3)
+MEASURED_SIGMAS = (0.01, 0.02)
+GUESSED_SIGMAS = (0.5, 0.3)
 """How wrong the first delay (in seconds) and the first scale may be, with a calibration and without."""
-PLAUSIBLE = 12.0
+PLAUSIBLE_CHI2 = 12.0
 """A lag whose χ² is within this of the best cannot be ruled out."""
-REVERSED = 40.0
+REVERSED_CHI2 = 40.0
 """The χ² by which the opposite sign must fit better."""
-HEARD = 0.2
+MIN_LAG_EVIDENCE = 0.2
 """The share of the best informed lag's evidence that the longest must have."""
-CLEARLY = 0.6
+MIN_REVERSED_SHARE = 0.6
 """Without a calibration, the share of the picture's surprises that the opposite sign must explain. Someone
 who goes to and fro mimics a weaker echo."""
 SCALE_RANGE = (0.3, 3.0)
-DILUTION = 0.94
+REGRESSION_DILUTION = 0.94
 """The head's path is known only roughly, which can shrink the fitted scale to this share of the truth."""
 STILL = 0.005
 """In views."""
 
 
-def _surprise(state: tuple[float, float], value: float) -> tuple[tuple[float, float], float]:
+def _innovation(state: tuple[float, float], value: float) -> tuple[tuple[float, float], float]:
     expected = state[0] + state[1]
-    miss = value - expected
-    return (expected + SURPRISE_GAINS[0] * miss, state[1] + SURPRISE_GAINS[1] * miss), miss
+    residual = value - expected
+    return (expected + ALPHA_BETA_GAINS[0] * residual, state[1] + ALPHA_BETA_GAINS[1] * residual), residual
 
 
 class LagCorrelation(Struct):
     """The sums of one axis' least squares: picture surprise = −scale × head surprise, for each lag."""
 
-    turns: list[float]
+    head_innovations: list[float]
     """The head's surprises, newest first."""
     cross: list[float]
     power: list[float]
@@ -67,22 +67,27 @@ class LagCorrelation(Struct):
     picture: tuple[float, float] = (0.0, 0.0)
     warm: int = 0
 
-    def turn(self, position_deg: float) -> None:
-        self.head, miss = _surprise(self.head, position_deg)
-        self.turns = [miss, *self.turns[:-1]]
+    def add_head(self, position_deg: float) -> None:
+        self.head, residual = _innovation(self.head, position_deg)
+        self.head_innovations = [residual, *self.head_innovations[:-1]]
 
-    def see(self, offset_deg: float, view_deg: float) -> bool:
+    def add_picture(self, offset_deg: float, view_deg: float) -> bool:
         """Returns whether this was evidence."""
-        self.picture, miss = _surprise(self.picture if self.warm else (offset_deg, 0.0), offset_deg)
-        strongest = max(map(abs, self.turns))
-        jumped = abs(miss) > SCALE_RANGE[1] * strongest + 0.02 * view_deg
+        self.picture, residual = _innovation(self.picture if self.warm else (offset_deg, 0.0), offset_deg)
+        strongest = max(map(abs, self.head_innovations))
+        jumped = abs(residual) > SCALE_RANGE[1] * strongest + 0.02 * view_deg
         self.warm = 0 if jumped else self.warm + 1
         if self.warm <= WARM_UP_TICKS or strongest < NOISE_FLOOR * view_deg:
             return False
         keep = 1 - 1 / MEMORY_TICKS
-        self.cross = [keep * total - miss * turn for total, turn in zip(self.cross, self.turns, strict=True)]
-        self.power = [keep * total + turn * turn for total, turn in zip(self.power, self.turns, strict=True)]
-        self.total, self.count = keep * self.total + miss * miss, keep * self.count + 1
+        self.cross = [
+            keep * total - residual * head
+            for total, head in zip(self.cross, self.head_innovations, strict=True)
+        ]
+        self.power = [
+            keep * total + head * head for total, head in zip(self.power, self.head_innovations, strict=True)
+        ]
+        self.total, self.count = keep * self.total + residual * residual, keep * self.count + 1
         return True
 
     def explained(self, sign: float) -> float:
@@ -94,9 +99,9 @@ class LagCorrelation(Struct):
         explained = max(self.explained(1.0), self.explained(-1.0))
         return max(self.total - explained, 0.0) / max(self.count - 1, 1.0) + (NOISE_FLOOR * view_deg) ** 2
 
-    def misfits(self, noise: float, sign: float, doubt: float) -> list[float]:
-        """χ² for each lag, but for a constant, for a scale of that sign within about `doubt` of 1."""
-        prior = noise / doubt**2
+    def chi2s(self, noise: float, sign: float, sigma: float) -> list[float]:
+        """χ² for each lag, but for a constant, for a scale of that sign within about `sigma` of 1."""
+        prior = noise / sigma**2
         return [
             -(max(sign * cross + prior, 0.0) ** 2) / (power + prior) / noise
             for cross, power in zip(self.cross, self.power, strict=True)
@@ -105,8 +110,8 @@ class LagCorrelation(Struct):
 
 class LatencyEstimator(Struct):
     first_delay_s: float
-    doubts: tuple[float, float]
-    fits: tuple[LagCorrelation, LagCorrelation]
+    sigmas: tuple[float, float]
+    correlations: tuple[LagCorrelation, LagCorrelation]
     delay_s: float
     plausible_s: tuple[float, float] | None
     """The range that the delay may lie in, until it is known."""
@@ -124,13 +129,13 @@ class LatencyEstimator(Struct):
         delay_s = GUESSED_DELAY_S if measured_delay_s is None else measured_delay_s
         lags = ceil((delay_s + REACH_S) / TICK_S)
         pan, tilt = (LagCorrelation([0.0] * lags, [0.0] * lags, [0.0] * lags) for _ in range(2))
-        doubts = MEASURED_DOUBTS if measured else GUESSED_DOUBTS
-        return cls(delay_s, doubts, (pan, tilt), delay_s, None if measured else (0.0, lags * TICK_S))
+        sigmas = MEASURED_SIGMAS if measured else GUESSED_SIGMAS
+        return cls(delay_s, sigmas, (pan, tilt), delay_s, None if measured else (0.0, lags * TICK_S))
 
     @property
     def horizon_s(self) -> float:
         """How far back the head's path matters."""
-        return len(self.fits[0].turns) * TICK_S
+        return len(self.correlations[0].head_innovations) * TICK_S
 
     def can_pair(self, head: HeadEstimator, arrived_s: float) -> bool:
         """Whether a frame's pose is known: the delay is, or the head was still whichever it may be."""
@@ -151,7 +156,7 @@ class LatencyEstimator(Struct):
         self.waiting.append((arrived_s, *offsets_deg))
 
     def learn(self, head: HeadEstimator, now_s: float) -> None:
-        while self.waiting and self.waiting[0][0] <= max(head.read_s, now_s - HINDSIGHT_S):
+        while self.waiting and self.waiting[0][0] <= max(head.read_s, now_s - MAX_READING_WAIT_S):
             self._learn_from(head, *self.waiting.pop(0))
 
     def _learn_from(self, head: HeadEstimator, arrived_s: float, pan_deg: float, tilt_deg: float) -> None:
@@ -166,82 +171,94 @@ class LatencyEstimator(Struct):
             self.tick += 1
             t_s = self.tick * TICK_S
             share = (t_s - last[0]) / (arrived_s - last[0])
-            for fit, motor, before, after in zip(self.fits, head.motors, last[1:], offsets_deg, strict=False):
-                fit.turn(motor.position(t_s))
-                evidence |= fit.see(before + share * (after - before), view_deg)
+            for correlation, motor, before, after in zip(
+                self.correlations, head.motors, last[1:], offsets_deg, strict=False
+            ):
+                correlation.add_head(motor.position(t_s))
+                evidence |= correlation.add_picture(before + share * (after - before), view_deg)
         # Once the delay is known it changes slowly, and solving is most of the cost.
         if evidence and (self.plausible_s or tick % 3 == 0):
             self._solve(view_deg)
 
     def _catch_up(self, head: HeadEstimator, tick: int) -> None:
-        for fit, motor in zip(self.fits, head.motors, strict=False):
-            first = tick - len(fit.turns)
-            fit.head, fit.warm = (
+        for correlation, motor in zip(self.correlations, head.motors, strict=False):
+            first = tick - len(correlation.head_innovations)
+            correlation.head, correlation.warm = (
                 (motor.position(first * TICK_S), motor.commanded(first * TICK_S)[1] * TICK_S),
                 0,
             )
             for past in range(first + 1, tick + 1):
-                fit.turn(motor.position(past * TICK_S))
+                correlation.add_head(motor.position(past * TICK_S))
         self.tick = tick
 
     def _solve(self, view_deg: float) -> None:
-        delay_doubt_s, scale_doubt = self.doubts
-        noises = [fit.noise(view_deg) for fit in self.fits]
-        forward = [fit.misfits(noise, 1.0, scale_doubt) for fit, noise in zip(self.fits, noises, strict=True)]
+        delay_sigma_s, scale_sigma = self.sigmas
+        noises = [correlation.noise(view_deg) for correlation in self.correlations]
+        forward = [
+            correlation.chi2s(noise, 1.0, scale_sigma)
+            for correlation, noise in zip(self.correlations, noises, strict=True)
+        ]
         # Beyond a few doubts the first delay stops pulling: a camera's delay can change for good.
         priors = [
-            min(((lag * TICK_S - self.first_delay_s) / delay_doubt_s) ** 2, 25.0)
+            min(((lag * TICK_S - self.first_delay_s) / delay_sigma_s) ** 2, 25.0)
             for lag in range(len(forward[0]))
         ]
         leads = []
-        for axis, fit in enumerate(self.fits):
-            backward = fit.misfits(noises[axis], -1.0, scale_doubt)
+        for axis, correlation in enumerate(self.correlations):
+            backward = correlation.chi2s(noises[axis], -1.0, scale_sigma)
             other = [sum(pair) for pair in zip(forward[1 - axis], priors, strict=True)]
             as_is, opposite = (
                 min(map(sum, zip(own, other, strict=True))) for own in (forward[axis], backward)
             )
             leads.append(opposite - as_is)
             # Until the longest lag has had its turn, the true answer to a move may be still to come.
-            heard = not self.plausible_s or fit.power[-1] > HEARD * max(fit.power)
-            heard &= self.doubts == MEASURED_DOUBTS or fit.explained(-1.0) > CLEARLY * fit.total
-            if heard and opposite < as_is - REVERSED:
+            observable = not self.plausible_s or correlation.power[-1] > MIN_LAG_EVIDENCE * max(
+                correlation.power
+            )
+            observable &= (
+                self.sigmas == MEASURED_SIGMAS
+                or correlation.explained(-1.0) > MIN_REVERSED_SHARE * correlation.total
+            )
+            if observable and opposite < as_is - REVERSED_CHI2:
                 self.reversed_axis = axis
-        misfits = [pan + tilt for pan, tilt in zip(*forward, strict=True)]
-        scores = [sum(pair) for pair in zip(misfits, priors, strict=True)]
+        chi2s = [pan + tilt for pan, tilt in zip(*forward, strict=True)]
+        scores = [sum(pair) for pair in zip(chi2s, priors, strict=True)]
         best = scores.index(min(scores))
         if self.plausible_s:
-            lags = [lag for lag, score in enumerate(scores) if score < scores[best] + PLAUSIBLE]
-            known = lags[-1] - lags[0] <= 2 and max(leads) > REVERSED and min(leads) > -PLAUSIBLE
+            lags = [lag for lag, score in enumerate(scores) if score < scores[best] + PLAUSIBLE_CHI2]
+            known = lags[-1] - lags[0] <= 2 and max(leads) > REVERSED_CHI2 and min(leads) > -PLAUSIBLE_CHI2
             if known:
                 self.plausible_s = None
-            elif max(leads) > PLAUSIBLE:  # Lags that were found with the wrong sign mean nothing.
+            elif max(leads) > PLAUSIBLE_CHI2:  # Lags that were found with the wrong sign mean nothing.
                 self.plausible_s = (lags[0] * TICK_S, lags[-1] * TICK_S)
         if self.plausible_s:
             return
-        self.delay_s = self._between_lags(misfits, best)
+        self.delay_s = self._between_lags(chi2s, best)
         lag = min(int(self.delay_s / TICK_S), len(scores) - 2)
         share = self.delay_s / TICK_S - lag
         pan, tilt = (
-            self._scale(fit, lag, share, noise / scale_doubt**2)
-            for fit, noise in zip(self.fits, noises, strict=True)
+            self._scale(correlation, lag, share, noise / scale_sigma**2)
+            for correlation, noise in zip(self.correlations, noises, strict=True)
         )
         self.scales = (pan, tilt)
 
-    def _between_lags(self, misfits: list[float], best: int) -> float:
+    def _between_lags(self, chi2s: list[float], best: int) -> float:
         """The low point of a parabola through three lags, weighed against the first delay if that is near."""
-        lag = min(max(best, 1), len(misfits) - 2)
-        before, here, after = misfits[lag - 1 : lag + 2]
+        lag = min(max(best, 1), len(chi2s) - 2)
+        before, here, after = chi2s[lag - 1 : lag + 2]
         curve = max(before + after - 2 * here, 1e-9) / 2
         found_s = (lag + min(max((before - after) / (4 * curve), -1.0), 1.0)) * TICK_S
         pull = (
-            (TICK_S / self.doubts[0]) ** 2
-            if abs(best * TICK_S - self.first_delay_s) < 5 * self.doubts[0]
+            (TICK_S / self.sigmas[0]) ** 2
+            if abs(best * TICK_S - self.first_delay_s) < 5 * self.sigmas[0]
             else 0.0
         )
         return (curve * found_s + pull * self.first_delay_s) / (curve + pull)
 
     @staticmethod
-    def _scale(fit: LagCorrelation, lag: int, share: float, prior: float) -> float:
-        cross, power = (sums[lag] + share * (sums[lag + 1] - sums[lag]) for sums in (fit.cross, fit.power))
+    def _scale(correlation: LagCorrelation, lag: int, share: float, prior: float) -> float:
+        cross, power = (
+            sums[lag] + share * (sums[lag + 1] - sums[lag]) for sums in (correlation.cross, correlation.power)
+        )
         fitted = (cross + prior) / (power + prior)
-        return min(max(fitted, min(fitted / DILUTION, 1.0), SCALE_RANGE[0]), SCALE_RANGE[1])
+        return min(max(fitted, min(fitted / REGRESSION_DILUTION, 1.0), SCALE_RANGE[0]), SCALE_RANGE[1])

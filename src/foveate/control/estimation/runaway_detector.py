@@ -17,7 +17,7 @@ STUCK, STUCK_SPEED_CHANGE = 0.005, 0.7
 """No person can keep as still as this in the picture while the head's speed changes by that, per second."""
 CENTRED_SPEED_CHANGE = 1.5
 """But good pursuit comes close, so near the centre it takes this much, or nearly the head's top speed."""
-FUTILE_VIEWS, FUTILE_DEG = 2.5, 100.0
+CHASE_VIEWS, CHASE_DEG = 2.5, 100.0
 """Travel towards a target that stays outside the fovea all the while."""
 FREED = 0.03
 """In views: a target that has moved this far in the picture is not stuck to it."""
@@ -28,27 +28,27 @@ class RunawayDetector(Struct):
     """The sights since which the target has been frozen, and has been stuck."""
     chased_from_deg: float | None = None
     side: float = 0.0
-    caught: Measurement | None = None
+    detected: Measurement | None = None
     """The sight at which a runaway was noticed, until it is over."""
-    futile: bool = False
+    endless_chase: bool = False
 
-    def suspect(self, glimpse: Measurement) -> bool:
+    def suspect(self, measurement: Measurement) -> bool:
         """Whether the picture may have frozen, so that nothing is to be learnt from it."""
-        return bool(self.anchors) and glimpse.arrived_s > self.anchors[0].arrived_s + SUSPECT_S
+        return bool(self.anchors) and measurement.arrived_s > self.anchors[0].arrived_s + SUSPECT_S
 
-    def check(self, glimpse: Measurement, head: HeadEstimator, delay_s: float) -> None:
+    def check(self, measurement: Measurement, head: HeadEstimator, delay_s: float) -> None:
         """`delay_s` is the longest that the video delay may be."""
-        if self.caught:
+        if self.detected:
             # A futile chase may have ended at an end stop, which only a target on the other side gets us off.
-            crossed = glimpse.right * self.side < 2 * FOVEA
-            if crossed if self.futile else _moved(glimpse, self.caught) > FREED:
-                self.caught, self.anchors, self.chased_from_deg = None, [], None
+            crossed = measurement.right * self.side < 2 * FOVEA
+            if crossed if self.endless_chase else _moved(measurement, self.detected) > FREED:
+                self.detected, self.anchors, self.chased_from_deg = None, [], None
             return
         frozen, stuck = self.anchors = [
-            anchor if _moved(glimpse, anchor) < still else glimpse
-            for anchor, still in zip(self.anchors or (glimpse, glimpse), (FROZEN, STUCK), strict=True)
+            anchor if _moved(measurement, anchor) < still else measurement
+            for anchor, still in zip(self.anchors or (measurement, measurement), (FROZEN, STUCK), strict=True)
         ]
-        exposed_s = glimpse.arrived_s - delay_s
+        exposed_s = measurement.arrived_s - delay_s
         view_deg = head.view_deg(exposed_s)
         for motor in head.motors[:2]:
             since_s = max(frozen.arrived_s - delay_s, exposed_s - 10)
@@ -56,20 +56,20 @@ class RunawayDetector(Struct):
                 slowest, fastest = motor.velocity_range(since_s + EDGE_S, exposed_s - EDGE_S)
                 travel = FROZEN_TRAVEL if fastest - slowest > motor.speeds[0] else STEADY_TRAVEL
                 if abs(motor.position(exposed_s) - motor.position(since_s)) > travel * view_deg:
-                    self.caught, self.futile = glimpse, False
+                    self.detected, self.endless_chase = measurement, False
             if stuck.arrived_s < exposed_s:
                 slowest, fastest = motor.velocity_range(stuck.arrived_s, exposed_s)
                 enough = max(STUCK_SPEED_CHANGE * view_deg, 5 * motor.speeds[0])
-                if max(abs(glimpse.right), abs(glimpse.up)) < FOVEA:
+                if max(abs(measurement.right), abs(measurement.up)) < FOVEA:
                     enough = max(enough, min(CENTRED_SPEED_CHANGE * view_deg, 0.9 * motor.speeds[-1]))
                 if fastest - slowest > enough:
-                    self.caught, self.futile = glimpse, False
+                    self.detected, self.endless_chase = measurement, False
 
         pan_deg = head.direction(exposed_s)[0]
-        if self.chased_from_deg is None or glimpse.right * self.side < 2 * FOVEA:
-            self.chased_from_deg, self.side = pan_deg, 1.0 if glimpse.right > 0 else -1.0
-        elif abs(pan_deg - self.chased_from_deg) > max(FUTILE_VIEWS * view_deg, FUTILE_DEG):
-            self.caught, self.futile = glimpse, True
+        if self.chased_from_deg is None or measurement.right * self.side < 2 * FOVEA:
+            self.chased_from_deg, self.side = pan_deg, 1.0 if measurement.right > 0 else -1.0
+        elif abs(pan_deg - self.chased_from_deg) > max(CHASE_VIEWS * view_deg, CHASE_DEG):
+            self.detected, self.endless_chase = measurement, True
 
 
 def _moved(one: Measurement, other: Measurement) -> float:

@@ -8,14 +8,14 @@ from msgspec.structs import astuple, replace
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.imm_filter import ImmFilter
 from foveate.control.estimation.latency_estimator import LatencyEstimator
-from foveate.control.inputs import Sight
+from foveate.control.inputs import Observation
 from foveate.geometry.box import Box
 from foveate.geometry.view import View, half_width, room_direction
 
 KEPT_S = 0.7
 """Sights are kept this long, to be paired again when the delay or the scale turns out different."""
-REPAIR_DELAY_S = 0.004
-REPAIR_SCALE = 0.02
+REFIT_DELAY_S = 0.004
+REFIT_SCALE = 0.02
 
 SIZE_RANGE = (0.05, 0.25)
 """In views. How a person moves is judged by their size, but a box's size is only a hint of that."""
@@ -23,16 +23,16 @@ SIZE_MEMORY = 0.1
 
 NOISE_FLOOR = 0.004
 """In sizes: the least that a tracker is taken to err."""
-FIRST_JITTER = 0.03
+INITIAL_JITTER = 0.03
 JITTER_MEMORY = 0.02
 SWEEP_S = 0.035
 """The head's speeds this long before and after an exposure count towards the doubt about it."""
 
 FADING_S = 0.4
 """A face that vanishes is half hidden for about this long first, and its box goes astray."""
-MEMO_EVERY_S = 0.1
+CHECKPOINT_EVERY_S = 0.1
 """So estimates from that long are kept, this far apart."""
-UNSEEN_EFFORT = 0.25
+UNSEEN_ACCEL_SHARE = 0.25
 """Someone who walks out of sight is likelier than usual to keep going."""
 EDGE = 0.8
 """In halves of the picture's width. Beyond it, a target that vanishes has simply left the picture."""
@@ -52,11 +52,13 @@ class Measurement(Struct, frozen=True, array_like=True):
     height: float
 
     @classmethod
-    def of(cls, sight: Sight, box: Box, flipped: tuple[bool, bool]) -> "Measurement":
-        across, down = View(0, 0, 90, sight.width, sight.height, sight.pixel_aspect, flipped).focal_px
+    def of(cls, observation: Observation, box: Box, flipped: tuple[bool, bool]) -> "Measurement":
+        across, down = View(
+            0, 0, 90, observation.width, observation.height, observation.pixel_aspect, flipped
+        ).focal_px
         x, y = box.centre
-        right, up = (x - sight.width / 2) / across, (y - sight.height / 2) / down
-        return cls(sight.arrived_ns / 1e9, right, up, box.h / abs(down))
+        right, up = (x - observation.width / 2) / across, (y - observation.height / 2) / down
+        return cls(observation.arrived_ns / 1e9, right, up, box.h / abs(down))
 
     def offsets_deg(
         self, head: HeadEstimator, delay_s: float, scales: tuple[float, float]
@@ -74,13 +76,13 @@ class Checkpoint(Struct, frozen=True, array_like=True):
 
     exposed_s: float
     pose: tuple[float, float, float]
-    estimators: list[ImmFilter]
+    filters: list[ImmFilter]
 
 
 class TargetEstimator(Struct):
     id: int
-    glimpses: list[Measurement] = field(default_factory=list)
-    estimators: list[ImmFilter] = field(default_factory=list)
+    measurements: list[Measurement] = field(default_factory=list)
+    filters: list[ImmFilter] = field(default_factory=list)
     """Of pan and tilt."""
     paired: tuple[float, float, float] = (0.0, 1.0, 1.0)
     """The delay and scales that the estimate rests on."""
@@ -88,97 +90,101 @@ class TargetEstimator(Struct):
     pose: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The time, pan and tilt of the head that the last sight was paired with."""
     size_deg: float = 0.0
-    jitter: float = FIRST_JITTER
+    jitter: float = INITIAL_JITTER
     """In sizes."""
     trail: list[tuple[float, float]] = field(default_factory=list)
     """The last few directions."""
-    memos: list[Checkpoint] = field(default_factory=list)
+    checkpoints: list[Checkpoint] = field(default_factory=list)
 
     @property
     def seen_s(self) -> float:
-        return self.glimpses[-1].arrived_s
+        return self.measurements[-1].arrived_s
 
     def predict(self, axis: int, t_s: float) -> tuple[float, float]:
         """The expected angle and its rate."""
-        return self.estimators[axis].predict(t_s - self.exposed_s)
+        return self.filters[axis].predict(t_s - self.exposed_s)
 
-    def see(
-        self, glimpse: Measurement, head: HeadEstimator, alignment: LatencyEstimator, doubt_s: float
+    def update(
+        self, measurement: Measurement, head: HeadEstimator, latency: LatencyEstimator, sigma_s: float
     ) -> None:
-        """`doubt_s` is how far off the time of exposure may be."""
-        self.glimpses = [
-            *(kept for kept in self.glimpses if kept.arrived_s > glimpse.arrived_s - KEPT_S),
-            glimpse,
+        """`sigma_s` is how far off the time of exposure may be."""
+        self.measurements = [
+            *(kept for kept in self.measurements if kept.arrived_s > measurement.arrived_s - KEPT_S),
+            measurement,
         ]
-        self._revise(head)
-        if self.estimators and not alignment.can_pair(head, glimpse.arrived_s):
+        self._apply_head_correction(head)
+        if self.filters and not latency.can_pair(head, measurement.arrived_s):
             return
         delay_s, *scales = self.paired
         rescaled = any(
-            abs(new / old - 1) > REPAIR_SCALE for new, old in zip(alignment.scales, scales, strict=True)
+            abs(new / old - 1) > REFIT_SCALE for new, old in zip(latency.scales, scales, strict=True)
         )
-        if rescaled or abs(alignment.delay_s - delay_s) > REPAIR_DELAY_S:
-            habits, self.estimators, self.memos = self.estimators, [], []
-            self.paired = (alignment.delay_s, *alignment.scales)
-            for kept in self.glimpses[:-1]:
-                self._pair(kept, head, alignment.delay_s, doubt_s)
-            self.estimators = [
-                replace(new, pace=old.pace, effort=old.effort)
-                for new, old in zip(self.estimators, habits, strict=False)
+        if rescaled or abs(latency.delay_s - delay_s) > REFIT_DELAY_S:
+            previous, self.filters, self.checkpoints = self.filters, [], []
+            self.paired = (latency.delay_s, *latency.scales)
+            for kept in self.measurements[:-1]:
+                self._pair(kept, head, latency.delay_s, sigma_s)
+            self.filters = [
+                replace(new, peak_speed=old.peak_speed, mean_abs_accel=old.mean_abs_accel)
+                for new, old in zip(self.filters, previous, strict=False)
             ]
-        pose_delay_s = alignment.plausible_s[1] if alignment.plausible_s else self.paired[0]
-        self._measure_jitter(self._pair(glimpse, head, pose_delay_s, doubt_s))
-        if not self.memos or self.exposed_s > self.memos[-1].exposed_s + MEMO_EVERY_S:
+        pose_delay_s = latency.plausible_s[1] if latency.plausible_s else self.paired[0]
+        self._measure_jitter(self._pair(measurement, head, pose_delay_s, sigma_s))
+        if not self.checkpoints or self.exposed_s > self.checkpoints[-1].exposed_s + CHECKPOINT_EVERY_S:
             recent = (
-                memo for memo in self.memos if memo.exposed_s > self.exposed_s - FADING_S - MEMO_EVERY_S
+                checkpoint
+                for checkpoint in self.checkpoints
+                if checkpoint.exposed_s > self.exposed_s - FADING_S - CHECKPOINT_EVERY_S
             )
-            self.memos = [*recent, Checkpoint(self.exposed_s, self.pose, self.estimators.copy())]
+            self.checkpoints = [*recent, Checkpoint(self.exposed_s, self.pose, self.filters.copy())]
 
-    def vanish(self) -> None:
+    def rewind(self) -> None:
         """Go back to the estimate from before the target began to fade."""
-        oldest, self.memos = self.memos[:1], []
-        if oldest and abs(self.glimpses[-1].right) < EDGE:
-            self.exposed_s, self.pose, estimators = astuple(oldest[0])
-            self.estimators = [replace(each, effort=UNSEEN_EFFORT * each.effort) for each in estimators]
+        oldest, self.checkpoints = self.checkpoints[:1], []
+        if oldest and abs(self.measurements[-1].right) < EDGE:
+            self.exposed_s, self.pose, filters = astuple(oldest[0])
+            self.filters = [
+                replace(each, mean_abs_accel=UNSEEN_ACCEL_SHARE * each.mean_abs_accel) for each in filters
+            ]
 
-    def _revise(self, head: HeadEstimator) -> None:
+    def _apply_head_correction(self, head: HeadEstimator) -> None:
         """A reading that shows that the head was elsewhere moves the target with it: that is no motion."""
-        if not self.estimators or not head.remembers(self.pose[0]):
+        if not self.filters or not head.remembers(self.pose[0]):
             return
         if (now := head.direction(self.pose[0])) != self.pose[1:]:
             for axis, then_deg in enumerate(self.pose[1:]):
-                self.estimators[axis] = self.estimators[axis].shifted(now[axis] - then_deg)
+                self.filters[axis] = self.filters[axis].shifted(now[axis] - then_deg)
             self.pose = (self.pose[0], *now)
 
     def _pair(
-        self, glimpse: Measurement, head: HeadEstimator, delay_s: float, doubt_s: float
+        self, measurement: Measurement, head: HeadEstimator, delay_s: float, sigma_s: float
     ) -> tuple[float, float]:
-        scales, exposed_s = self.paired[1:], glimpse.arrived_s - delay_s
+        scales, exposed_s = self.paired[1:], measurement.arrived_s - delay_s
         view_deg = head.view_deg(exposed_s) / scales[0]
-        size_deg = degrees(glimpse.height * half_width(view_deg))
+        size_deg = degrees(measurement.height * half_width(view_deg))
         self.size_deg += (SIZE_MEMORY if self.size_deg else 1.0) * (size_deg - self.size_deg)
         size = min(max(self.size_deg, SIZE_RANGE[0] * view_deg), SIZE_RANGE[1] * view_deg)
         noise = size**2 * (NOISE_FLOOR**2 + self.jitter**2)
-        dt = glimpse.arrived_s - self.paired[0] - self.exposed_s
-        self.exposed_s = glimpse.arrived_s - self.paired[0]
+        dt = measurement.arrived_s - self.paired[0] - self.exposed_s
+        self.exposed_s = measurement.arrived_s - self.paired[0]
 
-        seen, estimators = [], []
+        angles_deg, filters = [], []
         self.pose = (exposed_s, *head.direction(exposed_s))
-        for axis, offset_deg in enumerate(glimpse.offsets_deg(head, delay_s, scales)):
+        for axis, offset_deg in enumerate(measurement.offsets_deg(head, delay_s, scales)):
             angle_deg = self.pose[1 + axis] + offset_deg
-            seen.append(angle_deg)
-            expected_deg, target_dps = self.estimators[axis].predict(dt) if self.estimators else (inf, 0.0)
+            angles_deg.append(angle_deg)
+            expected_deg, target_dps = self.filters[axis].predict(dt) if self.filters else (inf, 0.0)
             # While the picture sweeps past the target, a wrong time is a wrong place.
             slowest, fastest = head.motors[axis].velocity_range(exposed_s - SWEEP_S, exposed_s + SWEEP_S)
-            blur_deg = hypot(doubt_s, head.motors[axis].timing_doubt_s) * max(
+            blur_deg = hypot(sigma_s, head.motors[axis].timing_sigma_s) * max(
                 fastest - target_dps, target_dps - slowest
             )
             if abs(angle_deg - expected_deg) > size * (JUMP + JUMP_PER_S * dt) + 3 * blur_deg:
-                estimators.append(ImmFilter.start(angle_deg, size, max(noise, blur_deg**2)))
+                filters.append(ImmFilter.start(angle_deg, size, max(noise, blur_deg**2)))
             else:
-                estimators.append(self.estimators[axis].updated(dt, angle_deg, size, max(noise, blur_deg**2)))
-        self.estimators = estimators
-        return seen[0], seen[1]
+                filters.append(self.filters[axis].updated(dt, angle_deg, size, max(noise, blur_deg**2)))
+        self.filters = filters
+        return angles_deg[0], angles_deg[1]
 
     def _measure_jitter(self, direction: tuple[float, float]) -> None:
         """A person's path is smooth, so its third differences are the tracker's noise, √20 times over."""
