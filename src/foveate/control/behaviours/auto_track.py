@@ -11,7 +11,7 @@ from foveate.control.behaviours.zoom import FIXED_TOLERANCE, ZoomController, ris
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.latency_estimator import LatencyEstimator
 from foveate.control.estimation.runaway_detector import RunawayDetector
-from foveate.control.estimation.target_estimator import Measurement, TargetEstimator
+from foveate.control.estimation.subject_estimator import Measurement, SubjectEstimator
 from foveate.control.inputs import Observation
 from foveate.control.output import HALT, OutputStage, StepOutput, home_motion
 from foveate.control.settings import ControlSettings
@@ -46,7 +46,7 @@ class AutoTracker(Struct):
     latency: LatencyEstimator
     flipped: tuple[bool, bool]
     phase: Phase = "idle"
-    target: TargetEstimator | None = None
+    target: SubjectEstimator | None = None
     """The one last seen."""
     missed_s: float = 0.0
     """When the target was last seen that was forgotten while the head was out of reach."""
@@ -90,7 +90,7 @@ class AutoTracker(Struct):
             return
         latency = self.latency
         if self.target is None or self.target.id != observation.target:
-            self.target, self.runaway = TargetEstimator(observation.target), RunawayDetector()
+            self.target, self.runaway = SubjectEstimator(observation.target), RunawayDetector()
             self.steering.stationary_s = 0.0
             self.framing.interrupt()
             latency.interrupt()
@@ -225,7 +225,7 @@ class AutoTracker(Struct):
             if event := events.get(self.phase):
                 out.emit(event, self.why(settings), track, cause="runaway" if event == "fault" else "")
 
-    def _pursue(self, target: TargetEstimator, output: OutputStage) -> None:
+    def _pursue(self, target: SubjectEstimator, output: OutputStage) -> None:
         now_s, head, settings = output.now_s, output.head, output.settings
         view_deg = head.view_deg(now_s) / self.latency.scales[0]
         rise = rise_deg(settings, view_deg, self.shape)

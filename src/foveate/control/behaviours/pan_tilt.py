@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from foveate.control.estimation.axis_estimator import AxisEstimator
 from foveate.control.estimation.head_estimator import PAN, TILT, HeadEstimator
-from foveate.control.estimation.target_estimator import TargetEstimator
+from foveate.control.estimation.subject_estimator import SubjectEstimator
 from foveate.control.settings import ControlSettings
 from foveate.ptz.motion import Drive, TurnTo
 
@@ -78,7 +78,7 @@ class PanTiltController(Struct):
         self,
         now_s: float,
         head: HeadEstimator,
-        target: TargetEstimator,
+        target: SubjectEstimator,
         aim: Setpoint,
         last: Drive | None,
         settings: ControlSettings,
@@ -130,7 +130,7 @@ class PanTiltController(Struct):
         return Drive(*codes)
 
     def _update_stationary_time(
-        self, now_s: float, target: TargetEstimator, axes: tuple[int, ...], unit_deg: float
+        self, now_s: float, target: SubjectEstimator, axes: tuple[int, ...], unit_deg: float
     ) -> None:
         self.speed_dps = hypot(*(target.predict(axis, target.exposed_s)[1] for axis in axes))
         moving_dps = unit_deg * (
@@ -148,7 +148,7 @@ class PanTiltController(Struct):
         axis: int,
         t_s: float,
         head: HeadEstimator,
-        target: TargetEstimator,
+        target: SubjectEstimator,
         aim: Setpoint,
         settings: ControlSettings,
     ) -> tuple[float, float]:

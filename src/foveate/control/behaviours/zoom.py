@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from foveate.control.behaviours.pan_tilt import PanTiltController
 from foveate.control.estimation.head_estimator import ZOOM, HeadEstimator
-from foveate.control.estimation.target_estimator import TargetEstimator
+from foveate.control.estimation.subject_estimator import SubjectEstimator
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import half_width
 
@@ -52,7 +52,7 @@ class ZoomController(Struct):
         self,
         now_s: float,
         head: HeadEstimator,
-        target: TargetEstimator,
+        target: SubjectEstimator,
         steering: PanTiltController,
         shape: float,
         settings: ControlSettings,

@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from foveate.control.behaviours.pan_tilt import FOVEA
 from foveate.control.estimation.head_estimator import HeadEstimator
-from foveate.control.estimation.target_estimator import Measurement
+from foveate.control.estimation.subject_estimator import Measurement
 
 FROZEN, FROZEN_TRAVEL = 0.0005, 0.2
 """A target that moves less than this in the picture while the head turns by that is frozen. In views."""

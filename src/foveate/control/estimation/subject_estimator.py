@@ -79,7 +79,7 @@ class Checkpoint(Struct, frozen=True, array_like=True):
     filters: list[ImmFilter]
 
 
-class TargetEstimator(Struct):
+class SubjectEstimator(Struct):
     id: int
     measurements: list[Measurement] = field(default_factory=list)
     filters: list[ImmFilter] = field(default_factory=list)
