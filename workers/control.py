@@ -27,22 +27,22 @@ _LAST_STOP_S = 1.0
 
 
 class _Runner:
-    """Turns a station in real time, and passes on its messages, its state and its answers."""
+    """Runs the control loop in real time, and passes on its messages, its state and its answers."""
 
     def __init__(self, worker: Worker[ControlConfig], link: Link) -> None:
         self._worker, self._link = worker, link
-        self._loop, self._controllers = _create_loop(worker, link)
+        self._loop = _create_loop(worker, link)
         self._settings = worker.config.control
         self._unbound = {
             name: controller
-            for name, controller in self._controllers.items()
+            for name, controller in self._loop.controllers.items()
             if controller.calibration and not controller.calibration.profile.identity
         }
         self._requests: dict[int, ForwardedRequest] = {}
         self._reported_stopped: set[str] = set()
         self._unsent: list[tuple[str, Message]] = []
         """Wire messages wait for the next step, as each wakening of the bus has its cost."""
-        for name in self._controllers:
+        for name in self._loop.controllers:
             worker.subscribe("track", name)
             if hold := worker.restore("hold", name):
                 self._loop.enqueue(name, inputs.OperatorRequest(msgspec.convert(hold, ControlRequest)))
@@ -70,7 +70,9 @@ class _Runner:
         deadline_ns = time.monotonic_ns() + round(_LAST_STOP_S * 1e9)
         with self._worker.extended_deadline(_LAST_STOP_S):
             self._tick()
-            while (loop.unstopped() or not link.stopped()) and (now_ns := time.monotonic_ns()) < deadline_ns:
+            while loop.unstopped() or not link.stopped():
+                if (now_ns := time.monotonic_ns()) >= deadline_ns:
+                    break
                 select.select(link.filenos(), [], [], max(min(link.wake_ns(), deadline_ns) - now_ns, 0) / 1e9)
                 self._tick()
         self._flush()
@@ -90,7 +92,7 @@ class _Runner:
         if steps := sum(isinstance(message, Step) for _, message in messages):
             worker.record_work(time.monotonic_ns() - now_ns, steps)
             self._flush()
-            for name, controller in self._controllers.items():  # Before a pause is answered.
+            for name, controller in self._loop.controllers.items():  # Before a pause is answered.
                 worker.persist("hold", msgspec.to_builtins(controller.hold), name)
                 worker.persist("engaged", controller.engaged, name)
             _bind_calibrations(self._unbound)
@@ -118,17 +120,16 @@ def main(worker: Worker[ControlConfig]) -> None:
         raise FoveateError(f"camera {', '.join(unstopped)}: {STOP_UNCONFIRMED}.")
 
 
-def _create_loop(worker: Worker[ControlConfig], link: Link) -> tuple[ControlLoop, dict[str, Controller]]:
+def _create_loop(worker: Worker[ControlConfig], link: Link) -> ControlLoop:
     control = worker.config.control
     if isinstance(link, DigitalLink):
         (name,) = control
-        digital = EptzLoop(link, name, control[name])
-        return digital, {name: digital.controller}
+        return EptzLoop(link, name, control[name])
     controllers = {
         name: Controller(settings, calibration.load(name), engaged=bool(worker.restore("engaged", name)))
         for name, settings in control.items()
     }
-    return ControlLoop(link, controllers), controllers
+    return ControlLoop(link, controllers)
 
 
 def _bind_calibrations(unbound: dict[str, Controller]) -> None:

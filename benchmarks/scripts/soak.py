@@ -24,7 +24,7 @@ from foveate.bus.client import ask, subscribe
 from foveate.bus.messages import Detections, FrameNotice, Pose, Tracks
 from foveate.bus.ring import SHM, RingReader
 from foveate.bus.sockets import BUS, CONTROL, address, open_socket
-from foveate.control.behaviours.auto_track import STALE_S
+from foveate.control.estimation.scene_estimator import STALE_S
 from foveate.sim.live import VirtualCamera
 from foveate.video.frame import TornFrameError
 from support.daemon import Daemon, fresh_places

@@ -225,7 +225,7 @@ class ControlMachine(RuleBasedStateMachine):
         if isinstance(request, Stop | Pause):
             assert not head.moving(now_ns + S * 6 // 10)
         elif isinstance(request, Move) and self.kind != "uvc" and now_ns < asked.t_ns + request.seconds * S:
-            drive = control.controller.snapshot()["reins"]["drive"]
+            drive = control.controller.snapshot()["arbiter"]["output"]["drive"]
             for code, speed in zip(
                 (drive["pan"], drive["tilt"]), head.velocity(now_ns + S // 2), strict=False
             ):

@@ -9,6 +9,7 @@ from foveate.bus.messages import Event
 from foveate.bus.requests import Goto, Resume
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
+from foveate.control.framing import frame_face
 from foveate.control.inputs import Shutdown
 from foveate.geometry.box import Box
 from foveate.ptz.link import LinkError, Ready
@@ -76,7 +77,7 @@ def test_a_blocked_head_is_a_fault_is_not_driven_on_and_recovers():
 def test_a_target_stuck_to_the_picture_does_not_run_the_head_away(offset_px, wobble_px):
     def stuck(observation):
         wobble = wobble_px * (observation.arrived_ns % 7 / 3 - 1)
-        return replace(observation, target=1, box=Box.around(320 + offset_px + wobble, 180, 40, 50))
+        return replace(observation, subject=frame_face(1, Box.around(320 + offset_px + wobble, 180, 40, 50)))
 
     loop = Loop(person().stand(1).walk_to(40, 10)).until(2.5).distort(stuck).until(9)
     assert not loop.moving and loop.pose.pan_deg < 90
@@ -84,8 +85,13 @@ def test_a_target_stuck_to_the_picture_does_not_run_the_head_away(offset_px, wob
 
 
 @pytest.mark.parametrize("box", [Box(nan, 0, 9, 9), Box(0, inf, 9, 9), Box(9, 9, 0, 0), Box(9, 9, 9, -9)])
-def test_a_senseless_box_counts_as_no_sight(box):
-    loop = Loop(person()).until(1).distort(lambda observation: replace(observation, box=box)).until(2)
+def test_a_senseless_box_counts_as_unseen(box):
+    loop = (
+        Loop(person())
+        .until(1)
+        .distort(lambda observation: replace(observation, subject=frame_face(1, box)))
+        .until(2)
+    )
     assert loop.events() == ["waiting"] and abs(loop.last_pose.pan) < 0.2
 
 

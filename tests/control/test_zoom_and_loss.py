@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from foveate.bus.requests import Goto
+from foveate.control.framing import frame_face
 from foveate.ptz.motion import StopAll
 from foveate.sim.optics import Aim
 from support.loop import Loop, person
@@ -62,7 +63,8 @@ def test_on_a_loss_it_coasts_stops_widens_and_goes_home_each_on_its_timer():
 
 def test_it_coasts_the_way_the_person_went_although_the_box_slipped_back_as_they_vanished():
     def slipping(observation):
-        return replace(observation, box=observation.box.shifted(-200 * (observation.arrived_ns / 1e9 - 3), 0))
+        box = observation.subject.extent_px.shifted(-200 * (observation.arrived_ns / 1e9 - 3), 0)
+        return replace(observation, subject=frame_face(1, box))
 
     loop = Loop(person().stand(1).walk_to(60, 10)).until(3)
     before_deg = loop.pose.pan_deg

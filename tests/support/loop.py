@@ -1,4 +1,4 @@
-"""The controller in a closed loop in virtual time, with stand-in eyes and ways to make things go wrong."""
+"""The controller in a closed loop in virtual time, with noisy ground truth and ways to inject faults."""
 
 from random import Random
 
@@ -59,12 +59,12 @@ class Loop(ClosedLoop):
         self.distort()
 
     def distort(self, how=lambda observation: observation):
-        """From now on, pass each sight through `how`. It drops one by returning None."""
+        """From now on, pass each observation through `how`. It drops one by returning None."""
         self.policy.distort = how
         return self
 
     def hide(self):
-        return self.distort(lambda observation: replace(observation, box=None))
+        return self.distort(lambda observation: replace(observation, subject=None))
 
     def until(self, t_s):
         self.run(t_s)

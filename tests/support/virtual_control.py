@@ -9,6 +9,7 @@ from foveate.bus.requests import ControlRequest
 from foveate.calibration import Calibration
 from foveate.control import inputs
 from foveate.control.controller import Controller
+from foveate.control.framing import frame_face
 from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.geometry.box import Box
@@ -87,5 +88,5 @@ class VirtualControl:
         view = View(pan_deg, tilt_deg, self.head.profile.view_at(zoom), 640, 360)
         at = self.person and view.pixel(*self.person)
         seen = at and 0 < at[0] < 640 and 0 < at[1] < 360
-        box = Box(at[0] - 20, at[1] - 20, 40, 40) if seen else None
-        return inputs.Observation(self.now_ns, 640, 360, target=1 if seen else None, box=box)
+        subject = frame_face(1, Box(at[0] - 20, at[1] - 20, 40, 40)) if seen else None
+        return inputs.Observation(self.now_ns, 640, 360, subject=subject)

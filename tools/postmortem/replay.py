@@ -6,10 +6,13 @@ from typing import Any
 import msgspec
 
 from foveate.bus.messages import Command, Snapshot, Step
-from foveate.control.controller import Controller
+from foveate.calibration import Calibration
+from foveate.control.controller import STATE_VERSION, Controller
 from foveate.control.loop import SNAPSHOT_NS
 from foveate.control.settings import ControlSettings
 from foveate.errors import FoveateError
+from foveate.ptz.link import Ready
+from foveate.ptz.profile import HeadProfile
 from foveate.recording.format import Record, sender_of
 from foveate.recording.reader import Selection
 from foveate.tools.bus import format
@@ -19,6 +22,15 @@ from foveate.tools.postmortem.source import Excerpt
 KINDS = ("snapshot", "step", "command")
 
 _REACH_BACK_NS = SNAPSHOT_NS + 1_000_000_000  # To the snapshot before the chosen time.
+
+
+class _LastingState(msgspec.Struct):
+    """What every version of the controller's state holds."""
+
+    version: int
+    settings: ControlSettings
+    calibration: Calibration | None
+    head: dict[str, Any] | None = None
 
 
 @dataclass
@@ -53,6 +65,8 @@ class ReplayResult:
     end_ns: int | None = None
     changed: dict[str, tuple[Any, Any]] = field(default_factory=dict)
     """The recorded and the new value of each setting."""
+    fresh_ns: int | None = None
+    """When a fresh controller was last started, as the recorded state was of an older version."""
     gaps: list[Gap] = field(default_factory=list)
     difference: Difference | None = None
 
@@ -133,9 +147,16 @@ class _Replay:
             self.result.gaps.append(Gap(time_ns))
 
     def _restore(self, time_ns: int, snapshot: Snapshot) -> None:
-        settings = self._changed(Controller.restore(snapshot.state).settings)
-        self._controller, self._next_step = Controller.restore(snapshot.state, settings), snapshot.next_step
-        self._recorded, self._next_command = [], None
+        state = msgspec.convert(snapshot.state, _LastingState)
+        settings = self._changed(state.settings)
+        if state.version < STATE_VERSION:
+            self._controller, self.result.fresh_ns = Controller(settings, state.calibration), time_ns
+            if state.head:  # The link's report of it came before the snapshot.
+                profile = msgspec.convert(state.head.get("profile"), HeadProfile)
+                self._controller.step(snapshot.t_ns, [Ready(self.result.camera, snapshot.t_ns, profile)])
+        else:
+            self._controller = Controller.restore(snapshot.state, settings)
+        self._next_step, self._recorded, self._next_command = snapshot.next_step, [], None
         if self.result.gaps and self.result.gaps[-1].resumed_ns is None:
             self.result.gaps[-1].resumed_ns = time_ns
 
@@ -172,6 +193,11 @@ def describe(result: ReplayResult) -> str:
     for name, values in result.changed.items():
         old, new = (msgspec.json.encode(value).decode() for value in values)
         lines.append(f"  Changed: {name} from {old} to {new}")
+    if result.fresh_ns:
+        lines.append(
+            f"  Started a fresh controller at {format.stamp(result.fresh_ns)}: the recorded state is of an "
+            "older version. Unless the daemon started then too, commands may differ."
+        )
     for gap in result.gaps:
         then = f"Went on from the snapshot at {format.clock(gap.resumed_ns)}." if gap.resumed_ns else ""
         lines.append(f"  A gap at {format.stamp(gap.time_ns)}: messages are missing. {then}".rstrip())

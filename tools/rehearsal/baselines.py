@@ -123,7 +123,7 @@ class MoveAndWait:
 
 
 class Baseline:
-    """A law in the controller's seat. A paused controller rides along, so that vision gets the same poses."""
+    """A control law in the controller's place. A paused controller still gives vision the same poses."""
 
     def __init__(self, link: Link, law: ControlLaw, calibration: Calibration) -> None:
         self._link, self._law, self._calibration = link, law, calibration
@@ -145,5 +145,6 @@ class Baseline:
         if isinstance(item, Observation) and self._connected:
             wide_deg, flipped = self._calibration.profile.view_at(0), self._calibration.flipped
             view = View(0, 0, wide_deg, item.width, item.height, item.pixel_aspect, flipped)
-            if motion := self._law.see(item.arrived_ns / 1e9, item.box and view.direction(*item.box.centre)):
+            error_deg = view.direction(*item.subject.aim_px) if item.subject else None
+            if motion := self._law.see(item.arrived_ns / 1e9, error_deg):
                 self._link.send(camera, motion)

@@ -1,15 +1,14 @@
-"""The closed loop in virtual time: a rig, some eyes and a pilot, scored against the ground truth."""
+"""The closed loop in virtual time: a rig, perception and a policy, scored against the ground truth."""
 
 import math
 from typing import NamedTuple, Protocol
 
 from foveate.bus.messages import Message, Pose
 from foveate.calibration import Calibration
-from foveate.control.behaviours.pan_tilt import FOVEA
 from foveate.control.controller import Controller
 from foveate.control.inputs import Input
 from foveate.control.loop import ControlLoop
-from foveate.control.settings import ControlSettings
+from foveate.control.settings import FOVEA, ControlSettings
 from foveate.geometry.view import separation_deg
 from foveate.ptz.link import Link
 from foveate.sim.optics import Aim
@@ -21,7 +20,7 @@ CAMERA = "main"
 
 
 class ControlPolicy(Protocol):
-    """A Station, or a baseline in its place."""
+    """A ControlLoop, or a baseline in its place."""
 
     def enqueue(self, camera: str, item: Input) -> None: ...
 

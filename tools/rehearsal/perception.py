@@ -1,10 +1,11 @@
-"""From a simulated frame to a sight: with the real vision, or with a fast stand-in for tuning and tests."""
+"""From a simulated frame to an observation: by the real vision, or by noisy ground truth, which is fast."""
 
 from math import radians, sin
 from random import Random
 from typing import Protocol
 
 from foveate.bus.messages import Pose
+from foveate.control.framing import frame_face
 from foveate.control.inputs import Observation
 from foveate.sim.rig import Shot
 from foveate.tracking.detection_scheduler import DetectionScheduler
@@ -15,7 +16,7 @@ from foveate.vision.settings import TrackingSettings
 
 JITTER = 0.004
 LINGER = 0.5
-"""The stand-in errs by this share of the face's height, and keeps that share of it from frame to frame."""
+"""The noise as a share of the face's height, and its correlation from frame to frame."""
 YAW_SLIP = 0.1
 """A box follows the features, which a turned head carries aside by this share of its height × sin(yaw)."""
 FOUND_AFTER_FRAMES = 10
@@ -54,14 +55,13 @@ class NoisyGroundTruth:
         pass
 
     def look(self, shot: Shot) -> Observation:
-        optics, box = shot.camera.optics, None
+        optics, subject = shot.camera.optics, None
         fresh = JITTER * (1 - LINGER**2) ** 0.5
         across, down = self._error = tuple(
             LINGER * error + self._random.gauss(0, fresh) for error in self._error
         )
-        if shot.number >= FOUND_AFTER_FRAMES and shot.truth and shot.truth[0].visible >= LEAST_VISIBLE:
-            box = shot.truth[0].box
-        if box:
-            across += YAW_SLIP * sin(radians(shot.truth[0].yaw_deg))
-            box = box.shifted(across * box.h, down * box.h)
-        return Observation(shot.arrived_ns, optics.width, optics.height, 1.0, 1 if box else None, box)
+        truth = shot.truth[0] if shot.number >= FOUND_AFTER_FRAMES and shot.truth else None
+        if truth and truth.visible >= LEAST_VISIBLE and (box := truth.box):
+            across += YAW_SLIP * sin(radians(truth.yaw_deg))
+            subject = frame_face(1, box.shifted(across * box.h, down * box.h))
+        return Observation(shot.arrived_ns, optics.width, optics.height, subject=subject)

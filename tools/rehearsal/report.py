@@ -7,7 +7,7 @@ from statistics import fmean
 from rich import box
 from rich.table import Table
 
-from foveate.control.behaviours.pan_tilt import FOVEA
+from foveate.control.settings import FOVEA
 from foveate.sim.scenarios import LEAD_IN_S
 from foveate.tools.figures import Figure
 from foveate.tools.rehearsal.runs import CaseResult, Row

@@ -9,7 +9,7 @@ from foveate.calibration.optical_flow import Floats, richest_spots
 from foveate.calibration.positioner import Positioner
 from foveate.calibration.rig import STILL_PX, CalibrationRig, view_deg
 from foveate.calibration.speeds import fill_table
-from foveate.calibration.visual_odometry import PAN, TILT, ZOOM
+from foveate.ptz.kinematics import PAN, TILT, ZOOM
 
 _POSITIONS = np.linspace(0, 1, 21)
 _LONGEST_SWEEP_S = 20.0
@@ -39,14 +39,14 @@ def _sweep(rig: CalibrationRig, positioner: Positioner, video_delay_s: float) ->
             return rig.now_s > shows_s and rig.still(0.5)
         return rig.reported(ZOOM) > 0.999 if rig.readings else not any(odometer.seen[-30:])
 
-    motor_run = rig.run(ZOOM, positioner.gentle_codes[ZOOM], _LONGEST_SWEEP_S, at_the_end)
-    rig.settle(motor_run.stop_s)
-    times_s, poses, _ = odometer.path(ZOOM, motor_run.start_s)
+    run = rig.run(ZOOM, positioner.gentle_codes[ZOOM], _LONGEST_SWEEP_S, at_the_end)
+    rig.settle(run.stop_s)
+    times_s, poses, _ = odometer.path(ZOOM, run.start_s)
     growth = np.maximum.accumulate(poses - wide).clip(0)
     seen = np.cumprod(odometer.seen[-len(times_s) :]).astype(bool)
     end_s = times_s[np.argmax((growth[-1] - growth) * odometer.px_per_unit(ZOOM) < STILL_PX)]
     if rig.readings and rig.reported(ZOOM) > 0.5:
-        read_s, reported = rig.reported_path(ZOOM, motor_run.start_s)
+        read_s, reported = rig.reported_path(ZOOM, run.start_s)
         shown_s = read_s + video_delay_s
         # Zoom is asked for less often than pan and tilt, and a reading repeats the last answer.
         fresh = reported > np.maximum.accumulate([-1, *reported[:-1]])
@@ -57,7 +57,7 @@ def _sweep(rig: CalibrationRig, positioner: Positioner, video_delay_s: float) ->
     if not seen.all():
         return np.zeros(1), np.zeros(1)
     # With no position to read, it is the share of the time that the whole travel took.
-    start_s = motor_run.start_s + rig.lag_s
+    start_s = run.start_s + rig.lag_s
     return _POSITIONS, np.interp(start_s + _POSITIONS * max(end_s - start_s, 0), times_s, growth)
 
 
@@ -97,19 +97,17 @@ def _zoom_speeds(
     for code in range(len(listed), 0, -1):
         progress(1 - code / len(listed) / 2)
         position = np.interp(odometer.pose[ZOOM] - wide, growth, _POSITIONS)
-        motor_run = rig.run(
-            ZOOM, code if position < reached / 2 else -code, max(_RUN_S, 7 * odometer.period_s)
-        )
-        rig.settle(motor_run.stop_s)
+        run = rig.run(ZOOM, code if position < reached / 2 else -code, max(_RUN_S, 7 * odometer.period_s))
+        rig.settle(run.stop_s)
         times_s, poses, seen = odometer.path(
-            ZOOM, motor_run.start_s + rig.lag_s + _SPIN_UP_S, motor_run.stop_s + rig.lag_s
+            ZOOM, run.start_s + rig.lag_s + _SPIN_UP_S, run.stop_s + rig.lag_s
         )
         positions = np.interp(poses - wide, growth, _POSITIONS)
         free = (positions > 0.01) & (positions < reached - _POSITIONS[1])
         if (
             seen
             and free.sum() > 3
-            and (speed := abs(np.polyfit(times_s[free] - motor_run.start_s, positions[free], 1)[0])) > 1e-3
+            and (speed := abs(np.polyfit(times_s[free] - run.start_s, positions[free], 1)[0])) > 1e-3
         ):
             measured[code] = float(speed)
     return fill_table(measured, listed) if measured else listed

@@ -7,11 +7,10 @@ import numpy as np
 from foveate.calibration.optical_flow import FEWEST_CORNERS, WIDTH_PX, FlowMatch
 from foveate.calibration.positioner import Positioner
 from foveate.calibration.rig import LONGEST_LAG_S, STILL_PX, CalibrationRig, MotorRun, view_deg
-from foveate.calibration.visual_odometry import PAN, TILT
 from foveate.errors import FoveateError
 from foveate.geometry.view import focal_px
+from foveate.ptz.kinematics import AXIS_NAMES, PAN, TILT
 
-NAMES = "pan", "tilt", "zoom"
 TOO_PLAIN = "the scene is too plain: point the camera at furniture or shelves, in good light, and try again"
 
 _PROBE_S = 0.9, 0.6
@@ -33,10 +32,10 @@ def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> MotorRun:
     scale = odometer.px_per_unit(axis)
     # A head that tells no position may stand at an end stop, and then moves only the other way.
     for way in (towards_middle, -towards_middle):
-        motor_run = positioner.run(axis, way * positioner.gentle_codes[axis], _PROBE_S[axis])
+        run = positioner.run(axis, way * positioner.gentle_codes[axis], _PROBE_S[axis])
         if rig.until(lambda: np.abs(odometer.pose - origin).max() * scale > _CLEARLY_MOVED_PX, LONGEST_LAG_S):
             break
-        if not odometer.path(axis, motor_run.start_s)[2]:
+        if not odometer.path(axis, run.start_s)[2]:
             raise FoveateError(TOO_PLAIN)
         if rig.readings and abs(positioner.position(axis) - start_deg) > 1:
             raise FoveateError(
@@ -45,22 +44,22 @@ def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> MotorRun:
             )
     else:
         reason = rig.last_error or "check that it is the source's camera, and that its menu is closed"
-        raise FoveateError(f"the picture stays still when the head is told to {NAMES[axis]}: {reason}")
-    times_s, poses, _ = odometer.path(axis, motor_run.start_s)
+        raise FoveateError(f"the picture stays still when the head is told to {AXIS_NAMES[axis]}: {reason}")
+    times_s, poses, _ = odometer.path(axis, run.start_s)
     resting = np.abs(poses - origin[axis]) * scale < STILL_PX
-    rig.lag_s = min(rig.lag_s, times_s[resting].max(initial=motor_run.start_s) - motor_run.start_s)
-    rig.settle(motor_run.stop_s)
+    rig.lag_s = min(rig.lag_s, times_s[resting].max(initial=run.start_s) - run.start_s)
+    rig.settle(run.stop_s)
     moved = odometer.pose - origin
-    if not odometer.path(axis, motor_run.start_s)[2]:
+    if not odometer.path(axis, run.start_s)[2]:
         raise FoveateError(TOO_PLAIN)
     if abs(moved[axis]) < abs(moved[1 - axis]):
         raise FoveateError(
-            f"{NAMES[axis]} moves the picture the way that {NAMES[1 - axis]} should: turn off the"
+            f"{AXIS_NAMES[axis]} moves the picture the way that {AXIS_NAMES[1 - axis]} should: turn off the"
             " camera's corridor or portrait mode"
         )
-    positioner.signs[axis] = 1 if moved[axis] * motor_run.code > 0 else -1
-    positioner.rates[axis] = moved[axis] / math.copysign(motor_run.stop_s - motor_run.start_s, motor_run.code)
-    return motor_run
+    positioner.signs[axis] = 1 if moved[axis] * run.code > 0 else -1
+    positioner.rates[axis] = moved[axis] / math.copysign(run.stop_s - run.start_s, run.code)
+    return run
 
 
 def _rotation_deg(key_matches: list[FlowMatch], focal: float) -> np.ndarray:
@@ -97,11 +96,11 @@ def measure_mounting(rig: CalibrationRig, positioner: Positioner, notes: list[st
     odometer.restart()
     odometer.key_matches.clear()
     origin, pan_deg = odometer.pose, positioner.position(PAN)
-    motor_run = _probe(rig, positioner, PAN)
+    run = _probe(rig, positioner, PAN)
     if (short_deg := _BASELINE_DEG - abs(odometer.pose - origin)[PAN]) > 2:
         # The head is slower than its profile, and so small a turn would say little about the lens.
         seconds = min(short_deg / abs(positioner.rates[PAN]), _LONGEST_PROBE_S)
-        rig.settle(positioner.run(PAN, motor_run.code, seconds).stop_s)
+        rig.settle(positioner.run(PAN, run.code, seconds).stop_s)
     key_matches = [*odometer.key_matches, *odometer.latest_match()]
     if rig.readings:
         reported_deg = abs(math.remainder(positioner.position(PAN) - pan_deg, 360))

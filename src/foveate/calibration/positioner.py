@@ -1,17 +1,17 @@
-"""Taking the head to a place: by position where it can do that, and otherwise by watching the picture."""
+"""Taking the head to a pose: by position where it can do that, and otherwise by watching the picture."""
 
 import math
 
 import numpy as np
 
 from foveate.calibration.rig import CalibrationRig, MotorRun
-from foveate.calibration.visual_odometry import PAN, TILT, ZOOM
 from foveate.errors import FoveateError, UsageError
-from foveate.geometry.view import next_waypoint_deg
+from foveate.geometry.limits import UNBOUNDED, Range, clamp, narrowed, next_waypoint_deg
+from foveate.ptz.kinematics import PAN, TILT, ZOOM
 from foveate.ptz.motion import TurnTo, ZoomTo
 from foveate.ptz.profile import HeadProfile
 
-Limits = tuple[tuple[float, float] | None, tuple[float, float] | None]
+LimitPair = tuple[Range | None, Range | None]
 """The user's bounds on pan and tilt."""
 
 _GENTLE_DPS = 16.0
@@ -38,26 +38,26 @@ def _code_for(wanted: float, speeds: tuple[float, ...]) -> int:
 
 
 class Positioner:
-    def __init__(self, rig: CalibrationRig, limits: Limits) -> None:
+    def __init__(self, rig: CalibrationRig, limits: LimitPair) -> None:
         self._rig, profile = rig, rig.profile
         self.by_position = profile.reports_position and profile.can_goto
         self.signs = [1, 1]
         """How the picture's right and top relate to the head's pan and tilt."""
         self.start = np.zeros(3)
-        """The odometer's place when calibration began."""
+        """The odometer's pose when calibration began."""
         self.ranges: list[tuple[float, float]] = []
         """Where pan and tilt may go."""
         for axis, limit in zip((profile.pan, profile.tilt), limits, strict=True):
-            low, high = limit or (-math.inf, math.inf)
+            low, high = narrowed((axis.min_deg, axis.max_deg), limit)
             if limit and not profile.reports_position:
                 raise UsageError(
                     "this head reports no position, so its travel limits cannot be kept: remove them"
                 )
-            if limit and min(high, axis.max_deg) - max(low, axis.min_deg) < _LEAST_TRAVEL_DEG:
+            if limit and high - low < _LEAST_TRAVEL_DEG:
                 raise UsageError(
                     f"the limits {list(limit)} are too narrow: allow {_LEAST_TRAVEL_DEG}° while calibrating"
                 )
-            self.ranges.append((max(low, axis.min_deg) + _MARGIN_DEG, min(high, axis.max_deg) - _MARGIN_DEG))
+            self.ranges.append((low + _MARGIN_DEG, high - _MARGIN_DEG))
         if not profile.reports_position:
             self.ranges[PAN] = -_BLIND_REACH_DEG, _BLIND_REACH_DEG
         self._limits = limits
@@ -73,7 +73,7 @@ class Positioner:
             _GENTLE_DPS,
             _GENTLE_ZOOM_PER_S * math.log(max(profile.magnification_at(1), 2)),
         ]
-        """How fast that code changes the odometer's place."""
+        """How fast that code changes the odometer's pose."""
 
     def use_profile(self, profile: HeadProfile) -> None:
         """Go by the measured speeds of pan and tilt from now on."""
@@ -88,13 +88,13 @@ class Positioner:
             return self._first.pan_deg, self._first.tilt_deg
         return self.signs[PAN] * self.start[PAN], self.signs[TILT] * self.start[TILT]
 
-    def allows(self, *pose_deg: float) -> bool:
-        """Whether a pan and tilt lie within the user's limits."""
+    def within_limits(self, *pose_deg: float) -> tuple[float, ...]:
+        """The nearest pan and tilt that the user's limits allow."""
         pairs = zip(pose_deg, self._limits, strict=True)
-        return all(limit[0] <= angle_deg <= limit[1] for angle_deg, limit in pairs if limit)
+        return tuple(float(clamp(angle_deg, limit or UNBOUNDED)) for angle_deg, limit in pairs)
 
     def within_range(self, pan_deg: float, tilt_deg: float) -> tuple[float, float]:
-        return float(np.clip(pan_deg, *self.ranges[PAN])), float(np.clip(tilt_deg, *self.ranges[TILT]))
+        return float(clamp(pan_deg, self.ranges[PAN])), float(clamp(tilt_deg, self.ranges[TILT]))
 
     def position(self, axis: int) -> float:
         """Of pan or tilt, in the head's degrees."""
@@ -119,10 +119,7 @@ class Positioner:
     def go(self, pan_deg: float, tilt_deg: float) -> None:
         """To a pose in the head's degrees, or as near to it as the user's limits allow."""
         rig = self._rig
-        pan_deg, tilt_deg = (
-            float(np.clip(goal_deg, *limit)) if limit else goal_deg
-            for goal_deg, limit in zip((pan_deg, tilt_deg), self._limits, strict=True)
-        )
+        pan_deg, tilt_deg = self.within_limits(pan_deg, tilt_deg)
         if rig.profile.pan.endless and self._limits[PAN] and self.by_position:
             while (waypoint_deg := next_waypoint_deg(self.position(PAN), pan_deg)) != pan_deg:
                 self._go_directly(waypoint_deg, tilt_deg)
@@ -168,20 +165,20 @@ class Positioner:
             self._rig.pause(0.3)
 
     def widen(self) -> None:
-        """Zoom right out, by sight: not every head that reports its pan reports its zoom."""
+        """Zoom right out, by the picture: not every head that reports its pan reports its zoom."""
         rig, speeds = self._rig, self._rig.profile.zoom_speeds
         if speeds:
             shows_s = rig.now_s + rig.lag_s + 0.6
-            motor_run = rig.run(
+            run = rig.run(
                 ZOOM,
                 -len(speeds),
                 _ZOOM_TRAVELS / speeds[-1] + rig.lag_s,
                 lambda: rig.now_s > shows_s and rig.still(0.4) and rig.odometer.seen[-1],
             )
-            rig.settle(motor_run.stop_s - rig.lag_s)
+            rig.settle(run.stop_s - rig.lag_s)
 
     def nudge(self, axis: int, goal: float) -> None:
-        """Bring one axis of the odometer's place to a goal, learning the rate from each try."""
+        """Bring one axis of the odometer's pose to a goal, learning the rate from each try."""
         rig, odometer = self._rig, self._rig.odometer
         for _ in range(_NUDGES):
             before = odometer.pose[axis]
@@ -194,14 +191,11 @@ class Positioner:
                 speeds = speeds_of(rig.profile, axis)
                 seconds, code = seconds * speeds[abs(code) - 1] / speeds[0], int(math.copysign(1, code))
             first = len(odometer.seen)
-            motor_run = rig.run(axis, code, min(abs(seconds), _MOVE_S))
-            rig.settle(motor_run.stop_s)
+            run = rig.run(axis, code, min(abs(seconds), _MOVE_S))
+            rig.settle(run.stop_s)
             if 2 * sum(odometer.seen[first:]) < len(odometer.seen) - first:
                 raise FoveateError("the picture is too plain to steer by")
             moved = odometer.pose[axis] - before
-            if (
-                abs(code) == self.gentle_codes[axis]
-                and abs(seconds) > 0.3
-                and abs(moved) > abs(goal - before) / 5
-            ):
-                self.rates[axis] = moved / math.copysign(motor_run.stop_s - motor_run.start_s, code)
+            gentle = abs(code) == self.gentle_codes[axis]
+            if gentle and abs(seconds) > 0.3 and abs(moved) > abs(goal - before) / 5:
+                self.rates[axis] = moved / math.copysign(run.stop_s - run.start_s, code)

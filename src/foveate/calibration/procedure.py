@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from foveate.calibration.lens import measure_lens
 from foveate.calibration.mounting import measure_mounting, require_detail
 from foveate.calibration.optical_flow import follow
-from foveate.calibration.positioner import Limits, Positioner
+from foveate.calibration.positioner import LimitPair, Positioner
 from foveate.calibration.rig import CalibrationRig, Wait
 from foveate.calibration.speeds import measure_turning
 from foveate.calibration.store import Calibration
-from foveate.calibration.visual_odometry import PAN, TILT, ZOOM
 from foveate.errors import FoveateError
+from foveate.ptz.kinematics import PAN, TILT, ZOOM
 from foveate.ptz.link import Link
 
 Progress = Callable[[str, float], None]
@@ -32,7 +32,7 @@ class CalibrationResult(NamedTuple):
 
 
 class _Session:
-    def __init__(self, rig: CalibrationRig, limits: Limits, progress: Progress) -> None:
+    def __init__(self, rig: CalibrationRig, limits: LimitPair, progress: Progress) -> None:
         self._rig, self._positioner, self._progress = rig, Positioner(rig, limits), progress
         self._start = rig.readings[-1] if self._positioner.by_position else None
         self._wide: float | None = None
@@ -83,7 +83,7 @@ class _Session:
         rig, positioner, odometer = self._rig, self._positioner, self._rig.odometer
         self._progress("Returning the head", 0.94)
         rig.stop()
-        if not positioner.allows(*positioner.first_pose()):
+        if positioner.within_limits(*positioner.first_pose()) != positioner.first_pose():
             self.notes.append("The head began outside the limits, so it was returned only as far as those.")
         if start := self._start:
             rig.read_at_rest()
@@ -115,7 +115,11 @@ class _Session:
 
 
 def calibrate(
-    link: Link, camera: str, wait: Wait, limits: Limits = (None, None), progress: Progress = lambda *_: None
+    link: Link,
+    camera: str,
+    wait: Wait,
+    limits: LimitPair = (None, None),
+    progress: Progress = lambda *_: None,
 ) -> CalibrationResult:
     """Measure a camera. However this ends, the head is taken back to where it was and stopped.
 

@@ -1,4 +1,4 @@
-"""A head and its picture on the test bench: the one place where calibration lets time pass."""
+"""The head and its video during calibration. This is the one place where calibration waits."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from foveate.calibration.optical_flow import WIDTH_PX, shrink
-from foveate.calibration.visual_odometry import PAN, TILT, ZOOM, VisualOdometer
+from foveate.calibration.visual_odometry import VisualOdometer
 from foveate.errors import FoveateError
 from foveate.geometry.view import field_of_view_deg, focal_px
+from foveate.ptz.kinematics import PAN, TILT, ZOOM
 from foveate.ptz.link import Link, LinkError, Reading, Ready, Sent
 from foveate.ptz.motion import Drive, Motion, StopAll, Zoom
 from foveate.ptz.profile import HeadProfile
@@ -59,7 +60,7 @@ class CalibrationRig:
         self.lag_s = LONGEST_LAG_S
         """From a command to its first trace in the picture, as well as it is known so far."""
         self.last_error = ""
-        """The head's last."""
+        """What the link last reported."""
         self.needs_video = False
         self._ready = False
         self._sent: Sent | None = None

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from foveate.calibration.mounting import NAMES, TOO_PLAIN
+from foveate.calibration.mounting import TOO_PLAIN
 from foveate.calibration.optical_flow import Floats
 from foveate.calibration.positioner import Positioner, speeds_of
 from foveate.calibration.rig import CalibrationRig, MotorRun
-from foveate.calibration.visual_odometry import PAN, TILT
 from foveate.errors import FoveateError
+from foveate.ptz.kinematics import AXIS_NAMES, PAN, TILT
 from foveate.ptz.profile import Axis
 
 MOST_CODES = 24
@@ -37,7 +37,7 @@ class SpeedRun(NamedTuple):
 
 
 def _cruise(rig: CalibrationRig, motor_run: MotorRun, origin: float) -> SpeedRun | None:
-    """Fit a line to the part of a leg in which the picture moved at a steady speed."""
+    """Fit a line to the part of a run in which the picture moved at a steady speed."""
     odometer, end_s = rig.odometer, motor_run.stop_s + rig.lag_s - 0.01
     from_s = end_s - max(0.2, 4.5 * odometer.period_s)
     for _ in range(2):
@@ -86,7 +86,7 @@ class _Sweep:
         )
 
     def evaluate(self, motor_run: MotorRun) -> None:
-        """Once the picture has shown the whole leg."""
+        """Once the picture has shown the whole run."""
         run = _cruise(self._rig, motor_run, self._origin)
         if run and (not self.runs or run.speed_dps > 0.8 * self.runs[-1].speed_dps):
             self.runs.append(run)
@@ -102,7 +102,7 @@ class _Sweep:
         self._middle_deg = float(np.clip(self._middle_deg, *self._positioner.ranges[self.axis]))
         self._failures += 1
         if self._failures % 2 == 0:
-            # After two codes in a row, the rest are too fast for the head's travel or for the eye.
+            # After two codes in a row, the rest are too fast for the head's travel or for optical flow.
             del self.waiting[: None if self._failures == 4 and self.runs else 1]
 
     def _compare_with_readings(self, motor_run: MotorRun) -> None:
@@ -130,7 +130,7 @@ class _Sweep:
         return acceleration, float(np.median(lates_s - speeds / (2 * acceleration)))
 
     def result(self, listed: Axis, notes: list[str]) -> Axis:
-        count, name = len(self._listed), NAMES[self.axis]
+        count, name = len(self._listed), AXIS_NAMES[self.axis]
         if len(self.runs) < min(count, MOST_CODES) / 3:
             raise FoveateError(f"only {len(self.runs)} {name} speeds could be seen; {TOO_PLAIN}")
         ratio = float(np.median(self.travel_ratios or [1]))

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import threading
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
@@ -13,12 +12,15 @@ from msgspec.structs import replace
 
 from foveate import paths
 from foveate.atomic_write import replace_file
+from foveate.background import BackgroundWriter
 from foveate.errors import FoveateError
 from foveate.ptz.profile import HeadIdentity, HeadProfile
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
+
+_writer = BackgroundWriter("calibration", close_s=0)
 
 
 class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -78,7 +80,7 @@ def _of_another_head(mine: str, found: str, command: str) -> str:
     )
 
 
-class _Versioned(Struct):
+class _CalibrationVersion(Struct):
     version: int
 
 
@@ -90,7 +92,7 @@ def read(path: Path) -> Calibration:
     """The calibration in a file."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        if (version := msgspec.json.decode(text, type=_Versioned).version) != VERSION:
+        if (version := msgspec.json.decode(text, type=_CalibrationVersion).version) != VERSION:
             raise ValueError(f"it has version {version}, and this Foveate reads version {VERSION}")
         return msgspec.json.decode(text, type=Calibration)
     except OSError as error:
@@ -131,4 +133,4 @@ def store_identity_in_background(camera: str, identity: HeadIdentity) -> None:
         except (FoveateError, OSError) as error:
             log.warning("the calibration of %s could not be bound to its head: %s", camera, error)
 
-    threading.Thread(target=store, name="calibration", daemon=True).start()
+    _writer.submit(store)

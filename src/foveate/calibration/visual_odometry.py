@@ -1,4 +1,4 @@
-"""The camera's path, worked out from its picture alone."""
+"""Visual odometry: the camera's path, from optical flow against key frames."""
 
 import math
 from bisect import bisect_left
@@ -6,16 +6,15 @@ from bisect import bisect_left
 import numpy as np
 
 from foveate.calibration.optical_flow import Floats, FlowMatch, corners_of, follow, growth_of_edges
+from foveate.ptz.kinematics import TILT, ZOOM
 from foveate.video.frame import Pixels
-
-PAN, TILT, ZOOM = range(3)
 
 _KEY_REACH_PX = 16
 """Pictures are compared with a key picture until they have moved this far, so that errors add up slowly."""
 
 
 class VisualOdometer:
-    """A place is the turn to the picture's right and top in degrees, and the log of the magnification.
+    """A pose is the turn to the picture's right and top in degrees, and the log of the magnification.
 
     Turning is measured at the lens's wide end and zooming at rest, never both at once.
     """
@@ -26,7 +25,7 @@ class VisualOdometer:
         self.times_s: list[float] = []
         self.poses: list[Floats] = []
         self.seen: list[bool] = []
-        """False where the picture could not be matched, and the place is a guess."""
+        """False where the picture could not be matched, and the pose is a guess."""
         self.key_matches: list[FlowMatch] = []
         """The matches between key pictures, while turning."""
         self.pose: Floats = np.zeros(3)
@@ -46,7 +45,7 @@ class VisualOdometer:
         self._rekey()
 
     def step_of(self, match: FlowMatch) -> Floats:
-        """The change of place that a match shows."""
+        """The change of pose that a match shows."""
         if self.zooming:
             return np.array([0, 0, match.log_scale()])
         (right, up, roll), tilt = match.rotation(self.focal_px)[0], math.radians(self._key_pose[TILT])
@@ -85,11 +84,11 @@ class VisualOdometer:
         self.seen.append(step is not None)
 
     def latest_match(self) -> list[FlowMatch]:
-        """What `key_matches` lacks of the way to the latest picture."""
+        """The match from the last key picture to the latest, if there is one."""
         return [self._match] if self._match else []
 
     def path(self, axis: int, from_s: float, to_s: float = math.inf) -> tuple[Floats, Floats, bool]:
-        """Times and places along one axis, and whether all of them were really seen."""
+        """Times and poses along one axis, and whether all of them were really seen."""
         span = slice(bisect_left(self.times_s, from_s), bisect_left(self.times_s, to_s))
         values = np.array([pose[axis] for pose in self.poses[span]])
         return np.array(self.times_s[span]), values, all(self.seen[span])

@@ -9,9 +9,8 @@ from msgspec import Struct
 
 from foveate.bus.async_client import AsyncClient
 from foveate.bus.messages import Pose, Track, Tracks
-from foveate.control.behaviours.pan_tilt import FOVEA
-from foveate.control.behaviours.zoom import rise_deg
-from foveate.control.settings import ControlSettings
+from foveate.control.framing import rise_deg
+from foveate.control.settings import FOVEA, ControlSettings
 from foveate.geometry.box import Box
 from foveate.geometry.view import View, wrap_deg
 

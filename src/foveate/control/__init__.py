@@ -1,1 +1,1 @@
-"""Geometry, estimation, target choice, and saccade and pursuit."""
+"""Steering a head: framing makes a subject, estimators update, and the arbiter picks a behaviour."""

@@ -1,4 +1,4 @@
-"""All that a controller learns of the world. These are what a `step` message records for replay."""
+"""A controller's inputs. `step` messages record them for replay, so old tags must stay readable."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from foveate.bus.messages import Step, Tracks
 from foveate.bus.requests import ControlRequest
+from foveate.control.framing import Subject, frame_face, frame_tracks
 from foveate.control.settings import ControlSettings
 from foveate.geometry.box import Box
 from foveate.ptz.link import LinkError, Reading, Ready, Sent
@@ -18,28 +19,22 @@ class _Input(Struct, frozen=True, tag_field="input", tag=str.lower, omit_default
 
 
 class Observation(_Input, frozen=True, tag="sight"):
-    """What one frame showed of the target."""
+    """What one frame showed."""
 
     arrived_ns: int
     width: int
     height: int
     pixel_aspect: float = 1.0
-    target: int | None = None
-    box: Box | None = None
-    """None while the target is unseen: the controller makes its own predictions."""
+    subject: Subject | None = None
+    """None while it is unseen."""
 
     @classmethod
     def of(cls, message: Tracks) -> "Observation":
-        seen = (t.box for t in message.tracks if t.id == message.target and t.state == "tracked")
-        box = next((Box(*map(float, box)) for box in seen), None)
-        return cls(
-            message.arrived_ns, message.width, message.height, message.pixel_aspect, message.target, box
-        )
+        subject = frame_tracks(message)
+        return cls(message.arrived_ns, message.width, message.height, message.pixel_aspect, subject)
 
 
 class OperatorRequest(_Input, frozen=True, tag="order"):
-    """An operator's request."""
-
     request: ControlRequest
 
 
@@ -50,8 +45,6 @@ class Unconfirmed(_Input, frozen=True):
 
 
 class SettingsChanged(_Input, frozen=True, tag="retuned"):
-    """The settings were changed while running."""
-
     settings: ControlSettings
 
 
@@ -59,17 +52,8 @@ class Shutdown(_Input, frozen=True, tag="ending"):
     """Control is about to exit."""
 
 
-Input = (
-    Observation
-    | Ready
-    | Reading
-    | Sent
-    | LinkError
-    | OperatorRequest
-    | Unconfirmed
-    | SettingsChanged
-    | Shutdown
-)
+HeadReport = Ready | Reading | Sent | LinkError
+Input = Observation | HeadReport | OperatorRequest | Unconfirmed | SettingsChanged | Shutdown
 
 
 def encode(inputs: Sequence[Input]) -> list[dict[str, Any]]:
@@ -82,5 +66,10 @@ def encode(inputs: Sequence[Input]) -> list[dict[str, Any]]:
 
 def decode(step: Step) -> list[Input]:
     """The inputs of a `step` message of any release. Raises ValueError if they are not ours."""
-    implied = {"camera": step.sender, "t_ns": step.t_ns}
-    return msgspec.convert([implied | item for item in step.inputs], list[Input])
+    items: list[dict[str, Any]] = [{"camera": step.sender, "t_ns": step.t_ns} | item for item in step.inputs]
+    for item in items:
+        if box := item.get("box"):  # Release 0.1.0 recorded the target's face, and no subject.
+            item["subject"] = msgspec.to_builtins(
+                frame_face(item.get("target", 0), msgspec.convert(box, Box))
+            )
+    return msgspec.convert(items, list[Input])

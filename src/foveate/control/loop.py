@@ -1,4 +1,4 @@
-"""One link and a controller for each camera on it. The control worker and rehearsal both turn this."""
+"""One link and a controller for each camera on it. The control worker and rehearsal both run this."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -34,22 +34,22 @@ class _CameraSlot:
 
 class ControlLoop:
     def __init__(self, link: Link, controllers: Mapping[str, Controller]) -> None:
-        self._link = link
+        self._link, self.controllers = link, controllers
         self._slots = {camera: _CameraSlot(controller) for camera, controller in controllers.items()}
         self._answers: list[RequestResult] = []
         self.connected: set[str] = set()
         """The link's heads that have answered, and so have been stopped. Some may have no controller."""
 
     def enqueue(self, camera: str, item: inputs.Input) -> None:
-        """Queue an input. Unless it can wait, the next turn takes a step."""
+        """Queue an input. Unless it can wait, the next tick takes a step."""
         slot = self._slots[camera]
         slot.queued.append(item)
-        empty = isinstance(item, inputs.Observation) and item.box is None and not slot.controller.active
+        empty = isinstance(item, inputs.Observation) and not (item.subject or slot.controller.active)
         if not (empty or isinstance(item, Reading | Sent)):
             slot.step_due_ns = 0
 
     def submit(self, camera: str, number: int, request: requests.ControlRequest) -> None:
-        """Queue an operator's request. Within 2 s of turns, `answers` tells what became of it."""
+        """Queue an operator's request. Within 2 s, `answers` tells what became of it."""
         slot = self._slots[camera]
         slot.submitted.append((number, request))
         slot.step_due_ns = 0
@@ -60,7 +60,7 @@ class ControlLoop:
         return answers
 
     def end(self) -> None:
-        """Stop every head for good. Turn on until none is `unstopped`."""
+        """Stop every head for good. Tick on until none is `unstopped`."""
         for camera, slot in self._slots.items():
             slot.stopping = camera in self.connected
             self.submit(camera, _LAST_STOP, requests.Stop())
@@ -70,7 +70,7 @@ class ControlLoop:
         return [camera for camera, slot in self._slots.items() if slot.stopping]
 
     def wake_ns(self) -> int:
-        """When the next turn is due even if nothing arrives."""
+        """When the next tick is due even if nothing arrives."""
         due_ns = (min(slot.step_due_ns, slot.pending.deadline_ns()) for slot in self._slots.values())
         return min(self._link.wake_ns(), *due_ns)
 

@@ -4,6 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+FOVEA = 0.06
+"""The fovea's radius, in views: 6° across in a view of 50°. A saccade ends at half of this."""
+
 _Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 _Magnification = Annotated[float, Meta(ge=1, le=100)]
 _Pan = Annotated[float, Meta(ge=-180, le=180)]
@@ -29,9 +32,9 @@ class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     coast_s: Annotated[float, Meta(ge=0, le=3)] = 0.5
     """How long the head goes on along an unseen target's path."""
     widen_after_s: _Seconds = 2.0
-    """From the last sight of the target until the zoom widens. 0 is never."""
+    """From when the target was last seen until the zoom widens. 0 is never."""
     home_after_s: _Seconds = 15.0
-    """From the last sight of the target until the head goes home. 0 is never."""
+    """From when the target was last seen until the head goes home. 0 is never."""
     home: tuple[_Pan, _Tilt] | None = None
     """Home as pan and tilt. Unset, it is the head's own."""
     resume_after_s: _Seconds = 10.0

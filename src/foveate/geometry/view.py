@@ -109,12 +109,3 @@ class View(NamedTuple):
             return None
         scale = abs(later.focal_px[0] / self.focal_px[0])
         return Box.around(*centre, box.w * scale, box.h * scale)
-
-
-LONGEST_LEG_DEG = 135.0
-"""Far enough below 180° that a head still takes the intended way round when its pose is a little off."""
-
-
-def next_waypoint_deg(here_deg: float, goal_deg: float) -> float:
-    """The pan to send an endless head to, so that it makes for a goal without passing ±180°."""
-    return min(max(goal_deg, here_deg - LONGEST_LEG_DEG), here_deg + LONGEST_LEG_DEG)

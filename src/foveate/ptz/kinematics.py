@@ -1,11 +1,15 @@
 """How a head's motors move when told to: exact, in closed form, and with no clock."""
 
 import math
-from bisect import bisect_right
 from typing import NamedTuple
 
+from foveate.geometry.limits import clamp
 from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.ptz.profile import Axis, HeadProfile, speed_of
+from foveate.ptz.trajectory import Trajectory
+
+PAN, TILT, ZOOM = range(3)
+AXIS_NAMES = ("pan", "tilt", "zoom")
 
 HISTORY_S = 30.0
 """How far back a pose can be asked for: well past any video delay."""
@@ -22,68 +26,46 @@ class HeadPose(NamedTuple):
 
 
 class AxisKinematics:
-    """One axis, as a list of spans of constant acceleration. It brakes in time for its end stops."""
+    """One axis with a trapezoidal speed profile. It brakes in time for its end stops."""
 
     def __init__(self, low: float, high: float, acceleration: float, position: float) -> None:
         self.low, self.high, self._acceleration = low, high, acceleration
-        self._starts_s = [-math.inf]
-        self._spans = [(0.0, min(max(position, low), high), 0.0, 0.0)]
-        """Each span's start time, and its position, speed and acceleration at that time."""
-
-    def state(self, t_s: float) -> tuple[float, float]:
-        """Position and speed."""
-        start_s, position, speed, acceleration = self._spans[max(bisect_right(self._starts_s, t_s) - 1, 0)]
-        dt = t_s - start_s
-        return position + (speed + acceleration * dt / 2) * dt, speed + acceleration * dt
+        self._path = Trajectory([(0.0, clamp(position, (low, high)), 0.0, 0.0)])
+        self.state = self._path.state
 
     @property
     def rest_s(self) -> float:
-        """When the motor comes, or came, to rest."""
-        return self._starts_s[-1]
+        return self._path.rest_s
 
     def drive(self, t_s: float, speed: float) -> None:
         if speed:
             self.go(t_s, self.high if speed > 0 else self.low, abs(speed))
             return
         position, speed = self._replan(t_s)
-        if speed:
-            self._add(t_s, position, speed, -math.copysign(self._acceleration, speed))
-        self._add(t_s + abs(speed) / self._acceleration, position + self._braking(speed), 0.0, 0.0)
+        self._path.ramp(0.0, self._acceleration, end=position + self._braking(speed))
 
     def go(self, t_s: float, goal: float, top_speed: float) -> None:
         """Speed up, cruise and brake, so as to come to rest at `goal`."""
-        goal = min(max(goal, self.low), self.high)
+        path, goal = self._path, clamp(goal, (self.low, self.high))
         position, speed = self._replan(t_s)
         way = math.copysign(1.0, goal - position - self._braking(speed))
         reachable = math.sqrt(max(self._acceleration * way * (goal - position) + speed * speed / 2, 0.0))
         cruise = way * min(top_speed, reachable)
-        if cruise != speed:
-            self._add(t_s, position, speed, math.copysign(self._acceleration, cruise - speed))
-            ramp_s = abs(cruise - speed) / self._acceleration
-            t_s, position = t_s + ramp_s, position + (speed + cruise) / 2 * ramp_s
+        path.ramp(cruise, self._acceleration)
         if cruise:
-            self._add(t_s, position, cruise, 0.0)
             brake_at = goal - self._braking(cruise)
-            t_s += max((brake_at - position) / cruise, 0.0)
-            self._add(t_s, brake_at, cruise, -way * self._acceleration)
-        self._add(t_s + abs(cruise) / self._acceleration, goal, 0.0, 0.0)
+            path.cut(path.end_s + max((brake_at - path.state(path.end_s)[0]) / cruise, 0.0), brake_at)
+        path.ramp(0.0, self._acceleration, end=goal)
 
     def _braking(self, speed: float) -> float:
         return speed * abs(speed) / (2 * self._acceleration)
 
     def _replan(self, t_s: float) -> tuple[float, float]:
-        """Forget the plan from `t_s` on, and the distant past."""
-        state = self.state(t_s)
-        future = bisect_right(self._starts_s, t_s)
-        del self._starts_s[future:], self._spans[future:]
-        if future > 256 and (past := bisect_right(self._starts_s, t_s - HISTORY_S) - 1) > 128:
-            self._starts_s[:past] = [-math.inf]
-            self._spans[:past] = [(0.0, self._spans[past][1], 0.0, 0.0)]
-        return state
-
-    def _add(self, t_s: float, position: float, speed: float, acceleration: float) -> None:
-        self._starts_s.append(t_s)
-        self._spans.append((t_s, position, speed, acceleration))
+        """Forget the plan from `t_s` on, and the distant past. Returns the position and speed then."""
+        if len(self._path.spans) > 256:
+            self._path.forget(t_s - HISTORY_S)
+        self._path.cut(t_s)
+        return self.state(t_s)
 
 
 def _motor(axis: Axis, position_deg: float) -> AxisKinematics:

@@ -18,10 +18,10 @@ FPS = 30
 def film(face_at, seconds, size=(320, 180), settings=None):
     """The face and the crop of each frame, in pixels, and the last picture."""
     reframer, faces, crops = Reframer(settings), [], []
-    crop = reframer.cropper.crop
+    original = reframer.cropper.crop
 
     def noting(*arguments):
-        picture, crop = crop(*arguments)
+        picture, crop = original(*arguments)
         crops.append(crop)
         return picture, crop
 

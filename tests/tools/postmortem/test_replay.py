@@ -94,3 +94,33 @@ def test_nothing_to_compare_is_no_success_and_a_wrong_setting_is_named(bus, reco
     assert bus("replay", file).status == 1
     ran = bus("replay", file, "--set", "coast=1")
     assert ran.status == 2 and "Did you mean `coast_s`" in ran.err
+
+
+def with_state_version(records, version):
+    """Of the state, only what every version holds is left."""
+
+    def changed(record):
+        message = msgpack.unpackb(record.data)
+        state = {name: message["state"][name] for name in ("settings", "calibration", "head")}
+        return record._replace(data=msgpack.packb(message | {"state": state | {"version": version}}))
+
+    return [changed(record) if record.topic.startswith("snapshot") else record for record in records]
+
+
+def test_an_older_state_starts_a_fresh_controller_and_says_so(bus, replay, records):
+    assert replay(records, "--until", "+5s")["fresh_ns"] is None
+    result = replay(with_state_version(records, 1))
+    assert not result["difference"] and result["fresh_ns"] == of("snapshot", records)[0].time_ns
+    assert "Started a fresh controller" in bus("replay", "run.mcap").out
+
+
+def test_a_fresh_controller_in_the_middle_of_a_run_knows_its_head_and_steers(replay, records):
+    middle = with_state_version([record for record in records if record.time_ns > at(5)], 1)
+    assert replay([record for record in middle if not record.topic.startswith("command")])["difference"][
+        "replayed"
+    ]
+
+
+def test_a_newer_state_is_refused(bus, records, tmp_path):
+    ran = bus("replay", save(tmp_path / "run.mcap", with_state_version(records, 99)))
+    assert ran.status == 1 and "version 99" in ran.err

@@ -1,4 +1,4 @@
-"""The command with the real vision, and the comparison with stand-in eyes."""
+"""The command with the real vision, and the comparison with noisy ground truth."""
 
 import json
 

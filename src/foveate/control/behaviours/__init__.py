@@ -1,1 +1,1 @@
-"""Behaviours. Each returns the motion that it wants, and sends nothing itself."""
+"""Behaviours. Each returns the motions that it wants, and sends nothing itself."""

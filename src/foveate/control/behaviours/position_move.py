@@ -1,10 +1,15 @@
 """A move to a pose, which the head steers itself. It is judged by position, and has a deadline."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
-from foveate.control.estimation.head_estimator import PAN, SETTLE_S, TILT, ZOOM, HeadEstimator
-from foveate.control.settings import ControlSettings
+from foveate.bus.messages import EventKind
+from foveate.control.behaviours.context import Context
+from foveate.control.estimation.head_estimator import SETTLE_S, HeadEstimator
 from foveate.geometry.view import wrap_deg
+from foveate.ptz.kinematics import PAN, TILT, ZOOM
+from foveate.ptz.motion import Motion, TurnTo, ZoomTo
 
 ARRIVED_DEG = 1.0
 ARRIVED_ZOOM = 0.03
@@ -24,21 +29,16 @@ class PositionMove(Struct):
     """For the events that tell how it ended. Only a move that the operator asked for has one."""
 
     @classmethod
-    def begin(
-        cls,
-        now_s: float,
-        head: HeadEstimator,
-        settings: ControlSettings,
-        name: str,
-        direction: tuple[float, float] | None = None,
-        zoom_position: float | None = None,
-    ) -> "PositionMove":
+    def begin(cls, context: Context, motions: Sequence[Motion], name: str = "") -> "PositionMove":
+        now_s, head, settings = context.now_s, context.head, context.settings
+        direction = next(((m.pan_deg, m.tilt_deg) for m in motions if isinstance(m, TurnTo)), None)
+        zoom_position = next((m.position for m in motions if isinstance(m, ZoomTo)), None)
         move = cls(now_s, now_s, direction, zoom_position, name)
         ways = list(move._left(now_s, head))
         if direction and head.profile.pan.endless and settings.pan_limits:  # It may be the long way round.
             ways[PAN] = direction[PAN] - wrap_deg(head.direction(now_s)[PAN])
         times_s = [abs(way) / motor.speeds[-1] for way, motor in zip(ways, head.motors, strict=True) if way]
-        expected_s = PRESET_S if direction is None and zoom_position is None else max(times_s, default=0.0)
+        expected_s = max(times_s, default=0.0) if move._known else PRESET_S
         move.deadline_s = now_s + DEADLINE_FACTOR * expected_s + DEADLINE_S
         return move
 
@@ -50,7 +50,7 @@ class PositionMove(Struct):
         settled = now_s > max(head.self_steered_until_s, self.began_s + DEADLINE_S / 2)
         return (settled or now_s > self.deadline_s) and self._there(now_s, head) and (settled or self._known)
 
-    def report(self, now_s: float, head: HeadEstimator) -> tuple[str, str]:
+    def report(self, now_s: float, head: HeadEstimator) -> tuple[EventKind, str]:
         """The event and reason for a move that has `arrived`, which claim no more than the readings show."""
         if not head.profile.reports_position:
             return "unverified", f"{self.name} has had its time, but this head reports no position"
@@ -58,10 +58,8 @@ class PositionMove(Struct):
         pose = f"pan {wrap_deg(pan):.1f}°, tilt {tilt:.1f}°"
         if self._known or head.moved_s > self.began_s:
             return "arrived", f"{self.name} ended at {pose}"
-        return (
-            "unverified",
-            f"{self.name} left the head at {pose}: it was there already, or no pose is stored",
-        )
+        reason = f"{self.name} left the head at {pose}: it was there already, or no pose is stored"
+        return "unverified", reason
 
     def failure(self, now_s: float, head: HeadEstimator) -> str | None:
         """Why the move is given up, once its time is over."""

@@ -1,7 +1,7 @@
 """Lets the controller steer a crop as if it were a head.
 
-Tracking sees the whole picture, which never moves. So each sight is turned into what a camera at the crop's
-pose would have seen, and each pose that leaves is that of the fixed camera, with the crop attached.
+Tracking sees the whole picture, which never moves. So each subject is warped into the crop's view, and each
+pose that leaves is that of the fixed camera, with the crop attached.
 """
 
 from msgspec.structs import replace
@@ -26,10 +26,8 @@ class EptzLoop(ControlLoop):
     def __init__(self, link: DigitalLink, camera: str, settings: ControlSettings) -> None:
         self._head, self._settings = link, settings
         self._whole = View(0.0, 0.0, VIEW_DEG, 16, 9)
-        self.controller = Controller(
-            self._crop_settings(), Calibration(profile=PROFILE, video_delay_s=LEAD_S)
-        )
-        super().__init__(link, {camera: self.controller})
+        calibration = Calibration(profile=PROFILE, video_delay_s=LEAD_S)
+        super().__init__(link, {camera: Controller(self._crop_settings(), calibration)})
 
     def enqueue(self, camera: str, item: inputs.Input) -> None:
         if isinstance(item, inputs.SettingsChanged):
@@ -60,9 +58,10 @@ class EptzLoop(ControlLoop):
         )
 
     def _as_seen_by_crop(self, observation: inputs.Observation) -> inputs.Observation:
+        subject = observation.subject
         pan_deg, tilt_deg, zoom = self._head.pose(observation.arrived_ns - round(LEAD_S * 1e9))
         crop = self._whole._replace(pan_deg=pan_deg, tilt_deg=tilt_deg, view_deg=PROFILE.view_at(zoom))
-        return replace(observation, box=observation.box and self._whole.warp(observation.box, crop))
+        return replace(observation, subject=subject and subject.warp(self._whole, crop))
 
     def _as_fixed_camera(self, pose: Pose) -> Pose:
         whole = self._whole

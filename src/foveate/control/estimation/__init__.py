@@ -1,1 +1,1 @@
-"""Estimators of the head, the latency and the target. They update, and command nothing."""
+"""Estimators of the head, the latency and the subject. They update, and command nothing."""

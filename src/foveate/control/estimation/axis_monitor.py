@@ -16,11 +16,11 @@ SPEED_SLACK = 4.0
 
 EXTERNAL_DEG = 0.7
 EXTERNAL_ZOOM = 0.02
-"""Unexplained travel that shows another hand. It is well above a reading's jitter."""
+"""Unexplained travel that shows an external controller. It is well above a reading's jitter."""
 EXTERNAL_MEMORY_S = 2.0
 CONTESTED_READINGS, CONTESTED_DEG, CONTESTED_SIGMAS = 3.0, 0.2, 15.0
-"""Another hand may also alternate with ours. That shows as this many recent readings that miss to one
-side, by this much plus this many times the doubt about the commanded travel."""
+"""Its commands may also alternate with ours. That shows as this many recent readings that miss to one
+side, by this much plus this many times the sigma of the commanded travel."""
 MISTIMING_S, DRIFT_MEMORY_S = 0.11, 1.0
 """A link that loses or delays commands causes such misses too, but only where the speed changes. So the
 recent misses must add up to more than the changes of speed would give, each this early or late at random."""
@@ -76,19 +76,19 @@ class AxisMonitor(Struct):
         explained = min(max(travel, min(lowest, 0.0) * reach_s), max(highest, 0.0) * reach_s)
         kept = exp(-abs(t_s - before_s) / EXTERNAL_MEMORY_S)
         self.unexplained = kept * self.unexplained + travel - explained
-        requested = motor.commanded(t_s)[0] - motor.commanded(before_s)[0]
+        requested = motor.path.state(t_s)[0] - motor.path.state(before_s)[0]
         self.contested = kept * self.contested + self._vote(motor, requested, travel)
-        lowest, highest = motor.velocity_range(before_s - LATE_S, t_s + EARLY_S)
+        lowest, highest = motor.path.velocity_range(before_s - LATE_S, t_s + EARLY_S)
         self._add_drift(t_s - before_s, travel - requested, highest - lowest)
         evident = abs(self.unexplained) > max(EXTERNAL_ZOOM if zoom else EXTERNAL_DEG, 3 * motor.resolution)
         if evident or (abs(self.contested) > CONTESTED_READINGS and self._drift_exceeds_mistiming()):
             self.unexplained = self.contested = self.drift = 0.0
             return "external"
 
-        lowest, highest = motor.velocity_range(before_s, t_s)
+        lowest, highest = motor.path.velocity_range(before_s, t_s)
         if lowest * highest <= 0:
             self.pushed_s = t_s
-        pushed = motor.commanded(t_s)[0] - motor.commanded(self.pushed_s)[0]
+        pushed = motor.path.state(t_s)[0] - motor.path.state(self.pushed_s)[0]
         enough = max(STALLED_ZOOM if zoom else STALLED_DEG, 5 * motor.resolution)
         if t_s - self.pushed_s > SLACK_S and abs(pushed) > enough:
             self.block_s = min(max(2 * self.block_s, FIRST_BLOCK_S), LONGEST_BLOCK_S)
@@ -109,7 +109,7 @@ class AxisMonitor(Struct):
         return copysign(1, self.contested) * self.drift > MISTIMING_S * sqrt(self.speed_changes_squared)
 
     def _vote(self, motor: AxisEstimator, requested: float, travel: float) -> float:
-        """The side to which this reading suggests that another hand pulls, or 0."""
+        """The side to which this reading suggests that an external controller pulls, or 0."""
         residual, slack = travel - requested, CONTESTED_SIGMAS * motor.speed_sigma * abs(requested)
         # A head may simply be slow. Falling short counts only on the side that is already suspected.
         if residual * requested < 0 and not (residual * self.contested > 0 and abs(self.contested) > 0.5):

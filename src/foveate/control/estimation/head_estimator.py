@@ -1,4 +1,4 @@
-"""The controller's picture of the head: three motors, what they were told, and whether they obeyed."""
+"""The head's pose over time: an estimator for each motor, and a monitor of whether it obeys."""
 
 from math import inf
 
@@ -6,15 +6,12 @@ from msgspec import Struct
 
 from foveate.control.estimation.axis_estimator import AxisEstimator
 from foveate.control.estimation.axis_monitor import AxisFault, AxisMonitor
-from foveate.control.settings import ControlSettings
+from foveate.geometry.limits import UNBOUNDED, Range
 from foveate.geometry.view import wrap_deg
-from foveate.ptz.kinematics import ZOOM_ACCELERATION
+from foveate.ptz.kinematics import PAN, TILT, ZOOM, ZOOM_ACCELERATION
 from foveate.ptz.link import Reading
 from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.ptz.profile import HeadProfile
-
-PAN, TILT, ZOOM = range(3)
-AXIS_NAMES = ("pan", "tilt", "zoom")
 
 MEASURED_SPEED_SIGMA = 0.02
 DATA_SHEET_SPEED_SIGMA = 0.1
@@ -79,24 +76,17 @@ class HeadEstimator(Struct):
     def view_deg(self, t_s: float) -> float:
         return self.profile.view_at(self.zoom_position(t_s))
 
-    def limits(self, axis: int, settings: ControlSettings) -> tuple[float, float]:
-        """The travel that both the head and the settings allow."""
+    def magnification(self, t_s: float) -> float:
+        return self.profile.magnification_at(self.zoom_position(t_s))
+
+    def travel(self, axis: int) -> Range:
+        """Between the end stops, as far as it is known where they are."""
         if axis == ZOOM:
             return 0.0, 1.0
         ends = (self.profile.pan, self.profile.tilt)[axis]
-        unbounded = not self.profile.reports_position or ends.endless
-        low, high = (-inf, inf) if unbounded else (ends.min_deg, ends.max_deg)
-        wanted = (settings.pan_limits, settings.tilt_limits)[axis] or (low, high)
-        return min(max(wanted[0], low), high), max(min(wanted[1], high), low)
-
-    def room(self, axis: int, t_s: float, settings: ControlSettings) -> tuple[float, float]:
-        """The lowest and highest change of position that is allowed from where the motor is at `t_s`."""
-        position = self.motors[axis].position(t_s)
-        if axis == PAN and self.profile.pan.endless:
-            position = wrap_deg(position)
-        low, high = self.limits(axis, settings)
-        blocked = self.monitors[axis].blocked(t_s)
-        return 0.0 if blocked < 0 else low - position, 0.0 if blocked > 0 else high - position
+        return (
+            UNBOUNDED if ends.endless or not self.profile.reports_position else (ends.min_deg, ends.max_deg)
+        )
 
     @property
     def queued_until_s(self) -> float:
@@ -129,12 +119,15 @@ class HeadEstimator(Struct):
                     motor.goto(t_s, goal, motor.velocity_of(goto.speed or len(motor.speeds)))
             case ZoomTo():
                 zoom.goto(t_s, motion.position, zoom.velocity_of(len(zoom.speeds)))
-        if isinstance(motion, TurnTo | GoHome | ZoomTo) or (
-            isinstance(motion, UsePreset) and not motion.store
-        ):
+        recalls = isinstance(motion, UsePreset) and not motion.store
+        if recalls or isinstance(motion, TurnTo | GoHome | ZoomTo):
             self.self_steered_until_s = t_s + 2 * SETTLE_S
         if not isinstance(motion, Zoom | ZoomTo):
             self.queued_s = None
+
+    def end_own_move(self, now_s: float) -> None:
+        """The move that the head steered itself was given up."""
+        self.self_steered_until_s = now_s
 
     def on_reading(self, reading: Reading) -> list[tuple[int, AxisFault]]:
         """Take in a reading, and tell on which axes it shows something amiss."""

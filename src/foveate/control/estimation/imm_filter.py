@@ -1,9 +1,9 @@
-"""Where the target is along one axis, and where it is heading.
+"""Where the subject is along one axis, and where it is heading.
 
 People go steadily most of the time and change pace in bursts. So two Kalman filters on position, velocity
 and acceleration run side by side, one for each, and are mixed by how well they predict (the interacting
-multiple model filter of Blom and Bar-Shalom, 1988). Lengths scale with the target's size, which stands in
-for its distance. A forecast trusts a velocity only for as long as this person has lately been keeping one.
+multiple model filter of Blom and Bar-Shalom, 1988). Lengths scale with the subject's size, which stands in
+for its distance. The forecast's velocity decays the faster, the more the subject has lately manoeuvred.
 """
 
 from math import cos, exp, pi, sin
@@ -23,13 +23,13 @@ BURST_ENDS_PER_S = 1.15
 FORECAST_FADE_S = 0.3
 """How long a forecast counts on it: less, as the burst may end and a lunge is slow to undo."""
 MANOEUVRE_WINDOW_S = 5.0
-"""Over this time, a person's restlessness is judged: their mean acceleration over their top speed."""
+"""Over this time the manoeuvre rate is estimated: the mean absolute acceleration over the peak speed."""
 MIN_PEAK_SPEED = 2.0
-"""Sizes per second. Someone slower than this is not restless, however often they turn."""
+"""Sizes per second. This floor keeps a slow person's turns from counting as manoeuvres."""
 VELOCITY_DECAY_PER_S = 9.0
-"""A velocity is forecast to fall to 0 along a cosine whose rate squared is this times the restlessness."""
+"""A velocity is forecast to fall to 0 along a cosine whose rate squared is this times the manoeuvre rate."""
 INITIAL_SPEED = 3.0
-"""Sizes per second that a new target may have."""
+"""Sizes per second that a new subject may have."""
 
 KalmanState = tuple[float, float, float, float, float, float, float, float, float]
 """x, v, a, and their covariance: xx, xv, xa, vv, va, aa."""
@@ -105,7 +105,7 @@ class ImmFilter(Struct, frozen=True):
     steady: KalmanState
     burst: KalmanState
     bursting: float
-    """The probability that the target is changing pace."""
+    """The probability that the subject is changing pace."""
     peak_speed: float
     """The recent top speed."""
     mean_abs_accel: float = 0.0

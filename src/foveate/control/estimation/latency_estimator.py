@@ -1,9 +1,9 @@
-"""Learning, while following, how the picture answers the head: how late, how strongly and in which sense.
+"""The video delay, the picture's scale and its sign, by lagged correlation of the head and the picture.
 
-When the head changes speed, the target's place in the picture changes speed by as much the other way, one
-video delay later. Both signals pass through the same filter, which leaves only what could not be foreseen,
-and one is fitted to the other at every lag. The target's own surprises cannot have caused earlier motions of
-the head, so the closed loop does not bias the fit.
+When the head changes speed, the subject's place in the picture changes speed by as much the other way, one
+video delay later. Both signals are whitened by the same alpha-beta filter, and one's innovations are fitted
+to the other's by least squares at every lag. The subject's own innovations cannot have caused earlier motions
+of the head, so the closed loop does not bias the fit.
 """
 
 from math import ceil
@@ -19,13 +19,12 @@ REACH_S = 1.0
 """How far beyond the first guess the delay is sought."""
 
 MAX_READING_WAIT_S = 0.8
-"""A sight is learnt from once a reading has shown where the head really went, or at most this much later."""
+"""An observation waits for a reading of where the head really went, but no longer than this."""
 MEMORY_TICKS = 600
 """Ticks with the head in motion, over which evidence fades."""
 GAP_S = 0.3
 WARM_UP_TICKS = 4
 ALPHA_BETA_GAINS = (0.7, 0.35)
-"""Of the alpha-beta filter whose misses are the surprises."""
 NOISE_FLOOR = 0.001
 """In views."""
 
@@ -39,8 +38,8 @@ REVERSED_CHI2 = 40.0
 MIN_LAG_EVIDENCE = 0.2
 """The share of the best informed lag's evidence that the longest must have."""
 MIN_REVERSED_SHARE = 0.6
-"""Without a calibration, the share of the picture's surprises that the opposite sign must explain. Someone
-who goes to and fro mimics a weaker echo."""
+"""Without a calibration, the share of the picture's innovations that the opposite sign must explain.
+Someone who walks to and fro mimics a weaker response."""
 SCALE_RANGE = (0.3, 3.0)
 REGRESSION_DILUTION = 0.94
 """The head's path is known only roughly, which can shrink the fitted scale to this share of the truth."""
@@ -55,10 +54,10 @@ def _innovation(state: tuple[float, float], value: float) -> tuple[tuple[float, 
 
 
 class LagCorrelation(Struct):
-    """The sums of one axis' least squares: picture surprise = −scale × head surprise, for each lag."""
+    """The sums of one axis' least squares: picture = −scale × head, in innovations, for each lag."""
 
     head_innovations: list[float]
-    """The head's surprises, newest first."""
+    """Newest first."""
     cross: list[float]
     power: list[float]
     total: float = 0.0
@@ -120,7 +119,7 @@ class LatencyEstimator(Struct):
     reversed_axis: int | None = None
     tick: int = 0
     last: tuple[float, float, float] | None = None
-    """The time and offsets of the last sight that was learnt from."""
+    """The time and offsets of the last observation that was learnt from."""
     waiting: list[tuple[float, float, float]] = field(default_factory=list)
 
     @classmethod
@@ -137,6 +136,11 @@ class LatencyEstimator(Struct):
         """How far back the head's path matters."""
         return len(self.correlations[0].head_innovations) * TICK_S
 
+    @property
+    def longest_s(self) -> float:
+        """The longest that the delay may be."""
+        return self.plausible_s[1] if self.plausible_s else self.delay_s
+
     def can_pair(self, head: HeadEstimator, arrived_s: float) -> bool:
         """Whether a frame's pose is known: the delay is, or the head was still whichever it may be."""
         if self.plausible_s is None:
@@ -148,11 +152,11 @@ class LatencyEstimator(Struct):
         )
 
     def interrupt(self) -> None:
-        """The next sight does not continue the last."""
+        """The next observation does not continue the last."""
         self.last, self.waiting = None, []
 
     def observe(self, arrived_s: float, offsets_deg: tuple[float, float]) -> None:
-        """Take in how far off the optical axis a frame showed the target."""
+        """Take in how far off the optical axis a frame showed the subject."""
         self.waiting.append((arrived_s, *offsets_deg))
 
     def learn(self, head: HeadEstimator, now_s: float) -> None:
@@ -184,7 +188,7 @@ class LatencyEstimator(Struct):
         for correlation, motor in zip(self.correlations, head.motors, strict=False):
             first = tick - len(correlation.head_innovations)
             correlation.head, correlation.warm = (
-                (motor.position(first * TICK_S), motor.commanded(first * TICK_S)[1] * TICK_S),
+                (motor.position(first * TICK_S), motor.path.state(first * TICK_S)[1] * TICK_S),
                 0,
             )
             for past in range(first + 1, tick + 1):
@@ -198,7 +202,7 @@ class LatencyEstimator(Struct):
             correlation.chi2s(noise, 1.0, scale_sigma)
             for correlation, noise in zip(self.correlations, noises, strict=True)
         ]
-        # Beyond a few doubts the first delay stops pulling: a camera's delay can change for good.
+        # Beyond a few sigmas the first delay stops pulling: a camera's delay can change for good.
         priors = [
             min(((lag * TICK_S - self.first_delay_s) / delay_sigma_s) ** 2, 25.0)
             for lag in range(len(forward[0]))
@@ -211,7 +215,7 @@ class LatencyEstimator(Struct):
                 min(map(sum, zip(own, other, strict=True))) for own in (forward[axis], backward)
             )
             leads.append(opposite - as_is)
-            # Until the longest lag has had its turn, the true answer to a move may be still to come.
+            # Until the longest lag has evidence, the true response to a move may be still to come.
             observable = not self.plausible_s or correlation.power[-1] > MIN_LAG_EVIDENCE * max(
                 correlation.power
             )

@@ -1,13 +1,13 @@
-"""Noticing that turning the head does not bring the target any nearer, as when the picture has frozen."""
+"""Noticing that turning the head does not bring the subject any nearer, as when the picture has frozen."""
 
 from msgspec import Struct, field
 
-from foveate.control.behaviours.pan_tilt import FOVEA
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.subject_estimator import Measurement
+from foveate.control.settings import FOVEA
 
 FROZEN, FROZEN_TRAVEL = 0.0005, 0.2
-"""A target that moves less than this in the picture while the head turns by that is frozen. In views."""
+"""A subject that moves less than this in the picture while the head turns by that is frozen. In views."""
 STEADY_TRAVEL = 1.2
 """At one steady speed it takes this much, as a person may happen to walk at just that speed."""
 EDGE_S = 0.1
@@ -18,28 +18,28 @@ STUCK, STUCK_SPEED_CHANGE = 0.005, 0.7
 CENTRED_SPEED_CHANGE = 1.5
 """But good pursuit comes close, so near the centre it takes this much, or nearly the head's top speed."""
 CHASE_VIEWS, CHASE_DEG = 2.5, 100.0
-"""Travel towards a target that stays outside the fovea all the while."""
+"""Travel towards a subject that stays outside the fovea all the while."""
 FREED = 0.03
-"""In views: a target that has moved this far in the picture is not stuck to it."""
+"""In views: a subject that has moved this far in the picture is not stuck to it."""
 
 
 class RunawayDetector(Struct):
     anchors: list[Measurement] = field(default_factory=list)
-    """The sights since which the target has been frozen, and has been stuck."""
+    """The observations since which the subject has been frozen, and has been stuck."""
     chased_from_deg: float | None = None
     side: float = 0.0
     detected: Measurement | None = None
-    """The sight at which a runaway was noticed, until it is over."""
+    """The observation at which a runaway was noticed, until it is over."""
     endless_chase: bool = False
 
     def suspect(self, measurement: Measurement) -> bool:
-        """Whether the picture may have frozen, so that nothing is to be learnt from it."""
+        """Whether the picture may have frozen, so that nothing is learnt from it."""
         return bool(self.anchors) and measurement.arrived_s > self.anchors[0].arrived_s + SUSPECT_S
 
     def check(self, measurement: Measurement, head: HeadEstimator, delay_s: float) -> None:
         """`delay_s` is the longest that the video delay may be."""
         if self.detected:
-            # A futile chase may have ended at an end stop, which only a target on the other side gets us off.
+            # A futile chase may have ended at an end stop, which only a subject on the other side ends.
             crossed = measurement.right * self.side < 2 * FOVEA
             if crossed if self.endless_chase else _moved(measurement, self.detected) > FREED:
                 self.detected, self.anchors, self.chased_from_deg = None, [], None
@@ -53,12 +53,12 @@ class RunawayDetector(Struct):
         for motor in head.motors[:2]:
             since_s = max(frozen.arrived_s - delay_s, exposed_s - 10)
             if since_s + 2 * EDGE_S < exposed_s:
-                slowest, fastest = motor.velocity_range(since_s + EDGE_S, exposed_s - EDGE_S)
+                slowest, fastest = motor.path.velocity_range(since_s + EDGE_S, exposed_s - EDGE_S)
                 travel = FROZEN_TRAVEL if fastest - slowest > motor.speeds[0] else STEADY_TRAVEL
                 if abs(motor.position(exposed_s) - motor.position(since_s)) > travel * view_deg:
                     self.detected, self.endless_chase = measurement, False
             if stuck.arrived_s < exposed_s:
-                slowest, fastest = motor.velocity_range(stuck.arrived_s, exposed_s)
+                slowest, fastest = motor.path.velocity_range(stuck.arrived_s, exposed_s)
                 enough = max(STUCK_SPEED_CHANGE * view_deg, 5 * motor.speeds[0])
                 if max(abs(measurement.right), abs(measurement.up)) < FOVEA:
                     enough = max(enough, min(CENTRED_SPEED_CHANGE * view_deg, 0.9 * motor.speeds[-1]))

@@ -1,4 +1,4 @@
-"""The followed target in room angles: each sight is paired with the head's pose at its exposure."""
+"""The followed subject in room angles: each observation is paired with the head's pose at its exposure."""
 
 from math import degrees, hypot, inf
 
@@ -8,12 +8,12 @@ from msgspec.structs import astuple, replace
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.imm_filter import ImmFilter
 from foveate.control.estimation.latency_estimator import LatencyEstimator
+from foveate.control.framing import Subject
 from foveate.control.inputs import Observation
-from foveate.geometry.box import Box
 from foveate.geometry.view import View, half_width, room_direction
 
 KEPT_S = 0.7
-"""Sights are kept this long, to be paired again when the delay or the scale turns out different."""
+"""Observations are kept this long, to be paired again when the delay or the scale turns out different."""
 REFIT_DELAY_S = 0.004
 REFIT_SCALE = 0.02
 
@@ -26,44 +26,42 @@ NOISE_FLOOR = 0.004
 INITIAL_JITTER = 0.03
 JITTER_MEMORY = 0.02
 SWEEP_S = 0.035
-"""The head's speeds this long before and after an exposure count towards the doubt about it."""
+"""The head's speeds this long before and after an exposure count towards the measurement noise."""
 
 FADING_S = 0.4
 """A face that vanishes is half hidden for about this long first, and its box goes astray."""
 CHECKPOINT_EVERY_S = 0.1
-"""So estimates from that long are kept, this far apart."""
+"""So checkpoints of the estimate are kept for that long, this far apart."""
 UNSEEN_ACCEL_SHARE = 0.25
 """Someone who walks out of sight is likelier than usual to keep going."""
 EDGE = 0.8
-"""In halves of the picture's width. Beyond it, a target that vanishes has simply left the picture."""
+"""In halves of the picture's width. Beyond it, a subject that vanishes has simply left the picture."""
 
 JUMP = 0.8
-"""In sizes. A target this far from where it should be has not moved there: the estimate starts afresh."""
+"""In sizes. A subject this far from where it should be has not moved there: the estimate starts afresh."""
 JUMP_PER_S = 4.0
 """And further by this for each second unseen."""
 
 
 class Measurement(Struct, frozen=True, array_like=True):
-    """A sight in halves of the picture's width from its centre, in the sense of pan and tilt."""
+    """An observation in halves of the picture's width from its centre, in the sense of pan and tilt."""
 
     arrived_s: float
     right: float
     up: float
-    height: float
+    scale: float
 
     @classmethod
-    def of(cls, observation: Observation, box: Box, flipped: tuple[bool, bool]) -> "Measurement":
-        across, down = View(
-            0, 0, 90, observation.width, observation.height, observation.pixel_aspect, flipped
-        ).focal_px
-        x, y = box.centre
-        right, up = (x - observation.width / 2) / across, (y - observation.height / 2) / down
-        return cls(observation.arrived_ns / 1e9, right, up, box.h / abs(down))
+    def of(cls, frame: Observation, subject: Subject, flipped: tuple[bool, bool]) -> "Measurement":
+        across, down = View(0, 0, 90, frame.width, frame.height, frame.pixel_aspect, flipped).focal_px
+        x, y = subject.aim_px
+        right, up = (x - frame.width / 2) / across, (y - frame.height / 2) / down
+        return cls(frame.arrived_ns / 1e9, right, up, subject.scale_px / abs(down))
 
     def offsets_deg(
         self, head: HeadEstimator, delay_s: float, scales: tuple[float, float]
     ) -> tuple[float, float]:
-        """How far the head was from pointing at the target."""
+        """How far the head was from pointing at the subject."""
         exposed_s = self.arrived_s - delay_s
         half, tilt = half_width(head.view_deg(exposed_s)), head.direction(exposed_s)[1]
         level = tilt if head.profile.reports_position else 0.0
@@ -80,7 +78,7 @@ class Checkpoint(Struct, frozen=True, array_like=True):
 
 
 class SubjectEstimator(Struct):
-    id: int
+    members: tuple[int, ...]
     measurements: list[Measurement] = field(default_factory=list)
     filters: list[ImmFilter] = field(default_factory=list)
     """Of pan and tilt."""
@@ -88,17 +86,13 @@ class SubjectEstimator(Struct):
     """The delay and scales that the estimate rests on."""
     exposed_s: float = 0.0
     pose: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    """The time, pan and tilt of the head that the last sight was paired with."""
+    """The time, pan and tilt of the head that the last observation was paired with."""
     size_deg: float = 0.0
     jitter: float = INITIAL_JITTER
     """In sizes."""
     trail: list[tuple[float, float]] = field(default_factory=list)
     """The last few directions."""
     checkpoints: list[Checkpoint] = field(default_factory=list)
-
-    @property
-    def seen_s(self) -> float:
-        return self.measurements[-1].arrived_s
 
     def predict(self, axis: int, t_s: float) -> tuple[float, float]:
         """The expected angle and its rate."""
@@ -128,7 +122,7 @@ class SubjectEstimator(Struct):
                 replace(new, peak_speed=old.peak_speed, mean_abs_accel=old.mean_abs_accel)
                 for new, old in zip(self.filters, previous, strict=False)
             ]
-        pose_delay_s = latency.plausible_s[1] if latency.plausible_s else self.paired[0]
+        pose_delay_s = latency.longest_s if latency.plausible_s else self.paired[0]
         self._measure_jitter(self._pair(measurement, head, pose_delay_s, sigma_s))
         if not self.checkpoints or self.exposed_s > self.checkpoints[-1].exposed_s + CHECKPOINT_EVERY_S:
             recent = (
@@ -139,7 +133,7 @@ class SubjectEstimator(Struct):
             self.checkpoints = [*recent, Checkpoint(self.exposed_s, self.pose, self.filters.copy())]
 
     def rewind(self) -> None:
-        """Go back to the estimate from before the target began to fade."""
+        """Go back to the estimate from before the subject began to fade."""
         oldest, self.checkpoints = self.checkpoints[:1], []
         if oldest and abs(self.measurements[-1].right) < EDGE:
             self.exposed_s, self.pose, filters = astuple(oldest[0])
@@ -148,7 +142,7 @@ class SubjectEstimator(Struct):
             ]
 
     def _apply_head_correction(self, head: HeadEstimator) -> None:
-        """A reading that shows that the head was elsewhere moves the target with it: that is no motion."""
+        """A reading that shows that the head was elsewhere moves the subject with it: that is no motion."""
         if not self.filters or not head.remembers(self.pose[0]):
             return
         if (now := head.direction(self.pose[0])) != self.pose[1:]:
@@ -161,7 +155,7 @@ class SubjectEstimator(Struct):
     ) -> tuple[float, float]:
         scales, exposed_s = self.paired[1:], measurement.arrived_s - delay_s
         view_deg = head.view_deg(exposed_s) / scales[0]
-        size_deg = degrees(measurement.height * half_width(view_deg))
+        size_deg = degrees(measurement.scale * half_width(view_deg))
         self.size_deg += (SIZE_MEMORY if self.size_deg else 1.0) * (size_deg - self.size_deg)
         size = min(max(self.size_deg, SIZE_RANGE[0] * view_deg), SIZE_RANGE[1] * view_deg)
         noise = size**2 * (NOISE_FLOOR**2 + self.jitter**2)
@@ -174,8 +168,8 @@ class SubjectEstimator(Struct):
             angle_deg = self.pose[1 + axis] + offset_deg
             angles_deg.append(angle_deg)
             expected_deg, target_dps = self.filters[axis].predict(dt) if self.filters else (inf, 0.0)
-            # While the picture sweeps past the target, a wrong time is a wrong place.
-            slowest, fastest = head.motors[axis].velocity_range(exposed_s - SWEEP_S, exposed_s + SWEEP_S)
+            # While the picture sweeps past the subject, a wrong time is a wrong place.
+            slowest, fastest = head.motors[axis].path.velocity_range(exposed_s - SWEEP_S, exposed_s + SWEEP_S)
             blur_deg = hypot(sigma_s, head.motors[axis].timing_sigma_s) * max(
                 fastest - target_dps, target_dps - slowest
             )

@@ -1,0 +1,305 @@
+"""The arbiter: who has the head, and the events that tell when that changes.
+
+At each step the first row that holds has the head, and its behaviour's motions go to the output stage.
+
+| Owner    | Holds while                                    | The head                                  |
+|----------|------------------------------------------------|-------------------------------------------|
+| fault    | the head is out of reach, or control is ending | gets nothing but Stop                     |
+| operator | paused, or within `resume_after_s` of a move   | does what is asked                        |
+| fault    | correcting an axis makes its error grow        | stops, and following is paused            |
+| fault    | limits are set, and there is no position       | stops                                     |
+| subject  | one is seen, or was within `home_after_s`      | follows, or else coasts, stops and widens |
+| home     | always                                         | goes home once after a loss, and stays    |
+
+The faults below the operator bar only automatic motion. `Arbiter.decide` has the same rows.
+"""
+
+from msgspec import Struct, field
+
+from foveate.bus import requests
+from foveate.bus.messages import EventKind
+from foveate.control.behaviours import manual
+from foveate.control.behaviours.auto_track import AutoTracker, Phase, way_home
+from foveate.control.behaviours.context import Context
+from foveate.control.behaviours.manual import ManualMove
+from foveate.control.behaviours.position_move import PositionMove
+from foveate.control.decision import Decision, Mode, StepOutput
+from foveate.control.output import OutputStage
+from foveate.ptz.kinematics import AXIS_NAMES, ZOOM
+from foveate.ptz.motion import StopAll
+
+END_STOP_DEG = 8.0
+"""A stall this near the end of the travel is the real end stop, and no fault."""
+WIDE_ZOOM = 0.02
+"""Up to this zoom position there is no widening to announce."""
+
+NEEDS_POSITION = "limits are in degrees, and this head does not report where it points. Remove them to follow"
+REVERSED = "the picture is mirrored or upside down. Run `foveate calibrate`, then `foveate resume`"
+EXTERNAL = "someone else steers the head"
+
+_PHASE_EVENTS: dict[Phase, EventKind] = {
+    "wait": "waiting",
+    "widen": "widening",
+    "home": "homing",
+    "blind": "stopped",
+    "runaway": "fault",
+}
+
+
+class Arbiter(Struct):
+    auto: AutoTracker = field(default_factory=AutoTracker)
+    manual_move: ManualMove | None = None
+    position_move: PositionMove | None = None
+    output: OutputStage = field(default_factory=OutputStage)
+    paused: bool = False
+    held: bool = False
+    """The head was steered by hand, and following has not resumed."""
+    moved_s: float = 0.0
+    """When the hold was last renewed by a move."""
+    head_fault_s: float | None = None
+    """When a fault of the head was announced, until its end is."""
+    limits_fault: bool = False
+    ending: bool = False
+
+    @property
+    def operator_active(self) -> bool:
+        return self.paused or self.held
+
+    def status(self, context: Context) -> tuple[Mode, str]:
+        """The mode, and the reason for it."""
+        if self.paused:
+            return (
+                "paused",
+                "following is paused" if context.scene.latency.reversed_axis is None else REVERSED,
+            )
+        if context.connected_head is None:
+            return "offline", "the head is out of reach"
+        if self.held:
+            return "manual", "the head was steered by hand"
+        return self.auto.mode, NEEDS_POSITION if self.limits_fault else self.auto.reason(context.settings)
+
+    def decide(self, context: Context, out: StepOutput) -> bool:
+        """Let the owner of the head decide. Returns False if nobody can steer it."""
+        self._expire_hold(context, out)
+        if self.ending or not (context.connected_head and context.head.located):
+            return False
+        self._check_limits(context, out)
+        if self.position_move:
+            self._check_arrival(self.position_move, context, out)
+        rows = (
+            (self.operator_active, self._steer_by_hand),
+            (context.scene.latency.reversed_axis is not None, self._pause_reversed),
+            (self.limits_fault, self._stop_for_limits),
+            (self.auto.next_phase(context) not in ("home", "idle"), self._follow),
+            (True, self._stay_home),
+        )
+        behaviour = next(behaviour for holds, behaviour in rows if holds)
+        behaviour(context, out)
+        if self.output.detour and (leg := self.output.next_leg(context.limits)):
+            mode, _ = self.status(context)
+            self._send(context, out, Decision(leg, mode, "the short way round would cross a limit"))
+        return True
+
+    # The rows
+
+    def _steer_by_hand(self, context: Context, out: StepOutput) -> None:
+        if (move := self.manual_move) is None:
+            return
+        self.moved_s = context.now_s
+        if context.now_s >= move.until_s:
+            self.manual_move = None
+            self._send(context, out, Decision(StopAll(), "manual", "the move was not renewed"))
+            return
+        self._send(context, out, *move.decide(context))
+        if axes := move.newly_limited(self.output.drive, self.output.zoom):
+            out.emit("limited", f"{' and '.join(axes)} can go no further")
+
+    def _pause_reversed(self, context: Context, out: StepOutput) -> None:
+        name = AXIS_NAMES[context.scene.latency.reversed_axis or 0]
+        reason = f"the error grows when {name} corrects it: {REVERSED}"
+        self.paused = True
+        out.decisions.append(self.output.force_stop("paused", reason))
+        out.emit("fault", reason, cause="reversed")
+
+    def _stop_for_limits(self, context: Context, out: StepOutput) -> None:
+        self._send(context, out, Decision(StopAll(), "idle", NEEDS_POSITION))
+
+    def _follow(self, context: Context, out: StepOutput) -> None:
+        if (phase := self.auto.next_phase(context)) != self.auto.phase:
+            self._enter(phase, context, out)
+        if phase != "home":
+            self.position_move = None
+        self._send(context, out, *self.auto.decide(context, self.output.drive))
+
+    def _stay_home(self, context: Context, out: StepOutput) -> None:
+        before = self.auto.phase
+        self._follow(context, out)  # It keeps the zoom wide, or fixed.
+        if before != self.auto.phase == "home" and (way := way_home(context)):
+            self._send(context, out, Decision(way, "home", self.auto.reason(context.settings)))
+            self.position_move = PositionMove.begin(context, [way])
+
+    def _enter(self, phase: Phase, context: Context, out: StepOutput) -> None:
+        before, scene = self.auto.phase, context.scene
+        self.auto.enter(phase)
+        if phase == "coast" and scene.subject:
+            scene.subject.rewind()
+        elif phase == "follow" and before in ("wait", "widen", "home", "blind"):
+            reason = "track messages come again" if before == "blind" else "a target is in sight"
+            out.emit("following", reason, scene.track)
+        elif event := _PHASE_EVENTS.get(phase):
+            reason = self.auto.reason(context.settings)
+            self._send(context, out, Decision(StopAll(), self.auto.mode, reason))
+            if phase != "widen" or context.head.zoom_position(scene.frame_s) > WIDE_ZOOM:
+                out.emit(event, reason, scene.track, cause="runaway" if phase == "runaway" else "")
+
+    # The operator
+
+    def on_request(self, request: requests.ControlRequest, context: Context, out: StepOutput) -> None:
+        if isinstance(request, requests.Resume) and not self.operator_active:
+            return
+        renewed = self.manual_move if isinstance(request, requests.Move) else None
+        if isinstance(request, requests.Move | requests.Stop):  # That is how a move by hand normally ends.
+            self.manual_move = None
+        self._cancel(f"`{type(request).__name__.lower()}` was asked for", out)
+        self.reset_following()
+        if isinstance(request, requests.Resume):
+            self._resume(context, out)
+        elif isinstance(request, requests.Pause):
+            out.decisions.append(self.output.force_stop("paused", "the operator paused following"))
+            if not self.paused:
+                out.emit("paused", "the operator asked for it")
+            self.paused = True
+        else:
+            self._hold("manual", "the operator steers", context, out)
+            self._begin_move(request, renewed, context, out)
+
+    def _begin_move(
+        self, request: requests.ControlRequest, renewed: ManualMove | None, context: Context, out: StepOutput
+    ) -> None:
+        if isinstance(request, requests.Stop):
+            out.decisions.append(self.output.force_stop("manual", "the operator asked for a stop"))
+            return
+        if not renewed:
+            self._send(context, out, Decision(StopAll(), "manual", "the operator takes over"))
+        if isinstance(request, requests.Move):
+            shares, at_limit = (request.pan, request.tilt, request.zoom), bool(renewed and renewed.at_limit)
+            self.manual_move = ManualMove(shares, context.now_s + request.seconds, at_limit)
+        else:
+            decisions, self.position_move = manual.plan(request, context)
+            self._send(context, out, *decisions)
+
+    def on_external_motion(self, axis: int, context: Context, out: StepOutput) -> None:
+        """A joystick or remote control counts as the operator, unless it only sets a zoom that is free."""
+        if axis == ZOOM and not (context.settings.face_size or context.settings.fixed_zoom or self.held):
+            self.auto.zoom.on_external_motion()
+            return
+        self._send(context, out, Decision(StopAll(), "manual", EXTERNAL))
+        self._cancel(EXTERNAL, out)
+        self.reset_following()
+        self._hold("yielded", EXTERNAL, context, out)
+
+    def _hold(self, event: EventKind, reason: str, context: Context, out: StepOutput) -> None:
+        if not self.operator_active:
+            after_s = context.settings.resume_after_s
+            when = f"{after_s:g} s after the last move" if after_s else "on `foveate resume`"
+            out.emit(event, f"{reason}; following resumes {when}")
+        self.held, self.moved_s = True, context.now_s
+
+    def _expire_hold(self, context: Context, out: StepOutput) -> None:
+        after_s = context.settings.resume_after_s
+        if self.held and after_s and context.now_s > self.moved_s + after_s:
+            self.held = False
+            if not self.paused:
+                out.emit("resumed", f"nobody has steered for {after_s:g} s")
+
+    def _resume(self, context: Context, out: StepOutput) -> None:
+        if context.scene.latency.reversed_axis is not None:
+            out.emit("recovered", "the operator resumed following", cause="reversed")
+        if context.connected_head:
+            self._send(context, out, Decision(StopAll(), "manual", "following resumes"))
+        out.emit("resumed", "the operator asked for it")
+        self.paused = self.held = False
+
+    # Faults
+
+    def on_link_up(self, out: StepOutput) -> None:
+        """If the head was following, its subject counts as lost, so that the way home still begins."""
+        self._cancel("the head has reconnected", out)
+        self.auto, self.output = AutoTracker("idle" if self.auto.phase == "idle" else "wait"), OutputStage()
+        self._clear_head_fault("the head answers", out)
+
+    def on_link_down(self, reason: str, context: Context, out: StepOutput) -> None:
+        self._cancel("the head is out of reach", out)
+        self.output = OutputStage()
+        self._raise_head_fault(reason, context, out)
+
+    def on_stall(self, axis: int, context: Context, out: StepOutput) -> None:
+        (low, high), position = context.head.travel(axis), context.head.monitors[axis].moved_to
+        if axis != ZOOM and self.head_fault_s is None and low + END_STOP_DEG < position < high - END_STOP_DEG:
+            stuck = f"{AXIS_NAMES[axis]} stays at {position:.1f}° although it is driven"
+            self._raise_head_fault(f"{stuck}: the head is blocked, or ignores commands", context, out)
+
+    def on_reading(self, context: Context, out: StepOutput) -> None:
+        if self.head_fault_s is not None and context.head.moved_s > self.head_fault_s + 1:
+            self._clear_head_fault("the head moves again", out)
+
+    def on_new_limits(self, context: Context, out: StepOutput) -> None:
+        """The path of a move that the head steers itself was checked only against the old ones."""
+        if self.output.drive is None and not self.output.stopped:
+            self.abort("the limits have changed", context, out)
+
+    def on_shutdown(self, out: StepOutput) -> None:
+        self.ending = True
+        self._cancel("control is ending", out)
+        out.decisions.append(self.output.force_stop("idle", "control is ending"))
+
+    def _check_limits(self, context: Context, out: StepOutput) -> None:
+        before, self.limits_fault = self.limits_fault, context.limits.unenforceable
+        if self.limits_fault and not before:
+            out.emit("fault", NEEDS_POSITION, cause="limits")
+        elif before and not self.limits_fault:
+            out.emit("recovered", "the limits no longer stop following", cause="limits")
+
+    def _check_arrival(self, move: PositionMove, context: Context, out: StepOutput) -> None:
+        now_s, head, (mode, _) = context.now_s, context.head, self.status(context)
+        self.moved_s = now_s
+        if move.arrived(now_s, head):
+            self.position_move = None
+            self._send(context, out, Decision(StopAll(), mode, "the move is complete"))
+            if move.name:
+                out.emit(*move.report(now_s, head))
+        elif reason := move.failure(now_s, head):
+            self.position_move = None
+            head.end_own_move(now_s)
+            out.decisions.append(self.output.force_stop(mode, reason))
+            self._raise_head_fault(reason, context, out)
+
+    def _raise_head_fault(self, reason: str, context: Context, out: StepOutput) -> None:
+        self.head_fault_s = context.now_s
+        out.emit("fault", reason, cause="head")
+
+    def _clear_head_fault(self, reason: str, out: StepOutput) -> None:
+        if self.head_fault_s is not None:
+            self.head_fault_s = None
+            out.emit("recovered", reason, cause="head")
+
+    # For every row
+
+    def reset_following(self) -> None:
+        """Following starts afresh. What the last owner left in view is no loss to search after."""
+        self.auto = AutoTracker()
+
+    def abort(self, reason: str, context: Context, out: StepOutput) -> None:
+        self._cancel(reason, out)
+        out.decisions.append(self.output.force_stop(self.status(context)[0], reason))
+
+    def _cancel(self, reason: str, out: StepOutput) -> None:
+        """Give up the move that is under way, and say so if the operator asked for it."""
+        if name := "the move by hand" if self.manual_move else self.position_move and self.position_move.name:
+            out.emit("cancelled", f"{name} did not complete: {reason}")
+        self.manual_move = self.position_move = None
+
+    def _send(self, context: Context, out: StepOutput, *wanted: Decision) -> None:
+        for decision in wanted:
+            if allowed := self.output.apply(decision, context.limits):
+                out.decisions.append(allowed)

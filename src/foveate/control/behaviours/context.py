@@ -1,0 +1,31 @@
+"""What the arbiter and the behaviours read."""
+
+from typing import NamedTuple
+
+from foveate.control.estimation.head_estimator import HeadEstimator
+from foveate.control.estimation.scene_estimator import SceneEstimator
+from foveate.control.output import Limits
+from foveate.control.settings import ControlSettings
+
+
+class Context(NamedTuple):
+    """The time, the settings and the estimates of one step."""
+
+    now_s: float
+    settings: ControlSettings
+    scene: SceneEstimator
+    connected_head: HeadEstimator | None
+
+    @property
+    def head(self) -> HeadEstimator:
+        assert self.connected_head, "no behaviour runs while the head is out of reach"
+        return self.connected_head
+
+    @property
+    def effect_s(self) -> float:
+        """When a motion that is decided now takes effect."""
+        return self.now_s + self.head.lead_s
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.head, self.settings, self.effect_s)
