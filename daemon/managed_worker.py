@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from foveate.bus.messages import Event, Health, WorkerState
+from foveate.bus.messages import Cause, Event, Health, WorkerState
 from foveate.bus.requests import Request
 from foveate.daemon import watchdog
 from foveate.daemon.process import WorkerProcess
@@ -26,7 +26,7 @@ class ManagedWorker:
         self.restarts = 0
         self.failure: str | None = None
         """Why it last failed."""
-        self.faults: dict[tuple[str, Any], str] = {}
+        self.faults: dict[tuple[str, Cause], str] = {}
         """The standing faults that its present process has reported, by sender and cause."""
         self.pending: dict[int, Request] = {}
         """The requests that it has yet to answer."""

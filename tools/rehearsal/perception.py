@@ -11,7 +11,7 @@ from foveate.sim.rig import Shot
 from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline
 from foveate.tracking.synchronous import SynchronousPipeline
-from foveate.vision.detectors import Detector
+from foveate.vision.detector import Detector
 from foveate.vision.settings import TrackingSettings
 
 JITTER = 0.004

@@ -23,7 +23,8 @@ from foveate.sim.scenarios import scenario
 from foveate.tools.rehearsal.cases import Case, perform, rig_for
 from foveate.tools.rehearsal.closed_loop import CAMERA, Sample
 from foveate.tools.rehearsal.perception import Vision
-from foveate.vision.detectors import Detector, create_detector
+from foveate.vision.detector import Detector
+from foveate.vision.detectors import create_detector
 
 
 class Row(Struct, frozen=True):

@@ -183,12 +183,12 @@ WATCHING: Final = "watching"
 class Event(Message, kw_only=True):
     """Something changed."""
 
-    event: str
+    event: EventKind
     reason: str
     track: int | None = None
     worker: str = ""
     """The worker that noticed it, or that it happened to."""
-    cause: str = ""
+    cause: Cause = ""
     """What a fault or stall is about, such as `head`. It stands until `recovered` with the same cause."""
 
 

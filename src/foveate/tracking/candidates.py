@@ -6,7 +6,7 @@ from typing import NamedTuple
 from foveate.geometry.box import Box
 from foveate.tracking.tracklet import BoxWarp, Tracklet, normalised_distance, overlap, same_face
 from foveate.video.frame import Frame
-from foveate.vision.detectors import Detector
+from foveate.vision.detector import Detector
 from foveate.vision.tracker import Detection
 
 VERIFY_SPAN = 3.2

@@ -5,7 +5,7 @@ from foveate.geometry.zones import Zone
 from foveate.tracking.exclusion import Exclusions
 from foveate.tracking.motion_regions import cells_of, changed_regions, in_pixels
 from foveate.video.frame import Frame, Pixels
-from foveate.vision.detectors import Detector
+from foveate.vision.detector import Detector
 from foveate.vision.detectors.nms import group
 from foveate.vision.tracker import Detection
 

@@ -12,7 +12,7 @@ from foveate.tracking.scene_cut import Layout, is_cut, layout_of
 from foveate.tracking.track import TrackState
 from foveate.tracking.tracklet import BoxWarp, Tracklet, normalised_distance, same_face
 from foveate.video.frame import Frame
-from foveate.vision.detectors import Detector
+from foveate.vision.detector import Detector
 from foveate.vision.tracker import Detection, Result, Tracker
 
 _CROWDED_DISTANCE = 2.4

@@ -24,7 +24,7 @@ from foveate.tracking.target_selector import CROSSING_S, TargetSelector
 from foveate.tracking.warm_up import warm_up_frames
 from foveate.tracking.zone_faults import ZoneFaults
 from foveate.video.frame import Frame
-from foveate.vision.detectors import Detector
+from foveate.vision.detector import Detector
 from foveate.vision.methods import create_tracker
 from foveate.vision.settings import TrackingSettings
 from foveate.vision.tracker import CameraMotion, Detection, Tracker

@@ -6,7 +6,7 @@ from foveate.errors import UsageError
 from foveate.vision.settings import DetectorName, Method
 
 if TYPE_CHECKING:
-    from foveate.vision.detectors import Detector
+    from foveate.vision.detector import Detector
     from foveate.vision.tracker import Tracker
 
 METHODS: dict[Method, str] = {

@@ -1,7 +1,7 @@
 """Face detectors. Importing this package loads none of them."""
 
 from foveate.errors import UsageError
-from foveate.vision.detector import Detector as Detector
+from foveate.vision.detector import Detector
 from foveate.vision.detectors.yunet_download import model_path, prepared_model
 from foveate.vision.settings import DetectionSettings
 
