@@ -31,7 +31,7 @@ from foveate.daemon.process import WorkerProcess
 from foveate.daemon.process_table import specs
 from foveate.daemon.shared_memory import RingAllocator
 from foveate.ptz.address import parse_ptz
-from foveate.ptz.registry import open_link
+from foveate.ptz.connect import open_link
 from foveate.sim.scenarios import scenario
 from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline

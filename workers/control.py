@@ -15,9 +15,9 @@ from foveate.control.controller import Controller
 from foveate.control.eptz.loop import EptzLoop
 from foveate.control.loop import ControlLoop
 from foveate.errors import FoveateError
+from foveate.ptz.connect import open_link
 from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.link import Link
-from foveate.ptz.registry import open_link
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import ControlConfig
 from foveate.workers.supervisor_link import ForwardedRequest, Reconfigured

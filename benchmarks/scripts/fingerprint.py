@@ -17,8 +17,8 @@ from foveate.control.eptz.loop import EptzLoop
 from foveate.control.inputs import OperatorRequest
 from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
+from foveate.ptz.connect import link_over
 from foveate.ptz.drivers.digital.driver import DigitalLink
-from foveate.ptz.registry import link_over
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import SCENARIOS, scenario
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address

@@ -60,8 +60,11 @@ class AtOnce:
     def __init__(self, *_):
         pass
 
-    def submit(self, job, *arguments):
-        (future := Future()).set_result(job(*arguments))
+    def close(self):
+        pass
+
+    def submit(self, job):
+        (future := Future()).set_result(job())
         return future
 
 
@@ -266,7 +269,7 @@ class ControlMachine(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_answers_are_true_limits_hold_and_a_pause_lasts(kind, runtime, monkeypatch):
-    monkeypatch.setattr("foveate.ptz.software_head.ThreadPoolExecutor", AtOnce)
+    monkeypatch.setattr("foveate.ptz.software_head.BackgroundWriter", AtOnce)
     budget = settings(
         max_examples=EXAMPLES,
         stateful_step_count=25,

@@ -11,8 +11,8 @@ from foveate.control.controller import Controller
 from foveate.control.inputs import Observation, OperatorRequest
 from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
+from foveate.ptz.connect import link_over
 from foveate.ptz.motion import Motion
-from foveate.ptz.registry import link_over
 from foveate.sim.art.appearance import random_appearances
 from foveate.sim.camera import SimulatedCamera
 from foveate.sim.head import EVI_D30, VirtualHead

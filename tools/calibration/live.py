@@ -12,8 +12,8 @@ from foveate.calibration.procedure import CalibrationResult, Progress, calibrate
 from foveate.config import Camera
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
+from foveate.ptz.connect import open_link
 from foveate.ptz.link import Link
-from foveate.ptz.registry import open_link
 from foveate.tools.calibration.guard import guarding
 from foveate.video.feed import Feed
 from foveate.video.frame import Frame

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from foveate.errors import UsageError
 from foveate.ptz.options import OptionValue
-from foveate.ptz.registry import DIGITAL_WIDTH as DIGITAL_WIDTH
 from foveate.ptz.registry import DRIVERS, DriverSpec, drivers_on
 from foveate.urls import Secret, parse_url
 

@@ -5,8 +5,7 @@ A row is plain data, so reading a config imports no driver. The code behind it i
 """
 
 from collections.abc import Mapping
-from importlib import import_module
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from foveate.ptz.options import YES_NO, Option, OptionValue, baud, choice, number, travel
 
@@ -98,10 +97,3 @@ WIRE_ALIASES = {"visca-ip": "visca+udp"}
 def drivers_on(transport: Transport) -> list[DriverSpec]:
     """In the order of the table. The first is assumed for a device that is named without a scheme."""
     return [row for row in _ROWS if row.transport == transport]
-
-
-def __getattr__(name: str) -> Any:
-    """Until control's callers import these from `connect`."""
-    if name in ("open_link", "link_over", "check_reachable"):
-        return getattr(import_module("foveate.ptz.connect"), name)
-    raise AttributeError(name)

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from foveate import paths
 from foveate.atomic_write import replace_file
-from foveate.background import BackgroundWriter as ThreadPoolExecutor
+from foveate.background import BackgroundWriter
 from foveate.ptz.command_queue import is_finite
 from foveate.ptz.kinematics import HeadKinematics, HeadPose
 from foveate.ptz.link import LinkError, Receipt, Report
@@ -35,7 +35,7 @@ class SoftwareHead:
     def __init__(self, profile: HeadProfile, pose: HeadPose, path: Path | None = None) -> None:
         self.motors = HeadKinematics(profile, *pose)
         self._path, self._unreadable = path, ""
-        self._writer = ThreadPoolExecutor("presets")
+        self._writer = BackgroundWriter("presets")
         self._writes: deque[tuple[Future[None], int | None, dict[int, HeadPose]]] = deque()
         """Each unfinished write, with its ticket and the presets that it saves."""
         try:

@@ -7,8 +7,8 @@ from foveate.control.eptz.cropper import Cropper
 from foveate.control.eptz.loop import EptzLoop
 from foveate.control.inputs import Observation
 from foveate.control.settings import ControlSettings
-from foveate.ptz.address import DIGITAL_WIDTH
 from foveate.ptz.drivers.digital.driver import DigitalLink
+from foveate.ptz.registry import DIGITAL_WIDTH
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame, Pixels
 
