@@ -67,7 +67,7 @@ def _zoom_out(rig: CalibrationRig, positioner: Positioner, wide: float) -> None:
 
 
 def _best_sweep(rig: CalibrationRig, positioner: Positioner, video_delay_s: float) -> tuple[Floats, Floats]:
-    """A second try follows if sight was lost in the first, or if the head ignored its speed code."""
+    """A second try follows if optical flow failed in the first, or if the head ignored its speed code."""
     odometer, sweeps = rig.odometer, []
     wide = odometer.pose[ZOOM]
     for pose in _poses_with_detail(rig, positioner):

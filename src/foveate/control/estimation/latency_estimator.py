@@ -56,8 +56,8 @@ def _innovation(state: tuple[float, float], value: float) -> tuple[tuple[float, 
 class LagCorrelation(Struct):
     """The sums of one axis' least squares: picture = −scale × head, in innovations, for each lag."""
 
-    head_innovations: list[float]
-    """Newest first."""
+    lagged: list[float]
+    """The head's innovations, newest first."""
     cross: list[float]
     power: list[float]
     total: float = 0.0
@@ -68,24 +68,19 @@ class LagCorrelation(Struct):
 
     def add_head(self, position_deg: float) -> None:
         self.head, residual = _innovation(self.head, position_deg)
-        self.head_innovations = [residual, *self.head_innovations[:-1]]
+        self.lagged = [residual, *self.lagged[:-1]]
 
     def add_picture(self, offset_deg: float, view_deg: float) -> bool:
         """Returns whether this was evidence."""
         self.picture, residual = _innovation(self.picture if self.warm else (offset_deg, 0.0), offset_deg)
-        strongest = max(map(abs, self.head_innovations))
+        strongest = max(map(abs, self.lagged))
         jumped = abs(residual) > SCALE_RANGE[1] * strongest + 0.02 * view_deg
         self.warm = 0 if jumped else self.warm + 1
         if self.warm <= WARM_UP_TICKS or strongest < NOISE_FLOOR * view_deg:
             return False
         keep = 1 - 1 / MEMORY_TICKS
-        self.cross = [
-            keep * total - residual * head
-            for total, head in zip(self.cross, self.head_innovations, strict=True)
-        ]
-        self.power = [
-            keep * total + head * head for total, head in zip(self.power, self.head_innovations, strict=True)
-        ]
+        self.cross = [keep * c - residual * head for c, head in zip(self.cross, self.lagged, strict=True)]
+        self.power = [keep * p + head * head for p, head in zip(self.power, self.lagged, strict=True)]
         self.total, self.count = keep * self.total + residual * residual, keep * self.count + 1
         return True
 
@@ -110,7 +105,7 @@ class LagCorrelation(Struct):
 class LatencyEstimator(Struct):
     first_delay_s: float
     sigmas: tuple[float, float]
-    correlations: tuple[LagCorrelation, LagCorrelation]
+    fits: tuple[LagCorrelation, LagCorrelation]
     delay_s: float
     plausible_s: tuple[float, float] | None
     """The range that the delay may lie in, until it is known."""
@@ -134,7 +129,7 @@ class LatencyEstimator(Struct):
     @property
     def horizon_s(self) -> float:
         """How far back the head's path matters."""
-        return len(self.correlations[0].head_innovations) * TICK_S
+        return len(self.fits[0].lagged) * TICK_S
 
     @property
     def longest_s(self) -> float:
@@ -175,55 +170,43 @@ class LatencyEstimator(Struct):
             self.tick += 1
             t_s = self.tick * TICK_S
             share = (t_s - last[0]) / (arrived_s - last[0])
-            for correlation, motor, before, after in zip(
-                self.correlations, head.motors, last[1:], offsets_deg, strict=False
-            ):
-                correlation.add_head(motor.position(t_s))
-                evidence |= correlation.add_picture(before + share * (after - before), view_deg)
+            for fit, motor, before, after in zip(self.fits, head.motors, last[1:], offsets_deg, strict=False):
+                fit.add_head(motor.position(t_s))
+                evidence |= fit.add_picture(before + share * (after - before), view_deg)
         # Once the delay is known it changes slowly, and solving is most of the cost.
         if evidence and (self.plausible_s or tick % 3 == 0):
             self._solve(view_deg)
 
     def _catch_up(self, head: HeadEstimator, tick: int) -> None:
-        for correlation, motor in zip(self.correlations, head.motors, strict=False):
-            first = tick - len(correlation.head_innovations)
-            correlation.head, correlation.warm = (
-                (motor.position(first * TICK_S), motor.path.state(first * TICK_S)[1] * TICK_S),
-                0,
-            )
+        for fit, motor in zip(self.fits, head.motors, strict=False):
+            first = tick - len(fit.lagged)
+            fit.head = motor.position(first * TICK_S), motor.path.state(first * TICK_S)[1] * TICK_S
+            fit.warm = 0
             for past in range(first + 1, tick + 1):
-                correlation.add_head(motor.position(past * TICK_S))
+                fit.add_head(motor.position(past * TICK_S))
         self.tick = tick
 
     def _solve(self, view_deg: float) -> None:
         delay_sigma_s, scale_sigma = self.sigmas
-        noises = [correlation.noise(view_deg) for correlation in self.correlations]
-        forward = [
-            correlation.chi2s(noise, 1.0, scale_sigma)
-            for correlation, noise in zip(self.correlations, noises, strict=True)
-        ]
+        noises = [fit.noise(view_deg) for fit in self.fits]
+        forward = [fit.chi2s(noise, 1.0, scale_sigma) for fit, noise in zip(self.fits, noises, strict=True)]
         # Beyond a few sigmas the first delay stops pulling: a camera's delay can change for good.
         priors = [
             min(((lag * TICK_S - self.first_delay_s) / delay_sigma_s) ** 2, 25.0)
             for lag in range(len(forward[0]))
         ]
         leads = []
-        for axis, correlation in enumerate(self.correlations):
-            backward = correlation.chi2s(noises[axis], -1.0, scale_sigma)
+        for axis, fit in enumerate(self.fits):
+            backward = fit.chi2s(noises[axis], -1.0, scale_sigma)
             other = [sum(pair) for pair in zip(forward[1 - axis], priors, strict=True)]
             as_is, opposite = (
                 min(map(sum, zip(own, other, strict=True))) for own in (forward[axis], backward)
             )
             leads.append(opposite - as_is)
             # Until the longest lag has evidence, the true response to a move may be still to come.
-            observable = not self.plausible_s or correlation.power[-1] > MIN_LAG_EVIDENCE * max(
-                correlation.power
-            )
-            observable &= (
-                self.sigmas == MEASURED_SIGMAS
-                or correlation.explained(-1.0) > MIN_REVERSED_SHARE * correlation.total
-            )
-            if observable and opposite < as_is - REVERSED_CHI2:
+            observable = not self.plausible_s or fit.power[-1] > MIN_LAG_EVIDENCE * max(fit.power)
+            clear = self.sigmas == MEASURED_SIGMAS or fit.explained(-1.0) > MIN_REVERSED_SHARE * fit.total
+            if observable and clear and opposite < as_is - REVERSED_CHI2:
                 self.reversed_axis = axis
         chi2s = [pan + tilt for pan, tilt in zip(*forward, strict=True)]
         scores = [sum(pair) for pair in zip(chi2s, priors, strict=True)]
@@ -241,8 +224,8 @@ class LatencyEstimator(Struct):
         lag = min(int(self.delay_s / TICK_S), len(scores) - 2)
         share = self.delay_s / TICK_S - lag
         pan, tilt = (
-            self._scale(correlation, lag, share, noise / scale_sigma**2)
-            for correlation, noise in zip(self.correlations, noises, strict=True)
+            self._scale(fit, lag, share, noise / scale_sigma**2)
+            for fit, noise in zip(self.fits, noises, strict=True)
         )
         self.scales = (pan, tilt)
 
@@ -252,17 +235,12 @@ class LatencyEstimator(Struct):
         before, here, after = chi2s[lag - 1 : lag + 2]
         curve = max(before + after - 2 * here, 1e-9) / 2
         found_s = (lag + min(max((before - after) / (4 * curve), -1.0), 1.0)) * TICK_S
-        pull = (
-            (TICK_S / self.sigmas[0]) ** 2
-            if abs(best * TICK_S - self.first_delay_s) < 5 * self.sigmas[0]
-            else 0.0
-        )
+        near = abs(best * TICK_S - self.first_delay_s) < 5 * self.sigmas[0]
+        pull = (TICK_S / self.sigmas[0]) ** 2 if near else 0.0
         return (curve * found_s + pull * self.first_delay_s) / (curve + pull)
 
     @staticmethod
-    def _scale(correlation: LagCorrelation, lag: int, share: float, prior: float) -> float:
-        cross, power = (
-            sums[lag] + share * (sums[lag + 1] - sums[lag]) for sums in (correlation.cross, correlation.power)
-        )
+    def _scale(fit: LagCorrelation, lag: int, share: float, prior: float) -> float:
+        cross, power = (sums[lag] + share * (sums[lag + 1] - sums[lag]) for sums in (fit.cross, fit.power))
         fitted = (cross + prior) / (power + prior)
         return min(max(fitted, min(fitted / REGRESSION_DILUTION, 1.0), SCALE_RANGE[0]), SCALE_RANGE[1])

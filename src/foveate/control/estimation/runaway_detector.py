@@ -39,7 +39,7 @@ class RunawayDetector(Struct):
     def check(self, measurement: Measurement, head: HeadEstimator, delay_s: float) -> None:
         """`delay_s` is the longest that the video delay may be."""
         if self.detected:
-            # A futile chase may have ended at an end stop, which only a subject on the other side ends.
+            # An endless chase may have reached an end stop, and is over only once the subject changes side.
             crossed = measurement.right * self.side < 2 * FOVEA
             if crossed if self.endless_chase else _moved(measurement, self.detected) > FREED:
                 self.detected, self.anchors, self.chased_from_deg = None, [], None

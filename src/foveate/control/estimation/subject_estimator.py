@@ -102,10 +102,8 @@ class SubjectEstimator(Struct):
         self, measurement: Measurement, head: HeadEstimator, latency: LatencyEstimator, sigma_s: float
     ) -> None:
         """`sigma_s` is how far off the time of exposure may be."""
-        self.measurements = [
-            *(kept for kept in self.measurements if kept.arrived_s > measurement.arrived_s - KEPT_S),
-            measurement,
-        ]
+        oldest_s = measurement.arrived_s - KEPT_S
+        self.measurements = [kept for kept in self.measurements if kept.arrived_s > oldest_s] + [measurement]
         self._apply_head_correction(head)
         if self.filters and not latency.can_pair(head, measurement.arrived_s):
             return
@@ -125,11 +123,8 @@ class SubjectEstimator(Struct):
         pose_delay_s = latency.longest_s if latency.plausible_s else self.paired[0]
         self._measure_jitter(self._pair(measurement, head, pose_delay_s, sigma_s))
         if not self.checkpoints or self.exposed_s > self.checkpoints[-1].exposed_s + CHECKPOINT_EVERY_S:
-            recent = (
-                checkpoint
-                for checkpoint in self.checkpoints
-                if checkpoint.exposed_s > self.exposed_s - FADING_S - CHECKPOINT_EVERY_S
-            )
+            oldest_s = self.exposed_s - FADING_S - CHECKPOINT_EVERY_S
+            recent = (kept for kept in self.checkpoints if kept.exposed_s > oldest_s)
             self.checkpoints = [*recent, Checkpoint(self.exposed_s, self.pose, self.filters.copy())]
 
     def rewind(self) -> None:
@@ -167,12 +162,11 @@ class SubjectEstimator(Struct):
         for axis, offset_deg in enumerate(measurement.offsets_deg(head, delay_s, scales)):
             angle_deg = self.pose[1 + axis] + offset_deg
             angles_deg.append(angle_deg)
-            expected_deg, target_dps = self.filters[axis].predict(dt) if self.filters else (inf, 0.0)
+            expected_deg, subject_dps = self.filters[axis].predict(dt) if self.filters else (inf, 0.0)
             # While the picture sweeps past the subject, a wrong time is a wrong place.
             slowest, fastest = head.motors[axis].path.velocity_range(exposed_s - SWEEP_S, exposed_s + SWEEP_S)
-            blur_deg = hypot(sigma_s, head.motors[axis].timing_sigma_s) * max(
-                fastest - target_dps, target_dps - slowest
-            )
+            sweep_dps = max(fastest - subject_dps, subject_dps - slowest)
+            blur_deg = hypot(sigma_s, head.motors[axis].timing_sigma_s) * sweep_dps
             if abs(angle_deg - expected_deg) > size * (JUMP + JUMP_PER_S * dt) + 3 * blur_deg:
                 filters.append(ImmFilter.start(angle_deg, size, max(noise, blur_deg**2)))
             else:
