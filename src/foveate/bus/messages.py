@@ -65,6 +65,7 @@ class Track(Struct, omit_defaults=True):
     id: int
     state: Literal["tracked", "coasting"]
     box: Box
+    """The head: the face when it is seen, else an estimate. For a drawn box, the object."""
     score: float
     pan: float | None = None
     """The direction of the box's centre in the room, where the pose is known."""
@@ -77,6 +78,10 @@ class Track(Struct, omit_defaults=True):
     iterations: int | None = None
     axes_px: tuple[float, float] | None = None
     """The length and width of the method's ellipse, which `angle_deg` turns."""
+    body: Box | None = None
+    """The whole person, where known."""
+    face: bool = False
+    """Whether a face was seen in the last second."""
 
 
 class Tracks(Message, kw_only=True):
@@ -93,6 +98,8 @@ class Tracks(Message, kw_only=True):
     """The `t_ns` of the frame's notice."""
     pixel_aspect: float = 1.0
     """A pixel's width over its height."""
+    targets: tuple[int, ...] = ()
+    """Every id that is being framed."""
 
 
 class Pose(Message, kw_only=True):
