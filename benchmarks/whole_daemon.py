@@ -16,7 +16,7 @@ import cv2
 
 from foveate.bus.messages import Tracks
 from foveate.sim.live import Setup, VirtualCamera
-from foveate.vision.detectors.yunet_download import model_path
+from foveate.vision.detectors.model_files import FACE
 from support.daemon import Daemon, fresh_places
 from support.full_hd import FPS, FRAMES, clip
 from support.usage import cpu_shares, pss_mb, tree
@@ -47,7 +47,7 @@ def _opencv_frames(path):
 
 def opencv_with_yunet(path):
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-    detector = cv2.FaceDetectorYN.create(str(model_path()), "", (640, 360))
+    detector = cv2.FaceDetectorYN.create(str(FACE.path), "", (640, 360))
     for picture in _opencv_frames(path):
         detector.detect(cv2.resize(picture, (640, 360)))
 

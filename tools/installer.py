@@ -15,7 +15,7 @@ from foveate.config import load
 from foveate.daemon.sd_notify import systemd_module
 from foveate.errors import FoveateError, UsageError
 from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_MODELS_DIR
-from foveate.vision.detectors.yunet_download import model_path
+from foveate.vision.detectors.model_files import FACE
 
 USER = "foveate"
 UNIT = Path("etc/systemd/system/foveate.service")
@@ -62,9 +62,9 @@ def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[InstallSt
     found.append(
         InstallStep(f"make {passwords}, for root alone", partial(passwords.mkdir, 0o700, exist_ok=True))
     )
-    model = root / SERVICE_MODELS_DIR.relative_to("/") / model_path().name
-    if model_path().is_file() and not model.exists():
-        found.append(_write_step(model, model_path().read_bytes(), 0o644, overwrite))
+    model = root / SERVICE_MODELS_DIR.relative_to("/") / FACE.path.name
+    if FACE.path.is_file() and not model.exists():
+        found.append(_write_step(model, FACE.path.read_bytes(), 0o644, overwrite))
     if live:
         found += [
             _command_step("systemd-sysusers", str(users)),

@@ -20,7 +20,7 @@ import psutil
 from foveate.bus import requests
 from foveate.bus.client import ask, subscribe
 from foveate.sim.live import Setup, VirtualCamera
-from foveate.vision.detectors.yunet_download import FILE_NAME
+from foveate.vision.detectors.model_files import FACE
 from support.turning import set_turning, wait_for_stop
 from support.waiting import wait_for
 
@@ -108,7 +108,7 @@ def reload(_camera):
 
 def fetch_the_model(_camera):
     """Under a strict umask, into a state folder that is already the service's."""
-    fetch = (FOVEATE, "model", "fetch", "--from", f"/out/{FILE_NAME}")
+    fetch = (FOVEATE, "model", "fetch", "--from", f"/out/{FACE.file_name}")
     assert "The service has it" in run("sh", "-c", 'umask 077 && exec "$@"', "sh", *fetch)
     run("systemctl", "restart", "foveate")
     assert next(subscribe("detections", timeout_s=60)).detector == "yunet"

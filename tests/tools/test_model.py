@@ -18,7 +18,7 @@ from foveate.sim.optics import Aim
 from foveate.sim.scenarios import scenario
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame
-from foveate.vision.detectors import create_detector, yunet_download
+from foveate.vision.detectors import create_detector, model_files
 from foveate.vision.trackers.meanshift.face_model import load_face_model
 from support import papers
 from support.commands import command  # noqa: F401
@@ -42,13 +42,13 @@ def folder(tmp_path, monkeypatch):
 def hub(tmp_path, monkeypatch):
     """A server whose file `good` passes for the model."""
     (tmp_path / "good").write_bytes(b"weights")
-    monkeypatch.setattr(yunet_download, "SHA256", hashlib.sha256(b"weights").hexdigest())
+    monkeypatch.setattr(model_files.FACE, "sha256", hashlib.sha256(b"weights").hexdigest())
     monkeypatch.delenv("FOVEATE_OFFLINE")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
-        monkeypatch.setattr(yunet_download, "URL", f"http://127.0.0.1:{server.server_port}/good")
+        monkeypatch.setattr(model_files.FACE, "url", f"http://127.0.0.1:{server.server_port}/good")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield yunet_download.URL.removesuffix("good")
+        yield model_files.FACE.url.removesuffix("good")
         server.shutdown()
 
 
@@ -66,10 +66,10 @@ def test_fetch_installs_once_and_mends_a_damaged_copy(command, hub):
     assert "foveate model fetch" in command("model", "list").stdout
     assert [report(command("model", "fetch", "--json"))["fetched"] for _ in range(2)] == [True, False]
     assert states(command)["yunet"] == "ready"
-    yunet_download.model_path().write_bytes(b"weig")
+    model_files.FACE.path.write_bytes(b"weig")
     assert states(command)["yunet"] == "unusable"
     assert "Installed" in command("model", "fetch", "--from", "good").stdout
-    assert yunet_download.model_path().read_bytes() == b"weights"
+    assert model_files.FACE.path.read_bytes() == b"weights"
 
 
 @pytest.mark.parametrize(("name", "words"), [("face.png", "wrong SHA-256"), ("gone", "404")])
@@ -90,7 +90,9 @@ def test_offline_nothing_is_downloaded_but_a_file_is_installed(command, hub, fol
 
 
 def test_the_real_model_passes_the_check(command, models):
-    assert report(command("model", "fetch", "--from", models / yunet_download.FILE_NAME, "--json"))["fetched"]
+    assert report(command("model", "fetch", "--from", models / model_files.FACE.file_name, "--json"))[
+        "fetched"
+    ]
     assert create_detector().name == "yunet"
 
 

@@ -29,21 +29,22 @@ def fetch(
     It goes into the folder FOVEATE_MODELS, or else the user's data folder. A good copy there is left alone.
     With sudo, an installed service gets it too.
     """
+    from foveate.tools.models import download
     from foveate.tools.models.inventory import yunet_entry
     from foveate.tools.models.service import offer_to_service
-    from foveate.vision.detectors import yunet_download
+    from foveate.vision.detectors.model_files import FACE
 
     needed = yunet_entry().state != "ready"
     if needed:
-        url = origin or yunet_download.URL
-        yunet_download.fetch(url if "://" in url else Path(url).absolute().as_uri())
+        url = origin or FACE.url
+        download.fetch(FACE, url if "://" in url else Path(url).absolute().as_uri())
     service = offer_to_service()
     if as_json:
-        print_json({"path": str(yunet_download.model_path()), "fetched": needed})
+        print_json({"path": str(FACE.path), "fetched": needed})
     elif needed:
-        typer.echo(f"Installed YuNet as {yunet_download.model_path()}. A daemon uses it from its next start.")
+        typer.echo(f"Installed YuNet as {FACE.path}. A daemon uses it from its next start.")
     else:
-        typer.echo(f"YuNet is already installed as {yunet_download.model_path()}.")
+        typer.echo(f"YuNet is already installed as {FACE.path}.")
     if service:
         typer.echo(service, err=as_json)
 

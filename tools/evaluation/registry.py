@@ -6,7 +6,7 @@ from functools import partial
 from foveate.errors import UsageError
 from foveate.tools.evaluation.opencv_baselines import OPENCV_TRACKERS
 from foveate.vision.detectors import create_detector
-from foveate.vision.detectors.yunet_download import model_path
+from foveate.vision.detectors.model_files import FACE
 from foveate.vision.methods import METHODS, create_tracker
 from foveate.vision.tracker import Tracker
 
@@ -18,7 +18,7 @@ _KALMAN = "+kalman"
 
 def tracker_factories(names: Iterable[str]) -> TrackerFactories:
     """Each name may be a list with commas, or a group: `all`, `published` or `opencv`."""
-    faces = ["face:yunet"] * model_path().is_file() + ["face:cascade"]
+    faces = ["face:yunet"] * FACE.path.is_file() + ["face:cascade"]
     groups = {
         "all": [*faces, "object", *PUBLISHED, *OPENCV_TRACKERS],
         "published": PUBLISHED,

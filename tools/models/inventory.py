@@ -6,7 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from foveate.errors import FoveateError
-from foveate.vision.detectors import yunet_download
+from foveate.vision.detectors import yunet_model
+from foveate.vision.detectors.model_files import FACE
 from foveate.vision.trackers.meanshift import model_file
 
 
@@ -29,11 +30,11 @@ def inventory() -> list[ModelEntry]:
 
 
 def yunet_entry() -> ModelEntry:
-    path = str(yunet_download.model_path())
-    if not yunet_download.model_path().exists():
+    path = str(FACE.path)
+    if not FACE.path.exists():
         return ModelEntry("yunet", "detector", "missing", path, "run `foveate model fetch`")
     return _checked(
-        "yunet", "detector", path, lambda: f"{len(yunet_download.read_model()) // 1000} kB, SHA-256 correct"
+        "yunet", "detector", path, lambda: f"{len(yunet_model.read_model()) // 1000} kB, SHA-256 correct"
     )
 
 

@@ -4,7 +4,8 @@ import os
 
 from foveate.atomic_write import replace_file
 from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_MODELS_DIR, as_owner
-from foveate.vision.detectors import yunet_download
+from foveate.vision.detectors import yunet_model
+from foveate.vision.detectors.model_files import FACE
 
 
 def offer_to_service() -> str | None:
@@ -13,7 +14,7 @@ def offer_to_service() -> str | None:
         return None
     if os.geteuid():
         return "The service does not see your models. Run this with sudo to install it there too."
-    path, content = SERVICE_MODELS_DIR / yunet_download.FILE_NAME, yunet_download.read_model()
+    path, content = SERVICE_MODELS_DIR / FACE.file_name, yunet_model.read_model()
     with as_owner(path):
         replace_file(path, content)
     return f"The service has it as {path}, and uses it after `sudo systemctl restart foveate`."

@@ -15,7 +15,7 @@ from foveate.ptz.address import parse_ptz
 from foveate.ptz.drivers.visca.models import MODELS
 from foveate.sim.servers.serving import serve
 from foveate.tools.setup import daemons
-from foveate.vision.detectors.yunet_download import model_path
+from foveate.vision.detectors.model_files import FACE
 from support.streams import RTSP_PASSWORD, USER, LoginCounter, RtspServer, Sender, free_port, serving
 from support.video import write_clip
 
@@ -138,7 +138,7 @@ def test_too_little_memory_and_disk_are_told_with_the_amounts(doctor, clip, monk
 def test_a_damaged_model_an_unusable_folder_and_a_taken_port_all_show_at_once(doctor, clip, monkeypatch):
     monkeypatch.setenv("FOVEATE_MODELS", ".")
     monkeypatch.setenv("FOVEATE_STATE_DIR", f"{clip}/state")
-    model_path().write_text("<html>")
+    FACE.path.write_text("<html>")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         CONFIG.write_text(f"console.port = {taken.getsockname()[1]}\ncameras.main.source = 'clip.mp4'")
         status, found = doctor()

@@ -12,7 +12,7 @@ from foveate.geometry.box import Box
 from foveate.video.convert import to_bgr, to_grey
 from foveate.video.frame import Frame, TornFrameError
 from foveate.vision.detectors import create_detector, haar
-from foveate.vision.detectors.yunet_download import model_path
+from foveate.vision.detectors.model_files import FACE
 from support.portraits import sitting
 
 
@@ -83,7 +83,7 @@ def test_the_threshold_may_be_at_either_end(detector, threshold, found):
 
 def test_the_rebuilt_yunet_sees_what_opencvs_does(yunet):
     frame, _ = portrait()
-    _, (theirs,) = cv2.FaceDetectorYN.create(str(model_path()), "", (640, 360), 0.7).detect(to_bgr(frame))
+    _, (theirs,) = cv2.FaceDetectorYN.create(str(FACE.path), "", (640, 360), 0.7).detect(to_bgr(frame))
     (ours,) = create_detector("yunet").search(frame)
     assert ours.score == pytest.approx(theirs[-1], abs=0.005)
     assert ours.box.iou(Box(*theirs[:4])) > 0.9

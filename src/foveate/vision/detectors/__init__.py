@@ -2,7 +2,8 @@
 
 from foveate.errors import UsageError
 from foveate.vision.detector import Detector
-from foveate.vision.detectors.yunet_download import model_path, prepared_model
+from foveate.vision.detectors.model_files import FACE
+from foveate.vision.detectors.yunet_model import prepared_model
 from foveate.vision.settings import DetectionSettings
 
 
@@ -46,11 +47,11 @@ def describe(name: str = "auto") -> str:
     if chosen == "yunet":
         return "Detecting faces with YuNet."
     what = "OpenCV's embedded cascades" if chosen == "cascade" else "the skin colour model"
-    how = 'set detector = "auto"' if model_path().is_file() else "run `foveate model fetch`"
+    how = 'set detector = "auto"' if FACE.path.is_file() else "run `foveate model fetch`"
     return f"Detecting faces with {what}; for YuNet, which is faster and finds more, {how}."
 
 
 def _resolved(name: str) -> str:
     if name != "auto":
         return name
-    return "yunet" if model_path().is_file() else "cascade"
+    return "yunet" if FACE.path.is_file() else "cascade"

@@ -1,0 +1,60 @@
+"""The neural detectors' model files: what they are, and where they are looked for.
+
+Nothing here downloads. Only the command line does, in `foveate.tools.models.download`.
+"""
+
+import hashlib
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from foveate import paths
+
+
+class ModelFile(Struct):
+    """A model as its maker publishes it."""
+
+    name: str
+    title: str
+    url: str
+    file_name: str
+    size: int
+    sha256: str
+
+    @property
+    def path(self) -> Path:
+        return paths.models_dir() / self.file_name
+
+    def matches(self, content: bytes) -> bool:
+        return hashlib.sha256(content).hexdigest() == self.sha256
+
+
+FACE = ModelFile(
+    name="yunet",
+    title="YuNet",
+    url="https://huggingface.co/opencv/face_detection_yunet/resolve/main/face_detection_yunet_2023mar.onnx",
+    file_name="face_detection_yunet_2023mar.onnx",
+    size=232_589,
+    sha256="8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+)
+PERSON = ModelFile(
+    name="yolox",
+    title="YOLOX-nano",
+    url="https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_nano.onnx",
+    file_name="yolox_nano.onnx",
+    size=3_659_407,
+    sha256="c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d",
+)
+"""Its checksum binds only the download: the detector takes any export of the same form."""
+
+
+def person_model(named: str | None = None) -> Path | None:
+    """The export of YOLOX to run, or None if none is named and the usual one is not installed.
+
+    `named` is a path, or the name of a file in the models folder.
+    """
+    if named is None:
+        return PERSON.path if os.path.lexists(PERSON.path) else None
+    in_folder = paths.models_dir() / named
+    return in_folder if os.path.lexists(in_folder) else Path(os.path.expanduser(named)).absolute()  # noqa: PTH111 (Path's own raises for an unknown user)
