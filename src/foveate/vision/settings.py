@@ -1,4 +1,4 @@
-"""What users can set about finding and tracking faces."""
+"""What users can set about finding and tracking people."""
 
 from typing import Annotated, Literal
 
@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 DetectorName = Literal["auto", "yunet", "cascade", "colour"]
 Method = Literal["face", "object", "comaniciu-ramesh", "camshift", "weighted", "ratio", "candidate"]
+Subjects = Literal["people", "faces"]
 TargetRule = Literal["largest", "central", "first", "manual"]
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -18,6 +19,8 @@ class DetectionSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only
     """The least score of a face that starts a track. Unset, each detector has its own."""
     face_model: str | None = None
     """A model from `foveate model learn`, for the `colour` detector and the `comaniciu-ramesh` method."""
+    person_model: str | None = None
+    """Another export of YOLOX: a path, or a file's name in the models folder."""
 
 
 class BestPictureSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -29,13 +32,15 @@ class BestPictureSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_on
 
 
 class TrackingSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    subjects: Subjects = "people"
+    """`people` finds bodies as well as faces, where the person model is installed."""
     method: Method = "face"
     kalman: bool = False
     """Start each search where a Kalman filter expects the target."""
     failure_threshold: Share | None = None
     """A tracker whose score falls below this has lost its target. Unset, each method has its own."""
     max_faces: Annotated[int, Meta(ge=1, le=200)] = 20
-    """Past this many, the least important faces are dropped and counted."""
+    """Past this many, the least important people are dropped and counted."""
     choose: TargetRule = "largest"
     """Which face becomes the target when there is none. `manual` waits for `foveate follow`."""
     best_pictures: BestPictureSettings = BestPictureSettings()
