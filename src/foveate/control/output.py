@@ -1,7 +1,6 @@
 """The output stage. Every motion passes through it: it applies the travel limits and drops repeats."""
 
 from math import sqrt
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -25,7 +24,7 @@ AXIS_SKEW = 0.3
 move is cut short, the reckoned pose is that uncertain until the next reading."""
 
 
-class Limits(NamedTuple):
+class Limits(Struct, frozen=True):
     """Where the head may go, by its end stops, the user's limits and any direction in which it stalled."""
 
     head: HeadEstimator

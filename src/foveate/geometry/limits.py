@@ -11,7 +11,8 @@ LONGEST_LEG_DEG = 135.0
 
 
 def clamp(value: float, bounds: Range) -> float:
-    return min(max(value, bounds[0]), bounds[1])
+    low, high = bounds
+    return low if value < low else high if value > high else value
 
 
 def narrowed(travel: Range, limits: Range | None) -> Range:

@@ -1,6 +1,6 @@
 """What the arbiter and the behaviours read."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.scene_estimator import SceneEstimator
@@ -8,7 +8,7 @@ from foveate.control.output import Limits
 from foveate.control.settings import ControlSettings
 
 
-class Context(NamedTuple):
+class Context(Struct, frozen=True):
     """The time, the settings and the estimates of one step."""
 
     now_s: float
