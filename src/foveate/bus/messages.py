@@ -99,7 +99,9 @@ class Tracks(Message, kw_only=True):
     pixel_aspect: float = 1.0
     """A pixel's width over its height."""
     targets: tuple[int, ...] = ()
-    """Every id that is being framed."""
+    """Every id that is being framed. Someone hidden stays in it for a few seconds, even with no track."""
+    waiting_for: tuple[int, ...] = ()
+    """The ids that the operator chose and that are unseen. Nobody else is followed in their place."""
 
 
 class Pose(Message, kw_only=True):
@@ -161,7 +163,7 @@ class Wire(Message, kw_only=True):
 
 
 EventKind = (
-    Literal["acquired", "lost", "switched", "released"]
+    Literal["acquired", "lost", "switched", "released", "missing", "found", "regrouped"]
     | Literal["following", "waiting", "widening", "homing", "stopped"]
     | Literal["manual", "yielded", "paused", "resumed"]
     | Literal["arrived", "cancelled", "unverified", "limited"]

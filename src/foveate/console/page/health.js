@@ -3,8 +3,8 @@
 import { byId, element, onChange, show } from "./dom.js";
 
 const EVENT_TONES = {
-  good: ["acquired", "switched", "following", "recovered", "resumed"],
-  wary: ["lost", "waiting", "paused", "yielded", "stopped"],
+  good: ["acquired", "switched", "found", "following", "recovered", "resumed"],
+  wary: ["lost", "missing", "waiting", "paused", "yielded", "stopped"],
   bad: ["fault", "restart", "stall", "refused"],
   busy: ["manual", "adjusted", "reloaded"],
 };
