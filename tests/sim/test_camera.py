@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foveate.errors import UsageError
+from foveate.geometry.box import Box
 from foveate.sim.art.appearance import SKINS, random_appearances
 from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim, Optics
+from foveate.sim.placement import Placement
 from foveate.sim.routes import Route
 from foveate.sim.scenarios import SCENARIOS, scenario
 from foveate.sim.scene import Person, Scene
@@ -113,3 +115,30 @@ def test_turning_blurs_and_night_is_grey_and_noisy():
 def test_impossible_settings_are_usage_errors(make):
     with pytest.raises(UsageError):
         make()
+
+
+@pytest.mark.parametrize("placement", [Placement(), Placement(x_m=-2, z_m=0.5, height_m=2, heading_deg=20)])
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize("hairdo", ["short", "bun", "curly"])
+def test_the_true_body_box_fits_the_drawn_person(placement, mirror, hairdo):
+    scene = Scene((Person(APPEARANCE._replace(hairdo=hairdo), Route(3, 4.5)),))
+    camera, aim = SimulatedCamera(scene, Optics(mirror=mirror, placement=placement)), Aim(2, -9, 55)
+    (truth,), shown = camera.truth(0, aim), camera.shoot(0, aim).planes[0]
+    camera.people_hidden = True
+    x, y, w, h = cv2.boundingRect(np.uint8(cv2.absdiff(shown, camera.shoot(0, aim).planes[0]) > 12))
+    assert truth.body.iou(Box(x, y, w, h)) > 0.88
+
+
+def test_distortion_draws_the_picture_and_the_truth_inwards_alike():
+    scene, aim, centres = Scene((Person(APPEARANCE, Route(34, 2.5)),)), Aim(0, -10, 80), []
+    for distortion in (0, 0.15):
+        camera = SimulatedCamera(scene, Optics(distortion=distortion))
+        (truth,), (y, u, v) = camera.truth(0, aim), camera.shoot(0, aim).planes
+        drawn_x = (
+            2 * np.nonzero(((u > 150) & (v > 150))[: round((truth.box.y + truth.box.h) / 2)])[1].mean() + 1
+        )
+        assert drawn_x == pytest.approx(truth.box.centre[0], abs=1.5)
+        assert min(plane[[0, 0, -1, -1], [0, -1, 0, -1]].min() for plane in (y, u, v)) > 30
+        centres.append(np.subtract(truth.box.centre, (320, 180)) / 320 * np.tan(np.radians(40)))
+    pinhole, distorted = centres
+    assert pinhole == pytest.approx(distorted / (1 - 0.15 * distorted @ distorted), rel=0.005)

@@ -29,3 +29,11 @@ def test_a_bad_room_is_reported_to_the_caller(tmp_path):
         VirtualCamera(Setup(room=str(tmp_path / "a.jpg"))),
     ):
         pass
+
+
+def test_a_camera_joins_a_scene_that_began_at_a_set_time():
+    setup = Setup(optics=Optics(width=160, height=90), start_ns=time.monotonic_ns() - 100 * 10**9, seed=2)
+    with VirtualCamera(setup) as camera, closing(av.open(camera.source, format="nut", timeout=60)) as stream:
+        next(stream.decode(video=0))
+        assert camera.status().scene_s >= 100
+        assert camera.status().view_deg == setup.head().view_deg(0) != setup.profile.view_at(0)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from foveate.ptz.motion import Drive
+from foveate.sim.head import VirtualHead
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import LEAD_IN_S, scenario
 
@@ -15,7 +16,7 @@ def shots_of(rig, seconds):
 
 
 def test_a_frame_shows_the_head_as_it_was_one_video_delay_ago():
-    rig = Rig(scenario("still"), video_delay_s=0.4, jitter_s=0.01)
+    rig = Rig(scenario("still"), head=VirtualHead(exact=True), video_delay_s=0.4, jitter_s=0.01)
     shots = shots_of(rig, 1)
     rig.link.send("main", Drive(6, 0))
     shots += shots_of(rig, 2)

@@ -14,10 +14,9 @@ import cv2
 import numpy as np
 
 from foveate.errors import UsageError
-from foveate.geometry.view import focal_px
 from foveate.sim.art.room import paint_room
 from foveate.sim.picture.sprite import Planes
-from foveate.sim.picture.view import Matrix, Projection
+from foveate.sim.picture.view import Matrix, Projection, focal_px
 from foveate.video.convert import to_bgr
 from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame, Pixels
@@ -71,7 +70,7 @@ def _painted(paint: Callable[[Projection], Pixels], view: Projection, _t_s: floa
     step_deg = min(math.degrees(view.width / focal) / 2, 20)
     pan_deg = round(view.pan_deg / step_deg) * step_deg
     tilt_deg = round(view.tilt_deg / step_deg * 2) * step_deg / 2
-    return _plate(paint, Projection(pan_deg, tilt_deg, focal, view.width, view.height), step_deg)
+    return _plate(paint, view._replace(pan_deg=pan_deg, tilt_deg=tilt_deg, focal_px=focal), step_deg)
 
 
 ROOM: Backdrop = partial(_painted, paint_room)
@@ -102,12 +101,25 @@ class _Panorama:
         return np.asarray(cv2.remap(image, across, down, cv2.INTER_LINEAR, borderMode=border), np.uint8)
 
 
-class _VideoScreen:
+class VideoScreen:
     """A video that plays for ever on a flat screen straight ahead."""
 
-    def __init__(self, path: Path) -> None:
-        self._frames = self._looped(path)
+    def __init__(
+        self,
+        path: Path,
+        width_deg: float = VIDEO_WIDTH_DEG,
+        start_s: float = 0,
+        max_width_px: float = math.inf,
+    ) -> None:
+        """`start_s` is the video's time when the scene's is 0. A video over `max_width_px` is shrunk."""
+        self._path, self._width_deg = path, width_deg
+        self._start_s, self._max_width_px = start_s, max_width_px
+        self._rewind()
+
+    def _rewind(self) -> None:
+        self._frames = self._looped(self._path)
         self._frame, self._until_s = next(self._frames)
+        self._from_s = -math.inf
         self._plate: Plate | None = None
 
     @staticmethod
@@ -120,12 +132,16 @@ class _VideoScreen:
                     yield frame, until_s
 
     def __call__(self, view: Projection, t_s: float) -> Plate:
-        while t_s >= self._until_s:
-            self._plate, (self._frame, self._until_s) = None, next(self._frames)
+        if self._start_s + t_s < self._from_s:
+            self._rewind()
+        while self._start_s + t_s >= self._until_s:
+            self._plate, self._from_s = None, self._until_s
+            self._frame, self._until_s = next(self._frames)
         if self._plate is None:
-            width = round(self._frame.width * self._frame.pixel_aspect / 2) * 2
-            height = self._frame.height // 2 * 2
-            screen = Projection(0, 0, focal_px(VIDEO_WIDTH_DEG, width), width, height)
+            sides = self._frame.width * self._frame.pixel_aspect, self._frame.height
+            scale = min(self._max_width_px / sides[0], 1)
+            width, height = (max(round(side * scale / 2), 1) * 2 for side in sides)
+            screen = Projection(0, 0, focal_px(self._width_deg, width), width, height)
             self._plate = Plate.of(to_bgr(self._frame, width, height), screen)
         if math.cos(math.radians(view.pan_deg)) < 0:
             # A homography cannot tell ahead from behind: put the screen under the floor.
@@ -139,7 +155,7 @@ def backdrop_from(path: Path) -> Backdrop:
         problem = "is not a file" if path.exists() else "does not exist"
         raise UsageError(f"the room {path} {problem}; give a panorama or a video file")
     if not cv2.haveImageReader(str(path)):
-        return _VideoScreen(path)
+        return VideoScreen(path)
     try:
         image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error:

@@ -1,14 +1,36 @@
 """The simulator's head: the truth about where the camera points, which the product never sees."""
 
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
 from foveate.ptz.drivers.visca.models import EVI_D30
-from foveate.ptz.kinematics import HeadKinematics
-from foveate.ptz.profile import HeadProfile
+from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
+from foveate.ptz.profile import Axis, HeadProfile
+from foveate.sim.motor import VirtualMotor
+from foveate.sim.tolerances import as_built
 
 __all__ = ["EVI_D30", "VirtualHead"]
 
+_ZOOM_ACCELERATION = 20.0
+"""In travels per second squared."""
+_ENDLESS_DEG = 1e7
+"""The end stops of an axis that has none."""
 
-class VirtualHead(HeadKinematics):
-    """A head that moves as its profile says: an EVI-D30, unless told otherwise."""
+
+class EncoderPose(NamedTuple):
+    pan_deg: float
+    tilt_deg: float
+    zoom_position: float
+
+
+def _speed(code: int, speeds: tuple[float, ...]) -> float:
+    """A code past the table gives the top speed."""
+    return math.copysign((0.0, *speeds)[min(abs(code), len(speeds))], code)
+
+
+class VirtualHead:
+    """Pan, tilt and zoom motors, and a preset memory. Motions must come in the order of their times."""
 
     def __init__(
         self,
@@ -16,9 +38,100 @@ class VirtualHead(HeadKinematics):
         pan_deg: float = 0.0,
         tilt_deg: float = 0.0,
         zoom_position: float = 0.0,
+        *,
+        seed: int = 0,
+        exact: bool = False,
+        backlash_deg: float | None = None,
     ) -> None:
-        super().__init__(profile, pan_deg, tilt_deg, zoom_position)
+        """`seed` picks how the head differs from `profile`. An `exact` one does not, and has no backlash.
+
+        `backlash_deg` sets the backlash of either.
+        """
+        truth, usual_backlash_deg = (profile, 0.0) if exact else as_built(profile, seed)
+        self.data_sheet = profile
+        self.profile = truth
+        """How the head truly moves."""
+        self.backlash_deg = usual_backlash_deg if backlash_deg is None else backlash_deg
+        self.pan, self.tilt = self._motor(truth.pan, pan_deg), self._motor(truth.tilt, tilt_deg)
+        self.zoom = VirtualMotor(0.0, 1.0, _ZOOM_ACCELERATION, zoom_position)
+        self.presets: dict[int, EncoderPose] = {}
+
+    def _motor(self, axis: Axis, position_deg: float) -> VirtualMotor:
+        low, high = (-_ENDLESS_DEG, _ENDLESS_DEG) if axis.endless else (axis.min_deg, axis.max_deg)
+        return VirtualMotor(low, high, axis.acceleration_dps2, position_deg, self.backlash_deg)
+
+    def _wrapped(self, pan_deg: float) -> float:
+        return math.remainder(pan_deg, 360) if self.profile.pan.endless else pan_deg
+
+    def pose(self, t_ns: int) -> EncoderPose:
+        """What the head reports: its motors' positions, at a recent time or as planned for a future one."""
+        pan_deg, tilt_deg, zoom = (motor.state(t_ns / 1e9)[0] for motor in (self.pan, self.tilt, self.zoom))
+        return EncoderPose(self._wrapped(pan_deg), tilt_deg, zoom)
+
+    def velocity(self, t_ns: int) -> tuple[float, float, float]:
+        """Of the motors: pan and tilt in degrees a second, and zoom in travels a second."""
+        t_s = t_ns / 1e9
+        return self.pan.state(t_s)[1], self.tilt.state(t_s)[1], self.zoom.state(t_s)[1]
+
+    def optical_axis(self, t_ns: int) -> tuple[float, float, float, float]:
+        """The lens's pan and tilt, which trail the motors by up to half the backlash, and their speeds."""
+        pan_deg, pan_dps = self.pan.load_state(t_ns / 1e9)
+        tilt_deg, tilt_dps = self.tilt.load_state(t_ns / 1e9)
+        return self._wrapped(pan_deg), tilt_deg, pan_dps, tilt_dps
 
     def view_deg(self, t_ns: int) -> float:
-        """The true horizontal field of view."""
-        return self.profile.view_at(self.zoom.state(t_ns / 1e9)[0])
+        """The true horizontal field of view. The focal length's logarithm is linear between table rows."""
+        position, rows = self.zoom.state(t_ns / 1e9)[0], self.profile.view_deg
+        for (start, wide_deg), (end, narrow_deg) in pairwise(rows):
+            if start < position < end:
+                wide, narrow = (math.tan(math.radians(view_deg / 2)) for view_deg in (wide_deg, narrow_deg))
+                half_width = wide * (narrow / wide) ** ((position - start) / (end - start))
+                return 2 * math.degrees(math.atan(half_width))
+        return min(rows, key=lambda row: abs(row[0] - position))[1]
+
+    def moving(self, t_ns: int) -> bool:
+        return any(t_ns / 1e9 < motor.rest_s for motor in (self.pan, self.tilt, self.zoom))
+
+    def apply(self, motion: Motion, t_ns: int) -> None:
+        """The motors start at `t_ns`: any delay is the caller's to add."""
+        t_s, profile = t_ns / 1e9, self.profile
+        match motion:
+            case Drive(pan, tilt):
+                self.pan.drive(t_s, _speed(pan, profile.pan.speeds_dps))
+                self.tilt.drive(t_s, _speed(tilt, profile.tilt.speeds_dps))
+            case Zoom(code):
+                self.zoom.drive(t_s, _speed(code, profile.zoom_speeds))
+            case StopAll():
+                self.apply(Drive(0, 0), t_ns)
+                self.apply(Zoom(0), t_ns)
+            case TurnTo(pan_deg, tilt_deg, code):
+                self.turn_to(t_ns, pan_deg, tilt_deg, code, code)
+            case ZoomTo(position) if profile.zoom_speeds:
+                self.zoom.go(t_s, position, profile.zoom_speeds[-1])
+            case GoHome():
+                self.turn_to(t_ns, 0.0, 0.0)
+            case UsePreset(number, store=True):
+                self.presets[number] = self.pose(t_ns)
+            case UsePreset(number) if stored := self.presets.get(number):
+                self.turn_to(t_ns, stored.pan_deg, stored.tilt_deg)
+                self.apply(ZoomTo(stored.zoom_position), t_ns)
+
+    def turn_to(
+        self,
+        t_ns: int,
+        pan_deg: float | None,
+        tilt_deg: float | None,
+        pan_code: int | None = None,
+        tilt_code: int | None = None,
+    ) -> None:
+        """Start a position move of one axis or both, each at its speed code or else at its top speed."""
+        if pan_deg is not None:
+            _turn(self.pan, self.profile.pan, t_ns / 1e9, pan_deg, pan_code)
+        if tilt_deg is not None:
+            _turn(self.tilt, self.profile.tilt, t_ns / 1e9, tilt_deg, tilt_code)
+
+
+def _turn(motor: VirtualMotor, axis: Axis, t_s: float, goal_deg: float, code: int | None) -> None:
+    if axis.endless:
+        goal_deg += 360 * round((motor.state(t_s)[0] - goal_deg) / 360)
+    motor.go(t_s, goal_deg, _speed(abs(code), axis.speeds_dps) if code else axis.speeds_dps[-1])

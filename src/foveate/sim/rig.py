@@ -47,7 +47,7 @@ class Rig:
         url: str = "visca",
     ) -> None:
         """A frame arrives `video_delay_s`, give or take up to `jitter_s`, after mid-exposure."""
-        self.head = head or VirtualHead()
+        self.head = head or VirtualHead(seed=seed)
         self.camera = SimulatedCamera(scene, optics, seed)
         self.link = memory_link(self.head, url)
         self.now_ns = 0

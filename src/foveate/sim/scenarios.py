@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from random import Random
 
 from foveate.errors import UsageError
 from foveate.sim.art.appearance import random_appearances
+from foveate.sim.art.face import FACE_SIZE_M
+from foveate.sim.gait import WALKING, Gait
 from foveate.sim.routes import Route
 from foveate.sim.scene import Person, Prop, Scene
 
@@ -15,6 +18,10 @@ LEAD_IN_S = 2.0
 STEP_AT_S, STEP_DEG = 3.0, 15.0
 TURN_BACK_DEG = 25
 _DISTANCE_M = 2.8
+_PRESENTER_FACE_DEG = 3.5
+_PRESENTER_TIMES_S = 0, 5, 8, 11, 15, 17, 19.5, 22, 25, 28, 30
+_PRESENTER_PANS_DEG = 0, 0, 21, 21, -11, -11, 4, -10, -10, 8, 8
+_STROLL_DISTANCE_M = 15
 
 
 def _side(rng: Random) -> int:
@@ -42,6 +49,18 @@ def _wander(
         speed_dps = 0 if rng.random() < 0.3 else _side(rng) * rng.uniform(*speeds_dps)
         route.walk_for(rng.uniform(*legs_s), speed_dps, TURN_BACK_DEG)
     return Scene((Person(random_appearances(rng, 1)[0], route),), seconds=seconds)
+
+
+def _presenter(rng: Random) -> Scene:
+    """The same path for every seed: it turns four times."""
+    distance_m = FACE_SIZE_M[1] / 2 / math.tan(math.radians(_PRESENTER_FACE_DEG / 2))
+    return _scene(rng, Route(0, distance_m).pass_through(_PRESENTER_TIMES_S, _PRESENTER_PANS_DEG, 0.7))
+
+
+def _stroll(rng: Random) -> Scene:
+    """1°/s, far enough away to need a long lens. That is beyond the drawn room, which stays behind them."""
+    route = Route(0, _STROLL_DISTANCE_M, acceleration_dps2=3).stand(LEAD_IN_S)
+    return _scene(rng, route.walk_for(13, _side(rng), TURN_BACK_DEG))
 
 
 def _approach(rng: Random) -> Scene:
@@ -124,6 +143,8 @@ SCENARIOS: dict[str, Callable[[Random], Scene]] = {
     "step": _step,
     "walk": partial(_wander, (8, 20), 35, (1.5, 4)),
     "dodge": partial(_wander, (20, 40), 80, (0.7, 1.5)),
+    "presenter": _presenter,
+    "stroll": _stroll,
     "approach": _approach,
     "crossing": _crossing,
     "occlusion": _occlusion,
@@ -133,7 +154,8 @@ SCENARIOS: dict[str, Callable[[Random], Scene]] = {
 }
 
 
-def scenario(name: str, seed: int = 0) -> Scene:
+def scenario(name: str, seed: int = 0, gait: Gait = WALKING) -> Scene:
     if name not in SCENARIOS:
         raise UsageError(f"there is no scenario {name!r}; choose from {', '.join(SCENARIOS)}")
-    return SCENARIOS[name](Random(f"{name} {seed}"))
+    rng = Random(f"{name} {seed}")
+    return replace(SCENARIOS[name](rng), gait=gait, gait_phase=rng.uniform(0, math.tau))

@@ -13,6 +13,9 @@ SWINGS = 3
 """Drawings from standing to a full stride, for each leg."""
 
 _SHOULDER, _WAIST, _HIP = -0.19, -0.52, -0.7
+_ARM_M = 0.05
+"""How far a hanging arm stands out from the shoulder."""
+_HAIR_TOP_M = {"bun": 0.18, "curly": 0.168}
 _CREAM = rgb(0xF2EDE4)
 
 
@@ -67,12 +70,22 @@ def _draw_torso(canvas: Canvas, appearance: PersonAppearance, half: float, front
         canvas.fill(oval(0, -0.158, 0.062, 0.04 if front else 0.02), shade(appearance.top, 0.7))
 
 
+def _shoulder_half_width_m(yaw_deg: float) -> float:
+    return 0.15 + 0.06 * abs(math.cos(math.radians(yaw_deg)))
+
+
+def body_edges_m(appearance: PersonAppearance, yaw_deg: float) -> tuple[float, float, float, float]:
+    """The left, right, top and bottom of a whole standing person, hair included."""
+    half = _shoulder_half_width_m(yaw_deg) + _ARM_M
+    return -half, half, _HAIR_TOP_M.get(appearance.hairdo, 0.143), -appearance.face_height_m
+
+
 @lru_cache(maxsize=128)
 def body_sprite(appearance: PersonAppearance, yaw_deg: int, swing: int, px_per_m: int) -> Sprite:
     """`swing` runs from -SWINGS to SWINGS."""
     canvas = Canvas(-0.42, -appearance.face_height_m - 0.02, 0.42, -0.1, px_per_m)
     cos = math.cos(math.radians(yaw_deg))
-    half, stride = 0.15 + 0.06 * abs(cos), swing / SWINGS
+    half, stride = _shoulder_half_width_m(yaw_deg), swing / SWINGS
     for side in (1, -1):
         _draw_leg(canvas, appearance, side * (half - 0.11), side * stride * 0.8)
     _draw_arm(canvas, appearance, 1, half, -stride * 0.6)

@@ -8,11 +8,11 @@ import numpy as np
 
 from foveate.sim.art import furniture
 from foveate.sim.art.appearance import random_appearances
-from foveate.sim.art.canvas import Canvas, rectangle, rgb, shade
+from foveate.sim.art.canvas import Canvas, oval, rectangle, rgb, shade
 from foveate.sim.art.face import draw_head
 from foveate.sim.picture.sprite import Sprite
 
-Kind = Literal["pillar", "board", "plant", "poster"]
+Kind = Literal["pillar", "board", "plant", "poster", "portrait"]
 
 POSTER_FACE_HEIGHT_M = 1.65
 
@@ -49,12 +49,10 @@ def _plant(px_per_m: int) -> Canvas:
     return canvas
 
 
-def _poster(px_per_m: int) -> Canvas:
-    """A face on an easel, drawn about its middle."""
-    canvas, appearance = (
-        Canvas(-0.35, -POSTER_FACE_HEIGHT_M, 0.35, 0.3, px_per_m),
-        random_appearances(Random(5), 1)[0],
-    )
+def _portrait(px_per_m: int) -> Canvas:
+    """A head and shoulders on an easel, about the face's middle. A person detector may well find it."""
+    canvas = Canvas(-0.35, -POSTER_FACE_HEIGHT_M, 0.35, 0.3, px_per_m)
+    (appearance,) = random_appearances(Random(5), 1)
     for x in (-0.3, 0.3):
         canvas.stroke([(x, -POSTER_FACE_HEIGHT_M), (x / 4, 0.2)], 0.03, furniture.OAK)
     canvas.fill(rectangle(-0.25, -0.35, 0.25, 0.29), furniture.CREAM)
@@ -65,9 +63,22 @@ def _poster(px_per_m: int) -> Canvas:
     return canvas
 
 
+def _poster(px_per_m: int) -> Canvas:
+    """The portrait behind a mount that shows only the face, so that only face detectors find it."""
+    canvas, window = _portrait(px_per_m), oval(0, 0, 0.089, 0.1155)
+    edge = [(0.25, 0), (0.25, -0.35), (-0.25, -0.35), (-0.25, 0.29), (0.25, 0.29), (0.25, 0)]
+    canvas.fill(np.vstack([window, window[:1], edge]), rgb(0x27405E))
+    for y in (-0.2, -0.25, -0.3):
+        canvas.fill(rectangle(-0.18, y, 0.18, y + 0.025), furniture.CREAM)
+    return canvas
+
+
+_DRAWINGS = {"pillar": _pillar, "board": _board, "plant": _plant, "poster": _poster, "portrait": _portrait}
+
+
 @lru_cache(maxsize=16)
 def prop_sprite(kind: Kind, px_per_m: int) -> Sprite:
-    sprite = {"pillar": _pillar, "board": _board, "plant": _plant, "poster": _poster}[kind](px_per_m).sprite()
-    if kind == "poster":
+    sprite = _DRAWINGS[kind](px_per_m).sprite()
+    if kind in ("poster", "portrait"):
         sprite.to_plane[1, 2] += POSTER_FACE_HEIGHT_M
     return sprite

@@ -10,17 +10,13 @@ from foveate.sim.art import furniture
 from foveate.sim.art.canvas import Colour, mix, oval, rgb, shade
 from foveate.sim.art.shapes import Shapes, Surface
 from foveate.sim.picture.view import Matrix, Projection
+from foveate.sim.placement import BACK_M, CAMERA_HEIGHT_M, CEILING_M, FRONT_M, SIDE_M
 from foveate.video.frame import Pixels
 
-CAMERA_HEIGHT_M = 1.5
-_FRONT_M = 6.5
-"""From the camera to the wall that it faces."""
-
-_SIDE_M, _BACK_M, _HEIGHT_M = 5.0, 3.5, 3.1
 _PIECE_M = 0.5
 _PLASTER, _TEAL = rgb(0xE9E3D6), rgb(0x3F7480)
-_LOW = np.array([-_SIDE_M, -CAMERA_HEIGHT_M, -_BACK_M])
-_HIGH = np.array([_SIDE_M, _HEIGHT_M - CAMERA_HEIGHT_M, _FRONT_M])
+_LOW = np.array([-SIDE_M, -CAMERA_HEIGHT_M, -BACK_M])
+_HIGH = np.array([SIDE_M, CEILING_M - CAMERA_HEIGHT_M, FRONT_M])
 _POOLS = (
     ((-2.4, 0.2, 6.3), 1.5, 0.12),
     ((-2.2, -1.5, 5.0), 1.3, 0.22),
@@ -35,14 +31,14 @@ _POOLS = (
 def _paint(wall: Surface, left: float, right: float, colour: Colour) -> None:
     for x in np.arange(left, right, _PIECE_M):
         width = min(_PIECE_M + 0.01, right - x)
-        wall.box(x, 0, width, _HEIGHT_M, colour)
+        wall.box(x, 0, width, CEILING_M, colour)
         wall.box(x, 0, width, 0.11, furniture.CREAM)
 
 
 def _bricks(wall: Surface, rng: Random, left: float, right: float) -> None:
     """Whitewashed. No two are alike, so that a shifted picture matches in one place only."""
     _paint(wall, left, right, shade(_PLASTER, 0.88))
-    for y in np.arange(0.12, _HEIGHT_M - 0.08, 0.09):
+    for y in np.arange(0.12, CEILING_M - 0.08, 0.09):
         x = left
         while x < right:
             length = min(rng.uniform(0.18, 0.32), right - x)
@@ -53,14 +49,14 @@ def _bricks(wall: Surface, rng: Random, left: float, right: float) -> None:
 
 def _floor_and_ceiling(polygons: list[tuple[Matrix, Colour]], rng: Random) -> None:
     floor = Surface(polygons, (0, -CAMERA_HEIGHT_M, 0), (1, 0, 0), (0, 0, 1))
-    for x in np.arange(-_SIDE_M, _SIDE_M, 0.2):
-        for z in np.arange(-_BACK_M - rng.random(), _FRONT_M, 1.0):
+    for x in np.arange(-SIDE_M, SIDE_M, 0.2):
+        for z in np.arange(-BACK_M - rng.random(), FRONT_M, 1.0):
             floor.box(x, z, 0.2, 1.0, shade(rgb(0xBE9C74), rng.uniform(0.88, 1.08)))
     for radius, colour in ((1.3, rgb(0xDDD5C4)), (1.16, _TEAL), (1.1, rgb(0xDDD5C4))):
         floor.fill(oval(2.3, 5.0, radius, radius * 0.7), colour)
     ceiling = floor._replace(origin=(0, _HIGH[1], 0))
-    for x in np.arange(-_SIDE_M, _SIDE_M):
-        for z in np.arange(-_BACK_M, _FRONT_M):
+    for x in np.arange(-SIDE_M, SIDE_M):
+        for z in np.arange(-BACK_M, FRONT_M):
             ceiling.box(x, z, 1.01, 1.01, furniture.CREAM)
             ceiling.box(x + 0.43, z, 0.14, 1.01, shade(furniture.OAK, 0.85))
 
@@ -70,15 +66,15 @@ def _shapes() -> Shapes:
     rng = Random(7)
     polygons: list[tuple[Matrix, Colour]] = []
     _floor_and_ceiling(polygons, rng)
-    front = Surface(polygons, (0, -CAMERA_HEIGHT_M, _FRONT_M), (1, 0, 0), (0, 1, 0))
-    back = Surface(polygons, (0, -CAMERA_HEIGHT_M, -_BACK_M), (-1, 0, 0), (0, 1, 0))
-    left = Surface(polygons, (-_SIDE_M, -CAMERA_HEIGHT_M, 0), (0, 0, 1), (0, 1, 0))
-    right = Surface(polygons, (_SIDE_M, -CAMERA_HEIGHT_M, 0), (0, 0, -1), (0, 1, 0))
-    _bricks(front, rng, -_SIDE_M, 0)
-    _paint(front, 0, _SIDE_M, _TEAL)
-    _bricks(left, rng, -_BACK_M, _FRONT_M)
-    _paint(right, -_FRONT_M, _BACK_M, _PLASTER)
-    _bricks(back, rng, -_SIDE_M, _SIDE_M)
+    front = Surface(polygons, (0, -CAMERA_HEIGHT_M, FRONT_M), (1, 0, 0), (0, 1, 0))
+    back = Surface(polygons, (0, -CAMERA_HEIGHT_M, -BACK_M), (-1, 0, 0), (0, 1, 0))
+    left = Surface(polygons, (-SIDE_M, -CAMERA_HEIGHT_M, 0), (0, 0, 1), (0, 1, 0))
+    right = Surface(polygons, (SIDE_M, -CAMERA_HEIGHT_M, 0), (0, 0, -1), (0, 1, 0))
+    _bricks(front, rng, -SIDE_M, 0)
+    _paint(front, 0, SIDE_M, _TEAL)
+    _bricks(left, rng, -BACK_M, FRONT_M)
+    _paint(right, -FRONT_M, BACK_M, _PLASTER)
+    _bricks(back, rng, -SIDE_M, SIDE_M)
     furniture.window(front, rng, -3.7, 2.1)
     furniture.window(left, rng, 2.4, 2.4)
     furniture.window(left, rng, -1.6, 2.4)
@@ -95,15 +91,15 @@ def _shapes() -> Shapes:
     for x, height in ((-4.1, 1.9), (-1.4, 1.2), (3.9, 2.0)):
         furniture.plant(front.forward(0.6).fill, rng, x, 0, height)
     for x in (1.75, 2.85):
-        furniture.pendant(front.forward(0.5), x, 2.45, _HEIGHT_M)
+        furniture.pendant(front.forward(0.5), x, 2.45, CEILING_M)
     return Shapes(polygons)
 
 
 def _light(view: Projection) -> Matrix:
     """The brightness where each ray of a coarse grid meets the room: corners are dim."""
     rays = np.moveaxis(view.rays(96, 64), 0, -1)
-    reach = np.abs(np.where(rays > 0, _HIGH, _LOW)) / np.maximum(np.abs(rays), 1e-9)
-    points = rays * reach.min(-1, keepdims=True)
+    reach = np.abs(np.where(rays > 0, _HIGH, _LOW) - view.origin_m) / np.maximum(np.abs(rays), 1e-9)
+    points = rays * reach.min(-1, keepdims=True) + view.origin_m
     to_corner = np.sort(np.minimum(points - _LOW, _HIGH - points))[..., 1]
     gain: Matrix = 0.96 - 0.2 * np.exp(-to_corner / 0.4)
     for place, radius, strength in _POOLS:

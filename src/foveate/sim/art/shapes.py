@@ -47,7 +47,7 @@ class Shapes:
         self._bounds = np.cumsum([0] + [len(points) for points, _ in polygons])
 
     def paint(self, image: Pixels, view: Projection) -> None:
-        projected, starts = self._points @ view.projection().T, self._bounds[:-1]
+        projected, starts = (self._points - view.origin_m) @ view.projection().T, self._bounds[:-1]
         pixels = projected[:, :2] / np.maximum(projected[:, 2:], _NEAREST_M)
         low, high = np.minimum.reduceat(pixels, starts), np.maximum.reduceat(pixels, starts)
         shown = (

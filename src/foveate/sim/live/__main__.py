@@ -12,7 +12,6 @@ import msgspec
 from setproctitle import setproctitle
 
 from foveate.errors import FoveateError
-from foveate.sim.head import VirtualHead
 from foveate.sim.live.protocol import PORT_NAME, VIDEO_NAME, Faults, Setup, SimulatorRequest, SimulatorStatus
 from foveate.sim.live.render_loop import RenderLoop
 from foveate.sim.optics import Aim
@@ -29,7 +28,7 @@ def _answer(answer: SimulatorStatus | str) -> None:
 
 
 def _serve(folder: Path, setup: Setup) -> None:
-    head, staged = VirtualHead(setup.profile), Faults()
+    head, staged = setup.head(), Faults()
     device = ViscaCamera(head)
     with (
         PtyServer(device, symlink=folder / PORT_NAME) as port,

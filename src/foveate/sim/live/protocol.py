@@ -5,8 +5,9 @@ from typing import Literal
 from msgspec import Struct, field
 
 from foveate.errors import UsageError
-from foveate.ptz.drivers.visca.models import EVI_D30
 from foveate.ptz.profile import HeadProfile
+from foveate.sim.gait import WALKING, Gait
+from foveate.sim.head import EVI_D30, VirtualHead
 from foveate.sim.optics import Optics
 
 PORT_NAME, VIDEO_NAME = "tty", "video.sock"
@@ -17,6 +18,9 @@ LONGEST_VIDEO_DELAY_S = 3
 class Setup(Struct, frozen=True, kw_only=True):
     scenario: str = "demo"
     seed: int = 0
+    gait: Gait = WALKING
+    start_ns: int | None = None
+    """When the scene begins, on the monotonic clock, for cameras that share it. None waits for a viewer."""
     room: str | None = None
     """The path of a panorama or video that stands in for the drawn room."""
     optics: Optics = field(default_factory=Optics)
@@ -24,13 +28,26 @@ class Setup(Struct, frozen=True, kw_only=True):
     jitter_s: float = 0.0
     """On top of what the machine adds."""
     profile: HeadProfile = EVI_D30
-    """How the head truly moves, whatever it calls itself."""
+    exact: bool = False
+    backlash_deg: float | None = None
+    zoom_position: float = 0.0
+    """These four and `seed` are the arguments of `VirtualHead`."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.video_delay_s <= LONGEST_VIDEO_DELAY_S:
             raise UsageError(
                 f"the video delay must be from 0 to {LONGEST_VIDEO_DELAY_S} s, not {self.video_delay_s:g} s"
             )
+
+    def head(self) -> VirtualHead:
+        """A head like the camera's at its start. Its `profile` and `backlash_deg` are the truth."""
+        return VirtualHead(
+            self.profile,
+            zoom_position=self.zoom_position,
+            seed=self.seed,
+            exact=self.exact,
+            backlash_deg=self.backlash_deg,
+        )
 
 
 class Faults(Struct, frozen=True, kw_only=True):

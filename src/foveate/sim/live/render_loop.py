@@ -22,13 +22,13 @@ from foveate.sim.score import Score
 
 
 class RenderLoop:
-    """A thread that serves frames at `path`. The scene begins when the first viewer connects."""
+    """A thread that serves frames at `path`. It renders only while there is a viewer."""
 
     def __init__(
         self, head: VirtualHead, lock: AbstractContextManager[object], setup: Setup, path: Path
     ) -> None:
         """`lock` guards the head."""
-        scene = scenario(setup.scenario, setup.seed)
+        scene = scenario(setup.scenario, setup.seed, setup.gait)
         if setup.room:
             scene = replace(scene, backdrop=backdrop_from(Path(setup.room)))
         cv2.setNumThreads(1)
@@ -54,12 +54,12 @@ class RenderLoop:
     def _run(self) -> None:
         setup, rng = self._setup, Random(self._setup.seed)
         period_ns, delay_ns = round(1e9 / setup.optics.fps), round(setup.video_delay_s * 1e9)
-        exposed_ns, began_ns = time.monotonic_ns(), None
+        exposed_ns, began_ns = time.monotonic_ns(), setup.start_ns
         try:
             while not self._stopped.wait(max(exposed_ns - time.monotonic_ns(), 0) / 1e9):
                 if self._server.accept_viewers():
                     began_ns = began_ns or exposed_ns
-                    self.scene_s = (exposed_ns - began_ns) / 1e9
+                    self.scene_s = max(exposed_ns - began_ns, 0) / 1e9
                     jitter_ns = round(rng.uniform(-1e9, 1e9) * setup.jitter_s)
                     self._expose(exposed_ns, exposed_ns + delay_ns + jitter_ns)
                 # After a hitch, catch up on the frames that can still be on time, and skip the others.
