@@ -44,7 +44,7 @@ def rig_for(scene="empty", profile=UNLIKE, pose=(10, -3, 0.3), url="visca", dela
     """Its picture has the size that calibration shrinks every picture to."""
     return Rig(
         scenario(scene) if isinstance(scene, str) else scene,
-        head=VirtualHead(profile, *pose),
+        head=VirtualHead(profile, *pose, exact=True),
         optics=Optics(width=320, height=180, **optics),
         video_delay_s=delay_s,
         url=url,

@@ -7,6 +7,7 @@ from foveate.ptz.connect import link_over, open_link
 from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.emergency_stop import run_until
 from foveate.ptz.link import LinkError, Ready
+from foveate.sim.head import VirtualHead
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
 from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.device import Chain
@@ -65,7 +66,8 @@ class Bench(_Bench):
             str(n) if n > 1 else "main": first.with_options(address=n) for n in range(1, count + 1)
         }
         self.cameras = [
-            camera or camera_for(head_for(first), address, address.unit == count)
+            camera
+            or camera_for(VirtualHead(head_for(first).data_sheet, exact=True), address, address.unit == count)
             for address in self._heads.values()
         ]
         self.camera, self.head = self.cameras[0], self.cameras[0].head

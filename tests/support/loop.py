@@ -53,7 +53,7 @@ class Loop(ClosedLoop):
         self.port = MemoryPort(self.visca, address)
         rig.link = DirectLink(self.head) if direct else link_over(self.port, {CAMERA: address})
         if known is ...:
-            known = Calibration(profile=profile, video_delay_s=delay_s)
+            known = Calibration(profile=self.head.profile, video_delay_s=delay_s)
         self.controller = Controller(ControlSettings(**settings), known)
         super().__init__(rig, _DistortedLoop(rig.link, {CAMERA: self.controller}), NoisyGroundTruth())
         self.distort()

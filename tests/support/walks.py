@@ -59,7 +59,7 @@ def rig_for(way, seed, pace=1.0):
         replace(axis, speeds_dps=tuple(pace * speed for speed in axis.speeds_dps))
         for axis in (way.truth.pan, way.truth.tilt)
     )
-    head = VirtualHead(replace(way.truth, pan=pan, tilt=tilt))
+    head = VirtualHead(replace(way.truth, pan=pan, tilt=tilt), exact=True)
     return Rig(scenario("walk", seed), head=head, video_delay_s=VIDEO_DELAY_S, seed=seed)
 
 

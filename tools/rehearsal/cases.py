@@ -65,7 +65,11 @@ def rig_for(camera: Calibration, scene: Scene, seed: int) -> Rig:
     flip_x, flip_y = camera.flipped
     optics = Optics(upside_down=flip_y, mirror=flip_x != flip_y)
     return Rig(
-        scene, head=VirtualHead(camera.profile), optics=optics, video_delay_s=camera.video_delay_s, seed=seed
+        scene,
+        head=VirtualHead(camera.profile, exact=True),
+        optics=optics,
+        video_delay_s=camera.video_delay_s,
+        seed=seed,
     )
 
 

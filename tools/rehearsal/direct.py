@@ -1,8 +1,8 @@
 """A link with no protocol, for a head that is known only by its calibration."""
 
-from foveate.ptz.kinematics import HeadKinematics
 from foveate.ptz.link import NEVER, Reading, Ready, Receipt, Report, Sent
 from foveate.ptz.motion import Motion
+from foveate.sim.head import VirtualHead
 from foveate.tools.rehearsal.closed_loop import CAMERA
 
 READING_NS = 100_000_000
@@ -11,7 +11,7 @@ READING_NS = 100_000_000
 class DirectLink:
     """The head obeys after its profile's command delay, and is read ten times a second if it can be."""
 
-    def __init__(self, head: HeadKinematics) -> None:
+    def __init__(self, head: VirtualHead) -> None:
         self._head = head
         self._waiting: list[tuple[Motion, int | None]] = []
         self._ready = False
@@ -21,7 +21,7 @@ class DirectLink:
         self._waiting.append((motion, ticket))
 
     def poll(self, now_ns: int) -> list[Report]:
-        profile = self._head.profile
+        profile = self._head.data_sheet
         reports: list[Report] = [] if self._ready else [Ready(CAMERA, now_ns, profile)]
         waiting, self._waiting, self._ready = self._waiting, [], True
         for motion, ticket in waiting:
