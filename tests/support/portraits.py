@@ -13,9 +13,9 @@ FPS = 30
 _DISTANCE_M = 2.8
 
 
-def film(scene, aim=lambda t_s: Aim(0, 2), *, size=(640, 360), frames=None, start_s=0.0, seed=0):
+def film(scene, aim=lambda t_s: Aim(0, 2), *, size=(640, 360), frames=None, start_s=0.0, seed=0, **optics):
     """The frames, and the truth about the first person in each."""
-    camera = SimulatedCamera(scene, Optics(width=size[0], height=size[1]), seed)
+    camera = SimulatedCamera(scene, Optics(width=size[0], height=size[1], **optics), seed)
     times = [start_s + number / FPS for number in range(frames or int((scene.seconds - start_s) * FPS))]
     return [camera.shoot(t_s, aim(t_s)) for t_s in times], [camera.truth(t_s, aim(t_s))[0] for t_s in times]
 

@@ -48,7 +48,7 @@ def virtual_address(kind: str) -> PtzAddress:
 
 
 def head_for(address: PtzAddress) -> VirtualHead:
-    """One that moves just as the driver assumes, or as the VISCA model that the address names."""
+    """One with the data sheet that the driver assumes, or of the VISCA model that the address names."""
     model = MODELS.get(str(address.options.get("profile")))
     return VirtualHead(model.profile if model else CAMERA_TYPES[address.driver.folder].profile)
 

@@ -48,7 +48,7 @@ def turning():
 
 @pytest.fixture(scope="module")
 def approach():
-    return film(scenario("approach", 0), size=(426, 240), start_s=3.5, frames=180)
+    return film(scenario("approach", 0), size=(426, 240), start_s=3.5, frames=180, distortion=0)
 
 
 def follow(tracker, images, box):
