@@ -30,9 +30,10 @@ def measure(detector, tiles, faces):
         for row, column in (divmod(index, COLUMNS) for index in range(faces)):
             picture[row * TILE.height :, column * TILE.width :][: TILE.height, : TILE.width] = tile
         frame, t_ns = Frame.from_bgr(picture), number * 33_333_333
-        if found := searcher.search(frame, number, t_ns):
-            pipeline.add_detections(found)
+        searches = searcher.search(frame, number, t_ns)
         start_s = time.thread_time()
+        for found in searches:
+            pipeline.add_detections(found, frame)
         tracks, _ = pipeline.step(frame, number, t_ns)
         pipeline.learn(frame)
         costs_s.append(time.thread_time() - start_s)

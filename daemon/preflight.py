@@ -25,6 +25,9 @@ def prepare(config: Config) -> None:
     """Do the one-time work that settings call for, and refuse those that no worker could run with."""
     with blaming("`detection.detector`"):
         detectors.prepare(config.detection.detector)
+    if any(camera.tracking.subjects == "people" for camera in config.cameras.values()):
+        with blaming("`detection.person_model`"):
+            detectors.body_detector_for(config.detection)
     with blaming("`detection.face_model`"):
         check_face_model(config.detection.face_model)
     for name, camera in config.cameras.items():

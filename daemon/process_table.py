@@ -86,7 +86,8 @@ def _reframe(config: Config) -> _Instances:
 
 def _detection(config: Config) -> _Instances:
     zones = {name: camera.zones for name, camera in config.cameras.items() if camera.zones}
-    yield (), settings.DetectionConfig(config.detection, zones)
+    people = tuple(name for name, camera in config.cameras.items() if camera.tracking.subjects == "people")
+    yield (), settings.DetectionConfig(config.detection, zones, people)
 
 
 def _console(config: Config) -> _Instances:
@@ -114,7 +115,9 @@ WORKER_TYPES = (
     WorkerType("tracking", _tracking, beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection")),
     WorkerType("capture", _capture, beat_s=0.1, deadline_s=0.4),
     WorkerType("reframe", _reframe, beat_s=0.5, deadline_s=2.0, niceness=5),
-    WorkerType("detection", _detection, beat_s=0.5, deadline_s=2.0, live=("detection", "zones"), niceness=5),
+    WorkerType(
+        "detection", _detection, beat_s=0.5, deadline_s=2.0, live=("detection", "zones", "people"), niceness=5
+    ),
     WorkerType("console", _console, beat_s=1.0, deadline_s=2.5, niceness=10),
     WorkerType("mqtt", _mqtt, beat_s=0.5, deadline_s=2.5, niceness=5, starts_first=True),
 )

@@ -1,4 +1,4 @@
-"""Searches every camera's picture for new faces, away from the frame-by-frame work of tracking."""
+"""Searches every camera's picture for people and faces, away from the frame-by-frame work of tracking."""
 
 import math
 import time
@@ -10,7 +10,7 @@ from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.exclusion import Exclusions
 from foveate.tracking.warm_up import warm_up_frames
 from foveate.video.frame import TornFrameError
-from foveate.vision.detectors import detector_for
+from foveate.vision.detectors import body_detector_for, detector_for
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import DetectionConfig
 from foveate.workers.supervisor_link import Reconfigured
@@ -47,30 +47,34 @@ def _apply_zones(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusio
 
 
 def _serve(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -> None:
-    """Until the detector's settings change."""
-    settings = worker.config.detection
+    """Until the detectors' settings change, or the cameras that track people."""
+    settings, people = worker.config.detection, worker.config.people
     with worker.extended_deadline(_LOAD_S):
-        detector = detector_for(settings)
-        detector.search(warm_up_frames()[0])
+        faces, bodies = detector_for(settings), body_detector_for(settings) if people else None
+        DetectionScheduler(faces, bodies).search(warm_up_frames()[0], 0, 0)
+
+    def new_scheduler(camera: str) -> DetectionScheduler:
+        return DetectionScheduler(faces, bodies if camera in people else None)
+
     cameras: dict[str, _CameraState] = {}
     waiting: dict[str, FrameNotice] = {}
     """The newest frame of each camera that is due. A newer one keeps its camera's place in the queue."""
     worker.set_state("running")
-    while worker.running and worker.config.detection == settings:
+    while worker.running and (worker.config.detection, worker.config.people) == (settings, people):
         for item in worker.wait(0 if waiting else math.inf):
             if isinstance(item, FrameNotice):
                 if item.sender not in cameras:
-                    cameras[item.sender] = _CameraState(DetectionScheduler(detector))
+                    cameras[item.sender] = _CameraState(new_scheduler(item.sender))
                 camera = cameras[item.sender]
                 camera.last_frame_ns = item.ready_ns
-                if item.sender in waiting or camera.scheduler.due(item.frame, item.t_ns):
+                if item.sender in waiting or camera.scheduler.due(item.t_ns):
                     waiting[item.sender] = item
             elif isinstance(item, Pose) and item.sender in exclusions:
                 exclusions[item.sender].poses.add(item)
             elif isinstance(item, Reconfigured):
                 _apply_zones(worker, exclusions)
             elif isinstance(item, Event) and item.event == WATCHING and item.sender in cameras:
-                cameras[item.sender].scheduler = DetectionScheduler(detector)
+                cameras[item.sender].scheduler = new_scheduler(item.sender)
         if waiting:
             notice = waiting.pop(next(iter(waiting)))
             _search(worker, notice, cameras[notice.sender], exclusions.get(notice.sender))
@@ -83,10 +87,10 @@ def _search(
     worker: Worker[DetectionConfig], notice: FrameNotice, camera: _CameraState, exclusions: Exclusions | None
 ) -> None:
     try:
-        found = camera.scheduler.search(camera.ring.frame(notice), notice.frame, notice.t_ns, exclusions)
+        searches = camera.scheduler.search(camera.ring.frame(notice), notice.frame, notice.t_ns, exclusions)
     except TornFrameError:
         worker.dropped("torn")
         return
-    if found:
+    for found in searches:
         worker.publish(notice.sender, found)
         worker.record_work(time.monotonic_ns() - notice.ready_ns)

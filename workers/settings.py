@@ -38,6 +38,8 @@ class DetectionConfig(_WorkerConfig, frozen=True):
     detection: DetectionSettings
     zones: dict[str, tuple[Zone, ...]]
     """Of each camera that has any."""
+    people: tuple[str, ...]
+    """The cameras that track people, and not only faces."""
 
 
 class ControlConfig(_WorkerConfig, frozen=True):

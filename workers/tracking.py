@@ -1,7 +1,8 @@
-"""Tracks the faces in one camera's newest frame, chooses the target, and publishes both."""
+"""Tracks the people in one camera's newest frame, chooses the target, and publishes both."""
 
 import gc
 import time
+from collections import deque
 from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ import msgspec
 from foveate import paths
 from foveate.bus.messages import WATCHING, Detections, Event, FrameNotice, Pose
 from foveate.bus.requests import Follow
-from foveate.bus.ring import RingReader
+from foveate.bus.ring import SLOTS, RingReader
 from foveate.errors import FoveateError
 from foveate.tracking.pipeline import Pipeline
 from foveate.tracking.reacquire import LastSeen
@@ -42,6 +43,7 @@ class _Tracking:
         self._best_shots: BestShotWriter | None = None
         self._name = worker.config.camera
         self._ring = RingReader()
+        self._notices: deque[FrameNotice] = deque(maxlen=SLOTS)
         self._detection = worker.config.detection
         self._detector = detector_for(self._detection)
         self._next_id: int = worker.restore(_NEXT_ID, self._name) or 1
@@ -70,8 +72,10 @@ class _Tracking:
             for item in items:
                 if isinstance(item, Pose):
                     pipeline.add_pose(item)
+                elif isinstance(item, FrameNotice):
+                    self._notices.append(item)
                 elif isinstance(item, Detections):
-                    pipeline.add_detections(item)
+                    self._add_detections(item)
                 elif isinstance(item, ForwardedRequest):
                     self._answer(item)
                 elif isinstance(item, Reconfigured):
@@ -83,6 +87,14 @@ class _Tracking:
                     worker.publish(self._name, Event(event=WATCHING, reason="tracking has its first frame"))
             if self._best_shots and (event := self._best_shots.poll()):
                 worker.publish(self._name, event)
+
+    def _add_detections(self, found: Detections) -> None:
+        """Colours come from the frame that was searched or, if it has left the ring, from a later one."""
+        for notice in self._notices:
+            if notice.t_ns >= found.t_ns and (notice.width, notice.height) == (found.width, found.height):
+                with suppress(TornFrameError):
+                    self._pipeline.add_detections(found, self._ring.frame(notice))
+                    return
 
     def _track(self, notice: FrameNotice) -> None:
         worker, pipeline = self._worker, self._pipeline

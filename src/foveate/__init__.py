@@ -1,4 +1,4 @@
-"""Foveate detects and tracks faces, and steers a pan/tilt/zoom camera to follow one."""
+"""Foveate detects and tracks people, and steers a pan/tilt/zoom camera to follow one."""
 
 import importlib
 import os
@@ -6,16 +6,22 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from foveate.bus.client import subscribe
+    from foveate.tracking.multi_tracker import MultiTracker, track_video
     from foveate.vision.methods import create_tracker
 
 __version__ = "0.1.0"
-__all__ = ["create_tracker", "subscribe"]
+__all__ = ["MultiTracker", "create_tracker", "subscribe", "track_video"]
 
 # onnxruntime reads this as it loads. Otherwise it stores a device id and reports to its maker.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Imported on first use, so that a subscriber loads no vision code and a tracker no sockets.
-_HOMES = {"create_tracker": "foveate.vision.methods", "subscribe": "foveate.bus.client"}
+_HOMES = {
+    "create_tracker": "foveate.vision.methods",
+    "subscribe": "foveate.bus.client",
+    "MultiTracker": "foveate.tracking.multi_tracker",
+    "track_video": "foveate.tracking.multi_tracker",
+}
 
 
 def __getattr__(name: str) -> object:

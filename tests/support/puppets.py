@@ -9,8 +9,10 @@ from itertools import count
 import cv2
 import numpy as np
 
+from foveate.bus.messages import Detected, Detections
 from foveate.geometry.box import Box
-from foveate.tracking.multi_tracker import MultiTracker
+from foveate.tracking.people_tracker import PeopleTracker
+from foveate.tracking.scan import scan_of
 from foveate.tracking.tracklet import normalised_distance
 from foveate.video.frame import Frame
 from foveate.vision.tracker import Detection, Result, Tracker
@@ -35,13 +37,13 @@ class Puppet:
 
 
 class Theatre:
-    """Runs FaceTracks on `puppets`, of which the later stand in front. It is also their detector."""
+    """Tracks the faces of `puppets`, of which the later stand in front. It is also their detector."""
 
     name = "puppets"
 
     def __init__(self, *puppets, max_faces=20, fps=30):
         self.puppets = list(puppets)
-        self.tracks = MultiTracker(self, lambda: _Gullible(self), count(1), max_faces)
+        self.tracks = PeopleTracker(self, lambda: _Gullible(self), count(1), max_faces)
         self.target = None
         self.shade = 60
         """Of the wall's left half."""
@@ -76,12 +78,20 @@ class Theatre:
     def step(self, spoil=lambda frame: frame):
         """The result of each id that is reported."""
         frame, self.time_s = spoil(self.frame()), self._number / self._fps
-        if self._number % 4 == 0:
-            self.tracks.offer(self.search(frame))
-        self._number += 1
-        sightings = self.tracks.step(frame, self.time_s, self.target)
-        self.tracks.learn(frame, self.time_s)
-        return dict(sightings)
+        number, self._number = self._number, self._number + 1
+        self.tracks.target = self.target
+        self.tracks.step(frame, self.time_s)
+        if number % 4 == 0 or self._fps <= 5:
+            self.offer(self.search(frame), frame)
+        self.tracks.confirm_faces(frame)
+        results = {track.id: track.head for track in self.tracks.tracks()}
+        self.tracks.learn(frame)
+        return results
+
+    def offer(self, faces, frame):
+        faces = [Detected(*face) for face in faces]
+        found = Detections(frame=0, width=WIDTH, height=HEIGHT, detector=self.name, faces=faces)
+        self.tracks.correct(scan_of(found, frame)._replace(time_s=self.time_s))
 
     def play(self, seconds, *moves):
         """Each move is a puppet and its speed in pixels a second. Returns the last step."""

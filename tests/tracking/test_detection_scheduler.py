@@ -1,84 +1,33 @@
-import dataclasses
-
-import numpy as np
 import pytest
 
-from foveate.geometry.box import Box
-from foveate.tracking.detection_scheduler import CHECK_FRAMES, REFRESH_FRAMES, DetectionScheduler
-from foveate.video.frame import Frame, TornFrameError
-from foveate.vision.tracker import Detection
+from foveate.tracking import detection_scheduler as schedule
+from support.walkers import BLUE, RED, Street, Walker, id_on
 
-WHOLE = Box(0, 0, 640, 360)
+FULL_HD = 1920, 1080
 
 
-class Spy:
-    name = "spy"
-
-    def __init__(self):
-        self.regions = []
-
-    def search(self, frame, region=None):
-        self.regions.append(region or WHOLE)
-        return [Detection(Box(1, 2, 3, 4), 0.9)]
-
-
-def picture(*marks, level=100):
-    image = np.full((360, 640), level, np.uint8)
-    for x, y, w, h in marks:
-        image[y : y + h, x : x + w] = 220
-    return Frame.from_bgr(image)
+@pytest.mark.parametrize("fps", [10, 60])
+def test_a_busy_picture_stays_within_the_budget_at_any_frame_rate(fps):
+    walkers = [
+        Walker(RED, lambda t, k=k: 90 * k + 20 * t, top=35 * k, height=70, score=0.5) for k in range(8)
+    ]
+    street = Street(*walkers, size=(960, 540))
+    street.run(0, 4, fps)
+    overviews = (4 / schedule.OVERVIEW_S + 1) * schedule.OVERVIEW_PIXELS * 1.1
+    close_looks = 4 * schedule.CLOSE_PIXELS_PER_S + schedule.MAX_SAVED_PIXELS
+    assert overviews / 2 < sum(pixels for _, pixels in street.looks) <= overviews + close_looks
 
 
-def searches(frames, fps=30):
-    """The numbers of the frames that are searched, and the regions."""
-    scheduler = DetectionScheduler(spy := Spy())
-    numbers = [n for n, frame in enumerate(frames) if scheduler.search(frame, n, round(n / fps * 1e9))]
-    return numbers, spy.regions
+def test_an_empty_room_is_seldom_searched_but_a_newcomer_is_found_at_once():
+    walker = Walker(BLUE, lambda t: 300 if t > 15.2 else None)
+    street = Street(walker)
+    run = street.run(0, 15.4, fps=10)
+    assert len([time_s for time_s, _ in street.looks if 5 < time_s < 15]) <= 5
+    assert id_on(run[15.4], walker.body(15.4)) == 1
 
 
-def test_a_still_picture_is_searched_only_now_and_then_whatever_its_noise():
-    noise = np.random.default_rng(0).normal(100, 2, (3, 360, 640)).astype(np.uint8)
-    numbers, _ = searches(list(map(Frame.from_bgr, noise)) * 40)
-    assert len(numbers) == 2 and numbers[1] < REFRESH_FRAMES + CHECK_FRAMES
-
-
-def test_changes_far_apart_are_searched_apart_and_no_face_is_listed_twice():
-    clock, face = Box(10, 10, 40, 10), Box(500, 250, 20, 20)
-    scheduler = DetectionScheduler(spy := Spy())
-    scheduler.search(picture(), 0, 0)
-    assert len(scheduler.search(picture(clock, face), CHECK_FRAMES, 0).faces) == 1
-    _, first, second = spy.regions
-    assert first.shared_area(clock) == clock.area and second.shared_area(face.scaled(3)) == 9 * face.area
-    assert first.area + second.area < WHOLE.area / 10
-
-
-def test_a_picture_that_changes_all_over_is_searched_every_eighth_frame():
-    numbers, _ = searches([picture(level=number * 2) for number in range(120)])
-    assert numbers == list(range(0, 120, 8))
-
-
-def test_a_corner_that_never_rests_does_not_put_off_the_whole_search():
-    _, regions = searches([picture((0, 0, 20, 20)), picture(), picture()] * 40)
-    assert regions.count(WHOLE) == 2
-
-
-def test_a_change_too_slow_to_show_between_frames_adds_up():
-    assert len(searches([picture(level=100 + number // 4) for number in range(40)])[0]) == 2
-
-
-def test_slow_video_is_checked_by_time():
-    assert searches([picture(), picture((0, 0, 20, 20))], fps=1)[0] == [0, 1]
-
-
-def test_a_new_size_or_a_new_count_of_frames_is_searched_whole():
-    scheduler = DetectionScheduler(spy := Spy())
-    for number, frame in (500, picture()), (0, picture()), (4, Frame.from_bgr(np.zeros((1, 1), np.uint8))):
-        scheduler.search(frame, number, 0)
-    assert spy.regions == [WHOLE] * 3
-
-
-def test_after_a_torn_frame_the_search_is_still_due():
-    scheduler = DetectionScheduler(Spy())
-    with pytest.raises(TornFrameError):
-        scheduler.search(dataclasses.replace(picture(), intact=lambda: False), 0, 0)
-    assert scheduler.search(picture(), 1, 0)
+@pytest.mark.parametrize(("x", "top", "from_s"), [(30, 30, 0), (930, 490, 0), (1850, 950, 0), (600, 700, 3)])
+def test_someone_too_small_for_the_overview_is_found_and_kept_by_closer_looks(x, top, from_s):
+    walker = Walker(RED, lambda t: x if t >= from_s else None, top=top, height=100)
+    run = Street(walker, size=FULL_HD).run(0, from_s + 4, fps=10)
+    assert {id_on(tracks, walker.body(t)) for t, tracks in run.items() if t >= from_s + 2} == {1}

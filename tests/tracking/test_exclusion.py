@@ -23,9 +23,9 @@ def searches(monkeypatch):
     """Every `detections` message, as it passes from detection to tracking."""
     found, add = [], Pipeline.add_detections
 
-    def note(pipeline, message):
+    def note(pipeline, message, frame):
         found.append(message)
-        add(pipeline, message)
+        add(pipeline, message, frame)
 
     monkeypatch.setattr(Pipeline, "add_detections", note)
     return found

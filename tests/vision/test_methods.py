@@ -29,8 +29,8 @@ def test_a_published_methods_measures_reach_the_tracks(method):
         DetectionScheduler(detector),
     )
     for number, frame in enumerate(map(Frame.from_bgr, images)):
-        if found := searcher.search(frame, number, t_ns := number * 33_000_000):
-            pipeline.add_detections(found)
+        for found in searcher.search(frame, number, t_ns := number * 33_000_000):
+            pipeline.add_detections(found, frame)
         tracks, _ = pipeline.step(frame, number, t_ns)
         pipeline.learn(frame)
     (track,) = tracks.tracks

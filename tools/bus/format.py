@@ -69,8 +69,9 @@ def summary(message: m.Message) -> str:
             usage = f"{message.cpu:.1%} CPU, {message.memory_mb:.0f} MB"
             return f"{message.state}, {message.rate_hz:.1f}/s{latency}, {usage}{drops}"
         case m.Detections():
-            faces = "; ".join(f"{_box(face.box)} score {face.score:.2f}" for face in message.faces)
-            return f"frame {message.frame}, {message.detector}: {faces or 'no faces'}"
+            found = [f"{_box(face.box)} score {face.score:.2f}" for face in message.faces]
+            found += [f"body {_box(body.box)} score {body.score:.2f}" for body in message.bodies]
+            return f"frame {message.frame}, {message.detector}: {'; '.join(found) or 'no faces'}"
         case m.FrameNotice():
             return f"frame {message.frame}, {message.width}×{message.height}, ticket {message.ticket}"
         case m.Step():

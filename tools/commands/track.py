@@ -12,7 +12,14 @@ import msgspec
 import typer
 
 from foveate.errors import UsageError
-from foveate.vision.settings import DetectionSettings, DetectorName, Method, TargetRule, TrackingSettings
+from foveate.vision.settings import (
+    DetectorName,
+    Method,
+    Subjects,
+    TargetRule,
+    TrackingSettings,
+    settings_from_options,
+)
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -26,8 +33,11 @@ def track(
     source: Annotated[Path, typer.Argument(metavar="VIDEO", help="The file to read.")],
     box: Annotated[
         str | None,
-        typer.Option(metavar="X,Y,W,H", help="Track what is in this box in the first frame, and no faces."),
+        typer.Option(metavar="X,Y,W,H", help="Track what is in this box in the first frame, alone."),
     ] = None,
+    subjects: Annotated[
+        Subjects, typer.Option(case_sensitive=False, help="Track whole people, or only faces.")
+    ] = _DEFAULTS.subjects,
     method: Annotated[
         Method | None,
         typer.Option(case_sensitive=False, help="The tracker. The default is face, or with --box object."),
@@ -42,7 +52,7 @@ def track(
         typer.Option("--reframe", help="Make --video a smooth crop that follows the target, without boxes."),
     ] = False,
     choose: Annotated[
-        TargetRule, typer.Option(case_sensitive=False, help="Which face becomes the target.")
+        TargetRule, typer.Option(case_sensitive=False, help="Who becomes the target.")
     ] = _DEFAULTS.choose,
     threshold: Annotated[
         float | None, typer.Option(help="The least score of a face that starts a track.")
@@ -52,10 +62,11 @@ def track(
     ] = None,
     kalman: Annotated[bool, typer.Option("--kalman", help="Start each search from a prediction.")] = False,
     face_model: Annotated[str | None, typer.Option(help="A colour model from `foveate model learn`.")] = None,
-    max_faces: Annotated[int, typer.Option(help="The most faces tracked at once.")] = _DEFAULTS.max_faces,
+    person_model: Annotated[str | None, typer.Option(metavar="FILE", help="Another export of YOLOX.")] = None,
+    max_faces: Annotated[int, typer.Option(help="The most people tracked at once.")] = _DEFAULTS.max_faces,
     as_json: Annotated[bool, typer.Option("--json", help="Print a summary as JSON.")] = False,
 ) -> None:
-    """Track every face in a video file, or whatever is in a box. Every run gives the same result.
+    """Track everyone in a video file, or whatever is in a box. Every run gives the same result.
 
     The table has a row for each track in each frame. Without --out, --video or --json it is printed.
     """
@@ -64,7 +75,7 @@ def track(
     from foveate.control.eptz.offline import Reframer
     from foveate.tools.box_option import parse_box
     from foveate.tools.offline.outputs import Table, annotated, check_outputs, table_file
-    from foveate.tools.offline.tracking import FaceRun, box_run
+    from foveate.tools.offline.tracking import PeopleRun, box_run
     from foveate.video.files.reader import VideoFile
     from foveate.video.output import VideoWriter
     from foveate.vision.detectors import describe
@@ -72,18 +83,19 @@ def track(
     start = None if box is None else parse_box(box)
     method = method or ("object" if start else "face")
     try:
-        detection = msgspec.convert(
-            {"detector": detector, "threshold": threshold, "face_model": face_model}, DetectionSettings
-        )
-        tracking = msgspec.convert(
+        tracking, detection = settings_from_options(
             {
+                "detector": detector,
+                "threshold": threshold,
+                "face_model": face_model,
+                "person_model": person_model,
+                "subjects": subjects,
                 "method": method,
                 "kalman": kalman,
                 "failure_threshold": failure_threshold,
                 "max_faces": max_faces,
                 "choose": choose,
-            },
-            TrackingSettings,
+            }
         )
     except msgspec.ValidationError as error:
         problem, _, field = str(error).rpartition(" - at `$.")
@@ -98,8 +110,8 @@ def track(
     frames_by_id: Counter[int] = Counter()
     with ExitStack() as stack:
         file = stack.enter_context(VideoFile(source))
-        faces = None if start else FaceRun(file, tracking, detection)
-        results = box_run(file, start, tracking, detection) if start else iter(faces or ())
+        people = None if start else PeopleRun(file, tracking, detection)
+        results = box_run(file, start, tracking, detection) if start else iter(people or ())
         # Nothing is overwritten until a first frame has been tracked.
         first = next(results)
         writer = video and stack.enter_context(VideoWriter(video, file.fps, first[0].pixel_aspect))
@@ -116,14 +128,14 @@ def track(
                 writer.write(draw(frame, tracks))
             progress.update(task, completed=tracks.frame + 1)
 
-    frames, dropped = tracks.frame + 1, faces.pipeline.dropped_faces if faces else 0
+    frames, dropped = tracks.frame + 1, people.pipeline.dropped_faces if people else 0
     if as_json:
         listed = [{"id": number, "frames": count} for number, count in frames_by_id.items()]
         print(json.dumps({"frames": frames, "method": method, "tracks": listed, "dropped_faces": dropped}))
     else:
         count = len(frames_by_id)
         found = f"{count} track{'s' * (count != 1)} in {frames} frame{'s' * (frames != 1)}."
-        crowd = f" Faces were left out {dropped} times: raise --max-faces to keep them." if dropped else ""
+        crowd = f" People were left out {dropped} times: raise --max-faces to keep them." if dropped else ""
         print(found + crowd, file=sys.stderr)
 
 

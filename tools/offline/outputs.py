@@ -14,7 +14,7 @@ from foveate.tools import track_table
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame, Pixels
 
-COLUMNS = f"{track_table.COLUMNS},long_axis,short_axis"
+COLUMNS = f"{track_table.COLUMNS},long_axis,short_axis,body_x,body_y,body_w,body_h"
 
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm")
 _COLOURS = ((80, 220, 60), (255, 170, 40), (40, 200, 255), (230, 110, 240), (90, 110, 255), (220, 230, 70))
@@ -51,7 +51,8 @@ class Table:
     def write(self, tracks: Tracks) -> None:
         for track in tracks.tracks:
             axes = [f"{axis:.2f}" for axis in track.axes_px] if track.axes_px else ["", ""]
-            self._writer.writerow([*track_table.cells(tracks, track, tracks.t_ns / 1e9), *axes])
+            body = [f"{value:.2f}" for value in track.body] if track.body else [""] * 4
+            self._writer.writerow([*track_table.cells(tracks, track, tracks.t_ns / 1e9), *axes, *body])
 
 
 @contextmanager
@@ -64,7 +65,7 @@ def table_file(path: Path) -> Iterator[Table]:
 
 
 def annotated(frame: Frame, tracks: Tracks) -> Pixels:
-    """The picture with a box and a label on each track. The target's box is bold, and a coasting one thin."""
+    """The picture with boxes on each head and body, and a label. The target's head is drawn bold."""
     image = to_bgr(frame)
     unit = max(1, round(min(frame.width, frame.height) / 400))
     font, scale = cv2.FONT_HERSHEY_SIMPLEX, 0.45 * unit
@@ -73,6 +74,9 @@ def annotated(frame: Frame, tracks: Tracks) -> Pixels:
         x, y, w, h = (round(value) for value in track.box)
         coasting, followed = track.state == "coasting", track.id == tracks.target
         cv2.rectangle(image, (x, y), (x + w, y + h), colour, 1 if coasting else unit * (2 if followed else 1))
+        if track.body and not coasting:
+            left, top, wide, tall = (round(value) for value in track.body)
+            cv2.rectangle(image, (left, top), (left + wide, top + tall), colour, unit)
         label = f"{track.id}{' coasting' if coasting else ' target' if followed else ''}"
         (text_w, text_h), drop = cv2.getTextSize(label, font, scale, unit)
         left, bottom = max(0, min(x, frame.width - text_w)), max(y, text_h + drop)

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from foveate.bus.messages import Tracks
 from foveate.errors import UsageError
 from foveate.geometry.box import Box
-from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.manual_track import ManualTrack
-from foveate.tracking.pipeline import Pipeline, as_track, tracker_factory
+from foveate.tracking.pipeline import as_track, tracker_factory
 from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.video.frame import Frame
 from foveate.vision.detectors import detector_for
@@ -17,14 +16,13 @@ Frames = Iterable[tuple[Frame, float]]
 """Each with its time in seconds."""
 
 
-class FaceRun:
-    """Every face in the frames."""
+class PeopleRun:
+    """Everyone in the frames."""
 
     def __init__(self, frames: Frames, tracking: TrackingSettings, detection: DetectionSettings) -> None:
-        detector = detector_for(detection)
         self._frames = frames
-        self.pipeline = Pipeline(tracking, detector, face_model=detection.face_model)
-        self._synchronous = SynchronousPipeline(self.pipeline, DetectionScheduler(detector))
+        self._synchronous = SynchronousPipeline.configured(tracking, detection)
+        self.pipeline = self._synchronous.pipeline
 
     def __iter__(self) -> Iterator[tuple[Frame, Tracks]]:
         for number, (frame, time_s) in enumerate(self._frames):
@@ -42,8 +40,8 @@ def box_run(
     )
     manual = ManualTrack(1, box, new_tracker)
     for number, (frame, time_s) in enumerate(frames):
-        output = manual.step(frame, time_s)
-        if output is None:
+        result = manual.step(frame, time_s)
+        if result is None:
             raise UsageError(f"--box covers no part of the {frame.width}×{frame.height} picture")
         manual.learn(frame)
         tracks = Tracks(
@@ -53,6 +51,7 @@ def box_run(
             width=frame.width,
             height=frame.height,
             target=manual.id,
-            tracks=[as_track(output, None)],
+            targets=(manual.id,),
+            tracks=[as_track(manual.id, result, None)],
         )
         yield frame, tracks

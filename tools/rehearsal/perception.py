@@ -11,7 +11,7 @@ from foveate.sim.rig import Shot
 from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline
 from foveate.tracking.synchronous import SynchronousPipeline
-from foveate.vision.detector import Detector
+from foveate.vision.detector import BodyDetector, Detector
 from foveate.vision.settings import TrackingSettings
 
 JITTER = 0.004
@@ -32,9 +32,9 @@ class Perception(Protocol):
 class Vision:
     """What the tracking and detection workers do. A search's result comes one frame late, as theirs does."""
 
-    def __init__(self, detector: Detector) -> None:
+    def __init__(self, detector: Detector, bodies: BodyDetector | None = None) -> None:
         self._pipeline = SynchronousPipeline(
-            Pipeline(TrackingSettings(), detector), DetectionScheduler(detector), late_frames=1
+            Pipeline(TrackingSettings(), detector), DetectionScheduler(detector, bodies), late_frames=1
         )
 
     def add_pose(self, pose: Pose) -> None:

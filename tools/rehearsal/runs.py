@@ -23,8 +23,9 @@ from foveate.sim.scenarios import scenario
 from foveate.tools.rehearsal.cases import Case, perform, rig_for
 from foveate.tools.rehearsal.closed_loop import CAMERA, Sample
 from foveate.tools.rehearsal.perception import Vision
-from foveate.vision.detector import Detector
-from foveate.vision.detectors import create_detector
+from foveate.vision.detector import BodyDetector, Detector
+from foveate.vision.detectors import body_detector_for, create_detector
+from foveate.vision.settings import DetectionSettings
 
 
 class Row(Struct, frozen=True):
@@ -64,7 +65,7 @@ def cases_of(
 
 
 def play(case: Case) -> CaseResult:
-    closed_loop = perform(case, Vision(_detector()))
+    closed_loop = perform(case, Vision(*_detectors()))
     rms_deg, fovea_share = round(closed_loop.rms_deg(), 4), round(closed_loop.fovea_share(), 4)
     return CaseResult(
         Row(case.scenario, case.delay_ms, case.controller, rms_deg, fovea_share), closed_loop.samples
@@ -98,5 +99,5 @@ def _prepare_process(parent_pipe: Connection) -> None:
 
 
 @cache
-def _detector() -> Detector:
-    return create_detector()
+def _detectors() -> tuple[Detector, BodyDetector | None]:
+    return create_detector(), body_detector_for(DetectionSettings())

@@ -52,13 +52,20 @@ class Detected(Struct):
 
 
 class Detections(Message, kw_only=True):
-    """The result of one whole-frame search. `t_ns` is that of the frame's notice."""
+    """The result of one search of a frame. `t_ns` is that of the frame's notice."""
 
     frame: int
     width: int
     height: int
     detector: str
+    """The face detector's name if faces were searched for, else that of the detector of people."""
     faces: list[Detected]
+    bodies: list[Detected] = []
+    """Doubtful ones included."""
+    region: Box | None = None
+    """Set for a closer look at this part of the frame."""
+    scale: float = 1.0
+    """The detector's pixels for each of the frame's, which says how small a person it could find."""
 
 
 class Track(Struct, omit_defaults=True):

@@ -1,118 +1,123 @@
-"""Data association: which track each tracklet belongs to. Costs are negative log likelihoods."""
+"""Which observation is which person, by motion, clothes and face together. All weights are log odds."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
-from itertools import combinations
+from collections.abc import Sequence
 
-from foveate.tracking.assignment import SWITCH_MARGIN, reassign
-from foveate.tracking.reid import ColourSignature
+import numpy as np
+
+from foveate.tracking.assignment import best_pairs
+from foveate.tracking.scan import SURE_SCORE, Observation, Scan
 from foveate.tracking.track import TrackState
-from foveate.tracking.tracklet import Tracklet, normalised_distance, overlap
+from foveate.tracking.tracklet import overlap
 
-Assignments = dict[TrackState, Tracklet | None]
-Signatures = Callable[[Tracklet], ColourSignature]
+Matches = dict[int, TrackState]
+"""For the index of each observation that is someone known, their track."""
 
-_MEETING_DISTANCE = 1.2
-"""Tracklets that are closer than this, in face sizes, may have swapped people."""
-_AMBIGUOUS_S = 1.5
-"""How long after such a meeting ids may still be corrected."""
-_NEW_TRACK_COST = 4.5
-"""A face starts a new track if its cost for every known track is higher than this."""
-_UNCONFIRMED_COST = 3.0
-"""The added cost of a tracklet that no detection has confirmed lately."""
-_BRIEF_LOSS_S = 0.4
-"""A tracklet that finds its target again within this time keeps its track without a check."""
-_MAX_JUMP_COST, _SCORE_WEIGHT = 3.0, 3.0
-"""To choose between duplicates: the cap on the motion cost, and the weight of the tracker's score."""
-_DUPLICATE_OVERLAP = 0.6
-"""Two tracklets that overlap more than this are duplicates: they follow one person."""
-
-
-def associate(assigned: Assignments, found: Sequence[Tracklet], signature: Signatures, time_s: float) -> None:
-    """Correct `assigned` where it is ambiguous, and add those of `found` that match a known track."""
-
-    @cache
-    def cost(person: TrackState, tracklet: Tracklet) -> float:
-        penalty = _UNCONFIRMED_COST * tracklet.unconfirmed(time_s)
-        return person.cost(tracklet.box, signature(tracklet), time_s) + penalty - _NEW_TRACK_COST
-
-    for person, tracklet in active_tracklets(assigned).items():
-        returned = not person.seen and time_s - person.motion.time_s > _BRIEF_LOSS_S
-        if returned and person.cost(tracklet.box, signature(tracklet), time_s) > _NEW_TRACK_COST:
-            assigned[person] = None
-    _release_duplicates(assigned, cost, time_s)
-    live = active_tracklets(assigned)
-    places = [
-        (person, live[person].box if person in live else person.motion.predict(time_s))
-        for person in assigned
-        if person in live or person.expected(time_s)
-    ]
-    for (a, here), (b, there) in combinations(places, 2):
-        if normalised_distance(here, there) < _MEETING_DISTANCE:
-            a.ambiguous_until_s = b.ambiguous_until_s = a.met_until_s[b.id] = time_s + _AMBIGUOUS_S
-    ambiguous = {
-        person: live.get(person)
-        for person in assigned
-        if time_s <= person.ambiguous_until_s
-        or (found and (person not in live or live[person].unconfirmed(time_s)))
-    }
-    if not ambiguous:
-        return
-
-    # Only tracks that have met may swap tracklets, which keeps the cost in a crowd linear.
-    pairs = [(a, b) for a, b in combinations(ambiguous, 2) if found or b.id in a.met_until_s]
-    reassign(ambiguous, pairs, found, cost)
-    assigned.update(
-        {person: tracklet for person, tracklet in ambiguous.items() if tracklet or person in live}
-    )
-
-    # A tracker drifts sideways when a person turns. A face detected beside it belongs to the same track.
-    for face in found:
-        slipped = [
-            (normalised_distance(tracklet.box, face.box), person.id, person)
-            for person, tracklet in active_tracklets(assigned).items()
-            if tracklet.unconfirmed(time_s) and overlap(tracklet.box, face.box)
-        ]
-        if slipped and face not in assigned.values():
-            assigned[min(slipped)[2]] = face
+_WEAK_ODDS = 4.0
+"""What an observation below `SURE_SCORE` needs. These come second, as in ByteTrack (Zhang et al., 2022)."""
+_UNCONFIRMED_ODDS = 3.0
+"""What counts against a track that has no id yet."""
+_LOST_S, _HIDDEN_ODDS, _LEFT_ODDS = 0.5, 1.5, -3.0
+"""Once lost for this long: what counts for someone who is hidden in the picture, and for one who has left."""
+_ANYWHERE_ODDS, _AFTER_CUT_ODDS = -3.0, -1.0
+"""The least that a place counts for someone who is gone, and the most after a cut. Colours then decide."""
+_NO_ODDS = -100.0
+_YOUNG_S, _MERGE_ODDS = 1.5, 1.5
+"""Up to this age a track may turn out to be someone lost, if the odds are these."""
+_RESHAPED_S, _RESHAPED_SHARE, _RESHAPED_RATIO = 1.1, 0.5, 10.0
+"""How lately the track was detected, how far one box lies in the other, and how their areas may differ."""
+_DUPLICATE_IOU = 0.5
 
 
-def merge_duplicates(assigned: Assignments, signature: Signatures, time_s: float, target: int | None) -> None:
-    """Merge a new track into an occluded one that it proves to match, which keeps the older id.
+def associate(tracks: Sequence[TrackState], scan: Scan) -> Matches:
+    if not tracks or not scan.people:
+        return {}
+    signatures = np.stack([seen.signature for seen in scan.people])
+    sure = np.array([seen.score >= SURE_SCORE for seen in scan.people])
+    centres = np.array([complex(*seen.box.centre) for seen in scan.people])
+    radii = np.array([seen.box.h / 2 * (seen.face is not None) for seen in scan.people])
+    odds = np.empty((len(tracks), len(scan.people)))
+    for row, track in enumerate(tracks):
+        # Only those nearby are weighed one by one, so that the cost grows little faster than the crowd.
+        centre = complex(*track.box.centre) - complex(*track.motion.shift_since(scan.time_s))
+        near = np.abs(centres - centre) < radii + track.motion.reach_px()
+        gone = _is_gone(track, scan.time_s)
+        odds[row] = _ANYWHERE_ODDS if gone else _NO_ODDS
+        for column in np.flatnonzero(near).tolist():
+            odds[row, column] = _place_odds(track, scan.people[column], scan.time_s)
+        weighed = near | (sure & gone)
+        odds[row, weighed] += track.gallery.log_odds(signatures[weighed])
+        odds[row] -= _UNCONFIRMED_ODDS * (track.id is None)
+    pairs = best_pairs(odds * sure)
+    spare = (odds - _WEAK_ODDS) * ~sure
+    for column in set(np.flatnonzero(sure).tolist()) - {column for _, column in pairs}:
+        seen = scan.people[column]
+        alone = (
+            sum(t.box.shared_area(seen.box) > 0 for t in tracks if not _is_gone(t, scan.time_s - _LOST_S))
+            <= 1
+        )
+        spare[:, column] = [(alone or seen.clipped or t.clipped) * _reshaped(t, seen, scan) for t in tracks]
+    spare[[row for row, _ in pairs]] = 0
+    return {column: tracks[row] for row, column in pairs + best_pairs(spare)}
 
-    Someone who emerges from behind an object shows that object's colours at first, and so matches late.
+
+def former_selves(
+    tracks: Sequence[TrackState], matched: Matches, scan: Scan
+) -> list[tuple[TrackState, TrackState]]:
+    """Pairs of a young track and an older one, lost before it began, that are one person.
+
+    Someone who steps out of cover is at first half hidden, so it may take a few looks to know them.
     """
-    for newcomer, tracklet in active_tracklets(assigned).items():
-        if time_s - newcomer.created_s > _AMBIGUOUS_S or newcomer.id == target:
-            continue
-        live = active_tracklets(assigned)
-        costs = {
-            person: person.cost(tracklet.box, signature(tracklet), time_s)
-            for person in assigned
-            if person not in live
-            and person.motion.time_s < newcomer.created_s
-            and person.expected(newcomer.created_s)
-        }
-        if costs and costs[known := min(costs, key=costs.__getitem__)] < _NEW_TRACK_COST - SWITCH_MARGIN:
-            assigned[known] = assigned.pop(newcomer)
+    young = [pair for pair in matched.items() if scan.time_s - pair[1].evidence.born_s <= _YOUNG_S]
+    found = set(matched.values())
+    lost = [track for track in tracks if track.id is not None and track.placed and track not in found]
+    odds = np.zeros((len(young), len(lost)))
+    for row, (index, track) in enumerate(young):
+        seen = scan.people[index]
+        for column, old in enumerate(lost):
+            if old.evidence.well_detected_s < track.evidence.born_s and old.evidence.missed_s:
+                likeness = old.gallery.log_odds([seen.signature])[0]
+                place = max(_place_odds(old, seen, scan.time_s) - _MERGE_ODDS, _ANYWHERE_ODDS)
+                odds[row, column] = place + likeness
+    return [(young[row][1], lost[column]) for row, column in best_pairs(odds)]
 
 
-def active_tracklets(assigned: Assignments) -> dict[TrackState, Tracklet]:
-    """The assignments whose tracklet has not lost its target."""
-    return {
-        person: tracklet for person, tracklet in assigned.items() if tracklet and not tracklet.result.lost
-    }
+def is_duplicate(seen: Observation, scan: Scan, present: Sequence[TrackState]) -> bool:
+    """Whether the observation is a second sight of someone who is being tracked."""
+    for track in present:
+        shift = track.motion.shift_since(scan.time_s)
+        if seen.body and track.has_body:
+            if seen.body.shifted(*shift).iou(track.box) > _DUPLICATE_IOU:
+                return True
+        elif track.completes(seen) or (
+            seen.face and overlap(seen.face.shifted(*shift), track.head_box) > _DUPLICATE_IOU
+        ):
+            return True
+    return False
 
 
-def _release_duplicates(
-    assigned: Assignments, cost: Callable[[TrackState, Tracklet], float], time_s: float
-) -> None:
-    """Where two tracklets follow one person, drop the one with the higher cost."""
+def _place_odds(track: TrackState, seen: Observation, time_s: float) -> float:
+    odds = track.place_odds(seen, time_s)
+    if not track.placed:
+        return min(max(odds, _ANYWHERE_ODDS), _AFTER_CUT_ODDS)
+    if not _is_gone(track, time_s):
+        return odds
+    # Nobody vanishes or appears in the middle of the picture, but at its edges people come and go.
+    odds += _LEFT_ODDS if track.has_left else _HIDDEN_ODDS * (not seen.clipped)
+    return max(odds, _ANYWHERE_ODDS)
 
-    def duplicate_cost(person: TrackState, tracklet: Tracklet) -> float:
-        jump = min(person.motion.cost(tracklet.box, time_s), _MAX_JUMP_COST)
-        return cost(person, tracklet) + jump - _SCORE_WEIGHT * tracklet.result.score
 
-    for (a, first), (b, second) in combinations(active_tracklets(assigned).items(), 2):
-        if overlap(first.box, second.box) > _DUPLICATE_OVERLAP and assigned[a] and assigned[b]:
-            assigned[a if duplicate_cost(a, first) > duplicate_cost(b, second) else b] = None
+def _is_gone(track: TrackState, time_s: float) -> bool:
+    return not track.placed or time_s - track.evidence.well_detected_s >= _LOST_S
+
+
+def _reshaped(track: TrackState, seen: Observation, scan: Scan) -> float:
+    """Positive if the body may be the track's with more or less of it in view, at an edge or behind a desk.
+
+    Neither the shape nor the stripes of colour then agree, but one box lies within the other.
+    """
+    fresh = track.placed and scan.time_s - track.evidence.detected_s <= _RESHAPED_S
+    if not (fresh and track.has_body and seen.body):
+        return 0.0
+    body = seen.body.shifted(*track.motion.shift_since(scan.time_s))
+    alike = 1 / _RESHAPED_RATIO < body.area / track.box.area < _RESHAPED_RATIO
+    return _WEAK_ODDS * body.iou(track.box) if alike and overlap(body, track.box) > _RESHAPED_SHARE else 0.0

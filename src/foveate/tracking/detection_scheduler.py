@@ -1,88 +1,201 @@
-"""When, and where, a picture is searched for new faces. A whole search costs more than decoding a frame."""
+"""When, where and how closely one camera's picture is searched, within a budget of pixels a second."""
+
+from math import ceil, inf, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from foveate.bus.messages import Detected, Detections
+from foveate.geometry.box import Box
 from foveate.geometry.zones import Zone
-from foveate.tracking.exclusion import Exclusions
-from foveate.tracking.motion_regions import cells_of, changed_regions, in_pixels
-from foveate.video.frame import Frame, Pixels
-from foveate.vision.detector import Detector
-from foveate.vision.detectors.nms import group
+from foveate.tracking.attention import Attention, brightness, cells_under, changed, hull
+from foveate.tracking.exclusion import Exclusions, without_excluded
+from foveate.tracking.scan import SURE_SCORE
+from foveate.video.frame import Frame
+from foveate.vision.detector import BodyDetector, Detector
+from foveate.vision.detectors.preprocess import MAX_ENLARGEMENT
 from foveate.vision.tracker import Detection
 
-CHECK_FRAMES, CHECK_NS = 4, 400_000_000
-"""The picture is checked for change after this many frames or, if they come slowly, this much time."""
-SMALL_SHARE = 0.2
-"""A change in more of the picture than this is searched at every second check. That bounds the cost, and
-leaves two of ten frames to search and to confirm a new face."""
-REFRESH_FRAMES = 90
-"""All of it is searched this often, changed or not, for a face that was missed or lost without moving."""
+OVERVIEW_PIXELS, OVERVIEW_S = 90_000, 0.125
+"""The size of the whole picture in an overview, and their interval. Often beats large, for keeping ids."""
+STILL_S, WHOLE_S = 0.5, 2.0
+"""How often the people in a still picture are searched for, and how often all of any picture is."""
+FACES_S = 0.75
+"""How often an overview includes a search for faces."""
+CLOSE_PIXELS_PER_S, CLOSE_PIXELS = 120_000, 60_000
+"""The budget for closer looks, and about the most that one takes."""
+MAX_SAVED_PIXELS = 1_200_000
+"""Unspent budget is kept for one sweep of the picture, but no more than this, which is enough for 1080p."""
+_SWEEP_OVERLAP = 1.4
+
+_CALL_PIXELS = 5_000
+"""What a call of the detector costs, whatever the size."""
+_BLOCK_PX = 32
+"""The detector works in blocks of this side. A long side is stretched a little to fill its last."""
+_MIN_SCORE = 0.2
+_CLOSE_DISCOUNT = 1.35
+"""A close look has more chances to be wrong, so its scores are raised to this power."""
+_EDGE_PX = 3
+_MARGIN_PX = 20
+"""Around a change, in the detector's pixels. Only a part of a person may have changed."""
+_OCCUPIED_S, _OCCUPIED_SCORE = 0.6, 0.3
+_SMALL_SHARE = 0.2
+"""Without bodies, more of the picture than this is searched half as often."""
+
+
+class _Search(NamedTuple):
+    bodies: list[Detection]
+    faces: list[Detection] | None
+    """None if they were not searched for."""
+    scale: float
+    region: Box | None = None
 
 
 class DetectionScheduler:
-    """Serves one camera."""
+    """It counts pixels and the frames' own times, never the clock, so that runs are repeatable."""
 
-    def __init__(self, detector: Detector) -> None:
-        self._detector = detector
-        self._searched: Pixels | None = None
-        """Each cell as it was when last searched."""
-        self._checked_at = self._checked_ns = self._refreshed_at = 0
+    def __init__(self, faces: Detector, bodies: BodyDetector | None = None) -> None:
+        """Without `bodies`, only faces are searched for."""
+        self._faces, self._bodies = faces, bodies
+        self._picture = Box(0, 0, 0, 0)
         self._zones: list[Zone] = []
-        self._just_searched = False
-        """Whether the last check led to a search."""
+        self._time_s = self._overview_due_s = self._refresh_due_s = self._whole_due_s = inf
 
-    def due(self, number: int, t_ns: int) -> bool:
-        """Whether `search` would read this frame."""
-        recent = 0 <= number - self._checked_at < CHECK_FRAMES and t_ns - self._checked_ns < CHECK_NS
-        return self._searched is None or not recent
+    def due(self, t_ns: int) -> bool:
+        """Whether `search` would read the frame of this time."""
+        time_s = t_ns / 1e9
+        return time_s < self._time_s or time_s >= self._overview_due_s or self._close_look_due(time_s)
 
     def search(
         self, frame: Frame, number: int, t_ns: int, exclusions: Exclusions | None = None
-    ) -> Detections | None:
-        """The faces that `exclusions` do not withhold, or None if nothing was searched.
+    ) -> list[Detections]:
+        """The result of each search that is due, often none, without those whom `exclusions` withhold.
 
         After TornFrameError the search is still due.
         """
-        if not self.due(number, t_ns):
-            return None
         exclusions = exclusions or Exclusions()
-        if (zones := exclusions.in_force) != self._zones:
-            self._zones, self._searched = zones, None  # A face that was withheld may not be now.
-        if exclusions.covers_all(t_ns):
-            self._searched = None
-            return None
-        # If frames were skipped, the wait is over already.
-        faces = self._faces(
-            frame, number, self._just_searched and number - self._checked_at < 2 * CHECK_FRAMES - 1
-        )
-        self._checked_at, self._checked_ns, self._just_searched = number, t_ns, faces is not None
-        if faces is None:
-            return None
-        excluded = exclusions.test_for(frame, t_ns)
-        return Detections(
-            t_ns=t_ns,
-            frame=number,
-            width=frame.width,
-            height=frame.height,
-            detector=self._detector.name,
-            faces=[Detected(*face) for face in faces if not excluded(face.box)],
-        )
+        blind = exclusions.covers_all(t_ns)
+        if blind or exclusions.in_force != self._zones:
+            self._zones, self._time_s = exclusions.in_force, inf  # Whoever was withheld may not be now.
+        messages = []
+        for bodies, faces, scale, region in [] if blind else self._searches(frame, t_ns / 1e9):
+            detector = self._bodies if self._bodies and faces is None else self._faces
+            faces = faces or []
+            if self._zones:
+                excluded = exclusions.test_for(frame, t_ns)
+                bodies, faces = without_excluded(bodies, faces, excluded, frame.pixel_aspect)
+            messages.append(
+                Detections(
+                    t_ns=t_ns,
+                    frame=number,
+                    width=frame.width,
+                    height=frame.height,
+                    detector=detector.name,
+                    faces=[Detected(*face) for face in faces],
+                    bodies=[Detected(*body) for body in bodies],
+                    region=region,
+                    scale=scale,
+                )
+            )
+        return messages
 
-    def _faces(self, frame: Frame, number: int, just_searched: bool) -> list[Detection] | None:
-        cells, searched = cells_of(frame), self._searched
-        stale = not 0 <= number - self._refreshed_at < REFRESH_FRAMES
-        if searched is None or searched.shape != cells.shape or stale:
-            faces = self._detector.search(frame)
-            self._searched, self._refreshed_at = cells, number
-            return faces
-        regions = changed_regions(searched, cells)
-        share = sum(cells[part].size for part in regions) / cells.size
-        if not regions or (just_searched and share > SMALL_SHARE):
-            return None
-        faces = [
-            face for part in regions for face in self._detector.search(frame, in_pixels(part, cells, frame))
+    def _searches(self, frame: Frame, time_s: float) -> list[_Search]:
+        if time_s < self._time_s or self._picture != frame.bounds:
+            self._start(frame, time_s)
+        searches = []
+        if time_s >= self._overview_due_s:
+            searches += self._overview(frame, time_s)
+            self._overview_due_s = max(self._overview_due_s + OVERVIEW_S, time_s + OVERVIEW_S / 2)
+        if self._close_look_due(time_s):
+            searches.append(self._close_look(frame, time_s))
+        if any(found.faces or any(body.score >= SURE_SCORE for body in found.bodies) for found in searches):
+            self._refresh_due_s = min(self._refresh_due_s, time_s + STILL_S)
+        self._time_s = time_s
+        return searches
+
+    def _start(self, frame: Frame, time_s: float) -> None:
+        self._cells = brightness(frame)
+        """As they were when last searched."""
+        self._picture = frame.bounds
+        self._scale = min(sqrt(OVERVIEW_PIXELS / (self._picture.area * frame.pixel_aspect)), MAX_ENLARGEMENT)
+        self._attention = Attention(self._cells.shape, self._picture, self._scale)
+        self._time_s = self._overview_due_s = time_s
+        self._close_due_s = self._faces_due_s = self._refresh_due_s = self._whole_due_s = -inf
+        self._occupied: list[tuple[Box, float]] = []
+        self._overviews = self._close_looks = 0
+
+    def _overview(self, frame: Frame, time_s: float) -> list[_Search]:
+        cells = brightness(frame)
+        moving = changed(self._cells, cells)
+        if not (moving.any() or time_s >= self._refresh_due_s):
+            return []
+        with_faces = time_s >= self._faces_due_s
+        if not (self._bodies or with_faces):
+            return []
+        region = self._region(moving) if time_s < self._whole_due_s else self._picture
+        bodies = self._detect(frame, region, self._scale, self._overviews)
+        faces = self._faces.search(frame, region) if with_faces else None
+
+        self._cells = cells
+        self._overviews += 1
+        self._occupied = [(box, s) for box, s in self._occupied if time_s - s < _OCCUPIED_S]
+        self._occupied += [(box, time_s) for box, score in bodies if score >= _OCCUPIED_SCORE]
+        self._occupied += [(box, time_s) for box, _ in faces or ()]
+        if region == self._picture:
+            self._whole_due_s = time_s + WHOLE_S
+        self._refresh_due_s = self._whole_due_s
+        if self._bodies is None:
+            self._faces_due_s = time_s + 1.5 * OVERVIEW_S * (region.area > _SMALL_SHARE * self._picture.area)
+        elif with_faces:
+            self._faces_due_s = time_s + FACES_S - OVERVIEW_S / 2
+        self._attention.note_change(moving, bodies)
+        self._attention.note_people(bodies)
+        return [_Search(bodies, faces, self._scale)]
+
+    def _region(self, moving: NDArray[np.bool_]) -> Box:
+        """Where someone was lately, or something has changed. The rest was empty, and still is."""
+        marked = moving.copy()
+        for box, _ in self._occupied:
+            marked[cells_under(box, self._picture, marked.shape)] = True
+        return hull(marked, self._picture, _MARGIN_PX / self._scale) if marked.any() else self._picture
+
+    def _close_look_due(self, time_s: float) -> bool:
+        return self._bodies is not None and time_s >= self._close_due_s and bool(self._attention)
+
+    def _close_look(self, frame: Frame, time_s: float) -> _Search:
+        region, scale, _ = look = self._attention.best_look(CLOSE_PIXELS)
+        found = self._detect(frame, region, scale, self._close_looks)
+        bodies = [
+            Detection(box, score**_CLOSE_DISCOUNT)
+            for box, score in found
+            if not self._cut_off(box, region, scale)
         ]
-        for part in regions:
-            searched[part] = cells[part]
-        if share >= 1:
-            self._refreshed_at = number
-        return [same[0] for same in group(faces)]
+
+        self._attention.note_look(look, found)
+        self._close_looks += 1
+        across, down = (ceil(side / _BLOCK_PX) for side in _size(frame, region, scale))
+        saved = min(_SWEEP_OVERLAP * self._attention.sweep_pixels, MAX_SAVED_PIXELS)
+        cost_s = (across * down * _BLOCK_PX**2 + _CALL_PIXELS) / CLOSE_PIXELS_PER_S
+        self._close_due_s = max(self._close_due_s, time_s - saved / CLOSE_PIXELS_PER_S) + cost_s
+        return _Search(bodies, None, scale, region)
+
+    def _detect(self, frame: Frame, region: Box, scale: float, count: int) -> list[Detection]:
+        if self._bodies is None:
+            return []
+        found = self._bodies.detect(frame, region, *_size(frame, region, scale), mirrored=count % 2 == 1)
+        return [body for body in found if body.score >= _MIN_SCORE]
+
+    def _cut_off(self, box: Box, region: Box, scale: float) -> bool:
+        """Whether the box reaches an edge of the region beyond which the picture goes on."""
+        edge = _EDGE_PX / scale
+        grown = Box(box.x - edge, box.y - edge, box.w + 2 * edge, box.h + 2 * edge)
+        return grown.shared_area(region) < grown.shared_area(self._picture) * 0.9999
+
+
+def _size(frame: Frame, region: Box, scale: float) -> tuple[int, int]:
+    width, height = (
+        round(side / _BLOCK_PX) * _BLOCK_PX if side > 6 * _BLOCK_PX else max(round(side), 1)
+        for side in (region.w * frame.pixel_aspect * scale, region.h * scale)
+    )
+    return width, height

@@ -1,4 +1,4 @@
-"""Decides which faces one camera's exclusion zones withhold. Detection and tracking both ask it."""
+"""Decides whom one camera's exclusion zones withhold. Detection and tracking both ask it."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -7,7 +7,9 @@ from foveate.geometry.box import Box
 from foveate.geometry.pose_history import PoseHistory
 from foveate.geometry.view import View
 from foveate.geometry.zones import Zone, excluding
+from foveate.tracking.anatomy import estimated_head, head_fit
 from foveate.video.frame import Frame
+from foveate.vision.tracker import Detection
 
 _SURROUND = (-1.5, -0.75, 0.0, 0.75, 1.5)
 """Offsets in faces. They reach any face of which a part would be in a best picture, two faces wide."""
@@ -41,7 +43,7 @@ class Exclusions:
         return not (pose and pose.view_deg and self.poses.reaches_back_to(exposure_ns))
 
     def test_for(self, frame: Frame, arrived_ns: int) -> Callable[[Box], bool]:
-        """A function that tells whether a face in that frame is, or could be, in an exclusion zone."""
+        """A function that tells whether a head in that frame is, or could be, in an exclusion zone."""
         if not (zones := self.in_force):
             return lambda _: False
         if self.covers_all(arrived_ns):
@@ -53,6 +55,20 @@ class Exclusions:
             if (pose := self.poses.at(exposure_ns + error_ns)) and pose.view_deg
         }
         return lambda box: any(excluding(zones, *view.direction(*box.centre)) for view in views)
+
+
+def without_excluded(
+    bodies: list[Detection], faces: list[Detection], excluded: Callable[[Box], bool], pixel_aspect: float
+) -> tuple[list[Detection], list[Detection]]:
+    """The bodies and faces of those whose head is not `excluded`, whether it is seen or estimated."""
+    withheld = [face for face in faces if excluded(face.box)]
+    bodies = [
+        body
+        for body in bodies
+        if not excluded(estimated_head(body.box, pixel_aspect))
+        and not any(head_fit(face.box, body.box) > 0 for face in withheld)
+    ]
+    return bodies, [face for face in faces if face not in withheld]
 
 
 def surround(face: Box) -> Iterator[Box]:

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 from foveate.geometry.box import Box
-from foveate.tracking.multi_tracker import TrackOutput
 from foveate.tracking.tracklet import BoxWarp, Tracklet
 from foveate.video.frame import Frame
-from foveate.vision.tracker import Tracker
+from foveate.vision.tracker import Result, Tracker
 
 
 def clip_to_picture(box: Box, width: int, height: int) -> Box | None:
@@ -33,7 +32,7 @@ class ManualTrack:
     def restart_tracker(self) -> None:
         self._tracklet = None
 
-    def step(self, frame: Frame, time_s: float) -> TrackOutput | None:
+    def step(self, frame: Frame, time_s: float) -> Result | None:
         """None if the box has left the picture before a tracker could start on it."""
         if self._tracklet:
             self._tracklet.update(frame, time_s)
@@ -42,7 +41,7 @@ class ManualTrack:
         else:
             return None
         self._box = self._tracklet.box
-        return TrackOutput(self.id, self._tracklet.result)
+        return self._tracklet.result
 
     def learn(self, frame: Frame) -> None:
         """Update the tracker's model from the frame of the last step."""

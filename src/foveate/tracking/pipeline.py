@@ -13,24 +13,25 @@ from foveate.errors import FoveateError
 from foveate.geometry.box import Box
 from foveate.geometry.view import View
 from foveate.geometry.zones import Zone
-from foveate.tracking.candidates import VERIFY_SPAN
+from foveate.tracking.carrying import load_kernels
 from foveate.tracking.exclusion import Exclusions, surround
 from foveate.tracking.frame_geometry import FrameGeometry
 from foveate.tracking.manual_track import ManualTrack, clip_to_picture
-from foveate.tracking.multi_tracker import MultiTracker, TrackOutput
+from foveate.tracking.people_tracker import PeopleTracker
 from foveate.tracking.reacquire import LastSeen, TargetReacquirer
-from foveate.tracking.reid import ColourSignature
+from foveate.tracking.scan import Scan, scan_of
 from foveate.tracking.target_selector import CROSSING_S, TargetSelector
+from foveate.tracking.track import PersonTrack
 from foveate.tracking.warm_up import warm_up_frames
 from foveate.tracking.zone_faults import ZoneFaults
 from foveate.video.frame import Frame
 from foveate.vision.detector import Detector
 from foveate.vision.methods import create_tracker
 from foveate.vision.settings import TrackingSettings
-from foveate.vision.tracker import CameraMotion, Detection, Tracker
+from foveate.vision.tracker import CameraMotion, Result, Tracker
 
 _SAME_BOX_IOU = 0.4
-"""A drawn box that overlaps a face's this much means that face."""
+"""A drawn box that overlaps someone's head or body this much means that person."""
 _WARM_UP_STEPS = 12
 
 
@@ -53,7 +54,12 @@ class Pipeline:
         """`first_id` and `last_seen` come from the worker that ran before a restart."""
         self._ids = count(first_id)
         self._new_tracker = tracker_factory(settings, detector=detector, face_model=face_model, roam=False)
-        self._faces = MultiTracker(detector, self._new_tracker, self._ids, settings.max_faces)
+        self._tracker = PeopleTracker(detector, self._new_tracker, self._ids, settings.max_faces)
+        self._tracker.every_face = settings.method != "face"
+        self._people: dict[int, PersonTrack] = {}
+        """Those of the last frame, by id."""
+        self._scans: list[tuple[Scan, FrameGeometry]] = []
+        """Those that the tracker has yet to take, each with the geometry of its frame."""
         self._selector = TargetSelector(settings.choose)
         self.exclusions = Exclusions(zones)
         self._poses = self.exclusions.poses
@@ -63,16 +69,16 @@ class Pipeline:
         self._manual: ManualTrack | None = None
         self._geometry: FrameGeometry | None = None
         self._last: list[Track] = []
-        self._time_s = 0.0
+        self._number, self._time_s = -1, 0.0
         self.target_confirmed = False
         """Whether a detector saw the target's face in the last frame, and a picture of it may be saved."""
         self.last_seen = last_seen
-        """Where the target was last tracked, if it is a face."""
+        """Where the target was last tracked, if it is a person."""
         self._reacquirer = TargetReacquirer(last_seen) if last_seen else None
 
     @property
     def dropped_faces(self) -> int:
-        return self._faces.dropped
+        return self._tracker.dropped
 
     def configure(
         self,
@@ -83,10 +89,11 @@ class Pipeline:
     ) -> None:
         """Change settings between frames. Everyone keeps their id."""
         new_tracker = tracker_factory(settings, detector=detector, face_model=face_model, roam=False)
-        self._faces.detector, self._faces.max_faces = detector, settings.max_faces
+        self._tracker.faces, self._tracker.max_people = detector, settings.max_faces
+        self._tracker.every_face = settings.method != "face"
         if new_tracker.keywords != self._new_tracker.keywords:
-            self._new_tracker = self._faces.new_tracker = new_tracker
-            self._faces.restart_trackers()
+            self._new_tracker = self._tracker.new_tracker = new_tracker
+            self._tracker.restart_trackers()
             self.warm_up()
         if zones != self.exclusions.zones:
             self._target_clear_s = -inf
@@ -95,13 +102,16 @@ class Pipeline:
     def add_pose(self, pose: Pose) -> None:
         self._poses.add(pose)
 
-    def add_detections(self, found: Detections) -> None:
-        """Take the result of a search, of this frame or of an earlier one."""
-        pixel_aspect = self._geometry.view.pixel_aspect if self._geometry and self._geometry.view else 1.0
-        then = self._geometry_at(self._poses.exposure_ns(found.t_ns), found.width, found.height, pixel_aspect)
-        self._geometry = self._geometry or then
-        warp = then.warp_to(self._geometry)
-        self._faces.offer([Detection(box, face.score) for face in found.faces if (box := warp(face.box))])
+    def add_detections(self, found: Detections, frame: Frame) -> None:
+        """Take the result of a search of `frame`, which need not have been stepped yet.
+
+        It may raise TornFrameError.
+        """
+        exposure_ns = self._poses.exposure_ns(found.t_ns)
+        geometry = self._geometry_at(exposure_ns, frame.width, frame.height, frame.pixel_aspect)
+        self._scans.append((scan_of(found, frame), geometry))
+        if found.frame <= self._number:
+            self._correct(self._time_s)
 
     def follow(self, track: int | None) -> None:
         """Follow that id, or with None choose afresh."""
@@ -120,8 +130,10 @@ class Pipeline:
         if (inside := clip_to_picture(box, width, height)) is None:
             raise FoveateError(f"the box covers no part of the {width}×{height} picture.")
         for track in self._last:
-            is_face = self._faces.confirmed_s(track.id) is not None
-            if is_face and track.box.iou(inside) > _SAME_BOX_IOU:
+            is_person = track.id in self._people and track.state == "tracked"
+            if is_person and any(
+                part and part.iou(inside) > _SAME_BOX_IOU for part in (track.box, track.body)
+            ):
                 self._selector.follow(track.id, self._time_s, "the operator drew a box around it")
                 return track.id
         self._manual = ManualTrack(next(self._ids), inside, partial(create_tracker, "object"))
@@ -137,11 +149,17 @@ class Pipeline:
         time_s = arrived_ns / 1e9
         geometry = self._geometry_at(exposure_ns, frame.width, frame.height, frame.pixel_aspect)
         self._move_to(geometry)
+        self._tracker.target = self._selector.target
         if self._manual and self._manual.id != self._selector.target:
             self._manual = None
         manual = self._manual.step(frame, time_s) if self._manual else None
-        outputs = self._faces.step(frame, time_s, self._selector.target)
-        tracks = [as_track(output, geometry.view) for output in [*outputs, manual] if output]
+        self._tracker.step(frame, time_s)
+        self._correct(time_s)
+        self._tracker.confirm_faces(frame)
+        before, self._people = self._people, {person.id: person for person in self._tracker.tracks()}
+        tracks = [as_track(p.id, p.head, geometry.view, p.body, face=p.face) for p in self._people.values()]
+        if self._manual and manual:
+            tracks.append(as_track(self._manual.id, manual, geometry.view))
 
         excluded = self.exclusions.test_for(frame, arrived_ns)
         withheld = {track.id for track in tracks if excluded(track.box)}
@@ -149,11 +167,12 @@ class Pipeline:
             self.exclusions.zones, self._poses.latest, bool(geometry.view), time_s
         )
         events += self._choose(tracks, withheld, geometry, time_s)
-        target = self._selector.target
+        target = self._tracker.target = self._selector.target
         followed = next((track for track in tracks if track.id == target), None)
         self.target_confirmed = (
             followed is not None
-            and self._faces.confirmed_s(followed.id) == time_s
+            and followed.id in self._people.keys() & before.keys()
+            and self._people[followed.id].face_s > before[followed.id].face_s
             and not (self.exclusions.in_force and any(map(excluded, surround(followed.box))))
         )
         if followed and followed.id not in withheld:
@@ -161,7 +180,9 @@ class Pipeline:
         elif followed and self._may_cross(followed, time_s):
             withheld.remove(followed.id)
         tracks = [track for track in tracks if track.id not in withheld]
-        self._last, self._time_s = tracks, time_s
+        self._last, self._number, self._time_s = tracks, number, time_s
+        if not any(track.id == target for track in tracks):
+            target = None
         message = Tracks(
             t_ns=exposure_ns,
             frame=number,
@@ -170,7 +191,8 @@ class Pipeline:
             width=frame.width,
             height=frame.height,
             pixel_aspect=frame.pixel_aspect,
-            target=target if any(track.id == target for track in tracks) else None,
+            target=target,
+            targets=() if target is None else (target,),
             tracks=tracks,
         )
         return message, events
@@ -179,19 +201,29 @@ class Pipeline:
         """The deferred part of `step`: update the models. TornFrameError from it does no harm."""
         if self._manual:
             self._manual.learn(frame)
-        self._faces.learn(frame, self._time_s)
+        self._tracker.learn(frame)
 
     def warm_up(self) -> None:
         """Compile and load all that tracking may need, so that no frame has to wait for it."""
         frames = warm_up_frames()
         box = Box(60, 40, 40, 40)
-        ColourSignature.of(frames[0], box)
-        self._faces.detector.near(frames[0], box, VERIFY_SPAN)
+        load_kernels(frames[0], self._tracker.faces)
         for tracker in self._new_tracker(), create_tracker("object"):
             tracker.init(frames[0], box)
             for frame in frames:
                 for _ in range(_WARM_UP_STEPS):
                     tracker.update(frame, CameraMotion(0.5, 0.0, 1.01))
+
+    def _correct(self, time_s: float) -> None:
+        """Give the tracker the scans of frames up to this time, in the pixels of the last frame."""
+        scans, self._scans = self._scans, []
+        for scan, geometry in scans:
+            if scan.time_s > time_s or self._geometry is None:
+                self._scans.append((scan, geometry))
+            elif geometry == self._geometry:
+                self._tracker.correct(scan)
+            else:
+                self._tracker.correct(scan.warped(geometry.warp_to(self._geometry)))
 
     def _may_cross(self, target: Track, time_s: float) -> bool:
         """Whether to publish a target that is, or could be, in an exclusion zone."""
@@ -202,6 +234,8 @@ class Pipeline:
         self, tracks: list[Track], withheld: Container[int], geometry: FrameGeometry, time_s: float
     ) -> list[Event]:
         selector, reacquirer = self._selector, self._reacquirer
+        arms = {person.id for person in self._people.values() if person.headless} - {selector.target}
+        tracks = [track for track in tracks if track.id not in arms]
         if reacquirer and selector.target is None:
             published = [track for track in tracks if track.id not in withheld]
             if match := reacquirer.match(published, geometry, time_s):
@@ -219,7 +253,7 @@ class Pipeline:
         if events or selector.target is None:
             self.last_seen = None
         for track in tracks:
-            if track.id == selector.target and self._faces.confirmed_s(track.id) is not None:
+            if track.id == selector.target and track.id in self._people and track.state == "tracked":
                 self.last_seen = LastSeen(time_s, track.box, geometry, selector.operator_chose)
         return events
 
@@ -233,11 +267,11 @@ class Pipeline:
         if before == geometry:
             return
         warp = before.warp_to(geometry)
-        self._faces.warp(warp)
+        self._tracker.warp(warp)
         if self._manual:
             self._manual.warp(warp)
         if before[:2] != geometry[:2]:
-            self._faces.restart_trackers()
+            self._tracker.restart_trackers()
             if self._manual:
                 self._manual.restart_tracker()
 
@@ -248,11 +282,12 @@ def tracker_factory(settings: TrackingSettings, **options: Any) -> partial[Track
     return partial(create_tracker, method=settings.method, **options)
 
 
-def as_track(output: TrackOutput, view: View | None) -> Track:
-    result = output.result
+def as_track(
+    number: int, result: Result, view: View | None, body: Box | None = None, *, face: bool = False
+) -> Track:
     pan, tilt = view.direction(*result.box.centre) if view else (None, None)
     return Track(
-        output.id,
+        number,
         "coasting" if result.lost else "tracked",
         result.box,
         result.score,
@@ -264,4 +299,6 @@ def as_track(output: TrackOutput, view: View | None) -> Track:
         result.angle_deg,
         result.iterations,
         result.axes_px,
+        body,
+        face,
     )

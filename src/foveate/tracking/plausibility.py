@@ -11,7 +11,7 @@ _PAST_PICTURE = 1.25
 """A box may be wider or taller than the picture only if it is within this factor of the face."""
 
 
-def is_plausible(box: Box, face: Box, age_s: float, width: int, height: int) -> bool:
+def is_plausible(box: Box, face: Box, age_s: float, width: float, height: float) -> bool:
     """`face` was detected `age_s` ago, and has been scaled with the camera's zoom since."""
     across, down = box.w / face.w, box.h / face.h
     drift = min(1 + _DRIFT_PER_S * max(age_s, 0.0), _MAX_DRIFT)

@@ -1,73 +1,153 @@
-"""Re-identification by the colours of head and clothes. It tells a few people apart, and names nobody."""
+"""Re-identification by the colours of clothes and face. They tell a few people apart, and identify nobody."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foveate.geometry.box import Box
-from foveate.video.frame import Frame
+from foveate.jit import kernel
+from foveate.tracking.occlusion import NOBODY, Bodies, Mask, visible_cells
+from foveate.video.frame import Frame, Pixels
 from foveate.video.sampling import patch
 
-Palette = NDArray[np.float32]
-"""Brightness and two colour axes, each sorted. The mean gap between two is their earth mover's distance."""
+Signature = NDArray[np.float32]
+"""The square root of a colour histogram for each part of a person. A part that was not seen is all zero.
 
-_SIDE = 8
-_DARK = 24.0
-"""Added before the logarithm, so that noise in the shadows is not taken for colour."""
-_LOG = np.log(np.arange(256, dtype=np.float32) + np.float32(_DARK))
-_AXES = np.array([[0.15, 0.2, 0.15], [0.0, -1.0, 1.0], [1.0, -0.5, -0.5]], np.float32)
-"""From log B, G and R. Brightness counts for less, since it changes as people move about."""
-_GREY = 0.025
-"""A head with less colour than this on both axes is in a grey picture."""
+The parts are horizontal stripes of the body from the top, then the face, and the chest below the face.
+"""
 
-_CLOTHES_ALIKE, _HEAD_ALIKE = 0.1, 0.07
-"""The distances at which two signatures are as likely to be of one person as of two."""
-_CLOTHES_WEIGHT, _HEAD_WEIGHT = 3.0, 1.5
-_MAX_LOG_ODDS = 2.5
-"""Caps each part's log odds before weighting, since that part may be occluded."""
+STRIPES = 6
+PARTS = STRIPES + 2
+_LUMA_BINS, _CHROMA_BINS = 6, 5
+BINS = _LUMA_BINS * _CHROMA_BINS**2
+_COLUMNS, _ROWS, _SURROUND = 12, 6, 2
+"""The samples of one part, and the further columns on each side of it."""
+_SURROUND_WEIGHT = 2.0
+_CHROMA_RANGE = 0.27
+"""The log ratio of colour channels that falls in the outermost bin. Most clothes are dull."""
+_LOG = np.log(np.arange(256, dtype=np.float32) + 24)
+"""The offset keeps noise in the shadows from being taken for colour."""
+_COLUMN_WEIGHTS = np.exp(-0.5 * (np.linspace(-0.46, 0.46, _COLUMNS) / 0.2) ** 2).astype(np.float32)
+"""The sides of a box are mostly background."""
+_ALL_VISIBLE = np.ones((_ROWS, _COLUMNS), np.float32)
+_MIN_VISIBLE = 0.35
+"""A part of which less shows counts as unseen."""
 
-
-class ColourSignature(NamedTuple):
-    head: Palette
-    clothes: Palette | None
-    """None where they are outside the picture."""
-
-    @classmethod
-    def of(cls, frame: Frame, face: Box) -> "ColourSignature":
-        cx, cy = face.centre
-        chest = Box.around(cx, cy + 1.45 * face.h, 1.5 * face.w, 0.9 * face.h)
-        shown = chest.shared_area(frame.bounds) > chest.area / 2
-        return cls(_palette(frame, face.scaled(0.75)), _palette(frame, chest) if shown else None)
-
-    @property
-    def grey(self) -> bool:
-        return bool(np.abs(self.head[1:]).mean() < _GREY)
-
-    def distance(self, other: "ColourSignature") -> float:
-        """Log odds that the two are different people: negative if alike, and 0 if there is no telling."""
-        if self.grey != other.grey:
-            return 0.0
-        odds = _HEAD_WEIGHT * _odds(self.head, other.head, _HEAD_ALIKE)
-        if self.clothes is not None and other.clothes is not None:
-            odds += _CLOTHES_WEIGHT * _odds(self.clothes, other.clothes, _CLOTHES_ALIKE)
-        return odds
-
-    def blended(self, newer: "ColourSignature", share: float) -> "ColourSignature":
-        if self.grey != newer.grey:
-            return newer
-        if self.clothes is None or newer.clothes is None:
-            clothes = newer.clothes if self.clothes is None else self.clothes
-        else:
-            clothes = self.clothes + share * (newer.clothes - self.clothes)
-        return ColourSignature(self.head + share * (newer.head - self.head), clothes)
+EVEN_DISTANCE = 0.48
+"""A distance that speaks neither for nor against two signatures being of one person."""
+_ODDS_PER_DISTANCE = 16.0
+_MIN_ODDS = -3.5
+_MAX_ODDS = 4.5
+"""Something may be in the way, and strangers may dress alike."""
+_RECENT_S = 1.2
+_VIEWS, _VIEW_INTERVAL_S = 6, 1.0
 
 
-def _palette(frame: Frame, box: Box) -> Palette:
-    palette: Palette = _AXES @ _LOG[patch(frame, box, _SIDE, _SIDE).reshape(-1, 3)].T
-    palette.sort()
-    return palette
+def signature_of(
+    frame: Frame, body: Box | None, face: Box | None = None, others: Bodies = NOBODY
+) -> Signature:
+    """What `others` hide of the body is left out. Raises TornFrameError."""
+    signature = np.zeros((PARTS, BINS), np.float32)
+    if body:
+        visible = visible_cells(body, body, others, _COLUMNS, _ROWS * STRIPES)
+        _histograms(_samples(frame, body, STRIPES), visible, signature[:STRIPES])
+    if face:
+        x, y = face.centre
+        chest = Box.around(x, y + 1.45 * face.h, 2 * face.w, 0.9 * face.h)
+        for part, box in enumerate((face, chest), STRIPES):
+            if box.shared_area(frame.bounds) > box.area / 2:
+                _histograms(_samples(frame, box, 1), _ALL_VISIBLE, signature[part:][:1])
+    return signature
 
 
-def _odds(a: Palette, b: Palette, alike: float) -> float:
-    return min(float(np.abs(a - b).mean()) / alike - 1, _MAX_LOG_ODDS)
+def _samples(frame: Frame, box: Box, parts: int) -> Pixels:
+    columns = _COLUMNS + 2 * _SURROUND
+    return patch(frame, Box.around(*box.centre, box.w * columns / _COLUMNS, box.h), columns, _ROWS * parts)
+
+
+class Gallery:
+    """How one person has looked lately, and at a few earlier times, since people turn and light changes."""
+
+    def __init__(self, signature: Signature, time_s: float) -> None:
+        self._views = signature[None].copy()
+        """The first is a running mean."""
+        self._learnt_s = self._stored_s = time_s
+
+    def learn(self, signature: Signature, time_s: float) -> None:
+        recent = self._views[0]
+        share = 1 - np.exp(-max(time_s - self._learnt_s, 0.0) / _RECENT_S)
+        recent += np.float32(min(share, 0.5)) * (signature - recent) * signature.any(axis=1, keepdims=True)
+        recent /= np.maximum(np.linalg.norm(recent, axis=1, keepdims=True), 1e-6)
+        self._learnt_s = time_s
+        if time_s - self._stored_s >= _VIEW_INTERVAL_S:
+            self._views, self._stored_s = np.concatenate([recent[None], self._views[: _VIEWS - 1]]), time_s
+
+    def log_odds(self, signatures: Sequence[Signature] | NDArray[np.float32]) -> NDArray[np.float64]:
+        """For each signature, the log odds that it is this person's: 0 if they have no part in common."""
+        distances = _distances(self._views, np.asarray(signatures), EVEN_DISTANCE)
+        return np.clip(_ODDS_PER_DISTANCE * (EVEN_DISTANCE - distances), _MIN_ODDS, _MAX_ODDS)
+
+
+@kernel
+def _histograms(image: Pixels, visible: Mask, out: NDArray[np.float32]) -> None:
+    """Each pixel is shared among the eight nearest bins of brightness, red − green and blue − yellow.
+
+    The histogram q becomes q² / (q + k·o), o being the surround's, which plays the background down.
+    """
+    surround = np.zeros_like(out)
+    for row in range(image.shape[0]):
+        for column in range(image.shape[1]):
+            b, g, r = image[row, column, 0], image[row, column, 1], image[row, column, 2]
+            i, di = _bin(np.sqrt((0.2 * b + 0.5 * g + 0.3 * r) / 255), _LUMA_BINS)
+            j, dj = _bin(0.5 + (_LOG[r] - _LOG[g]) / (2 * _CHROMA_RANGE), _CHROMA_BINS)
+            k, dk = _bin(0.5 + (_LOG[b] - (_LOG[r] + _LOG[g]) / 2) / (2 * _CHROMA_RANGE), _CHROMA_BINS)
+            inner = column - _SURROUND
+            if 0 <= inner < _COLUMNS:
+                histogram, weight = out[row // _ROWS], _COLUMN_WEIGHTS[inner] * visible[row, inner]
+            else:
+                histogram, weight = surround[row // _ROWS], _SURROUND_WEIGHT / (2 * _SURROUND * _ROWS)
+            for corner in range(8):
+                a, c, d = corner >> 2, corner >> 1 & 1, corner & 1
+                share = (di if a else 1 - di) * (dj if c else 1 - dj) * (dk if d else 1 - dk)
+                histogram[((i + a) * _CHROMA_BINS + j + c) * _CHROMA_BINS + k + d] += share * weight
+    for part in range(out.shape[0]):
+        histogram, total = out[part], out[part].sum()
+        if total < _MIN_VISIBLE * _ROWS * _COLUMN_WEIGHTS.sum():
+            histogram[:] = 0
+            continue
+        for index in range(BINS):
+            q = max(histogram[index], 0) / total
+            histogram[index] = q * q / (q + surround[part, index] + 1e-9)
+        histogram[:] = np.sqrt(histogram / histogram.sum())
+
+
+@kernel
+def _bin(value: float, bins: int) -> tuple[int, float]:
+    """For a value from 0 to 1: the bin at or below it, and its way to the next."""
+    position = min(max(value, 0.0), 1.0) * (bins - 1)
+    lower = min(int(position), bins - 2)
+    return lower, position - lower
+
+
+@kernel
+def _distances(
+    views: NDArray[np.float32], signatures: NDArray[np.float32], unknown: float
+) -> NDArray[np.float64]:
+    """The Hellinger distance √(1 − Σ√(pq)) to the nearest view, over the parts that both have."""
+    distances = np.empty(len(signatures))
+    for index in range(len(signatures)):
+        best = -1.0
+        for view in range(len(views)):
+            total, parts = 0.0, 0.0
+            for part in range(PARTS):
+                overlap = ours = theirs = np.float32(0)
+                for k in range(BINS):
+                    p, q = views[view, part, k], signatures[index, part, k]
+                    overlap, ours, theirs = overlap + p * q, ours + p, theirs + q
+                if ours > 0 and theirs > 0:
+                    total, parts = total + float(overlap), parts + 1
+            if parts:
+                best = max(best, total / parts)
+        distances[index] = unknown if best < 0 else np.sqrt(max(1 - best, 0.0))
+    return distances

@@ -1,196 +1,269 @@
-"""The state of one track: its motion model, colour signature and lifetime. Distances are in face sizes."""
+"""One person: a body and a head, how they move, and what they look like."""
 
-from math import exp, hypot, inf, log
+from math import inf
 from typing import NamedTuple
 
 from foveate.geometry.box import Box
-from foveate.tracking.reid import ColourSignature
+from foveate.tracking.anatomy import estimated_head, head_fit
+from foveate.tracking.evidence import GOOD_SCORE, Evidence
+from foveate.tracking.motion_model import MotionModel, size_of
+from foveate.tracking.plausibility import is_plausible
+from foveate.tracking.reid import Gallery
+from foveate.tracking.scan import Observation, Scan
+from foveate.tracking.template import Shift, Template
 from foveate.tracking.tracklet import BoxWarp, Tracklet, normalised_distance
+from foveate.vision.tracker import Result
 
-COAST_S = 3.0
-"""How long a track that is occluded within the picture is still reported."""
-COAST_OUT_S = 0.7
-"""The same for a track whose prediction leads out of the picture."""
-REMEMBER_S = 20.0
-"""A track that is re-identified within this time gets its id back."""
-MAX_UNCONFIRMED_S = 30.0
-"""How long a tracklet may run without a detection that confirms it."""
+FACE_S = 1.0
+"""A face counts as seen for this long."""
 
-_INITIAL_MATURITY, _MATURE_S = 0.1, 1.5
-"""Maturity scales those lifetimes, so that a false detection soon goes. It is 1 after this long detected."""
-_MAX_CREDIT_S = 0.4
-_MIN_UNCONFIRMED_S = 0.8
-_FRESH_FACE_S = 1.0
-"""A detection this recent gives a better position than a tracker that has failed since."""
-_INSIDE = 0.9
-"""An unseen track with a smaller share of its box in the picture is taken to be leaving."""
-_LEARN_SHARE = 0.25
-_DETOUR_COST = 2.5
-"""The added cost of a path that departs from the one held before meeting another track."""
-_VELOCITY_S = 0.25
-"""The time over which velocity is averaged."""
-_VELOCITY_DECAY_S = 1.5
-"""An unseen track's velocity decays with this time constant."""
-_MAX_SPEED = 15.0
-"""Face widths a second. A faster step is the tracker jumping, and no walk."""
-_SIGMA, _SIGMA_PER_S, _MAX_SIGMA = 0.5, 1.5, 3.5
-"""The predicted position's standard deviation: at first, its growth per second, and its cap."""
-_SIGMA_PER_FACE = 0.6
-"""Its growth per face width travelled, which applies to fast tracks."""
-_STOP_COST = 1.0
-"""The added cost of the hypothesis that a person stopped as soon as they were occluded."""
-_STEADY_PER_S, _STEADY_PER_FACE = 0.3, 0.2
-"""The same two growths under the hypothesis of constant velocity, which most people keep."""
-_ANYWHERE_COST = 5.5
-"""Caps the motion cost of a track that has been unseen for `COAST_S`, so that its signature decides."""
-_FADE_S = 2.0
-"""From then on, the motion cost of every position tends to that cap with this time constant."""
-_MAX_UNSEEN_COST = 6.5
-"""Caps the motion cost of any unseen track, since frames get lost and cameras get knocked."""
-_SIZE_SIGMA, _SIZE_SIGMA_PER_S = 0.25, 0.15
-"""The standard deviation of the logarithm of the face's size, and its growth per second."""
+_MIN_CORRELATION = 0.7
+_MIN_INSIDE = 0.6
+"""With less of their box in the picture, someone who is not detected is taken to be leaving."""
+_FACE_AGILITY = 3.0
+_WEAK_LOOSENESS, _FACE_LOOSENESS, _GUESS_LOOSENESS = 1.5, 3.6, 9.0
+"""Beside a good body's, the errors of a weak one, a face and an estimated head, each in its own size."""
+_COMPLETING_ODDS = 3.5
+"""What speaks for a lone face and a lone body that fit each other being one person."""
+_BODILESS_S = 5.0
+"""A body that goes undetected for this long while the face is seen, as in a close-up, is no longer known."""
+_HEAD_GAIN = 0.4
+_SAME_FACE, _NEAR_FACE = 0.5, 1.2
+"""In faces: how far a tracker may be from a detected face, and a face from where it is expected."""
+_MOVED_FACES = 0.6
+_SMALL_PX = 48
+"""The detector often misses a body that is less tall in its picture."""
+_TEMPLATE_INSIDE = 0.7
 
 
-class MotionModel(NamedTuple):
-    """A damped constant-velocity model: the last box and the velocity then, net of the camera's motion."""
+class PersonTrack(NamedTuple):
+    """One person in one frame."""
 
-    box: Box
-    time_s: float
-    vx: float = 0.0
-    """Face widths a second, which zooming does not change."""
-    vy: float = 0.0
-
-    def predict(self, time_s: float) -> Box:
-        reach = _VELOCITY_DECAY_S * (1 - exp((self.time_s - time_s) / _VELOCITY_DECAY_S)) * self.box.w
-        return self.box.shifted(self.vx * reach, self.vy * reach)
-
-    def updated(self, box: Box, time_s: float) -> "MotionModel":
-        elapsed_s = time_s - self.time_s
-        if elapsed_s <= 0:
-            return self._replace(box=box)
-        (x, y), (last_x, last_y) = box.centre, self.box.centre
-        vx, vy = (
-            min(max(step / box.w / elapsed_s, -_MAX_SPEED), _MAX_SPEED) for step in (x - last_x, y - last_y)
-        )
-        share = 1 - exp(-elapsed_s / _VELOCITY_S)
-        return MotionModel(box, time_s, self.vx + share * (vx - self.vx), self.vy + share * (vy - self.vy))
-
-    def cost(self, box: Box, time_s: float) -> float:
-        """The negative log likelihood of being in `box`, counted from 0 for an unbroken track."""
-        elapsed_s = max(time_s - self.time_s, 0.0)
-        speed = hypot(self.vx, self.vy)
-        sigma = min(_SIGMA + max(_SIGMA_PER_S, _SIGMA_PER_FACE * speed) * elapsed_s, _MAX_SIGMA)
-        steady_sigma = _SIGMA + (_STEADY_PER_S + _STEADY_PER_FACE * speed) * elapsed_s
-        steady = self.box.shifted(self.vx * elapsed_s * self.box.w, self.vy * elapsed_s * self.box.w)
-        place = min(
-            (normalised_distance(self.predict(time_s), box) / sigma) ** 2 / 2,
-            (normalised_distance(self.box, box) / sigma) ** 2 / 2 + _STOP_COST,
-            (normalised_distance(steady, box) / steady_sigma) ** 2 / 2 + 2 * log(steady_sigma / sigma),
-        )
-        size = (log(box.area / self.box.area) / 2 / (_SIZE_SIGMA + _SIZE_SIGMA_PER_S * elapsed_s)) ** 2 / 2
-        near = place + size + log(sigma / _SIGMA)
-        if elapsed_s < COAST_S:
-            return near
-        return _ANYWHERE_COST + min(near - _ANYWHERE_COST, 0.0) * exp((COAST_S - elapsed_s) / _FADE_S)
+    id: int
+    head: Result
+    """Its box is the face where one is seen, else an estimate. While `lost`, the person is coasting."""
+    body: Box | None
+    face: bool
+    """A detector saw the face in the last second."""
+    face_s: float
+    """When one last did."""
+    moved: bool
+    """They have been seen to move, so are no picture or mannequin."""
+    headless: bool
+    """They have never shown a face, nor been clear of the picture's top and sides. It may be only an arm."""
 
 
 class TrackState:
-    def __init__(self, number: int, tracklet: Tracklet, signature: ColourSignature, time_s: float) -> None:
-        self.id = number
-        self.tracklet: Tracklet | None = tracklet
-        self.created_s = time_s
-        self.seen = True
-        self.box = tracklet.box
-        """Where the face is, or is expected to be."""
-        self.motion = MotionModel(tracklet.box, time_s)
-        """As of the last frame in which the track was seen."""
-        self.ambiguous_until_s = -inf
-        """Until then, the tracklet may be on someone else."""
-        self.met_until_s: dict[int, float] = {}
-        """The same, for each later id that this track has met."""
-        self.signature_updated_s = time_s
-        self.signature = signature
-        self._unambiguous_motion = self.motion
-        """As of the last frame in which the association was unambiguous."""
-        self._confirmed_motion = self.motion
-        """As of the last such frame with a detection. Since then the tracker may have drifted off."""
-        self._position_unknown = False
-        self._maturity = _INITIAL_MATURITY
-        self._confirmed_s = time_s
+    def __init__(self, seen: Observation, scan: Scan, now_s: float, pixel_aspect: float) -> None:
+        self.id: int | None = None
+        """None until there is enough evidence that this is a person."""
+        self.has_body = seen.body is not None
+        self.motion = MotionModel(seen.box, now_s, 1.0 if self.has_body else _FACE_AGILITY)
+        self.head_box = seen.face or estimated_head(seen.box, pixel_aspect)
+        self.gallery = Gallery(seen.signature, scan.time_s)
+        self.evidence = Evidence(seen.score, scan.time_s)
+        self.evidence.seen_s = now_s
+        if seen.face:
+            self.evidence.face_s = scan.time_s
+        self.template: Template | None = None
+        self.tracklet: Tracklet | None = None
+        """The single-target tracker on the head."""
+        self.template_s = self.probed_s = -inf
+        self.placed = True
+        """False after a cut, when the box says little about where they are."""
+        self.moved = self.has_left = False
+        self.clipped, self.headless = seen.clipped, seen.headless
+        self._pixel_aspect, self._scale, self._body_s = pixel_aspect, scan.scale, scan.time_s
+        self._head_ratio = self.head_box.h / self._estimated_head().h
+        self._origin: Box | None = self.head_box
+        self._carried_px = 0j
+        """Where the head was when the camera came to rest, and how far the person has been carried since."""
+
+    @property
+    def box(self) -> Box:
+        """The body, or the head if no body is known."""
+        return self.motion.box
+
+    def advance(self, shift: Shift | None, time_s: float) -> None:
+        """Move on to a frame in which the template was found at `shift`, and the tracklet was updated."""
+        before, head = self.box, self._tracked_head()
+        step = None
+        if shift and shift.correlation >= _MIN_CORRELATION:
+            step = complex(shift.dx_px, shift.dy_px)
+        elif head:
+            step = complex(*head.box.centre) - complex(*self.head_box.centre)
+        if step is None:
+            self.motion.coast(time_s)
+        else:
+            self.motion.carry(step.real, step.imag, time_s)
+            self.evidence.seen_s = time_s
+            self._carried_px += step
+        dx, dy = self.box.x - before.x, self.box.y - before.y
+        self.head_box = head.box if head else self.head_box.shifted(dx, dy)
+        if self.template:
+            self.template.region = self.template.region.shifted(dx, dy)
+        if head and not self.has_body:
+            self.motion.box = head.box
+        if head and head.confirmed:
+            self.evidence.face_s, self.headless = time_s, False
+            self._detected(head.score, time_s)
 
     def warp(self, warp: BoxWarp) -> None:
-        self.motion, self._unambiguous_motion, self._confirmed_motion = (
-            motion._replace(box=warp(motion.box) or motion.box)
-            for motion in (self.motion, self._unambiguous_motion, self._confirmed_motion)
-        )
+        self.motion.warp(warp)
+        self.head_box, self._origin = warp(self.head_box) or self.head_box, None
+        if self.template:
+            self.template.region = warp(self.template.region) or self.template.region
         if self.tracklet:
             self.tracklet.warp(warp)
 
-    def advance(self, tracklet: Tracklet | None, time_s: float) -> None:
-        """Take the result of this frame, which is in `tracklet` unless that is lost."""
-        limit_s = max(MAX_UNCONFIRMED_S * self._maturity**2, _MIN_UNCONFIRMED_S)
-        if tracklet and time_s - tracklet.confirmed_s > limit_s:
-            tracklet = None
-        if tracklet and not tracklet.result.lost:
-            if tracklet is not self.tracklet and self.seen:
-                self.motion = self.motion._replace(box=tracklet.box)  # A change of tracker is no movement.
-            credit_s = min(max(tracklet.confirmed_s - self._confirmed_s, 0.0), _MAX_CREDIT_S)
-            self._maturity = min(self._maturity + credit_s / _MATURE_S, 1.0)
-            self._confirmed_s = tracklet.confirmed_s
-            self.seen, self.box, self._position_unknown = True, tracklet.box, False
-            self.motion = self.motion.updated(tracklet.box, time_s)
-            if time_s > self.ambiguous_until_s:
-                self._unambiguous_motion = self.motion
-                if tracklet.confirmed_s == time_s:
-                    self._confirmed_motion = self.motion
+    def place_odds(self, seen: Observation, time_s: float) -> float:
+        """How much the place of an observation speaks for its being this person, as log odds."""
+        both_faces = seen.face is not None and (not self.has_body or self.shows_face())
+        odds = -inf
+        if seen.body and self.has_body:
+            odds = self.motion.log_odds(seen.body, self.box, time_s)
+            if not both_faces:
+                return odds
+        head = seen.face or estimated_head(seen.box, self._pixel_aspect)
+        looseness = _FACE_LOOSENESS if both_faces else _GUESS_LOOSENESS
+        if self.placed and not (both_faces or self.evidence.missed_s > FACE_S) and self.completes(seen):
+            odds = _COMPLETING_ODDS
+        return max(odds, self.motion.log_odds(head, self.head_box, time_s, looseness))
+
+    def completes(self, seen: Observation) -> bool:
+        """Whether it is a body for this lone head, or a lone face for this body."""
+        if self.has_body:
+            return seen.body is None and self.may_own(seen.box)
+        return seen.body is not None and seen.face is None and head_fit(self.head_box, seen.body) > 0
+
+    def correct(self, seen: Observation, scan: Scan) -> None:
+        """Take an observation of this person."""
+        time_s, now_s, shift = scan.time_s, self.motion.time_s, self.motion.shift_since(scan.time_s)
+        face, good = seen.face and seen.face.shifted(*shift), seen.score >= GOOD_SCORE
+        if self.placed and self.has_body == (seen.body is not None):
+            self.motion.correct(seen.box, time_s, 1.0 if good else _WEAK_LOOSENESS, resize=seen.clipped)
+        elif seen.body:
+            self.motion, self.has_body = MotionModel(seen.body.shifted(*shift), now_s), True
+        elif face and not (self.placed and self.may_own(face) and time_s - self._body_s <= _BODILESS_S):
+            self.motion, self.has_body = MotionModel(face, now_s, _FACE_AGILITY), False
+        if seen.body:
+            self._body_s = time_s
+        self._correct_head(face, time_s)
+        region = self.template and self.template.region
+        if region and region.shared_area(self.box) < _TEMPLATE_INSIDE * region.area:
+            self.template = None
+        if good:
+            self.gallery.learn(seen.signature, time_s)
+        self.has_left, self.clipped = False, seen.clipped
+        self.headless &= seen.headless
+        self.placed, self._scale, self.evidence.seen_s = True, scan.scale, now_s
+        self._detected(seen.score, time_s)
+
+    def miss(self, scan: Scan) -> None:
+        """The scan did not find this person, which counts only if it could have."""
+        if scan.whole and self.box.shared_area(scan.region) < _MIN_INSIDE * self.box.area:
+            self.has_left = True
+        resolved = self.box.h * scan.scale >= _SMALL_PX or scan.scale >= 0.9 * self._scale
+        if resolved and (scan.whole or self.box.shared_area(scan.region) >= 0.99 * self.box.area):
+            self.evidence.missed(scan.time_s)
+
+    def inherit(self, former: "TrackState") -> None:
+        """This is the person whom `former` lost."""
+        self.id, self.gallery = former.id, former.gallery
+        self.evidence.born_s = former.evidence.born_s
+        self.evidence.trust = max(self.evidence.trust, former.evidence.trust)
+        self.moved |= former.moved
+
+    def take_tracklet(self, tracklet: Tracklet) -> None:
+        """It has just been started on this person's face."""
+        self.tracklet, self.head_box, self.headless = tracklet, tracklet.box, False
+        if not self.has_body:
+            self.motion.box = tracklet.box
+        self.evidence.face_s = self.motion.time_s
+        self.evidence.detected(tracklet.result.score, self.motion.time_s)
+
+    def check_tracklet(self, picture: Box, time_s: float) -> None:
+        """End a tracklet whose box can no longer be the face, so that the detector starts another."""
+        if tracklet := self.tracklet:
+            face = tracklet.face
+            if not is_plausible(tracklet.box, face, time_s - tracklet.confirmed_s, picture.w, picture.h):
+                self.tracklet, self.probed_s = None, -inf
+                self.head_box = Box.around(*self.head_box.centre, face.w, face.h)
+                if not self.has_body:
+                    self.motion.box = self.head_box
+
+    def drop_trackers(self) -> None:
+        self.template = self.tracklet = None
+
+    def vanish(self) -> None:
+        """Be no longer tracked or expected, only remembered."""
+        self.placed, self._origin = False, None
+        self.drop_trackers()
+
+    def shows_face(self) -> bool:
+        return self.placed and self.motion.time_s - self.evidence.face_s <= FACE_S
+
+    def may_own(self, face: Box) -> bool:
+        if self.has_body:
+            return head_fit(face, self.box) > 0
+        return normalised_distance(face, self.head_box) < _NEAR_FACE
+
+    def believed(self, picture: Box, time_s: float, *, patient: bool) -> bool:
+        """Whether the trackers can still be believed without a detection."""
+        if (self._tracked_head() or not self.has_body) and self.evidence.supports_head(time_s):
+            return True
+        at_edge = self.headless or self.box.shared_area(picture) < _MIN_INSIDE * self.box.area
+        gone = at_edge and self.evidence.missed_s > 0
+        return self.has_body and not gone and self.evidence.supports_body(time_s, patient=patient)
+
+    def coasting(self, picture: Box, time_s: float) -> bool:
+        """Whether someone who is not tracked is still worth reporting. An arm that has withdrawn is not."""
+        if self.headless:
+            return False
+        inside = self.box.shared_area(picture) / self.box.area
+        return self.placed and inside > 0 and self.evidence.expected(time_s, leaving=inside < _MIN_INSIDE)
+
+    def report(self, number: int, *, tracked: bool) -> PersonTrack:
+        if not tracked or (not self.has_body and self.tracklet and self.tracklet.result.lost):
+            head = Result(self.head_box, 0.0, lost=True)
         else:
-            self.seen, self.box = False, self.motion.predict(time_s)
-        self.tracklet = tracklet
-        self.met_until_s = {other: until_s for other, until_s in self.met_until_s.items() if until_s > time_s}
+            head = self._tracked_head() or Result(self.head_box, self.evidence.score, lost=False)
+        body = self.box if self.has_body else None
+        return PersonTrack(
+            number, head, body, self.shows_face(), self.evidence.face_s, self.moved, self.headless
+        )
 
-    def drop_tracker(self, time_s: float) -> None:
-        """End a tracklet whose box has become implausible, and discard the motion that it measured."""
-        assert self.tracklet
-        face, confirmed_s = self.tracklet.face, self.tracklet.confirmed_s
-        if time_s - confirmed_s < _FRESH_FACE_S:
-            motion = MotionModel(face, confirmed_s)
-        else:
-            motion = MotionModel(Box.around(*self.motion.box.centre, face.w, face.h), self.motion.time_s)
-        self.motion = self._unambiguous_motion = self._confirmed_motion = motion
-        self.tracklet = None
+    def _tracked_head(self) -> Result | None:
+        return self.tracklet.result if self.tracklet and not self.tracklet.result.lost else None
 
-    def learn(self, signature: ColourSignature, time_s: float) -> None:
-        self.signature, self.signature_updated_s = self.signature.blended(signature, _LEARN_SHARE), time_s
+    def _estimated_head(self) -> Box:
+        return estimated_head(self.box, self._pixel_aspect) if self.has_body else self.box
 
-    def deactivate(self, time_s: float, *, position_unknown: bool = False) -> None:
-        """Stop tracking, but allow re-identification: by colour alone if `position_unknown`."""
-        self._position_unknown = position_unknown
-        motion = MotionModel(self.box, min(self.motion.time_s, time_s - COAST_S))
-        self.motion = self._unambiguous_motion = self._confirmed_motion = motion
-        self.seen, self.tracklet = False, None
+    def _correct_head(self, face: Box | None, time_s: float) -> None:
+        guess = self._estimated_head()
+        if face:
+            self.evidence.face_s, self._head_ratio = max(time_s, self.evidence.face_s), face.h / guess.h
+            if (
+                self.tracklet
+                and self._tracked_head()
+                and normalised_distance(face, self.head_box) <= _SAME_FACE
+            ):
+                self.tracklet.confirm(face, time_s)
+            else:
+                self.tracklet, self.head_box = None, face
+            return
+        on_body, fresh = self.may_own(self.head_box), self.shows_face()
+        if not (on_body or fresh):
+            self.tracklet = None
+        if not (self._tracked_head() or (on_body and fresh)):
+            gain = _HEAD_GAIN if self.head_box.shared_area(guess) else 1.0
+            pairs = zip(self.head_box, guess.scaled(self._head_ratio), strict=True)
+            self.head_box = Box(*(old + gain * (new - old) for old, new in pairs))
 
-    def expected(self, time_s: float) -> bool:
-        """Whether the motion model still predicts where the person is."""
-        return time_s - self.motion.time_s < COAST_S * self._maturity
-
-    def keep_reporting(self, picture: Box, time_s: float) -> bool:
-        """Whether to go on reporting this track. If not, its tracklet ends."""
-        if not self.seen:
-            inside = self.box.shared_area(picture) / self.box.area
-            leaving = inside < _INSIDE and (not inside or time_s - self.motion.time_s > COAST_OUT_S)
-            if leaving or not self.expected(time_s):
-                self.tracklet = None
-                return False
-        return True
-
-    def remembered(self, time_s: float) -> bool:
-        return time_s - self.motion.time_s < REMEMBER_S * self._maturity
-
-    def cost(self, box: Box, signature: ColourSignature, time_s: float) -> float:
-        """The cost of associating the face in `box` with this track, by motion and by colour."""
-        motion = min(self._unambiguous_motion.cost(box, time_s), self.motion.cost(box, time_s) + _DETOUR_COST)
-        if self.tracklet and self.tracklet.unconfirmed(time_s):
-            motion = min(motion, self._confirmed_motion.cost(box, time_s))
-        if not self.seen:
-            motion = min(motion, _MAX_UNSEEN_COST)
-        return (_ANYWHERE_COST if self._position_unknown else motion) + self.signature.distance(signature)
+    def _detected(self, score: float, time_s: float) -> None:
+        self.evidence.detected(score, time_s)
+        if self._origin is None:
+            self._origin, self._carried_px = self.head_box, 0j
+        # Detections jitter, and a passer-by drags a template along, but seldom both at once.
+        carried = abs(self._carried_px) / size_of(self.head_box)
+        self.moved |= min(carried, normalised_distance(self._origin, self.head_box)) > _MOVED_FACES

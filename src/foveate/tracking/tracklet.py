@@ -1,4 +1,4 @@
-"""A tracklet: one run of a single-target tracker. Association decides which track it belongs to."""
+"""A tracklet: one run of a single-target tracker, on a head or on a box that a user drew."""
 
 from collections.abc import Callable
 from math import hypot
@@ -9,10 +9,6 @@ from foveate.vision.tracker import STILL, CameraMotion, Result, Tracker
 
 BoxWarp = Callable[[Box], Box | None]
 """Maps the box of a still object through the camera's motion. None if it ends up behind the camera."""
-
-_UNCONFIRMED_AFTER_S = 0.35
-_SAME_PLACE, _SAME_AREA = 0.4, 2.5
-"""Two boxes show one face if their normalised distance and their ratio of areas are below these."""
 
 
 class Tracklet:
@@ -48,18 +44,6 @@ class Tracklet:
     def settle(self, frame: Frame) -> None:
         """Let the tracker learn from the frame of the last `update`, once its result has been passed on."""
         self._tracker.settle(frame)
-
-    def unconfirmed(self, time_s: float) -> bool:
-        """Whether no detection has confirmed it lately: the person has turned, or the tracker has drifted."""
-        return time_s - self.confirmed_s > _UNCONFIRMED_AFTER_S
-
-
-def same_face(a: Box, b: Box) -> bool:
-    return (
-        normalised_distance(a, b) < _SAME_PLACE
-        and a.area < _SAME_AREA * b.area
-        and b.area < _SAME_AREA * a.area
-    )
 
 
 def overlap(a: Box, b: Box) -> float:

@@ -1,4 +1,4 @@
-"""The interface of every face detector."""
+"""The interfaces of the detectors of faces and of people."""
 
 from typing import TYPE_CHECKING, Protocol
 
@@ -22,3 +22,12 @@ class Detector(Protocol):
 
     def near(self, frame: "Frame", box: Box, span: float = NEAR_SPAN) -> "list[Detection]":
         """Local detection: faces about the size of `box` in a region `span` times as wide, weak ones too."""
+
+
+class BodyDetector(Protocol):
+    name: str
+
+    def detect(
+        self, frame: "Frame", region: Box, width: int, height: int, *, mirrored: bool = False
+    ) -> "list[Detection]":
+        """The people in `region`, resampled to `width` × `height`, doubtful ones included."""

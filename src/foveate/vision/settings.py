@@ -1,8 +1,10 @@
 """What users can set about finding and tracking people."""
 
+import os
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, convert
 
 DetectorName = Literal["auto", "yunet", "cascade", "colour"]
 Method = Literal["face", "object", "comaniciu-ramesh", "camshift", "weighted", "ratio", "candidate"]
@@ -44,3 +46,10 @@ class TrackingSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     choose: TargetRule = "largest"
     """Which face becomes the target when there is none. `manual` waits for `foveate follow`."""
     best_pictures: BestPictureSettings = BestPictureSettings()
+
+
+def settings_from_options(options: Mapping[str, object]) -> tuple[TrackingSettings, DetectionSettings]:
+    """Both groups from one mapping of their names. Raises msgspec.ValidationError, which is a ValueError."""
+    tracking = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in options.items()}
+    detection = {name: tracking.pop(name) for name in DetectionSettings.__struct_fields__ if name in tracking}
+    return convert(tracking, TrackingSettings), convert(detection, DetectionSettings)

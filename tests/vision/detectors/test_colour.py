@@ -81,8 +81,8 @@ def test_a_region_limits_what_is_reported():
 
 def test_it_serves_the_search_for_change():
     searcher = DetectionScheduler(create_detector("colour"))
-    assert searcher.search(picture(), 0, 0).faces == []
-    assert len(searcher.search(picture(FACE), 15, 500_000_000).faces) == 1
+    assert searcher.search(picture(), 0, 0)[0].faces == []
+    assert len(searcher.search(picture(FACE), 15, 500_000_000)[0].faces) == 1
 
 
 def test_a_local_detection_finds_only_what_is_close():

@@ -1,8 +1,8 @@
-"""Face detectors. Importing this package loads none of them."""
+"""Detectors of faces and of people. Importing this package loads none of them."""
 
 from foveate.errors import UsageError
-from foveate.vision.detector import Detector
-from foveate.vision.detectors.model_files import FACE
+from foveate.vision.detector import BodyDetector, Detector
+from foveate.vision.detectors.model_files import FACE, person_model
 from foveate.vision.detectors.yunet_model import prepared_model
 from foveate.vision.settings import DetectionSettings
 
@@ -33,6 +33,15 @@ def create_detector(
 
 def detector_for(settings: DetectionSettings) -> Detector:
     return create_detector(settings.detector, settings.threshold, settings.face_model)
+
+
+def body_detector_for(settings: DetectionSettings) -> BodyDetector | None:
+    """None if no person model is named or installed. Raises UsageError for a damaged or foreign one."""
+    if (model := person_model(settings.person_model)) is None:
+        return None
+    from foveate.vision.detectors.yolox import YoloxDetector
+
+    return YoloxDetector(model)
 
 
 def prepare(name: str = "auto") -> None:

@@ -9,8 +9,8 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from foveate import paths
-from foveate.atomic_write import replace_file
-from foveate.errors import FoveateError
+from foveate.atomic_write import ordinary_file, replace_file
+from foveate.errors import UsageError
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame
 from foveate.video.sampling import patch
@@ -33,7 +33,7 @@ _FORM = "a YOLOX export with one 1×3×H×W input, and one output with a row for
 
 
 class YoloxDetector:
-    """Takes any export of YOLOX's usual form. Raises FoveateError for a damaged or foreign file."""
+    """Takes any export of YOLOX's usual form. Raises UsageError for a damaged or foreign file."""
 
     name = "yolox"
 
@@ -86,11 +86,11 @@ class YoloxDetector:
 def prepared_model(model: Path) -> Path:
     """A copy of the export that takes pictures of any size, made on first use."""
     try:
-        if model.stat().st_size > MAX_BYTES:
+        if ordinary_file(model).stat().st_size > MAX_BYTES:
             raise _unusable(model, f"it is larger than {MAX_BYTES >> 20} MB")
         content = model.read_bytes()
     except OSError as error:
-        raise FoveateError(
+        raise UsageError(
             f"cannot read the person model {model}: {error.strerror}. Run `foveate model fetch`"
         ) from error
     path = paths.cache_dir() / f"yolox-{hashlib.sha256(content).hexdigest()[:16]}-v{PREPARED_VERSION}.onnx"
@@ -119,8 +119,8 @@ def _with_free_size(content: bytes, model: Path) -> bytes:
     return resizable
 
 
-def _unusable(model: Path, reason: str) -> FoveateError:
-    return FoveateError(
+def _unusable(model: Path, reason: str) -> UsageError:
+    return UsageError(
         f"{model} is not a usable person model: {reason}. Run `foveate model fetch`, or name {_FORM}"
     )
 

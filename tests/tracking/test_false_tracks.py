@@ -2,7 +2,7 @@
 
 import pytest
 
-from foveate.tools.offline.tracking import FaceRun
+from foveate.tools.offline.tracking import PeopleRun
 from foveate.video.files.reader import VideoFile
 from foveate.vision.settings import DetectionSettings, TrackingSettings
 
@@ -16,7 +16,9 @@ FLOOR_PX = 220
 def tracks_in(footage, detector):
     def run(name):
         with VideoFile(footage / "clips" / name, threads=1) as video:
-            results = FaceRun(video, TrackingSettings(), DetectionSettings(detector=detector.name))
+            results = PeopleRun(
+                video, TrackingSettings(subjects="faces"), DetectionSettings(detector=detector.name)
+            )
             return [(tracks.frame, track) for _, tracks in results for track in tracks.tracks]
 
     return run

@@ -3,7 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from foveate.tracking.track import COAST_S, MAX_UNCONFIRMED_S, REMEMBER_S
+from foveate.tracking.evidence import COAST_S, FACELESS_S, REMEMBER_S
 from foveate.video.frame import Frame, TornFrameError
 from foveate.vision.tracker import Detection
 from support.puppets import BLUE, GREEN, HEIGHT, RED, WIDTH, Puppet, Theatre, id_on
@@ -76,7 +76,7 @@ def test_a_head_that_turns_away_is_followed_but_not_for_ever():
     theatre = Theatre(speaker := Puppet(100), fps=10)
     theatre.play(2)
     speaker.turned = True
-    assert id_on(speaker, theatre.play(MAX_UNCONFIRMED_S - 2, (speaker, 5))) == 1
+    assert id_on(speaker, theatre.play(FACELESS_S - 2, (speaker, 5))) == 1
     assert not theatre.play(COAST_S + 3)
 
 
@@ -94,13 +94,13 @@ def test_a_face_that_is_seen_only_once_is_soon_gone():
     theatre = Theatre(pattern := Puppet(100))
     assert theatre.step()
     pattern.turned = True
-    assert not theatre.play(1.3)
+    assert not theatre.play(1.4)
 
 
 def test_a_search_result_that_a_local_detection_does_not_confirm_starts_no_track():
     theatre = Theatre()
     theatre.step()
-    theatre.tracks.offer([Detection(Puppet(100).box, 0.9)])
+    theatre.offer([Detection(Puppet(100).box, 0.78)], theatre.frame())
     assert not any(theatre.step() for _ in range(5))
 
 
@@ -145,7 +145,7 @@ def test_a_torn_frame_changes_no_id():
     theatre.puppets.append(Puppet(300, top=BLUE))
     with pytest.raises(TornFrameError):
         theatre.step(lambda frame: dataclasses.replace(frame, intact=lambda: False))
-    assert list(theatre.step()) == [1, 2]
+    assert list(theatre.play(4 / 30)) == [1, 2]
 
 
 def test_after_a_cut_only_the_same_person_in_the_same_place_keeps_a_track():
