@@ -80,8 +80,9 @@ def _annotated_image(still: Still) -> Pixels | None:
     if tracks is None:
         return image
     across, down = image.shape[1] / max(picture.width, 1), image.shape[0] / max(picture.height, 1)
-    scaled = [
-        replace(t, box=Box(t.box.x * across, t.box.y * down, t.box.w * across, t.box.h * down))
-        for t in tracks.tracks
-    ]
+
+    def in_image(box: Box) -> Box:
+        return Box(box.x * across, box.y * down, box.w * across, box.h * down)
+
+    scaled = [replace(t, box=in_image(t.box), body=t.body and in_image(t.body)) for t in tracks.tracks]
     return annotated(Frame.from_bgr(image), replace(tracks, tracks=scaled))

@@ -131,7 +131,7 @@ def test_a_range_shows_what_lasts_into_it_and_a_camera_only_its_own(found):
     [
         (MIDDLE, (), "probably hidden"),
         (Box(595, 150, 40, 50), (), "at the right edge"),
-        (MIDDLE, [Track(7, "tracked", Box(330, 150, 40, 50), 1.0)], "Face #7 was right beside"),
+        (MIDDLE, [Track(7, "tracked", Box(330, 150, 40, 50), 1.0)], "Person #7 was right beside"),
     ],
 )
 def test_the_lead_up_gives_the_likely_cause_of_a_loss(found, tmp_path, box, others, verdict):

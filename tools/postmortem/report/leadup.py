@@ -20,8 +20,8 @@ _KINDS = ("track/", "pose/", "command/", "event/", "health/", "wire/")
 _ABOUT_THE_TARGET = ("lost", "hidden", "switched")
 _CAUSES = ("stall", "head", "manual", "restart")
 _CAUSE_NS = 1_000_000_000  # How long after its end such an incident may still cost the target.
-_EDGE = 0.5  # Of the box's size: nearer to the picture's edge than this, the face was on its way out.
-_NEAR = 1.5  # Of the box's height: a face whose centre is nearer than this may have covered the target.
+_EDGE = 0.5  # Of the box's size: nearer to the picture's edge than this, the target was on its way out.
+_NEAR = 1.5  # Of the box's height: a head whose centre is nearer than this may have covered the target.
 _MAX_LINES = 14
 
 _M = TypeVar("_M", bound=Message)
@@ -126,7 +126,7 @@ def _likely_cause(tracks: Tracks, target: Track) -> str:
             and other.state == "tracked"
             and hypot(across - centre[0], down - centre[1]) < _NEAR * h
         ):
-            return f"Face #{other.id} was right beside the target, and probably covered it."
+            return f"Person #{other.id} was right beside the target, and probably covered it."
     return "The target vanished well inside the picture, so it was probably hidden or had turned away."
 
 
