@@ -22,6 +22,7 @@ from foveate.daemon.manager import WorkerManager
 from foveate.daemon.request_server import MAX_WAITING, RequestServer
 from foveate.daemon.threads import Threads, explain
 from foveate.errors import FoveateError, UsageError
+from foveate.vision.detectors.model_files import missing_notice
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,7 @@ class ActiveSettings:
         self.overrides = overrides.changed(written, changes, {})
         self.specs = process_table.specs(config)
         self.heads = config.heads()
+        notice = missing_notice(config.detection, *(camera.tracking for camera in config.cameras.values()))
         self.status: SettingsStatus = {
             "state_dir": str(paths.state_dir()),
             "cameras": [
@@ -50,6 +52,7 @@ class ActiveSettings:
             "config": config.public(),
             "overrides": overrides.in_force(config, self.overrides),
             "zones": overrides.zone_changes(config, self.overrides),
+            "notices": [notice] if notice else [],
         }
 
 

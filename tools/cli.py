@@ -13,7 +13,7 @@ from foveate.errors import FoveateError
 from foveate.tools import commands
 
 app = typer.Typer(
-    help="Detect and track faces, and steer a pan/tilt/zoom camera to follow one.",
+    help="Detect and track people, and steer a pan/tilt/zoom camera to follow one.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

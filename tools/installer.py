@@ -14,8 +14,11 @@ from foveate.atomic_write import replace_file
 from foveate.config import load
 from foveate.daemon.sd_notify import systemd_module
 from foveate.errors import FoveateError, UsageError
+from foveate.tools.models import download
+from foveate.tools.models.inventory import is_ready
+from foveate.tools.models.service import write_for_service
 from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_MODELS_DIR
-from foveate.vision.detectors.model_files import FACE
+from foveate.vision.detectors.model_files import MODELS, ModelFile
 
 USER = "foveate"
 UNIT = Path("etc/systemd/system/foveate.service")
@@ -62,9 +65,6 @@ def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[InstallSt
     found.append(
         InstallStep(f"make {passwords}, for root alone", partial(passwords.mkdir, 0o700, exist_ok=True))
     )
-    model = root / SERVICE_MODELS_DIR.relative_to("/") / FACE.path.name
-    if FACE.path.is_file() and not model.exists():
-        found.append(_write_step(model, FACE.path.read_bytes(), 0o644, overwrite))
     if live:
         found += [
             _command_step("systemd-sysusers", str(users)),
@@ -74,7 +74,8 @@ def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[InstallSt
             ),
             _command_step("systemctl", "daemon-reload"),
         ]
-    return found
+    folder = root / SERVICE_MODELS_DIR.relative_to("/")
+    return found + [_model_step(model, folder / model.file_name) for model in MODELS]
 
 
 def _shipped(name: str) -> bytes:
@@ -100,6 +101,25 @@ def _write_step(path: Path, content: bytes, mode: int, overwrite: bool) -> Insta
     return InstallStep(
         f"{'replace' if path.exists() else 'write'} {path}", partial(replace_file, path, content, mode)
     )
+
+
+def _model_step(model: ModelFile, path: Path) -> InstallStep:
+    """A model that cannot be had is reported, and is no failure: the service runs without."""
+    if path.exists():
+        return InstallStep(f"keep {path}", None)
+    at_hand = is_ready(model)
+
+    def install() -> None:
+        try:
+            write_for_service(path, model.path.read_bytes() if at_hand else download.download(model))
+        except FoveateError as error:
+            print(download.not_installed(model, error), download.how_to_mend([model], sudo=True))
+
+    if at_hand:
+        return InstallStep(f"copy {model.path} to {path}", install)
+    if download.is_offline():
+        return InstallStep(f"leave out {model.title}, since FOVEATE_OFFLINE is set", install)
+    return InstallStep(f"download {model.url} to {path}", install)
 
 
 def _command_step(*command: str) -> InstallStep:

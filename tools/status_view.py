@@ -17,6 +17,7 @@ def describe(status: DaemonStatus) -> str:
     sections = [
         [f"Foveate {status['version']}, pid {status['pid']}, up {uptime}: {status['summary']}"],
         [f"Console: {status['console']}"] if status["console"] else [],
+        [f"Notice: {notice}" for notice in status.get("notices", ())],
         aligned(
             [("CAMERA", "SOURCE", "HEAD"), *((c["name"], c["source"], c["ptz"]) for c in status["cameras"])]
         ),
@@ -31,7 +32,7 @@ def describe_site(site: dict[str, Any]) -> str:
     boxes = site["boxes"]
     if not boxes:
         return f"No box has joined {site['broker']}. Each needs a table [mqtt] in its config."
-    rows: list[tuple[str, ...]] = [("BOX", "CAMERA", "STATE", "RATE", "FACES", "TARGET")]
+    rows: list[tuple[str, ...]] = [("BOX", "CAMERA", "STATE", "RATE", "PEOPLE", "TARGET")]
     notes = []
     for box in boxes:
         rows += [(box["box"], *_camera_row(camera, box["online"])) for camera in box["cameras"]]

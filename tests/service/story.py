@@ -20,7 +20,7 @@ import psutil
 from foveate.bus import requests
 from foveate.bus.client import ask, subscribe
 from foveate.sim.live import Setup, VirtualCamera
-from foveate.vision.detectors.model_files import FACE
+from foveate.vision.detectors.model_files import MODELS
 from support.turning import set_turning, wait_for_stop
 from support.waiting import wait_for
 
@@ -106,11 +106,14 @@ def reload(_camera):
     wait_for(lambda: "workers running" in ask(requests.Status())["summary"], "the workers")
 
 
-def fetch_the_model(_camera):
+def fetch_the_models(_camera):
     """Under a strict umask, into a state folder that is already the service's."""
-    fetch = (FOVEATE, "model", "fetch", "--from", f"/out/{FACE.file_name}")
-    assert "The service has it" in run("sh", "-c", 'umask 077 && exec "$@"', "sh", *fetch)
+    assert "Run `sudo foveate model fetch`" in run(FOVEATE, "status")
+    for model in MODELS:
+        fetch = (FOVEATE, "model", "fetch", "--from", f"/out/{model.file_name}")
+        assert "The service has it" in run("sh", "-c", 'umask 077 && exec "$@"', "sh", *fetch)
     run("systemctl", "restart", "foveate")
+    assert "Notice" not in run(FOVEATE, "status")
     assert next(subscribe("detections", timeout_s=60)).detector == "yunet"
     next(subscribe("track", timeout_s=60))
 
@@ -149,7 +152,7 @@ STEPS = (
     admit_only_the_groups,
     log_with_fields,
     reload,
-    fetch_the_model,
+    fetch_the_models,
     pass_the_doctor,
     come_back_from_a_freeze,
     stop_and_leave_nothing,

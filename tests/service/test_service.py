@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from foveate.tools.installer import UNIT
-from foveate.vision.detectors.model_files import FACE
+from foveate.vision.detectors.model_files import MODELS
 from support.daemon import foveate
 from support.needs import need
 
@@ -36,7 +36,7 @@ UNITS = {
         FailureAction=exit-force
         [Service]
         Type=oneshot
-        Environment="PYTHONPATH={tests}"
+        Environment="PYTHONPATH={tests}" FOVEATE_OFFLINE=1
         ExecStart="{python}" "{tests}/service/story.py"
         StandardOutput=truncate:/out/story.log""",
 }
@@ -47,7 +47,8 @@ def test_the_service_lives_its_whole_story(installed, models, tmp_path):
     need(os.geteuid() == 0 and shutil.which("systemctl"), "needs root and systemd, to boot one in a box")
     for folder in ("units", "out"):
         (tmp_path / folder).mkdir()
-    shutil.copy(models / FACE.file_name, tmp_path / "out")
+    for model in MODELS:
+        shutil.copy(models / model.file_name, tmp_path / "out")
     for name, text in UNITS.items():
         filled = text.format(python=installed / "bin/python", tests=HERE.parent)
         (tmp_path / "units" / name).write_text(f"{_BARE}{filled}\n")

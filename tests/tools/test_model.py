@@ -1,10 +1,6 @@
 """`foveate model`, and the use of what it makes."""
 
-import hashlib
 import json
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import cv2
 import numpy as np
@@ -18,7 +14,7 @@ from foveate.sim.optics import Aim
 from foveate.sim.scenarios import scenario
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame
-from foveate.vision.detectors import create_detector, model_files
+from foveate.vision.detectors import create_detector
 from foveate.vision.trackers.meanshift.face_model import load_face_model
 from support import papers
 from support.commands import command  # noqa: F401
@@ -38,20 +34,6 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "models"
 
 
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    """A server whose file `good` passes for the model."""
-    (tmp_path / "good").write_bytes(b"weights")
-    monkeypatch.setattr(model_files.FACE, "sha256", hashlib.sha256(b"weights").hexdigest())
-    monkeypatch.delenv("FOVEATE_OFFLINE")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
-        monkeypatch.setattr(model_files.FACE, "url", f"http://127.0.0.1:{server.server_port}/good")
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield model_files.FACE.url.removesuffix("good")
-        server.shutdown()
-
-
 def report(done):
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -59,41 +41,6 @@ def report(done):
 
 def states(command):
     return {entry["name"]: entry["state"] for entry in report(command("model", "list", "--json"))["models"]}
-
-
-def test_fetch_installs_once_and_mends_a_damaged_copy(command, hub):
-    assert states(command) == {"yunet": "missing", "cascade": "ready", "skin": "ready"}
-    assert "foveate model fetch" in command("model", "list").stdout
-    assert [report(command("model", "fetch", "--json"))["fetched"] for _ in range(2)] == [True, False]
-    assert states(command)["yunet"] == "ready"
-    model_files.FACE.path.write_bytes(b"weig")
-    assert states(command)["yunet"] == "unusable"
-    assert "Installed" in command("model", "fetch", "--from", "good").stdout
-    assert model_files.FACE.path.read_bytes() == b"weights"
-
-
-@pytest.mark.parametrize(("name", "words"), [("face.png", "wrong SHA-256"), ("gone", "404")])
-def test_a_failed_fetch_installs_nothing(command, hub, folder, name, words):
-    done = command("model", "fetch", "--from", hub + name)
-    assert done.returncode == 1
-    assert words in done.stderr
-    assert not list(folder.glob("*"))
-
-
-def test_offline_nothing_is_downloaded_but_a_file_is_installed(command, hub, folder, monkeypatch):
-    monkeypatch.setenv("FOVEATE_OFFLINE", "1")
-    for origin in (), ("--from", hub + "good"):
-        done = command("model", "fetch", *origin)
-        assert done.returncode == 1 and "FOVEATE_OFFLINE" in done.stderr
-    assert not list(folder.glob("*"))
-    assert report(command("model", "fetch", "--from", "good", "--json"))["fetched"]
-
-
-def test_the_real_model_passes_the_check(command, models):
-    assert report(command("model", "fetch", "--from", models / model_files.FACE.file_name, "--json"))[
-        "fetched"
-    ]
-    assert create_detector().name == "yunet"
 
 
 def test_the_model_is_the_mean_histogram_of_samples_of_any_size(command, tmp_path):

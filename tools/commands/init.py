@@ -32,15 +32,18 @@ def init(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Write a short, commented config for the cameras and heads that are plugged in.
+    """Write a short, commented config for the cameras and heads that are plugged in, and fetch the models.
 
     It asks V4L2 devices and USB serial adapters what they are, and moves nothing. It never searches the
-    network: name a network camera with --source or --ptz.
+    network: name a network camera with --source or --ptz. FOVEATE_OFFLINE=1 leaves the models out.
     """
+    from foveate.tools.models import download
+    from foveate.tools.models.inventory import is_ready
     from foveate.tools.setup import config_file
     from foveate.tools.setup.config_template import config_text, printable
     from foveate.tools.setup.discovery import Discovery
     from foveate.video.source import parse_source
+    from foveate.vision.detectors.model_files import MODELS
 
     notes: list[str] = []
 
@@ -54,6 +57,9 @@ def init(
     discovery = Discovery(say)
     templates = discovery.cameras(source, ptz, (username, _password(username)) if username else None)
     config_file.write(config, config_text(templates), overwrite)
+    if failed := download.install_each([model for model in MODELS if not is_ready(model)], say):
+        for line in download.how_to_mend(failed).splitlines():
+            say(line)
     cameras = [
         {
             "name": template.name,

@@ -21,7 +21,7 @@ def install_service(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that differ.")] = False,
     root: Annotated[Path, typer.Option(help="Only write the files, below this folder.")] = Path("/"),
 ) -> None:
-    """Install the systemd unit, its user and groups, and a config."""
+    """Install the systemd unit, its user and groups, a config, and the detectors' models."""
     from foveate.tools import installer
 
     try:

@@ -1,16 +1,17 @@
-"""`foveate model`: fetch the face detector, learn a face's colours, and see which models there are."""
+"""`foveate model`: fetch the detectors' models, learn a face's colours, and see which models there are."""
 
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from foveate.errors import UsageError
+from foveate.errors import FoveateError, UsageError
 from foveate.tools.options import Json, print_json
 
 app = typer.Typer(
-    name="model", help="Fetch the face detector's model, or learn a colour model.", no_args_is_help=True
+    name="model", help="Fetch the detectors' models, or learn a colour model.", no_args_is_help=True
 )
 
 
@@ -18,35 +19,45 @@ app = typer.Typer(
 def fetch(
     origin: Annotated[
         str | None,
-        typer.Option(
-            "--from", metavar="URL_OR_FILE", help="Take the model from a mirror or a file, not Hugging Face."
-        ),
+        typer.Option("--from", metavar="URL_OR_FILE", help="Take either model from a mirror or a file."),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Download the YuNet face detector (233 kB) and check its SHA-256.
+    """Download the detectors of faces (YuNet) and of people (YOLOX-nano), 3.9 MB in all.
 
-    It goes into the folder FOVEATE_MODELS, or else the user's data folder. A good copy there is left alone.
-    With sudo, an installed service gets it too.
+    They go into the folder FOVEATE_MODELS, or else the user's data folder, if their SHA-256 is right. A good
+    copy there is left alone. With sudo, an installed service gets them too.
     """
+    from foveate.atomic_write import replace_file
     from foveate.tools.models import download
-    from foveate.tools.models.inventory import yunet_entry
+    from foveate.tools.models.inventory import is_ready
     from foveate.tools.models.service import offer_to_service
-    from foveate.vision.detectors.model_files import FACE
+    from foveate.vision.detectors.model_files import MODELS
 
-    needed = yunet_entry().state != "ready"
-    if needed:
-        url = origin or FACE.url
-        download.fetch(FACE, url if "://" in url else Path(url).absolute().as_uri())
-    service = offer_to_service()
-    if as_json:
-        print_json({"path": str(FACE.path), "fetched": needed})
-    elif needed:
-        typer.echo(f"Installed YuNet as {FACE.path}. A daemon uses it from its next start.")
+    say = partial(typer.echo, err=as_json)
+    if origin:
+        given, content = download.read_origin(origin)
+        models, failed = [given], []
+        needed = [] if is_ready(given) and given.path.read_bytes() == content else models
+        if needed:
+            replace_file(given.path, content)
+            say(f"Installed {given.title} as {given.path}.")
     else:
-        typer.echo(f"YuNet is already installed as {FACE.path}.")
-    if service:
-        typer.echo(service, err=as_json)
+        models = list(MODELS)
+        needed = [model for model in models if not is_ready(model)]
+        failed = download.install_each(needed, partial(typer.echo, err=True))
+    for model in models:
+        if model not in needed:
+            say(f"{model.title} is already installed as {model.path}.")
+    if service := offer_to_service([model for model in models if model not in failed]):
+        say(service)
+    if failed:
+        raise FoveateError(download.how_to_mend(failed))
+    if as_json:
+        rows = [{"name": model.name, "path": str(model.path), "fetched": model in needed} for model in models]
+        print_json({"path": rows[0]["path"], "fetched": bool(needed), "models": rows})
+    elif needed:
+        say("A daemon uses a new model from its next start.")
 
 
 @app.command("list")

@@ -29,13 +29,15 @@ def run(
         str | None, typer.Option(metavar="GROUP", help="Let this group send requests.")
     ] = None,
 ) -> None:
-    """Run the daemon: track faces, steer the camera, and publish on the bus.
+    """Run the daemon: track people, steer the camera, and publish on the bus.
 
     A video file plays at its own rate, and its end ends the run unless --loop is given.
     """
     from foveate.config import Config
     from foveate.daemon import logs, supervisor
     from foveate.daemon.runtime_folder import Access
+    from foveate.daemon.sd_notify import under_systemd
+    from foveate.tools.models.offer import can_offer, offer_models
 
     def load_config() -> Config:
         loaded = named_config(config, source, ptz)
@@ -43,4 +45,7 @@ def run(
         return with_console(replace(loaded, cameras=cameras), no_console, console_port)
 
     with logs.logging_to():
+        if can_offer() and not under_systemd():
+            first = load_config()
+            offer_models(first.detection, *(camera.tracking for camera in first.cameras.values()))
         supervisor.run(load_config, seconds=seconds, access=Access(readers, operators))

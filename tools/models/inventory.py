@@ -1,13 +1,14 @@
 """Which models there are, and whether each can be used."""
 
+import os
 from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
 
 from foveate.errors import FoveateError
-from foveate.vision.detectors import yunet_model
-from foveate.vision.detectors.model_files import FACE
+from foveate.vision.detectors import model_files, yunet_model
+from foveate.vision.detectors.model_files import ModelFile
 from foveate.vision.trackers.meanshift import model_file
 
 
@@ -22,20 +23,32 @@ class ModelEntry(Struct):
 
 def inventory() -> list[ModelEntry]:
     return [
-        yunet_entry(),
+        *map(detector_entry, model_files.MODELS),
         ModelEntry("cascade", "detector", "ready", None, "embedded"),
         ModelEntry(model_file.EMBEDDED, "colour", "ready", None, "embedded"),
         *map(_learnt_entry, model_file.learnt_models()),
     ]
 
 
-def yunet_entry() -> ModelEntry:
-    path = str(FACE.path)
-    if not FACE.path.exists():
-        return ModelEntry("yunet", "detector", "missing", path, "run `foveate model fetch`")
-    return _checked(
-        "yunet", "detector", path, lambda: f"{len(yunet_model.read_model()) // 1000} kB, SHA-256 correct"
-    )
+def detector_entry(model: ModelFile) -> ModelEntry:
+    if not os.path.lexists(model.path):
+        return ModelEntry(model.name, "detector", "missing", str(model.path), "run `foveate model fetch`")
+    return _checked(model.name, "detector", str(model.path), lambda: _detector_detail(model))
+
+
+def is_ready(model: ModelFile) -> bool:
+    return detector_entry(model).state == "ready"
+
+
+def _detector_detail(model: ModelFile) -> str:
+    if model is model_files.FACE:
+        content = yunet_model.read_model()
+    else:
+        from foveate.vision.detectors.yolox import YoloxDetector
+
+        YoloxDetector(model.path)
+        content = model.path.read_bytes()
+    return f"{len(content) / 1e6:.1f} MB, {'SHA-256 correct' if model.matches(content) else 'another export'}"
 
 
 def _learnt_entry(name: str) -> ModelEntry:

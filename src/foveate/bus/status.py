@@ -49,6 +49,8 @@ class SettingsStatus(TypedDict):
     config: dict[str, Any]
     overrides: dict[str, Any]
     zones: dict[str, Any]
+    notices: list[str]
+    """What would work better, and how to get that. None of it is a fault."""
 
 
 class DaemonStatus(SettingsStatus):

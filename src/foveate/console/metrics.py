@@ -22,7 +22,7 @@ _WORKER_GAUGES: dict[str, tuple[str, float, str]] = {
 }
 _CAMERA_GAUGES: dict[str, tuple[Callable[[Overlay], float | None], str]] = {
     "tracking": (lambda s: s.tracking, "1 while frames come and are tracked."),
-    "tracks": (lambda s: len(s.tracks) if s.tracking else None, "Faces and objects being tracked."),
+    "tracks": (lambda s: len(s.tracks) if s.tracking else None, "People and objects being tracked."),
     "target": (lambda s: s.target is not None if s.tracking else None, "1 while there is a target."),
     "pointing_error_degrees": (
         lambda s: hypot(*s.error_deg) if s.error_deg else None,

@@ -10,10 +10,11 @@ from foveate.bus.broker import lock_folder
 from foveate.bus.ring import SHM, SLOTS
 from foveate.config import Camera, Config
 from foveate.errors import FoveateError
-from foveate.tools.models.inventory import yunet_entry
 from foveate.tools.setup.checks.finding import Finding
 from foveate.video.frame import Frame
 from foveate.vision import detectors
+from foveate.vision.detectors.model_files import missing_notice, person_model
+from foveate.vision.settings import TrackingSettings
 from foveate.vision.trackers.meanshift.model_file import check_face_model
 
 _FULL_HD_BYTES = 1920 * 1080 * 3 // 2
@@ -46,14 +47,22 @@ def check_shared_memory(needed_bytes: int) -> Finding:
 
 
 def check_model(config: Config) -> Finding:
-    name = config.detection.detector
+    detection = config.detection
+    tracking = [camera.tracking for camera in config.cameras.values()] or [TrackingSettings()]
+    people = any(each.subjects == "people" for each in tracking) and person_model(detection.person_model)
     try:
-        detectors.prepare(config.detection.detector)
-        check_face_model(config.detection.face_model)
+        detectors.prepare(detection.detector)
+        check_face_model(detection.face_model)
+        if people:
+            from foveate.vision.detectors.yolox import YoloxDetector
+
+            YoloxDetector(people)
     except FoveateError as error:
         return Finding("model", "failed", str(error))
-    second_best = name == "auto" and yunet_entry().state != "ready"
-    return Finding("model", "warning" if second_best else "ok", detectors.describe(name))
+    if notice := missing_notice(detection, *tracking):
+        return Finding("model", "warning", notice)
+    bodies = f"Detecting people with {people.name}. " if people else ""
+    return Finding("model", "ok", bodies + detectors.describe(detection.detector))
 
 
 def check_runtime_folder() -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-// The workers' health, and the list of events.
+// The workers' health, the notices, and the list of events.
 
 import { byId, element, onChange, show } from "./dom.js";
 
@@ -40,7 +40,15 @@ function rowsOf(worker) {
   return [row, element("tr", { dataset }, element("td", { colSpan: 5 }, trouble.join(" · ")))];
 }
 
+/** What stands between backticks is a command. */
+const showNotices = onChange((notices) => {
+  const parts = notices.join(" ").split("`");
+  byId("notices").replaceChildren(...parts.map((text, index) => (index % 2 ? element("code", {}, text) : text)));
+  byId("notices").hidden = !notices.length;
+});
+
 export function showHealth(status, workers) {
+  showNotices(status.notices);
   const tones = status.workers.map(toneOf);
   show(byId("summary"), status.summary, ["bad", "wary"].find((tone) => tones.includes(tone)) ?? "good");
   byId("workers").replaceChildren(...workers.flatMap(rowsOf));

@@ -124,6 +124,13 @@ export function drawTracks(context, lens, scene, asEllipses) {
     const followed = isTarget(track);
     const coasting = track.state === "coasting";
     const colour = coasting ? COLOURS.amber : followed ? COLOURS.accent : "#fff";
+    if (track.body) {
+      context.beginPath();
+      context.roundRect(...lens.rectangle(track.body), 4);
+      context.globalAlpha = followed ? 0.85 : 0.5; // The head is what the camera aims at.
+      stroke(context, colour, 1, coasting ? [5, 4] : []);
+      context.globalAlpha = 1;
+    }
     context.beginPath();
     (asEllipses ? traceEllipse : traceCorners)(context, lens, track);
     stroke(context, colour, followed ? 2.5 : 1.5, coasting ? [5, 4] : []);

@@ -10,7 +10,7 @@ const INSET_SHARE = 0.28;
 const FACE_SHARE = 0.72;
 const EASING = 0.15; // The share by which a window's size, or the jump to a new target, is made up per picture.
 const DRAG_PX = 8;
-const REACH_PX = 16; // Faces move and fingers are blunt.
+const REACH_PX = 16; // People move and fingers are blunt.
 
 const spanOf = (box, scene) => FACE_SPAN * Math.max(box[2] * scene.pixel_aspect, box[3]);
 
@@ -147,14 +147,20 @@ export class Stage {
     return [Math.max(0, Math.min(x, width)), Math.max(0, Math.min(y, height))];
   }
 
+  /** The track whose head is under the pointer, or else the one whose body is. */
   #trackAt(event) {
     const distance = ({ box }) => {
       const [x, y] = this.#lens.onCanvas(centreOf(box));
       const [, , w, h] = this.#lens.rectangle(box);
       return Math.hypot((event.offsetX - x) / (w * 0.7 + REACH_PX), (event.offsetY - y) / (h * 0.7 + REACH_PX));
     };
-    const near = this.#picture.scene.tracks.filter((track) => distance(track) <= 1);
-    return near.sort((a, b) => distance(a) - distance(b))[0];
+    const [x, y] = this.#point(event);
+    const covers = ([left, top, w, h]) => x >= left && x <= left + w && y >= top && y <= top + h;
+    const offCentre = ({ body }) => Math.abs(x - centreOf(body)[0]) / body[2];
+    const { tracks } = this.#picture.scene;
+    const heads = tracks.filter((track) => distance(track) <= 1).sort((a, b) => distance(a) - distance(b));
+    const bodies = tracks.filter(({ body }) => body && covers(body)).sort((a, b) => offCentre(a) - offCentre(b));
+    return heads[0] ?? bodies[0];
   }
 
   #grab(event) {

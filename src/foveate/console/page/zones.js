@@ -6,7 +6,7 @@ import { Room } from "./room.js";
 
 const HELP = {
   usable:
-    "Zones stay fixed to the room as the camera turns. Faces in an exclusion zone, such as on a poster, are " +
+    "Zones stay fixed to the room as the camera turns. People in an exclusion zone, such as on a poster, are " +
     "ignored. If there are start zones, following starts only in one.",
   unusable: "Zones need a head that reports where it points.",
 };

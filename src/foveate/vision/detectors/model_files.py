@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from foveate import paths
+from foveate.vision.settings import DetectionSettings, TrackingSettings
 
 
 class ModelFile(Struct):
@@ -21,6 +22,8 @@ class ModelFile(Struct):
     file_name: str
     size: int
     sha256: str
+    missed: str
+    """What happens without it."""
 
     @property
     def path(self) -> Path:
@@ -37,6 +40,7 @@ FACE = ModelFile(
     file_name="face_detection_yunet_2023mar.onnx",
     size=232_589,
     sha256="8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    missed="many faces are missed, dark-skinned ones most of all",
 )
 PERSON = ModelFile(
     name="yolox",
@@ -45,8 +49,10 @@ PERSON = ModelFile(
     file_name="yolox_nano.onnx",
     size=3_659_407,
     sha256="c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d",
+    missed="people are seen only while they face the camera from nearby",
 )
 """Its checksum binds only the download: the detector takes any export of the same form."""
+MODELS = (FACE, PERSON)
 
 
 def person_model(named: str | None = None) -> Path | None:
@@ -58,3 +64,25 @@ def person_model(named: str | None = None) -> Path | None:
         return PERSON.path if os.path.lexists(PERSON.path) else None
     in_folder = paths.models_dir() / named
     return in_folder if os.path.lexists(in_folder) else Path(os.path.expanduser(named)).absolute()  # noqa: PTH111 (Path's own raises for an unknown user)
+
+
+def missing_models(detection: DetectionSettings, *tracking: TrackingSettings) -> list[ModelFile]:
+    """The models that these settings would use, and that are not installed."""
+    missing = []
+    if detection.detector in ("auto", "yunet") and not os.path.lexists(FACE.path):
+        missing.append(FACE)
+    if any(each.subjects == "people" for each in tracking) and not person_model(detection.person_model):
+        missing.append(PERSON)
+    return missing
+
+
+def missing_notice(detection: DetectionSettings, *tracking: TrackingSettings) -> str | None:
+    """What is being missed for lack of a model, and how to mend that."""
+    if not (missing := missing_models(detection, *tracking)):
+        return None
+    sudo = "sudo " * ("STATE_DIRECTORY" in os.environ)  # The service has a folder of its own.
+    return f"{what_is_missed(missing)} Run `{sudo}foveate model fetch`, and start Foveate again."
+
+
+def what_is_missed(missing: list[ModelFile]) -> str:
+    return " ".join(f"Without the model {model.title}, {model.missed}." for model in missing)
