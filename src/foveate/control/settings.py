@@ -8,6 +8,8 @@ FOVEA = 0.06
 """The fovea's radius, in views: 6° across in a view of 50°. A saccade ends at half of this."""
 
 Style = Literal["smooth", "tight"]
+ShotSize = Literal["close", "medium", "full"]
+Framed = Literal["one", "group"]
 
 _Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 _Magnification = Annotated[float, Meta(ge=1, le=100)]
@@ -18,6 +20,10 @@ _Tilt = Annotated[float, Meta(ge=-90, le=90)]
 class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     style: Style = "smooth"
     """`smooth` moves as little and as gently as the shot allows. `tight` keeps a fast subject centred."""
+    shot: ShotSize | None = None
+    """Zoom to show head and shoulders, down to the waist, or the whole person. Zoom settings win over it."""
+    frame: Framed = "one"
+    """`group` keeps everyone who may be followed in one shot."""
     face_size: Annotated[float, Meta(ge=0.03, le=0.5)] | None = None
     """Zoom to keep the face at this share of the picture's height. Unset, the zoom is left alone."""
     headroom: Annotated[float, Meta(ge=0.1, le=0.5)] = 0.3
