@@ -7,10 +7,10 @@ from foveate import calibration
 from foveate.bus.messages import Tracks
 from foveate.sim.live import Setup, VirtualCamera
 from foveate.sim.scenarios import LEAD_IN_S, scenario
-from foveate.tools.rehearsal.cases import Case, perform
+from foveate.tools.rehearsal.cases import Case, perform, usual_camera
 from foveate.tools.rehearsal.closed_loop import CAMERA
 from foveate.tools.rehearsal.perception import Vision
-from foveate.tools.rehearsal.runs import calibrated_evi_d30
+from foveate.tools.rehearsal.runs import calibrated
 from foveate.vision.detectors import create_detector, describe
 from support.daemon import Daemon, fresh_places
 from support.usage import cpu_shares, tree
@@ -35,10 +35,10 @@ def live(name, measured):
 
 if __name__ == "__main__":
     print(describe())
-    subject = calibrated_evi_d30(DELAY_MS)
+    subject = calibrated(usual_camera("walk", DELAY_MS, SEED))
     for name in ("walk", "dodge"):
         # The rehearsal comes first, so that the daemon finds the trackers compiled.
-        stage = perform(Case(name, "foveate", SEED, *subject), Vision(create_detector()))
+        stage = perform(Case(name, "foveate", SEED, subject), Vision(create_detector()))
         rms_deg, from_s, cpu = live(name, subject.measured)
         rehearsed_deg = stage.rms_deg(from_s)
         print(

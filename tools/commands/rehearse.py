@@ -1,8 +1,9 @@
 """`foveate rehearse`: score camera control in simulation."""
 
+import itertools
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast, get_args
 
 import typer
 
@@ -20,11 +21,12 @@ def rehearse(
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Chooses the people and their paths.")] = 0,
     scenario: Annotated[
         list[str] | None,
-        typer.Option(help="Only these: still, step, walk, dodge, approach, crossing, occlusion."),
+        typer.Option(help="Only these: still, step, walk, dodge, presenter, approach, crossing, occlusion."),
     ] = None,
     controller: Annotated[
         list[str] | None, typer.Option(help="Only these: foveate, pid, pid-oracle, move-and-wait.")
     ] = None,
+    style: Annotated[str, typer.Option(help="Foveate's control.style: smooth or tight.")] = "smooth",
     delay_ms: Annotated[
         list[int] | None, typer.Option(min=0, max=1000, help="Video delays, in place of 70, 200 and 400.")
     ] = None,
@@ -49,11 +51,14 @@ def rehearse(
 
     from foveate import paths
     from foveate.calibration import path_of, read
+    from foveate.control.settings import Style
     from foveate.tools.rehearsal import cases, report, runs
     from foveate.vision import detectors
 
     scenarios = _chosen("scenario", scenario, cases.SCENARIOS)
     controllers = _chosen("controller", controller, cases.CONTROLLERS)
+    if style not in get_args(Style):
+        raise UsageError(f"there is no style {style!r}: choose from {', '.join(get_args(Style))}")
     delays_ms = sorted(set(delay_ms or ()))
     if camera is not None:
         if calibration:
@@ -77,13 +82,24 @@ def rehearse(
         Progress(console=notes, transient=True, disable=not notes.is_terminal) as progress,
     ):
         if stored:
-            cameras = [replace(stored, video_delay_s=each / 1000) for each in delays_ms] or [stored]
-            subjects = [runs.CameraCase(each, each, direct=True) for each in cameras]
+            truths = [replace(stored, video_delay_s=each / 1000) for each in delays_ms] or [stored]
+            pairs = [
+                (name, cases.CameraCase(each, each, direct=True)) for name in scenarios for each in truths
+            ]
         else:
-            delays_ms = delays_ms or list(cases.DELAYS_MS)
-            measuring = pool.map(runs.calibrated_evi_d30, delays_ms)
-            subjects = list(progress.track(measuring, len(delays_ms), description="Calibrating"))
-        planned = runs.cases_of(scenarios, subjects, controllers, seed)
+            situations = itertools.product(scenarios, delays_ms or cases.DELAYS_MS)
+            pairs = [(name, cases.usual_camera(name, each, seed)) for name, each in situations]
+            cameras = list(dict.fromkeys(each for _, each in pairs))
+            measuring = progress.track(
+                pool.map(runs.calibrated, cameras), len(cameras), description="Calibrating"
+            )
+            calibrated = dict(zip(cameras, measuring, strict=True))
+            pairs = [(name, calibrated[each]) for name, each in pairs]
+        planned = [
+            cases.Case(name, law, seed, each, cast(Style, style))
+            for name, each in pairs
+            for law in controllers
+        ]
         results = list(progress.track(pool.map(runs.play, planned), len(planned), description="Rehearsing"))
 
     rows = [result.row for result in results]

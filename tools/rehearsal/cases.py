@@ -8,17 +8,20 @@ import msgspec
 from msgspec import Struct
 
 from foveate.calibration import Calibration
+from foveate.control.settings import ControlSettings, Style
 from foveate.sim.head import VirtualHead
+from foveate.sim.live.protocol import Setup
 from foveate.sim.optics import Optics
+from foveate.sim.reference import PRESENTER_SCORED_FROM_S, presenter_setup
 from foveate.sim.rig import Rig
-from foveate.sim.scenarios import scenario
+from foveate.sim.scenarios import LEAD_IN_S, scenario
 from foveate.sim.scene import Scene
 from foveate.tools.rehearsal.baselines import Baseline, ControlLaw, MoveAndWait, Pid, PidGains, WaitGains
 from foveate.tools.rehearsal.closed_loop import ClosedLoop
 from foveate.tools.rehearsal.direct import DirectLink
 from foveate.tools.rehearsal.perception import Perception
 
-SCENARIOS = ("still", "step", "walk", "dodge", "approach", "crossing", "occlusion")
+SCENARIOS = ("still", "step", "walk", "dodge", "presenter", "approach", "crossing", "occlusion")
 DELAYS_MS = (70, 200, 400)
 CONTROLLERS = ("foveate", "pid", "pid-oracle", "move-and-wait")
 STILL_S = 12.0
@@ -41,57 +44,76 @@ def tuned_gains() -> Gains:
     return msgspec.json.decode(resources.files(__package__).joinpath("gains.json").read_bytes(), type=Gains)
 
 
-class Case(NamedTuple):
-    scenario: str
-    controller: str
-    seed: int
-    camera: Calibration
-    """The truth about the simulated camera."""
+class CameraCase(NamedTuple):
+    """A camera to rehearse with."""
+
+    truth: Calibration
     measured: Calibration
     """All that the controller is told of it."""
+    backlash_deg: float = 0.0
+    distortion: float = Optics().distortion
     direct: bool = False
     """Whether motions go straight to the head, and not through the VISCA driver and a 9600-baud line."""
 
     @property
     def delay_ms(self) -> int:
-        return round(self.camera.video_delay_s * 1000)
+        return round(self.truth.video_delay_s * 1000)
+
+    def rig(self, scene: Scene, seed: int) -> Rig:
+        flip_x, flip_y = self.truth.flipped
+        optics = Optics(upside_down=flip_y, mirror=flip_x != flip_y, distortion=self.distortion)
+        head = VirtualHead(self.truth.profile, exact=True, backlash_deg=self.backlash_deg)
+        rig = Rig(scene, head=head, optics=optics, video_delay_s=self.truth.video_delay_s, seed=seed)
+        if self.direct:
+            rig.link = DirectLink(head)
+        return rig
+
+
+def usual_camera(name: str, delay_ms: int, seed: int) -> CameraCase:
+    """The presenter's own camera, or else an EVI-D30 that differs from its data sheet as the seed says.
+
+    The controller is told the truth about it, backlash and distortion aside.
+    """
+    setup = presenter_setup(seed) if name == "presenter" else Setup(seed=seed)
+    head = setup.head()
+    truth = Calibration(profile=head.profile, video_delay_s=delay_ms / 1000)
+    return CameraCase(truth, truth, head.backlash_deg, setup.optics.distortion)
+
+
+class Case(NamedTuple):
+    scenario: str
+    controller: str
+    seed: int
+    camera: CameraCase
+    style: Style = "smooth"
+    """Foveate's. The baselines have none."""
 
 
 def seconds_of(name: str, scene: Scene) -> float:
     return STILL_S if name == "still" else scene.seconds
 
 
-def rig_for(camera: Calibration, scene: Scene, seed: int) -> Rig:
-    flip_x, flip_y = camera.flipped
-    optics = Optics(upside_down=flip_y, mirror=flip_x != flip_y)
-    return Rig(
-        scene,
-        head=VirtualHead(camera.profile, exact=True),
-        optics=optics,
-        video_delay_s=camera.video_delay_s,
-        seed=seed,
-    )
+def scored_from_s(name: str) -> float:
+    return PRESENTER_SCORED_FROM_S if name == "presenter" else LEAD_IN_S
 
 
 def perform(case: Case, perception: Perception, gains: Gains | None = None) -> ClosedLoop:
     """Play a case to its end. The baselines take their tuned gains unless given others."""
-    scene = scenario(case.scenario, case.seed)
-    rig = rig_for(case.camera, scene, case.seed)
-    if case.direct:
-        rig.link = DirectLink(rig.head)
+    scene, measured = scenario(case.scenario, case.seed), case.camera.measured
+    rig = case.camera.rig(scene, case.seed)
     if case.controller == "foveate":
-        closed_loop = ClosedLoop.following(rig, perception, case.measured)
+        closed_loop = ClosedLoop.following(rig, perception, measured, ControlSettings(style=case.style))
     else:
         law = _law(case, gains or tuned_gains(), 1 / rig.camera.optics.fps)
-        closed_loop = ClosedLoop(rig, Baseline(rig.link, law, case.measured), perception)
+        closed_loop = ClosedLoop(rig, Baseline(rig.link, law, measured), perception)
     closed_loop.run(seconds_of(case.scenario, scene))
     return closed_loop
 
 
 def _law(case: Case, gains: Gains, frame_s: float) -> ControlLaw:
-    measured = case.measured
+    measured, late_ms = case.camera.measured, case.camera.delay_ms
     # Between the tuned delays, the gains of the next longer one are the ones that stay stable.
-    tuned_ms = next((delay_ms for delay_ms in DELAYS_MS if delay_ms >= 0.9 * case.delay_ms), DELAYS_MS[-1])
+    tuned_ms = next((delay_ms for delay_ms in DELAYS_MS if delay_ms >= 0.9 * late_ms), DELAYS_MS[-1])
     if case.controller == "move-and-wait":
         return MoveAndWait(measured.profile, gains.move_and_wait[tuned_ms], measured.video_delay_s)
     chosen = gains.pid if case.controller == "pid" else gains.pid_oracle[case.scenario][tuned_ms]

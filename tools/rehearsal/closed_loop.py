@@ -1,19 +1,18 @@
 """The closed loop in virtual time: a rig, perception and a policy, scored against the ground truth."""
 
-import math
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from foveate.bus.messages import Message, Pose
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
 from foveate.control.inputs import Input
 from foveate.control.loop import ControlLoop
-from foveate.control.settings import FOVEA, ControlSettings
-from foveate.geometry.view import separation_deg
+from foveate.control.settings import ControlSettings
 from foveate.ptz.link import Link
 from foveate.sim.optics import Aim
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import LEAD_IN_S
+from foveate.tools.rehearsal.measures import Measures, Sample, measure
 from foveate.tools.rehearsal.perception import Perception
 
 CAMERA = "main"
@@ -27,23 +26,6 @@ class ControlPolicy(Protocol):
     def wake_ns(self) -> int: ...
 
     def tick(self, now_ns: int) -> list[tuple[str, Message]]: ...
-
-
-class Sample(NamedTuple):
-    """The head and the first person at one moment: the present, not what the late picture shows."""
-
-    t_s: float
-    aim: Aim
-    pan_deg: float
-    tilt_deg: float
-
-    @property
-    def error_deg(self) -> float:
-        return separation_deg((self.aim.pan_deg, self.aim.tilt_deg), (self.pan_deg, self.tilt_deg))
-
-    @property
-    def in_fovea(self) -> bool:
-        return self.error_deg <= FOVEA * self.aim.view_deg
 
 
 class ClosedLoop:
@@ -80,15 +62,18 @@ class ClosedLoop:
     def scored(self, from_s: float = LEAD_IN_S) -> list[Sample]:
         return [sample for sample in self.samples if sample.t_s >= from_s]
 
+    def measures(self, from_s: float = LEAD_IN_S) -> Measures:
+        return measure(self.scored(from_s))
+
     def rms_deg(self, from_s: float = LEAD_IN_S) -> float:
-        scored = self.scored(from_s)
-        return math.sqrt(sum(sample.error_deg**2 for sample in scored) / len(scored))
+        return self.measures(from_s).rms_deg
 
     def fovea_share(self, from_s: float = LEAD_IN_S) -> float:
-        scored = self.scored(from_s)
-        return sum(sample.in_fovea for sample in scored) / len(scored)
+        return self.measures(from_s).fovea_share
 
     def _sample(self) -> None:
         t_s, aim = self.rig.now_ns / 1e9, Aim.of(self.rig.head, self.rig.now_ns)
-        for truth in self.rig.camera.truth(t_s, aim)[:1]:
-            self.samples.append(Sample(t_s, aim, truth.pan_deg, truth.tilt_deg))
+        camera = self.rig.camera
+        for truth in camera.truth(t_s, aim)[:1]:
+            off_centre = camera.optics.off_centre(*truth.box.centre) if truth.box else None
+            self.samples.append(Sample(t_s, aim, truth.pan_deg, truth.tilt_deg, off_centre, truth.present))

@@ -8,14 +8,20 @@ from rich import box
 from rich.table import Table
 
 from foveate.control.settings import FOVEA
-from foveate.sim.scenarios import LEAD_IN_S
-from foveate.tools.figures import Figure
+from foveate.tools.figures import Axes, Figure
+from foveate.tools.rehearsal.cases import scored_from_s
+from foveate.tools.rehearsal.measures import pan_acceleration
 from foveate.tools.rehearsal.runs import CaseResult, Row
 
 MOVING = ("walk", "dodge")
 """The scenarios on which controllers are compared."""
 _COLOURS = {"foveate": "C0", "pid": "C1", "pid-oracle": "C2", "move-and-wait": "C7"}
-_LINEAR_UP_TO_DEG = 1.0
+_PANELS = ("Pan (degrees)", "Tilt (degrees)", "Pan acceleration (views/s²)", "Pointing error (degrees)")
+_LINEAR_UP_TO = 1.0
+_LEGEND = (
+    "RMS pointing error; time with the face in the fovea, in the middle half and anywhere in the picture; "
+    "reversals of pan and of tilt; RMS pan acceleration in view widths/s²"
+)
 
 
 def _by_case(rows: Sequence[Row]) -> dict[tuple[str, int], dict[str, Row]]:
@@ -36,14 +42,28 @@ def ratios(rows: Sequence[Row]) -> dict[str, list[float]]:
 
 
 def table(rows: Sequence[Row]) -> Table:
-    controllers = list(dict.fromkeys(row.controller for row in rows))
-    result = Table("scenario", box=box.SIMPLE_HEAD, title="RMS pointing error, and time in the fovea")
-    for heading in ("delay", *controllers):
-        result.add_column(heading, justify="right", no_wrap=True)
+    title = next((f"Foveate's style is {row.style}" for row in rows if row.style), None)
+    result = Table(
+        "case", "controller", box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), title=title, caption=_LEGEND
+    )
+    for heading in ("error", "fovea", "held", "shown", "reversals", "accel."):
+        result.add_column(heading, justify="right")
     for (name, delay_ms), case in _by_case(rows).items():
-        cells = (f"{row.rms_deg:.2f}° {row.fovea_share:4.0%}" for row in case.values())
-        result.add_row(name, f"{delay_ms} ms", *cells)
+        for index, row in enumerate(case.values()):
+            result.add_row(
+                "" if index else f"{name} {delay_ms} ms",
+                row.controller,
+                f"{row.rms_deg:.2f}°",
+                *(f"{share:.0%}" for share in (row.fovea_share, row.held_share, row.in_picture_share)),
+                f"{row.pan_reversals:3} {row.tilt_reversals:3}",
+                f"{row.acceleration:.2f}",
+            )
+        result.add_section()
     return result
+
+
+def _name(row: Row) -> str:
+    return f"{row.controller} {row.style}" if row.style else row.controller
 
 
 def verdict(rows: Sequence[Row]) -> str:
@@ -53,37 +73,43 @@ def verdict(rows: Sequence[Row]) -> str:
 
 
 def write_plots(folder: Path, results: Sequence[CaseResult]) -> None:
-    """One picture for each scenario, with a column for each delay: the pan above, and the error below."""
+    """One picture for each scenario, with a column for each delay."""
     for name in dict.fromkeys(result.row.scenario for result in results):
         own = [result for result in results if result.row.scenario == name]
         delays_ms = list(dict.fromkeys(result.row.delay_ms for result in own))
-        figure = Figure((1 + 6 * len(delays_ms), 7), layout="constrained")
-        grid = figure.subplots(2, len(delays_ms), sharex=True, sharey="row", squeeze=False)
-        for delay_ms, (pans, errors) in zip(delays_ms, grid.T, strict=True):
-            column = [result for result in own if result.row.delay_ms == delay_ms]
-            for row, samples in column:
-                times_s, ours = [sample.t_s for sample in samples], row.controller == "foveate"
-                style = {
-                    "color": _COLOURS[row.controller],
-                    "linewidth": 1.5 if ours else 0.8,
-                    "zorder": 2 + ours,
-                }
-                pans.plot(times_s, [sample.aim.pan_deg for sample in samples], **style)
-                label = f"{row.controller} {row.rms_deg:.2f}°"
-                errors.plot(times_s, [sample.error_deg for sample in samples], label=label, **style)
-            pans.plot(times_s, [sample.pan_deg for sample in samples], "k:", label="the face", zorder=4)
-            pans.set_title(f"{name}, video {delay_ms} ms late")
-            pans.legend(loc="best")
-            errors.axhline(
-                FOVEA * samples[0].aim.view_deg, color="k", linestyle="--", label="the fovea's edge"
-            )
-            errors.set_yscale("symlog", linthresh=_LINEAR_UP_TO_DEG, linscale=0.5, subs=range(2, 10))
-            errors.yaxis.set_major_formatter("{x:g}")
-            errors.set(xlabel=f"Seconds (the first {LEAD_IN_S:g} are not scored)", ylim=(0, 100))
-            errors.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=3, frameon=False)
-            for axes in (pans, errors):
-                axes.grid(alpha=0.3)
-                axes.margins(x=0)
-        grid[0, 0].set_ylabel("Pan (degrees)")
-        grid[1, 0].set_ylabel("Pointing error (degrees)")
+        figure = Figure((1 + 6 * len(delays_ms), 11), layout="constrained")
+        grid = figure.subplots(len(_PANELS), len(delays_ms), sharex=True, sharey="row", squeeze=False)
+        for delay_ms, column in zip(delays_ms, grid.T, strict=True):
+            _plot_case(column, [result for result in own if result.row.delay_ms == delay_ms])
+            column[0].set_title(f"{name}, video {delay_ms} ms late")
+            column[-1].set_xlabel(f"Seconds (scored from {scored_from_s(name):g})")
+        for axes, label in zip(grid[:, 0], _PANELS, strict=True):
+            axes.set_ylabel(label)
         figure.savefig(folder / f"{name}.png", dpi=100)
+
+
+def _plot_case(column: Sequence[Axes], results: Sequence[CaseResult]) -> None:
+    pans, tilts, accelerations, errors = column
+    for row, samples in results:
+        times_s, ours = [sample.t_s for sample in samples], row.controller == "foveate"
+        line = {"color": _COLOURS[row.controller], "linewidth": 1.6 if ours else 0.7, "zorder": 2 + ours}
+        label = (
+            f"{_name(row)}: {row.rms_deg:.2f}°, held {row.held_share:.0%}, "
+            f"reversals {row.pan_reversals} and {row.tilt_reversals}, acceleration {row.acceleration:.2f}"
+        )
+        pans.plot(times_s, [sample.aim.pan_deg for sample in samples], **line)
+        tilts.plot(times_s, [sample.aim.tilt_deg for sample in samples], **line)
+        accelerations.plot(*pan_acceleration(samples), **line)
+        errors.plot(times_s, [sample.error_deg for sample in samples], label=label, **line)
+    pans.plot(times_s, [sample.pan_deg for sample in samples], "k:", label="the face", zorder=4)
+    tilts.plot(times_s, [sample.tilt_deg for sample in samples], "k:", zorder=4)
+    pans.legend(loc="best")
+    errors.axhline(FOVEA * samples[0].aim.view_deg, color="k", linestyle="--", label="the fovea's edge")
+    for axes in (accelerations, errors):
+        axes.set_yscale("symlog", linthresh=_LINEAR_UP_TO, linscale=0.5, subs=range(2, 10))
+        axes.yaxis.set_major_formatter("{x:g}")
+    errors.set_ylim(0, 100)
+    errors.legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), frameon=False)
+    for axes in column:
+        axes.grid(alpha=0.3)
+        axes.margins(x=0)

@@ -1,11 +1,10 @@
 """A whole rehearsal: calibrate the simulated camera, then play each case with the real vision."""
 
-import itertools
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -13,29 +12,27 @@ from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 import cv2
-from msgspec import Struct
+from msgspec.structs import asdict
 
-from foveate.calibration import Calibration
 from foveate.calibration.procedure import calibrate
+from foveate.control.settings import Style
 from foveate.errors import FoveateError
-from foveate.sim.head import EVI_D30
 from foveate.sim.scenarios import scenario
-from foveate.tools.rehearsal.cases import Case, perform, rig_for
-from foveate.tools.rehearsal.closed_loop import CAMERA, Sample
+from foveate.tools.rehearsal.cases import CameraCase, Case, perform, scored_from_s
+from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
+from foveate.tools.rehearsal.measures import Measures, Sample
 from foveate.tools.rehearsal.perception import Vision
 from foveate.vision.detector import BodyDetector, Detector
 from foveate.vision.detectors import body_detector_for, create_detector
 from foveate.vision.settings import DetectionSettings
 
 
-class Row(Struct, frozen=True):
+class Row(Measures, frozen=True):
     scenario: str
     delay_ms: int
     controller: str
-    rms_deg: float
-    """Between the optical axis and the first person's face, by ground truth."""
-    fovea_share: float
-    """The share of the time with the face in the fovea."""
+    style: Style | None
+    """None for a baseline."""
 
 
 class CaseResult(NamedTuple):
@@ -43,33 +40,21 @@ class CaseResult(NamedTuple):
     samples: list[Sample]
 
 
-class CameraCase(NamedTuple):
-    """A camera to rehearse with, in the order of the last fields of a Case."""
-
-    camera: Calibration
-    measured: Calibration
-    direct: bool
+def calibrated(camera: CameraCase) -> CameraCase:
+    """The same camera, known only by what `foveate calibrate` measures of it."""
+    rig = camera.rig(scenario("empty"), seed=0)
+    return camera._replace(measured=calibrate(rig.link, CAMERA, rig.look).calibration)
 
 
-def calibrated_evi_d30(delay_ms: int) -> CameraCase:
-    camera = Calibration(profile=EVI_D30, video_delay_s=delay_ms / 1000)
-    rig = rig_for(camera, scenario("empty"), seed=0)
-    return CameraCase(camera, calibrate(rig.link, CAMERA, rig.look).calibration, direct=False)
-
-
-def cases_of(
-    scenarios: Sequence[str], cameras: Sequence[CameraCase], controllers: Sequence[str], seed: int
-) -> list[Case]:
-    combinations = itertools.product(scenarios, cameras, controllers)
-    return [Case(name, controller, seed, *camera) for name, camera, controller in combinations]
+def row_of(case: Case, closed_loop: ClosedLoop) -> Row:
+    measures = closed_loop.measures(scored_from_s(case.scenario))
+    style = case.style if case.controller == "foveate" else None
+    return Row(case.scenario, case.camera.delay_ms, case.controller, style, **asdict(measures))
 
 
 def play(case: Case) -> CaseResult:
     closed_loop = perform(case, Vision(*_detectors()))
-    rms_deg, fovea_share = round(closed_loop.rms_deg(), 4), round(closed_loop.fovea_share(), 4)
-    return CaseResult(
-        Row(case.scenario, case.delay_ms, case.controller, rms_deg, fovea_share), closed_loop.samples
-    )
+    return CaseResult(row_of(case, closed_loop), closed_loop.samples)
 
 
 @contextmanager

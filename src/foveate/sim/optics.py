@@ -37,6 +37,10 @@ class Optics(Struct, frozen=True, kw_only=True):
         if not 0 <= self.distortion <= 1:
             raise UsageError(f"the distortion must be from 0 to 1, not {self.distortion:g}")
 
+    def off_centre(self, x: float, y: float) -> float:
+        """A pixel's larger distance from the centre, in picture widths or heights."""
+        return max(abs(x / self.width - 0.5), abs(y / self.height - 0.5))
+
 
 class Aim(NamedTuple):
     """Where the lens truly points."""

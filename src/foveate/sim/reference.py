@@ -14,6 +14,7 @@ from foveate.sim.rig import Rig
 from foveate.sim.scenarios import scenario
 
 STROLL_MAGNIFICATION = 10
+PRESENTER_SCORED_FROM_S = 4.0
 
 _SRG_300H = MODELS["srg-300h"].profile
 PRESENTER_PROFILE = replace(

@@ -26,9 +26,7 @@ class Score:
         face = truths[0]
         self._squares_deg2 += separation_deg((face.pan_deg, face.tilt_deg), (aim.pan_deg, aim.tilt_deg)) ** 2
         if face.box:
-            x, y = face.box.centre
-            off_centre = max(abs(x / self._optics.width - 0.5), abs(y / self._optics.height - 0.5))
-            self._centred += off_centre <= 1 / 6
+            self._centred += self._optics.off_centre(*face.box.centre) <= 1 / 6
 
     @property
     def centred_share(self) -> float:

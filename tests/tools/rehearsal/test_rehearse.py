@@ -8,9 +8,17 @@ from msgspec.structs import replace
 
 from foveate import calibration
 from foveate.calibration import Calibration
-from foveate.sim.head import EVI_D30
 from foveate.tools.rehearsal import runs
-from foveate.tools.rehearsal.cases import CONTROLLERS, DELAYS_MS, SCENARIOS, Case, perform, tuned_gains
+from foveate.tools.rehearsal.cases import (
+    CONTROLLERS,
+    DELAYS_MS,
+    SCENARIOS,
+    CameraCase,
+    Case,
+    perform,
+    tuned_gains,
+    usual_camera,
+)
 from foveate.tools.rehearsal.perception import NoisyGroundTruth
 from foveate.tools.rehearsal.report import ratios, verdict
 from support.calibration import UNLIKE
@@ -27,11 +35,9 @@ def test_every_baseline_has_gains_for_every_case():
 
 
 def test_on_a_walker_each_baseline_works_and_foveate_beats_it():
-    camera = Calibration(profile=EVI_D30, video_delay_s=0.2)
-    stages = {
-        name: perform(Case("walk", name, 5, camera, camera), NoisyGroundTruth()) for name in CONTROLLERS
-    }
-    rows = [runs.Row("walk", 200, name, stage.rms_deg(), 0) for name, stage in stages.items()]
+    cases = [Case("walk", name, 5, usual_camera("walk", 200, 5), "tight") for name in CONTROLLERS]
+    stages = {case.controller: perform(case, NoisyGroundTruth()) for case in cases}
+    rows = [runs.row_of(case, stages[case.controller]) for case in cases]
     shares = {name: share for name, (share,) in ratios(rows).items()}
     assert shares["move-and-wait"] < 0.25 and shares["pid"] < 0.4 and shares["pid-oracle"] < 0.65
     assert stages["pid-oracle"].rms_deg() < 1.5 and stages["move-and-wait"].rms_deg() < 9
@@ -48,7 +54,9 @@ def test_a_stored_calibration_is_rehearsed_repeatably_with_rows_and_plots(runtim
     (row,) = json.loads(run.stdout)
     assert (row["scenario"], row["delay_ms"], row["controller"]) == ("step", 150, "foveate")
     assert row["fovea_share"] > 0.75
-    assert row == msgspec.to_builtins(runs.play(Case("step", "foveate", 0, stored, stored, direct=True)).row)
+    assert row == msgspec.to_builtins(
+        runs.play(Case("step", "foveate", 0, CameraCase(stored, stored, direct=True))).row
+    )
     assert (runtime.with_name("state") / "rehearsal/step.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -57,6 +65,7 @@ def test_a_stored_calibration_is_rehearsed_repeatably_with_rows_and_plots(runtim
     [
         (["--scenario", "jog"], 2, "choose from still"),
         (["--controller", "lqr"], 2, "choose from foveate"),
+        (["--style", "wild"], 2, "choose from smooth, tight"),
         (["--camera", "main"], 1, "foveate calibrate"),
         (["--calibration", "missing.json"], 1, "cannot read"),
         (["--camera", "main", "--calibration", "a.json"], 2, "not both"),
