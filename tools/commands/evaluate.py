@@ -31,7 +31,8 @@ def evaluate(
         ),
     ] = None,
     truth: Annotated[
-        Path | None, typer.Option(help="The ground truth of a single sequence: x, y, w, h for each frame.")
+        Path | None,
+        typer.Option(help="The ground truth of a single sequence: x, y, w, h for each frame, or a gt.txt."),
     ] = None,
     first_frame: Annotated[
         int | None,
@@ -49,6 +50,19 @@ def evaluate(
     plots: Annotated[
         Path | None, typer.Option(help="Write success plots and distance curves into this folder.")
     ] = None,
+    results: Annotated[
+        Path | None,
+        typer.Option(
+            help="Crowds: score this MOTChallenge file or table of `foveate track`, and run no tracker. "
+            "For several sequences, a folder with a file named after each."
+        ),
+    ] = None,
+    person_model: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Crowds: another export of YOLOX.")
+    ] = None,
+    max_faces: Annotated[
+        int | None, typer.Option(min=1, max=200, help="Crowds: the most people tracked at once.")
+    ] = None,
     per_sequence: Annotated[bool, typer.Option("--per-sequence", help="Also list each sequence.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
 ) -> None:
@@ -56,9 +70,12 @@ def evaluate(
 
     Each tracker starts from the first box and is never restarted. All get the same decoded frames and one
     thread. Times are CPU times; they include detectors, and exclude decoding and warm-up.
+
+    A crowd with MOTChallenge's gt.txt is tracked as `foveate track` would, and scored by HOTA and IDF1.
     """
     from rich.console import Console
 
+    from foveate.tools.evaluation import crowd_report, crowds
     from foveate.tools.evaluation.registry import tracker_factories
     from foveate.tools.evaluation.report import Runs, summarise, table
     from foveate.tools.evaluation.runs import run_all
@@ -68,19 +85,41 @@ def evaluate(
         raise UsageError("--truth belongs to one sequence: give a single PATH with it")
     trackers = tracker_factories(method or ["all"])
     console, progress = Console(markup=False, highlight=False), Console(stderr=True, markup=False)
-    reports = []
+    reports: list[object] = []
+    for_crowds = {"person_model": person_model, "max_faces": max_faces}
+    settings = {name: value for name, value in for_crowds.items() if value is not None}
     try:
-        sets = [find_sequences(path, truth, first_frame) for path in paths]
+        crowd_sets = [crowds.find_crowds(path, truth, results) for path in paths]
+        if all(crowd_sets) and (method or plots or first_frame is not None or starts > 1):
+            raise UsageError(
+                "--method, --plots, --first-frame and --starts are for single targets, not crowds"
+            )
+        if not any(crowd_sets) and (results or settings):
+            raise UsageError(
+                "--results, --person-model and --max-faces are for crowds, whose ground truth has rows of "
+                "frame, id, x, y, w, h"
+            )
+        sets = [
+            [] if found else find_sequences(path, truth, first_frame)
+            for path, found in zip(paths, crowd_sets, strict=True)
+        ]
         if plots:
             plots.mkdir(parents=True, exist_ok=True)
-        for number, (path, sequences) in enumerate(zip(paths, sets, strict=True), 1):
+        for number, (path, sequences, found) in enumerate(zip(paths, sets, crowd_sets, strict=True), 1):
+            if found:
+                reports.append(scored := crowd_report.evaluate_crowds(path, found, settings, progress))
+                if not as_json:
+                    console.print(
+                        f"{path}: {_size(scored.sequences, scored.frames)}", crowd_report.table(scored)
+                    )
+                continue
             runs: Runs = {}
             for done, sequence in enumerate(sequences):
                 with progress.status(f"Sequence {done + 1} of {len(sequences)}"):
                     runs[sequence.name] = run_all(sequence, trackers, warm_up=not done, starts=starts)
             reports.append(report := summarise(str(path), runs))
             if not as_json:
-                count = f"{report.sequences} sequence{'s' * (report.sequences > 1)}, {report.frames} frames"
+                count = _size(report.sequences, report.frames)
                 count += f", mean of {starts} starts" * (starts > 1)
                 console.print(f"{path}: {count}", table(report, per_sequence=per_sequence))
             if plots:
@@ -92,3 +131,7 @@ def evaluate(
         raise FoveateError(f"cannot use {error.filename}: {error.strerror}") from error
     if as_json:
         print_json({"sets": reports})
+
+
+def _size(sequences: int, frames: int) -> str:
+    return f"{sequences} sequence{'s' * (sequences > 1)}, {frames} frames"

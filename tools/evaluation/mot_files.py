@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from math import isfinite
 from pathlib import Path
 from typing import NamedTuple
 
 from foveate.errors import UsageError
 from foveate.geometry.box import Box
-from foveate.tools.evaluation.truth import MAX_FILE_BYTES, MAX_FRAMES
+from foveate.tools.evaluation.truth import MAX_FRAMES, is_heading, read_truth, table_lines
 
 PEDESTRIAN = 1
 PEOPLE_CLASSES = (PEDESTRIAN, 2, 7, 8, 12)
@@ -16,6 +17,19 @@ PEOPLE_CLASSES = (PEDESTRIAN, 2, 7, 8, 12)
 MIN_VISIBILITY = 0.3
 _MOT16_COLUMNS = 9
 """MOT16 and later end a row with flag, class and visibility. MOT15 has a flag and three world coordinates."""
+_POLYGON_COLUMNS = 8
+"""VOT's four corners of a single target, which no MOTChallenge file resembles."""
+_NAMES = (
+    r"frame\w*",
+    r"(\w+_)?id(entity)?",
+    r"(bb_?)?(x|left)",
+    r"(bb_?)?(y|top)",
+    r"(bb_?)?w(idth)?",
+    r"(bb_?)?h(eight)?",
+)
+"""What a header may call the first six columns."""
+_TRACK_TABLE = ("frame", "id", "body_x", "body_y", "body_w", "body_h")
+"""Their names in the table of `foveate track`."""
 
 
 class Label(NamedTuple):
@@ -28,25 +42,41 @@ Labels = dict[int, dict[int, Label]]
 """By frame, counted from 0, and then by id."""
 
 
+def is_crowd(path: Path) -> bool:
+    """Whether a ground-truth file has ids, and is not one box to a frame."""
+    with suppress(UsageError):
+        read_truth(path)
+        return False
+    header: list[str] = []
+    for _, _, cells in table_lines(path):
+        if is_heading(cells):
+            header = cells
+        elif _is_header(header):
+            return any(re.fullmatch(_NAMES[1], name) for name in header)
+        else:
+            filled = sum(map(bool, cells))
+            return filled >= len(_NAMES) and filled != _POLYGON_COLUMNS
+    return False
+
+
 def read_mot(path: Path, *, results: bool = False) -> Labels:
-    """Read ground truth or, with `results`, a tracker's output, whose columns after the box mean nothing."""
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UsageError(f"{path} is too large for labels: the limit is {MAX_FILE_BYTES >> 20} MB")
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    if "\0" in text:
-        raise UsageError(f"{path} is not UTF-8 text: save it as plain text or CSV")
+    """Read ground truth or, with `results`, a tracker's output, whose columns after the box mean nothing.
+
+    That output may also be the table of `foveate track`, of which the bodies in the state `tracked` count.
+    """
     labels: Labels = defaultdict(dict)
-    for number, line in enumerate(text.splitlines(), 1):
-        cells = _cells(line)
-        if not cells or (not labels and cells[0].lower().startswith("frame")):
+    header: list[str] = []
+    for number, line, cells in table_lines(path):
+        if cells == header or (not labels and is_heading(cells)):
+            header = cells
             continue
         try:
-            frame, person, label = _row(cells[:6] if results else cells)
+            if results and {"state", *_TRACK_TABLE} <= set(header):
+                frame, person, label = _track_table_row(cells, header)
+            else:
+                frame, person, label = _row(_in_order(cells, header)[: len(_NAMES) if results else None])
             if person in labels[frame]:
-                raise ValueError(f"id {person} is in frame {frame + 1} twice")
+                raise ValueError(f"id {person} is in this frame twice")
         except ValueError as error:
             raise UsageError(f"{path}, line {number}: {error}; the line is {line[:80]!r}") from None
         if label:
@@ -56,11 +86,32 @@ def read_mot(path: Path, *, results: bool = False) -> Labels:
     return dict(labels)
 
 
-def _cells(line: str) -> list[str]:
-    line = line.partition("#")[0].replace('"', "").strip(" \t,;")
-    if ";" in line or "\t" in line.replace(",\t", ","):
-        line = line.replace(",", ".")  # Something else separates the cells, so a comma is a decimal mark.
-    return re.split(r" *[,;\t]\s*| +", line) if line else []
+def _is_header(heading: list[str]) -> bool:
+    """As opposed to a title, it names the frame's column among enough others."""
+    return len(heading) >= len(_NAMES) and any(re.fullmatch(_NAMES[0], name) for name in heading)
+
+
+def _in_order(cells: list[str], header: list[str]) -> list[str]:
+    """Frame, id, x, y, w, h and what follows them, without empty cells at either end."""
+    if _is_header(header):
+        columns = [next((k for k, name in enumerate(header) if re.fullmatch(p, name)), -1) for p in _NAMES]
+        if -1 in columns or "state" in header:
+            raise ValueError(
+                "the header must name frame, id, x, y, w, h, or be that of `foveate track` with its bodies"
+            )
+        if len(cells) <= max(columns):
+            raise ValueError(f"the header has {len(header)} columns, but this row has {len(cells)}")
+        cells = [cells[k] for k in columns] + cells[max(columns) + 1 :]
+    filled = [k for k, cell in enumerate(cells) if cell] or [0]
+    return cells[filled[0] : filled[-1] + 1]
+
+
+def _track_table_row(cells: list[str], header: list[str]) -> tuple[int, int, Label | None]:
+    row = dict(zip(header, cells, strict=False))
+    frame, person, *body = (row.get(name, "") for name in _TRACK_TABLE)
+    counts = row.get("state") == "tracked" and any(body)
+    index, number, label = _row([str(_number(frame) + 1), person, *(body if counts else "0000")])
+    return index, number, label if counts else None
 
 
 def _row(cells: list[str]) -> tuple[int, int, Label | None]:

@@ -13,9 +13,10 @@ from foveate.video.convert import to_bgr
 from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Pixels
 
-_TABLES = {".txt", ".csv", ".tsv"}
+TABLES = {".txt", ".csv", ".tsv"}
 _TRUTH_STEM = re.compile(r"(ground[-_ ]?truth|gt)(_rect)?(\.(?P<target>\d+))?", re.IGNORECASE)
 
+_MOT_TRUTH = "gt/gt.txt"
 _OTB_STEM = "groundtruth_rect"
 """OTB's own files count pixels from 1."""
 _OTB_PARTS = {
@@ -57,17 +58,22 @@ class Sequence:
 
 def find_sequences(path: Path, truth: Path | None = None, first_frame: int | None = None) -> list[Sequence]:
     """The sequences at `path`: a video, the folder of one sequence, or a folder of such."""
+    return [_sequence(*pair, first_frame) for pair in find_labelled(path, truth)]
+
+
+def find_labelled(path: Path, truth: Path | None = None) -> list[tuple[Path, Path]]:
+    """The video or folder of each sequence at `path`, and its ground-truth file."""
     for given in filter(None, (path, truth)):
         if not given.exists():
             raise UsageError(f"{given} does not exist")
     path = path.resolve()
     if truth:
-        return [_sequence(path, truth, first_frame)]
-    found = _own_sequences(path, first_frame)
+        return [(path, truth)]
+    found = _own_truths(path)
     if not found and path.is_dir():
         parts = [part for part in listing(path) if part.is_dir() or part.suffix.lower() in VIDEOS]
         for part in parts:
-            if not (own := _own_sequences(part, first_frame)) and _pictures(part):
+            if not (own := _own_truths(part)) and _pictures(part):
                 raise _no_truth(part)
             found += own
     if not found:
@@ -80,9 +86,11 @@ def _no_truth(path: Path) -> UsageError:
     return UsageError(f"found no ground truth for {path}: add {wanted}, or name the file with --truth")
 
 
-def _own_sequences(path: Path, first_frame: int | None) -> list[Sequence]:
+def _own_truths(path: Path) -> list[tuple[Path, Path]]:
+    if (path / _MOT_TRUTH).is_file():
+        return [(path, path / _MOT_TRUTH)]
     siblings = listing(path if path.is_dir() else path.parent)
-    tables = [file for file in siblings if file.suffix.lower() in _TABLES]
+    tables = [file for file in siblings if file.suffix.lower() in TABLES]
     truths = [file for file in tables if path.is_file() and file.stem == path.stem]
     if not truths and (path.is_dir() or sum(file.suffix.lower() in VIDEOS for file in siblings) <= 1):
         # OTB keeps an empty file for a target that it has withdrawn.
@@ -93,7 +101,7 @@ def _own_sequences(path: Path, first_frame: int | None) -> list[Sequence]:
         ]
     if len({_target(file) for file in truths}) < len(truths):
         raise UsageError(f"{path} has several ground-truth files: choose one with --truth")
-    return [_sequence(path, file, first_frame) for file in truths]
+    return [(path, file) for file in truths]
 
 
 def _target(truth: Path) -> str | None:
@@ -101,20 +109,29 @@ def _target(truth: Path) -> str | None:
     return named["target"] if (named := _TRUTH_STEM.fullmatch(truth.stem)) else None
 
 
-def _sequence(path: Path, truth: Path, first_frame: int | None) -> Sequence:
+def pictures_of(path: Path) -> Path:
+    """The video, or the folder of images, of the sequence at `path`."""
     candidates = _pictures(path)
     if len(candidates) != 1:
         raise UsageError(f"{path} must hold one video or one folder of images, but holds {len(candidates)}")
-    name = path.name if path.is_dir() else path.stem
+    return candidates[0]
+
+
+def name_of(path: Path) -> str:
+    return path.name if path.is_dir() else path.stem
+
+
+def _sequence(path: Path, truth: Path, first_frame: int | None) -> Sequence:
+    pictures, name = pictures_of(path), name_of(path)
     boxes = read_truth(truth)
     if not labelled(boxes).any():
         raise UsageError(f"{truth} holds no box with a width and a height")
     if truth.stem.lower().startswith(_OTB_STEM):
         boxes[:, :2] -= 1
         part = _OTB_PARTS.get((name.lower(), len(boxes)))
-        if first_frame is None and len(_images(candidates[0])) > len(boxes):
+        if first_frame is None and len(image_files(pictures)) > len(boxes):
             first_frame = part
-    return Sequence("-".join(filter(None, (name, _target(truth)))), candidates[0], boxes, first_frame)
+    return Sequence("-".join(filter(None, (name, _target(truth)))), pictures, boxes, first_frame)
 
 
 def _pictures(path: Path) -> list[Path]:
@@ -122,10 +139,10 @@ def _pictures(path: Path) -> list[Path]:
         return [path]
     entries = listing(path)
     videos = [entry for entry in entries if entry.suffix.lower() in VIDEOS]
-    return videos or [entry for entry in entries if _images(entry)] or [path] * bool(_images(path))
+    return videos or [entry for entry in entries if image_files(entry)] or [path] * bool(image_files(path))
 
 
-def _images(folder: Path) -> list[Path]:
+def image_files(folder: Path) -> list[Path]:
     return [file for file in listing(folder) if file.suffix.lower() in IMAGES] if folder.is_dir() else []
 
 
@@ -134,4 +151,4 @@ def _read(pictures: Path) -> Iterator[Pixels]:
         with VideoFile(pictures, threads=1) as video:
             yield from (to_bgr(frame) for frame, _ in video)
         return
-    yield from map(read_image, _images(pictures))
+    yield from map(read_image, image_files(pictures))

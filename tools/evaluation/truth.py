@@ -1,11 +1,13 @@
 """Reads a ground-truth file: one box to a frame."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from foveate.atomic_write import ordinary_file
 from foveate.errors import UsageError
 
 Boxes = NDArray[np.float64]
@@ -29,20 +31,13 @@ def read_truth(path: Path) -> Boxes:
 
     Where the header names a `frame` column, the frames that it skips have no box.
     """
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise UsageError(f"{path} is too large for ground truth: the limit is {MAX_FILE_BYTES >> 20} MB")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise UsageError(f"{path} is not UTF-8 text: save it as plain text or CSV")
-
     rows: list[list[float]] = []
     header: list[str] = []
     first_frame = None
-    for number, line in enumerate(text.splitlines(), 1):
-        cells = _cells(_COMMENT.sub("", line.lower()))
-        if not any(cells) or cells == header:
+    for number, line, cells in table_lines(path):
+        if cells == header:
             continue
-        if not rows and _is_heading(cells):
+        if not rows and is_heading(cells):
             header = cells
             continue
         try:
@@ -62,6 +57,21 @@ def read_truth(path: Path) -> Boxes:
     return boxes
 
 
+def table_lines(path: Path) -> Iterator[tuple[int, str, list[str]]]:
+    """The number, the text and the lower-case cells of each line that is neither blank nor a comment."""
+    try:
+        if ordinary_file(path).stat().st_size > MAX_FILE_BYTES:
+            raise UsageError(f"{path} is too large for labels: the limit is {MAX_FILE_BYTES >> 20} MB")
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    if "\0" in text:
+        raise UsageError(f"{path} is not UTF-8 text: save it as plain text or CSV")
+    for number, line in enumerate(text.splitlines(), 1):
+        if any(cells := _cells(_COMMENT.sub("", line.lower()))):
+            yield number, line, cells
+
+
 def _cells(line: str) -> list[str]:
     """Empty cells keep their places, so that a header's columns stay in step."""
     line = re.sub(r"""["'()\[\]]""", "", line).replace("−", "-").strip(" ")
@@ -75,7 +85,7 @@ def _cells(line: str) -> list[str]:
     return re.split(r"[,;\s]+", line.strip())
 
 
-def _is_heading(cells: list[str]) -> bool:
+def is_heading(cells: list[str]) -> bool:
     """A title or a header, and not a first row with mistakes in it."""
     numeric = [bool(_NUMBER.fullmatch(cell)) for cell in cells if cell]
     unknown = all(cell.startswith("#") or cell in ("", "na", "n/a", "none", "null", "-") for cell in cells)

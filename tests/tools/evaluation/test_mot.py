@@ -101,7 +101,7 @@ def test_files_as_editors_save_them_read_the_same(tmp_path, text):
         ("0,1,10,10,20,40\n", "count from 1"),
         ("1,1,10,nan,20,40\n", "'nan' is not a number"),
         ("1,1,10,10,-20,40\n", "negative"),
-        ("1,1,10,10,20,40\n" * 2, "line 2: id 1 is in frame 1 twice"),
+        ("1,1,10,10,20,40\n" * 2, "line 2: id 1 is in this frame twice"),
         ("1\0,\0", "not UTF-8"),
     ],
 )
