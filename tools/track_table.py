@@ -1,8 +1,9 @@
-"""The first columns of a CSV table of tracks, which `foveate track` and `foveate bus export` share."""
+"""The columns of a CSV table of tracks, which `foveate track` and `foveate bus export` share."""
 
 from foveate.bus.messages import Track, Tracks
 
 COLUMNS = "frame,time_s,id,state,x,y,w,h,score,target,rho,phi,gamma,angle_deg,iterations"
+BODY_COLUMNS = "body_x,body_y,body_w,body_h"
 
 
 def cells(tracks: Tracks, track: Track, time_s: float) -> list[object]:
@@ -17,6 +18,10 @@ def cells(tracks: Tracks, track: Track, time_s: float) -> list[object]:
         *map(decimal, (track.rho, track.phi, track.gamma, track.angle_deg)),
         track.iterations,
     ]
+
+
+def body_cells(track: Track) -> list[str]:
+    return [f"{value:.2f}" for value in track.body] if track.body else [""] * 4
 
 
 def decimal(value: float | None) -> str:

@@ -71,7 +71,7 @@ def summary(message: m.Message) -> str:
         case m.Detections():
             found = [f"{_box(face.box)} score {face.score:.2f}" for face in message.faces]
             found += [f"body {_box(body.box)} score {body.score:.2f}" for body in message.bodies]
-            return f"frame {message.frame}, {message.detector}: {'; '.join(found) or 'no faces'}"
+            return f"frame {message.frame}, {message.detector}: {'; '.join(found) or 'nobody'}"
         case m.FrameNotice():
             return f"frame {message.frame}, {message.width}×{message.height}, ticket {message.ticket}"
         case m.Step():
@@ -98,7 +98,8 @@ def _track(track: m.Track, target: int | None) -> str:
         "" if track.pan is None or track.tilt is None else f" pan {track.pan:.1f}° tilt {track.tilt:.1f}°"
     )
     role = " (target)" if track.id == target else ""
-    return f"#{track.id}{role} {track.state} {_box(track.box)} score {track.score:.2f}{angles}"
+    body = f", body {_box(track.body)}" if track.body else ""
+    return f"#{track.id}{role} {track.state} {_box(track.box)} score {track.score:.2f}{angles}{body}"
 
 
 def _box(box: tuple[float, float, float, float]) -> str:

@@ -14,7 +14,7 @@ from foveate.tools import track_table
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame, Pixels
 
-COLUMNS = f"{track_table.COLUMNS},long_axis,short_axis,body_x,body_y,body_w,body_h"
+COLUMNS = f"{track_table.COLUMNS},long_axis,short_axis,{track_table.BODY_COLUMNS}"
 
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm")
 _COLOURS = ((80, 220, 60), (255, 170, 40), (40, 200, 255), (230, 110, 240), (90, 110, 255), (220, 230, 70))
@@ -51,7 +51,7 @@ class Table:
     def write(self, tracks: Tracks) -> None:
         for track in tracks.tracks:
             axes = [f"{axis:.2f}" for axis in track.axes_px] if track.axes_px else ["", ""]
-            body = [f"{value:.2f}" for value in track.body] if track.body else [""] * 4
+            body = track_table.body_cells(track)
             self._writer.writerow([*track_table.cells(tracks, track, tracks.t_ns / 1e9), *axes, *body])
 
 

@@ -52,7 +52,7 @@ def _cell(value: object) -> object:
 
 
 def _track_rows(excerpt: Excerpt) -> _Rows:
-    yield [*track_table.COLUMNS.split(","), "pan", "tilt", "camera", "time"]
+    yield [*f"{track_table.COLUMNS},{track_table.BODY_COLUMNS},pan,tilt,camera,time".split(",")]
     topics = tuple(prefix for prefix in excerpt.selection.prefixes if kind_of(prefix) == "track")
     first_ns = None
     for record, m, exposed_ns in excerpt.recording.messages(excerpt.selection._replace(prefixes=topics)):
@@ -61,7 +61,7 @@ def _track_rows(excerpt: Excerpt) -> _Rows:
         first_ns = first_ns or exposed_ns
         camera, time = _as_text(sender_of(record.topic)), format.iso(exposed_ns)
         for track in m.tracks:
-            cells = track_table.cells(m, track, (exposed_ns - first_ns) / 1e9)
+            cells = track_table.cells(m, track, (exposed_ns - first_ns) / 1e9) + track_table.body_cells(track)
             yield [*cells, *map(track_table.decimal, (track.pan, track.tilt)), camera, time]
 
 

@@ -9,13 +9,16 @@ import jsonschema
 import numpy as np
 import pytest
 from mcap.reader import make_reader
+from msgspec.structs import replace
 
 from foveate import paths
-from foveate.bus.messages import Command, Snapshot, Step, Wire
+from foveate.bus.messages import Command, Snapshot, Step, Track, Tracks, Wire
+from foveate.geometry.box import Box
 from foveate.recording.blackbox import FOLDER, BlackBox
 from foveate.recording.format import RECORDED_KINDS, Picture
 from foveate.recording.recording import Recording
 from foveate.recording.settings import RecordingSettings
+from foveate.tools.bus.format import summary
 from foveate.tools.postmortem.foxglove import FoxgloveWriter
 from support.recordings import MANIFEST, Script, at
 
@@ -83,6 +86,26 @@ def test_pictures_become_a_video_in_real_time_with_the_tracks_drawn_in(bus, tmp_
         frames = list(video.decode(video=0))
     assert (len(frames), frames[-1].time) == (16, 3)
     assert frames[-1].to_ndarray(format="gray")[90, 150] > 60  # The left side of the box, at half size.
+
+
+def test_a_body_is_in_the_csv_the_line_and_the_video(bus, tmp_path):
+    script, body = Script(), Box(280, 140, 100, 200)
+    jpeg = cv2.imencode(".jpg", np.zeros((180, 320, 3), np.uint8))[1].tobytes()
+    script.add(0, Picture(frame=0, width=640, height=360, jpeg=jpeg))
+    tracks = [Track(1, "tracked", Box(300, 150, 40, 50), 0.9, body=body), Track(2, "tracked", body, 0.9)]
+    script.add(
+        0.01, message := Tracks(frame=0, ready_ns=0, width=640, height=360, target=1, tracks=tracks[:1])
+    )
+    script.add(0.1, replace(message, frame=1, tracks=tracks[1:]))
+    file = script.save(tmp_path / "run.mcap")
+    assert bus("export", file, "-o", "tracks.csv").status == bus("export", file, "-o", "clip.mp4").status == 0
+    rows = csv.DictReader(Path("tracks.csv").read_text().splitlines())
+    assert [(row["body_x"], row["body_h"]) for row in rows] == [("280.00", "200.00"), ("", "")]
+    assert summary(message).endswith("body 100×200 at 280,140")
+    with av.open("clip.mp4") as video:
+        assert (
+            next(video.decode(video=0)).to_ndarray(format="gray")[150, 140] > 60
+        )  # Its left side, at half size.
 
 
 def is_plain(schema):
