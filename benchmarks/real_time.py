@@ -12,6 +12,7 @@ from foveate.tools.rehearsal.closed_loop import CAMERA
 from foveate.tools.rehearsal.perception import Vision
 from foveate.tools.rehearsal.runs import calibrated
 from foveate.vision.detectors import create_detector, describe
+from foveate.vision.settings import DetectionSettings
 from support.daemon import Daemon, fresh_places
 from support.usage import cpu_shares, tree
 
@@ -34,7 +35,7 @@ def live(name, measured):
 
 
 if __name__ == "__main__":
-    print(describe())
+    print(describe(DetectionSettings()))
     subject = calibrated(usual_camera("walk", DELAY_MS, SEED))
     for name in ("walk", "dodge"):
         # The rehearsal comes first, so that the daemon finds the trackers compiled.

@@ -9,6 +9,7 @@ from foveate.bus.codec import worker_name
 from foveate.bus.status import WorkerKind
 from foveate.config import Config
 from foveate.ptz.address import PtzAddress
+from foveate.vision.detectors.model_files import installed_models
 from foveate.workers import settings
 from foveate.workers.settings import WorkerConfig
 
@@ -69,8 +70,9 @@ def _control(config: Config) -> _Instances:
 
 
 def _tracking(config: Config) -> _Instances:
+    models = installed_models()
     for name, camera in config.cameras.items():
-        yield (name,), settings.TrackingConfig(name, camera.tracking, camera.zones, config.detection)
+        yield (name,), settings.TrackingConfig(name, camera.tracking, camera.zones, config.detection, models)
 
 
 def _capture(config: Config) -> _Instances:
@@ -87,7 +89,7 @@ def _reframe(config: Config) -> _Instances:
 def _detection(config: Config) -> _Instances:
     zones = {name: camera.zones for name, camera in config.cameras.items() if camera.zones}
     people = tuple(name for name, camera in config.cameras.items() if camera.tracking.subjects == "people")
-    yield (), settings.DetectionConfig(config.detection, zones, people)
+    yield (), settings.DetectionConfig(config.detection, zones, people, installed_models())
 
 
 def _console(config: Config) -> _Instances:

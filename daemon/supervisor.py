@@ -94,7 +94,8 @@ class _Supervisor:
 
     def serve(self, notifier: Notifier, seconds: float | None) -> str | None:
         """Returns why a file could not be played to its end, if one could not."""
-        log.info("%s", detectors.describe(self.configs.settings.config.detection.detector))
+        config = self.configs.settings.config
+        log.info("%s", detectors.describe(config.detection, *(c.tracking for c in config.cameras.values())))
         self.manager.apply(self.configs.settings.specs)
         ready, end_at, video_end_at, notified_at = False, math.inf, math.inf, -math.inf
         while self.stop_reason is None:

@@ -32,6 +32,8 @@ class TrackingConfig(_WorkerConfig, frozen=True):
     tracking: TrackingSettings
     zones: tuple[Zone, ...]
     detection: DetectionSettings
+    models: tuple[str, ...]
+    """Those that are installed. A reload that finds others restarts the worker, which then loads them."""
 
 
 class DetectionConfig(_WorkerConfig, frozen=True):
@@ -40,6 +42,8 @@ class DetectionConfig(_WorkerConfig, frozen=True):
     """Of each camera that has any."""
     people: tuple[str, ...]
     """The cameras that track people, and not only faces."""
+    models: tuple[str, ...]
+    """As for tracking."""
 
 
 class ControlConfig(_WorkerConfig, frozen=True):

@@ -208,6 +208,21 @@ def test_run_offers_only_at_a_terminal_and_never_as_a_service(run, hub, request,
     assert run().returncode == 0 and installed() == ["yunet", "yolox"]
 
 
+def test_track_uses_at_once_what_it_was_allowed_to_fetch(command, terminal):
+    terminal(b"yes\n")
+    done = command("track", write_clip(Path("clip.mp4"), 2))
+    assert "Detecting people with yolox_nano.onnx. Detecting faces with YuNet.\n" in done.stderr
+    assert done.stdout.startswith("frame,")
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
+def test_track_refuses_a_damaged_model_with_status_2(command, model):
+    command("model", "fetch")
+    model.path.write_text("<html>")
+    done = command("track", write_clip(Path("clip.mp4"), 2))
+    assert done.returncode == 2 and str(model.path) in done.stderr and "foveate model fetch" in done.stderr
+
+
 def test_offline_nothing_is_downloaded_or_offered(command, install_service, run, terminal, hub, monkeypatch):
     monkeypatch.setenv("FOVEATE_OFFLINE", "1")
     terminal(b"y\n")
@@ -227,7 +242,7 @@ def test_the_doctor_says_what_is_missed_and_names_a_foreign_model(command, hub):
         return next(f"{check['state']}: {check['message']}" for check in checks if check["check"] == "model")
 
     command("model", "fetch", "--from", hub.folder / "yunet")
-    assert finding().startswith("warning: Without the model YOLOX-nano, people are seen only")
+    assert finding().startswith("warning: Detecting faces with YuNet. Without the model YOLOX-nano, people")
     PERSON.path.write_bytes(FACE.path.read_bytes())
     assert finding().startswith(f"failed: {PERSON.path} is not a usable person model")
     command("model", "fetch")

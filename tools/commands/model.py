@@ -57,7 +57,7 @@ def fetch(
         rows = [{"name": model.name, "path": str(model.path), "fetched": model in needed} for model in models]
         print_json({"path": rows[0]["path"], "fetched": bool(needed), "models": rows})
     elif needed:
-        say("A daemon uses a new model from its next start.")
+        say("A daemon that is running needs `foveate reload`.")
 
 
 @app.command("list")

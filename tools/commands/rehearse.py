@@ -54,6 +54,7 @@ def rehearse(
     from foveate.control.settings import Style
     from foveate.tools.rehearsal import cases, report, runs
     from foveate.vision import detectors
+    from foveate.vision.settings import DetectionSettings
 
     scenarios = _chosen("scenario", scenario, cases.SCENARIOS)
     controllers = _chosen("controller", controller, cases.CONTROLLERS)
@@ -74,7 +75,7 @@ def rehearse(
     detectors.prepare()
 
     notes = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    notes.print(detectors.describe())
+    notes.print(detectors.describe(DetectionSettings()))
     if stored or not set(delays_ms) <= set(cases.DELAYS_MS):
         notes.print("The baselines are tuned for an EVI-D30 at 70, 200 and 400 ms, and could do better here.")
     with (

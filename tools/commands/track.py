@@ -74,6 +74,7 @@ def track(
 
     from foveate.control.eptz.offline import Reframer
     from foveate.tools.box_option import parse_box
+    from foveate.tools.models.offer import offer_models
     from foveate.tools.offline.outputs import Table, annotated, check_outputs, table_file
     from foveate.tools.offline.tracking import PeopleRun, box_run
     from foveate.video.files.reader import VideoFile
@@ -110,6 +111,8 @@ def track(
     frames_by_id: Counter[int] = Counter()
     with ExitStack() as stack:
         file = stack.enter_context(VideoFile(source))
+        if not start:
+            offer_models(detection, tracking)
         people = None if start else PeopleRun(file, tracking, detection)
         results = box_run(file, start, tracking, detection) if start else iter(people or ())
         # Nothing is overwritten until a first frame has been tracked.
@@ -117,7 +120,7 @@ def track(
         writer = video and stack.enter_context(VideoWriter(video, file.fps, first[0].pixel_aspect))
         table = stack.enter_context(table_file(out)) if out else Table(sys.stdout) if printed else None
         if method == "face" or not start:
-            print(describe(detector), file=sys.stderr)
+            print(describe(detection, *([] if start else [tracking])), file=sys.stderr)
         progress = stack.enter_context(_progress(hidden=printed and sys.stdout.isatty()))
         task = progress.add_task("Tracking", total=file.frame_count)
         for frame, tracks in chain([first], results):

@@ -18,7 +18,7 @@ def offer_to_service(models: list[ModelFile]) -> str | None:
         write_for_service(SERVICE_MODELS_DIR / model.file_name, model.path.read_bytes())
     return (
         f"The service has {'it' if len(models) == 1 else 'them'} in {SERVICE_MODELS_DIR}. "
-        "Run `sudo systemctl restart foveate`."
+        "Run `sudo systemctl reload foveate`."
     )
 
 

@@ -98,7 +98,7 @@ class Doctor:
         findings, profile = check_head(head, daemons, self._scan)
         yield from findings
         if self._as_service:
-            yield from permissions.check_for_service(camera)
+            yield from permissions.check_for_service(camera, config)
         if head and head.driver.physical:
             if camera.source_address.is_file:
                 yield Finding(

@@ -13,7 +13,7 @@ from foveate.errors import FoveateError
 from foveate.tools.setup.checks.finding import Finding
 from foveate.video.frame import Frame
 from foveate.vision import detectors
-from foveate.vision.detectors.model_files import missing_notice, person_model
+from foveate.vision.detectors.model_files import missing_models
 from foveate.vision.settings import TrackingSettings
 from foveate.vision.trackers.meanshift.model_file import check_face_model
 
@@ -49,20 +49,15 @@ def check_shared_memory(needed_bytes: int) -> Finding:
 def check_model(config: Config) -> Finding:
     detection = config.detection
     tracking = [camera.tracking for camera in config.cameras.values()] or [TrackingSettings()]
-    people = any(each.subjects == "people" for each in tracking) and person_model(detection.person_model)
     try:
         detectors.prepare(detection.detector)
         check_face_model(detection.face_model)
-        if people:
-            from foveate.vision.detectors.yolox import YoloxDetector
-
-            YoloxDetector(people)
+        if any(each.subjects == "people" for each in tracking):
+            detectors.body_detector_for(detection)
     except FoveateError as error:
         return Finding("model", "failed", str(error))
-    if notice := missing_notice(detection, *tracking):
-        return Finding("model", "warning", notice)
-    bodies = f"Detecting people with {people.name}. " if people else ""
-    return Finding("model", "ok", bodies + detectors.describe(detection.detector))
+    missing = missing_models(detection, *tracking)
+    return Finding("model", "warning" if missing else "ok", detectors.describe(detection, *tracking))
 
 
 def check_runtime_folder() -> Iterator[Finding]:

@@ -11,6 +11,7 @@ from foveate.config import Camera, Config
 from foveate.tools import installer
 from foveate.tools.setup.checks.finding import Finding
 from foveate.video.source import parse_source
+from foveate.vision.detectors.model_files import person_model
 
 _SERVICE_GROUPS = (installer.USER, "video", "dialout")
 _READ_AND_WRITE = 0o6
@@ -31,7 +32,7 @@ def check_secrecy(path: Path, config: Config) -> Iterator[Finding]:
         )
 
 
-def check_for_service(camera: Camera) -> Iterator[Finding]:
+def check_for_service(camera: Camera, config: Config) -> Iterator[Finding]:
     source, head = camera.source_address, camera.ptz_address
     wanted = {source.location: "video"} if source.kind == "device" else {}
     if head and head.device:
@@ -46,6 +47,8 @@ def check_for_service(camera: Camera) -> Iterator[Finding]:
                     " 0660, in a udev rule.",
                 )
     files = [source.location if source.is_file else None, camera.video.ca_file]
+    if config.detection.person_model:
+        files.append(str(person_model(config.detection.person_model)))
     for path in (Path(os.path.realpath(file)) for file in files if file):
         if any(map(path.is_relative_to, installer.SANDBOX_HIDDEN_DIRS)):
             yield Finding(

@@ -2,9 +2,15 @@
 
 from foveate.errors import UsageError
 from foveate.vision.detector import BodyDetector, Detector
-from foveate.vision.detectors.model_files import FACE, person_model
+from foveate.vision.detectors.model_files import FACE, missing_notice, person_model
 from foveate.vision.detectors.yunet_model import prepared_model
-from foveate.vision.settings import DetectionSettings
+from foveate.vision.settings import DetectionSettings, TrackingSettings
+
+_FACE_DETECTORS = {
+    "yunet": "YuNet",
+    "cascade": "OpenCV's embedded cascades",
+    "colour": "the skin colour model",
+}
 
 
 def create_detector(
@@ -50,17 +56,18 @@ def prepare(name: str = "auto") -> None:
         prepared_model()
 
 
-def describe(name: str = "auto") -> str:
-    """One line on which detector `name` stands for, and how to get the better one."""
-    chosen = _resolved(name)
-    if chosen == "yunet":
-        return "Detecting faces with YuNet."
-    what = "OpenCV's embedded cascades" if chosen == "cascade" else "the skin colour model"
-    how = 'set detector = "auto"' if FACE.path.is_file() else "run `foveate model fetch`"
-    return f"Detecting faces with {what}; for YuNet, which is faster and finds more, {how}."
+def describe(detection: DetectionSettings, *tracking: TrackingSettings) -> str:
+    """One line on the detectors that these settings run, and on what is missed for lack of a model."""
+    people = any(each.subjects == "people" for each in tracking) and person_model(detection.person_model)
+    sentences = [
+        f"Detecting people with {people.name}." if people else None,
+        f"Detecting faces with {_FACE_DETECTORS[_resolved(detection.detector)]}.",
+        missing_notice(detection, *tracking),
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _resolved(name: str) -> str:
     if name != "auto":
         return name
-    return "yunet" if FACE.path.is_file() else "cascade"
+    return "yunet" if FACE.installed else "cascade"

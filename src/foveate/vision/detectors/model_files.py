@@ -29,6 +29,10 @@ class ModelFile(Struct):
     def path(self) -> Path:
         return paths.models_dir() / self.file_name
 
+    @property
+    def installed(self) -> bool:
+        return os.path.isfile(self.path)  # noqa: PTH113 (Path's own raises for a closed folder)
+
     def matches(self, content: bytes) -> bool:
         return hashlib.sha256(content).hexdigest() == self.sha256
 
@@ -61,15 +65,19 @@ def person_model(named: str | None = None) -> Path | None:
     `named` is a path, or the name of a file in the models folder.
     """
     if named is None:
-        return PERSON.path if os.path.lexists(PERSON.path) else None
+        return PERSON.path if PERSON.installed else None
     in_folder = paths.models_dir() / named
     return in_folder if os.path.lexists(in_folder) else Path(os.path.expanduser(named)).absolute()  # noqa: PTH111 (Path's own raises for an unknown user)
+
+
+def installed_models() -> tuple[str, ...]:
+    return tuple(model.name for model in MODELS if model.installed)
 
 
 def missing_models(detection: DetectionSettings, *tracking: TrackingSettings) -> list[ModelFile]:
     """The models that these settings would use, and that are not installed."""
     missing = []
-    if detection.detector in ("auto", "yunet") and not os.path.lexists(FACE.path):
+    if detection.detector in ("auto", "yunet") and not FACE.installed:
         missing.append(FACE)
     if any(each.subjects == "people" for each in tracking) and not person_model(detection.person_model):
         missing.append(PERSON)
@@ -81,7 +89,7 @@ def missing_notice(detection: DetectionSettings, *tracking: TrackingSettings) ->
     if not (missing := missing_models(detection, *tracking)):
         return None
     sudo = "sudo " * ("STATE_DIRECTORY" in os.environ)  # The service has a folder of its own.
-    return f"{what_is_missed(missing)} Run `{sudo}foveate model fetch`, and start Foveate again."
+    return f"{what_is_missed(missing)} Run `{sudo}foveate model fetch`, and reload a running daemon."
 
 
 def what_is_missed(missing: list[ModelFile]) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from foveate import paths
 from foveate.atomic_write import ordinary_file, replace_file
-from foveate.errors import FoveateError
+from foveate.errors import FoveateError, UsageError
 from foveate.vision.detectors.model_files import FACE
 
 MAX_BYTES = 1 << 20
@@ -24,7 +24,7 @@ def read_model() -> bytes:
             f"cannot read the YuNet model {FACE.path}: {error.strerror}. Run `foveate model fetch`"
         ) from error
     if not FACE.matches(content):
-        raise FoveateError(f"{FACE.path} is not the YuNet model (wrong SHA-256). Run `foveate model fetch`")
+        raise UsageError(f"{FACE.path} is not the YuNet model (wrong SHA-256). Run `foveate model fetch`")
     return content
 
 
