@@ -109,6 +109,8 @@ class Tracks(Message, kw_only=True):
     """Every id that is being framed. Someone hidden stays in it for a few seconds, even with no track."""
     waiting_for: tuple[int, ...] = ()
     """The ids that the operator chose and that are unseen. Nobody else is followed in their place."""
+    detector: str = ""
+    """The face detector in use, which bounds how small a face can be found."""
 
 
 class Pose(Message, kw_only=True):

@@ -9,7 +9,10 @@ At each step the first row that holds has the head, and its behaviour's motions 
 | fault    | correcting an axis makes its error grow        | stops, and following is paused            |
 | fault    | limits are set, and there is no position       | stops                                     |
 | subject  | one is seen, or was within `home_after_s`      | follows, or else coasts, stops and widens |
-| home     | always                                         | goes home once after a loss, and stays    |
+| home     | always                                         | goes home once, and stays                 |
+
+The head does not go home while tracking waits for someone whom the operator chose. Without a loss, as after a
+move by hand, it goes there only if `home` is set.
 
 The faults below the operator bar only automatic motion. `Arbiter.decide` has the same rows.
 """
@@ -25,6 +28,7 @@ from foveate.control.behaviours.manual import ManualMove
 from foveate.control.behaviours.position_move import PositionMove
 from foveate.control.decision import Decision, Mode, StepOutput
 from foveate.control.output import OutputStage
+from foveate.control.settings import ControlSettings
 from foveate.ptz.kinematics import AXIS_NAMES, ZOOM
 from foveate.ptz.motion import StopAll
 
@@ -133,7 +137,7 @@ class Arbiter(Struct):
 
     def _stay_home(self, context: Context, out: StepOutput) -> None:
         before = self.auto.phase
-        self._follow(context, out)  # It keeps the zoom wide, or fixed.
+        self._follow(context, out)  # It sets the zoom.
         if before != self.auto.phase == "home" and (way := way_home(context)):
             self._send(context, out, Decision(way, "home", self.auto.reason(context.settings)))
             self.position_move = PositionMove.begin(context, [way])
@@ -190,7 +194,7 @@ class Arbiter(Struct):
 
     def on_external_motion(self, axis: int, context: Context, out: StepOutput) -> None:
         """A joystick or remote control counts as the operator, unless it only sets a zoom that is free."""
-        if axis == ZOOM and not (context.settings.face_size or context.settings.fixed_zoom or self.held):
+        if axis == ZOOM and not (context.settings.zooms or self.held):
             self.auto.zoom.on_external_motion()
             return
         self._send(context, out, Decision(StopAll(), "manual", EXTERNAL))
@@ -243,10 +247,20 @@ class Arbiter(Struct):
         if self.head_fault_s is not None and context.head.moved_s > self.head_fault_s + 1:
             self._clear_head_fault("the head moves again", out)
 
-    def on_new_limits(self, context: Context, out: StepOutput) -> None:
-        """The path of a move that the head steers itself was checked only against the old ones."""
-        if self.output.drive is None and not self.output.stopped:
+    def on_new_settings(self, new: ControlSettings, context: Context, out: StepOutput) -> None:
+        """`context` has the old settings."""
+        old = context.settings
+        # The path of a move that the head steers itself was checked only against the old limits.
+        self_steered = self.output.drive is None and not self.output.stopped
+        if self_steered and (old.pan_limits, old.tilt_limits) != (new.pan_limits, new.tilt_limits):
             self.abort("the limits have changed", context, out)
+        if old.home != new.home and self.auto.phase == "home":
+            self.auto.enter("wait")
+        sizes = [
+            (each.shot, each.frame, each.face_size, each.fixed_zoom, each.max_zoom) for each in (old, new)
+        ]
+        if sizes[0] != sizes[1]:
+            self.auto.zoom.on_new_shot()
 
     def on_shutdown(self, out: StepOutput) -> None:
         self.ending = True

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from foveate.bus import requests
@@ -22,8 +22,9 @@ from foveate.control.decision import Mode, StepOutput
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.latency_estimator import LatencyEstimator
 from foveate.control.estimation.scene_estimator import SceneEstimator
+from foveate.control.framer import Framer
 from foveate.control.settings import ControlSettings
-from foveate.geometry.view import field_of_view_deg, half_width, wrap_deg
+from foveate.geometry.view import View, field_of_view_deg, half_width, wrap_deg
 from foveate.ptz.kinematics import PAN, TILT, ZOOM
 from foveate.ptz.link import LinkError, Reading, Ready, Sent
 from foveate.ptz.profile import HeadProfile
@@ -46,6 +47,7 @@ class ControllerState(Struct):
     version: int = STATE_VERSION
     head: HeadEstimator | None = None
     """None while the head is out of reach."""
+    framer: Framer = field(default_factory=Framer)
     pose_published_s: float = 0.0
     ignored_calibration: Calibration | None = None
     """That of another head, kept in case that head comes back."""
@@ -55,6 +57,20 @@ def _new_scene(settings: ControlSettings, calibration: Calibration | None) -> Sc
     if calibration:
         return SceneEstimator(LatencyEstimator.start(calibration.video_delay_s), calibration.flipped)
     return SceneEstimator(LatencyEstimator.start(None), settings.flipped)
+
+
+def _framed(observation: inputs.Observation, context: Context) -> inputs.Observation:
+    """The observation with the subject that the framer makes of it."""
+    head, scene, seen = context.head, context.scene, observation.subject
+    arrived_s = observation.arrived_ns / 1e9
+    context.framer.waiting = observation.waiting
+    if not (seen and seen.plausible and arrived_s > scene.frame_s):
+        return observation
+    exposed_s = arrived_s - scene.latency.delay_s
+    view_deg = field_of_view_deg(half_width(head.view_deg(exposed_s)) / scene.latency.scales[0])
+    picture = observation.width, observation.height, observation.pixel_aspect
+    view = View(*head.direction(exposed_s), view_deg, *picture, scene.flipped)
+    return replace(observation, subject=context.framer.update(seen, view, arrived_s))
 
 
 class Controller:
@@ -145,12 +161,14 @@ class Controller:
         return out
 
     def _context(self, now_s: float = 0.0) -> Context:
-        return Context(now_s, self._state.settings, self._state.scene, self._state.head)
+        state = self._state
+        return Context(now_s, state.settings, state.scene, state.head, state.framer)
 
     def _handle(self, item: inputs.Input, context: Context, out: StepOutput) -> None:
         arbiter, head, scene = self._state.arbiter, context.connected_head, context.scene
         match item:
             case inputs.Observation() if head and head.located:
+                item = _framed(item, context)
                 before = scene.subject
                 scene.update(item, head, following=not arbiter.operator_active)
                 if scene.subject is not before:
@@ -181,10 +199,8 @@ class Controller:
             case LinkError():
                 out.emit("refused", item.reason)
             case inputs.SettingsChanged():
-                old, new = context.settings, item.settings
-                self._change_settings(new)
-                if (old.pan_limits, old.tilt_limits) != (new.pan_limits, new.tilt_limits):
-                    arbiter.on_new_limits(context, out)
+                self._change_settings(item.settings)
+                arbiter.on_new_settings(item.settings, context, out)
             case inputs.Shutdown():
                 arbiter.on_shutdown(out)
 

@@ -27,11 +27,13 @@ class Observation(_Input, frozen=True, tag="sight"):
     pixel_aspect: float = 1.0
     subject: Subject | None = None
     """None while it is unseen."""
+    waiting: bool = False
+    """Tracking waits for someone whom the operator chose."""
 
     @classmethod
     def of(cls, message: Tracks) -> "Observation":
-        subject = frame_tracks(message)
-        return cls(message.arrived_ns, message.width, message.height, message.pixel_aspect, subject)
+        subject, waiting = frame_tracks(message), bool(message.waiting_for)
+        return cls(message.arrived_ns, message.width, message.height, message.pixel_aspect, subject, waiting)
 
 
 class OperatorRequest(_Input, frozen=True, tag="order"):

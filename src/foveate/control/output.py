@@ -7,7 +7,7 @@ from msgspec import Struct
 from foveate.bus import requests
 from foveate.control.decision import Decision, Mode
 from foveate.control.estimation.head_estimator import HeadEstimator
-from foveate.control.settings import ControlSettings
+from foveate.control.settings import ControlSettings, HomePreset
 from foveate.geometry.limits import LONGEST_LEG_DEG, Range, clamp, narrowed, next_waypoint_deg
 from foveate.geometry.view import wrap_deg
 from foveate.ptz.kinematics import AXIS_NAMES, PAN, TILT, ZOOM
@@ -77,10 +77,12 @@ class Limits(Struct, frozen=True):
         (low, high), here_deg = self.allowed(axis), self.position(axis)
         return clamp(goal_deg, (min(low, here_deg), max(high, here_deg)))
 
-    def home(self) -> TurnTo | GoHome | None:
+    def home(self) -> TurnTo | GoHome | UsePreset | None:
         """The way home. None if the head has only its own home, which may lie beyond the limits."""
         head, settings = self.head, self.settings
-        pan, tilt = settings.home or (0.0, 0.0)
+        if isinstance(settings.home, HomePreset):
+            return UsePreset(settings.home.preset)
+        pan, tilt = settings.home_direction or (0.0, 0.0)
         zero_allowed = all(clamp(0, self.allowed(axis)) == 0 for axis in (PAN, TILT))
         own_allowed = not settings.limited or (zero_allowed and head.profile.home_at_zero)
         if head.can_goto and (settings.home or not (own_allowed and zero_allowed)):
@@ -89,6 +91,8 @@ class Limits(Struct, frozen=True):
 
     def refusal(self, request: requests.ControlRequest) -> str | None:
         """Why the limits rule a request out. They do not bind the head's own presets."""
+        if isinstance(request, requests.Home) and isinstance(self.settings.home, HomePreset):
+            return None
         turns = isinstance(request, requests.Move) and (request.pan or request.tilt)
         if self.unenforceable and (turns or isinstance(request, requests.Home)):
             return "limits are set, and this head does not report where it points. Remove them to steer it."

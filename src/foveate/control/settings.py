@@ -17,6 +17,10 @@ _Pan = Annotated[float, Meta(ge=-180, le=180)]
 _Tilt = Annotated[float, Meta(ge=-90, le=90)]
 
 
+class HomePreset(Struct, frozen=True, forbid_unknown_fields=True):
+    preset: Annotated[int, Meta(ge=0, le=255)]
+
+
 class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     style: Style = "smooth"
     """`smooth` moves as little and as gently as the shot allows. `tight` keeps a fast subject centred."""
@@ -29,7 +33,7 @@ class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     headroom: Annotated[float, Meta(ge=0.1, le=0.5)] = 0.3
     """With `face_size`: the share of the picture's height above the face. It never aims below the centre."""
     max_zoom: _Magnification | None = None
-    """The most that `face_size` may magnify."""
+    """The most that `shot`, a group or `face_size` may magnify."""
     fixed_zoom: _Magnification | None = None
     """Follow at this magnification."""
     pan_only: bool = False
@@ -45,8 +49,8 @@ class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     """From when the target was last seen until the zoom widens. 0 is never."""
     home_after_s: _Seconds = 15.0
     """From when the target was last seen until the head goes home. 0 is never."""
-    home: tuple[_Pan, _Tilt] | None = None
-    """Home as pan and tilt. Unset, it is the head's own."""
+    home: tuple[_Pan, ...] | HomePreset | None = None
+    """Pan, tilt and perhaps a magnification, or one of the head's presets. Unset, it is the head's own."""
     resume_after_s: _Seconds = 10.0
     """From the last move by hand until following resumes. 0 waits for `foveate resume`."""
 
@@ -57,7 +61,27 @@ class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     def limited(self) -> bool:
         return bool(self.pan_limits or self.tilt_limits)
 
+    @property
+    def composes(self) -> bool:
+        """Whether a shot size applies. A group's is `medium` unless another is set."""
+        return self.shot is not None or self.frame == "group"
+
+    @property
+    def zooms(self) -> bool:
+        """Whether following sets the zoom."""
+        return bool(self.composes or self.face_size or self.fixed_zoom)
+
+    @property
+    def home_direction(self) -> tuple[float, float] | None:
+        return (self.home[0], self.home[1]) if isinstance(self.home, tuple) else None
+
+    @property
+    def home_zoom(self) -> float | None:
+        return self.home[2] if isinstance(self.home, tuple) and len(self.home) == 3 else None
+
     def __post_init__(self) -> None:
+        if isinstance(self.home, tuple):
+            _check_home(self.home)
         if self.face_size is not None and self.fixed_zoom is not None:
             raise ValueError("face_size and fixed_zoom both set the zoom: keep one")
         for axis, name in enumerate(("pan_limits", "tilt_limits")):
@@ -65,5 +89,14 @@ class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
                 continue
             if limits[0] >= limits[1]:
                 raise ValueError(f"{name} must be [lowest, highest], not {list(limits)}")
-            if self.home is not None and not limits[0] <= self.home[axis] <= limits[1]:
-                raise ValueError(f"home {list(self.home)} lies outside {name} {list(limits)}")
+            if (home := self.home_direction) and not limits[0] <= home[axis] <= limits[1]:
+                raise ValueError(f"home {list(home)} lies outside {name} {list(limits)}")
+
+
+def _check_home(home: tuple[float, ...]) -> None:
+    if len(home) not in (2, 3):
+        raise ValueError("home must be [pan, tilt], [pan, tilt, zoom] or { preset = NUMBER }")
+    if not -90 <= home[1] <= 90:
+        raise ValueError(f"home has a tilt of {home[1]:g}°, which must be from -90 to 90")
+    if len(home) == 3 and not 1 <= home[2] <= 100:
+        raise ValueError(f"home has a zoom of {home[2]:g}, which must be a magnification from 1 to 100")

@@ -2,8 +2,10 @@
 
 from msgspec import Struct
 
+from foveate.control.composition import Placement
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.scene_estimator import SceneEstimator
+from foveate.control.framer import Framer
 from foveate.control.output import Limits
 from foveate.control.settings import ControlSettings
 
@@ -15,6 +17,7 @@ class Context(Struct, frozen=True):
     settings: ControlSettings
     scene: SceneEstimator
     connected_head: HeadEstimator | None
+    framer: Framer
 
     @property
     def head(self) -> HeadEstimator:
@@ -29,3 +32,7 @@ class Context(Struct, frozen=True):
     @property
     def limits(self) -> Limits:
         return Limits(self.head, self.settings, self.effect_s)
+
+    def placement(self, view_deg: float) -> Placement:
+        """Where the subject's aim point belongs in a view of this width."""
+        return self.framer.outline.placement(self.settings, view_deg, self.scene.shape, self.framer.group)

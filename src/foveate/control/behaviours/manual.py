@@ -69,6 +69,10 @@ def plan(request: requests.ControlRequest, context: Context) -> tuple[list[Decis
             name, motions = _goto(request, context)
         case requests.Home() if way := context.limits.home():
             name, motions, reason = "the move home", [way], "the operator asked for home"
+            head, settings = context.head, context.settings
+            if head.can_goto and head.profile.zoom_speeds and not isinstance(way, UsePreset):
+                zoom = settings.home_zoom or settings.fixed_zoom or 1.0
+                motions.append(ZoomTo(head.profile.zoom_position_for(zoom)))
         case requests.Preset(store=False):
             name, motions = f"the move to preset {request.number}", [UsePreset(request.number)]
         case requests.Preset():

@@ -9,7 +9,7 @@ from foveate.control.behaviours.context import Context
 from foveate.control.estimation.head_estimator import SETTLE_S, HeadEstimator
 from foveate.geometry.view import wrap_deg
 from foveate.ptz.kinematics import PAN, TILT, ZOOM
-from foveate.ptz.motion import Motion, TurnTo, ZoomTo
+from foveate.ptz.motion import GoHome, Motion, TurnTo, ZoomTo
 
 ARRIVED_DEG = 1.0
 ARRIVED_ZOOM = 0.03
@@ -33,6 +33,8 @@ class PositionMove(Struct):
         now_s, head, settings = context.now_s, context.head, context.settings
         direction = next(((m.pan_deg, m.tilt_deg) for m in motions if isinstance(m, TurnTo)), None)
         zoom_position = next((m.position for m in motions if isinstance(m, ZoomTo)), None)
+        if GoHome() in motions:  # The zoom's arrival says nothing of a turn to a pose that is not known.
+            zoom_position = None
         move = cls(now_s, now_s, direction, zoom_position, name)
         ways = list(move._left(now_s, head))
         if direction and head.profile.pan.endless and settings.pan_limits:  # It may be the long way round.

@@ -1,98 +1,171 @@
-"""Zoom: keep the face at its size while that is safe, widen on a loss, and come back afterwards."""
+"""Zoom: hold the shot's size with few and slow moves, widen on a loss, and come back afterwards."""
 
-from math import copysign, exp, log, radians
+from math import copysign, exp, inf, log, radians, tan
 
 from msgspec import Struct
 
 from foveate.control.behaviours.context import Context
 from foveate.control.behaviours.pan_tilt import PanTiltController
-from foveate.control.estimation.subject_estimator import SubjectEstimator
-from foveate.geometry.view import half_width
-from foveate.ptz.kinematics import ZOOM
+from foveate.control.decision import Mode
+from foveate.control.settings import HomePreset
+from foveate.geometry.limits import clamp
+from foveate.geometry.view import half_width, wrap_deg
+from foveate.ptz.kinematics import PAN, TILT, ZOOM
 
 TOLERANCE = 0.2
 FIXED_TOLERANCE = 0.08
 """The logarithm of how far the magnification may be off before the zoom moves."""
+SAFE_TOLERANCE = 0.13
+"""The same for a view that is too narrow to be safe. It is about half the margin around the heads."""
+
+CALM_PER_S, URGENT_PER_S = 0.45, 1.2
+"""The top rate of the magnification's logarithm: to size the shot, and to keep or find the subject."""
+EASE_IN_S = 0.5
 CLOSING_PER_S = 2.5
 """The share of the way left that is asked for each second, so that a zoom eases out."""
-FASTEST_IN = 0.2
-"""Shares of the travel per second. Zooming in is slow, because it is what loses targets."""
+
 CENTRED = 0.15
-SEEN_FOR_S = 0.7
-"""Zooming in waits until the subject is within this many views of its place, and has been seen this long."""
+"""Zooming in waits until the subject is within this many views of its place."""
+WAIT_S, SETTLED_WAIT_S = 0.7, 3.0
+"""How long another size must be wanted before the zoom moves, and before it tightens a settled shot."""
 
 REACTION_S = 0.5
 ROOM_TO_MOVE = 2.5
 """The view is at least this many times what the subject covers in the video delay and a reaction."""
-PEAK_SPEED_MEMORY_S = 3.0
+PEAK_SPEED_MEMORY_S = 5.0
 
 
 class ZoomController(Struct):
     goal: float | None = None
     """The zoom position that is being driven to."""
     direction: float = 0.0
-    before_loss: float | None = None
-    """The magnification that the operator left, while it is widened for a search."""
+    began_s: float = 0.0
+    own_zoom: float | None = None
+    """The magnification that the operator left, while it is widened for a search or a group."""
     peak_speed_dps: float = 0.0
     """The subject's recent top speed."""
-    seen_for_s: float = 0.0
+    wrong_for_s: float = 0.0
+    """For how long the shot has been of the wrong size."""
+    settled: bool = False
+    """This subject has had a shot of the right size."""
     decided_s: float = 0.0
 
-    def follow(self, context: Context, subject: SubjectEstimator, pan_tilt: PanTiltController) -> int:
+    def follow(self, context: Context, pan_tilt: PanTiltController) -> int:
         """The zoom's speed code while the subject is in sight."""
-        now_s, head, settings, shape = context.now_s, context.head, context.settings, context.scene.shape
+        now_s, head, settings = context.now_s, context.head, context.settings
         elapsed_s, self.decided_s = min(now_s - self.decided_s, 0.2), now_s
-        self.seen_for_s += elapsed_s
         self.peak_speed_dps = max(
             self.peak_speed_dps * exp(-elapsed_s / PEAK_SPEED_MEMORY_S), pan_tilt.speed_dps
         )
         if settings.fixed_zoom is not None:
-            return self.toward(context, settings.fixed_zoom, FIXED_TOLERANCE)
+            return self._toward(context, settings.fixed_zoom, FIXED_TOLERANCE)
         present = head.magnification(now_s)
-        wide = half_width(head.profile.view_deg[0][1]) / subject.paired[1]
-        if settings.face_size is not None:
-            wanted = min(
-                wide * 2 * shape * settings.face_size / radians(subject.size_deg), settings.max_zoom or 1e3
-            )
-        elif self.before_loss is not None and present < self.before_loss * exp(-FIXED_TOLERANCE):
-            wanted = self.before_loss
-        elif self.goal is not None and self.before_loss is not None:
-            return self.toward(context, self.before_loss, FIXED_TOLERANCE)
-        else:
-            self.goal = self.before_loss = None
+        if (sized := self._shot_magnification(context, present)) is None:
+            self.goal = None
             return 0
-        needed_deg = ROOM_TO_MOVE * self.peak_speed_dps * (subject.paired[0] + head.lead_s + REACTION_S)
-        wanted = min(wanted, wide / half_width(min(max(needed_deg, 0.1), 170.0)))
-        if pan_tilt.error_deg > CENTRED * head.view_deg(now_s) or self.seen_for_s < SEEN_FOR_S:
+        safe = self._safe_magnification(context)
+        if log(present / safe) > SAFE_TOLERANCE:
+            self.settled, self.wrong_for_s = True, 0.0
+            if self.direction > 0:
+                self.goal = None
+            return self._toward(context, min(sized, safe), 0.0, URGENT_PER_S)
+
+        wanted = clamp(min(sized, safe), (1.0, head.profile.magnification_at(1.0)))
+        tolerance = TOLERANCE if settings.zooms or context.framer.group else FIXED_TOLERANCE
+        if self.goal is None:
+            right = abs(log(wanted / present)) < tolerance
+            self.settled |= right
+            self.wrong_for_s = 0.0 if right else self.wrong_for_s + elapsed_s
+            if self.wrong_for_s < (SETTLED_WAIT_S if self.settled and wanted > present else WAIT_S):
+                return 0
+        if pan_tilt.error_deg > CENTRED * head.view_deg(now_s):
             wanted = min(wanted, present)
-        return self.toward(context, wanted, TOLERANCE if settings.face_size else FIXED_TOLERANCE)
+        return self._toward(context, wanted, tolerance)
+
+    def stand_by(self, context: Context, phase: Mode) -> int | None:
+        """The zoom's speed code while nobody is in sight. None leaves the zoom alone."""
+        settings = context.settings
+        if phase == "home" and (isinstance(settings.home, HomePreset) or settings.home_zoom):
+            self.own_zoom = None
+            zoom = settings.home_zoom
+            return self._toward(context, zoom, FIXED_TOLERANCE / 2, URGENT_PER_S) if zoom else None
+        if settings.fixed_zoom is not None:
+            return self._toward(context, settings.fixed_zoom, FIXED_TOLERANCE)
+        if phase not in ("widen", "home") or not settings.widen_after_s:
+            return None
+        present = context.head.magnification(context.now_s)
+        self.own_zoom, self.settled = max(self.own_zoom or 1.0, present), False
+        widest = min(_findable_magnification(context), present) if phase == "widen" else 1.0
+        return self._toward(context, widest, FIXED_TOLERANCE / 2, URGENT_PER_S)
 
     def interrupt(self) -> None:
         """The subject is out of sight, or someone else has the camera."""
-        self.goal, self.seen_for_s = None, 0.0
+        self.goal, self.wrong_for_s = None, 0.0
+
+    def on_new_shot(self) -> None:
+        """There is another subject, or another size is asked for."""
+        self.interrupt()
+        self.settled = False
 
     def on_external_motion(self) -> None:
         """Someone has set the zoom by hand, and it is to stay so."""
-        self.before_loss = None
+        self.own_zoom = None
 
-    def widen(self, context: Context) -> int:
-        present = context.head.magnification(context.now_s)
-        self.before_loss = max(self.before_loss or 1.0, present)
-        return self.toward(context, 1.0, FIXED_TOLERANCE / 2)
+    def _shot_magnification(self, context: Context, present: float) -> float | None:
+        """What the settings ask for, or else the operator's own zoom if following may have to restore it."""
+        settings = context.settings
+        if half := context.framer.outline.shot_half_width(settings, context.scene.shape):
+            self.own_zoom = None
+            return min(_widest_half_width(context) / half, settings.max_zoom or inf)
+        if context.framer.group:
+            self.own_zoom = self.own_zoom or present
+        elif self.own_zoom and self.goal is None and log(self.own_zoom / present) < FIXED_TOLERANCE:
+            self.own_zoom = None
+        return self.own_zoom
 
-    def toward(self, context: Context, magnification: float, tolerance: float) -> int:
+    def _safe_magnification(self, context: Context) -> float:
+        """The most that leaves room to move, and keeps every head in view where the camera cannot turn."""
+        head, scene = context.head, context.scene
+        heads = context.framer.outline.least_half_width(
+            scene.shape, _out_of_reach(context, PAN), _out_of_reach(context, TILT)
+        )
+        moving_deg = ROOM_TO_MOVE * self.peak_speed_dps * (scene.latency.delay_s + head.lead_s + REACTION_S)
+        return max(_widest_half_width(context) / max(heads, half_width(clamp(moving_deg, (0.1, 170.0)))), 1.0)
+
+    def _toward(
+        self, context: Context, magnification: float, tolerance: float, rate_per_s: float = CALM_PER_S
+    ) -> int:
         head, t_s = context.head, context.effect_s
         profile, motor = head.profile, head.motors[ZOOM]
         position, goal = head.zoom_position(t_s), profile.zoom_position_for(magnification)
+        off = abs(log(profile.magnification_at(goal) / profile.magnification_at(position)))
         if self.goal is None:
-            off = abs(log(profile.magnification_at(goal) / profile.magnification_at(position)))
             if not motor.speeds or off < tolerance:
                 return 0
-            self.direction = copysign(1.0, goal - position)
+            self.direction, self.began_s = copysign(1.0, goal - position), t_s
         left = (goal - position) * self.direction
-        if left < motor.speeds[0] * 0.03 or head.monitors[ZOOM].blocked(t_s) == self.direction:
+        if left < motor.speeds[0] * 0.03 or not off or head.monitors[ZOOM].blocked(t_s) == self.direction:
             self.goal = None
             return 0
         self.goal = goal
-        speed = min(CLOSING_PER_S * left, FASTEST_IN) if self.direction > 0 else 2 * CLOSING_PER_S * left
-        return int(self.direction) * max(motor.code_for(speed), 1)
+        top = rate_per_s * left / off * min((t_s - self.began_s) / EASE_IN_S, 1.0)
+        return int(self.direction) * max(motor.code_for(min(CLOSING_PER_S * left, top)), 1)
+
+
+def _widest_half_width(context: Context) -> float:
+    return half_width(context.head.profile.view_deg[0][1]) / context.scene.latency.scales[0]
+
+
+def _findable_magnification(context: Context) -> float:
+    """The least at which the detectors would find the lost subject again."""
+    framer = context.framer
+    height = 2 * context.scene.shape * _widest_half_width(context)
+    return framer.findable * height / framer.outline.face if framer.findable else 1.0
+
+
+def _out_of_reach(context: Context, axis: int) -> float:
+    """How far right of or above the centre the aim stays when the head has turned as far as it may."""
+    error_deg = wrap_deg(context.framer.direction[axis] - context.limits.position(axis))
+    if not (axis == TILT and context.settings.pan_only):
+        error_deg -= clamp(error_deg, context.limits.room(axis))
+    return tan(radians(clamp(error_deg, (-80.0, 80.0)))) * (-1 if context.scene.flipped[axis] else 1)

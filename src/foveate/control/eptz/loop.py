@@ -49,11 +49,11 @@ class EptzLoop(ControlLoop):
 
     def _crop_settings(self) -> ControlSettings:
         settings, top_deg = self._settings, self._whole.direction(self._whole.width / 2, 0)[1]
-        top_deg = max(top_deg, abs(settings.home[1]) if settings.home else 0)
+        top_deg = max(top_deg, abs(home[1]) if (home := settings.home_direction) else 0)
         return replace(
             settings,
             flipped=(False, False),
-            face_size=settings.face_size or (None if settings.fixed_zoom else FACE_SIZE),
+            face_size=settings.face_size if settings.zooms else FACE_SIZE,
             tilt_limits=settings.tilt_limits or (-top_deg, top_deg),
         )
 
@@ -61,7 +61,7 @@ class EptzLoop(ControlLoop):
         subject = observation.subject
         pan_deg, tilt_deg, zoom = self._head.pose(observation.arrived_ns - round(LEAD_S * 1e9))
         crop = self._whole._replace(pan_deg=pan_deg, tilt_deg=tilt_deg, view_deg=PROFILE.view_at(zoom))
-        return replace(observation, subject=subject and subject.warp(self._whole, crop))
+        return replace(observation, subject=subject and subject.in_crop(self._whole, crop))
 
     def _as_fixed_camera(self, pose: Pose) -> Pose:
         whole = self._whole

@@ -1,0 +1,89 @@
+"""The part of framing that remembers: it holds hidden members' places, and hides changes of detector."""
+
+from math import exp
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from foveate.control.composition import Outline
+from foveate.control.framing import Member, Subject
+from foveate.geometry.box import Box
+from foveate.geometry.view import View
+
+OUTLINE_S = 0.4
+"""The time constant of the low-pass filter on the subject's outline."""
+HANDOVER_S = 0.6
+"""Once a face is lost, the head's box takes about this long to drift to its estimate."""
+FADE_S = 3.0
+"""The time constant with which the aim goes over to another detector's box."""
+
+
+class _MemberState(Struct, array_like=True):
+    """A member as last seen."""
+
+    member: Member
+    view: View
+    offset: tuple[float, float] = (0.0, 0.0)
+    """From the head's box to the one that is framed, in face heights."""
+    handover_until_s: float = 0.0
+
+    def update(self, now: Member, view: View, now_s: float, elapsed_s: float) -> None:
+        """Around a change of detector, a head that shifts on its body has not moved."""
+        before, fade = self.member, exp(-elapsed_s / FADE_S)
+        x, y = self.offset[0] * fade, self.offset[1] * fade
+        if before.face != now.face:
+            self.handover_until_s = now_s + (0.0 if now.face else HANDOVER_S)
+        if now_s <= self.handover_until_s and before.body and now.body:
+            zoom = view.focal_px[0] / self.view.focal_px[0]
+            old, new = _on_body(before.head_box, before.body), _on_body(now.head_box, now.body)
+            x += (old[0] * zoom - new[0]) / now.head_box.h
+            y += (old[1] * zoom - new[1]) / now.head_box.h
+        self.member, self.view, self.offset = now, view, (x, y)
+
+    def framed(self, view: View) -> Member | None:
+        """As that view shows them, if they have stayed where they were. None if that is behind the camera."""
+        member, box = self.member, self.member.head_box
+        box = box.shifted(self.offset[0] * box.h, self.offset[1] * box.h)
+        if view == self.view:
+            return replace(member, head_box=box)
+        head_box, body = self.view.warp(box, view), member.body and self.view.warp(member.body, view)
+        return head_box and replace(member, head_box=head_box, body=body)
+
+
+class Framer(Struct):
+    members: tuple[int, ...] = ()
+    states: list[_MemberState] = field(default_factory=list)
+    outline: Outline = Outline()
+    direction: tuple[float, float] = (0.0, 0.0)
+    """The pan and tilt of the aim point."""
+    findable: float = 0.0
+    """The least share of the picture's height at which the largest face would be found again."""
+    waiting: bool = False
+    """Tracking waits for someone whom the operator chose."""
+    updated_s: float = 0.0
+
+    @property
+    def group(self) -> bool:
+        return len(self.members) > 1
+
+    def update(self, seen: Subject, view: View, now_s: float) -> Subject:
+        """The subject to steer by. `view` is that of the frame's exposure."""
+        elapsed_s, self.updated_s = now_s - self.updated_s, now_s
+        states = {state.member.id: state for state in self.states if state.member.id in seen.members}
+        for member in seen.in_sight:
+            states.setdefault(member.id, _MemberState(member, view)).update(member, view, now_s, elapsed_s)
+        self.states = list(states.values())
+        people = [person for state in self.states if (person := state.framed(view))]
+        subject = Subject.of(tuple(sorted(person.id for person in people)), people)
+
+        share = 1 - exp(-elapsed_s / OUTLINE_S) if subject.members == self.members else 1.0
+        sizes = zip(self.outline, Outline.of(subject, view), strict=True)
+        self.outline = Outline(*(old + share * (new - old) for old, new in sizes))
+        self.members, self.direction = subject.members, view.direction(*subject.aim_px)
+        self.findable = seen.findable_px / view.height
+        return subject
+
+
+def _on_body(head_box: Box, body: Box) -> tuple[float, float]:
+    x, y = head_box.centre
+    return x - body.centre[0], y - body.y
