@@ -54,7 +54,7 @@ def test_a_home_that_may_be_anywhere_is_not_used_between_limits():
     control = VirtualControl("onvif", pan_limits=(-30, 30))
     control.run(1)
     assert control.ask(Home()) is None
-    assert [m.motion["kind"] for m in control.messages if isinstance(m, Command)] == ["goto"]
+    assert [m.motion["kind"] for m in control.messages if isinstance(m, Command)] == ["goto", "zoomto"]
 
 
 @pytest.mark.parametrize("kind", ["visca", "pelco-d", "pelco-d?baud=9600", "onvif"])

@@ -41,6 +41,7 @@ NEEDS_POSITION = "limits are in degrees, and this head does not report where it 
 REVERSED = "the picture is mirrored or upside down. Run `foveate calibrate`, then `foveate resume`"
 EXTERNAL = "someone else steers the head"
 
+_ZOOM_SETTINGS = ("shot", "frame", "face_size", "fixed_zoom", "max_zoom")
 _PHASE_EVENTS: dict[Phase, EventKind] = {
     "wait": "waiting",
     "widen": "widening",
@@ -256,10 +257,7 @@ class Arbiter(Struct):
             self.abort("the limits have changed", context, out)
         if old.home != new.home and self.auto.phase == "home":
             self.auto.enter("wait")
-        sizes = [
-            (each.shot, each.frame, each.face_size, each.fixed_zoom, each.max_zoom) for each in (old, new)
-        ]
-        if sizes[0] != sizes[1]:
+        if any(getattr(old, name) != getattr(new, name) for name in _ZOOM_SETTINGS):
             self.auto.zoom.on_new_shot()
 
     def on_shutdown(self, out: StepOutput) -> None:

@@ -68,8 +68,8 @@ def _framed(observation: inputs.Observation, context: Context) -> inputs.Observa
         return observation
     exposed_s = arrived_s - scene.latency.delay_s
     view_deg = field_of_view_deg(half_width(head.view_deg(exposed_s)) / scene.latency.scales[0])
-    picture = observation.width, observation.height, observation.pixel_aspect
-    view = View(*head.direction(exposed_s), view_deg, *picture, scene.flipped)
+    (pan, tilt), width, height = head.direction(exposed_s), observation.width, observation.height
+    view = View(pan, tilt, view_deg, width, height, observation.pixel_aspect, scene.flipped)
     return replace(observation, subject=context.framer.update(seen, view, arrived_s))
 
 
