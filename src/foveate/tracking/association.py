@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foveate.tracking.assignment import best_pairs
 from foveate.tracking.scan import SURE_SCORE, Observation, Scan
@@ -35,20 +36,24 @@ def associate(tracks: Sequence[TrackState], scan: Scan) -> Matches:
     sure = np.array([seen.score >= SURE_SCORE for seen in scan.people])
     centres = np.array([complex(*seen.box.centre) for seen in scan.people])
     radii = np.array([seen.box.h / 2 * (seen.face is not None) for seen in scan.people])
-    odds = np.empty((len(tracks), len(scan.people)))
-    for row, track in enumerate(tracks):
+
+    def odds_of(track: TrackState, among: NDArray[np.bool_]) -> NDArray[np.float64]:
         # Only those nearby are weighed one by one, so that the cost grows little faster than the crowd.
         centre = complex(*track.box.centre) - complex(*track.motion.shift_since(scan.time_s))
-        near = np.abs(centres - centre) < radii + track.motion.reach_px()
+        near = among & (np.abs(centres - centre) < radii + track.motion.reach_px())
         gone = _is_gone(track, scan.time_s)
-        odds[row] = _ANYWHERE_ODDS if gone else _NO_ODDS
+        odds = np.full(len(among), _ANYWHERE_ODDS if gone else _NO_ODDS)
         for column in np.flatnonzero(near).tolist():
-            odds[row, column] = _place_odds(track, scan.people[column], scan.time_s)
-        weighed = near | (sure & gone)
-        odds[row, weighed] += track.gallery.log_odds(signatures[weighed])
-        odds[row] -= _UNCONFIRMED_ODDS * (track.id is None)
-    pairs = best_pairs(odds * sure)
-    spare = (odds - _WEAK_ODDS) * ~sure
+            odds[column] = _place_odds(track, scan.people[column], scan.time_s)
+        if (weighed := near | (among & sure & gone)).any():
+            odds[weighed] += track.gallery.log_odds(signatures[weighed])
+        return (odds - _UNCONFIRMED_ODDS * (track.id is None)) * among
+
+    pairs = best_pairs(np.array([odds_of(track, sure) for track in tracks]))
+    spare = np.zeros((len(tracks), len(scan.people)))
+    if not sure.all():
+        for row in set(range(len(tracks))) - {row for row, _ in pairs}:
+            spare[row] = odds_of(tracks[row], ~sure) - _WEAK_ODDS
     for column in set(np.flatnonzero(sure).tolist()) - {column for _, column in pairs}:
         seen = scan.people[column]
         alone = (

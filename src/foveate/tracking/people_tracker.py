@@ -138,14 +138,10 @@ class PeopleTracker:
 
         A scan may be some frames old. This puts a newcomer into the tracks of this very frame.
         """
-        for track in self._tracks:
-            if (
-                not (track.has_body or track.tracklet)
-                and track.placed
-                and track.probed_s < track.evidence.face_s
-            ):
-                start_tracklet(track, frame, self.faces, self.new_tracker, self._tracks)
-        self._give_ids()
+        lone = [t for t in self._tracks if t.placed and not (t.has_body or t.tracklet)]
+        for track in sorted(lone, key=lambda track: -track.head_box.area):
+            if track.probed_s < track.evidence.face_s:
+                self._start_tracklet(track, frame)
 
     def tracks(self) -> list[PersonTrack]:
         """Everyone who is tracked or coasting in the last frame, by id."""
@@ -166,12 +162,16 @@ class PeopleTracker:
             if track.tracklet:
                 track.tracklet.settle(frame)
             elif sought and self._needs_tracklet(track):
-                start_tracklet(track, frame, self.faces, self.new_tracker, self._tracks)
+                self._start_tracklet(track, frame)
             if tracked and track.has_body:
                 renew_template(track, frame, bodies)
             else:
                 track.template = None
-        self._give_ids()
+
+    def _start_tracklet(self, track: TrackState, frame: Frame) -> None:
+        start_tracklet(track, frame, self.faces, self.new_tracker, self._tracks)
+        if track.tracklet and track.id is None:
+            track.id = next(self._ids)
 
     def _needs_tracklet(self, track: TrackState) -> bool:
         close_up = track.head_box.h > _CLOSE_UP_SHARE * self._picture.h
@@ -197,11 +197,13 @@ class PeopleTracker:
     def _is_person(self, track: TrackState) -> bool:
         evidence = track.evidence
         if not track.has_body:
-            return track.tracklet is not None
+            return False  # A lone face gets its id with its tracker.
         if evidence.face_s > -inf:
             return True
-        others = [other for other in self._tracks if other.id is not None and self._tracked(other)]
-        part = any(overlap(track.box, other.box) >= _PART_SHARE for other in others)
+        part = any(
+            other.id is not None and overlap(track.box, other.box) >= _PART_SHARE and self._tracked(other)
+            for other in self._tracks
+        )
         squat = track.box.h < _MIN_SLENDERNESS * track.box.w * self._pixel_aspect
         if evidence.detected_s == evidence.born_s:
             return evidence.best_score >= _CERTAIN_SCORE and not (part or (squat and track.clipped))
