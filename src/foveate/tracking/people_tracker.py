@@ -1,6 +1,6 @@
 """Everyone in view, each under an id that stays with the person."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import count
 from math import inf
 
@@ -8,7 +8,8 @@ from foveate.geometry.box import Box
 from foveate.tracking.association import associate, former_selves, is_duplicate
 from foveate.tracking.carrying import hides, renew_template, start_tracklet
 from foveate.tracking.occlusion import as_bodies
-from foveate.tracking.scan import SURE_SCORE, Scan
+from foveate.tracking.saved_person import SavedPerson
+from foveate.tracking.scan import SURE_SCORE, Observation, Scan
 from foveate.tracking.scene_cut import CutDetector, layout_of
 from foveate.tracking.track import PersonTrack, TrackState
 from foveate.tracking.tracklet import BoxWarp, overlap
@@ -48,6 +49,8 @@ class PeopleTracker:
         self.max_people = max_people
         self.target: int | None = None
         """The id that the camera follows. It is tracked more finely, and is never dropped or forgotten."""
+        self.chosen: Container[int] = ()
+        """The ids that the operator chose. They are treated as the target is."""
         self.every_face = False
         """Whether each face gets a tracker from `new_tracker`, however small."""
         self.dropped = 0
@@ -119,6 +122,10 @@ class PeopleTracker:
         for index, track in matched.items():
             track.correct(scan.people[index], scan)
         found = set(matched.values())
+        for track in [track for track in found if not track.liveness.alive]:
+            walkers = (other for other in self._tracks if other.moved and other is not track)
+            passed = any(other.box.shared_area(track.box) and self._tracked(other) for other in walkers)
+            track.liveness.detected(track.head_box, passed=passed)
         for track in self._tracks:
             if track not in found:
                 track.miss(scan)
@@ -173,12 +180,31 @@ class PeopleTracker:
         if track.tracklet and track.id is None:
             track.id = next(self._ids)
 
+    def saved(self, ids: Container[int]) -> list[SavedPerson]:
+        """Those people, in view or not, for `restore` in another process."""
+        return [
+            SavedPerson.of(
+                Observation(t.box if t.has_body else None, t.head_box, 1.0, t.gallery.recent),
+                t.evidence.seen_s,
+                moved=t.liveness.alive,
+            )
+            for t in self._tracks
+            if t.id in ids
+        ]
+
+    def restore(self, person: SavedPerson, number: int, warp: BoxWarp) -> None:
+        """Remember someone under a new id. `warp` leads from their picture to that of the next `step`."""
+        seen = person.observation(warp)
+        track = TrackState(seen, Scan(person.seen_s, seen.box, 1.0, []), person.seen_s, self._pixel_aspect)
+        track.id, track.evidence.trust, track.liveness.alive = number, 1.0, person.moved
+        self._tracks.append(track)
+
     def _needs_tracklet(self, track: TrackState) -> bool:
         close_up = track.head_box.h > _CLOSE_UP_SHARE * self._picture.h
         return not track.has_body or close_up or self.every_face or self._is_target(track)
 
     def _is_target(self, track: TrackState) -> bool:
-        return track.id is not None and track.id == self.target
+        return track.id is not None and (track.id == self.target or track.id in self.chosen)
 
     def _believed(self, track: TrackState) -> bool:
         return track.believed(self._picture, self._judged_s, patient=self._is_target(track))

@@ -74,6 +74,11 @@ class Gallery:
         """The first is a running mean."""
         self._learnt_s = self._stored_s = time_s
 
+    @property
+    def recent(self) -> Signature:
+        signature: Signature = self._views[0]
+        return signature
+
     def learn(self, signature: Signature, time_s: float) -> None:
         recent = self._views[0]
         share = 1 - np.exp(-max(time_s - self._learnt_s, 0.0) / _RECENT_S)

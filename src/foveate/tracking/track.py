@@ -6,6 +6,7 @@ from typing import NamedTuple
 from foveate.geometry.box import Box
 from foveate.tracking.anatomy import estimated_head, head_fit
 from foveate.tracking.evidence import GOOD_SCORE, Evidence
+from foveate.tracking.liveness import Liveness
 from foveate.tracking.motion_model import MotionModel, size_of
 from foveate.tracking.plausibility import is_plausible
 from foveate.tracking.reid import Gallery
@@ -72,6 +73,7 @@ class TrackState:
         self.placed = True
         """False after a cut, when the box says little about where they are."""
         self.moved = self.has_left = False
+        self.liveness = Liveness(self.head_box, now_s)
         self.clipped, self.headless = seen.clipped, seen.headless
         self._pixel_aspect, self._scale, self._body_s = pixel_aspect, scan.scale, scan.time_s
         self._head_ratio = self.head_box.h / self._estimated_head().h
@@ -98,6 +100,7 @@ class TrackState:
             self.motion.carry(step.real, step.imag, time_s)
             self.evidence.seen_s = time_s
             self._carried_px += step
+        self.liveness.carry(step or 0j, time_s)
         dx, dy = self.box.x - before.x, self.box.y - before.y
         self.head_box = head.box if head else self.head_box.shifted(dx, dy)
         if self.template:
@@ -110,6 +113,7 @@ class TrackState:
 
     def warp(self, warp: BoxWarp) -> None:
         self.motion.warp(warp)
+        self.liveness.warp(warp)
         self.head_box, self._origin = warp(self.head_box) or self.head_box, None
         if self.template:
             self.template.region = warp(self.template.region) or self.template.region
@@ -173,6 +177,7 @@ class TrackState:
         self.evidence.born_s = former.evidence.born_s
         self.evidence.trust = max(self.evidence.trust, former.evidence.trust)
         self.moved |= former.moved
+        self.liveness.alive |= former.liveness.alive
 
     def take_tracklet(self, tracklet: Tracklet) -> None:
         """It has just been started on this person's face."""
@@ -230,7 +235,7 @@ class TrackState:
             head = self._tracked_head() or Result(self.head_box, self.evidence.score, lost=False)
         body = self.box if self.has_body else None
         return PersonTrack(
-            number, head, body, self.shows_face(), self.evidence.face_s, self.moved, self.headless
+            number, head, body, self.shows_face(), self.evidence.face_s, self.liveness.alive, self.headless
         )
 
     def _tracked_head(self) -> Result | None:
