@@ -10,7 +10,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO, Protocol, TypeVar
+from typing import BinaryIO
 
 import zstandard
 from mcap.data_stream import ReadDataStream
@@ -42,15 +42,10 @@ _RECORD_START = re.compile(
 _START_BYTES = 45  # The longest match.
 _SEARCH_BYTES = 1 << 16
 
-_T = TypeVar("_T", covariant=True)
 
-
-class _Parser(Protocol[_T]):
-    def read(self, stream: ReadDataStream, /) -> _T: ...
-
-
-def parse(kind: _Parser[_T], body: bytes) -> _T:
-    return kind.read(ReadDataStream(io.BytesIO(body)))
+def stream_of(body: bytes) -> ReadDataStream:
+    """A record's body in the form that the `read` methods of `mcap.records` take."""
+    return ReadDataStream(io.BytesIO(body))
 
 
 def walk(file: BinaryIO, offset: int, end: int) -> Iterator[tuple[int, int]]:
@@ -106,7 +101,7 @@ def summary_of(file: BinaryIO) -> bytes | None:
 
 def unpacked(body: bytes) -> bytes:
     """The records in a chunk."""
-    chunk = parse(Chunk, body)
+    chunk = Chunk.read(stream_of(body))
     if not chunk.data:  # Zeros parse as an empty chunk.
         raise ValueError("the chunk is zeroed")
     claimed = zstandard.frame_content_size(chunk.data) if chunk.compression == "zstd" else 0

@@ -23,9 +23,9 @@ from foveate.recording.mcap_scan import (
     HEAD,
     MAGIC,
     MAX_RECORD_BYTES,
-    parse,
     record_at,
     record_starts,
+    stream_of,
     summary_of,
     unpacked,
     walk,
@@ -200,7 +200,7 @@ class McapReader:
         return False
 
     def _add_channel(self, body: bytes) -> str:
-        channel: Channel = parse(Channel, body)
+        channel: Channel = Channel.read(stream_of(body))
         if channel.message_encoding != "msgpack":
             raise UsageError(
                 f"{self.path} holds {channel.message_encoding[:20]!r} messages, so it is an export or "
@@ -210,7 +210,7 @@ class McapReader:
         return channel.topic
 
     def _manifest(self, body: bytes) -> list[Manifest]:
-        record = parse(Metadata, body)
+        record = Metadata.read(stream_of(body))
         if "\0" in record.name or not record.name or (record.name == MANIFEST and not record.metadata):
             raise ValueError("the manifest is zeroed")
         if record.name != MANIFEST:
@@ -235,8 +235,8 @@ class McapReader:
             elif opcode == Opcode.CHANNEL:
                 self._add_channel(body)
             elif opcode == Opcode.STATISTICS:
-                statistics = parse(Statistics, body)
-            elif (index := parse(MetadataIndex, body)).name == MANIFEST:
+                statistics = Statistics.read(stream_of(body))
+            elif (index := MetadataIndex.read(stream_of(body))).name == MANIFEST:
                 manifests.append(_Part(index.offset))
         if not (statistics and chunks and statistics.channel_message_counts.keys() <= self._topics.keys()):
             return None
