@@ -6,7 +6,8 @@ from contextlib import closing
 
 from foveate import paths
 from foveate.bus.sockets import OUTBOX
-from foveate.recording import blackbox, calibrations
+from foveate.calibration.store import readable_calibrations
+from foveate.recording import blackbox
 from foveate.recording.bus_recorder import BusRecorder
 from foveate.recording.format import Manifest
 from foveate.recording.write_queue import WriteQueue
@@ -25,7 +26,7 @@ def main(worker: Worker[RecorderConfig]) -> None:
 
         def describe() -> Manifest:
             config = worker.config.public_config
-            return recorder.manifest(config, calibrations.stored(state_dir, config["cameras"]))
+            return recorder.manifest(config, readable_calibrations(state_dir, config["cameras"]))
 
         manifest, lost = describe(), 0
         worker.set_state("running")

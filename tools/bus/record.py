@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from foveate.bus.client import ask
 from foveate.bus.requests import Status
+from foveate.calibration.store import readable_calibrations
 from foveate.errors import FoveateError
-from foveate.recording import calibrations
 from foveate.recording.bus_recorder import BusRecorder
 from foveate.recording.settings import RecordingSettings
 from foveate.recording.write_queue import FLUSH_S
@@ -32,7 +32,7 @@ def record(
         try:
             status = ask(Status(), runtime_dir=folder)
             config = status["config"]
-            calibrated = calibrations.stored(Path(status["state_dir"]), config["cameras"])
+            calibrated = readable_calibrations(Path(status["state_dir"]), config["cameras"])
         except FoveateError as error:
             no_config = str(error)
         writer = None

@@ -2,9 +2,11 @@
 
 import logging
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -84,8 +86,8 @@ class _CalibrationVersion(Struct):
     version: int
 
 
-def path_of(camera: str) -> Path:
-    return paths.state_dir() / "calibrations" / f"{camera}.json"
+def path_of(camera: str, state_dir: Path | None = None) -> Path:
+    return (state_dir or paths.state_dir()) / "calibrations" / f"{camera}.json"
 
 
 def read(path: Path) -> Calibration:
@@ -107,6 +109,15 @@ def load(camera: str) -> Calibration | None:
     """The camera's stored calibration, or None if it has never been calibrated."""
     path = path_of(camera)
     return read(path) if path.exists() else None
+
+
+def readable_calibrations(state_dir: Path, cameras: Iterable[str]) -> dict[str, Any]:
+    """As plain values, for a recording's manifest. A missing or faulty one is for control to report."""
+    found = {}
+    for camera in cameras:
+        with suppress(FoveateError):
+            found[camera] = msgspec.to_builtins(read(path_of(camera, state_dir)))
+    return found
 
 
 def save(camera: str, calibration: Calibration) -> Path:
