@@ -1,10 +1,9 @@
 """Writes BGR pictures to a video file that ordinary players open."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
 
 import av
 import numpy as np
@@ -17,7 +16,7 @@ _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", 
 _BT601 = 6  # AVColorSpace
 
 
-class VideoWriter:
+class VideoWriter(AbstractContextManager["VideoWriter"]):
     """H.264 at a steady rate. The first picture sets the size, and later ones are scaled to it."""
 
     def __init__(self, path: str | Path, fps: float, pixel_aspect: float = 1.0) -> None:
@@ -33,9 +32,6 @@ class VideoWriter:
         encoder.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(255)
         encoder.colorspace, encoder.color_range = _BT601, ColorRange.MPEG
         self._count = 0
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

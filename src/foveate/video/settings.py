@@ -51,12 +51,8 @@ class VideoSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
         if (self.width is None) != (self.height is None):
             raise ValueError("give both `width` and `height`, or neither")
 
-    @property
-    def v4l2_format(self) -> str | None:
-        """`format` as FFmpeg names it."""
-        return self.format and ffmpeg_format(self.format)
-
 
 def ffmpeg_format(name: str) -> str:
+    """A pixel format or codec as FFmpeg names it."""
     name = name.strip().lower()
     return _FOURCCS.get(name, name)

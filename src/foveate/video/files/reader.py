@@ -1,8 +1,9 @@
 """Video files, read from start to end as fast as they decode."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -23,7 +24,7 @@ _ASSUMED_FPS = 25.0
 _DURATION_SLACK_FRAMES = 2.5
 
 
-class VideoFile:
+class VideoFile(AbstractContextManager["VideoFile"]):
     """Iterate once to get `(frame, time_s)`, with time counted from the first frame.
 
     Frames stay valid for as long as they are held. A file that is cut off or damaged yields all that can be
@@ -53,9 +54,6 @@ class VideoFile:
         self.frame_count: int | None = stream.frames or round(self._duration_s * self.fps) or None
         """What the header promises, good for a progress bar. None if it does not say."""
         self._damaged, self._whole = 0, True
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

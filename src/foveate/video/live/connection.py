@@ -5,7 +5,8 @@ import os
 import ssl
 import time
 from collections.abc import Iterator
-from typing import Any, Self, TypeAlias, cast
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias, cast
 
 import av
 from av.container import Flags
@@ -14,7 +15,7 @@ from foveate import logins
 from foveate.errors import FoveateError
 from foveate.video.files.reader import prepare_decoder, video_stream
 from foveate.video.live.access_units import SYNTAXES, AccessUnitAssembler
-from foveate.video.settings import VideoSettings
+from foveate.video.settings import VideoSettings, ffmpeg_format
 from foveate.video.source import Source, check_source
 
 Packet: TypeAlias = "av.Packet[Any]"
@@ -55,7 +56,7 @@ class LoginError(StreamError):
         super().__init__(f"the camera refused the login: check `username` and `password`. {logins.ADVICE}")
 
 
-class Connection:
+class Connection(AbstractContextManager["Connection"]):
     """Opens the source, which may take a while. This and `packets` raise StreamError."""
 
     def __init__(self, source: Source, settings: VideoSettings, threads: int = 1) -> None:
@@ -92,9 +93,6 @@ class Connection:
         self.analogue = source.kind == "device" and bool(aspect or settings.standard)
         self.pixel_aspect = float(stream.sample_aspect_ratio or aspect or 1)
         """Unless the pictures state their own."""
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._container.close()
@@ -161,7 +159,7 @@ def request(source: Source, settings: VideoSettings) -> tuple[str, str | None, d
         options |= {
             "video_size": settings.width and f"{settings.width}x{settings.height}",
             "framerate": settings.fps,
-            "input_format": settings.v4l2_format,
+            "input_format": settings.format and ffmpeg_format(settings.format),
             "channel": settings.input,
             "standard": settings.standard,
         }

@@ -28,9 +28,7 @@ class Receiver:
         self._source, self._settings = source, settings
         self._gate = source.url and logins.gate_for_stream(source.url)
         self._failures: SimpleQueue[Exception] = SimpleQueue()
-        self._wake_r, self._wake_w = socket.socketpair()
-        self._wake_r.setblocking(False)
-        self._wake_w.setblocking(False)
+        self._wake_r, self._wake_w = socket.socketpair(type=socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
         self._closed = threading.Event()
         self._to_drop: Connection | None = None
         self._hang_timeout_s = 3 * max(CONNECT_S, settings.timeout_s)
