@@ -76,24 +76,21 @@ def _index(findings: Findings, numbered: list[tuple[int, Incident]]) -> Iterator
         yield _tag(
             "p", f"The earliest {findings.unlisted} are not listed. --until brings them in.", class_="flaw"
         )
-    rows = [
-        _tag(
-            "tr",
-            _tag("td", str(number), class_="number"),
-            _tag("td", _time(each.start_ns, format.stamp(each.start_ns, 1))),
-            _tag("td", each.camera or "all"),
-            _tag(
-                "th",
-                _tag("a", each.title, href=f"#incident-{number}") if explained else each.title,
-                scope="row",
-            ),
-            _tag("td", listing.description(each)),
-        )
-        for number, each in numbered
-        for explained in [number > len(numbered) - EXPLAINED]
-    ]
+    rows = [_row(number, each, explained=number > len(numbered) - EXPLAINED) for number, each in numbered]
     heads = (_tag("th", name, scope="col") for name in ("", "Time", "Camera", "Incident", "What happened"))
     yield _tag("div", _tag("table", _tag("thead", _tag("tr", *heads)), _tag("tbody", *rows)), class_="wide")
+
+
+def _row(number: int, incident: Incident, explained: bool) -> Element:
+    title = _tag("a", incident.title, href=f"#incident-{number}") if explained else incident.title
+    return _tag(
+        "tr",
+        _tag("td", str(number), class_="number"),
+        _tag("td", _time(incident.start_ns, format.stamp(incident.start_ns, 1))),
+        _tag("td", incident.camera or "all"),
+        _tag("th", title, scope="row"),
+        _tag("td", listing.description(incident)),
+    )
 
 
 def _details(numbered: list[tuple[int, Incident]], cameras: list[str], excerpt: Excerpt) -> Iterator[Element]:
