@@ -17,7 +17,7 @@ from foveate.mqtt.health import BoxHealth
 from foveate.mqtt.settings import MqttSettings
 
 # isort: split
-from paho.mqtt.client import MQTTMessage
+from paho.mqtt.client import MQTTMessage, MQTTMessageInfo
 from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
@@ -50,14 +50,15 @@ class Bridge:
         """Why there is no connection, once that is known."""
         self.drops: Counter[str] = Counter()
         """For the caller to empty."""
-        self._settings, self._broker = settings, settings.address
-        self._root = f"{self._broker.prefix}/{settings.box_name}"
-        broker, self._closed = self._broker, threading.Event()
+        self._settings = settings
+        self._broker = broker = settings.address
+        self._root = f"{broker.prefix}/{settings.box_name}"
+        self._closed = threading.Event()
         self._gate = logins.LoginGate(broker.host, broker.username, broker.password, f"mqtt {broker.port}")
         self._commands: deque[MQTTMessage] = deque(maxlen=MAX_WAITING_COMMANDS)
         self._track_due_ns: dict[str, int] = {}
         # With a fixed id the broker ends our last connection, and publishes its will, before this one begins.
-        client = self._client = create_client(self._broker, self._root.replace("/", "-"))
+        client = self._client = create_client(broker, self._root.replace("/", "-"))
         client.on_connect, client.on_disconnect = self._connected, self._disconnected
         client.on_connect_fail = self._failed
         client.on_message = lambda _client, _data, message: self._commands.append(message)
@@ -66,9 +67,7 @@ class Bridge:
         client.reconnect_delay_set(1, _LONGEST_RETRY_S)
         limit = _properties(PacketTypes.CONNECT, MaximumPacketSize=MAX_COMMAND_BYTES)
         # No session is kept, so no command waits for us to come back.
-        client.connect_async(
-            self._broker.host, self._broker.port, _KEEPALIVE_S, clean_start=True, properties=limit
-        )
+        client.connect_async(broker.host, broker.port, _KEEPALIVE_S, clean_start=True, properties=limit)
         client.loop_start()
 
     @property
@@ -76,20 +75,19 @@ class Bridge:
         return self._client.is_connected()
 
     def send_health(self, health: BoxHealth) -> None:
-        self._client.publish(f"{self._root}/health", msgspec.json.encode(health), retain=True)
+        self._publish("health", health, retain=True)
         lapsing = _properties(PacketTypes.PUBLISH, MessageExpiryInterval=_ONLINE_S)
-        self._client.publish(f"{self._root}/online", b"true", retain=True, properties=lapsing)
+        self._publish("online", True, retain=True, properties=lapsing)
 
     def send_event(self, event: Event) -> None:
         """Events wait for a broker that is away."""
-        sent = self._client.publish(f"{self._root}/event/{event.sender}", msgspec.json.encode(event), qos=1)
-        if sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
+        if self._publish(f"event/{event.sender}", event, qos=1).rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
             self.drops["event"] += 1
 
     def send_tracks(self, tracks: Tracks) -> None:
         if self._settings.tracks_hz and tracks.ready_ns >= self._track_due_ns.get(tracks.sender, 0):
             self._track_due_ns[tracks.sender] = tracks.ready_ns + round(1e9 / self._settings.tracks_hz)
-            if self._client.publish(f"{self._root}/track/{tracks.sender}", msgspec.json.encode(tracks)).rc:
+            if self._publish(f"track/{tracks.sender}", tracks).rc:
                 self.drops["track"] += 1
 
     def next_command(self) -> Follow | ControlRequest | None:
@@ -108,15 +106,16 @@ class Bridge:
         return command
 
     def answer(self, answer: Answer) -> None:
-        self._client.publish(f"{self._root}/answer", msgspec.json.encode(answer))
+        self._publish("answer", answer)
 
     def close(self) -> None:
         self._closed.set()
         with suppress(RuntimeError, ValueError):  # There is no connection, or no room.
-            self._client.publish(f"{self._root}/online", b"false", qos=1, retain=True).wait_for_publish(
-                _CLOSE_S
-            )
+            self._publish("online", False, qos=1, retain=True).wait_for_publish(_CLOSE_S)
         self._client.disconnect()
+
+    def _publish(self, subtopic: str, value: object, **options: Any) -> MQTTMessageInfo:
+        return self._client.publish(f"{self._root}/{subtopic}", msgspec.json.encode(value), **options)
 
     def _connected(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
         self.error = refused(self._broker, reason) if reason.is_failure else None
