@@ -1,6 +1,6 @@
 """The one table of processes: which workers a config needs, and what is expected of each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,14 +12,10 @@ from foveate.ptz.address import PtzAddress
 from foveate.workers import settings
 from foveate.workers.settings import WorkerConfig
 
-_Instances = Iterator[tuple[tuple[str, ...], WorkerConfig]]
-
 
 class WorkerType(NamedTuple):
     name: WorkerKind
     """Also its module in `foveate.workers`."""
-    instances: Callable[[Config], _Instances]
-    """One entry per process: the cameras that it alone serves, and its settings."""
     beat_s: float
     deadline_s: float
     """It counts as hung after this long without a heartbeat."""
@@ -53,73 +49,46 @@ class WorkerSpec(NamedTuple):
         return replace(self.settings, **live) != new.settings
 
 
-def _recorder(config: Config) -> _Instances:
-    if config.recording.enabled:
-        yield (), settings.RecorderConfig(config.recording, config.public())
-
-
-def _relay(config: Config) -> _Instances:
-    if config.publish.listen:
-        yield (), settings.RelayConfig(config.publish)
-
-
-def _control(config: Config) -> _Instances:
-    for heads in config.links():
-        yield tuple(heads), settings.ControlConfig(heads, {n: config.cameras[n].control for n in heads})
-
-
-def _tracking(config: Config) -> _Instances:
-    for name, camera in config.cameras.items():
-        yield (name,), settings.TrackingConfig(name, camera.tracking, camera.zones, config.detection)
-
-
-def _capture(config: Config) -> _Instances:
-    for name, camera in config.cameras.items():
-        yield (name,), settings.CaptureConfig(name, camera.source_address, camera.loop, camera.video)
-
-
-def _reframe(config: Config) -> _Instances:
-    for name, head in config.heads().items():
-        if not head.driver.physical:
-            yield (name,), settings.ReframeConfig(name, head.width_px)
-
-
-def _detection(config: Config) -> _Instances:
-    zones = {name: camera.zones for name, camera in config.cameras.items() if camera.zones}
-    yield (), settings.DetectionConfig(config.detection, zones)
-
-
-def _console(config: Config) -> _Instances:
-    if config.console.enabled:
-        yield (), settings.ConsoleConfig(config.console)
-
-
-def _mqtt(config: Config) -> _Instances:
-    if config.mqtt.broker:
-        yield (), settings.MqttConfig(config.mqtt)
-
-
-WORKER_TYPES = (
-    WorkerType(
-        "recorder",
-        _recorder,
-        beat_s=0.5,
-        deadline_s=2.5,
-        live=("public_config",),
-        niceness=5,
-        starts_first=True,
-    ),
-    WorkerType("relay", _relay, beat_s=0.5, deadline_s=2.5, starts_first=True),
-    WorkerType("control", _control, beat_s=0.1, deadline_s=0.4, live=("control",)),
-    WorkerType("tracking", _tracking, beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection")),
-    WorkerType("capture", _capture, beat_s=0.1, deadline_s=0.4),
-    WorkerType("reframe", _reframe, beat_s=0.5, deadline_s=2.0, niceness=5),
-    WorkerType("detection", _detection, beat_s=0.5, deadline_s=2.0, live=("detection", "zones"), niceness=5),
-    WorkerType("console", _console, beat_s=1.0, deadline_s=2.5, niceness=10),
-    WorkerType("mqtt", _mqtt, beat_s=0.5, deadline_s=2.5, niceness=5, starts_first=True),
+_RECORDER = WorkerType(
+    "recorder", beat_s=0.5, deadline_s=2.5, live=("public_config",), niceness=5, starts_first=True
 )
+_RELAY = WorkerType("relay", beat_s=0.5, deadline_s=2.5, starts_first=True)
+_CONTROL = WorkerType("control", beat_s=0.1, deadline_s=0.4, live=("control",))
+_TRACKING = WorkerType("tracking", beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection"))
+_CAPTURE = WorkerType("capture", beat_s=0.1, deadline_s=0.4)
+_REFRAME = WorkerType("reframe", beat_s=0.5, deadline_s=2.0, niceness=5)
+_DETECTION = WorkerType("detection", beat_s=0.5, deadline_s=2.0, live=("detection", "zones"), niceness=5)
+_CONSOLE = WorkerType("console", beat_s=1.0, deadline_s=2.5, niceness=10)
+_MQTT = WorkerType("mqtt", beat_s=0.5, deadline_s=2.5, niceness=5, starts_first=True)
 
 
 def specs(config: Config) -> dict[str, WorkerSpec]:
-    found = (WorkerSpec(kind, *instance) for kind in WORKER_TYPES for instance in kind.instances(config))
-    return {spec.name: spec for spec in found}
+    """The processes that a config needs, by name."""
+    return {spec.name: spec for spec in _needed(config)}
+
+
+def _needed(config: Config) -> Iterator[WorkerSpec]:
+    if config.recording.enabled:
+        yield WorkerSpec(_RECORDER, (), settings.RecorderConfig(config.recording, config.public()))
+    if config.publish.listen:
+        yield WorkerSpec(_RELAY, (), settings.RelayConfig(config.publish))
+
+    for heads in config.links():
+        control = {name: config.cameras[name].control for name in heads}
+        yield WorkerSpec(_CONTROL, tuple(heads), settings.ControlConfig(heads, control))
+    for name, camera in config.cameras.items():
+        tracking = settings.TrackingConfig(name, camera.tracking, camera.zones, config.detection)
+        yield WorkerSpec(_TRACKING, (name,), tracking)
+    for name, camera in config.cameras.items():
+        capture = settings.CaptureConfig(name, camera.source_address, camera.loop, camera.video)
+        yield WorkerSpec(_CAPTURE, (name,), capture)
+    for name, head in config.heads().items():
+        if not head.driver.physical:
+            yield WorkerSpec(_REFRAME, (name,), settings.ReframeConfig(name, head.width_px))
+
+    zones = {name: camera.zones for name, camera in config.cameras.items() if camera.zones}
+    yield WorkerSpec(_DETECTION, (), settings.DetectionConfig(config.detection, zones))
+    if config.console.enabled:
+        yield WorkerSpec(_CONSOLE, (), settings.ConsoleConfig(config.console))
+    if config.mqtt.broker:
+        yield WorkerSpec(_MQTT, (), settings.MqttConfig(config.mqtt))
