@@ -124,7 +124,7 @@ def restarts(name):
         rings = RingAllocator(folder, None)
         while True:
             process = WorkerProcess(spec, {camera: {} for camera in spec.cameras})
-            rings.reserve(name, "", 4096)
+            rings.reserve(name, 4096)
             process.end(0)
             wait_for(partial(getattr, process, "ended"), "its end")
             process.channel.close()

@@ -200,9 +200,9 @@ class WorkerManager:
                 worker.saved_state[camera][key] = value
                 if lasting:
                     self._store.save()
-            case link.Reserve(stream, size):
+            case link.Reserve(size):
                 try:
-                    worker.send(link.Reserved(*self._rings.reserve(name, stream, size)))
+                    worker.send(link.Reserved(*self._rings.reserve(name, size)))
                 except FoveateError as error:
                     worker.send(link.Reserved("", 0, str(error)))
             case link.AnswerReport(number, answer):

@@ -27,19 +27,19 @@ class RingAllocator:
         # Both read the disk, which `reserve` must not.
         self._group = group_id(readers) if readers else None
         resource_tracker.ensure_running()  # It unlinks our segments if we are killed, and exits after us.
-        self._segments: dict[tuple[str, str], SharedMemory] = {}
+        self._segments: dict[str, SharedMemory] = {}
         self._generation = 0
         for leftover in SHM.glob(f"{self._prefix}*"):
             with suppress(PermissionError, FileNotFoundError):
                 leftover.unlink()
 
-    def reserve(self, worker: str, stream: str, size: int) -> tuple[str, int]:
-        """A new segment in place of the stream's last. Its name is never used again."""
-        self._release((worker, stream))
+    def reserve(self, worker: str, size: int) -> tuple[str, int]:
+        """A new segment in place of the worker's last. Its name is never used again."""
+        self.release(worker)
         self._generation += 1
         name = f"{self._prefix}{secrets.token_hex(4)}"
         try:
-            segment = self._segments[worker, stream] = SharedMemory(name, create=True, size=size)
+            segment = self._segments[worker] = SharedMemory(name, create=True, size=size)
             segment.close()
             with (SHM / name).open("r+b") as file:
                 # Or a full folder would kill the writer with SIGBUS.
@@ -48,23 +48,19 @@ class RingAllocator:
                     os.fchown(file.fileno(), -1, self._group)
                     os.fchmod(file.fileno(), 0o640)
         except OSError as error:
-            self._release((worker, stream))
+            self.release(worker)
             raise FoveateError(
                 f"no frame ring in {SHM} ({error.strerror}): it needs {size:,} bytes, and "
                 f"{shutil.disk_usage(SHM).free:,} are free. Enlarge {SHM}, or use a smaller picture."
             ) from None
         return name, self._generation
 
-    def release(self, worker: str) -> None:
-        for key in [key for key in self._segments if key[0] == worker]:
-            self._release(key)
-
     def close(self) -> None:
-        for key in list(self._segments):
-            self._release(key)
+        for worker in list(self._segments):
+            self.release(worker)
 
-    def _release(self, key: tuple[str, str]) -> None:
-        if segment := self._segments.pop(key, None):
+    def release(self, worker: str) -> None:
+        if segment := self._segments.pop(worker, None):
             try:
                 segment.unlink()
             except FileNotFoundError:

@@ -170,11 +170,11 @@ class Worker(Generic[_Config]):
         """What this worker or an earlier one last gave to `persist`, or None."""
         return self._saved_state[camera].get(key)
 
-    def reserve(self, size: int, stream: str = "") -> tuple[str, int]:
-        """The `reserve` of a RingWriter. The new segment replaces this worker's last one of that stream."""
+    def reserve(self, size: int) -> tuple[str, int]:
+        """The `reserve` of a RingWriter. The new segment replaces this worker's last one."""
         deadline = time.monotonic() + _RESERVE_S
         with self.extended_deadline(_RESERVE_S):
-            self._channel.send(link.Reserve(stream, size))
+            self._channel.send(link.Reserve(size))
             while (
                 self._channel.open
                 and select.select([self._channel], [], [], max(0, deadline - time.monotonic()))[0]

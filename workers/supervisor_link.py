@@ -92,7 +92,6 @@ class SaveState(_LinkMessage, frozen=True):
 
 
 class Reserve(_LinkMessage, frozen=True):
-    stream: str
     size: int
 
 

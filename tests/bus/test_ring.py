@@ -22,7 +22,7 @@ def rings(tmp_path):
 
 @pytest.fixture
 def writer(rings):
-    return RingWriter(lambda size: rings.reserve("capture/main", "", size))
+    return RingWriter(lambda size: rings.reserve("capture/main", size))
 
 
 def flat(value, width=64, height=48):

@@ -12,7 +12,7 @@ def segments(folder):
 
 def test_leftovers_go_at_start_but_another_daemons_segments_stay(tmp_path):
     other = RingAllocator(tmp_path / "other", None)
-    other.reserve("capture/main", "", 4096)
+    other.reserve("capture/main", 4096)
     (SHM / f"{name_prefix(tmp_path)}left").touch()
     RingAllocator(tmp_path, None)
     assert (len(segments(tmp_path)), len(segments(tmp_path / "other"))) == (0, 1)
@@ -23,6 +23,6 @@ def test_leftovers_go_at_start_but_another_daemons_segments_stay(tmp_path):
 def test_too_little_room_names_the_bytes_needed_and_free_and_leaves_nothing(tmp_path):
     rings, size = RingAllocator(tmp_path, None), 2 * shutil.disk_usage(SHM).total
     with pytest.raises(FoveateError, match=rf"needs {size:,} bytes, and [\d,]+ are free"):
-        rings.reserve("capture/main", "", size)
+        rings.reserve("capture/main", size)
     assert not segments(tmp_path)
     rings.close()
