@@ -2,9 +2,8 @@
 
 import os
 from concurrent.futures import Future
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import zmq
 
@@ -16,16 +15,9 @@ from foveate.errors import FoveateError
 _CHECK_S = 1.0
 
 
-class Access(NamedTuple):
-    """The groups that may read the bus and the rings, and that may send requests. Unset, only we may."""
-
-    readers: str | None = None
-    operators: str | None = None
-
-
 class RuntimeFolder:
-    def __init__(self, path: Path, access: Access) -> None:
-        self.path, self._access = path, access
+    def __init__(self, path: Path, readers: str | None, operators: str | None) -> None:
+        self.path, self.readers, self._operators = path, readers, operators
         self._stack = ExitStack()
         self._inodes: dict[str, int] = {}
         self.requests: zmq.Socket[bytes] | None = self._open()
@@ -59,10 +51,8 @@ class RuntimeFolder:
     def _open(self) -> zmq.Socket[bytes] | None:
         self.close()
         self._inodes = {}
-        readers, operators = self._access
-        broker = self._stack.enter_context(
-            closing(Broker(self.path, readers, operators=operators, serve_requests=True))
-        )
+        broker = Broker(self.path, self.readers, operators=self._operators, serve_requests=True)
+        self._stack.callback(broker.close)
         self._inodes = self._find_sockets()
         return broker.requests
 

@@ -12,24 +12,27 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import zmq
+from msgspec.structs import replace
 
 from foveate import paths
+from foveate.bus import requests
 from foveate.bus.messages import Event
 from foveate.bus.sockets import Publisher
+from foveate.bus.status import WorkerKind
 from foveate.config import Config, overrides
 from foveate.daemon import status
 from foveate.daemon.config_manager import ConfigManager
 from foveate.daemon.manager import WorkerManager
 from foveate.daemon.preflight import preflight
-from foveate.daemon.request_handler import RequestHandler
-from foveate.daemon.request_server import RequestServer
-from foveate.daemon.runtime_folder import Access, RuntimeFolder
+from foveate.daemon.request_server import TIMEOUT_S, RequestServer
+from foveate.daemon.runtime_folder import RuntimeFolder
 from foveate.daemon.sd_notify import Notifier
 from foveate.daemon.shared_memory import RingAllocator
 from foveate.daemon.state_store import WorkerStateStore
-from foveate.daemon.threads import Threads
+from foveate.daemon.threads import Threads, explain
 from foveate.errors import FoveateError
 from foveate.vision import detectors
+from foveate.workers.supervisor_link import ForwardedRequest
 
 log = logging.getLogger(__name__)
 
@@ -45,20 +48,23 @@ def run(
     load_config: Callable[[], Config],
     *,
     seconds: float | None = None,
-    access: Access | None = None,
+    readers: str | None = None,
+    operators: str | None = None,
     keep_pauses: bool = True,
 ) -> None:
     """Run the daemon until a signal, the end of its files, or `seconds` after it is ready.
 
     SIGHUP calls `load_config` again, where there is no terminal whose closing it could mean. Without
-    `keep_pauses`, a pause ends with the run.
+    `keep_pauses`, a pause ends with the run. `readers` is the group that may read the bus and the rings,
+    and `operators` the one that may send requests. Unset, only we may.
     """
     faulthandler.enable()  # The watchdog's SIGABRT then shows where we hung.
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     config, notifier = load_config(), Notifier()
     preflight(overrides.load_applied(config)[0])
     with ExitStack() as stack:
-        supervisor = _Supervisor(stack, config, load_config, access or Access(), keep_pauses)
+        folder = stack.enter_context(closing(RuntimeFolder(paths.runtime_dir(), readers, operators)))
+        supervisor = _Supervisor(stack, folder, config, load_config, keep_pauses)
         with _signals(supervisor):
             try:
                 failure = supervisor.serve(notifier, seconds)
@@ -74,21 +80,20 @@ class _Supervisor:
     def __init__(
         self,
         stack: ExitStack,
+        folder: RuntimeFolder,
         config: Config,
         load_config: Callable[[], Config],
-        access: Access,
         keep_pauses: bool,
     ) -> None:
-        self.folder = folder = stack.enter_context(closing(RuntimeFolder(paths.runtime_dir(), access)))
+        self.folder = folder
         publisher = stack.enter_context(closing(Publisher(folder.path)))
-        rings = stack.enter_context(closing(RingAllocator(folder.path, access.readers)))
+        rings = stack.enter_context(closing(RingAllocator(folder.path, folder.readers)))
         self.threads = threads = stack.enter_context(closing(Threads()))
         self.server = RequestServer(folder.requests)
         self.store = WorkerStateStore(threads, folder.path, paths.state_dir() if keep_pauses else None)
         self.manager = WorkerManager(publisher, rings, self.store, self.server, threads, folder.path)
         self.configs = ConfigManager(self.manager, self.server, threads, config, load_config)
-        self._handler = RequestHandler(self.manager, self.server, self.configs)
-        self._now = time.monotonic()
+        self._started_at = self._now = time.monotonic()
         self.stop_reason: str | None = None
         self.reload_wanted = False
 
@@ -151,7 +156,7 @@ class _Supervisor:
         self.manager.poll(self._now)
         if self.server.socket in ready:
             for number, request in self.server.requests(self._now):
-                self._handler.handle(number, request, self._now)
+                self._handle(number, request)
         self.configs.poll(self._now)
         self.server.poll(self._now)
         if self.folder.poll(self.threads, self._now):
@@ -159,6 +164,35 @@ class _Supervisor:
             self.manager.heads.save(again=True)
         self.server.socket = self.folder.requests
         self.manager.set_fault("sockets", self.folder.fault)
+
+    def _handle(self, number: int, request: requests.Request) -> None:
+        """Answer a request, or pass it to whoever can."""
+        try:
+            if isinstance(request, requests.Status):
+                uptime_s = self._now - self._started_at
+                result = status.daemon_status(self.manager, self.configs.settings.status, uptime_s)
+                self.server.answer(number, requests.Answer(True, result))
+            elif isinstance(request, requests.Reload):
+                self.configs.change(number)
+            elif isinstance(request, requests.Adjust):
+                self.configs.change(number, request.settings)
+            else:
+                self._forward(number, request)
+        except FoveateError as error:
+            self.server.answer(number, requests.Answer.refusing(error))
+        except Exception as error:  # No request may end the daemon.
+            log.exception("a request failed")
+            self.server.answer(number, requests.Answer(False, error=explain(error)))
+
+    def _forward(self, number: int, request: requests.Follow | requests.ControlRequest) -> None:
+        settings = self.configs.settings
+        camera = settings.config.camera_name(request.camera)
+        kind: WorkerKind = "tracking" if isinstance(request, requests.Follow) else "control"
+        if kind == "control" and camera not in settings.heads:
+            raise FoveateError(f"camera {camera} has no head to steer. Give it a `ptz` address.")
+        forwarded = ForwardedRequest(number, replace(request, camera=camera), self._now + TIMEOUT_S)
+        if not any(worker.forward(forwarded) for worker in self.manager.serving(kind, camera)):
+            raise FoveateError(f"{kind} of camera {camera} is not running at present. See `foveate status`.")
 
 
 @contextmanager

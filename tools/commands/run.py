@@ -35,7 +35,6 @@ def run(
     """
     from foveate.config import Config
     from foveate.daemon import logs, supervisor
-    from foveate.daemon.runtime_folder import Access
 
     def load_config() -> Config:
         loaded = named_config(config, source, ptz)
@@ -43,4 +42,4 @@ def run(
         return with_console(replace(loaded, cameras=cameras), no_console, console_port)
 
     with logs.logging_to():
-        supervisor.run(load_config, seconds=seconds, access=Access(readers, operators))
+        supervisor.run(load_config, seconds=seconds, readers=readers, operators=operators)
