@@ -6,9 +6,8 @@ to the workers. A change that is refused has changed nothing, and one that is ac
 
 import logging
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass
 from functools import partial
 
 from foveate import logins, paths
@@ -53,17 +52,6 @@ class ActiveSettings:
         }
 
 
-@dataclass
-class _ConfigChange:
-    number: int | None
-    """Of the request. None for a reload by signal."""
-    adjusted: overrides.Overrides | None
-    """None for a reload."""
-    checking: Future[ActiveSettings] | None = None
-    storing: Future[object] | None = None
-    store_by: float = 0.0
-
-
 class ConfigManager:
     def __init__(
         self,
@@ -75,25 +63,21 @@ class ConfigManager:
     ) -> None:
         self._manager, self._server, self._threads, self._load_config = manager, server, threads, load_config
         self.settings = ActiveSettings(written, overrides.rebase(written, overrides.load_applied(written)[1]))
-        self._changes: deque[_ConfigChange] = deque()
-        self._late_store: Future[object] | None = None
+        self._changes: deque[Iterator[bool]] = deque()
+        self._late_store: Future[None] | None = None
         self._closed = False
+        self._now = 0.0
 
     def change(self, number: int | None, adjusted: overrides.Overrides | None = None) -> None:
         """Queue an adjustment or, without `adjusted`, a reload. `number` is that of the request, if any."""
-        change = _ConfigChange(number, adjusted)
         if len(self._changes) < MAX_WAITING:
-            self._changes.append(change)
+            self._changes.append(self._carry_out(number, adjusted))
         else:
-            self._refuse(change, FoveateError("too many changes are waiting. Try again."))
+            self._refuse(number, adjusted, FoveateError("too many changes are waiting. Try again."))
 
     def poll(self, now: float) -> None:
-        while self._changes:
-            try:
-                if not self._advance(self._changes[0], now):
-                    break
-            except Exception as error:  # No request and no file may end the daemon.
-                self._refuse(self._changes[0], error)
+        self._now = now
+        while self._changes and not next(self._changes[0], False):
             self._changes.popleft()
         if self._late_store and self._late_store.done():
             failure, self._late_store = self._late_store.exception(), None
@@ -106,31 +90,38 @@ class ConfigManager:
         """Refuse all changes from now on, since they would start workers."""
         self._closed = True
 
-    def _advance(self, change: _ConfigChange, now: float) -> bool:
-        """Returns whether the change is over."""
-        if change.storing is None:
-            if self._closed:
-                raise FoveateError("the daemon is stopping.")
-            if change.number is not None and not self._server.is_waiting(change.number):
-                return True  # It has been answered as too late.
-            if change.checking is None:
-                job = partial(self._checked, self.settings, change.adjusted)
-                change.checking = self._threads.submit(_THREAD, job)
-            if not change.checking.done():
-                return False
-            job_to_store = partial(_store, self.settings, change.checking.result(), change.adjusted)
-            change.storing, change.store_by = self._threads.submit(_THREAD, job_to_store), now + _STORE_S
-            if change.number is not None:
-                self._server.keep_waiting(change.number)
-        if change.storing.done():
-            change.storing.result()
-        elif now < change.store_by:
-            return False
-        if change.adjusted is not None:
-            self._late_store = change.storing
-        assert change.checking
-        self._commit(change, change.checking.result(), now)
-        return True
+    def _carry_out(self, number: int | None, adjusted: overrides.Overrides | None) -> Iterator[bool]:
+        """One change from start to end. It yields True whenever it must wait for the next `poll`."""
+        try:
+            if not self._is_wanted(number):
+                return
+            checking = self._threads.submit(_THREAD, partial(self._checked, self.settings, adjusted))
+            while not checking.done():
+                yield True
+                if not self._is_wanted(number):
+                    return
+            settings = checking.result()
+
+            storing = self._threads.submit(_THREAD, partial(_store, self.settings, settings, adjusted))
+            store_by = self._now + _STORE_S
+            if number is not None:
+                self._server.keep_waiting(number)
+            while not storing.done() and self._now < store_by:
+                yield True
+            if storing.done():
+                storing.result()
+            if adjusted is not None:
+                self._late_store = storing
+
+            self._commit(number, adjusted, settings)
+        except Exception as error:  # No request and no file may end the daemon.
+            self._refuse(number, adjusted, error)
+
+    def _is_wanted(self, number: int | None) -> bool:
+        """False for a request that has been answered as too late."""
+        if self._closed:
+            raise FoveateError("the daemon is stopping.")
+        return number is None or self._server.is_waiting(number)
 
     def _checked(self, present: ActiveSettings, adjusted: overrides.Overrides | None) -> ActiveSettings:
         if adjusted is None:
@@ -143,34 +134,36 @@ class ConfigManager:
         pack([settings.status, *(spec.settings for spec in settings.specs.values())])
         return settings
 
-    def _commit(self, change: _ConfigChange, settings: ActiveSettings, now: float) -> None:
+    def _commit(
+        self, number: int | None, adjusted: overrides.Overrides | None, settings: ActiveSettings
+    ) -> None:
         before, after = self.settings.specs, settings.specs
         self.settings = settings
         if not self._closed:
             self._manager.apply(after)
         result: object
-        if change.adjusted is None:
+        if adjusted is None:
             retried = self._manager.retry_failed()
             result = changed = [n for n in before | after if before.get(n) != after.get(n) or n in retried]
             event = Event(event="reloaded", reason=f"changed: {', '.join(changed) or 'nothing'}")
         else:
             result = settings.status["overrides"]
-            event = Event(event="adjusted", reason=", ".join(change.adjusted))
+            event = Event(event="adjusted", reason=", ".join(adjusted))
         self._manager.emit_event(event)
-        if change.number is not None:
+        if number is not None:
             answer = Answer(True, result)
-            self._server.answer_when(change.number, answer, self._manager.has_applied, now + _APPLY_S)
+            self._server.answer_when(number, answer, self._manager.has_applied, self._now + _APPLY_S)
 
-    def _refuse(self, change: _ConfigChange, error: Exception) -> None:
+    def _refuse(self, number: int | None, adjusted: overrides.Overrides | None, error: Exception) -> None:
         if not isinstance(error, FoveateError):
             log.error("a change of settings failed", exc_info=error)
         reason = explain(error).encode(errors="backslashreplace").decode()
-        if change.adjusted is None:
+        if adjusted is None:
             reason = f"the old config stays in force. {reason}"
         self._manager.emit_event(Event(event="refused", reason=reason))
-        if change.number is not None:
+        if number is not None:
             answer = Answer(False, error=reason, usage=isinstance(error, UsageError))
-            self._server.answer(change.number, answer)
+            self._server.answer(number, answer)
 
 
 def _store(present: ActiveSettings, new: ActiveSettings, adjusted: overrides.Overrides | None) -> None:
