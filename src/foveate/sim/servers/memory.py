@@ -32,11 +32,13 @@ class MemoryPort(Port[Any, Any]):
         self.plugged = True
 
     def open(self) -> bool:
-        self._check(errno.ENOENT)
+        if not self.plugged:
+            raise OSError(errno.ENOENT, "unplugged")
         return True
 
     def read(self, now_ns: int) -> list[Any]:
-        self._check(errno.EIO)
+        if not self.plugged:
+            raise OSError(errno.EIO, "unplugged")
         arrived = [packet.data for packet in self._channel.advance(now_ns)]
         return list(filter(None, map(rpc.decode, arrived))) if self._carries_calls else arrived
 
@@ -54,10 +56,6 @@ class MemoryPort(Port[Any, Any]):
 
     def explain(self, error: OSError) -> str:
         return explain_device(self._name, error)
-
-    def _check(self, code: int) -> None:
-        if not self.plugged:
-            raise OSError(code, "unplugged")
 
 
 def memory_link(

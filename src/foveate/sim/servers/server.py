@@ -4,7 +4,6 @@ import os
 import selectors
 import threading
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from contextlib import ExitStack, suppress
 from typing import Any, Self
@@ -17,7 +16,7 @@ BACKLOG_NS = 1_000_000_000
 """A client that writes faster than the baud rate loses what is more than this far ahead of the wire."""
 
 
-class Server(ABC):
+class Server:
     """Serves a device from a thread of its own, for the length of a `with` block."""
 
     url: str
@@ -30,7 +29,7 @@ class Server(ABC):
         """Hold it to touch the device or its head."""
         self._cleanup = ExitStack()
         self._selector = self._cleanup.enter_context(selectors.DefaultSelector())
-        self._closing = threading.Event()
+        self._closing = False
         self._thread = threading.Thread(target=self._serve, name="virtual head", daemon=True)
         self._wake_fd = os.eventfd(0)
         self._cleanup.callback(os.close, self._wake_fd)
@@ -42,13 +41,15 @@ class Server(ABC):
 
     def __exit__(self, *_: object) -> None:
         with self.lock:
-            self._closing.set()
+            self._closing = True
         os.eventfd_write(self._wake_fd, 1)
         self._thread.join()
         self._cleanup.close()
 
-    @abstractmethod
-    def _deliver(self, packet: Packet) -> None: ...
+    def _deliver(self, packet: Packet) -> None:
+        """By default a packet's peer is the function that sends to it."""
+        if callable(packet.peer):
+            packet.peer(packet.data)
 
     def _watch(self, source: Any, on_readable: Callable[[], object]) -> None:
         self._selector.register(source, selectors.EVENT_READ, on_readable)
@@ -61,13 +62,13 @@ class Server(ABC):
     def _receive_threadsafe(self, data: bytes, peer: Hashable) -> None:
         """`_receive`, from another thread."""
         with self.lock:
-            if not self._closing.is_set():
+            if not self._closing:
                 self._receive(data, peer)
                 os.eventfd_write(self._wake_fd, 1)
 
     def _serve(self) -> None:
         wake_ns = 0
-        while not self._closing.is_set():
+        while not self._closing:
             ready = self._selector.select(min(max(wake_ns - time.monotonic_ns(), 0) / 1e9, 0.1))
             with self.lock:
                 for key, _ in ready:

@@ -138,7 +138,7 @@ class TcpServer(Server):
     def _read(self, client: socket.socket) -> None:
         with suppress(ConnectionError):
             if data := client.recv(READ_BYTES):
-                self._receive(data, client)
+                self._receive(data, client.send)
                 return
         self._drop(client)
 
@@ -146,10 +146,6 @@ class TcpServer(Server):
         self._clients.remove(client)
         self._selector.unregister(client)
         client.close()
-
-    def _deliver(self, packet: Packet) -> None:
-        if isinstance(packet.peer, socket.socket):
-            packet.peer.send(packet.data)
 
 
 def serve(

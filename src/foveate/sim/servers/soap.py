@@ -16,7 +16,6 @@ import msgspec
 
 from foveate.ptz.transport import rpc
 from foveate.sim.servers.channel_model import ChannelModel, LineFaults
-from foveate.sim.servers.device import Packet
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.server import LOOPBACK, Server
 
@@ -142,7 +141,7 @@ class SoapServer(Server):
                 self.denials += has_token
                 return 400, _fault("Sender not Authorized")
         answers = queue.SimpleQueue[bytes]()
-        self._receive_threadsafe(msgspec.json.encode(rpc.RpcCall(name, 0, _read(operation))), answers)
+        self._receive_threadsafe(msgspec.json.encode(rpc.RpcCall(name, 0, _read(operation))), answers.put)
         answer = msgspec.json.decode(answers.get(timeout=TIMEOUT_S), type=rpc.RpcReply)
         if answer.failure:
             return 400, _fault(answer.error)
@@ -169,7 +168,3 @@ class SoapServer(Server):
         secret, target = _md5(login.username, "onvif", login.password), _md5("POST", given.get("uri", ""))
         counted = given.get("nc", ""), given.get("cnonce", "")
         return given.get("response") == _md5(secret, self._nonce, *counted, "auth", target)
-
-    def _deliver(self, packet: Packet) -> None:
-        if isinstance(packet.peer, queue.SimpleQueue):
-            packet.peer.put(packet.data)
