@@ -7,14 +7,14 @@ import threading
 from collections import OrderedDict
 from typing import Any, Generic, TypeVar, cast
 
-from msgspec import Struct
+import msgpack
+from msgspec import Struct, convert
 
-from foveate.bus.codec import pack, unpack
+from foveate.bus.codec import pack
 from foveate.bus.messages import Event, Health, WorkerState
 from foveate.bus.requests import Answer, Request
 from foveate.workers.settings import WorkerConfig
 
-_LENGTH_BYTES = 4
 _READ_BYTES = 1 << 16
 _MAX_QUEUED = 1000
 """Messages that may wait beyond the kernel's buffer. Then all but settings and saved state are dropped."""
@@ -140,7 +140,7 @@ class Channel(Generic[_In]):
         peer.setblocking(False)
         self._socket = peer
         self._schema = cast(type[_In], schema)
-        self._received = bytearray()
+        self._received = msgpack.Unpacker(read_size=_READ_BYTES, max_buffer_size=0)
         self._sending = memoryview(b"")
         self._queued: OrderedDict[object, _LinkMessage] = OrderedDict()
         self._numbers = itertools.count()
@@ -179,8 +179,7 @@ class Channel(Generic[_In]):
         with self._lock:
             while self.backlogged:
                 if not self._sending:
-                    data = pack(self._queued.popitem(last=False)[1])
-                    self._sending = memoryview(len(data).to_bytes(_LENGTH_BYTES) + data)
+                    self._sending = memoryview(pack(self._queued.popitem(last=False)[1]))
                 try:
                     self._sending = self._sending[self._socket.send(self._sending) :]
                 except BlockingIOError:
@@ -198,13 +197,9 @@ class Channel(Generic[_In]):
                 break
             except ConnectionResetError:  # Reported once, when it died with messages of ours unread.
                 continue
-            self._received += data
+            self._received.feed(data)
             self.open = bool(data)
-        messages = []
-        while len(self._received) >= (end := _LENGTH_BYTES + int.from_bytes(self._received[:_LENGTH_BYTES])):
-            messages.append(unpack(bytes(self._received[_LENGTH_BYTES:end]), self._schema))
-            del self._received[:end]
-        return messages
+        return [convert(message, self._schema, builtin_types=(bytes,)) for message in self._received]
 
     def close(self) -> None:
         self.open = False

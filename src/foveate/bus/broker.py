@@ -5,7 +5,7 @@ import grp
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from socket import AF_UNIX, SOMAXCONN, create_server
 
@@ -50,21 +50,18 @@ class Broker:
         with ExitStack() as stack:
             self._stack = stack
             stack.callback(os.close, lock_folder(folder))
-            self._gateways = stack.enter_context(ExitStack())  # They outlast the context's last messages.
+            gateways = stack.enter_context(ExitStack())  # They outlast the context's last messages.
             self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
             stack.callback(self._context.term)
             inbox = self._bind(zmq.PULL, INBOX, -1)
             outbox = self._bind(zmq.PUB, OUTBOX, _MAX_SUBSCRIPTION_BYTES)
             threading.Thread(target=_forward, args=(inbox, outbox), name="bus", daemon=True).start()
-            # First, so that whoever finds the bus can also ask.
-            self.requests = self._listen_for_requests(operators) if serve_requests else None
-            self._gateways.enter_context(public_socket(folder / BUS, OUTBOX, SUBSCRIBER_SHARE, readers))
+            self.requests: zmq.Socket[bytes] | None = None
+            if serve_requests:  # First, so that whoever finds the bus can also ask.
+                self.requests = stack.enter_context(self._bind(zmq.ROUTER, ROUTER, MAX_REQUEST_BYTES))
+                gateways.enter_context(public_socket(folder / CONTROL, ROUTER, REQUESTER_SHARE, operators))
+            gateways.enter_context(public_socket(folder / BUS, OUTBOX, SUBSCRIBER_SHARE, readers))
             self._stack = stack.pop_all()
-
-    def _listen_for_requests(self, operators: str | None) -> zmq.Socket[bytes]:
-        router = self._stack.enter_context(self._bind(zmq.ROUTER, ROUTER, MAX_REQUEST_BYTES))
-        self._gateways.enter_context(public_socket(self.folder / CONTROL, ROUTER, REQUESTER_SHARE, operators))
-        return router
 
     def close(self) -> None:
         self._stack.close()
@@ -106,11 +103,8 @@ def private_files() -> Iterator[None]:
 
 def _forward(inbox: zmq.Socket[bytes], bus: zmq.Socket[bytes]) -> None:
     """Runs in libzmq without the GIL, until the context ends."""
-    with inbox, bus:
-        try:
-            zmq.proxy(inbox, bus)
-        except zmq.ContextTerminated:
-            return
+    with inbox, bus, suppress(zmq.ContextTerminated):
+        zmq.proxy(inbox, bus)
 
 
 def lock_folder(folder: Path) -> int:
