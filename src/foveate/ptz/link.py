@@ -108,25 +108,23 @@ class Group:
 
     def __init__(self, links: dict[str, Link]) -> None:
         self._links = links
+        self._distinct = list(dict.fromkeys(links.values()))
 
     def send(self, camera: str, motion: Motion, ticket: int | None = None) -> None:
         self._links[camera].send(camera, motion, ticket)
 
     def poll(self, now_ns: int) -> list[Report]:
-        return [report for link in self._distinct() for report in link.poll(now_ns)]
+        return [report for link in self._distinct for report in link.poll(now_ns)]
 
     def wake_ns(self) -> int:
-        return min((link.wake_ns() for link in self._distinct()), default=NEVER)
+        return min((link.wake_ns() for link in self._distinct), default=NEVER)
 
     def filenos(self) -> list[int]:
-        return sorted({fileno for link in self._distinct() for fileno in link.filenos()})
+        return sorted({fileno for link in self._distinct for fileno in link.filenos()})
 
     def stopped(self) -> bool:
-        return all(link.stopped() for link in self._distinct())
+        return all(link.stopped() for link in self._distinct)
 
     def close(self) -> None:
-        for link in self._distinct():
+        for link in self._distinct:
             link.close()
-
-    def _distinct(self) -> list[Link]:
-        return list(dict.fromkeys(self._links.values()))

@@ -62,9 +62,8 @@ class DigitalLink:
                 reports.append(Receipt(camera, now_ns, ticket, refusal))
         for motion in self._tickets:
             if (ticket := self._tickets.pop(motion)) is not None:
-                reports.append(
-                    Receipt(camera, now_ns, ticket, "" if isinstance(motion, StopAll) else REPLACED)
-                )
+                error = "" if isinstance(motion, StopAll) else REPLACED
+                reports.append(Receipt(camera, now_ns, ticket, error))
         reports += self._head.finished_saves(camera, now_ns)
         if now_ns >= self._reading_ns:
             self._reading_ns = now_ns + READING_NS

@@ -52,13 +52,8 @@ class OnvifModel:
         self._zoom_speed_space = _generic(spaces.continuous_zoom_velocity_space if spaces else ())
         self._position_space = _generic(spaces.absolute_pan_tilt_position_space if spaces else ())
         self._zoom_position_space = _generic(spaces.absolute_zoom_position_space if spaces else ())
-        pan, tilt = (
-            given or (axis.min_deg, axis.max_deg)
-            for given, axis in (
-                (address.travel("pan"), ONVIF_DOME.pan),
-                (address.travel("tilt"), ONVIF_DOME.tilt),
-            )
-        )
+        pan = address.travel("pan") or (ONVIF_DOME.pan.min_deg, ONVIF_DOME.pan.max_deg)
+        tilt = address.travel("tilt") or (ONVIF_DOME.tilt.min_deg, ONVIF_DOME.tilt.max_deg)
         self._scales = (
             Scale(self._position_space.x_range.or_else(-1, 1), pan),
             Scale(self._position_space.y_range.or_else(-1, 1), tilt),
@@ -89,10 +84,8 @@ class OnvifModel:
         return velocity
 
     def target(self, pan_deg: float, tilt_deg: float, speed: int | None = None) -> dict[str, Any]:
-        x, y = (
-            self._scales[0].to_device(self.profile.pan.clamped(pan_deg)),
-            self._scales[1].to_device(tilt_deg),
-        )
+        x = self._scales[0].to_device(self.profile.pan.clamped(pan_deg))
+        y = self._scales[1].to_device(tilt_deg)
         share = _velocity(abs(speed or TURN_CODES), TURN_CODES, (0, 1))
         return {
             "Position": {"PanTilt": _vector(self._position_space, x=x, y=y)},

@@ -90,14 +90,12 @@ class SonyFraming(Framing):
         if not repeated and self._numbered:
             self._sequence = (self._sequence + 1) % 2**32
         self._unanswered = packet if send.timeout_ns else b""
-        reply = yield send._replace(message=Datagram(kind, self._sequence, packet).encode())
+        reply: Reply | bytes | None = yield send._replace(
+            message=Datagram(kind, self._sequence, packet).encode()
+        )
         self._sent.append((self._sequence, self._driver.sent_ns))
-        if reply is None:
-            return None
-        self._unanswered = b""
-        if reply == BAD_SEQUENCE:
-            # For a repeat this should mean "already run". All our commands are safe to run twice, so the
-            # caller sends it again under a new number and need not take that on trust.
-            return None
-        answer: Reply = reply
-        return answer
+        if reply is not None:
+            self._unanswered = b""
+        # BAD_SEQUENCE counts as no reply. For a repeat it should mean "already run". All our commands are
+        # safe to run twice, so the caller sends it again under a new number and need not take that on trust.
+        return None if isinstance(reply, bytes) else reply
