@@ -35,7 +35,6 @@ def run(
     """
     from foveate.config import Config
     from foveate.daemon import logs, supervisor
-    from foveate.daemon.runtime_folder import Access
     from foveate.daemon.sd_notify import under_systemd
     from foveate.tools.models.offer import can_offer, offer_models
 
@@ -48,4 +47,4 @@ def run(
         if can_offer() and not under_systemd():
             first = load_config()
             offer_models(first.detection, *(camera.tracking for camera in first.cameras.values()))
-        supervisor.run(load_config, seconds=seconds, access=Access(readers, operators))
+        supervisor.run(load_config, seconds=seconds, readers=readers, operators=operators)
