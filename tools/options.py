@@ -49,5 +49,19 @@ def with_console(config: "Config", no_console: bool, port: int | None) -> "Confi
     return replace(config, console=console)
 
 
+def typed_value(text: str) -> object:
+    """A setting's value as a config would have it, except that text needs no quotes."""
+    import tomllib
+
+    from foveate.config.validation import check_text
+
+    check_text(text)
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+        return msgspec.msgpack.decode(msgspec.msgpack.encode(msgspec.to_builtins(value)))
+    except (ValueError, OverflowError, RecursionError):
+        return text.strip()
+
+
 def print_json(value: object) -> None:
     typer.echo(msgspec.json.format(msgspec.json.encode(value)).decode())

@@ -17,6 +17,13 @@ def test_overrides_lie_over_the_config_until_taken_away():
     assert overrides.applied(CONFIG, overrides.changed(CONFIG, made, dict.fromkeys(changes))) == CONFIG
 
 
+def test_a_setting_of_the_config_can_be_unset_while_running():
+    written = overrides.applied(CONFIG, {"cameras.main.control.fixed_zoom": 2})
+    changes = {"cameras.main.control.fixed_zoom": "unset", "cameras.main.control.face_size": 0.2}
+    control = overrides.applied(written, overrides.changed(written, {}, changes)).cameras["main"].control
+    assert (control.fixed_zoom, control.face_size) == (None, 0.2)
+
+
 @pytest.mark.parametrize(
     ("changes", "says"),
     [
@@ -24,6 +31,10 @@ def test_overrides_lie_over_the_config_until_taken_away():
         ({"cameras.door.zones": []}, "no camera 'door'"),
         ({"detection.threshold": 7}, "`detection.threshold`: expected a number <= 1"),
         ({"detection.treshold": 1}, "Did you mean `threshold`"),
+        ({"detection.treshold": "unset"}, "Did you mean `threshold`"),
+        ({"cameras.main.control.home": [0]}, r"control.home`: home must be \[pan, tilt\]"),
+        ({"cameras.main.control.home": [0, 95]}, "from -90 to 90"),
+        ({"cameras.main.control.home": [0, 0, 0.5]}, "from 1 to 100"),
         ({"detection.treshold": None}, "no setting `detection.treshold`"),
     ],
 )

@@ -14,7 +14,7 @@ from msgspec import inspect
 from foveate.config import Config
 
 ZONE = {"name": "poster", "kind": "exclude", "pan": [10, 20], "tilt": [0, 10]}
-ADJUSTABLE = re.compile(r"detection\.|cameras\.main\.(tracking\.|zones)")
+ADJUSTABLE = re.compile(r"detection\.|cameras\.main\.(tracking\.|control\.|zones)")
 
 _DEEP = json.loads("[" * 150 + "]" * 150)
 _ALWAYS = (math.nan, math.inf, -math.inf, 1e308, 2**64 - 1, "a\0b", "~\0", "x" * 5000, {"x": 1}, _DEEP)
@@ -51,7 +51,7 @@ def settings(kind=None, steps=()):
             yield from settings(field.type, (*steps, field.encode_name))
         if isinstance(option, inspect.DictType):
             yield from settings(option.value_type, (*steps, "main"))
-        elif isinstance(option, inspect.VarTupleType):
+        elif isinstance(option, inspect.VarTupleType) and steps[-1] != "home":  # Its items differ in kind.
             yield from settings(option.item_type, (*steps, 0))
 
 

@@ -8,13 +8,15 @@ import pytest
 import zmq
 
 from foveate.bus.client import ask
-from foveate.bus.messages import Tracks
+from foveate.bus.messages import Pose, Tracks
 from foveate.bus.requests import Adjust, Reload
 from foveate.bus.sockets import CONTROL, address, open_socket
 from foveate.config import overrides
 from support import wrong_settings as wrong
+from support.commands import command  # noqa: F401
 from support.daemon import Daemon, foveate, fresh_places
 from support.video import write_clip
+from support.waiting import wait_for
 
 ZONES = "cameras.main.zones"
 
@@ -61,6 +63,38 @@ def test_zones_of_both_origins_act(daemon, config):
     assert daemon.status()["zones"] == {"main": {"drawn": zones("e"), "disabled": zones("a")}}
     ask(Adjust(settings={ZONES: None}))
     assert acting() == "abcf"
+
+
+def test_control_is_adjusted_shown_stored_and_restored_from_the_command_line(daemon, command):
+    def crop_side():
+        return daemon.next(Pose).crop.w
+
+    workers = daemon.status()["workers"]
+    done = command("adjust", "fixed-zoom=2", "control.Shot=Close")
+    assert done.stdout.splitlines() == [
+        "cameras.main.control.fixed_zoom = 2.0  (adjusted)",
+        'cameras.main.control.shot = "close"  (adjusted)',
+    ]
+    wait_for(lambda: crop_side() < 0.6)
+    assert overrides.load()["cameras.main.control.fixed_zoom"] == 2
+    listed = json.loads(command("adjust", "--json").stdout)
+    assert (listed["cameras.main.control.shot"], listed["detection.detector"]) == ("close", "auto")
+    for words, says in [
+        (["shoot=close"], "Did you mean `shot`"),
+        (["source=x.mp4"], "can be changed while running"),
+        (["shot=huge"], "Choose from close"),
+        (["face_size=0.2"], "keep one"),
+        ([f"coast_s={10**30}"], "coast_s"),
+        (["home=2020-01-02"], "home"),
+        (["shot", "--camera", "attic"], "no camera 'attic'"),
+        (["--restore"], "names of settings"),
+    ]:
+        done = command("adjust", *words)
+        assert done.returncode == 2 and says in done.stderr, done
+    restored = command("adjust", "--restore", "shot", "fixed_zoom").stdout
+    assert restored == "cameras.main.control.shot = unset\ncameras.main.control.fixed_zoom = unset\n"
+    assert not any(".control." in name for name in overrides.load())
+    assert [each["pid"] for each in daemon.status()["workers"]] == [each["pid"] for each in workers]
 
 
 def test_every_setting_refuses_wrong_values_by_name_while_tracks_go_on(daemon, config, tmp_path):

@@ -33,6 +33,7 @@ def calibrate(
     a second Ctrl-C stops it where it is.
     """
     from foveate.calibration import path_of, save
+    from foveate.config import overrides
     from foveate.tools.calibration import preflight, report
     from foveate.tools.calibration.live import calibrate_live
     from foveate.tools.calibration.readdress import readdress
@@ -41,6 +42,7 @@ def calibrate(
     loaded = named_config(config, source, ptz)
     if config:
         preflight.store_for(config)
+    loaded, _ = overrides.load_applied(loaded)  # Limits that were set while running bind it too.
     name = loaded.camera_name(camera)
     path = path_of(name)
     if same_head:

@@ -1,6 +1,5 @@
 """The controller's settings that a replay is to change."""
 
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from foveate import config
 from foveate.config.validation import convert
 from foveate.control.settings import ControlSettings
 from foveate.errors import UsageError
+from foveate.tools.options import typed_value
 
 
 class Changes:
@@ -37,9 +37,4 @@ def _assignment(text: str) -> tuple[str, Any]:
     if not equals:
         raise UsageError(f"--set takes a setting and its value, such as coast_s=1, not {text[:60]!r}.")
     name = name.lower().replace("-", "_").removeprefix("control.")
-    if value.lower() in ("", "none"):
-        return name, None
-    try:
-        return name, tomllib.loads(f"value = {value.lower()}")["value"]
-    except (ValueError, RecursionError):
-        return name, value
+    return name, None if value.lower() in ("", "none", "unset") else typed_value(value.lower())

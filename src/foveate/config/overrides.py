@@ -25,8 +25,11 @@ MAX_BYTES = 32 << 20
 Overrides = dict[str, Any]
 """Plain values by dotted name. Zones are a `ZoneChanges` or, as in version 1, the whole list that acts."""
 
+UNSET = "unset"
+"""As an override, it gives a setting its default, whatever the config says."""
+
 _ADJUSTABLE = re.compile(
-    r"detection\.[a-z_]+|cameras\.(?P<camera>[^.]+)\.((?P<zones>zones)|tracking\.[a-z_]+)"
+    r"detection\.[a-z_]+|cameras\.(?P<camera>[^.]+)\.((?P<zones>zones)|(tracking|control)\.[a-z_]+)"
 )
 _ADVICE = "Mend it, or delete it to use the config alone."
 
@@ -120,7 +123,11 @@ def applied(written: Config, overrides: Overrides) -> Config:
         if camera := _zones_of(name):
             zones = written.cameras[camera].zones
             value = _plain(_difference(zones, name, value).applied_to(zones))
-        _table_of(data, name)[name.rpartition(".")[2]] = value
+        table, key = _table_of(data, name), name.rpartition(".")[2]
+        if value == UNSET and key in table:
+            del table[key]
+        else:
+            table[key] = value
     return convert(data, Config)
 
 
@@ -167,8 +174,8 @@ def _active(config: Config, overrides: Overrides) -> Overrides:
 def _why_inactive(config: Config, name: str) -> str | None:
     if not (match := _ADJUSTABLE.fullmatch(name)):
         raise UsageError(
-            f"`{excerpt(name)}` cannot be changed while running: only detection.*, cameras.NAME.tracking.* "
-            "and cameras.NAME.zones can. Edit the config, and reload."
+            f"`{excerpt(name)}` cannot be changed while running: only detection.*, cameras.NAME.tracking.*, "
+            "cameras.NAME.control.* and cameras.NAME.zones can. Edit the config, and reload."
         )
     if (camera := match["camera"]) and camera not in config.cameras:
         return f"there is no camera '{excerpt(camera)}'"
