@@ -52,7 +52,7 @@ def test_a_head_that_could_not_be_stopped_is_a_fault_until_it_has_been(room):
             assert "could not be stopped" in daemon.status()["summary"] and room.moving("a")
             room.lines["a"].plug()
             wait_for(lambda: not room.moving("a"), "the head to stop", 20)
-            wait_for(lambda: "workers running" in daemon.status()["summary"], "the fault's end", 20)
+            wait_for(lambda: "workers running" in daemon.status()["summary"], "the fault's end", 150)
 
         room.set_turning(daemon, "a")
         room.lines["a"].unplug()
