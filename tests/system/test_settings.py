@@ -2,6 +2,7 @@
 
 import json
 import socket
+from functools import partial
 
 import msgpack
 import pytest
@@ -13,7 +14,7 @@ from foveate.bus.requests import Adjust, Reload
 from foveate.bus.sockets import CONTROL, address, open_socket
 from foveate.config import overrides
 from support import wrong_settings as wrong
-from support.commands import command  # noqa: F401
+from support.commands import run_command
 from support.daemon import Daemon, foveate, fresh_places
 from support.video import write_clip
 from support.waiting import wait_for
@@ -65,7 +66,9 @@ def test_zones_of_both_origins_act(daemon, config):
     assert acting() == "abcf"
 
 
-def test_control_is_adjusted_shown_stored_and_restored_from_the_command_line(daemon, command):
+def test_control_is_adjusted_shown_stored_and_restored_from_the_command_line(daemon, capsys):
+    command = partial(run_command, capsys)
+
     def crop_side():
         return daemon.next(Pose).crop.w
 
