@@ -20,14 +20,16 @@ _MOT16_COLUMNS = 9
 _POLYGON_COLUMNS = 8
 """VOT's four corners of a single target, which no MOTChallenge file resembles."""
 _NAMES = (
-    r"frame\w*",
-    r"(\w+_)?id(entity)?",
-    r"(bb_?)?(x|left)",
-    r"(bb_?)?(y|top)",
-    r"(bb_?)?w(idth)?",
-    r"(bb_?)?h(eight)?",
+    r"frame.*",
+    r"((track|person|object|target).?)?id(entity)?",
+    r"(bb.?)?(x|left)",
+    r"(bb.?)?(y|top)",
+    r"(bb.?)?w(idth)?",
+    r"(bb.?)?h(eight)?",
 )
 """What a header may call the first six columns."""
+_OPTIONAL_NAMES = {r"conf.*|flag|consider": "1", r"(class|category).*|cls": "1", r"vis.*": "1"}
+"""What it may call the flag, the class and the visibility, and the value of each where it has no column."""
 _TRACK_TABLE = ("frame", "id", "body_x", "body_y", "body_w", "body_h")
 """Their names in the table of `foveate track`."""
 
@@ -66,15 +68,26 @@ def read_mot(path: Path, *, results: bool = False) -> Labels:
     """
     labels: Labels = defaultdict(dict)
     header: list[str] = []
+    widths: set[int] = set()
+    decimal_marks: set[str] = set()
     for number, line, cells in table_lines(path):
         if cells == header or (not labels and is_heading(cells)):
             header = cells
             continue
         try:
+            if re.search(r'(^|,)"-?\d+,[\d,.]+"(,|$)', line):
+                raise ValueError("a comma within a number could mark thousands or decimals: leave it out")
+            decimal_marks.update(re.findall(r"\d([.,])\d", line) if re.search(r"[;\t]", line) else "")
+            if len(decimal_marks) > 1:
+                raise ValueError("the numbers hold both points and commas: leave out the marks of thousands")
             if results and {"state", *_TRACK_TABLE} <= set(header):
                 frame, person, label = _track_table_row(cells, header)
             else:
-                frame, person, label = _row(_in_order(cells, header)[: len(_NAMES) if results else None])
+                values = _in_order(cells, header)[: len(_NAMES) if results else None]
+                frame, person, label = _row(values)
+                widths.add(len(values))
+                if len(widths) > 1:
+                    raise ValueError(f"found {len(values)} values, but the rows above have another number")
             if person in labels[frame]:
                 raise ValueError(f"id {person} is in this frame twice")
         except ValueError as error:
@@ -94,16 +107,25 @@ def _is_header(heading: list[str]) -> bool:
 def _in_order(cells: list[str], header: list[str]) -> list[str]:
     """Frame, id, x, y, w, h and what follows them, without empty cells at either end."""
     if _is_header(header):
-        columns = [next((k for k, name in enumerate(header) if re.fullmatch(p, name)), -1) for p in _NAMES]
+        columns = [_column(header, pattern) for pattern in _NAMES]
         if -1 in columns or "state" in header:
             raise ValueError(
                 "the header must name frame, id, x, y, w, h, or be that of `foveate track` with its bodies"
             )
-        if len(cells) <= max(columns):
+        optional = [(_column(header, pattern), usual) for pattern, usual in _OPTIONAL_NAMES.items()]
+        if len(cells) <= max(*columns, *(k for k, _ in optional)):
             raise ValueError(f"the header has {len(header)} columns, but this row has {len(cells)}")
+        if any(k >= 0 for k, _ in optional):
+            return [cells[k] for k in columns] + [cells[k] if k >= 0 else usual for k, usual in optional]
         cells = [cells[k] for k in columns] + cells[max(columns) + 1 :]
     filled = [k for k, cell in enumerate(cells) if cell] or [0]
     return cells[filled[0] : filled[-1] + 1]
+
+
+def _column(header: list[str], pattern: str) -> int:
+    """-1 if there is none. MOT15's `bb_left` is preferred to its `x`, which is a world coordinate."""
+    named = [k for k, name in enumerate(header) if re.fullmatch(pattern, name)]
+    return min(named, key=lambda k: not header[k].startswith("bb"), default=-1)
 
 
 def _track_table_row(cells: list[str], header: list[str]) -> tuple[int, int, Label | None]:

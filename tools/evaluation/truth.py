@@ -74,6 +74,7 @@ def table_lines(path: Path) -> Iterator[tuple[int, str, list[str]]]:
 
 def _cells(line: str) -> list[str]:
     """Empty cells keep their places, so that a header's columns stay in step."""
+    line = re.sub(r"\((\d+\.?\d*)\)", r"-\1", line)  # A spreadsheet's way to write a negative number.
     line = re.sub(r"""["'()\[\]]""", "", line).replace("−", "-").strip(" ")
     for separator in (r"[;\t|]", r"(?<=[^,\s])\s+(?=[^,\s])"):
         cells = [cell.strip().strip(",") for cell in re.split(separator, line)]

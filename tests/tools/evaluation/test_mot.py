@@ -93,6 +93,12 @@ def test_files_as_editors_save_them_read_the_same(tmp_path, text):
     assert read(tmp_path, text) == {0: {5: Label(A.shifted(0.5, 0))}}
 
 
+def test_a_header_allows_any_order_and_other_columns_and_brackets_are_a_minus(tmp_path):
+    header = "Labels\nvisibility,x,Bb Left,Bb Top,Bb Width,Bb Height,note,id,frame\n"
+    labels = read(tmp_path, header + "0.1,3,(10),10,20,40,ok,5,1\n1,3,10,10,20,40,,6,1\n")
+    assert labels == {0: {5: Label(A.shifted(-20, 0), counted=False), 6: Label(A)}}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -102,6 +108,9 @@ def test_files_as_editors_save_them_read_the_same(tmp_path, text):
         ("1,1,10,nan,20,40\n", "'nan' is not a number"),
         ("1,1,10,10,-20,40\n", "negative"),
         ("1,1,10,10,20,40\n" * 2, "line 2: id 1 is in this frame twice"),
+        ('1,1,"1,686",10,20,40\n', "thousands or decimals"),
+        ("1;1;1.686;10;20;40\n2;1;10,5;10;20;40", "line 2: the numbers hold both points and commas"),
+        ("1,1,10,10,20,40,1,7,1\n2,1,10,10,20,40,1,7,\n", "line 2: found 8 values"),
         ("1\0,\0", "not UTF-8"),
     ],
 )
