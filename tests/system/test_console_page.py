@@ -386,3 +386,22 @@ def test_another_sites_page_can_neither_watch_nor_steer(console, tab):
     assert tab.evaluate(script, camera) == ["admitted"] * 2
     wait_for(recalls, "the same script to steer from the console's own page")
     console.act("resume")
+
+
+STAGE_OF_TWO = """async () => {
+  const { Stage } = await import("./page/stage.js");
+  const person = (id, x) => ({ id, state: "tracked", box: [x + 40, 20, 20, 20], body: [x, 10, 100, 340] });
+  const tracks = [person(7, 100), person(8, 180)];
+  const scene = { width: 640, height: 360, pixel_aspect: 1, target: null, tracks };
+  window.clicked = [];
+  const image = await createImageBitmap(new ImageData(9, 9));
+  new Stage({ onTrack: (id) => clicked.push(id) }).show({ scene, image });
+}"""
+
+
+def test_missing_models_are_told_and_a_click_on_a_body_picks_that_person(page):
+    expect(page.locator("#notices code")).to_have_text("foveate model fetch")
+    page.evaluate(STAGE_OF_TWO)
+    for x in 150, 500, 230:
+        page.mouse.click(*on_page(page, x / 640, 0.7))
+    assert page.evaluate("clicked") == [7, 8]

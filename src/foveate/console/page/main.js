@@ -122,7 +122,7 @@ function setTool(tool) {
   stage.tool = tool;
   stage.cancel();
   press(byId("zone-tools"), tool);
-  const hint = tool ? "Drag over the picture to draw the zone" : "Click a person to follow them, or drag a box around anything";
+  const hint = tool ? "Drag over the picture to draw the zone" : "Click someone to follow, or drag a box around anything";
   show(byId("hint"), stage.view === "face" ? "" : hint);
 }
 

@@ -13,6 +13,7 @@ const DRAG_PX = 8;
 const REACH_PX = 16; // People move and fingers are blunt.
 
 const spanOf = (box, scene) => FACE_SPAN * Math.max(box[2] * scene.pixel_aspect, box[3]);
+const upperBody = ({ box: [x, y, w, h] }) => [x - w, y + h / 2, 3 * w, 3 * h];
 
 export class Stage {
   view = VIEWS[0];
@@ -130,11 +131,12 @@ export class Stage {
     context.stroke(outline);
   }
 
-  /** Fills a small canvas with one track of the picture on show. */
+  /** Fills a small canvas with one track of the picture on show: the face, or else the upper body. */
   portray(canvas, id) {
     const { scene, image } = this.#picture ?? {};
-    const box = scene?.tracks.find((track) => track.id === id && track.state === "tracked")?.box;
-    if (!box) return;
+    const track = scene?.tracks.find((track) => track.id === id && track.state === "tracked");
+    if (!track) return;
+    const box = track.body && !track.face ? upperBody(track) : track.box;
     const [context, side] = freshContext(canvas);
     const lens = new Lens(centreOf(box), [side / 2, side / 2], side / spanOf(box, scene), scene.pixel_aspect);
     context.drawImage(image, ...lens.rectangle([0, 0, scene.width, scene.height]));
