@@ -17,6 +17,7 @@ _PROBE_S = 0.9, 0.6
 _BASELINE_DEG, _LONGEST_PROBE_S = 10, 4.0
 _CLEARLY_MOVED_PX = 4
 _VIEWS_DEG = 8, 140
+_DISTORTIONS = np.linspace(-0.03, 0.12, 7)
 
 
 def require_detail(rig: CalibrationRig) -> None:
@@ -74,8 +75,8 @@ def _focal_by_readings(key_matches: list[FlowMatch], reported_deg: float, focal:
     return focal
 
 
-def _focal_by_perspective(key_matches: list[FlowMatch]) -> float:
-    """A turn moves a picture's edges faster than its middle, and the wider the lens, the more so."""
+def _pinhole_fit(key_matches: list[FlowMatch]) -> tuple[float, float]:
+    """The focal length that explains the matches best, and the misfit that remains."""
     views_deg = np.linspace(*_VIEWS_DEG, 12)
     for _ in range(3):
         residuals = [
@@ -83,7 +84,23 @@ def _focal_by_perspective(key_matches: list[FlowMatch]) -> float:
         ]
         best = int(np.argmin(residuals))
         views_deg = np.linspace(views_deg[max(best - 1, 0)], views_deg[min(best + 1, 11)], 12)
-    return focal_px(float(views_deg.mean()), WIDTH_PX)
+    return focal_px(float(views_deg.mean()), WIDTH_PX), residuals[best]
+
+
+def _focal_by_perspective(key_matches: list[FlowMatch]) -> float:
+    """A turn moves a picture's edges faster than its middle, and the wider the lens, the more so.
+
+    Barrel distortion slows the sides, and would pass for a narrower lens. It slows the top and bottom too,
+    which tells the two apart. The misfit is noisy, so its least is that of a parabola through its squares.
+    """
+
+    def fit(strength: float) -> tuple[float, float]:
+        return _pinhole_fit([match.undistorted(strength) for match in key_matches])
+
+    squares = [fit(strength)[1] ** 2 for strength in _DISTORTIONS]
+    parabola = np.polyfit(_DISTORTIONS, squares, 2)
+    strengths = np.linspace(0, _DISTORTIONS[-1], 100)
+    return fit(float(strengths[np.polyval(parabola, strengths).argmin()]))[0]
 
 
 def _plausible(focal: float) -> bool:

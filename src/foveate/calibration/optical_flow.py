@@ -79,6 +79,17 @@ class FlowMatch(NamedTuple):
         """How far the points that moved most have moved."""
         return float(np.abs(self.after - self.before).max())
 
+    def undistorted(self, strength: float) -> "FlowMatch":
+        """As a pinhole camera would have seen it, by the division model (Fitzgibbon, 2001).
+
+        `strength` is the share by which the lens draws the middle of the picture's sides inwards.
+        """
+        before, after = (
+            points / (1 - strength * (points**2).sum(1, keepdims=True) / (WIDTH_PX / 2) ** 2)
+            for points in self
+        )
+        return FlowMatch(before, after)
+
     def log_scale(self) -> float:
         fit, _ = cv2.estimateAffinePartial2D(self.before, self.after, method=cv2.LMEDS)
         return float(np.log(np.hypot(fit[0, 0], fit[1, 0])))
