@@ -55,7 +55,9 @@ _RECORDER = WorkerType(
 )
 _RELAY = WorkerType("relay", beat_s=0.5, deadline_s=2.5, starts_first=True)
 _CONTROL = WorkerType("control", beat_s=0.1, deadline_s=0.4, live=("control",))
-_TRACKING = WorkerType("tracking", beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection"))
+_TRACKING = WorkerType(
+    "tracking", beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection", "frames_group")
+)
 _CAPTURE = WorkerType("capture", beat_s=0.1, deadline_s=0.4)
 _REFRAME = WorkerType("reframe", beat_s=0.5, deadline_s=2.0, niceness=5)
 _DETECTION = WorkerType(
@@ -81,7 +83,10 @@ def _needed(config: Config) -> Iterator[WorkerSpec]:
         yield WorkerSpec(_CONTROL, tuple(heads), settings.ControlConfig(heads, control))
     models = installed_models()
     for name, camera in config.cameras.items():
-        tracking = settings.TrackingConfig(name, camera.tracking, camera.zones, config.detection, models)
+        group = camera.control.frame == "group"
+        tracking = settings.TrackingConfig(
+            name, camera.tracking, camera.zones, config.detection, models, group
+        )
         yield WorkerSpec(_TRACKING, (name,), tracking)
     for name, camera in config.cameras.items():
         capture = settings.CaptureConfig(name, camera.source_address, camera.loop, camera.video)

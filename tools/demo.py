@@ -78,6 +78,8 @@ def _status_line(console: Console, camera: VirtualCamera) -> Iterator[None]:
 
 def _line(tracks: Tracks, mode: str, truth: SimulatorStatus) -> Text:
     target = "no target" if tracks.target is None else f"target {tracks.target}"
+    if tracks.waiting_for:
+        target = f"waiting for {tracks.waiting_for[0]}"
     return Text.assemble(
         (f"{mode:<8}", "bold cyan"),
         f" {target}  faces {len(tracks.tracks)}  pan {truth.pan_deg:+6.1f}°  tilt {truth.tilt_deg:+5.1f}°"

@@ -34,6 +34,7 @@ class TrackingConfig(_WorkerConfig, frozen=True):
     detection: DetectionSettings
     models: tuple[str, ...]
     """Those that are installed. A reload that finds others restarts the worker, which then loads them."""
+    frames_group: bool = False
 
 
 class DetectionConfig(_WorkerConfig, frozen=True):

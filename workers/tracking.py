@@ -14,7 +14,7 @@ from foveate.bus.requests import Follow
 from foveate.bus.ring import SLOTS, RingReader
 from foveate.errors import FoveateError
 from foveate.tracking.pipeline import Pipeline
-from foveate.tracking.reacquire import LastSeen
+from foveate.tracking.reacquire import SavedTargets
 from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import detector_for
 from foveate.workers.runtime import Worker
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
 
 _COMPILE_S = 180.0
 """A method that has never run on this box must be compiled first, perhaps on a slow and busy core."""
-_NEXT_ID, _LAST_SEEN = "next_id", "last_seen"
-_LAST_SEEN_NS = 250_000_000
-"""How often the target's position is saved, so that a restarted worker can find it again."""
+_NEXT_ID, _TARGETS = "next_id", "targets"
+_SAVE_TARGETS_NS = 250_000_000
+"""How often the targets are saved, so that a restarted worker can find them again."""
 
 
 def main(worker: Worker[TrackingConfig]) -> None:
@@ -53,7 +53,8 @@ class _Tracking:
             worker.config.zones,
             first_id=self._next_id,
             face_model=self._detection.face_model,
-            last_seen=msgspec.convert(worker.restore(_LAST_SEEN, self._name), LastSeen | None),
+            saved=msgspec.convert(worker.restore(_TARGETS, self._name), SavedTargets | None),
+            frames_group=worker.config.frames_group,
         )
         self._persisted_ns = 0
 
@@ -105,8 +106,7 @@ class _Tracking:
         except TornFrameError:
             worker.dropped("torn")
             return
-        for track in tracks.tracks:
-            self._reserve_id(track.id)
+        self._reserve_id(max((*tracks.targets, *(track.id for track in tracks.tracks)), default=0))
         worker.publish(self._name, tracks)
         worker.record_work(time.monotonic_ns() - notice.ready_ns)
         worker.dropped("faces", pipeline.dropped_faces - dropped)
@@ -116,9 +116,9 @@ class _Tracking:
                 self._best_shots.consider(frame, tracks, pipeline.target_confirmed)
         for event in events:
             worker.publish(self._name, event)
-        if events or notice.ready_ns > self._persisted_ns + _LAST_SEEN_NS:
+        if events or notice.ready_ns > self._persisted_ns + _SAVE_TARGETS_NS:
             self._persisted_ns = notice.ready_ns
-            worker.persist(_LAST_SEEN, pipeline.last_seen, self._name, lasting=False)
+            worker.persist(_TARGETS, pipeline.saved_targets(), self._name, lasting=False)
 
     def _reserve_id(self, track: int) -> None:
         """See that an id is not given out again after a restart."""
@@ -129,16 +129,18 @@ class _Tracking:
     def _answer(self, asked: ForwardedRequest) -> None:
         request = asked.request
         assert isinstance(request, Follow)
-        target: int | None
+        targets = request.tracks or (() if request.track is None else (request.track,))
         try:
             if request.box:
-                self._reserve_id(target := self._pipeline.follow_box(request.box))
+                targets = (self._pipeline.follow_box(request.box),)
+                self._reserve_id(targets[0])
             else:
-                self._pipeline.follow(target := request.track)
+                self._pipeline.follow(targets)
         except FoveateError as error:
             self._worker.refuse(asked, str(error))
         else:
-            self._worker.answer(asked, {"camera": self._name, "target": target})
+            answer = {"target": next(iter(targets), None), "targets": sorted(set(targets))}
+            self._worker.answer(asked, {"camera": self._name, **answer})
 
     def _reconfigure(self) -> None:
         config = self._worker.config
@@ -146,7 +148,11 @@ class _Tracking:
             if config.detection != self._detection:
                 self._detection, self._detector = config.detection, detector_for(config.detection)
             self._pipeline.configure(
-                config.tracking, self._detector, config.zones, config.detection.face_model
+                config.tracking,
+                self._detector,
+                config.zones,
+                config.detection.face_model,
+                frames_group=config.frames_group,
             )
             self._configure_best_shots()
 

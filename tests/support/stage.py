@@ -62,7 +62,7 @@ class Stage:
     def restart(self, gap_s):
         """Lose that much time, and all that tracking knew but for what the supervisor keeps."""
         self.number += round(gap_s * FPS)
-        self._start(first_id=100, last_seen=self.pipeline.last_seen)
+        self._start(first_id=100, saved=self.pipeline.saved_targets())
 
     def _start(self, **kept):
         self.pipeline = Pipeline(*self._arguments, **kept)
@@ -106,7 +106,7 @@ def target_results(scene, detector, seed=0, *, follow=False):
     """The scene from half a second in, when the operator picks the first person's track."""
     rig = Stage(scene, detector, seed=seed, **({"pan": following(scene)} if follow else {}))
     first = rig.until(0.5)[-1]
-    rig.pipeline.follow(first.id_on())
+    rig.pipeline.follow([first.id_on()])
     return [first, *rig.until(scene.seconds)]
 
 

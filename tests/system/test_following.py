@@ -9,7 +9,7 @@ import pytest
 from foveate import paths
 from foveate.bus.client import ask
 from foveate.bus.messages import Detections, Event, Tracks
-from foveate.bus.requests import Adjust
+from foveate.bus.requests import Adjust, Follow, Reload
 from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim
 from foveate.sim.routes import Route
@@ -51,6 +51,23 @@ def test_follow_takes_an_id_a_box_or_the_rule_and_each_change_is_an_event(daemon
     refused = foveate("follow", 999)
     assert refused.returncode == 1 and "there is no track 999" in refused.stderr
     assert foveate("follow").returncode == 2
+
+
+def test_several_are_framed_together_when_they_are_named_or_the_setting_says_so(daemon):
+    before = daemon.next(Tracks, both)
+    low, high = ids = tuple(track.id for track in before.tracks)
+    assert foveate("follow", high, low).stdout == f"Camera main follows tracks {low}, {high}.\n"
+    daemon.next(Tracks, lambda message: (message.target, message.targets) == (high, ids))
+    ask(Follow())
+    daemon.next(Tracks, lambda message: len(message.targets) == 1)
+    config = paths.runtime_dir().with_name("foveate.toml")
+    plain = config.read_text()
+    config.write_text(plain + "\ncontrol.frame = 'group'")
+    ask(Reload())
+    assert daemon.next(Tracks, lambda message: message.targets == ids).epoch == before.epoch
+    config.write_text(plain)
+    ask(Reload())
+    daemon.next(Tracks, lambda message: message.targets == (message.target,))
 
 
 def test_the_targets_best_picture_is_saved(daemon):

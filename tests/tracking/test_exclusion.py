@@ -122,7 +122,7 @@ def test_after_a_restart_nothing_is_published_before_the_first_pose(searches):
 def test_no_best_picture_shows_a_face_in_an_exclusion_zone(chosen, pan_deg, saved):
     scene = scene_of(Route(pan_deg if chosen == 0 else -8, 2.4), Route(12, 2.4))
     rig = Stage(scene, CASCADE)
-    rig.pipeline.follow(target := rig.until(0.5)[-1].id_on(chosen))
+    rig.pipeline.follow([target := rig.until(0.5)[-1].id_on(chosen)])
     rig.pipeline.configure(TrackingSettings(), CASCADE, [Zone(name="seat", kind="exclude", pan=(10, 15))])
     offers = [(rig.step().tracks.target, rig.pipeline.target_confirmed) for _ in range(FPS)]
     assert {followed for followed, _ in offers} == {target}

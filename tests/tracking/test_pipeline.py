@@ -31,12 +31,12 @@ def rig():
 
 
 def test_the_operator_chooses_by_id_or_by_a_box_around_a_face(rig):
-    rig.pipeline.follow(2)
+    rig.pipeline.follow([2])
     result = rig.step()
     assert result.tracks.target == 2 and [event.event for event in result.events] == ["switched"]
     assert rig.pipeline.follow_box(result.truths[0].box) == rig.step().tracks.target == 1
     with pytest.raises(FoveateError, match=r"no track 7\. The tracks in view are 1, 2"):
-        rig.pipeline.follow(7)
+        rig.pipeline.follow([2, 7])
 
 
 def test_a_box_around_anything_else_is_a_track_until_the_operator_chooses_again(rig):
@@ -45,7 +45,7 @@ def test_a_box_around_anything_else_is_a_track_until_the_operator_chooses_again(
     result = rig.until(1.4)[-1]
     (drawn,) = (track for track in result.tracks.tracks if track.id == result.tracks.target == 3)
     assert abs(drawn.box.centre[0] - result.truths[0].box.centre[0]) < 15 < drawn.box.x - chest.x
-    rig.pipeline.follow(None)
+    rig.pipeline.follow([])
     tracks = rig.step().tracks
     assert tracks.target == 1 and len(tracks.tracks) == 2
 

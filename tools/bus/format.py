@@ -50,8 +50,9 @@ def motion(fields: dict[str, Any]) -> str:
 def summary(message: m.Message) -> str:
     match message:
         case m.Tracks():
-            tracks = "; ".join(_track(track, message.target) for track in message.tracks)
-            return f"frame {message.frame}: {tracks or 'no tracks'}"
+            tracks = "; ".join(_track(track, (message.target, *message.targets)) for track in message.tracks)
+            awaited = "".join(f"; waiting for #{track}" for track in message.waiting_for)
+            return f"frame {message.frame}: {tracks or 'no tracks'}{awaited}"
         case m.Pose():
             angles = f"pan {message.pan:.2f}° tilt {message.tilt:.2f}° zoom {message.zoom:.2f}×"
             return angles if message.measured else f"{angles} (reckoned)"
@@ -93,11 +94,11 @@ def json_line(topic: str, data: bytes, time_ns: int | None = None) -> bytes:
     return msgspec.json.encode(head | fields) + b"\n"
 
 
-def _track(track: m.Track, target: int | None) -> str:
+def _track(track: m.Track, targets: tuple[int | None, ...]) -> str:
     angles = (
         "" if track.pan is None or track.tilt is None else f" pan {track.pan:.1f}° tilt {track.tilt:.1f}°"
     )
-    role = " (target)" if track.id == target else ""
+    role = " (target)" if track.id in targets else ""
     body = f", body {_box(track.body)}" if track.body else ""
     return f"#{track.id}{role} {track.state} {_box(track.box)} score {track.score:.2f}{angles}{body}"
 

@@ -13,8 +13,9 @@ app = typer.Typer()
 
 @app.command()
 def follow(
-    track: Annotated[
-        int | None, typer.Argument(metavar="[ID]", min=1, max=2**53, help="The id of a track in view.")
+    tracks: Annotated[
+        list[int] | None,
+        typer.Argument(metavar="[ID]...", min=1, max=2**53, help="The ids of tracks in view."),
     ] = None,
     box: Annotated[
         str | None, typer.Option(metavar="X,Y,W,H", help="Follow whatever is in this box, in source pixels.")
@@ -23,19 +24,28 @@ def follow(
     camera: CameraName = "",
     as_json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
 ) -> None:
-    """Choose the target of the running daemon: a track by its id, or anything in a box.
+    """Choose the target of the running daemon: a track by its id, several together, or anything in a box.
 
+    The camera waits for whom you chose while they are hidden.
     Your choice overrides zones. `foveate bus echo track` and the console show the ids.
     """
     from foveate.bus.client import ask
     from foveate.bus.requests import Follow
     from foveate.tools.box_option import parse_box
 
-    if (track is not None) + (box is not None) + auto != 1:
+    if bool(tracks) + (box is not None) + auto != 1:
         raise UsageError("give one of an ID, --box X,Y,W,H and --auto")
-    answer = ask(Follow(camera=camera, track=track, box=None if box is None else parse_box(box)))
+    answer = ask(
+        Follow(
+            camera=camera,
+            tracks=tuple(tracks) if tracks else None,
+            box=None if box is None else parse_box(box),
+        )
+    )
     if as_json:
         print(json.dumps(answer))
     else:
-        doing = "chooses its own target" if auto else f"follows track {answer['target']}"
+        ids = answer["targets"]
+        named = f"track{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
+        doing = "chooses its own target" if auto else f"follows {named}"
         print(f"Camera {answer['camera']} {doing}.")

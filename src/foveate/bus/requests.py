@@ -38,14 +38,18 @@ class CameraRequest(_Request, frozen=True, kw_only=True):
 
 
 class Follow(CameraRequest, frozen=True, kw_only=True):
-    """Follow a track, or whatever is in a box. With neither, choose a target afresh."""
+    """Follow a track, several tracks, or whatever is in a box. With none of them, choose afresh."""
 
     track: int | None = None
     box: Box | None = None
+    tracks: Annotated[tuple[int, ...], Meta(min_length=1, max_length=50)] | None = None
+    """To be framed together."""
 
     def __post_init__(self) -> None:
         if self.track is not None and self.box is not None:
             raise ValueError("give a track or a box, not both")
+        if self.tracks is not None and (self.track is not None or self.box is not None):
+            raise ValueError("give tracks alone, without a track or a box")
         if self.box and not (all(abs(value) < 1e6 for value in self.box) and min(self.box[2:]) > 0):
             raise ValueError("a box is x, y, width and height in pixels, with some width and height")
 

@@ -26,6 +26,8 @@ class Overlay(Struct, kw_only=True):
     tracking: bool = False
     """Whether the tracks are known. While tracking restarts, pictures come without them."""
     target: int | None = None
+    targets: tuple[int, ...] = ()
+    waiting_for: tuple[int, ...] = ()
     tracks: list[Track] = []
     pose: Pose | None = None
     fovea: tuple[float, float, float] | None = None
@@ -53,6 +55,8 @@ def overlay_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Ove
         frame=tracks.frame,
         tracking=True,
         target=tracks.target,
+        targets=tracks.targets,
+        waiting_for=tracks.waiting_for,
         tracks=tracks.tracks,
         pose=pose,
     )

@@ -9,7 +9,7 @@ from foveate.tracking.tracklet import BoxWarp
 _SHIFT_FACES, _PASSED_SHIFT_FACES = 0.08, 0.6
 """The least shift that counts: of someone alone, and of someone whose trackers a passer-by may drag along."""
 _MIN_SHIFT_PX = 1.5
-_HOLD_S = 0.4
+_HOLD_S = 0.6
 """How long the shift must last. By then a turn of the camera that caused it has been reported."""
 _WINDOW_S = 4.0
 """Shifts are measured over at most this long, so that a tracker's drift does not add up to one."""

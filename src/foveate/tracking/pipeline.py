@@ -1,12 +1,10 @@
 """One camera's tracking pipeline: frames, poses and detections in; tracks, a target and events out."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import count
 from math import inf
 from typing import Any
-
-from msgspec.structs import replace
 
 from foveate.bus.messages import Detections, Event, Pose, Track, Tracks
 from foveate.errors import FoveateError
@@ -18,7 +16,7 @@ from foveate.tracking.exclusion import Exclusions, surround
 from foveate.tracking.frame_geometry import FrameGeometry
 from foveate.tracking.manual_track import ManualTrack, clip_to_picture
 from foveate.tracking.people_tracker import PeopleTracker
-from foveate.tracking.reacquire import LastSeen, TargetReacquirer
+from foveate.tracking.reacquire import POSE_WAIT_S, SavedTargets
 from foveate.tracking.scan import Scan, scan_of
 from foveate.tracking.target_selector import CROSSING_S, TargetSelector
 from foveate.tracking.track import PersonTrack
@@ -49,9 +47,10 @@ class Pipeline:
         *,
         first_id: int = 1,
         face_model: str | None = None,
-        last_seen: LastSeen | None = None,
+        saved: SavedTargets | None = None,
+        frames_group: bool = False,
     ) -> None:
-        """`first_id` and `last_seen` come from the worker that ran before a restart."""
+        """`first_id` and `saved` come from the worker that ran before a restart."""
         self._ids = count(first_id)
         self._new_tracker = tracker_factory(settings, detector=detector, face_model=face_model, roam=False)
         self._tracker = PeopleTracker(detector, self._new_tracker, self._ids, settings.max_faces)
@@ -60,7 +59,7 @@ class Pipeline:
         """Those of the last frame, by id."""
         self._scans: list[tuple[Scan, FrameGeometry]] = []
         """Those that the tracker has yet to take, each with the geometry of its frame."""
-        self._selector = TargetSelector(settings.choose)
+        self._selector = TargetSelector(settings, frames_group=frames_group)
         self.exclusions = Exclusions(zones)
         self._poses = self.exclusions.poses
         self._zone_faults = ZoneFaults()
@@ -72,13 +71,24 @@ class Pipeline:
         self._number, self._time_s = -1, 0.0
         self.target_confirmed = False
         """Whether a detector saw the target's face in the last frame, and a picture of it may be saved."""
-        self.last_seen = last_seen
-        """Where the target was last tracked, if it is a person."""
-        self._reacquirer = TargetReacquirer(last_seen) if last_seen else None
+        self._saved = saved
+        """The targets from before a restart, until the tracker has been told of them."""
+        self._first_s = inf
 
     @property
     def dropped_faces(self) -> int:
         return self._tracker.dropped
+
+    def saved_targets(self) -> SavedTargets | None:
+        """For the pipeline that runs after a restart. A drawn box is not kept, and a group forms anew."""
+        selector = self._selector
+        if self._saved or self._geometry is None:
+            return self._saved
+        one = () if selector.frames_group else selector.targets
+        people = self._tracker.saved(selector.choice.held or one)
+        return (
+            SavedTargets(self._time_s, self._geometry, people, bool(selector.choice.held)) if people else None
+        )
 
     def configure(
         self,
@@ -86,6 +96,8 @@ class Pipeline:
         detector: Detector,
         zones: Sequence[Zone],
         face_model: str | None = None,
+        *,
+        frames_group: bool = False,
     ) -> None:
         """Change settings between frames. Everyone keeps their id."""
         new_tracker = tracker_factory(settings, detector=detector, face_model=face_model, roam=False)
@@ -97,7 +109,8 @@ class Pipeline:
             self.warm_up()
         if zones != self.exclusions.zones:
             self._target_clear_s = -inf
-        self._selector.rule, self.exclusions.zones = settings.choose, zones
+        self._selector.settings, self._selector.frames_group = settings, frames_group
+        self.exclusions.zones = zones
 
     def add_pose(self, pose: Pose) -> None:
         self._poses.add(pose)
@@ -113,14 +126,15 @@ class Pipeline:
         if found.frame <= self._number:
             self._correct(self._time_s)
 
-    def follow(self, track: int | None) -> None:
-        """Follow that id, or with None choose afresh."""
+    def follow(self, tracks: Sequence[int]) -> None:
+        """Follow those ids together, or with none choose afresh. Someone who is waited for may be named."""
         ids = [known.id for known in self._last]
-        if track is not None and track not in ids:
-            now = f"The tracks in view are {', '.join(map(str, ids))}" if ids else "Nobody is in view"
-            raise FoveateError(f"there is no track {track}. {now}.")
-        self._reacquirer = None
-        self._selector.follow(track, self._time_s)
+        for track in tracks:
+            if track not in ids and track not in self._selector.choice.held:
+                now = f"The tracks in view are {', '.join(map(str, ids))}" if ids else "Nobody is in view"
+                raise FoveateError(f"there is no track {track}. {now}.")
+        self._saved = None
+        self._selector.follow(tracks, self._time_s)
 
     def follow_box(self, box: Box) -> int:
         """Follow whatever is in that box of the last frame, and return its id."""
@@ -129,15 +143,16 @@ class Pipeline:
         width, height, _ = self._geometry
         if (inside := clip_to_picture(box, width, height)) is None:
             raise FoveateError(f"the box covers no part of the {width}×{height} picture.")
+        self._saved = None
         for track in self._last:
             is_person = track.id in self._people and track.state == "tracked"
             if is_person and any(
                 part and part.iou(inside) > _SAME_BOX_IOU for part in (track.box, track.body)
             ):
-                self._selector.follow(track.id, self._time_s, "the operator drew a box around it")
+                self._selector.follow([track.id], self._time_s, "the operator drew a box around it")
                 return track.id
         self._manual = ManualTrack(next(self._ids), inside, partial(create_tracker, "object"))
-        self._selector.follow(self._manual.id, self._time_s, "the operator drew a box around it")
+        self._selector.follow([self._manual.id], self._time_s, "the operator drew a box around it")
         return self._manual.id
 
     def step(
@@ -149,8 +164,11 @@ class Pipeline:
         time_s = arrived_ns / 1e9
         geometry = self._geometry_at(exposure_ns, frame.width, frame.height, frame.pixel_aspect)
         self._move_to(geometry)
-        self._tracker.target = self._selector.target
-        if self._manual and self._manual.id != self._selector.target:
+        if self._saved:
+            self._restore(self._saved, geometry, time_s)
+        selector = self._selector
+        self._tracker.target, self._tracker.chosen = selector.target, selector.choice.held
+        if self._manual and self._manual.id not in selector.choice.held:
             self._manual = None
         manual = self._manual.step(frame, time_s) if self._manual else None
         self._tracker.step(frame, time_s)
@@ -167,7 +185,7 @@ class Pipeline:
             self.exclusions.zones, self._poses.latest, bool(geometry.view), time_s
         )
         events += self._choose(tracks, withheld, geometry, time_s)
-        target = self._tracker.target = self._selector.target
+        target = self._tracker.target = selector.target
         followed = next((track for track in tracks if track.id == target), None)
         self.target_confirmed = (
             followed is not None
@@ -179,6 +197,7 @@ class Pipeline:
             self._target_clear_s = time_s
         elif followed and self._may_cross(followed, time_s):
             withheld.remove(followed.id)
+        withheld.difference_update(selector.choice.held)
         tracks = [track for track in tracks if track.id not in withheld]
         self._last, self._number, self._time_s = tracks, number, time_s
         if not any(track.id == target for track in tracks):
@@ -191,8 +210,10 @@ class Pipeline:
             width=frame.width,
             height=frame.height,
             pixel_aspect=frame.pixel_aspect,
+            detector=self._tracker.faces.name,
             target=target,
-            targets=() if target is None else (target,),
+            targets=tuple(track for track in selector.targets if track not in withheld),
+            waiting_for=selector.choice.missing,
             tracks=tracks,
         )
         return message, events
@@ -228,34 +249,28 @@ class Pipeline:
     def _may_cross(self, target: Track, time_s: float) -> bool:
         """Whether to publish a target that is, or could be, in an exclusion zone."""
         located = target.state == "tracked" and target.pan is not None  # The selector times its crossing.
-        return self._selector.operator_chose or located or time_s - self._target_clear_s <= CROSSING_S
+        return located or time_s - self._target_clear_s <= CROSSING_S
+
+    def _restore(self, saved: SavedTargets, geometry: FrameGeometry, time_s: float) -> None:
+        self._first_s = min(self._first_s, time_s)
+        if saved.geometry.view and not geometry.view and time_s - self._first_s < POSE_WAIT_S:
+            return
+        self._saved = None
+        if saved.worth_finding(time_s, self._selector.settings.wait_s):
+            ids = [next(self._ids) for _ in saved.people]
+            for person, number in zip(saved.people, ids, strict=True):
+                self._tracker.restore(person, number, saved.geometry.warp_to(geometry))
+            self._selector.resume(ids, time_s, chosen=saved.chosen)
 
     def _choose(
-        self, tracks: list[Track], withheld: Container[int], geometry: FrameGeometry, time_s: float
+        self, tracks: list[Track], withheld: set[int], geometry: FrameGeometry, time_s: float
     ) -> list[Event]:
-        selector, reacquirer = self._selector, self._reacquirer
-        arms = {person.id for person in self._people.values() if person.headless} - {selector.target}
-        tracks = [track for track in tracks if track.id not in arms]
-        if reacquirer and selector.target is None:
-            published = [track for track in tracks if track.id not in withheld]
-            if match := reacquirer.match(published, geometry, time_s):
-                selector.resume(match, time_s, reacquirer.last.asked)
-            elif reacquirer.open:
-                return []
-        self._reacquirer = None
-        if withheld:  # Without a direction, no rule chooses them.
-            tracks = [
-                replace(track, pan=None) if track.id in withheld and track.id != selector.target else track
-                for track in tracks
-            ]
-        centre = geometry.width / 2, geometry.height / 2
-        events = selector.choose(tracks, self.exclusions.usable_zones, centre, time_s)
-        if events or selector.target is None:
-            self.last_seen = None
-        for track in tracks:
-            if track.id == selector.target and track.id in self._people and track.state == "tracked":
-                self.last_seen = LastSeen(time_s, track.box, geometry, selector.operator_chose)
-        return events
+        if self._saved:
+            return []
+        people, zones = self._people.values(), self.exclusions.usable_zones
+        unmoved = {person.id for person in people if not person.moved}
+        barred = withheld | {person.id for person in people if person.headless}
+        return self._selector.choose(tracks, zones, geometry, time_s, unmoved=unmoved, barred=barred)
 
     def _geometry_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> FrameGeometry:
         pose = self._poses.at(exposure_ns)

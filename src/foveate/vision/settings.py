@@ -45,6 +45,8 @@ class TrackingSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     """Past this many, the least important people are dropped and counted."""
     choose: TargetRule = "largest"
     """Which face becomes the target when there is none. `manual` waits for `foveate follow`."""
+    wait_s: Annotated[float, Meta(ge=0, le=86_400)] = 60.0
+    """How long the operator's choice is waited for while unseen, before the rule picks. 0 has no end."""
     best_pictures: BestPictureSettings = BestPictureSettings()
 
 

@@ -118,7 +118,7 @@ function traceCorners(context, lens, track) {
 }
 
 export function drawTracks(context, lens, scene, asEllipses) {
-  const isTarget = (track) => track.id === scene.target;
+  const isTarget = (track) => track.id === scene.target || scene.targets.includes(track.id);
   const roomy = scene.width * lens.scales[0] > WORDS_FROM_PX;
   for (const track of [...scene.tracks].sort((a, b) => isTarget(a) - isTarget(b))) {
     const followed = isTarget(track);

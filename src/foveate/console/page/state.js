@@ -23,8 +23,9 @@ function showTracks(scene, portray) {
     const button = unused.get(id) ?? list.appendChild(buttonFor(id));
     const [portrait, , words, bar] = button.children;
     button.dataset.state = state;
-    button.setAttribute("aria-current", id === scene.target);
-    show(words, state === "coasting" ? "unseen" : id === scene.target ? "target" : "tracked");
+    const followed = id === scene.target || scene.targets.includes(id);
+    button.setAttribute("aria-current", followed);
+    show(words, state === "coasting" ? "unseen" : followed ? "target" : "tracked");
     bar.value = score;
     portray(portrait, id);
     unused.delete(id);
@@ -45,7 +46,8 @@ export function showState(scene, { hasHead, starting, portray }) {
   const pose = scene?.pose;
   const [mode, reason] = modeOf(scene, hasHead, starting);
   show(byId("mode"), mode, Object.keys(TONES).find((tone) => TONES[tone].includes(mode)) ?? "plain");
-  show(byId("reason"), reason);
+  const awaited = scene?.waiting_for.length ? `waiting for ${scene.waiting_for.join(", ")}, whom you chose` : "";
+  show(byId("reason"), [reason, awaited].filter(Boolean).join("; "));
   show(byId("pan"), pose && !pose.crop ? degrees(pose.pan) : "–");
   show(byId("tilt"), pose && !pose.crop ? degrees(pose.tilt) : "–");
   show(byId("zoom"), pose ? `${magnificationOf(pose).toFixed(1)}×` : "–");
