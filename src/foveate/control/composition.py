@@ -59,9 +59,9 @@ class Outline(NamedTuple):
             return self.face / settings.face_size / shape / 2
         return self._depth(settings) / FILL / shape / 2 if settings.composes else None
 
-    def least_half_width(self, shape: float, right: float, up: float) -> float:
+    def least_half_width(self, shape: float, aside: float, up: float) -> float:
         """Half the width of a view that holds every head with a margin, the aim being this far off centre."""
-        return max(self.side + abs(right), (self.hair + up) / shape, (self.chin - up) / shape) / FILL
+        return max(self.side + aside, (self.hair + up) / shape, (self.chin - up) / shape) / FILL
 
     def placement(self, settings: ControlSettings, view_deg: float, shape: float, group: bool) -> Placement:
         half = half_width(view_deg)

@@ -54,6 +54,8 @@ class Framer(Struct):
     members: tuple[int, ...] = ()
     states: list[_MemberState] = field(default_factory=list)
     outline: Outline = Outline()
+    spread_per_s: float = 0.0
+    """How fast the outline's side grows."""
     direction: tuple[float, float] = (0.0, 0.0)
     """The pan and tilt of the aim point."""
     findable: float = 0.0
@@ -76,9 +78,14 @@ class Framer(Struct):
         people = [person for state in self.states if (person := state.framed(view))]
         subject = Subject.of(tuple(sorted(person.id for person in people)), people)
 
-        share = 1 - exp(-elapsed_s / OUTLINE_S) if subject.members == self.members else 1.0
-        sizes = zip(self.outline, Outline.of(subject, view), strict=True)
-        self.outline = Outline(*(old + share * (new - old) for old, new in sizes))
+        outline = Outline.of(subject, view)
+        if subject.members == self.members:
+            share = 1 - exp(-elapsed_s / OUTLINE_S)
+            self.spread_per_s += share * ((outline.side - self.outline.side) / OUTLINE_S - self.spread_per_s)
+            sizes = zip(self.outline, outline, strict=True)
+            self.outline = Outline(*(old + share * (new - old) for old, new in sizes))
+        else:
+            self.outline, self.spread_per_s = outline, 0.0
         self.members, self.direction = subject.members, view.direction(*subject.aim_px)
         self.findable = seen.findable_px / view.height
         return subject

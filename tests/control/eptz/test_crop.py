@@ -73,6 +73,15 @@ def test_a_walker_stays_in_a_crop_that_moves_smoothly_and_never_leaves_the_pictu
     assert np.abs(np.diff(crops[:, 0], 2)).max() < 0.35
 
 
+@pytest.mark.parametrize("centre", [(160, 45), (40, 30), (250, 150)])
+def test_with_pan_only_the_crop_zooms_no_further_than_keeps_the_head_in(centre):
+    faces, crops, _ = film(
+        lambda t_s: Box.around(*centre, 12, 14), 8, settings=ControlSettings(pan_only=True)
+    )
+    head = faces[0].scaled(1.5)
+    assert all(Box(*crop).shared_area(head) > 0.999 * head.area for crop in crops)
+
+
 def test_the_whole_picture_returns_when_nobody_is_there():
     _, crops, _ = film(lambda t_s: Box(200, 60, 16, 16) if t_s < 6 else None, 13)
     assert crops[6 * FPS, 2] < 170 and crops[-1] == pytest.approx((0, 0, 320, 180), abs=8)

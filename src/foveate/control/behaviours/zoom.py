@@ -33,6 +33,8 @@ REACTION_S = 0.5
 ROOM_TO_MOVE = 2.5
 """The view is at least this many times what the subject covers in the video delay and a reaction."""
 PEAK_SPEED_MEMORY_S = 5.0
+SPREAD_AHEAD_S = 2.0
+"""A group that is drawing apart gets the view that it will need this much later."""
 
 
 class ZoomController(Struct):
@@ -125,10 +127,9 @@ class ZoomController(Struct):
 
     def _safe_magnification(self, context: Context) -> float:
         """The most that leaves room to move, and keeps every head in view where the camera cannot turn."""
-        head, scene = context.head, context.scene
-        heads = context.framer.outline.least_half_width(
-            scene.shape, _out_of_reach(context, PAN), _out_of_reach(context, TILT)
-        )
+        head, scene, framer = context.head, context.scene, context.framer
+        aside = abs(_out_of_reach(context, PAN)) + max(framer.spread_per_s, 0.0) * SPREAD_AHEAD_S
+        heads = framer.outline.least_half_width(scene.shape, aside, _out_of_reach(context, TILT))
         moving_deg = ROOM_TO_MOVE * self.peak_speed_dps * (scene.latency.delay_s + head.lead_s + REACTION_S)
         return max(_widest_half_width(context) / max(heads, half_width(clamp(moving_deg, (0.1, 170.0)))), 1.0)
 
