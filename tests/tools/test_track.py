@@ -115,6 +115,7 @@ def test_reframing_writes_every_frame(track, clip):
         ("two.mp4 --video no/such.mp4", 2, "there is no folder no"),
         ("two.mp4 --video seen.gif", 2, "end its name in .mp4"),
         ("two.mp4 --reframe", 2, "needs --video"),
+        ("two.mp4 --shot close", 2, "need --reframe"),
     ],
 )
 def test_bad_input_gets_one_message_and_overwrites_nothing(track, clip, tmp_path, arguments, status, says):

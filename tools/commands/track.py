@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
+from foveate.control.settings import ControlSettings, Framed, ShotSize, Style
 from foveate.errors import UsageError
 from foveate.vision.settings import (
     DetectorName,
@@ -51,6 +52,15 @@ def track(
         bool,
         typer.Option("--reframe", help="Make --video a smooth crop that follows the target, without boxes."),
     ] = False,
+    style: Annotated[
+        Style | None, typer.Option(case_sensitive=False, help="How the crop moves. The default is smooth.")
+    ] = None,
+    shot: Annotated[
+        ShotSize | None, typer.Option(case_sensitive=False, help="How much of a person the crop shows.")
+    ] = None,
+    framed: Annotated[
+        Framed, typer.Option("--frame", case_sensitive=False, help="Follow one person, or everyone.")
+    ] = "one",
     choose: Annotated[
         TargetRule, typer.Option(case_sensitive=False, help="Who becomes the target.")
     ] = _DEFAULTS.choose,
@@ -103,8 +113,12 @@ def track(
         raise UsageError(f"--{field.rstrip('`').replace('_', '-')}: {problem}") from None
     if reframe and not video:
         raise UsageError("--reframe needs --video F.mp4, the file to write")
+    if (style or shot) and not reframe:
+        raise UsageError("--style and --shot shape the crop, so they need --reframe")
     check_outputs(source, out, video)
-    draw = Reframer() if reframe else annotated
+    draw = (
+        Reframer(ControlSettings(style=style or "smooth", shot=shot, frame=framed)) if reframe else annotated
+    )
     printed = not (out or video or as_json)
     cv2.setNumThreads(1)
 
@@ -113,7 +127,7 @@ def track(
         file = stack.enter_context(VideoFile(source))
         if not start:
             offer_models(detection, tracking)
-        people = None if start else PeopleRun(file, tracking, detection)
+        people = None if start else PeopleRun(file, tracking, detection, frames_group=framed == "group")
         results = box_run(file, start, tracking, detection) if start else iter(people or ())
         # Nothing is overwritten until a first frame has been tracked.
         first = next(results)

@@ -19,9 +19,16 @@ Frames = Iterable[tuple[Frame, float]]
 class PeopleRun:
     """Everyone in the frames."""
 
-    def __init__(self, frames: Frames, tracking: TrackingSettings, detection: DetectionSettings) -> None:
+    def __init__(
+        self,
+        frames: Frames,
+        tracking: TrackingSettings,
+        detection: DetectionSettings,
+        *,
+        frames_group: bool = False,
+    ) -> None:
         self._frames = frames
-        self._synchronous = SynchronousPipeline.configured(tracking, detection)
+        self._synchronous = SynchronousPipeline.configured(tracking, detection, frames_group=frames_group)
         self.pipeline = self._synchronous.pipeline
 
     def __iter__(self) -> Iterator[tuple[Frame, Tracks]]:

@@ -20,11 +20,13 @@ class SynchronousPipeline:
         self._delayed: deque[tuple[Detections, Frame]] = deque()
 
     @classmethod
-    def configured(cls, tracking: TrackingSettings, detection: DetectionSettings) -> Self:
+    def configured(
+        cls, tracking: TrackingSettings, detection: DetectionSettings, *, frames_group: bool = False
+    ) -> Self:
         """With the detectors that the daemon would run under these settings."""
         faces = detector_for(detection)
         bodies = body_detector_for(detection) if tracking.subjects == "people" else None
-        pipeline = Pipeline(tracking, faces, face_model=detection.face_model)
+        pipeline = Pipeline(tracking, faces, face_model=detection.face_model, frames_group=frames_group)
         return cls(pipeline, DetectionScheduler(faces, bodies))
 
     def step(self, frame: Frame, number: int, arrived_ns: int) -> tuple[Tracks, list[Event]]:
