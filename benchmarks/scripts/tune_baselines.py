@@ -1,164 +1,213 @@
-"""Find the baselines' gains, and write them to tools/rehearsal/gains.json. It takes about five minutes.
+"""Find the baselines' gains, and write them to tools/rehearsal/gains.json. It takes about three minutes.
 
-PID gains come from differential evolution over three or four decades each, on a compiled model of the loop
-that allows many seeds. Each result is then played through the real VISCA driver and simulator, to show that
-the model holds. Move-and-wait is tuned on the latter alone.
-Both use seeds from 1000 up, which `foveate rehearse` does not score on unless asked to.
+The people have a gait, and each seed has its own head, with backlash. Differential evolution searches two to
+four decades of each gain, on a compiled model of the loop that allows many seeds. Each result is then played
+through the real VISCA driver and simulator, to show that the model holds.
+The seeds are from 1000 up, which `foveate rehearse` does not score on unless asked to.
 """
 
 import itertools
-import statistics
+from functools import cache
 from pathlib import Path
+from statistics import fmean, geometric_mean
 
 import msgspec
 import numba
 import numpy as np
-from scipy.optimize import differential_evolution, minimize
+from numba.extending import register_jitable
+from scipy.optimize import differential_evolution
+from scipy.signal import lfilter
 
-from foveate.calibration import Calibration
-from foveate.sim.camera import SimulatedCamera
-from foveate.sim.head import EVI_D30
+from foveate.geometry.view import field_of_view_deg, half_width
+from foveate.sim.head import VirtualHead
 from foveate.sim.optics import Aim
-from foveate.sim.scenarios import LEAD_IN_S, scenario
-from foveate.tools.rehearsal import baselines, cases, perception
-from foveate.tools.rehearsal.baselines import COAST_S, PidGains, WaitGains
-from foveate.tools.rehearsal.cases import DELAYS_MS, SCENARIOS, Case, Gains
+from foveate.sim.scenarios import scenario
+from foveate.tools.rehearsal import baselines, cases, perception, predictive
+from foveate.tools.rehearsal.baselines import MoveAndWait, PidGains, WaitGains
+from foveate.tools.rehearsal.cases import DELAYS_MS, SCENARIOS, Case, Gains, usual_camera
+from foveate.tools.rehearsal.predictive import COAST_S, PredictiveGains, kalman_weights
+from foveate.tools.rehearsal.report import MOVING
+from support.plain_loop import FRAME_S, directions_deg, errors_deg
 
-MODEL_SEEDS, LINK_SEEDS = range(1000, 1024), range(1000, 1002)
-LOG_BOUNDS = [(-1.5, 1.6), (-1.5, 2.6), (-2.5, 0.6)]
-FRAME_S, TICKS_PER_FRAME = 1 / 30, 4
+MODEL_SEEDS, WAIT_SEEDS, LINK_SEEDS = range(1000, 1016), range(1000, 1004), range(1000, 1001)
+LOG_BOUNDS = {
+    PidGains: [(-1.5, 1.6), (-1.5, 2.6), (-2.5, 0.6)],
+    PredictiveGains: [(0, 3), (-1.5, 0.5), (-0.5, 0.1), (-1, 0.2), (0, 2)],
+    WaitGains: [(-1, 1), (-1.5, 0.4)],
+}
+EVERY_CASE = list(itertools.product(MOVING, DELAYS_MS))
 QUEUE_S = 0.004
 """What a command waits for the link, on average."""
+POSE_NOISE_DEG, POSE_LINGER = 0.06, 0.75
+"""The error of a pose that is estimated over that link, and its correlation from frame to frame."""
 FOUND_FRAME = perception.FOUND_AFTER_FRAMES
 
-pid = numba.njit(baselines.pid)
+predict = register_jitable(predictive.predict)
+pid, correct, speed_for = map(numba.njit, (baselines.pid, predictive.correct, predictive.speed_for))
 
 
-def path_of(name, seed):
-    """Per frame: the target's pan and tilt, the tracker's error in each, and whether it can be seen."""
-    scene = scenario(name, seed)
-    camera, chance, slip, rows = SimulatedCamera(scene), np.random.default_rng(seed), np.zeros(2), []
-    for t_s in np.arange(0, cases.seconds_of(name, scene), FRAME_S):
-        truth = camera.truth(t_s, Aim(scene.people[0].route.at(t_s).pan_deg))[0]
-        size_deg = truth.box.h / camera.optics.width * Aim().view_deg
-        slip = perception.LINGER * slip + chance.normal(
-            0, perception.JITTER * (1 - perception.LINGER**2) ** 0.5, 2
-        )
-        error = (slip + np.array([perception.YAW_SLIP * np.sin(np.radians(truth.yaw_deg)), 0])) * size_deg
+def noise(chance, count, sigma, linger):
+    """First-order autoregressive, for two axes."""
+    return lfilter([sigma * (1 - linger**2) ** 0.5], [1, -linger], chance.normal(size=(count, 2)), axis=0)
+
+
+@cache
+def trial_of(name, seed):
+    """The arguments of `modelled_rms` that describe one person and one head."""
+    scene, camera = scenario(name, seed), usual_camera(name, 0, seed)
+    simulated, profile = camera.rig(scene, seed).camera, camera.truth.profile
+    view_deg, optics = profile.view_at(0), simulated.optics
+    times_s, chance, rows = (
+        np.arange(0, cases.seconds_of(name, scene), FRAME_S),
+        np.random.default_rng(seed),
+        [],
+    )
+    slips = noise(chance, len(times_s), perception.JITTER, perception.LINGER)
+    for t_s, slip in zip(times_s, slips, strict=True):
+        truth = simulated.truth(t_s, Aim(scene.people[0].route.at(t_s).pan_deg, 0, view_deg))[0]
+        aside = np.array([perception.YAW_SLIP * np.sin(np.radians(truth.yaw_deg)), 0])
+        error = (slip + aside) * truth.box.h / optics.width * view_deg
         rows.append((truth.pan_deg, truth.tilt_deg, *error, truth.visible >= perception.LEAST_VISIBLE))
-    return np.array(rows)
+    path = np.hstack([rows, noise(chance, len(rows), POSE_NOISE_DEG, POSE_LINGER)])
+    views_deg = view_deg, field_of_view_deg(half_width(view_deg) * optics.height / optics.width)
+    axes = [
+        (axis.acceleration_dps2, axis.min_deg, axis.max_deg, each_deg / 2)
+        for axis, each_deg in zip((profile.pan, profile.tilt), views_deg, strict=True)
+    ]
+    speeds = tuple(np.array([0, *axis.speeds_dps]) for axis in (profile.pan, profile.tilt))
+    first = round(cases.scored_from_s(name) / FRAME_S)
+    return path, first, np.array(axes), speeds, camera.backlash_deg, profile.command_delay_s
 
 
 @numba.njit
-def modelled_rms(gains, path, delay_s, command_s, axes):
-    """`axes` has a row for pan and for tilt: speed per code, top speed, acceleration, end stop, half view."""
-    tick_s, frames = FRAME_S / TICKS_PER_FRAME, len(path)
-    late = (delay_s + command_s) / tick_s
-    asked, head = np.zeros((frames, 2)), np.zeros((frames + 1, 2))
-    speed, held, before = np.zeros(2), np.zeros(2), np.zeros(2)
-    seen_at, squares, count = -100, 0.0, 0
+def nearest(speeds, wanted):
+    above = min(max(np.searchsorted(speeds, abs(wanted)), 1), len(speeds) - 1)
+    lower = abs(wanted) < (speeds[above - 1] + speeds[above]) / 2
+    return np.copysign(speeds[above - lower], wanted)
+
+
+@numba.njit
+def ramped(position, speed, goal, acceleration, seconds):
+    ramp_s = min(abs(goal - speed) / acceleration, seconds)
+    reached = speed + np.copysign(acceleration * ramp_s, goal - speed)
+    return position + (speed + reached) / 2 * ramp_s + reached * (seconds - ramp_s), reached
+
+
+@numba.njit
+def modelled_rms(pid_gains, gains, weights, delay_s, path, first, axes, speeds, backlash, command_s):
+    """The PID steers, or else with `weights` the predictive law.
+
+    `path` has a row per frame: pan, tilt, the tracker's two errors, whether the face shows, and the pose's two.
+    `axes` has a row for pan and for tilt: acceleration, both end stops, and half the view.
+    """
+    late_s = delay_s + command_s + QUEUE_S
+    frames, late = len(path), int(np.ceil(late_s / FRAME_S))
+    exposure_s = late * FRAME_S - late_s  # From when a command takes effect until the next exposure.
+    motors, lenses = np.zeros((frames + late, 2)), np.zeros((frames + late, 2))
+    position, speed, goal, integral, before = np.zeros((5, 2))
+    states = [(0.0, 0.0, 0.0), (0.0, 0.0, 0.0)]
+    seen_at, squares = -100, 0.0
     for n in range(frames):
-        errors = (path[n, 0] - head[n, 0], path[n, 1] - head[n, 1])
-        if n * FRAME_S >= LEAD_IN_S:
-            squares, count = squares + errors[0] ** 2 + errors[1] ** 2, count + 1
+        errors = (path[n, 0] - lenses[n, 0], path[n, 1] - lenses[n, 1])
+        squares += (n >= first) * (errors[0] ** 2 + errors[1] ** 2)
         seen = (
             n >= FOUND_FRAME
             and path[n, 4] > 0
-            and abs(errors[0]) < axes[0, 4]
-            and abs(errors[1]) < axes[1, 4]
+            and abs(errors[0]) < axes[0, 3]
+            and abs(errors[1]) < axes[1, 3]
         )
+        lost = (n - seen_at) * FRAME_S >= COAST_S
         for axis in range(2):
-            per_code, top, acceleration, end, _ = axes[axis]
-            if seen:
-                error = errors[axis] + path[n, 2 + axis]
+            acceleration, error, table = axes[axis, 0], errors[axis] + path[n, 2 + axis], speeds[axis]
+            if lost and not seen:
+                goal[axis] = integral[axis] = 0.0
+            elif weights[0]:
+                angle = motors[n, axis] + path[n, 5 + axis] + error
+                state = (angle, 0.0, 0.0) if lost else predict(states[axis], FRAME_S, gains.decay_s)
+                states[axis] = correct(state, angle, weights) if seen else state
+                goal[axis] = nearest(
+                    table, speed_for(gains, states[axis], late_s, position[axis], acceleration)
+                )
+            elif seen:
                 last = before[axis] if seen_at == n - 1 else error
-                wanted, held[axis] = pid(gains, error, last, held[axis], FRAME_S, top)
-                asked[n, axis], before[axis] = min(max(round(wanted / per_code) * per_code, -top), top), error
-            elif (n - seen_at) * FRAME_S < COAST_S:
-                asked[n, axis] = asked[n - 1, axis]
-            else:
-                held[axis] = 0.0
-            position = head[n, axis]
-            for tick in range(n * TICKS_PER_FRAME, (n + 1) * TICKS_PER_FRAME):
-                goal = asked[max(int((tick + 0.5 - late) / TICKS_PER_FRAME), 0), axis]
-                change = min(max(goal - speed[axis], -acceleration * tick_s), acceleration * tick_s)
-                position = min(max(position + (speed[axis] + change / 2) * tick_s, -end), end)
-                speed[axis] += change
-            head[n + 1, axis] = position
+                wanted, integral[axis] = pid(pid_gains, error, last, integral[axis], FRAME_S, table[-1])
+                goal[axis], before[axis] = nearest(table, wanted), error
+            motor = ramped(position[axis], speed[axis], goal[axis], acceleration, exposure_s)[0]
+            motors[n + late, axis] = motor
+            lenses[n + late, axis] = min(
+                max(lenses[n + late - 1, axis], motor - backlash / 2), motor + backlash / 2
+            )
+            motor, speed[axis] = ramped(position[axis], speed[axis], goal[axis], acceleration, FRAME_S)
+            position[axis] = min(max(motor, axes[axis, 1]), axes[axis, 2])
         if seen:
             seen_at = n
-    return (squares / count) ** 0.5
+    return (squares / (frames - first)) ** 0.5
 
 
-def modelled(gains, paths, delay_ms):
-    axes = [
-        (axis.speeds_dps[0], axis.speeds_dps[-1], axis.acceleration_dps2, axis.max_deg, half_view_deg)
-        for axis, half_view_deg in ((EVI_D30.pan, 24.4), (EVI_D30.tilt, 14.3))
-    ]
-    command_s, table = EVI_D30.command_delay_s + QUEUE_S, np.array(axes)
-    return statistics.fmean(
-        modelled_rms(tuple(gains), path, delay_ms / 1000, command_s, table) for path in paths
+def waited_rms(gains, name, delay_ms, seed):
+    camera = usual_camera(name, delay_ms, seed)
+    profile, delay_s = camera.truth.profile, delay_ms / 1000
+    law, head = (
+        MoveAndWait(profile, gains, delay_s),
+        VirtualHead(profile, exact=True, backlash_deg=camera.backlash_deg),
     )
+    errors = errors_deg(law, head, directions_deg(name, seed), delay_s, 0.02, None, profile.view_at(0) / 2)
+    return np.sqrt(np.mean(errors**2) * 2)
 
 
-def linked(name, delay_ms, controller, gains):
-    camera = Calibration(profile=EVI_D30, video_delay_s=delay_ms / 1000)
-    table = Gains(pid=gains, pid_oracle={}, move_and_wait={delay_ms: gains})
-    stages = (
-        cases.perform(Case(name, controller, seed, camera, camera), perception.NoisyGroundTruth(seed), table)
-        for seed in LINK_SEEDS
-    )
-    return statistics.fmean(stage.rms_deg() for stage in stages)
+def modelled(gains, situations, seeds):
+    """The geometric mean over (scenario, delay) pairs of the mean error over seeds."""
+    laws = (1.0, 1.0, 1.0), PredictiveGains(*[1.0] * 5), (0.0, 0.0, 0.0)
+    if isinstance(gains, PidGains):
+        laws = tuple(gains), *laws[1:]
+    elif isinstance(gains, PredictiveGains):
+        laws = laws[0], gains, kalman_weights(gains, FRAME_S)
+
+    def rms_deg(name, delay_ms, seed):
+        if isinstance(gains, WaitGains):
+            return waited_rms(gains, name, delay_ms, seed)
+        return modelled_rms(*laws, delay_ms / 1000, *trial_of(name, seed))
+
+    return geometric_mean(fmean(rms_deg(*situation, seed) for seed in seeds) for situation in situations)
 
 
-def tune_pid(label, situations, paths):
-    """The gains with the least geometric mean of the errors in these (scenario, delay) pairs."""
+def linked(gains, situations):
+    controller = {PidGains: "pid", PredictiveGains: "predictive", WaitGains: "move-and-wait"}[type(gains)]
+    table = Gains(predictive=gains, pid=gains, pid_oracle={}, move_and_wait=dict.fromkeys(DELAYS_MS, gains))
 
-    def cost(logs):
-        return statistics.geometric_mean(modelled(10**logs, paths[name], delay) for name, delay in situations)
-
-    found = differential_evolution(cost, LOG_BOUNDS, popsize=25, maxiter=60, tol=0.003, polish=False, seed=0)
-    best = PidGains(*(float(f"{gain:.3g}") for gain in 10**found.x))
-    few = len(LINK_SEEDS)
-    model = statistics.geometric_mean(modelled(best, paths[name][:few], delay) for name, delay in situations)
-    link = statistics.geometric_mean(linked(name, delay, "pid", best) for name, delay in situations)
-    print(
-        f"{label:16} {best}  {found.fun:.2f}°; on {few} seeds, model {model:.2f}°, link {link:.2f}°",
-        flush=True,
-    )
-    return best
-
-
-def tune_move_and_wait(delay_ms):
-    def cost(values):
-        errors = (
-            linked(name, delay_ms, "move-and-wait", WaitGains(*map(float, values)))
-            for name in ("walk", "dodge")
+    def rms_deg(name, delay_ms, seed):
+        case = Case(name, controller, seed, usual_camera(name, delay_ms, seed))
+        return cases.perform(case, perception.NoisyGroundTruth(seed), table).rms_deg(
+            cases.scored_from_s(name)
         )
-        return statistics.geometric_mean(errors)
 
-    simplex, bounds = [(1, 0.1), (4, 0.5), (1, 1)], [(0.2, 10), (0, 2)]
-    found = minimize(
-        cost,
-        simplex[0],
-        method="Nelder-Mead",
-        bounds=bounds,
-        options={"initial_simplex": simplex, "maxfev": 20},
+    return geometric_mean(fmean(rms_deg(*situation, seed) for seed in LINK_SEEDS) for situation in situations)
+
+
+def tune(kind, situations):
+    seeds, size, rounds = (WAIT_SEEDS, 5, 8) if kind is WaitGains else (MODEL_SEEDS, 15, 50)
+    found = differential_evolution(
+        lambda logs: modelled(kind(*(10**logs).tolist()), situations, seeds),
+        LOG_BOUNDS[kind],
+        popsize=size,
+        maxiter=rounds,
+        tol=0.003,
+        polish=False,
+        seed=0,
     )
-    best = WaitGains(*(round(float(value), 2) for value in found.x))
-    print(f"move-and-wait {delay_ms} ms  {best}  real link {found.fun:.2f}°", flush=True)
+    best = kind(*(float(f"{gain:.3g}") for gain in 10**found.x))
+    label = "every case" if situations is EVERY_CASE else "{} {} ms".format(*situations[0])
+    check = f"model {modelled(best, situations, LINK_SEEDS):.2f}°, link {linked(best, situations):.2f}°"
+    print(f"{label:17} {best}  {found.fun:.2f}°; on one seed, {check}", flush=True)
     return best
 
 
 def main():
-    paths = {name: [path_of(name, seed) for seed in MODEL_SEEDS] for name in SCENARIOS}
     gains = Gains(
-        pid=tune_pid("pid", list(itertools.product(("walk", "dodge"), DELAYS_MS)), paths),
-        pid_oracle={
-            name: {delay: tune_pid(f"{name} {delay} ms", [(name, delay)], paths) for delay in DELAYS_MS}
-            for name in SCENARIOS
-        },
-        move_and_wait={delay: tune_move_and_wait(delay) for delay in DELAYS_MS},
+        predictive=tune(PredictiveGains, EVERY_CASE),
+        pid=tune(PidGains, EVERY_CASE),
+        pid_oracle={name: {ms: tune(PidGains, [(name, ms)]) for ms in DELAYS_MS} for name in SCENARIOS},
+        move_and_wait={ms: tune(WaitGains, [(name, ms) for name in MOVING]) for ms in DELAYS_MS},
     )
     Path(cases.__file__).with_name("gains.json").write_bytes(
         msgspec.json.format(msgspec.json.encode(gains)) + b"\n"

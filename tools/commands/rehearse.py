@@ -24,7 +24,8 @@ def rehearse(
         typer.Option(help="Only these: still, step, walk, dodge, presenter, approach, crossing, occlusion."),
     ] = None,
     controller: Annotated[
-        list[str] | None, typer.Option(help="Only these: foveate, pid, pid-oracle, move-and-wait.")
+        list[str] | None,
+        typer.Option(help="Only these: foveate, predictive, pid, pid-oracle, move-and-wait."),
     ] = None,
     style: Annotated[str, typer.Option(help="Foveate's control.style: smooth or tight.")] = "smooth",
     delay_ms: Annotated[
@@ -40,7 +41,7 @@ def rehearse(
     jobs: Annotated[int | None, typer.Option(min=1, max=64, help="Processes. Otherwise one a core.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the rows as JSON.")] = False,
 ) -> None:
-    """Score camera control in simulation, beside PID and move-and-wait.
+    """Score camera control in simulation, beside a predictive law, PID and move-and-wait.
 
     The real vision and control follow drawn people in virtual time, so a seed always gives the same result.
     No camera moves. The whole rehearsal takes a few minutes.

@@ -4,7 +4,6 @@ from collections import deque
 from math import hypot
 from typing import NamedTuple, Protocol
 
-from foveate.bus.messages import Message, Pose
 from foveate.bus.requests import Pause
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
@@ -14,13 +13,12 @@ from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.geometry.view import View
 from foveate.ptz.kinematics import HeadKinematics
-from foveate.ptz.link import Link
+from foveate.ptz.link import Link, Reading, Sent
 from foveate.ptz.motion import Drive, Motion, TurnTo
 from foveate.ptz.profile import HeadProfile
 from foveate.tools.rehearsal.closed_loop import CAMERA
+from foveate.tools.rehearsal.predictive import COAST_S
 
-COAST_S = 0.5
-"""How long the PID keeps its last speed with the target unseen."""
 LOOK_EVERY_S = 0.2
 VELOCITY_FRAMES = 3
 
@@ -54,12 +52,11 @@ def pid(
 class Pid:
     """PID on the picture's error, mapped to the nearest speed code."""
 
-    def __init__(self, profile: HeadProfile, gains: PidGains, frame_s: float) -> None:
-        self._motors, self._gains, self._frame_s = HeadEstimator.of(profile, True).motors, gains, frame_s
+    def __init__(self, head: HeadEstimator, gains: PidGains, frame_s: float) -> None:
+        self._motors, self._gains, self._frame_s = head.motors, gains, frame_s
         self._integrals = [0.0, 0.0]
         self._before: tuple[float, float] | None = None
         self._seen_s = 0.0
-        self._drive = Drive(0, 0)
 
     def see(self, now_s: float, error_deg: tuple[float, float] | None) -> Motion | None:
         before, self._before = self._before or error_deg, error_deg
@@ -80,8 +77,7 @@ class Pid:
             return None
         else:
             self._integrals = [0.0, 0.0]
-        last, self._drive = self._drive, Drive(*codes)
-        return None if self._drive == last else self._drive
+        return Drive(*codes)
 
 
 class MoveAndWait:
@@ -122,29 +118,35 @@ class MoveAndWait:
         return move
 
 
-class Baseline:
+class Baseline(ControlLoop):
     """A control law in the controller's place. A paused controller still gives vision the same poses."""
 
-    def __init__(self, link: Link, law: ControlLaw, calibration: Calibration) -> None:
-        self._link, self._law, self._calibration = link, law, calibration
-        self._loop = ControlLoop(link, {CAMERA: Controller(ControlSettings(), calibration)})
-        self._loop.enqueue(CAMERA, OperatorRequest(Pause()))
-        self._connected = False
-        """Until then a motion would be dropped, and an integral would wind up."""
-
-    def wake_ns(self) -> int:
-        return self._loop.wake_ns()
-
-    def tick(self, now_ns: int) -> list[tuple[str, Message]]:
-        messages = self._loop.tick(now_ns)
-        self._connected = self._connected or any(isinstance(message, Pose) for _, message in messages)
-        return messages
+    def __init__(self, link: Link, law: ControlLaw, calibration: Calibration, head: HeadEstimator) -> None:
+        """`head` is kept up to date for the law."""
+        super().__init__(link, {CAMERA: Controller(ControlSettings(), calibration)})
+        self._law, self._calibration, self._head = law, calibration, head
+        self._last: Motion = Drive(0, 0)
+        self.enqueue(CAMERA, OperatorRequest(Pause()))
 
     def enqueue(self, camera: str, item: Input) -> None:
-        self._loop.enqueue(camera, item)
-        if isinstance(item, Observation) and self._connected:
-            wide_deg, flipped = self._calibration.profile.view_at(0), self._calibration.flipped
-            view = View(0, 0, wide_deg, item.width, item.height, item.pixel_aspect, flipped)
-            error_deg = view.direction(*item.subject.aim_px) if item.subject else None
-            if motion := self._law.see(item.arrived_ns / 1e9, error_deg):
-                self._link.send(camera, motion)
+        super().enqueue(camera, item)
+        match item:
+            case Sent():
+                self._head.on_sent(item.t_ns / 1e9, item.motion)
+            case Reading():
+                self._head.on_reading(item)
+            # Any sooner a motion would be dropped, and an integral would wind up.
+            case Observation() if camera in self.connected and self._head.located:
+                self._steer(item)
+
+    def _steer(self, seen: Observation) -> None:
+        wide_deg, flipped = self._calibration.profile.view_at(0), self._calibration.flipped
+        view = View(0, 0, wide_deg, seen.width, seen.height, seen.pixel_aspect, flipped)
+        now_s, error_deg = (
+            seen.arrived_ns / 1e9,
+            view.direction(*seen.subject.aim_px) if seen.subject else None,
+        )
+        if (motion := self._law.see(now_s, error_deg)) and motion != self._last:
+            self._last = motion
+            self._head.on_queued(now_s, motion)
+            self._link.send(CAMERA, motion)

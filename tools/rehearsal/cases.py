@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from foveate.calibration import Calibration
+from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.settings import ControlSettings, Style
 from foveate.sim.head import VirtualHead
 from foveate.sim.live.protocol import Setup
@@ -20,10 +21,11 @@ from foveate.tools.rehearsal.baselines import Baseline, ControlLaw, MoveAndWait,
 from foveate.tools.rehearsal.closed_loop import ClosedLoop
 from foveate.tools.rehearsal.direct import DirectLink
 from foveate.tools.rehearsal.perception import Perception
+from foveate.tools.rehearsal.predictive import Predictive, PredictiveGains
 
 SCENARIOS = ("still", "step", "walk", "dodge", "presenter", "approach", "crossing", "occlusion")
 DELAYS_MS = (70, 200, 400)
-CONTROLLERS = ("foveate", "pid", "pid-oracle", "move-and-wait")
+CONTROLLERS = ("foveate", "predictive", "pid", "pid-oracle", "move-and-wait")
 STILL_S = 12.0
 """Swaying repeats itself, so it is cut short."""
 
@@ -32,6 +34,7 @@ class Gains(Struct, frozen=True, kw_only=True):
     """The baselines' gains for the EVI-D30, as benchmarks/scripts/tune_baselines.py found them."""
 
     version: int = 1
+    predictive: PredictiveGains
     pid: PidGains
     pid_oracle: dict[str, dict[int, PidGains]]
     """By scenario and delay."""
@@ -104,17 +107,26 @@ def perform(case: Case, perception: Perception, gains: Gains | None = None) -> C
     if case.controller == "foveate":
         closed_loop = ClosedLoop.following(rig, perception, measured, ControlSettings(style=case.style))
     else:
-        law = _law(case, gains or tuned_gains(), 1 / rig.camera.optics.fps)
-        closed_loop = ClosedLoop(rig, Baseline(rig.link, law, measured), perception)
+        closed_loop = ClosedLoop(rig, baseline(case, rig, gains), perception)
     closed_loop.run(seconds_of(case.scenario, scene))
     return closed_loop
 
 
-def _law(case: Case, gains: Gains, frame_s: float) -> ControlLaw:
-    measured, late_ms = case.camera.measured, case.camera.delay_ms
+def baseline(case: Case, rig: Rig, gains: Gains | None = None) -> Baseline:
+    gains, measured, frame_s = gains or tuned_gains(), case.camera.measured, 1 / rig.camera.optics.fps
+    head = HeadEstimator.of(measured.profile, calibrated=True)
     # Between the tuned delays, the gains of the next longer one are the ones that stay stable.
-    tuned_ms = next((delay_ms for delay_ms in DELAYS_MS if delay_ms >= 0.9 * late_ms), DELAYS_MS[-1])
-    if case.controller == "move-and-wait":
-        return MoveAndWait(measured.profile, gains.move_and_wait[tuned_ms], measured.video_delay_s)
-    chosen = gains.pid if case.controller == "pid" else gains.pid_oracle[case.scenario][tuned_ms]
-    return Pid(measured.profile, chosen, frame_s)
+    tuned_ms = next(
+        (delay_ms for delay_ms in DELAYS_MS if delay_ms >= 0.9 * case.camera.delay_ms), DELAYS_MS[-1]
+    )
+    law: ControlLaw
+    match case.controller:
+        case "predictive":
+            law = Predictive(head, gains.predictive, frame_s, measured.video_delay_s)
+        case "pid":
+            law = Pid(head, gains.pid, frame_s)
+        case "pid-oracle":
+            law = Pid(head, gains.pid_oracle[case.scenario][tuned_ms], frame_s)
+        case _:
+            law = MoveAndWait(measured.profile, gains.move_and_wait[tuned_ms], measured.video_delay_s)
+    return Baseline(rig.link, law, measured, head)

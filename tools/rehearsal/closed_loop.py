@@ -1,11 +1,8 @@
 """The closed loop in virtual time: a rig, perception and a policy, scored against the ground truth."""
 
-from typing import Protocol
-
 from foveate.bus.messages import Message, Pose
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
-from foveate.control.inputs import Input
 from foveate.control.loop import ControlLoop
 from foveate.control.settings import ControlSettings
 from foveate.ptz.link import Link
@@ -18,18 +15,8 @@ from foveate.tools.rehearsal.perception import Perception
 CAMERA = "main"
 
 
-class ControlPolicy(Protocol):
-    """A ControlLoop, or a baseline in its place."""
-
-    def enqueue(self, camera: str, item: Input) -> None: ...
-
-    def wake_ns(self) -> int: ...
-
-    def tick(self, now_ns: int) -> list[tuple[str, Message]]: ...
-
-
 class ClosedLoop:
-    def __init__(self, rig: Rig, policy: ControlPolicy, perception: Perception) -> None:
+    def __init__(self, rig: Rig, policy: ControlLoop, perception: Perception) -> None:
         self.rig, self.policy, self.perception = rig, policy, perception
         self.samples: list[Sample] = []
         self.messages: list[Message] = []

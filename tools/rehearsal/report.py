@@ -15,7 +15,7 @@ from foveate.tools.rehearsal.runs import CaseResult, Row
 
 MOVING = ("walk", "dodge")
 """The scenarios on which controllers are compared."""
-_COLOURS = {"foveate": "C0", "pid": "C1", "pid-oracle": "C2", "move-and-wait": "C7"}
+_COLOURS = {"foveate": "C0", "predictive": "C3", "pid": "C1", "pid-oracle": "C2", "move-and-wait": "C7"}
 _PANELS = ("Pan (degrees)", "Tilt (degrees)", "Pan acceleration (views/s²)", "Pointing error (degrees)")
 _LINEAR_UP_TO = 1.0
 _LEGEND = (
