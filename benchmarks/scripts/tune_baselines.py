@@ -97,7 +97,7 @@ def ramped(position, speed, goal, acceleration, seconds):
 def modelled_rms(pid_gains, gains, weights, delay_s, path, first, axes, speeds, backlash, command_s):
     """The PID steers, or else with `weights` the predictive law.
 
-    `path` has a row per frame: pan, tilt, the tracker's two errors, whether the face shows, and the pose's two.
+    A row of `path` is a frame: pan, tilt, two errors of tracking, whether the face shows, two of the pose.
     `axes` has a row for pan and for tilt: acceleration, both end stops, and half the view.
     """
     late_s = delay_s + command_s + QUEUE_S

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from rich import box
 from rich.table import Table
@@ -92,7 +93,11 @@ def _plot_case(column: Sequence[Axes], results: Sequence[CaseResult]) -> None:
     pans, tilts, accelerations, errors = column
     for row, samples in results:
         times_s, ours = [sample.t_s for sample in samples], row.controller == "foveate"
-        line = {"color": _COLOURS[row.controller], "linewidth": 1.6 if ours else 0.7, "zorder": 2 + ours}
+        line: dict[str, Any] = {
+            "color": _COLOURS[row.controller],
+            "linewidth": 1.6 if ours else 0.7,
+            "zorder": 2 + ours,
+        }
         label = (
             f"{_name(row)}: {row.rms_deg:.2f}°, held {row.held_share:.0%}, "
             f"reversals {row.pan_reversals} and {row.tilt_reversals}, acceleration {row.acceleration:.2f}"
