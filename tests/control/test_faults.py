@@ -11,6 +11,7 @@ from foveate.calibration import Calibration
 from foveate.control.controller import Controller
 from foveate.control.framing import frame_face
 from foveate.control.inputs import Shutdown
+from foveate.control.settings import ControlSettings
 from foveate.geometry.box import Box
 from foveate.ptz.link import LinkError, Ready
 from foveate.ptz.motion import Drive, StopAll
@@ -20,7 +21,7 @@ from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.memory import memory_link
 from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
 from foveate.tools.rehearsal.perception import NoisyGroundTruth
-from support.loop import Loop, person
+from support.loop import Loop, each_style, person
 from support.walks import WAYS, Way, calibration_for, rig_for, walk
 
 MOUNTINGS = [(Optics(mirror=True), (True, False)), (Optics(upside_down=True), (True, True))]
@@ -33,15 +34,23 @@ def stroll():
 @pytest.mark.parametrize(("optics", "flipped"), MOUNTINGS)
 def test_a_mirrored_or_hanging_camera_follows_once_its_signs_are_known(optics, flipped):
     known = Calibration(profile=EVI_D30, video_delay_s=0.2, flipped=flipped)
-    assert Loop(stroll(), rig={"optics": optics}, known=known).until(6).fovea_share() == 1
-    assert Loop(stroll(), rig={"optics": optics}, known=None, flipped=flipped).until(7).fovea_share(6.5) == 1
+    assert Loop(stroll(), rig={"optics": optics}, known=known, style="tight").until(6).fovea_share() == 1
+    assert (
+        Loop(stroll(), rig={"optics": optics}, known=None, flipped=flipped, style="tight")
+        .until(7)
+        .fovea_share(6.5)
+        == 1
+    )
 
 
+@each_style
 @pytest.mark.parametrize("delay_s", [0.07, 0.4])
 @pytest.mark.parametrize("calibrated", [True, False])
 @pytest.mark.parametrize("optics", [optics for optics, _ in MOUNTINGS], ids=["mirrored", "hanging"])
-def test_if_the_error_grows_under_correction_it_stops_and_says_why(optics, calibrated, delay_s):
-    loop = Loop(stroll(), delay_s, rig={"optics": optics}, **({} if calibrated else {"known": None})).until(8)
+def test_if_the_error_grows_under_correction_it_stops_and_says_why(optics, calibrated, delay_s, style):
+    loop = Loop(
+        stroll(), delay_s, rig={"optics": optics}, style=style, **({} if calibrated else {"known": None})
+    ).until(8)
     assert "mirrored or upside down" in loop.event("fault").reason
     assert loop.last_pose.mode == "paused" and "foveate calibrate" in loop.last_pose.reason
     assert not loop.moving and max(map(abs, loop.pans())) < 60
@@ -72,14 +81,15 @@ def test_a_blocked_head_is_a_fault_is_not_driven_on_and_recovers():
     assert loop.until(10).events() == ["fault", "recovered"] and loop.scored()[-1].in_fovea
 
 
+@each_style
 @pytest.mark.parametrize("wobble_px", [0, 0.5])
 @pytest.mark.parametrize("offset_px", [3, 60])
-def test_a_target_stuck_to_the_picture_does_not_run_the_head_away(offset_px, wobble_px):
+def test_a_target_stuck_to_the_picture_does_not_run_the_head_away(offset_px, wobble_px, style):
     def stuck(observation):
         wobble = wobble_px * (observation.arrived_ns % 7 / 3 - 1)
         return replace(observation, subject=frame_face(1, Box.around(320 + offset_px + wobble, 180, 40, 50)))
 
-    loop = Loop(person().stand(1).walk_to(40, 10)).until(2.5).distort(stuck).until(9)
+    loop = Loop(person().stand(1).walk_to(40, 10), style=style).until(2.5).distort(stuck).until(9)
     assert not loop.moving and loop.pose.pan_deg < 90
     assert "frozen" in loop.event("fault").reason
 
@@ -134,7 +144,9 @@ def test_a_short_silence_in_mid_pursuit_is_not_taken_for_a_mirrored_picture(sile
     way, faults = Way("visca+udp", 0.03), LineFaults()
     rig = rig_for(way, seed=0)
     link = memory_link(rig.head, way.kind, faults=faults)
-    closed_loop = ClosedLoop.following(rig, NoisyGroundTruth(), calibration_for(way), link=link)
+    closed_loop = ClosedLoop.following(
+        rig, NoisyGroundTruth(), calibration_for(way), ControlSettings(style="tight"), link
+    )
     for loss, until_s in ((0.0, silent_at_s), (1.0, silent_at_s + length_s), (0.0, silent_at_s + 6)):
         faults.loss = loss
         closed_loop.run(until_s)

@@ -7,7 +7,7 @@ from foveate.bus.requests import Goto
 from foveate.control.framing import frame_face
 from foveate.ptz.motion import StopAll
 from foveate.sim.optics import Aim
-from support.loop import Loop, person
+from support.loop import Loop, each_style, person
 
 
 def face_box(loop):
@@ -43,11 +43,13 @@ def test_a_face_covered_while_zooming_in_stops_the_zoom_and_then_widens_it():
     assert loop.until(9).magnification < 1.1 and loop.events() == ["waiting", "widening"]
 
 
-def test_someone_who_walks_off_in_a_close_shot_gets_a_wider_one():
-    loop = Loop(person(0, 6, acceleration_dps2=16).stand(8).walk_to(40, 12), face_size=0.35).until(8)
+@each_style
+def test_someone_who_walks_off_in_a_close_shot_gets_a_wider_one(style):
+    route = person(0, 6, acceleration_dps2=16).stand(8).walk_to(40, 12)
+    loop = Loop(route, face_size=0.35, style=style).until(8)
     close = loop.magnification
     assert close > 3.5 and loop.until(11).magnification < 0.6 * close
-    assert loop.events() == [] and loop.scored()[-1].in_fovea
+    assert loop.events() == [] and (style == "smooth" or loop.scored()[-1].in_fovea)
 
 
 def test_on_a_loss_it_coasts_stops_widens_and_goes_home_each_on_its_timer():

@@ -110,5 +110,7 @@ def test_the_recording_can_be_exported_and_reported(stored, capsys):
     assert "Manual takeover" in printed("report", "--out", stored / "report.html")
 
 
-def test_the_recording_replays(stored, capsys):
-    assert "39 commands in 230 steps" in run_command(capsys, "bus", "replay", stored / "state").stdout
+def test_the_recording_replays_up_to_the_first_command_that_todays_law_would_not_give(stored, capsys):
+    printed = run_command(capsys, "bus", "replay", stored / "state").stdout
+    assert "older version, which steered by another law" in printed
+    assert "recorded  saccade: drive pan 10 tilt 9" in printed

@@ -3,6 +3,7 @@
 from random import Random
 
 import msgspec
+import pytest
 from msgspec.structs import replace
 
 from foveate.bus.messages import Command, Event, Pose
@@ -26,6 +27,8 @@ from foveate.sim.servers.visca import ViscaCamera
 from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
 from foveate.tools.rehearsal.direct import DirectLink
 from foveate.tools.rehearsal.perception import NoisyGroundTruth
+
+each_style = pytest.mark.parametrize("style", ["smooth", "tight"])
 
 
 def person(pan_deg=0.0, distance_m=2.8, **options):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from foveate.bus.messages import Event
 from foveate.calibration import Calibration
+from foveate.control.settings import ControlSettings
 from foveate.ptz.drivers.visca.models import EVI_D30
 from foveate.ptz.motion import Drive
 from foveate.ptz.profile import even_speeds
@@ -63,12 +64,12 @@ def rig_for(way, seed, pace=1.0):
     return Rig(scenario("walk", seed), head=head, video_delay_s=VIDEO_DELAY_S, seed=seed)
 
 
-def walk(way, seed=0, calibrated=True, seconds=None, pace=1.0):
+def walk(way, seed=0, calibrated=True, seconds=None, pace=1.0, style="tight"):
+    """By default in the tight style, whose errors show what the link costs."""
     rig = rig_for(way, seed, pace)
     link = memory_link(rig.head, way.kind, faults=dataclasses.replace(way.faults), seed=seed)
-    stage = ClosedLoop.following(
-        rig, NoisyGroundTruth(seed), calibration_for(way) if calibrated else None, link=link
-    )
+    calibration = calibration_for(way) if calibrated else None
+    stage = ClosedLoop.following(rig, NoisyGroundTruth(seed), calibration, ControlSettings(style=style), link)
     stage.run(seconds or scenario("walk", seed).seconds)
     return stage
 
@@ -86,10 +87,10 @@ def alarms(stage):
     return [m.reason for m in stage.messages if isinstance(m, Event) and m.event in ("fault", "yielded")]
 
 
-def joystick_noticed_s(way, seed, code):
+def joystick_noticed_s(way, seed, code, style="tight"):
     """How soon following yields to a joystick that repeats its command ten times a second, if within 3 s."""
     start_s = 4 + 1.3 * seed
-    stage = walk(way, seed, seconds=start_s)
+    stage = walk(way, seed, seconds=start_s, style=style)
     for tenth in range(1, 31):
         stage.rig.head.apply(Drive(code, 0), stage.rig.now_ns)
         stage.run(start_s + tenth / 10)

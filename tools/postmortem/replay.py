@@ -196,7 +196,7 @@ def describe(result: ReplayResult) -> str:
     if result.fresh_ns:
         lines.append(
             f"  Started a fresh controller at {format.stamp(result.fresh_ns)}: the recorded state is of an "
-            "older version. Unless the daemon started then too, commands may differ."
+            "older version, which steered by another law. Expect the commands to differ."
         )
     for gap in result.gaps:
         then = f"Went on from the snapshot at {format.clock(gap.resumed_ns)}." if gap.resumed_ns else ""

@@ -29,7 +29,7 @@ from foveate.ptz.kinematics import PAN, TILT, ZOOM
 from foveate.ptz.link import LinkError, Reading, Ready, Sent
 from foveate.ptz.profile import HeadProfile
 
-STATE_VERSION = 2
+STATE_VERSION = 3
 
 POSE_EVERY_S = 0.5
 """For a head that is still and gives no readings."""
@@ -170,7 +170,7 @@ class Controller:
             case inputs.Observation() if head and head.located:
                 item = _framed(item, context)
                 before = scene.subject
-                scene.update(item, head, following=not arbiter.operator_active)
+                scene.update(item, head, not arbiter.operator_active, arbiter.auto.pan_tilt.abrupt_s)
                 if scene.subject is not before:
                     arbiter.auto.on_new_subject()
             case Reading() if head:

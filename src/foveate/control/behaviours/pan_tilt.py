@@ -1,53 +1,57 @@
-"""Pan and tilt for a subject: a saccade to bring it into the fovea, pursuit to keep it there, and rest."""
+"""Pan and tilt: which law has the head. Pursuit near the fovea, a saccade far outside it, or steps.
 
-from math import copysign, hypot, inf, sqrt
+The styles differ in their pursuit of pan, and in how fast a saccade is. Tilt always has the smooth law, since
+nobody goes up and down fast but by their gait.
+"""
+
+from math import copysign, hypot, inf
 
 from msgspec import Struct, field
 
 from foveate.control.behaviours.context import Context
+from foveate.control.behaviours.saccade import Saccade
+from foveate.control.behaviours.setpoint import FRAME_S, Setpoint, speed_code
+from foveate.control.behaviours.smooth_pursuit import SMOOTH_PAN, SMOOTH_TILT, TIGHT_TILT, SmoothPursuit
+from foveate.control.behaviours.tight_pursuit import UNCALIBRATED_DPS2, TightPursuit
 from foveate.control.decision import PanTiltMode
 from foveate.control.estimation.axis_estimator import AxisEstimator
 from foveate.control.estimation.subject_estimator import SubjectEstimator
-from foveate.control.framing import rise_deg
 from foveate.control.settings import FOVEA
 from foveate.geometry.limits import clamp
 from foveate.ptz.kinematics import PAN, TILT
 from foveate.ptz.motion import Drive, TurnTo
 
-GAIN_PER_S = 11.0
-"""Speed asked per degree of predicted error."""
-GAIN_PER_COMMAND = 0.5
-"""On a slow link, the most of an error that one command may take away."""
-FRAME_S = 1 / 30
+MANNERS = {"smooth": (SMOOTH_PAN, SMOOTH_TILT), "tight": (SMOOTH_PAN, TIGHT_TILT)}
+"""Of pan and tilt. In the tight style, that of pan serves only for steps."""
+CODE_HYSTERESIS = {"smooth": 0.5, "tight": 0.2}
+"""The share of the gap by which another speed code must be better."""
+LONGEST_GAP_S = 0.6
+"""After this long without a decision, the head has been stopped or had another owner."""
+
 FEED_FORWARD_S = 0.12
 """The head takes a while to reach a speed, so it is asked for the one that the subject will have by then."""
-APPROACH_BRAKING = 0.35
-"""The share of the head's acceleration that is counted on to stop at the subject, which may yet move."""
-SMOOTH_DPS2 = 400.0
-"""A head that could start and stop harder than this is eased in and out."""
-UNCALIBRATED_GAIN_PER_S, UNCALIBRATED_DPS2 = 7.0, 95.0
-"""No data sheet gives a head's acceleration. Until it is measured, the head is taken to be sluggish."""
-CODE_HYSTERESIS = 0.2
-"""The share of the gap by which another speed code must be better."""
-
-STATIONARY_S = 3.0
-"""Once the subject stands, the dead zone grows to its full size over this time."""
-DEAD_ZONE = (0.003, 0.055)
-"""In views, while the subject goes and when it has stood for long."""
-DEAD_ZONE_SHAPE = (1.0, 0.5)
-"""Its share for pan and tilt. People sway sideways, and headroom is the first thing that a viewer notices."""
-MOVING_SPEED = (0.07, 0.12)
-"""Views per second above which a subject counts as going: at first, and when it has stood for long."""
 SIZES_PER_VIEW = 11.0
-MAX_DEAD_ZONE_SCALE = 2.2
-"""A person sways by a share of their own size, so in a close shot the dead zone grows up to this factor."""
+MAX_UNIT = 2.2
+"""A person sways by a share of their own size, so in a close shot dead zones grow up to this many views."""
+LEAST_SLACK = 0.1
+"""In views. A subject that fills the picture must still be free to sway."""
+
+FAR = 2 * FOVEA
+"""In views. A subject that appears this far from where the last one was is reached by a saccade."""
+SMOOTH_SACCADE = 0.7
+"""In views per second²."""
+TIGHT_SACCADE = 0.6
+"""The share of the head's acceleration."""
 
 STEP_BELOW_S = 3.0
 """If even the slowest speed crosses the picture faster than this, a slow subject is followed in steps."""
-STEP_DEAD_ZONE = 0.03
-STEP_S = 0.3
+STEP_S = 0.5
 """About how long a step takes."""
+STEP_LEAD_S, MOST_STEP_LEAD = 0.6, 0.15
+"""A step starts when a walker is this far ahead, in time but at most in views, and ends beyond them."""
 
+PROBE_SPEED = 0.16
+"""In views per second. The first moves of an uncalibrated head start at this speed."""
 UNKNOWN_LATENCY_SPEED = 0.6
 UNKNOWN_LATENCY_FORECAST_S = 0.7
 """While the video delay is unknown: views per second at most, and how far a path is carried forward."""
@@ -55,122 +59,173 @@ UNKNOWN_LATENCY_FORECAST_S = 0.7
 
 class PanTiltController(Struct):
     mode: PanTiltMode = "rest"
-    stationary_s: float = 0.0
-    """For how long the subject has stood."""
-    correcting: list[bool] = field(default_factory=lambda: [False, False])
+    smooth: tuple[SmoothPursuit, SmoothPursuit] = field(
+        default_factory=lambda: (SmoothPursuit(), SmoothPursuit())
+    )
+    tight: TightPursuit = field(default_factory=TightPursuit)
+    saccade: Saccade | None = None
+    seen_deg: list[float] = field(default_factory=list)
+    """The last goal of each axis."""
     error_deg: float = 0.0
     speed_dps: float = 0.0
-    """The subject's."""
-    decided_s: float = 0.0
+    """The subject's, without its gait."""
+    decided_s: float = -LONGEST_GAP_S
+    abrupt_s: float = 0.0
+    """When the head was last told to move so abruptly that only a known delay can pair frames with poses."""
 
     def decide(
         self, context: Context, subject: SubjectEstimator, last: Drive | None
     ) -> Drive | TurnTo | None:
         """What the head should do. None lets a step run its course."""
-        head, latency = context.head, context.scene.latency
-        view_deg = head.view_deg(context.now_s) / latency.scales[0]
-        axes = (PAN,) if context.settings.pan_only else (PAN, TILT)
-        unit_deg = clamp(SIZES_PER_VIEW * subject.size_deg, (view_deg, MAX_DEAD_ZONE_SCALE * view_deg))
-        self.speed_dps = hypot(*(subject.predict(axis, subject.exposed_s)[1] for axis in axes))
-        self._update_stationary_time(context.now_s, unit_deg)
-        settled = 1.0 if latency.plausible_s else (self.stationary_s / STATIONARY_S) ** 2
-        dead_deg = unit_deg * (DEAD_ZONE[0] + settled * (DEAD_ZONE[1] - DEAD_ZONE[0]))
+        dt, self.decided_s = context.now_s - self.decided_s, context.now_s
+        if dt >= LONGEST_GAP_S:
+            dt, self.smooth, self.saccade, self.seen_deg = 0.0, (SmoothPursuit(), SmoothPursuit()), None, []
+        points = self._setpoints(context, subject, last or Drive(0, 0), dt)
+        self.error_deg = hypot(*(point.error_deg for point in points))
+        self.speed_dps = hypot(*(pursuit.pace_dps for pursuit in self.smooth[: len(points)]))
+        jumped = self._jumped(points)
 
-        errors, velocities = [0.0, 0.0], [0.0, 0.0]
-        for axis in axes:
-            errors[axis], velocities[axis] = self._setpoint(axis, context, subject, view_deg)
-        self.error_deg = hypot(*errors)
-        if max(map(abs, errors)) > DEAD_ZONE[1] * unit_deg:
-            self.stationary_s = 0.0
-
-        slowest = head.motors[PAN].velocity_of(1)
+        slowest = context.head.motors[PAN].velocity_of(1)
         slow_subject = self.speed_dps < (0.8 if self.mode == "step" else 0.5) * slowest
-        if head.can_goto and slowest * STEP_BELOW_S > view_deg and slow_subject:
-            return self._step(context, errors, max(dead_deg, STEP_DEAD_ZONE * view_deg), last)
+        if context.head.can_goto and slowest * STEP_BELOW_S > points[PAN].view_deg and slow_subject:
+            return self._step(context, points, last)
+        if jumped:
+            self.saccade = self._plan(context, points)
+        elif self.saccade and self.saccade.over(context.now_s):
+            self.saccade = None
+        if self.saccade or context.settings.style == "tight":
+            self.abrupt_s = context.now_s
 
-        codes, engaged = [0, 0], False
-        for axis in axes:
-            motor, error = head.motors[axis], errors[axis]
-            near_deg = motor.velocity_of(1) * (FRAME_S + head.queue_s) * 1.2
-            self.correcting[axis] = abs(error) > (
-                near_deg if self.correcting[axis] else max(DEAD_ZONE_SHAPE[axis] * dead_deg, near_deg)
-            )
-            keeps_pace = self.stationary_s == 0 and abs(velocities[axis]) > MOVING_SPEED[0] * unit_deg / 2
-            if self.correcting[axis] or keeps_pace:
-                engaged = True
-                code = 0 if last is None else (last.pan, last.tilt)[axis]
-                velocity = _velocity(motor, context, error, velocities[axis], code)
-                top = _top_speed(motor, context, view_deg)
-                codes[axis] = motor.code_for(clamp(velocity, (-top, top)))
-        outside = self.error_deg > FOVEA * view_deg * (0.5 if self.mode == "saccade" else 1.0)
-        self.mode = "saccade" if engaged and outside else "pursuit" if engaged or self._moving else "rest"
+        codes, hysteresis = [0, 0], CODE_HYSTERESIS[context.settings.style]
+        for axis, point in enumerate(points):
+            motor = context.head.motors[axis]
+            top = _top_speed(motor, context, point.view_deg)
+            velocity = clamp(self._velocity(axis, context, point, dt), (-top, top))
+            codes[axis] = speed_code(motor, velocity, point.head_dps, hysteresis) if velocity else 0
+        lingers = context.settings.style == "tight" and self.tight.settled < 1 and self.mode != "rest"
+        self.mode = "saccade" if self.saccade else "pursuit" if any(codes) or lingers else "rest"
         return Drive(*codes)
 
     def interrupt(self) -> None:
         """There is a new subject, which has not been seen to stand."""
-        self.stationary_s = 0.0
+        self.tight.stationary_s = 0.0
+        for pursuit in self.smooth:
+            pursuit.direction *= pursuit.moving
 
-    @property
-    def _moving(self) -> bool:
-        return self.stationary_s < STATIONARY_S and self.mode != "rest"
+    def _setpoints(
+        self, context: Context, subject: SubjectEstimator, last: Drive, dt: float
+    ) -> list[Setpoint]:
+        head, scene, t_s, limits = context.head, context.scene, context.effect_s, context.limits
+        view_deg = head.view_deg(context.now_s) / scene.latency.scales[0]
+        unit_deg = clamp(SIZES_PER_VIEW * subject.size_deg, (view_deg, MAX_UNIT * view_deg))
+        command_s = max(FRAME_S, scene.period_s) + head.queue_s
+        rise_deg, slacks_deg = context.placement(view_deg)
+        offsets_deg = 0.0, rise_deg if scene.flipped[1] else -rise_deg
+        ahead_s = t_s - subject.exposed_s
+        stale = scene.latency.plausible_s is not None and ahead_s > UNKNOWN_LATENCY_FORECAST_S
+        ahead_s = UNKNOWN_LATENCY_FORECAST_S if stale else ahead_s
+        points = []
+        for axis in (PAN,) if context.settings.pan_only else (PAN, TILT):
+            motor, pursuit = head.motors[axis], self.smooth[axis]
+            seen_deg, subject_dps = subject.predict(axis, subject.exposed_s)
+            seen_deg, head_deg = seen_deg + offsets_deg[axis], motor.position(t_s)
+            pursuit.observe(dt, seen_deg, subject_dps, unit_deg)
+            if scene.latency.plausible_s and motor.path.rest_s > context.now_s - scene.latency.longest_s:
+                pursuit.furthest_deg = seen_deg  # With a wrong delay, the head's stop looks like a step back.
+            if axis == PAN and context.settings.style == "tight":
+                self.tight.observe(dt, abs(subject_dps), unit_deg)
+                # Someone who has stood for a while is swaying, and predicting that would only exaggerate it.
+                lead = 1 - self.tight.settled
+                goal_deg = subject.predict(axis, subject.exposed_s + lead * ahead_s)[0]
+                velocity_dps = lead * subject.predict(axis, t_s + FEED_FORWARD_S)[1]
+            else:
+                velocity_dps = pursuit.going_dps(MANNERS[context.settings.style][axis], unit_deg)
+                goal_deg = seen_deg + velocity_dps * ahead_s
+            room_deg = limits.room(axis)
+            error_deg = clamp(goal_deg - head_deg, room_deg)
+            points.append(
+                Setpoint(
+                    head_deg=head_deg,
+                    head_dps=motor.velocity_of((last.pan, last.tilt)[axis]),
+                    seen_deg=seen_deg,
+                    ahead_s=ahead_s,
+                    error_deg=error_deg,
+                    velocity_dps=0.0 if stale or error_deg != goal_deg - head_deg else velocity_dps,
+                    room_deg=room_deg,
+                    slack_deg=max(slacks_deg[axis], LEAST_SLACK * view_deg),
+                    view_deg=view_deg,
+                    unit_deg=unit_deg,
+                    near_deg=1.2 * motor.velocity_of(1) * command_s,
+                    command_s=command_s,
+                )
+            )
+        return points
 
-    def _update_stationary_time(self, now_s: float, unit_deg: float) -> None:
-        elapsed_s, self.decided_s = min(now_s - self.decided_s, 0.2), now_s
-        moving = MOVING_SPEED[0] + self.stationary_s / STATIONARY_S * (MOVING_SPEED[1] - MOVING_SPEED[0])
-        stationary_s = min(self.stationary_s + elapsed_s, STATIONARY_S)
-        self.stationary_s = 0.0 if self.speed_dps > unit_deg * moving else stationary_s
+    def _jumped(self, points: list[Setpoint]) -> bool:
+        """Whether the subject is far outside the fovea, and did not go there under pursuit."""
+        before_deg = self.seen_deg or [point.head_deg for point in points]
+        self.seen_deg = [point.seen_deg for point in points]
+        jump_deg = hypot(*(now - then for now, then in zip(self.seen_deg, before_deg, strict=False)))
+        walked_deg = self.speed_dps * points[PAN].ahead_s
+        return min(jump_deg - walked_deg, self.error_deg) > FAR * points[PAN].view_deg
 
-    def _setpoint(
-        self, axis: int, context: Context, subject: SubjectEstimator, view_deg: float
-    ) -> tuple[float, float]:
-        """The error when a command could take effect, and the feed-forward velocity."""
-        scene, t_s = context.scene, context.effect_s
-        # Someone who has stood for a while is swaying, and predicting that would only exaggerate it.
-        lead = 1 - (self.stationary_s / STATIONARY_S) ** 2
-        ahead_s = lead * (t_s - subject.exposed_s)
-        velocity = lead * subject.predict(axis, t_s + FEED_FORWARD_S)[1]
-        if scene.latency.plausible_s and ahead_s > UNKNOWN_LATENCY_FORECAST_S:
-            ahead_s, velocity = UNKNOWN_LATENCY_FORECAST_S, 0.0
-        goal = subject.predict(axis, subject.exposed_s + ahead_s)[0]
-        if axis == TILT:
-            goal -= rise_deg(context.settings, view_deg, scene.shape) * (-1 if scene.flipped[1] else 1)
-        return context.limits.reachable(axis, goal - context.head.motors[axis].position(t_s), velocity)
+    def _plan(self, context: Context, points: list[Setpoint]) -> Saccade:
+        head, view_deg = context.head, points[PAN].view_deg
+        motor = head.motors[PAN]
+        most_dps2 = TIGHT_SACCADE * motor.acceleration if head.calibrated else UNCALIBRATED_DPS2
+        if context.settings.style == "smooth":
+            most_dps2 = min(most_dps2, SMOOTH_SACCADE * view_deg)
+        for pursuit, point in zip(self.smooth, points, strict=False):
+            pursuit.begin(point, point.error_deg)
+        return Saccade.plan(context.now_s, points, most_dps2, _top_speed(motor, context, view_deg))
 
-    def _step(
-        self, context: Context, errors: list[float], dead_deg: float, last: Drive | None
-    ) -> Drive | TurnTo | None:
-        head, t_s = context.head, context.effect_s
+    def _velocity(self, axis: int, context: Context, point: Setpoint, dt: float) -> float:
+        pursuit, style = self.smooth[axis], context.settings.style
+        if self.saccade and axis < len(self.saccade.errors_deg):
+            pursuit.velocity_dps = self.saccade.velocity(axis, context.now_s, point)
+            return pursuit.velocity_dps
+        if axis == PAN and style == "tight":
+            pursuit.end()
+            return self.tight.velocity(context, point)
+        latency, rested = context.scene.latency, not pursuit.moving
+        if latency.doubted:
+            pursuit.end()
+            return 0.0
+        velocity_dps = pursuit.velocity(
+            MANNERS[style][axis], point, dt, context.head.motors[axis].velocity_of(1)
+        )
+        if axis == PAN and rested and pursuit.moving and latency.needs_probe:
+            velocity_dps = pursuit.velocity_dps = pursuit.direction * PROBE_SPEED * point.view_deg
+        return velocity_dps
+
+    def _step(self, context: Context, points: list[Setpoint], last: Drive | None) -> Drive | TurnTo | None:
+        head, t_s, settings = context.head, context.effect_s, context.settings
         pan, tilt = head.motors[:2]
+        self.saccade = None
         if last is None and t_s < max(pan.path.rest_s, tilt.path.rest_s, head.queued_until_s):
             return None
-        distance_deg = max(map(abs, errors))
-        if distance_deg < max(dead_deg, pan.resolution, tilt.resolution):
-            self.mode = "step" if self._moving else "rest"
+        ways_deg = [0.0, 0.0]
+        for axis, point in enumerate(points):
+            pursuit, manner, motor = self.smooth[axis], MANNERS[settings.style][axis], head.motors[axis]
+            pace_dps = pursuit.going_dps(manner, point.unit_deg)
+            error_deg = clamp(point.seen_deg + pace_dps * point.ahead_s - point.head_deg, point.room_deg)
+            lead_deg = min(
+                max(pace_dps * copysign(STEP_LEAD_S, error_deg), 0), MOST_STEP_LEAD * point.view_deg
+            )
+            at_least = point._replace(near_deg=max(lead_deg, 2 * motor.resolution))
+            if pursuit.may_start(manner, at_least, error_deg):
+                pursuit.begin(point, error_deg)
+                ways_deg[axis] = clamp(error_deg + copysign(1.5 * lead_deg, error_deg), point.room_deg)
+            pursuit.end()
+        if not any(ways_deg):
+            self.mode = (
+                "step" if self.speed_dps > 0.1 * pan.velocity_of(1) and self.mode != "rest" else "rest"
+            )
             return None if last is None else Drive(0, 0)
         self.mode = "step"
-        speed = pan.code_for(min(distance_deg / STEP_S, context.settings.max_speed_dps or inf))
-        pan_deg = head.profile.pan.clamped(pan.position(t_s) + errors[PAN])
-        return TurnTo(pan_deg, tilt.position(t_s) + errors[TILT], max(speed, 1))
-
-
-def _velocity(motor: AxisEstimator, context: Context, error: float, feed_forward: float, code: int) -> float:
-    """Near the subject, speed is proportional to the error. Far from it, it is what braking allows."""
-    head = context.head
-    command_s = FRAME_S + head.queue_s
-    gain, most_dps2 = (
-        (GAIN_PER_S, SMOOTH_DPS2) if head.calibrated else (UNCALIBRATED_GAIN_PER_S, UNCALIBRATED_DPS2)
-    )
-    gain = min(gain, GAIN_PER_COMMAND / command_s)
-    stoppable = sqrt(2 * APPROACH_BRAKING * min(motor.acceleration, most_dps2) * abs(error))
-    present = motor.velocity_of(code)
-    change = feed_forward + copysign(min(gain * abs(error), stoppable), error) - present
-    # While the delay is sought, a crisp start is what shows it.
-    crisp = head.calibrated or context.scene.latency.plausible_s
-    ease = max((2 * SMOOTH_DPS2 if crisp else most_dps2) * command_s, _widest_gap(motor))
-    wanted = present + clamp(change, (-ease, ease))
-    nearest = motor.velocity_of(motor.code_for(wanted))
-    stays = abs(wanted - present) < abs(wanted - nearest) + CODE_HYSTERESIS * abs(present - nearest)
-    return present if stays else wanted
+        speed = pan.code_for(min(max(map(abs, ways_deg)) / STEP_S, settings.max_speed_dps or inf))
+        pan_deg = head.profile.pan.clamped(pan.position(t_s) + ways_deg[PAN])
+        return TurnTo(pan_deg, tilt.position(t_s) + ways_deg[TILT], max(speed, 1))
 
 
 def _top_speed(motor: AxisEstimator, context: Context, view_deg: float) -> float:
@@ -179,7 +234,3 @@ def _top_speed(motor: AxisEstimator, context: Context, view_deg: float) -> float
     if context.scene.latency.plausible_s:
         top = min(top, UNKNOWN_LATENCY_SPEED * view_deg)
     return max([motor.speeds[0], *(speed for speed in motor.speeds if speed <= top)])
-
-
-def _widest_gap(motor: AxisEstimator) -> float:
-    return max(faster - slower for slower, faster in zip((0.0, *motor.speeds), motor.speeds, strict=False))

@@ -141,6 +141,13 @@ class ImmFilter(Struct, frozen=True):
         steady, burst = ((state[0] + by, *state[1:]) for state in (self.steady, self.burst))
         return ImmFilter(steady, burst, self.bursting, self.peak_speed, self.mean_abs_accel)
 
+    def coasting(self, manoeuvre_share: float) -> "ImmFilter":
+        """With no acceleration, and that share of the manoeuvre rate, for a forecast that must reach far."""
+        burst = _without_acceleration(self.burst, self.burst[-1])
+        return ImmFilter(
+            self.steady, burst, self.bursting, self.peak_speed, manoeuvre_share * self.mean_abs_accel
+        )
+
     def predict(self, ahead_s: float) -> tuple[float, float]:
         """The expected position and velocity."""
         share = self.bursting

@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from foveate.control.estimation.head_estimator import HeadEstimator
 
 TICK_S = 1 / 30
-GUESSED_DELAY_S = 0.15
+GUESSED_DELAY_S = 0.25
 """Until something is known: between a grabber and a network camera."""
 REACH_S = 1.0
 """How far beyond the first guess the delay is sought."""
@@ -22,6 +22,8 @@ MAX_READING_WAIT_S = 0.8
 """An observation waits for a reading of where the head really went, but no longer than this."""
 MEMORY_TICKS = 600
 """Ticks with the head in motion, over which evidence fades."""
+PROBE_TICKS = 90
+"""With this much evidence and still no answer, crisp starts are no longer worth their jolt."""
 GAP_S = 0.3
 WARM_UP_TICKS = 4
 ALPHA_BETA_GAINS = (0.7, 0.35)
@@ -33,6 +35,8 @@ GUESSED_SIGMAS = (0.5, 0.3)
 """How wrong the first delay (in seconds) and the first scale may be, with a calibration and without."""
 PLAUSIBLE_CHI2 = 12.0
 """A lag whose χ² is within this of the best cannot be ruled out."""
+LIKELY_CHI2 = 4.0
+"""And one within this is as good as the best."""
 REVERSED_CHI2 = 40.0
 """The χ² by which the opposite sign must fit better."""
 MIN_LAG_EVIDENCE = 0.2
@@ -112,6 +116,12 @@ class LatencyEstimator(Struct):
     scales: tuple[float, float] = (1.0, 1.0)
     """Degrees in the picture, by the profile's view, per degree of the head."""
     reversed_axis: int | None = None
+    likely_s: float = GUESSED_DELAY_S
+    """Until the delay is known: of those that fit well, the nearest to the first guess."""
+    doubted_s: float | None = None
+    """When the opposite sign first fitted better, before the delay was known."""
+    doubted: bool = False
+    """Whether it still does, so that the head should stand until the picture has had time to answer."""
     tick: int = 0
     last: tuple[float, float, float] | None = None
     """The time and offsets of the last observation that was learnt from."""
@@ -136,6 +146,11 @@ class LatencyEstimator(Struct):
         """The longest that the delay may be."""
         return self.plausible_s[1] if self.plausible_s else self.delay_s
 
+    @property
+    def needs_probe(self) -> bool:
+        """Whether a move should start crisply, as that is what shows the delay and the sign."""
+        return self.plausible_s is not None and self.fits[0].count < PROBE_TICKS
+
     def can_pair(self, head: HeadEstimator, arrived_s: float) -> bool:
         """Whether a frame's pose is known: the delay is, or the head was still whichever it may be."""
         if self.plausible_s is None:
@@ -155,6 +170,8 @@ class LatencyEstimator(Struct):
         self.waiting.append((arrived_s, *offsets_deg))
 
     def learn(self, head: HeadEstimator, now_s: float) -> None:
+        if self.doubted_s is not None and now_s > self.doubted_s + self.horizon_s:
+            self.doubted = False
         while self.waiting and self.waiting[0][0] <= max(head.read_s, now_s - MAX_READING_WAIT_S):
             self._learn_from(head, *self.waiting.pop(0))
 
@@ -213,6 +230,12 @@ class LatencyEstimator(Struct):
         best = scores.index(min(scores))
         if self.plausible_s:
             lags = [lag for lag, score in enumerate(scores) if score < scores[best] + PLAUSIBLE_CHI2]
+            likely = (lag * TICK_S for lag in lags if scores[lag] < scores[best] + LIKELY_CHI2)
+            self.likely_s = min(likely, key=lambda delay_s: abs(delay_s - self.first_delay_s))
+            if self.doubted_s is None or self.tick * TICK_S < self.doubted_s + self.horizon_s:
+                self.doubted = min(leads) < -PLAUSIBLE_CHI2
+                if self.doubted and self.doubted_s is None:
+                    self.doubted_s = self.tick * TICK_S
             known = lags[-1] - lags[0] <= 2 and max(leads) > REVERSED_CHI2 and min(leads) > -PLAUSIBLE_CHI2
             if known:
                 self.plausible_s = None

@@ -17,6 +17,8 @@ STUCK, STUCK_SPEED_CHANGE = 0.005, 0.7
 """No person can keep as still as this in the picture while the head's speed changes by that, per second."""
 CENTRED_SPEED_CHANGE = 1.5
 """But good pursuit comes close, so near the centre it takes this much, or nearly the head's top speed."""
+GENTLE_TRAVEL = 0.8
+"""Smooth pursuit hardly changes speed, but nor does it hold anyone that still for this many views."""
 CHASE_VIEWS, CHASE_DEG = 2.5, 100.0
 """Travel towards a subject that stays outside the fovea all the while."""
 FREED = 0.03
@@ -36,8 +38,8 @@ class RunawayDetector(Struct):
         """Whether the picture may have frozen, so that nothing is learnt from it."""
         return bool(self.anchors) and measurement.arrived_s > self.anchors[0].arrived_s + SUSPECT_S
 
-    def check(self, measurement: Measurement, head: HeadEstimator, delay_s: float) -> None:
-        """`delay_s` is the longest that the video delay may be."""
+    def check(self, measurement: Measurement, head: HeadEstimator, delay_s: float, gentle: bool) -> None:
+        """`delay_s` is the longest that the video delay may be. `gentle` tells of smooth pursuit."""
         if self.detected:
             # An endless chase may have reached an end stop, and is over only once the subject changes side.
             crossed = measurement.right * self.side < 2 * FOVEA
@@ -62,7 +64,10 @@ class RunawayDetector(Struct):
                 enough = max(STUCK_SPEED_CHANGE * view_deg, 5 * motor.speeds[0])
                 if max(abs(measurement.right), abs(measurement.up)) < FOVEA:
                     enough = max(enough, min(CENTRED_SPEED_CHANGE * view_deg, 0.9 * motor.speeds[-1]))
-                if fastest - slowest > enough:
+                travel_deg = abs(
+                    motor.position(exposed_s) - motor.position(max(stuck.arrived_s, exposed_s - 10))
+                )
+                if fastest - slowest > enough or (gentle and travel_deg > GENTLE_TRAVEL * view_deg):
                     self.detected, self.endless_chase = measurement, False
 
         pan_deg = head.direction(exposed_s)[0]

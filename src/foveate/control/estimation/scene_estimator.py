@@ -51,8 +51,11 @@ class SceneEstimator(Struct):
         """The id by which events name the subject."""
         return self.subject.members[0] if self.subject else None
 
-    def update(self, observation: Observation, head: HeadEstimator, following: bool) -> None:
-        """`following` is false while the operator has the head, whose moves are then not learnt from."""
+    def update(self, observation: Observation, head: HeadEstimator, following: bool, abrupt_s: float) -> None:
+        """`following` is false while the operator has the head, whose moves are then not learnt from.
+
+        Since `abrupt_s`, following has moved the head only gently.
+        """
         arrived_s, seen, latency = observation.arrived_ns / 1e9, observation.subject, self.latency
         if arrived_s <= self.frame_s:
             return
@@ -69,12 +72,15 @@ class SceneEstimator(Struct):
             self.subject, self.runaway = SubjectEstimator(seen.members), RunawayDetector()
             latency.interrupt()
         measurement = Measurement.of(observation, seen, self.flipped)
+        gentle = following and arrived_s - latency.longest_s > abrupt_s
         if following and arrived_s >= self.learn_from_s:
-            self.runaway.check(measurement, head, latency.longest_s)
+            self.runaway.check(measurement, head, latency.longest_s, gentle)
             if not (self.runaway.detected or self.runaway.suspect(measurement)):
                 latency.observe(arrived_s, measurement.offsets_deg(head, latency.delay_s, (1.0, 1.0)))
         unmeasured_s = 0.0 if head.calibrated else UNCALIBRATED_SIGMA * latency.delay_s
-        self.subject.update(measurement, head, latency, hypot(JITTER_SHARE * self.jitter_s, unmeasured_s))
+        self.subject.update(
+            measurement, head, latency, hypot(JITTER_SHARE * self.jitter_s, unmeasured_s), gentle
+        )
 
     def reconnect(self, now_s: float, engaged: bool) -> None:
         """The head is back, and may have turned meanwhile. If it was following, its subject is lost."""

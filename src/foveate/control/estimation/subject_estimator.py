@@ -5,6 +5,7 @@ from math import degrees, hypot, inf
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
+from foveate.control.estimation.gait_estimator import GaitEstimator
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.imm_filter import ImmFilter
 from foveate.control.estimation.latency_estimator import LatencyEstimator
@@ -41,6 +42,8 @@ JUMP = 0.8
 """In sizes. A subject this far from where it should be has not moved there: the estimate starts afresh."""
 JUMP_PER_S = 4.0
 """And further by this for each second unseen."""
+GAIT_GAP_S = 0.18
+"""Frames further apart than this cannot show a gait."""
 
 
 class Measurement(Struct, frozen=True, array_like=True):
@@ -50,6 +53,8 @@ class Measurement(Struct, frozen=True, array_like=True):
     right: float
     up: float
     scale: float
+    gait_deg: tuple[float, float] = (0.0, 0.0)
+    """The gait's part in the subject's pan and tilt, once that has been estimated."""
 
     @classmethod
     def of(cls, frame: Observation, subject: Subject, flipped: tuple[bool, bool]) -> "Measurement":
@@ -93,34 +98,43 @@ class SubjectEstimator(Struct):
     trail: list[tuple[float, float]] = field(default_factory=list)
     """The last few directions."""
     checkpoints: list[Checkpoint] = field(default_factory=list)
+    gait: GaitEstimator = field(default_factory=GaitEstimator)
 
     def predict(self, axis: int, t_s: float) -> tuple[float, float]:
         """The expected angle and its rate."""
         return self.filters[axis].predict(t_s - self.exposed_s)
 
     def update(
-        self, measurement: Measurement, head: HeadEstimator, latency: LatencyEstimator, sigma_s: float
+        self,
+        measurement: Measurement,
+        head: HeadEstimator,
+        latency: LatencyEstimator,
+        sigma_s: float,
+        gentle: bool,
     ) -> None:
-        """`sigma_s` is how far off the time of exposure may be."""
+        """`sigma_s` is how far off the time of exposure may be. A guess will do for a `gentle` head."""
         oldest_s = measurement.arrived_s - KEPT_S
         self.measurements = [kept for kept in self.measurements if kept.arrived_s > oldest_s] + [measurement]
         self._apply_head_correction(head)
-        if self.filters and not latency.can_pair(head, measurement.arrived_s):
+        if self.filters and not (gentle or latency.can_pair(head, measurement.arrived_s)):
             return
-        delay_s, *scales = self.paired
+        paired_s, *scales = self.paired
+        delay_s = latency.delay_s
+        if latency.plausible_s and self.filters:
+            delay_s = latency.likely_s if gentle else paired_s
         rescaled = any(
             abs(new / old - 1) > REFIT_SCALE for new, old in zip(latency.scales, scales, strict=True)
         )
-        if rescaled or abs(latency.delay_s - delay_s) > REFIT_DELAY_S:
+        if rescaled or abs(delay_s - paired_s) > REFIT_DELAY_S:
             previous, self.filters, self.checkpoints = self.filters, [], []
-            self.paired = (latency.delay_s, *latency.scales)
+            self.paired = (delay_s, *latency.scales)
             for kept in self.measurements[:-1]:
-                self._pair(kept, head, latency.delay_s, sigma_s)
+                self._pair(kept, head, delay_s, sigma_s)
             self.filters = [
                 replace(new, peak_speed=old.peak_speed, mean_abs_accel=old.mean_abs_accel)
                 for new, old in zip(self.filters, previous, strict=False)
             ]
-        pose_delay_s = latency.longest_s if latency.plausible_s else self.paired[0]
+        pose_delay_s = latency.longest_s if latency.plausible_s and not gentle else self.paired[0]
         self._measure_jitter(self._pair(measurement, head, pose_delay_s, sigma_s))
         if not self.checkpoints or self.exposed_s > self.checkpoints[-1].exposed_s + CHECKPOINT_EVERY_S:
             oldest_s = self.exposed_s - FADING_S - CHECKPOINT_EVERY_S
@@ -132,9 +146,7 @@ class SubjectEstimator(Struct):
         oldest, self.checkpoints = self.checkpoints[:1], []
         if oldest and abs(self.measurements[-1].right) < EDGE:
             self.exposed_s, self.pose, filters = astuple(oldest[0])
-            self.filters = [
-                replace(each, mean_abs_accel=UNSEEN_ACCEL_SHARE * each.mean_abs_accel) for each in filters
-            ]
+            self.filters = [each.coasting(UNSEEN_ACCEL_SHARE) for each in filters]
 
     def _apply_head_correction(self, head: HeadEstimator) -> None:
         """A reading that shows that the head was elsewhere moves the subject with it: that is no motion."""
@@ -143,6 +155,8 @@ class SubjectEstimator(Struct):
         if (now := head.direction(self.pose[0])) != self.pose[1:]:
             for axis, then_deg in enumerate(self.pose[1:]):
                 self.filters[axis] = self.filters[axis].shifted(now[axis] - then_deg)
+            moved = now[0] - self.pose[1], now[1] - self.pose[2]
+            self.trail = [(pan + moved[0], tilt + moved[1]) for pan, tilt in self.trail]
             self.pose = (self.pose[0], *now)
 
     def _pair(
@@ -157,11 +171,16 @@ class SubjectEstimator(Struct):
         dt = measurement.arrived_s - self.paired[0] - self.exposed_s
         self.exposed_s = measurement.arrived_s - self.paired[0]
 
-        angles_deg, filters = [], []
         self.pose = (exposed_s, *head.direction(exposed_s))
-        for axis, offset_deg in enumerate(measurement.offsets_deg(head, delay_s, scales)):
-            angle_deg = self.pose[1 + axis] + offset_deg
-            angles_deg.append(angle_deg)
+        right_deg, up_deg = measurement.offsets_deg(head, delay_s, scales)
+        direction = self.pose[1] + right_deg, self.pose[2] + up_deg
+        if measurement is self.measurements[-1]:
+            measurement = self.measurements[-1] = replace(
+                measurement, gait_deg=self._gait(dt, direction, size)
+            )
+        filters = []
+        for axis, gait_deg in enumerate(measurement.gait_deg):
+            angle_deg = direction[axis] - gait_deg
             expected_deg, subject_dps = self.filters[axis].predict(dt) if self.filters else (inf, 0.0)
             # While the picture sweeps past the subject, a wrong time is a wrong place.
             slowest, fastest = head.motors[axis].path.velocity_range(exposed_s - SWEEP_S, exposed_s + SWEEP_S)
@@ -172,7 +191,16 @@ class SubjectEstimator(Struct):
             else:
                 filters.append(self.filters[axis].updated(dt, angle_deg, size, max(noise, blur_deg**2)))
         self.filters = filters
-        return angles_deg[0], angles_deg[1]
+        return direction
+
+    def _gait(self, dt: float, direction: tuple[float, float], size_deg: float) -> tuple[float, float]:
+        if self.filters and 0 < dt < GAIT_GAP_S:
+            pan_dps = self.filters[0].predict(0.0)[1]
+            change = direction[0] - self.trail[-1][0], direction[1] - self.trail[-1][1]
+            if hypot(change[0] - pan_dps * dt, change[1]) < JUMP * size_deg:
+                return self.gait.update(dt, change, pan_dps, size_deg)
+        self.gait.restart()
+        return 0.0, 0.0
 
     def _measure_jitter(self, direction: tuple[float, float]) -> None:
         """A person's path is smooth, so its third differences are the tracker's noise, √20 times over."""

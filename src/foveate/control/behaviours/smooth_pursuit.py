@@ -1,0 +1,136 @@
+"""Pursuit as a camera operator does it, on one axis: whole moves in one direction, eased in and out.
+
+A move starts when the subject leaves a dead zone. It goes at the subject's pace, which is low-passed, plus a
+small gain on the error. It never turns back: it ends, and the head waits for the subject to move again. Gain,
+easing and forecast all grow firmer as the subject nears the picture's edge.
+"""
+
+from math import copysign, exp, sqrt
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from foveate.control.behaviours.setpoint import Setpoint
+from foveate.geometry.limits import clamp
+
+
+class Manner(NamedTuple):
+    dead_zone: float
+    """In units."""
+    gain_per_s: float
+    feed_forward: float
+    """The share of the subject's pace that is matched and forecast."""
+    lead_room: float
+    """In views."""
+    rest_zone: float
+    """The share of the slack within which the head does not come back to a subject that it has passed."""
+
+
+SMOOTH_PAN = Manner(dead_zone=0.055, gain_per_s=0.9, feed_forward=1.0, lead_room=0.05, rest_zone=0.42)
+SMOOTH_TILT = Manner(dead_zone=0.03, gain_per_s=1.5, feed_forward=0.5, lead_room=0.0, rest_zone=0.0)
+TIGHT_TILT = Manner(dead_zone=0.014, gain_per_s=4.0, feed_forward=0.8, lead_room=0.0, rest_zone=0.0)
+
+PACE_S = 0.25
+"""The time constant of the low-pass filter on the subject's velocity."""
+PACE_BAND = 0.045
+"""In units per second. A velocity further than this from the low-passed one is no gait, and drags it."""
+SWAY_SPEED = 0.05
+"""In units per second. A pace well below this is swaying, and is not forecast."""
+EASE_IN_S, EASE_OUT_S = 0.27, 0.12
+"""The time constants with which the head's speed rises and falls to the wanted one."""
+CATCH_UP = 0.055
+"""In views per second: the most by which the head outruns a subject who is far from the edge."""
+BRAKING_S = 0.4
+"""A fast head may brake harder, so as to stop in about this time."""
+MOST_LAG = 0.25
+"""The share of the slack by which the head stays behind a runner, who may stop or turn at any moment."""
+ACCELERATION = 0.8
+"""The most, in views per second², while the subject is far from the edge."""
+STOP_SHARE = 0.6
+"""A move may end once less than this share of the head's slowest speed is wanted."""
+STOPPING_S = 0.4
+"""Beyond the delays, the head goes on for about this long when a walker stops."""
+
+PASSING = 0.3
+"""The share of the slack by which it may then have passed them."""
+
+FIRM = (0.37, 0.7)
+"""Between these shares of the slack, the law goes from gentle to firm."""
+FIRM_GAIN_PER_S, FIRM_EASE_S, FIRM_ACCELERATION = 2.9, 0.07, 4.0
+
+
+class SmoothPursuit(Struct):
+    pace_dps: float = 0.0
+    velocity_dps: float = 0.0
+    """What the head is asked for, before it is rounded to a speed code."""
+    moving: bool = False
+    direction: float = 0.0
+    """Of the present move, or of the last."""
+    furthest_deg: float = 0.0
+    """How far the subject has been seen to go in that direction."""
+
+    def observe(self, dt: float, seen_deg: float, subject_dps: float, unit_deg: float) -> None:
+        self.pace_dps += (1 - exp(-dt / PACE_S)) * (subject_dps - self.pace_dps)
+        band_dps = PACE_BAND * unit_deg
+        self.pace_dps = clamp(self.pace_dps, (subject_dps - band_dps, subject_dps + band_dps))
+        if (seen_deg - self.furthest_deg) * self.direction > 0:
+            self.furthest_deg = seen_deg
+
+    def going_dps(self, manner: Manner, unit_deg: float) -> float:
+        """The part of the pace that is matched and forecast."""
+        going = self.pace_dps**2 / (self.pace_dps**2 + (SWAY_SPEED * unit_deg) ** 2)
+        return manner.feed_forward * going * self.pace_dps
+
+    def may_start(self, manner: Manner, point: Setpoint, error_deg: float) -> bool:
+        dead_deg = max(min(manner.dead_zone * point.unit_deg, point.slack_deg / 3), point.near_deg)
+        if abs(error_deg) <= dead_deg:
+            return False
+        if error_deg * self.direction >= 0 or abs(error_deg) > manner.rest_zone * point.slack_deg:
+            return True
+        return (self.furthest_deg - point.head_deg - error_deg) * self.direction > dead_deg
+
+    def begin(self, point: Setpoint, direction: float) -> None:
+        self.moving, self.direction, self.furthest_deg = True, copysign(1.0, direction), point.seen_deg
+
+    def end(self) -> None:
+        self.moving, self.velocity_dps = False, 0.0
+
+    def velocity(self, manner: Manner, point: Setpoint, dt: float, slowest_dps: float) -> float:
+        error_deg, pace_dps = point.error_deg, point.velocity_dps
+        if not self.moving:
+            if not self.may_start(manner, point, error_deg):
+                return 0.0
+            self.begin(point, error_deg)
+        firm = clamp((abs(error_deg) / point.slack_deg - FIRM[0]) / (FIRM[1] - FIRM[0]), (0.0, 1.0))
+        gain = manner.gain_per_s + firm * max(FIRM_GAIN_PER_S - manner.gain_per_s, 0.0)
+        gain = min(gain, 0.3 / point.command_s)
+        most_dps2 = point.view_deg * (ACCELERATION + firm * (FIRM_ACCELERATION - ACCELERATION))
+
+        # From here on, positive is the direction of the move.
+        pace_dps *= self.direction
+        room_deg = max(point.room_deg[1] if self.direction > 0 else -point.room_deg[0], 0.0)
+        left_deg = min(error_deg * self.direction + _lead_deg(manner, point, pace_dps), room_deg)
+        closing_dps = gain * left_deg
+        if closing_dps > (catch_up_dps := CATCH_UP * point.view_deg):
+            closing_dps = catch_up_dps + firm * (closing_dps - catch_up_dps)
+        wanted_dps = min(pace_dps + closing_dps, sqrt(most_dps2 * room_deg))
+        speed_dps = self.velocity_dps * self.direction
+        ease_s = EASE_IN_S if wanted_dps > speed_dps else EASE_OUT_S
+        ease_s = min(ease_s + firm * (FIRM_EASE_S - ease_s), 0.4 / gain)
+        change_dps = (1 - exp(-dt / ease_s)) * (wanted_dps - speed_dps)
+        braking_dps2 = most_dps2 + speed_dps / BRAKING_S
+        speed_dps = max(speed_dps + clamp(change_dps, (-braking_dps2 * dt, most_dps2 * dt)), 0.0)
+        arrived = left_deg < point.near_deg and max(speed_dps, wanted_dps) < STOP_SHARE * slowest_dps
+        if arrived or room_deg < point.near_deg:
+            self.end()
+            return 0.0
+        self.velocity_dps = speed_dps * self.direction
+        return max(speed_dps, slowest_dps) * self.direction
+
+
+def _lead_deg(manner: Manner, point: Setpoint, pace_dps: float) -> float:
+    """Room ahead of a walker, but no more than lets the head stop within the rest zone if they do."""
+    going = clamp(pace_dps / (2 * SWAY_SPEED * point.unit_deg), (0.0, 1.0))
+    most_deg = going * min(manner.lead_room * point.view_deg, point.slack_deg / 6)
+    spare_deg = PASSING * point.slack_deg - pace_dps * (point.ahead_s + STOPPING_S)
+    return clamp(spare_deg, (-MOST_LAG * point.slack_deg, most_deg))
