@@ -13,8 +13,8 @@ from foveate.geometry.view import View, half_width
 
 HAIR, EAR, NECK = 0.3, 0.2, 0.1
 """In face heights: how far a head reaches above, beside and below the box of its face."""
-BELOW_CHIN = {"close": 1.2, "medium": 2.9}
-STANDING = 8.0
+BELOW_CHIN = {"close": 1.0, "medium": 2.3}
+STANDING = 7.5
 """In face heights from the chin: to the chest, to the waist, and to the feet where those are not seen."""
 HEADROOM = 0.12
 """The share of the picture that is left above the hair, below the shot's lower end, and beside a group."""

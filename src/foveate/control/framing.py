@@ -14,12 +14,12 @@ from foveate.geometry.view import View, half_width
 HIGHEST_RISE = 0.12
 """In picture heights: with `face_size`, headroom never takes the face out of the middle third."""
 
-FINDABLE_FACE = {"yunet": 0.03, "cascade": 0.07}
+FINDABLE_FACE = {"yunet": 0.036, "cascade": 0.055}
 """The least height of a face that a search is sure to find, over the root of the picture's area. Face
 detectors shrink every picture to one size, so more pixels do not help them."""
-FINDABLE_PERSON, FINDABLE_PERSON_PX = 0.009, 11.0
-"""The same for the face of someone whose body is searched for, and the least in pixels. Closer looks find a
-person 100 px tall in 1080p, and in a smaller picture they use all the pixels that there are."""
+FINDABLE_PERSON, FINDABLE_PERSON_PX = 0.018, 17.0
+"""The same for the face of someone whose body is searched for, and the least in pixels. Closer looks use the
+source's pixels. On a plain background they find people half this size, but not in front of clutter."""
 EDGE = 0.02
 """A body that ends within this share of the picture's height from its lower edge may go on beyond it."""
 
