@@ -47,7 +47,7 @@ def associate(tracks: Sequence[TrackState], scan: Scan) -> Matches:
             odds[column] = _place_odds(track, scan.people[column], scan.time_s)
         if (weighed := near | (among & sure & gone)).any():
             odds[weighed] += track.gallery.log_odds(signatures[weighed])
-        return (odds - _UNCONFIRMED_ODDS * (track.id is None)) * among
+        return np.where(among, odds - _UNCONFIRMED_ODDS * (track.id is None), 0.0)
 
     pairs = best_pairs(np.array([odds_of(track, sure) for track in tracks]))
     spare = np.zeros((len(tracks), len(scan.people)))

@@ -25,8 +25,12 @@ _VERTICAL_SHARE = 0.5
 _HEIGHT_SIGMA, _WIDTH_SIGMA, _GROWTH_SIGMA = 0.09, 0.2, 0.08
 """Of the logarithms of a detection's sides, and of their change in a second."""
 _HEIGHT_GAIN, _WIDTH_GAIN, _RESIZE_GAIN = 0.5, 0.45, 0.7
+_GROWTH_GAIN, _GROWTH_LEAK, _GROWTH_S = 0.3, 0.05, 0.7
+"""An alpha-beta filter keeps the box of someone who approaches from lagging, this long after a detection."""
 _MAX_SHAPE_SURPRISE = 4.0
 """Someone who steps behind a desk, or into the picture, changes shape at once."""
+_EMERGING_RATIO = 1.5
+"""A box at an edge that grows by this factor shows more of the person, so its shift is not their pace."""
 _MAX_REACH = 5.0
 _TAIL = 4.0
 """Errors follow Student's t with this many degrees of freedom, since half-hidden people get wild boxes."""
@@ -54,6 +58,8 @@ class MotionModel:
         self._agility = agility
         self._sigma = _DETECTION_SIGMA
         self._coasted = False
+        self._growth = 0.0
+        """The change in the logarithm of the size in a second."""
         # Vectors are complex numbers, across + down × j, in sizes of the box.
         self._velocity = self._pace = 0j
         self._paced_s = 0.0
@@ -114,22 +120,31 @@ class MotionModel:
         noise = _DETECTION_SIGMA * looseness * size_of(expected) / size_of(self.box)
         return _PERFECT_FIT - shape - min(self._misfits(self._error(box, expected), noise))
 
-    def correct(self, box: Box, time_s: float, looseness: float = 1.0, *, resize: bool = False) -> None:
-        """Take a detection made at `time_s`, maybe some frames ago. With `resize`, its size changes fast."""
+    def correct(self, box: Box, time_s: float, looseness: float, *, good: bool, resize: bool) -> None:
+        """Take a detection made at `time_s`, maybe some frames ago.
+
+        Only a `good` one teaches the pace. With `resize`, the size changes fast.
+        """
         box, noise = box.shifted(*self.shift_since(time_s)), _DETECTION_SIGMA * looseness
         carried, reckoned = self._misfits(self._error(box, self.box), noise)
         if slipped := reckoned < carried:
             self.box = self.box.shifted(*self._in_pixels(self._reckoned - self._walked))
             self._walked, self._sigma = self._reckoned, self._reckoning_sigma()
+        emerging = resize and box.area > _EMERGING_RATIO * self.box.area
         gain = self._sigma**2 / (self._sigma**2 + noise**2)
         self._walked += gain * self._error(box, self.box)
         least_gain = max(gain**2, _RESIZE_GAIN * resize / looseness)
         width = self.box.w * (box.w / self.box.w) ** max(_WIDTH_GAIN / looseness, least_gain)
         height = self.box.h * (box.h / self.box.h) ** max(_HEIGHT_GAIN / looseness, least_gain)
+        if good and not (resize or self._coasted):
+            error = min(max(log(box.h / self.box.h), -_HEIGHT_SIGMA), _HEIGHT_SIGMA)
+            self._growth += _GROWTH_GAIN * error - _GROWTH_LEAK * self._growth
         middle = self.box.centre[0] + gain * (box.centre[0] - self.box.centre[0])
         self.box = Box(middle - width / 2, self.box.y + gain * (box.y - self.box.y), width, height)
         self._sigma *= sqrt(1 - gain)
-        if looseness <= 1:
+        if emerging:
+            self._fixed_s, self._walked, self._reckoned = self.time_s, 0j, 0j
+        elif good:
             self._fix()
         if slipped or self._coasted:
             self._velocity, self._coasted = self._pace, False
@@ -166,6 +181,8 @@ class MotionModel:
             self._steps.popleft()
         self._walked += step
         self._reckoned = self._pace * _glide(time_s - self._fixed_s)
+        if time_s - self._fixed_s < _GROWTH_S:
+            self.box = self.box.scaled(exp(self._growth * (time_s - self.time_s)))
         self.box, self.time_s = self.box.shifted(*self._in_pixels(step)), time_s
 
     def _in_pixels(self, vector: complex) -> tuple[float, float]:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from foveate.bus.messages import Detected, Detections
 from foveate.geometry.box import Box
 from foveate.tracking.anatomy import pair_faces
-from foveate.tracking.occlusion import as_bodies
+from foveate.tracking.occlusion import as_bodies, visible_cells
 from foveate.tracking.reid import Signature, signature_of
 from foveate.tracking.tracklet import BoxWarp
 from foveate.video.frame import Frame
 
 SURE_SCORE = 0.45
 """A body with a lower score may keep a track going, but starts none, owns no face and hides nobody."""
+_CELLS = 6
 _EDGE_SHARE = 0.02
 """A box within this share of the picture's height from an edge touches it."""
 
@@ -28,6 +29,8 @@ class Observation(NamedTuple):
     """The body touches an edge of the picture."""
     headless: bool = False
     """That edge is the top or a side, and there is no face. It may be only an arm."""
+    hidden: float = 0.0
+    """The share of the body's box that people in front cover."""
 
     @property
     def box(self) -> Box:
@@ -77,7 +80,8 @@ def _observe(frame: Frame, bodies: Sequence[Detected], faces: Sequence[Detected]
         beside = min(body.x, body.y, frame.width - body.x - body.w) < edge_px
         clipped = beside or frame.height - body.y - body.h < edge_px
         signature = signature_of(frame, body, face, others)
-        people.append(Observation(body, face, score, signature, clipped, beside and not face))
+        hidden = 1 - float(visible_cells(body, body, others, _CELLS, _CELLS).mean())
+        people.append(Observation(body, face, score, signature, clipped, beside and not face, hidden))
     # The face detector has applied its own threshold.
     return people + [
         Observation(None, face.box, max(face.score, SURE_SCORE), signature_of(frame, None, face.box))

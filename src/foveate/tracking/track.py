@@ -24,6 +24,8 @@ _MIN_INSIDE = 0.6
 _FACE_AGILITY = 3.0
 _WEAK_LOOSENESS, _FACE_LOOSENESS, _GUESS_LOOSENESS = 1.5, 3.6, 9.0
 """Beside a good body's, the errors of a weak one, a face and an estimated head, each in its own size."""
+_HIDDEN_LOOSENESS, _USUAL_SCORE = 3.0, 0.75
+"""A box's error grows with the share that others hide, and as its score falls (Du et al., 2021)."""
 _COMPLETING_ODDS = 3.5
 """What speaks for a lone face and a lone body that fit each other being one person."""
 _BODILESS_S = 5.0
@@ -145,7 +147,9 @@ class TrackState:
         time_s, now_s, shift = scan.time_s, self.motion.time_s, self.motion.shift_since(scan.time_s)
         face, good = seen.face and seen.face.shifted(*shift), seen.score >= GOOD_SCORE
         if self.placed and self.has_body == (seen.body is not None):
-            self.motion.correct(seen.box, time_s, 1.0 if good else _WEAK_LOOSENESS, resize=seen.clipped)
+            looseness = 1.0 if good else _WEAK_LOOSENESS
+            looseness *= 1 + _HIDDEN_LOOSENESS * seen.hidden + _USUAL_SCORE - seen.score
+            self.motion.correct(seen.box, time_s, looseness, good=good, resize=seen.clipped)
         elif seen.body:
             self.motion, self.has_body = MotionModel(seen.body.shifted(*shift), now_s), True
         elif face and not (self.placed and self.may_own(face) and time_s - self._body_s <= _BODILESS_S):
