@@ -221,8 +221,9 @@ class TrackState:
         """Whether the trackers can still be believed without a detection."""
         if (self._tracked_head() or not self.has_body) and self.evidence.supports_head(time_s):
             return True
-        at_edge = self.headless or self.box.shared_area(picture) < _MIN_INSIDE * self.box.area
-        gone = at_edge and self.evidence.missed_s > 0
+        leaving = self.box.shared_area(picture) < _MIN_INSIDE * self.box.area
+        missed = self.evidence.missed_s > 0
+        gone = (leaving or missed) if self.headless else (leaving and missed)
         return self.has_body and not gone and self.evidence.supports_body(time_s, patient=patient)
 
     def coasting(self, picture: Box, time_s: float) -> bool:
