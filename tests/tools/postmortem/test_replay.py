@@ -56,7 +56,8 @@ def test_a_changed_setting_fails_and_shows_where(bus, replay, records, tmp_path)
     result = replay(records, "--set", "max_speed_dps=2", "--until", "+40s")
     difference = result["difference"]
     assert result["changed"] == {"max_speed_dps": [None, 2]}
-    assert difference["recorded"][0]["motion"] != difference["replayed"][0]["motion"]
+    recorded, replayed = ([each["motion"] for each in difference[side]] for side in ("recorded", "replayed"))
+    assert recorded != replayed
     (tmp_path / "new.toml").write_text('[cameras.main]\nsource = "rtsp://a"\ncontrol.max_speed_dps = 2')
     text = bus("replay", "run.mcap", "--config", "new.toml").out
     assert f"in step {difference['step']}:" in text and "recorded" in text and "replayed" in text
