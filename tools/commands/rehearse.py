@@ -35,6 +35,19 @@ def rehearse(
         str | None, typer.Option(help="Simulate this camera from its stored calibration, not an EVI-D30.")
     ] = None,
     calibration: Annotated[Path | None, typer.Option(help="The same, from a calibration file.")] = None,
+    video: Annotated[
+        Path | None,
+        typer.Option(help="Turn the head over this video, and follow each labelled person in turn."),
+    ] = None,
+    truth: Annotated[
+        Path | None, typer.Option(help="The video's labels: MOTChallenge's rows, or one box to a frame.")
+    ] = None,
+    person: Annotated[
+        list[int] | None, typer.Option(help="Only these ids, in place of all who are there for 4 s.")
+    ] = None,
+    view_share: Annotated[
+        float | None, typer.Option(help="How much of the video's width the head sees. Otherwise 0.5.")
+    ] = None,
     plots: Annotated[
         Path | None, typer.Option(help="The folder for the plots. Otherwise `rehearsal` in the state folder.")
     ] = None,
@@ -43,8 +56,8 @@ def rehearse(
 ) -> None:
     """Score camera control in simulation, beside a predictive law, PID and move-and-wait.
 
-    The real vision and control follow drawn people in virtual time, so a seed always gives the same result.
-    No camera moves. The whole rehearsal takes a few minutes.
+    The real vision and control follow drawn people, or those in a labelled video. Time is virtual, so a seed
+    always gives the same result. No camera moves. The whole rehearsal takes a few minutes.
     """
     from msgspec.structs import replace
     from rich.console import Console
@@ -54,10 +67,21 @@ def rehearse(
     from foveate.calibration import path_of, read
     from foveate.control.settings import Style
     from foveate.tools.rehearsal import cases, report, runs
+    from foveate.tools.rehearsal.labelled_video import filmed_cases
     from foveate.vision import detectors
     from foveate.vision.settings import DetectionSettings
 
-    scenarios = _chosen("scenario", scenario, cases.SCENARIOS)
+    if video and truth and not scenario:
+        filmed = {each.name: each for each in filmed_cases(video, truth, person, view_share)}
+        controller, delay_ms = (
+            controller or ["foveate"],
+            delay_ms or (None if camera or calibration else [200]),
+        )
+    elif video or truth or person or view_share is not None:
+        raise UsageError("real video needs both --video and --truth, and takes no --scenario")
+    else:
+        filmed = {}
+    scenarios = list(filmed) or _chosen("scenario", scenario, cases.SCENARIOS)
     controllers = _chosen("controller", controller, cases.CONTROLLERS)
     if style not in get_args(Style):
         raise UsageError(f"there is no style {style!r}: choose from {', '.join(get_args(Style))}")
@@ -84,6 +108,7 @@ def rehearse(
         Progress(console=notes, transient=True, disable=not notes.is_terminal) as progress,
     ):
         if stored:
+            stored = replace(stored, flipped=(False, False)) if filmed else stored
             truths = [replace(stored, video_delay_s=each / 1000) for each in delays_ms] or [stored]
             pairs = [
                 (name, cases.CameraCase(each, each, direct=True)) for name in scenarios for each in truths
@@ -98,7 +123,7 @@ def rehearse(
             calibrated = dict(zip(cameras, measuring, strict=True))
             pairs = [(name, calibrated[each]) for name, each in pairs]
         planned = [
-            cases.Case(name, law, seed, each, cast(Style, style))
+            cases.Case(name, law, seed, each, cast(Style, style), filmed.get(name))
             for name, each in pairs
             for law in controllers
         ]
@@ -108,7 +133,8 @@ def rehearse(
     if as_json:
         print_json(rows)
     else:
-        Console(markup=False, highlight=False).print(report.table(rows), report.verdict(rows))
+        verdict = report.video_verdict(rows) if filmed else report.verdict(rows)
+        Console(markup=False, highlight=False).print(report.table(rows), verdict)
     try:
         report.write_plots(folder, results)
     except OSError as error:

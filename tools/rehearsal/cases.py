@@ -10,6 +10,7 @@ from msgspec import Struct
 from foveate.calibration import Calibration
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.settings import ControlSettings, Style
+from foveate.sim.footage import Footage
 from foveate.sim.head import VirtualHead
 from foveate.sim.live.protocol import Setup
 from foveate.sim.optics import Optics
@@ -66,10 +67,7 @@ class CameraCase(NamedTuple):
         flip_x, flip_y = self.truth.flipped
         optics = Optics(upside_down=flip_y, mirror=flip_x != flip_y, distortion=self.distortion)
         head = VirtualHead(self.truth.profile, exact=True, backlash_deg=self.backlash_deg)
-        rig = Rig(scene, head=head, optics=optics, video_delay_s=self.truth.video_delay_s, seed=seed)
-        if self.direct:
-            rig.link = DirectLink(head)
-        return rig
+        return Rig(scene, head=head, optics=optics, video_delay_s=self.truth.video_delay_s, seed=seed)
 
 
 def usual_camera(name: str, delay_ms: int, seed: int) -> CameraCase:
@@ -83,6 +81,18 @@ def usual_camera(name: str, delay_ms: int, seed: int) -> CameraCase:
     return CameraCase(truth, truth, head.backlash_deg, setup.optics.distortion)
 
 
+class FilmedCase(NamedTuple):
+    """One person to follow in labelled video."""
+
+    footage: Footage
+    person: int
+    view_share: float = 0.5
+
+    @property
+    def name(self) -> str:
+        return f"person-{self.person}"
+
+
 class Case(NamedTuple):
     scenario: str
     controller: str
@@ -90,6 +100,30 @@ class Case(NamedTuple):
     camera: CameraCase
     style: Style = "smooth"
     """Foveate's. The baselines have none."""
+    filmed: FilmedCase | None = None
+    """In place of a drawn scene. `scenario` is then only a name."""
+
+    @property
+    def scored_from_s(self) -> float:
+        return 0.0 if self.filmed else scored_from_s(self.scenario)
+
+    def rig(self) -> Rig:
+        camera = self.camera
+        if self.filmed:
+            rig = self.filmed.footage.rig(
+                self.filmed.person,
+                view_share=self.filmed.view_share,
+                video_delay_s=camera.truth.video_delay_s,
+                profile=camera.truth.profile,
+                exact=True,
+                backlash_deg=camera.backlash_deg,
+                seed=self.seed,
+            )
+        else:
+            rig = camera.rig(scenario(self.scenario, self.seed), self.seed)
+        if camera.direct:
+            rig.link = DirectLink(rig.head)
+        return rig
 
 
 def seconds_of(name: str, scene: Scene) -> float:
@@ -102,13 +136,13 @@ def scored_from_s(name: str) -> float:
 
 def perform(case: Case, perception: Perception, gains: Gains | None = None) -> ClosedLoop:
     """Play a case to its end. The baselines take their tuned gains unless given others."""
-    scene, measured = scenario(case.scenario, case.seed), case.camera.measured
-    rig = case.camera.rig(scene, case.seed)
+    rig = case.rig()
     if case.controller == "foveate":
-        closed_loop = ClosedLoop.following(rig, perception, measured, ControlSettings(style=case.style))
+        settings = ControlSettings(style=case.style)
+        closed_loop = ClosedLoop.following(rig, perception, case.camera.measured, settings)
     else:
         closed_loop = ClosedLoop(rig, baseline(case, rig, gains), perception)
-    closed_loop.run(seconds_of(case.scenario, scene))
+    closed_loop.run(seconds_of(case.scenario, rig.camera.scene))
     return closed_loop
 
 
@@ -126,7 +160,7 @@ def baseline(case: Case, rig: Rig, gains: Gains | None = None) -> Baseline:
         case "pid":
             law = Pid(head, gains.pid, frame_s)
         case "pid-oracle":
-            law = Pid(head, gains.pid_oracle[case.scenario][tuned_ms], frame_s)
+            law = Pid(head, gains.pid_oracle["walk" if case.filmed else case.scenario][tuned_ms], frame_s)
         case _:
             law = MoveAndWait(measured.profile, gains.move_and_wait[tuned_ms], measured.video_delay_s)
     return Baseline(rig.link, law, measured, head)

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from foveate.errors import UsageError
@@ -9,6 +10,24 @@ from foveate.geometry.box import Box
 from foveate.sim.footage import Footage, LabelledTrack
 from foveate.tools.evaluation.mot_files import Labels, read_mot
 from foveate.tools.evaluation.truth import read_truth
+from foveate.tools.rehearsal.cases import FilmedCase
+
+USUAL_SECONDS, LEAST_SECONDS = 4, 1
+
+
+def filmed_cases(
+    video: Path, truth: Path, people: Sequence[int] | None = None, view_share: float | None = None
+) -> list[FilmedCase]:
+    """One for each of `people`, or else for everyone who is there for `USUAL_SECONDS`."""
+    view_share = 0.5 if view_share is None else view_share
+    footage = open_footage(video, truth)
+    if not (chosen := sorted(set(people or footage.people(USUAL_SECONDS)))):
+        raise UsageError(f"nobody in {truth} is there for {USUAL_SECONDS} s. Name someone with --person")
+    for person in chosen:
+        footage.check(person, view_share)
+        if footage.seconds(person) < LEAST_SECONDS:
+            raise UsageError(f"person {person} is there for less than {LEAST_SECONDS} s, too short to follow")
+    return [FilmedCase(footage, person, view_share) for person in chosen]
 
 
 def open_footage(video: Path, truth: Path) -> Footage:

@@ -44,6 +44,8 @@ class Sample(NamedTuple):
 
 
 class Measures(Struct, frozen=True, kw_only=True):
+    frames: int
+    """Those in which the person is present. The error and the shares are taken over them."""
     rms_deg: float
     """Between the optical axis and the face."""
     fovea_share: float
@@ -61,6 +63,7 @@ def measure(samples: Sequence[Sample]) -> Measures:
     present = [sample for sample in samples if sample.present]
     accelerations = pan_acceleration(samples)[1]
     return Measures(
+        frames=len(present),
         rms_deg=round(fmean(sample.error_deg**2 for sample in present) ** 0.5, 4),
         fovea_share=round(fmean(sample.in_fovea for sample in present), 4),
         held_share=round(fmean(sample.held for sample in present), 4),

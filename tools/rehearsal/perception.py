@@ -1,5 +1,6 @@
 """From a simulated frame to an observation: by the real vision, or by noisy ground truth, which is fast."""
 
+from collections.abc import Mapping, Sequence
 from math import radians, sin
 from random import Random
 from typing import Protocol
@@ -7,6 +8,8 @@ from typing import Protocol
 from foveate.bus.messages import Pose
 from foveate.control.framing import frame_face
 from foveate.control.inputs import Observation
+from foveate.geometry.box import Box
+from foveate.sim.camera import Truth
 from foveate.sim.rig import Shot
 from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.pipeline import Pipeline
@@ -21,6 +24,7 @@ YAW_SLIP = 0.1
 """A box follows the features, which a turned head carries aside by this share of its height × sin(yaw)."""
 FOUND_AFTER_FRAMES = 10
 LEAST_VISIBLE = 0.5
+SAME_BODY_IOU, SAME_HEAD_IOU = 0.4, 0.25
 
 
 class Perception(Protocol):
@@ -32,16 +36,40 @@ class Perception(Protocol):
 class Vision:
     """What the tracking and detection workers do. A search's result comes one frame late, as theirs does."""
 
-    def __init__(self, detector: Detector, bodies: BodyDetector | None = None) -> None:
+    def __init__(self, detector: Detector, bodies: BodyDetector | None = None, *, pick: bool = False) -> None:
+        """With `pick`, an operator chooses the first person's track once, as soon as there is one."""
+        settings = TrackingSettings(choose="manual") if pick else TrackingSettings()
         self._pipeline = SynchronousPipeline(
-            Pipeline(TrackingSettings(), detector), DetectionScheduler(detector, bodies), late_frames=1
+            Pipeline(settings, detector), DetectionScheduler(detector, bodies), late_frames=1
         )
+        self._picking = pick
 
     def add_pose(self, pose: Pose) -> None:
         self._pipeline.pipeline.add_pose(pose)
 
     def look(self, shot: Shot) -> Observation:
-        return Observation.of(self._pipeline.step(shot.frame, shot.number, shot.arrived_ns)[0])
+        message = self._pipeline.step(shot.frame, shot.number, shot.arrived_ns)[0]
+        if self._picking:
+            seen = {track.id: (track.box, track.body) for track in message.tracks if track.state == "tracked"}
+            if (track := first_persons_track(seen, shot.truth)) is not None:
+                self._pipeline.pipeline.follow([track])
+                self._picking = False
+        return Observation.of(message)
+
+
+def first_persons_track(tracks: Mapping[int, tuple[Box, Box | None]], truths: Sequence[Truth]) -> int | None:
+    """Of heads and bodies by id, the one that fits the first person best, and fits nobody else better."""
+
+    def fit(track: int, truth: Truth) -> float:
+        head_box, body = tracks[track]
+        if body and truth.body:
+            return body.iou(truth.body) / SAME_BODY_IOU
+        return head_box.iou(truth.box) / SAME_HEAD_IOU if truth.box else 0.0
+
+    own = [
+        track for track in tracks if fit(track, truths[0]) >= max(1, *(fit(track, each) for each in truths))
+    ]
+    return max(own, key=lambda track: fit(track, truths[0]), default=None)
 
 
 class NoisyGroundTruth:

@@ -10,7 +10,6 @@ from rich.table import Table
 
 from foveate.control.settings import FOVEA
 from foveate.tools.figures import Axes, Figure
-from foveate.tools.rehearsal.cases import scored_from_s
 from foveate.tools.rehearsal.measures import pan_acceleration
 from foveate.tools.rehearsal.runs import CaseResult, Row
 
@@ -73,6 +72,22 @@ def verdict(rows: Sequence[Row]) -> str:
     return f"On {names}, Foveate's error averages {', '.join(shares)}." if shares else ""
 
 
+def frames_out(rows: Sequence[Row]) -> int:
+    return sum(round((1 - row.in_picture_share) * row.frames) for row in rows)
+
+
+def video_verdict(rows: Sequence[Row]) -> str:
+    """A line for each controller and delay, over all the people who were followed."""
+    totals: dict[str, list[Row]] = {}
+    for row in rows:
+        totals.setdefault(f"{_name(row)} at {row.delay_ms} ms", []).append(row)
+    return "\n".join(
+        f"With {name}, the face is out of the picture in {frames_out(own)} "
+        f"of {sum(row.frames for row in own)} frames."
+        for name, own in totals.items()
+    )
+
+
 def write_plots(folder: Path, results: Sequence[CaseResult]) -> None:
     """One picture for each scenario, with a column for each delay."""
     for name in dict.fromkeys(result.row.scenario for result in results):
@@ -83,7 +98,7 @@ def write_plots(folder: Path, results: Sequence[CaseResult]) -> None:
         for delay_ms, column in zip(delays_ms, grid.T, strict=True):
             _plot_case(column, [result for result in own if result.row.delay_ms == delay_ms])
             column[0].set_title(f"{name}, video {delay_ms} ms late")
-            column[-1].set_xlabel(f"Seconds (scored from {scored_from_s(name):g})")
+            column[-1].set_xlabel(f"Seconds (scored from {own[0].scored_from_s:g})")
         for axes, label in zip(grid[:, 0], _PANELS, strict=True):
             axes.set_ylabel(label)
         figure.savefig(folder / f"{name}.png", dpi=100)
@@ -91,7 +106,7 @@ def write_plots(folder: Path, results: Sequence[CaseResult]) -> None:
 
 def _plot_case(column: Sequence[Axes], results: Sequence[CaseResult]) -> None:
     pans, tilts, accelerations, errors = column
-    for row, samples in results:
+    for row, samples, _ in results:
         times_s, ours = [sample.t_s for sample in samples], row.controller == "foveate"
         line: dict[str, Any] = {
             "color": _COLOURS[row.controller],

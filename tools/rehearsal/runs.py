@@ -18,7 +18,7 @@ from foveate.calibration.procedure import calibrate
 from foveate.control.settings import Style
 from foveate.errors import FoveateError
 from foveate.sim.scenarios import scenario
-from foveate.tools.rehearsal.cases import CameraCase, Case, perform, scored_from_s
+from foveate.tools.rehearsal.cases import CameraCase, Case, perform
 from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
 from foveate.tools.rehearsal.measures import Measures, Sample
 from foveate.tools.rehearsal.perception import Vision
@@ -38,6 +38,7 @@ class Row(Measures, frozen=True):
 class CaseResult(NamedTuple):
     row: Row
     samples: list[Sample]
+    scored_from_s: float
 
 
 def calibrated(camera: CameraCase) -> CameraCase:
@@ -47,14 +48,14 @@ def calibrated(camera: CameraCase) -> CameraCase:
 
 
 def row_of(case: Case, closed_loop: ClosedLoop) -> Row:
-    measures = closed_loop.measures(scored_from_s(case.scenario))
+    measures = closed_loop.measures(case.scored_from_s)
     style = case.style if case.controller == "foveate" else None
     return Row(case.scenario, case.camera.delay_ms, case.controller, style, **asdict(measures))
 
 
 def play(case: Case) -> CaseResult:
-    closed_loop = perform(case, Vision(*_detectors()))
-    return CaseResult(row_of(case, closed_loop), closed_loop.samples)
+    closed_loop = perform(case, Vision(*_detectors(), pick=bool(case.filmed)))
+    return CaseResult(row_of(case, closed_loop), closed_loop.samples, case.scored_from_s)
 
 
 @contextmanager

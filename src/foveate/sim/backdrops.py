@@ -40,6 +40,19 @@ class Plate(NamedTuple):
         planes = split_i420(np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), np.uint8))
         return cls(planes, np.asarray(np.linalg.inv(view.projection()), float))
 
+    @classmethod
+    def of_frame(cls, frame: Frame, view: Projection) -> "Plate":
+        """A frame that has the plate's size and format already is used as it is."""
+        if (frame.width, frame.height, frame.colours, frame.chroma_shift) != (
+            view.width,
+            view.height,
+            "bt601",
+            (1, 1),
+        ):
+            return cls.of(to_bgr(frame, view.width, view.height), view)
+        luma, u, v = frame.visible_planes()
+        return cls((luma, u, v), np.asarray(np.linalg.inv(view.projection()), float))
+
 
 Backdrop = Callable[[Projection, float], Plate]
 """Gives a plate that covers the view at a time in seconds."""
@@ -142,7 +155,7 @@ class VideoScreen:
             scale = min(self._max_width_px / sides[0], 1)
             width, height = (max(round(side * scale / 2), 1) * 2 for side in sides)
             screen = Projection(0, 0, focal_px(self._width_deg, width), width, height)
-            self._plate = Plate.of(to_bgr(self._frame, width, height), screen)
+            self._plate = Plate.of_frame(self._frame, screen)
         if math.cos(math.radians(view.pan_deg)) < 0:
             # A homography cannot tell ahead from behind: put the screen under the floor.
             return self._plate._replace(to_room=self._plate.to_room[[0, 2, 1]] * [[1], [-1], [1]])

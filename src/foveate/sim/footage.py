@@ -28,6 +28,14 @@ _FACE_HEIGHT, _FACE_CENTRE, _FACE_ASPECT = 0.12, 0.08, 0.78
 """A standing adult's face: its height and its middle's depth as shares of the body, and width over height."""
 
 
+def face_of(body: Box, pixel_aspect: float = 1.0) -> Box:
+    """Where the face of someone who stands is likely to be."""
+    height = _FACE_HEIGHT * body.h
+    return Box.around(
+        body.centre[0], body.y + _FACE_CENTRE * body.h, _FACE_ASPECT * height / pixel_aspect, height
+    )
+
+
 class LabelledTrack(NamedTuple):
     boxes: Mapping[int, Box]
     """In the footage's pixels, by frame number from 0."""
@@ -63,6 +71,13 @@ class Footage:
     def people(self, min_seconds: float = 0) -> list[int]:
         return [person for person in sorted(self.tracks) if self.seconds(person) >= min_seconds]
 
+    def check(self, person: int, view_share: float) -> None:
+        """Raises UsageError for what `rig` cannot do."""
+        if person not in self.tracks:
+            raise UsageError(f"nobody has the id {person} in the labels of {self.video}")
+        if not MIN_VIEW_SHARE <= view_share <= 1:
+            raise UsageError(f"the view's share must be from {MIN_VIEW_SHARE} to 1, not {view_share:g}")
+
     def rig(
         self,
         person: int,
@@ -71,6 +86,7 @@ class Footage:
         video_delay_s: float = 0.2,
         profile: HeadProfile = EVI_D30,
         exact: bool = False,
+        backlash_deg: float | None = None,
         seed: int = 0,
         url: str = "visca",
     ) -> Rig:
@@ -78,10 +94,7 @@ class Footage:
 
         At its widest and straight ahead, the head sees `view_share` of the footage's width.
         """
-        if person not in self.tracks:
-            raise UsageError(f"nobody has the id {person} in the labels of {self.video}")
-        if not MIN_VIEW_SHARE <= view_share <= 1:
-            raise UsageError(f"the view's share must be from {MIN_VIEW_SHARE} to 1, not {view_share:g}")
+        self.check(person, view_share)
         view_deg = VirtualHead(profile, exact=exact, seed=seed).view_deg(0)
         scene = self._scene(person, math.tan(math.radians(view_deg / 2)) / view_share, view_share)
         square_width = self._width * self._pixel_aspect
@@ -89,7 +102,9 @@ class Footage:
         width, height = (2 * round(side * scale / 2) for side in (square_width, self._height))
         optics = Optics(width=width, height=height, fps=self.fps, noise=0, distortion=0)
         start = SimulatedCamera(scene, optics).truth(0, Aim())[0]
-        head = VirtualHead(profile, start.pan_deg, start.tilt_deg, exact=exact, seed=seed)
+        head = VirtualHead(
+            profile, start.pan_deg, start.tilt_deg, exact=exact, seed=seed, backlash_deg=backlash_deg
+        )
         return Rig(scene, head=head, optics=optics, video_delay_s=video_delay_s, seed=seed, url=url)
 
     def _scene(self, person: int, half_width: float, view_share: float) -> Scene:
@@ -114,10 +129,7 @@ class Footage:
             index = bisect_left(frames, frame)
             box = boxes[min(frames[max(index - 1, 0) : index + 1], key=lambda number: abs(number - frame))]
         body = self._directions(box, half_width) if self.bodies else None
-        if self.bodies:
-            height = _FACE_HEIGHT * box.h
-            width = _FACE_ASPECT * height / self._pixel_aspect
-            box = Box.around(box.centre[0], box.y + _FACE_CENTRE * box.h, width, height)
+        box = face_of(box, self._pixel_aspect) if self.bodies else box
         visible = float(round(frame) not in hidden)
         return FilmedPerson(self._directions(box, half_width), body, visible, round(frame) in boxes)
 

@@ -5,8 +5,10 @@ import pytest
 from foveate.errors import UsageError
 from foveate.geometry.box import Box
 from foveate.ptz.motion import Drive
+from foveate.sim.camera import Truth
 from foveate.sim.optics import Aim
 from foveate.tools.rehearsal.labelled_video import open_footage
+from foveate.tools.rehearsal.perception import first_persons_track
 from support.video import write_clip
 
 FRAMES, ENTERS = 40, 10
@@ -90,3 +92,13 @@ def test_people_are_listed_and_may_be_hidden_or_absent(opened):
 def test_what_cannot_be_rehearsed_is_explained(opened, text, person, share, cause):
     with pytest.raises(UsageError, match=cause):
         opened(text).rig(person, view_share=share)
+
+
+def test_the_operator_picks_the_track_that_fits_the_first_person_and_nobody_else_better():
+    def truth(x):
+        return Truth(0, 0, Box(x + 5, 0, 10, 10), 1, 0, Box(x, 0, 20, 60))
+
+    tracks = {number: (truth(x).box, truth(x).body) for number, x in ((1, 106), (2, 98), (3, 200))}
+    assert first_persons_track(tracks, [truth(100), truth(107)]) == 2
+    assert first_persons_track({1: tracks[1]}, [truth(100), truth(107)]) is None
+    assert first_persons_track({4: (truth(100).box, None)}, [truth(100)]) == 4
