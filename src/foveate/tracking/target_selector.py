@@ -18,9 +18,9 @@ PICTURE_S = 4.0
 """A track that has been watched for this long and has never moved is taken for a picture or a mannequin."""
 
 _REASONS = {
-    "largest": "the largest face",
-    "central": "the face nearest the centre",
-    "first": "the first face seen",
+    "largest": "the largest {}",
+    "central": "the {} nearest the centre",
+    "first": "the first {} seen",
 }
 
 
@@ -120,7 +120,8 @@ class TargetSelector:
         rule = self.settings.choose
         if rule != "manual" and (rivals := self._rivals(eligible, time_s)):
             best = min(rivals, key=lambda track: self._rank(track, geometry))
-            reason = _REASONS[rule] + " in a start zone" * any(zone.kind == "start" for zone in zones)
+            where = " in a start zone" if any(zone.kind == "start" for zone in zones) else ""
+            reason = _REASONS[rule].format("face" if best.face else "person") + where
             self._select(best.id, time_s, reason if self.target is None else "it has never moved")
             self._check_zones(best, zones, time_s)
         self.targets, self._group.members = () if self.target is None else (self.target,), {}
