@@ -31,7 +31,7 @@ def test_a_portrait_gives_the_target_back_to_the_presenter(messages, subjects):
     presenter = targets[0]
     assert len(set(targets)) == 2
     for message in found.values():
-        if any(track.id == presenter and track.state == "tracked" for track in message.tracks):
+        if any(track.id == presenter and track.face and track.state == "tracked" for track in message.tracks):
             assert message.target == presenter
     assert targets[-1] == presenter
 

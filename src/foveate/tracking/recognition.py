@@ -1,0 +1,82 @@
+"""Recognises someone whom the operator chose, when association has given them another id on their return.
+
+Association compares single views, which differ with the background and with how much of a body shows. This
+compares a mean over many views, for as long as the person is missing. How close a match must be depends on
+how alike the others in the room have been.
+"""
+
+from collections.abc import Collection, Container
+from math import exp, inf, sqrt
+
+import numpy as np
+
+from foveate.tracking.reid import Signature
+from foveate.tracking.track import TrackState
+
+_MEAN_S = 15.0
+_MAX_DISTANCE, _MAX_FACE_AND_CHEST_DISTANCE = 0.42, 0.3
+"""Hellinger distances. In the simulator one person is within 0.36 of their mean, and two are 0.52 apart."""
+_STRANGER_RATIO = 0.8
+"""A match must be nearer than this share of the distance to the most alike stranger."""
+_STRANGER_FADE_PER_S = 0.005
+_MISSING_S = 1.0
+_MIN_TRUST = 0.5
+"""Someone who has only just stepped out of cover has yet to show their colours."""
+
+
+class _Appearance:
+    def __init__(self, track: TrackState, time_s: float) -> None:
+        self._histograms, self._learnt_s = track.gallery.recent**2, time_s
+        self._views = 1
+        self._stranger = inf
+        """The least distance to someone who was seen at the same time, and so is someone else."""
+
+    def learn(self, track: TrackState, others: Collection[TrackState], time_s: float) -> None:
+        elapsed_s, self._learnt_s = min(max(time_s - self._learnt_s, 0.0), 1.0), time_s
+        self._views += 1
+        share = max(1 - exp(-elapsed_s / _MEAN_S), 1 / self._views)
+        self._histograms += np.float32(share) * (track.gallery.recent**2 - self._histograms)
+        self._stranger += _STRANGER_FADE_PER_S * elapsed_s
+        for other in others:
+            if not other.box.shared_area(track.box):
+                self._stranger = min(self._stranger, self._distance(other.gallery.recent)[0])
+
+    def mismatch(self, track: TrackState) -> float:
+        """Below 1 if the track is this person."""
+        distance, parts = self._distance(track.gallery.recent)
+        limit = _MAX_DISTANCE if parts > 2 else _MAX_FACE_AND_CHEST_DISTANCE
+        return distance / max(min(limit, _STRANGER_RATIO * self._stranger), 1e-6)
+
+    def _distance(self, signature: Signature) -> tuple[float, int]:
+        """Over the parts that both have, and their number. A face alone says too little."""
+        totals = self._histograms.sum(axis=1)
+        both = (totals > 0) & signature.any(axis=1)
+        if (parts := int(both.sum())) < 2:
+            return inf, parts
+        overlaps = (np.sqrt(self._histograms[both] / totals[both, None]) * signature[both]).sum(axis=1)
+        return sqrt(max(1 - float(overlaps.mean()), 0.0)), parts
+
+
+class Recogniser:
+    def __init__(self) -> None:
+        self._appearances: dict[int | None, _Appearance] = {}
+
+    def match(
+        self, tracks: Collection[TrackState], chosen: Container[int], time_s: float
+    ) -> list[tuple[TrackState, TrackState]]:
+        """After the scan of `time_s`: pairs of a track in view and the chosen one that it has replaced."""
+        wanted = [track for track in tracks if track.id in chosen]
+        self._appearances = {t.id: self._appearances.get(t.id) or _Appearance(t, time_s) for t in wanted}
+        seen = [track for track in tracks if track.evidence.well_detected_s >= time_s]
+        others = [track for track in seen if track.id not in chosen and track.evidence.trust >= _MIN_TRUST]
+        pairs = []
+        for track in wanted:
+            appearance = self._appearances[track.id]
+            if track in seen:
+                appearance.learn(track, others, time_s)
+            elif others and time_s - track.evidence.well_detected_s >= _MISSING_S:
+                best = min(others, key=appearance.mismatch)
+                if appearance.mismatch(best) < 1:
+                    others.remove(best)
+                    pairs.append((best, track))
+        return pairs
