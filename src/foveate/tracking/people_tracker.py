@@ -8,6 +8,7 @@ from foveate.geometry.box import Box
 from foveate.tracking.association import associate, former_selves, is_duplicate
 from foveate.tracking.carrying import hides, renew_template, start_tracklet
 from foveate.tracking.occlusion import as_bodies
+from foveate.tracking.recognition import Recogniser
 from foveate.tracking.saved_person import SavedPerson
 from foveate.tracking.scan import SURE_SCORE, Observation, Scan
 from foveate.tracking.scene_cut import CutDetector, layout_of
@@ -59,6 +60,7 @@ class PeopleTracker:
         self._ids = ids or count(1)
         self._tracks: list[TrackState] = []
         self._cuts = CutDetector()
+        self._recogniser = Recogniser()
         self._picture, self._pixel_aspect = Box(0, 0, 0, 0), 1.0
         self._time_s = self._cut_s = -inf
         self._judged_s = -inf
@@ -137,6 +139,10 @@ class PeopleTracker:
             if index not in matched and seen.score >= SURE_SCORE and not is_duplicate(seen, scan, present):
                 present.append(TrackState(seen, scan, self._time_s, self._pixel_aspect))
                 self._tracks.append(present[-1])
+        if self.chosen:
+            for track, former in self._recogniser.match(self._tracks, self.chosen, scan.time_s):
+                track.inherit(former)
+                self._tracks.remove(former)
         self._limit()
         self._give_ids()
 

@@ -1,0 +1,31 @@
+import pytest
+
+from support.walkers import BLUE, GREEN, RED, Street, Walker, id_on
+
+SHADED_RED = (25, 25, 118)
+
+
+def id_of_who_comes(colour, bystander=BLUE, chosen=(1,)):
+    """Track 1, in red, is seen beside a bystander. Both leave, and much later someone comes, elsewhere."""
+    comer = Walker(colour, lambda t: 520 if t > 30 else None)
+    street = Street(
+        Walker(RED, lambda t: 40 if t < 4 else None),
+        Walker(bystander, lambda t: 280 if 1 < t < 4 else None),
+        comer,
+    )
+    street.tracker.chosen = chosen
+    return id_on(street.run(0, 33, fps=5)[33], comer.body(33))
+
+
+@pytest.mark.parametrize("colour", [RED, SHADED_RED])
+def test_the_operators_choice_is_known_again_long_after_and_in_other_light(colour):
+    assert id_of_who_comes(colour) == 1
+    assert id_of_who_comes(colour, chosen=()) == 3
+
+
+def test_someone_in_other_clothes_is_not_taken_for_them():
+    assert id_of_who_comes(GREEN) == 3
+
+
+def test_a_likeness_that_a_bystander_had_too_is_not_enough():
+    assert id_of_who_comes(SHADED_RED, bystander=SHADED_RED) == 3
