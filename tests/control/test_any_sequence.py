@@ -50,6 +50,8 @@ _settings = st.fixed_dictionaries(
         "tilt_limits": st.sampled_from([(-10, 10), None]),
         "resume_after_s": st.sampled_from([1, 0]),
         "home_after_s": st.sampled_from([1, 0]),
+        "shot": st.sampled_from([None, "close"]),
+        "home": st.sampled_from([None, (20, 5, 2)]),
     }
 )
 

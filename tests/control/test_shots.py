@@ -46,6 +46,13 @@ def test_the_shot_changes_while_running_and_the_zoom_is_slow():
     assert loop.shown()[0][0].h > 0.22 and np.abs(np.diff(sizes)).max() < 0.3
 
 
+def test_after_a_run_the_shot_tightens_again_in_one_move():
+    loop = PeopleLoop(person(0, 6).stand(8).walk_to(50, 15), shot="medium").until(8)
+    before = loop.magnification
+    assert loop.until(13).magnification < 0.75 * before
+    assert loop.until(26).magnification == pytest.approx(before, rel=0.2) and zoom_moves(loop, 13) == 1
+
+
 def test_a_speaker_who_steps_back_and_forth_leaves_the_zoom_alone():
     route = person(0, 6).stand(10)
     for _ in range(3):
@@ -54,9 +61,11 @@ def test_a_speaker_who_steps_back_and_forth_leaves_the_zoom_alone():
     assert zoom_moves(loop) > 0 and zoom_moves(loop, 10) == 0
 
 
-def test_a_change_between_face_and_estimated_head_moves_nothing():
+@pytest.mark.parametrize("part", ["box", "body"])
+def test_a_change_between_face_and_estimated_head_moves_nothing(part):
     def estimated(track):
-        return replace(track, face=False, box=track.box.shifted(0.3 * track.box.h, 0.25 * track.box.h))
+        shifted = getattr(track, part).shifted(0.5 * track.box.h, 0.3 * track.box.h)
+        return replace(track, face=False, **{part: shifted})
 
     loop = PeopleLoop(person(0, 6), shot="medium", style="tight").until(14)
     for second in range(15, 21):
@@ -77,6 +86,14 @@ def test_a_group_shot_widens_for_who_comes_and_tightens_when_they_go(settings):
     loop.tracks.targets = (1, 2)
     assert all(loop.until(26 + step / 5).heads_inside(1, 2) for step in range(50))
     assert loop.magnification == pytest.approx(pair, rel=0.22)
+
+
+@pytest.mark.parametrize("stay", [(1, 2), (2, 3)])
+def test_the_shot_stays_with_the_others_when_one_walks_off(stay):
+    routes = [person(-4, 7), person(3, 7)]
+    routes.insert(0 if 3 in stay else 2, person(8, 7).stand(5).walk_to(80, 8))
+    loop = PeopleLoop(*routes, targets=(1, 2, 3), frame="group")
+    assert all(loop.until(4 + step / 5).heads_inside(*stay) for step in range(60))
 
 
 def test_a_hidden_member_keeps_their_place_in_the_shot():

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from foveate.bus.async_client import AsyncClient
 from foveate.bus.messages import Pose, Track, Tracks
-from foveate.control.framing import rise_deg
+from foveate.control.composition import Outline
+from foveate.control.framing import frame_tracks
 from foveate.control.settings import FOVEA, ControlSettings
 from foveate.geometry.box import Box
 from foveate.geometry.view import View, wrap_deg
@@ -63,12 +64,14 @@ def overlay_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Ove
     if pose and pose.view_deg and not pose.crop:  # A digital crop moves, and leaves the picture as it is.
         view = View.of(pose, tracks.width, tracks.height, tracks.pixel_aspect)
         settings = msgspec.convert(camera.get("control", {}), ControlSettings)
-        rise = rise_deg(settings, pose.view_deg, tracks.height / tracks.width / tracks.pixel_aspect)
+        subject, shape = frame_tracks(tracks), tracks.height / tracks.width / tracks.pixel_aspect
+        outline = Outline.of(subject, view) if subject else Outline()
+        rise = outline.placement(settings, pose.view_deg, shape, len(tracks.targets) > 1).rise_deg
         across, down = map(abs, view.focal_px)
         x, y = tracks.width / 2, tracks.height / 2 - down * tan(radians(rise))
         overlay.fovea = x, y, across * tan(radians(FOVEA * pose.view_deg))
-        if (target := overlay.followed) and target.state == "tracked":
-            (pan, tilt), aim = view.direction(*target.box.centre), view.direction(x, y)
+        if subject:
+            (pan, tilt), aim = view.direction(*subject.aim_px), view.direction(x, y)
             overlay.error_deg = wrap_deg(pan - aim[0]), tilt - aim[1]
     return overlay
 

@@ -70,7 +70,8 @@ def _framed(observation: inputs.Observation, context: Context) -> inputs.Observa
     view_deg = field_of_view_deg(half_width(head.view_deg(exposed_s)) / scene.latency.scales[0])
     (pan, tilt), width, height = head.direction(exposed_s), observation.width, observation.height
     view = View(pan, tilt, view_deg, width, height, observation.pixel_aspect, scene.flipped)
-    return replace(observation, subject=context.framer.update(seen, view, arrived_s))
+    widest_px = width * (1.0 if context.settings.fixed_zoom else head.magnification(exposed_s))
+    return replace(observation, subject=context.framer.update(seen, view, arrived_s, widest_px))
 
 
 class Controller:

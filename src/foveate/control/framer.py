@@ -1,6 +1,6 @@
 """The part of framing that remembers: it holds hidden members' places, and hides changes of detector."""
 
-from math import exp
+from math import copysign, exp
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from foveate.control.composition import Outline
 from foveate.control.framing import Member, Subject
 from foveate.geometry.box import Box
+from foveate.geometry.limits import clamp
 from foveate.geometry.view import View
 
 OUTLINE_S = 0.4
@@ -16,6 +17,8 @@ HANDOVER_S = 0.6
 """Once a face is lost, the head's box takes about this long to drift to its estimate."""
 FADE_S = 3.0
 """The time constant with which the aim goes over to another detector's box."""
+WIDEST_FILL = 0.85
+"""The share of the widest view that a group's faces may span."""
 
 
 class _MemberState(Struct, array_like=True):
@@ -34,10 +37,10 @@ class _MemberState(Struct, array_like=True):
         if before.face != now.face:
             self.handover_until_s = now_s + (0.0 if now.face else HANDOVER_S)
         if now_s <= self.handover_until_s and before.body and now.body:
-            zoom = view.focal_px[0] / self.view.focal_px[0]
-            old, new = _on_body(before.head_box, before.body), _on_body(now.head_box, now.body)
-            x += (old[0] * zoom - new[0]) / now.head_box.h
-            y += (old[1] * zoom - new[1]) / now.head_box.h
+            head_box, body = self.view.warp(before.head_box, view), self.view.warp(before.body, view)
+            if head_box and body:
+                dx, dy = _slip_px(head_box, body, now.head_box, now.body)
+                x, y = x - dx / now.head_box.h, y - dy / now.head_box.h
         self.member, self.view, self.offset = now, view, (x, y)
 
     def framed(self, view: View) -> Member | None:
@@ -68,8 +71,8 @@ class Framer(Struct):
     def group(self) -> bool:
         return len(self.members) > 1
 
-    def update(self, seen: Subject, view: View, now_s: float) -> Subject:
-        """The subject to steer by. `view` is that of the frame's exposure."""
+    def update(self, seen: Subject, view: View, now_s: float, widest_px: float) -> Subject:
+        """The subject to steer by. `view` is that of the exposure, and `widest_px` the widest in its pixels."""
         elapsed_s, self.updated_s = now_s - self.updated_s, now_s
         states = {state.member.id: state for state in self.states if state.member.id in seen.members}
         for member in seen.in_sight:
@@ -86,11 +89,31 @@ class Framer(Struct):
             self.outline = Outline(*(old + share * (new - old) for old, new in sizes))
         else:
             self.outline, self.spread_per_s = outline, 0.0
+        if len(people) > 1:
+            subject = _with_the_majority(subject, widest_px)
         self.members, self.direction = subject.members, view.direction(*subject.aim_px)
         self.findable = seen.findable_px / view.height
         return subject
 
 
-def _on_body(head_box: Box, body: Box) -> tuple[float, float]:
-    x, y = head_box.centre
-    return x - body.centre[0], y - body.y
+def _with_the_majority(group: Subject, widest_px: float) -> Subject:
+    """A group that no view can hold would lose both its ends, so the aim stays with the end that has more.
+
+    Whoever has been tracked longest breaks a tie.
+    """
+    (x, y), excess_px = group.aim_px, (group.extent_px.w - WIDEST_FILL * widest_px) / 2
+    if excess_px <= 0:
+        return group
+    first = group.members[0]
+    votes = sum(
+        copysign(1.5 if each.id == first else 1, each.head_box.centre[0] - x) for each in group.in_sight
+    )
+    return replace(group, aim_px=(x + copysign(excess_px, votes), y))
+
+
+def _slip_px(head_box: Box, body: Box, new_head_box: Box, new_body: Box) -> tuple[float, float]:
+    """How far a head has shifted both in the room and on its body. An arm can shift the body's box."""
+    (x, y), (new_x, new_y) = head_box.centre, new_head_box.centre
+    dx, dy = new_x - x, new_y - y
+    body_dx, body_dy = new_body.centre[0] - body.centre[0], new_body.y - body.y
+    return clamp(dx - body_dx, (min(dx, 0), max(dx, 0))), clamp(dy - body_dy, (min(dy, 0), max(dy, 0)))

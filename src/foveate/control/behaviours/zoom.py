@@ -1,6 +1,6 @@
 """Zoom: hold the shot's size with few and slow moves, widen on a loss, and come back afterwards."""
 
-from math import copysign, exp, inf, log, radians, tan
+from math import copysign, inf, log, radians, tan
 
 from msgspec import Struct
 
@@ -24,15 +24,16 @@ EASE_IN_S = 0.5
 CLOSING_PER_S = 2.5
 """The share of the way left that is asked for each second, so that a zoom eases out."""
 
-CENTRED = 0.15
-"""Zooming in waits until the subject is within this many views of its place."""
+CENTRED, ASTRAY = 0.15, 0.3
+"""In views from the subject's place. Zooming in waits for the first or for rest, and ends at the second."""
 WAIT_S, SETTLED_WAIT_S = 0.7, 3.0
 """How long another size must be wanted before the zoom moves, and before it tightens a settled shot."""
 
 REACTION_S = 0.5
 ROOM_TO_MOVE = 2.5
 """The view is at least this many times what the subject covers in the video delay and a reaction."""
-PEAK_SPEED_MEMORY_S = 5.0
+PEAK_HOLD_S = 4.0
+"""A top speed counts in full for this long. If it faded, the shot would tighten in several steps."""
 SPREAD_AHEAD_S = 2.0
 """A group that is drawing apart gets the view that it will need this much later."""
 
@@ -45,7 +46,8 @@ class ZoomController(Struct):
     own_zoom: float | None = None
     """The magnification that the operator left, while it is widened for a search or a group."""
     peak_speed_dps: float = 0.0
-    """The subject's recent top speed."""
+    peak_s: float = 0.0
+    """The subject's recent top speed, and its time."""
     wrong_for_s: float = 0.0
     """For how long the shot has been of the wrong size."""
     settled: bool = False
@@ -56,9 +58,8 @@ class ZoomController(Struct):
         """The zoom's speed code while the subject is in sight."""
         now_s, head, settings = context.now_s, context.head, context.settings
         elapsed_s, self.decided_s = min(now_s - self.decided_s, 0.2), now_s
-        self.peak_speed_dps = max(
-            self.peak_speed_dps * exp(-elapsed_s / PEAK_SPEED_MEMORY_S), pan_tilt.speed_dps
-        )
+        if pan_tilt.speed_dps >= self.peak_speed_dps or now_s > self.peak_s + PEAK_HOLD_S:
+            self.peak_speed_dps, self.peak_s = pan_tilt.speed_dps, now_s
         if settings.fixed_zoom is not None:
             return self._toward(context, settings.fixed_zoom, FIXED_TOLERANCE)
         present = head.magnification(now_s)
@@ -80,7 +81,8 @@ class ZoomController(Struct):
             self.wrong_for_s = 0.0 if right else self.wrong_for_s + elapsed_s
             if self.wrong_for_s < (SETTLED_WAIT_S if self.settled and wanted > present else WAIT_S):
                 return 0
-        if pan_tilt.error_deg > CENTRED * head.view_deg(now_s):
+        may_stray = self.goal is not None or pan_tilt.mode == "rest"
+        if pan_tilt.error_deg > (ASTRAY if may_stray else CENTRED) * head.view_deg(now_s):
             wanted = min(wanted, present)
         return self._toward(context, wanted, tolerance)
 
