@@ -99,11 +99,10 @@ def distant_person(footage, path, seed, from_s):
     folder = footage / "crowds" / chance.choice(["MOT16-09", "PETS09-S2L1", "TUD-Stadtmitte"])
     number = chance.randrange(170)
     ((source, _),) = timed_images(folder / "video.mp4", [number])
-    frame, boxes = (
-        Frame.from_bgr(source),
-        [label.box for label in read_mot(folder / "gt.txt")[number].values()],
-    )
-    whole = [box for box in boxes if box.shared_area(frame.bounds) > 0.99 * box.area]
+    frame, labels = Frame.from_bgr(source), read_mot(folder / "gt.txt")[number].values()
+    boxes = [label.box for label in labels]
+    counted = [label.box for label in labels if label.counted]
+    whole = [box for box in counted if box.shared_area(frame.bounds) > 0.99 * box.area]
     person = min(whole, key=lambda box: (round(sum(map(box.shared_area, boxes)) / box.area, 1), -box.h))
     ((room, _),) = timed_images(footage / "clips/one-by-one-person-detection.mp4", [0])
     room = cv2.resize(room, (1920, 1080))

@@ -28,6 +28,8 @@ _CLEAR_PX, _CLEAR_SCORE = 90, 0.6
 _FOUND_PX = 55
 """From this height in the detector's picture, most people are found."""
 _CERTAIN_SCORE = 0.78
+_WHOLE_RATIO = 2.0
+"""A person lies within this many times the part of them that a look showed."""
 _CHANGE_INTEREST = 0.01
 """Of a cell that changed, where a doubtful person has 1. At each further zoom it is a quarter of that."""
 _WINDOW_ASPECTS = (1.3, 4.0)
@@ -131,6 +133,12 @@ class Attention:
                 self._add(box, closer, 1.0)
             elif score >= _CLEAR_SCORE and box.h * self._overview_scale < _FOUND_PX:
                 self._revisits.append((box, look.scale))
+
+    def note_cut_off(self, look: CloseLook, bodies: Sequence[Detection]) -> None:
+        """Someone too small for the overview, of whom the look saw only a part, wants one that holds them."""
+        for box, score in bodies:
+            if score >= _CLEAR_SCORE and _WHOLE_RATIO * box.h * self._overview_scale < _FOUND_PX:
+                self._add(box.scaled(_WHOLE_RATIO), look.scale, 1.0)
 
     def _add(self, box: Box, scale: float, interest: float) -> None:
         cells = self._maps[scale][cells_under(box, self._picture, self._maps[scale].shape)]

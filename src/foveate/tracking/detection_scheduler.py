@@ -166,13 +166,12 @@ class DetectionScheduler:
     def _close_look(self, frame: Frame, time_s: float) -> _Search:
         region, scale, _ = look = self._attention.best_look(CLOSE_PIXELS)
         found = self._detect(frame, region, scale, self._close_looks)
-        bodies = [
-            Detection(box, score**_CLOSE_DISCOUNT)
-            for box, score in found
-            if not self._cut_off(box, region, scale)
-        ]
+        cut_off = [body for body in found if self._cut_off(body.box, region, scale)]
+        whole = [body for body in found if body not in cut_off]
+        bodies = [Detection(box, score**_CLOSE_DISCOUNT) for box, score in whole]
 
-        self._attention.note_look(look, found)
+        self._attention.note_look(look, whole)
+        self._attention.note_cut_off(look, cut_off)
         self._close_looks += 1
         across, down = (ceil(side / _BLOCK_PX) for side in _size(frame, region, scale))
         saved = min(_SWEEP_OVERLAP * self._attention.sweep_pixels, MAX_SAVED_PIXELS)

@@ -21,6 +21,8 @@ FACE_S = 1.0
 _MIN_CORRELATION = 0.7
 _MIN_INSIDE = 0.6
 """With less of their box in the picture, someone who is not detected is taken to be leaving."""
+_MIN_HEADLESS_INSIDE = 0.85
+"""An arm is gone once its box has been carried this far out, since the template may be on what it holds."""
 _FACE_AGILITY = 3.0
 _WEAK_LOOSENESS, _FACE_LOOSENESS, _GUESS_LOOSENESS = 1.5, 3.6, 9.0
 """Beside a good body's, the errors of a weak one, a face and an estimated head, each in its own size."""
@@ -221,7 +223,8 @@ class TrackState:
         """Whether the trackers can still be believed without a detection."""
         if (self._tracked_head() or not self.has_body) and self.evidence.supports_head(time_s):
             return True
-        leaving = self.box.shared_area(picture) < _MIN_INSIDE * self.box.area
+        least_inside = _MIN_HEADLESS_INSIDE if self.headless else _MIN_INSIDE
+        leaving = self.box.shared_area(picture) < least_inside * self.box.area
         missed = self.evidence.missed_s > 0
         gone = (leaving or missed) if self.headless else (leaving and missed)
         return self.has_body and not gone and self.evidence.supports_body(time_s, patient=patient)
