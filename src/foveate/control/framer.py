@@ -72,7 +72,7 @@ class Framer(Struct):
         return len(self.members) > 1
 
     def update(self, seen: Subject, view: View, now_s: float, widest_px: float) -> Subject:
-        """The subject to steer by. `view` is that of the exposure, and `widest_px` the widest in its pixels."""
+        """The subject to steer by. `widest_px` is the widest view that the zoom may give, in these pixels."""
         elapsed_s, self.updated_s = now_s - self.updated_s, now_s
         states = {state.member.id: state for state in self.states if state.member.id in seen.members}
         for member in seen.in_sight:
