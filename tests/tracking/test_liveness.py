@@ -47,3 +47,7 @@ def test_a_picture_does_not_come_alive_when_a_passer_by_drags_its_trackers():
 @pytest.mark.parametrize("scale", [0.85, 1.15])
 def test_a_picture_does_not_come_alive_when_the_turn_is_known_only_roughly(late_s, scale):
     assert not alive_after(12, turn=pan, reported=lambda t_s: scale * pan(t_s - late_s))
+
+
+def test_a_picture_does_not_come_alive_when_backlash_swallows_a_small_turn():
+    assert not alive_after(12, reported=lambda t_s: 0.06 * pan(t_s))

@@ -6,8 +6,8 @@ from foveate.geometry.box import Box
 from foveate.tracking.motion_model import size_of
 from foveate.tracking.tracklet import BoxWarp
 
-_SHIFT_FACES, _PASSED_SHIFT_FACES = 0.08, 0.6
-"""The least shift that counts: of someone alone, and of someone whose trackers a passer-by may drag along."""
+_SHIFT_FACES, _DISTURBED_SHIFT_FACES = 0.08, 0.8
+"""The least shift that counts, and the same if a passer-by or the camera's backlash may have caused one."""
 _MIN_SHIFT_PX = 1.5
 _HOLD_S = 0.6
 """How long the shift must last. By then a turn of the camera that caused it has been reported."""
@@ -32,14 +32,14 @@ class Liveness:
 
     def _start_window(self, head_box: Box, time_s: float) -> None:
         self._origin, self._origin_s, self._shifted_s = head_box, time_s, inf
-        self._carried_px = self._turned_px = 0j
+        self._carried_px, self._turned_px = 0j, 0.0
         self._first_recent_px, self._passed = self._recent_px, False
 
     def warp(self, warp: BoxWarp) -> None:
         if not self.alive and (origin := warp(self._origin)):
             step = complex(*origin.centre) - complex(*self._origin.centre)
             self._origin = origin
-            self._turned_px += step
+            self._turned_px += abs(step)
             self._recent_px += abs(step)
 
     def carry(self, step_px: complex, time_s: float) -> None:
@@ -52,12 +52,13 @@ class Liveness:
         """A scan has confirmed the head. It is being `passed` if someone who walks overlaps this person."""
         self._passed |= passed
         shift_px = min(abs(self._carried_px), abs(complex(*head_box.centre) - complex(*self._origin.centre)))
-        least_px = size_of(head_box) * (_PASSED_SHIFT_FACES if self._passed else _SHIFT_FACES)
-        error_px = _TURN_ERROR * abs(self._turned_px) + self._recent_px + self._first_recent_px
+        turned = self._turned_px + self._first_recent_px > _MIN_SHIFT_PX
+        least_px = size_of(head_box) * (_DISTURBED_SHIFT_FACES if self._passed or turned else _SHIFT_FACES)
+        error_px = _TURN_ERROR * self._turned_px + self._recent_px + self._first_recent_px
         if shift_px > max(least_px, _MIN_SHIFT_PX) + error_px:
             self._shifted_s = min(self._shifted_s, self._time_s)
             self.alive |= self._time_s - self._shifted_s >= _HOLD_S
-        elif self._time_s - self._origin_s > _WINDOW_S:
+        elif self._time_s - self._origin_s > _WINDOW_S or (turned and self._recent_px < _MIN_SHIFT_PX):
             self._start_window(head_box, self._time_s)
         else:
             self._shifted_s = inf
