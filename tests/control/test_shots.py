@@ -88,12 +88,12 @@ def test_a_group_shot_widens_for_who_comes_and_tightens_when_they_go(settings):
     assert loop.magnification == pytest.approx(pair, rel=0.22)
 
 
-@pytest.mark.parametrize("stay", [(1, 2), (2, 3)])
-def test_the_shot_stays_with_the_others_when_one_walks_off(stay):
+@pytest.mark.parametrize(("stay", "style"), [((1, 2), "smooth"), ((1, 2), "tight"), ((2, 3), "tight")])
+def test_the_shot_stays_with_the_others_when_one_walks_off(stay, style):
     routes = [person(-4, 7), person(3, 7)]
-    routes.insert(0 if 3 in stay else 2, person(8, 7).stand(5).walk_to(80, 8))
-    loop = PeopleLoop(*routes, targets=(1, 2, 3), frame="group")
-    assert all(loop.until(4 + step / 5).heads_inside(*stay) for step in range(60))
+    routes.insert(0 if 3 in stay else 2, person(12, 7).stand(3).walk_to(80, 3))
+    loop = PeopleLoop(*routes, targets=(1, 2, 3), frame="group", style=style)
+    assert all(loop.until(4 + step / 5).heads_inside(*stay) for step in range(80))
 
 
 def test_a_hidden_member_keeps_their_place_in_the_shot():

@@ -17,7 +17,7 @@ HANDOVER_S = 0.6
 """Once a face is lost, the head's box takes about this long to drift to its estimate."""
 FADE_S = 3.0
 """The time constant with which the aim goes over to another detector's box."""
-WIDEST_FILL = 0.85
+WIDEST_FILL = 0.8
 """The share of the widest view that a group's faces may span."""
 
 
