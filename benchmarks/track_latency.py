@@ -1,7 +1,7 @@
-"""From a frame being ready in the ring to its tracks reaching a subscriber, at 1080p30 with one face.
+"""From a frame being ready in the ring to its tracks reaching a subscriber, at 1080p30 with one person.
 
 The floor is the same decoder, ring, hub and hops, with a stand-in for tracking that looks at no pixel.
-The daemon runs all its default workers, with YuNet if that is installed.
+The daemon runs all its default workers, with the models that are installed.
 """
 
 import multiprocessing

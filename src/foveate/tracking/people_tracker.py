@@ -63,6 +63,8 @@ class PeopleTracker:
         self._recogniser = Recogniser()
         self._picture, self._pixel_aspect = Box(0, 0, 0, 0), 1.0
         self._time_s = self._cut_s = -inf
+        self._untested_s: float | None = None
+        """The last frame's interval, if `learn` has to test that frame for a cut."""
         self._judged_s = -inf
         """Up to then, whoever is in view has had the chance to be seen."""
 
@@ -78,29 +80,31 @@ class PeopleTracker:
             track.drop_trackers()
 
     def step(self, frame: Frame, time_s: float) -> None:
-        """BoxWarp everyone into the next frame. If time runs backwards, everyone is forgotten."""
+        """Carry everyone into the next frame. If time runs backwards, everyone is forgotten."""
         if time_s < self._time_s:
             self._tracks, self._time_s, self._cut_s = [], -inf, -inf
         elapsed_s = time_s - self._time_s
         if elapsed_s > _MAX_CARRY_GAP_S:
             self.restart_trackers()
-        layout = layout_of(frame)
-        shifts = [
-            track.template.find(frame, *track.motion.expected_shift(time_s)) if track.template else None
-            for track in self._tracks
-        ]
         for track in self._tracks:
             if track.tracklet:
                 track.tracklet.update(frame, time_s)
+        # Someone whose face is followed needs no template. If everyone's is, the test for a cut can wait.
+        others = [track for track in self._tracks if not track.follows_face(time_s)]
+        shifts = {t: t.template.find(frame, *t.motion.expected_shift(time_s)) for t in others if t.template}
+        can_wait = len(others) < len(self._tracks) and not any(
+            t.id and t.placed and t.evidence.expected(time_s, leaving=False) for t in others
+        )
+        layout = None if can_wait else layout_of(frame)
 
         # No pixel is read from here on.
+        self._untested_s = elapsed_s if can_wait else None
         if self._cuts.is_cut(layout, elapsed_s):
-            self._cut_s, shifts = time_s, [None] * len(shifts)
-            for track in self._tracks:
-                track.vanish()
-        for track, shift in zip(self._tracks, shifts, strict=True):
+            self._cut(time_s)
+            shifts = {}
+        for track in self._tracks:
             track.check_tracklet(frame.bounds, time_s)
-            track.advance(shift, time_s)
+            track.advance(shifts.get(track), time_s)
         # This frame's scan may be yet to come, so nobody is given up for want of it.
         self._judged_s = self._time_s if elapsed_s <= _MAX_CARRY_GAP_S else time_s
         self._time_s = time_s
@@ -166,6 +170,8 @@ class PeopleTracker:
 
     def learn(self, frame: Frame) -> None:
         """The work on the frame last stepped that can wait. TornFrameError from it does no harm."""
+        if self._untested_s is not None and self._cuts.is_cut(layout_of(frame), self._untested_s):
+            self._cut(self._time_s)
         bodies = as_bodies(t.box for t in self._tracks if t.template and not t.evidence.missed_s)
         for track in self._tracks:
             tracked = self._tracked(track)
@@ -180,6 +186,11 @@ class PeopleTracker:
                 renew_template(track, frame, bodies)
             else:
                 track.template = None
+
+    def _cut(self, time_s: float) -> None:
+        self._cut_s = time_s
+        for track in self._tracks:
+            track.vanish()
 
     def _start_tracklet(self, track: TrackState, frame: Frame) -> None:
         start_tracklet(track, frame, self.faces, self.new_tracker, self._tracks)

@@ -18,6 +18,7 @@ from foveate.vision.tracker import Result
 FACE_S = 1.0
 """A face counts as seen for this long."""
 
+_FRESH_FACE_S = 0.25
 _MIN_CORRELATION = 0.7
 _MIN_INSIDE = 0.6
 """With less of their box in the picture, someone who is not detected is taken to be leaving."""
@@ -210,6 +211,10 @@ class TrackState:
         """Be no longer tracked or expected, only remembered."""
         self.placed, self._origin = False, None
         self.drop_trackers()
+
+    def follows_face(self, time_s: float) -> bool:
+        """Whether the tracker on the head has it, and a detector has only just agreed."""
+        return self._tracked_head() is not None and time_s - self.evidence.face_s <= _FRESH_FACE_S
 
     def shows_face(self) -> bool:
         return self.placed and self.motion.time_s - self.evidence.face_s <= FACE_S
