@@ -1,5 +1,6 @@
-"""Pointing error on walk and dodge beside the baselines', with the real vision. Load does not affect it."""
+"""Both styles beside the baselines, with the real vision. Load does not affect the results."""
 
+import argparse
 import tempfile
 
 import msgspec
@@ -9,9 +10,18 @@ from foveate.tools.rehearsal.report import MOVING, ratios, table, verdict
 from foveate.tools.rehearsal.runs import Row
 from support.daemon import foveate
 
-if __name__ == "__main__":
+
+def rehearsed(seed, *options):
     with tempfile.TemporaryDirectory() as plots:
-        run = foveate("rehearse", "--scenario", ",".join(MOVING), "--json", "--plots", plots, check=True)
-    rows = msgspec.json.decode(run.stdout, type=list[Row])
+        run = foveate("rehearse", *options, "--seed", seed, "--json", "--plots", plots, check=True)
+    return msgspec.json.decode(run.stdout, type=list[Row])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", default="40")
+    seed = parser.parse_args().seed
+    rows = rehearsed(seed, "--style", "tight", "--scenario", ",".join(MOVING))
     print(table(rows), verdict(rows))
     print(f"In its worst case, it is {max(ratios(rows)['pid-oracle']):.2f} of pid-oracle's.")
+    print(table(rehearsed(seed, "--scenario", "presenter,walk,dodge", "--controller", "foveate")))

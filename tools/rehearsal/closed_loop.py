@@ -9,7 +9,7 @@ from foveate.ptz.link import Link
 from foveate.sim.optics import Aim
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import LEAD_IN_S
-from foveate.tools.rehearsal.measures import Measures, Sample, measure
+from foveate.tools.rehearsal.measures import Measures, Sample, measure, samples_at
 from foveate.tools.rehearsal.perception import Perception
 
 CAMERA = "main"
@@ -40,7 +40,7 @@ class ClosedLoop:
         while rig.now_ns < until_ns:
             if shot := rig.wait(min(self.policy.wake_ns(), until_ns)):
                 self.policy.enqueue(CAMERA, self.perception.look(shot))
-                self._sample()
+                self.samples += samples_at(rig.camera, rig.now_ns / 1e9, Aim.of(rig.head, rig.now_ns))
             for _, message in self.policy.tick(rig.now_ns):
                 self.messages.append(message)
                 if isinstance(message, Pose):
@@ -57,10 +57,3 @@ class ClosedLoop:
 
     def fovea_share(self, from_s: float = LEAD_IN_S) -> float:
         return self.measures(from_s).fovea_share
-
-    def _sample(self) -> None:
-        t_s, aim = self.rig.now_ns / 1e9, Aim.of(self.rig.head, self.rig.now_ns)
-        camera = self.rig.camera
-        for truth in camera.truth(t_s, aim)[:1]:
-            off_centre = camera.optics.off_centre(*truth.box.centre) if truth.box else None
-            self.samples.append(Sample(t_s, aim, truth.pan_deg, truth.tilt_deg, off_centre, truth.present))

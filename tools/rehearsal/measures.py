@@ -1,6 +1,6 @@
 """How well a camera was pointed, and how calm its motion was, by ground truth."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from foveate.control.settings import FOVEA
 from foveate.geometry.view import separation_deg
+from foveate.sim.camera import SimulatedCamera
 from foveate.sim.optics import Aim
 
 REVERSAL_DEG = 0.15
@@ -41,6 +42,13 @@ class Sample(NamedTuple):
     @property
     def held(self) -> bool:
         return self.off_centre is not None and self.off_centre <= 0.25
+
+
+def samples_at(camera: SimulatedCamera, t_s: float, aim: Aim) -> Iterator[Sample]:
+    """One, or none in an empty scene."""
+    for truth in camera.truth(t_s, aim)[:1]:
+        off_centre = camera.optics.off_centre(*truth.box.centre) if truth.box else None
+        yield Sample(t_s, aim, truth.pan_deg, truth.tilt_deg, off_centre, truth.present)
 
 
 class Measures(Struct, frozen=True, kw_only=True):
