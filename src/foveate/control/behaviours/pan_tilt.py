@@ -11,7 +11,13 @@ from msgspec import Struct, field
 from foveate.control.behaviours.context import Context
 from foveate.control.behaviours.saccade import Saccade
 from foveate.control.behaviours.setpoint import FRAME_S, Setpoint, speed_code
-from foveate.control.behaviours.smooth_pursuit import SMOOTH_PAN, SMOOTH_TILT, TIGHT_TILT, SmoothPursuit
+from foveate.control.behaviours.smooth_pursuit import (
+    SMOOTH_PAN,
+    SMOOTH_TILT,
+    TIGHT_PAN,
+    TIGHT_TILT,
+    SmoothPursuit,
+)
 from foveate.control.behaviours.tight_pursuit import UNCALIBRATED_DPS2, TightPursuit
 from foveate.control.decision import PanTiltMode
 from foveate.control.estimation.axis_estimator import AxisEstimator
@@ -21,9 +27,9 @@ from foveate.geometry.limits import clamp
 from foveate.ptz.kinematics import PAN, TILT
 from foveate.ptz.motion import Drive, TurnTo
 
-MANNERS = {"smooth": (SMOOTH_PAN, SMOOTH_TILT), "tight": (SMOOTH_PAN, TIGHT_TILT)}
-"""Of pan and tilt. In the tight style, that of pan serves only for steps."""
-CODE_HYSTERESIS = {"smooth": 0.5, "tight": 0.2}
+MANNERS = {"smooth": (SMOOTH_PAN, SMOOTH_TILT), "tight": (TIGHT_PAN, TIGHT_TILT)}
+"""Of pan and tilt. In the tight style, that of pan serves only for steps, and until the delay is known."""
+CODE_HYSTERESIS = {"smooth": 0.45, "tight": 0.2}
 """The share of the gap by which another speed code must be better."""
 LONGEST_GAP_S = 0.6
 """After this long without a decision, the head has been stopped or had another owner."""
@@ -50,7 +56,7 @@ STEP_S = 0.5
 STEP_LEAD_S, MOST_STEP_LEAD = 0.6, 0.15
 """A step starts when a walker is this far ahead, in time but at most in views, and ends beyond them."""
 
-PROBE_SPEED = 0.16
+PROBE_SPEED = {"smooth": 0.16, "tight": 0.5}
 """In views per second. The first moves of an uncalibrated head start at this speed."""
 UNKNOWN_LATENCY_SPEED = 0.6
 UNKNOWN_LATENCY_FORECAST_S = 0.7
@@ -86,14 +92,15 @@ class PanTiltController(Struct):
         jumped = self._jumped(points)
 
         slowest = context.head.motors[PAN].velocity_of(1)
-        slow_subject = self.speed_dps < (0.8 if self.mode == "step" else 0.5) * slowest
+        speed_dps = max(self.speed_dps, abs(points[PAN].velocity_dps))
+        slow_subject = speed_dps < (0.8 if self.mode == "step" else 0.5) * slowest
         if context.head.can_goto and slowest * STEP_BELOW_S > points[PAN].view_deg and slow_subject:
             return self._step(context, points, last)
         if jumped:
             self.saccade = self._plan(context, points)
         elif self.saccade and self.saccade.over(context.now_s):
             self.saccade = None
-        if self.saccade or context.settings.style == "tight":
+        if self.saccade or _pursues_tightly(context):
             self.abrupt_s = context.now_s
 
         codes, hysteresis = [0, 0], CODE_HYSTERESIS[context.settings.style]
@@ -102,7 +109,7 @@ class PanTiltController(Struct):
             top = _top_speed(motor, context, point.view_deg)
             velocity = clamp(self._velocity(axis, context, point, dt), (-top, top))
             codes[axis] = speed_code(motor, velocity, point.head_dps, hysteresis) if velocity else 0
-        lingers = context.settings.style == "tight" and self.tight.settled < 1 and self.mode != "rest"
+        lingers = _pursues_tightly(context) and self.tight.settled < 1 and self.mode != "rest"
         self.mode = "saccade" if self.saccade else "pursuit" if any(codes) or lingers else "rest"
         return Drive(*codes)
 
@@ -132,7 +139,7 @@ class PanTiltController(Struct):
             pursuit.observe(dt, seen_deg, subject_dps, unit_deg)
             if scene.latency.plausible_s and motor.path.rest_s > context.now_s - scene.latency.longest_s:
                 pursuit.furthest_deg = seen_deg  # With a wrong delay, the head's stop looks like a step back.
-            if axis == PAN and context.settings.style == "tight":
+            if axis == PAN and _pursues_tightly(context):
                 self.tight.observe(dt, abs(subject_dps), unit_deg)
                 # Someone who has stood for a while is swaying, and predicting that would only exaggerate it.
                 lead = 1 - self.tight.settled
@@ -176,7 +183,8 @@ class PanTiltController(Struct):
         if context.settings.style == "smooth":
             most_dps2 = min(most_dps2, SMOOTH_SACCADE * view_deg)
         for pursuit, point in zip(self.smooth, points, strict=False):
-            pursuit.begin(point, point.error_deg)
+            if pursuit.moving or abs(point.error_deg) > FOVEA * view_deg / 4:
+                pursuit.begin(point, point.error_deg)
         return Saccade.plan(context.now_s, points, most_dps2, _top_speed(motor, context, view_deg))
 
     def _velocity(self, axis: int, context: Context, point: Setpoint, dt: float) -> float:
@@ -184,18 +192,18 @@ class PanTiltController(Struct):
         if self.saccade and axis < len(self.saccade.errors_deg):
             pursuit.velocity_dps = self.saccade.velocity(axis, context.now_s, point)
             return pursuit.velocity_dps
-        if axis == PAN and style == "tight":
+        if axis == PAN and _pursues_tightly(context):
             pursuit.end()
             return self.tight.velocity(context, point)
         latency, rested = context.scene.latency, not pursuit.moving
-        if latency.doubted:
+        if latency.doubts_sign(context.now_s):
             pursuit.end()
             return 0.0
         velocity_dps = pursuit.velocity(
             MANNERS[style][axis], point, dt, context.head.motors[axis].velocity_of(1)
         )
         if axis == PAN and rested and pursuit.moving and latency.needs_probe:
-            velocity_dps = pursuit.velocity_dps = pursuit.direction * PROBE_SPEED * point.view_deg
+            velocity_dps = pursuit.velocity_dps = pursuit.direction * PROBE_SPEED[style] * point.view_deg
         return velocity_dps
 
     def _step(self, context: Context, points: list[Setpoint], last: Drive | None) -> Drive | TurnTo | None:
@@ -226,6 +234,11 @@ class PanTiltController(Struct):
         speed = pan.code_for(min(max(map(abs, ways_deg)) / STEP_S, settings.max_speed_dps or inf))
         pan_deg = head.profile.pan.clamped(pan.position(t_s) + ways_deg[PAN])
         return TurnTo(pan_deg, tilt.position(t_s) + ways_deg[TILT], max(speed, 1))
+
+
+def _pursues_tightly(context: Context) -> bool:
+    """Its gain would hunt with a wrong delay, so the smooth law serves until the delay is known."""
+    return context.settings.style == "tight" and context.scene.latency.plausible_s is None
 
 
 def _top_speed(motor: AxisEstimator, context: Context, view_deg: float) -> float:

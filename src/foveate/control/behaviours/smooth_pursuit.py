@@ -18,45 +18,52 @@ class Manner(NamedTuple):
     dead_zone: float
     """In units."""
     gain_per_s: float
-    feed_forward: float
+    catch_up: float
+    """In views per second: the most by which the head outruns a subject who is far from the edge."""
+    feed_forward: float = 1.0
     """The share of the subject's pace that is matched and forecast."""
-    lead_room: float
+    lead_room: float = 0.0
     """In views."""
-    rest_zone: float
+    rest_zone: float = 0.0
     """The share of the slack within which the head does not come back to a subject that it has passed."""
 
 
-SMOOTH_PAN = Manner(dead_zone=0.055, gain_per_s=0.9, feed_forward=1.0, lead_room=0.05, rest_zone=0.42)
-SMOOTH_TILT = Manner(dead_zone=0.03, gain_per_s=1.5, feed_forward=0.5, lead_room=0.0, rest_zone=0.0)
-TIGHT_TILT = Manner(dead_zone=0.014, gain_per_s=4.0, feed_forward=0.8, lead_room=0.0, rest_zone=0.0)
+SMOOTH_PAN = Manner(dead_zone=0.055, gain_per_s=0.85, catch_up=0.03, lead_room=0.05, rest_zone=0.48)
+SMOOTH_TILT = Manner(dead_zone=0.025, gain_per_s=1.5, catch_up=0.055, feed_forward=0.5)
+TIGHT_PAN = Manner(dead_zone=0.05, gain_per_s=1.5, catch_up=0.15, rest_zone=0.13)
+TIGHT_TILT = Manner(dead_zone=0.014, gain_per_s=4.0, catch_up=0.5, feed_forward=0.8)
 
-PACE_S = 0.25
+PACE_S = 0.27
 """The time constant of the low-pass filter on the subject's velocity."""
-PACE_BAND = 0.045
+PACE_BAND = 0.04
 """In units per second. A velocity further than this from the low-passed one is no gait, and drags it."""
 SWAY_SPEED = 0.05
 """In units per second. A pace well below this is swaying, and is not forecast."""
-EASE_IN_S, EASE_OUT_S = 0.27, 0.12
+TURN_AHEAD_S = 0.3
+"""A subject who turns back starts a move if they will have come back by the dead zone this much later."""
+EASE_IN_S, EASE_OUT_S = 0.36, 0.13
 """The time constants with which the head's speed rises and falls to the wanted one."""
-CATCH_UP = 0.055
-"""In views per second: the most by which the head outruns a subject who is far from the edge."""
-BRAKING_S = 0.4
+SHORT_WALK_S = 2.5
+"""A walk that lasts longer is worth overtaking, so the head may catch up ever faster."""
+BRAKING_S = 0.45
 """A fast head may brake harder, so as to stop in about this time."""
-MOST_LAG = 0.25
+MOST_LAG = 0.28
 """The share of the slack by which the head stays behind a runner, who may stop or turn at any moment."""
-ACCELERATION = 0.8
+ACCELERATION = 0.7
 """The most, in views per second², while the subject is far from the edge."""
 STOP_SHARE = 0.6
 """A move may end once less than this share of the head's slowest speed is wanted."""
-STOPPING_S = 0.4
+STOPPING_S = 0.28
 """Beyond the delays, the head goes on for about this long when a walker stops."""
 
-PASSING = 0.3
+PASSING = 0.36
 """The share of the slack by which it may then have passed them."""
 
-FIRM = (0.37, 0.7)
+FIRM = (0.42, 0.64)
 """Between these shares of the slack, the law goes from gentle to firm."""
-FIRM_GAIN_PER_S, FIRM_EASE_S, FIRM_ACCELERATION = 2.9, 0.07, 4.0
+FIRM_AHEAD_S = 0.2
+"""That is judged by the error as it will be this much later."""
+FIRM_GAIN_PER_S, FIRM_EASE_S, FIRM_ACCELERATION = 3.3, 0.09, 5.0
 
 
 class SmoothPursuit(Struct):
@@ -64,6 +71,7 @@ class SmoothPursuit(Struct):
     velocity_dps: float = 0.0
     """What the head is asked for, before it is rounded to a speed code."""
     moving: bool = False
+    moved_s: float = 0.0
     direction: float = 0.0
     """Of the present move, or of the last."""
     furthest_deg: float = 0.0
@@ -78,7 +86,7 @@ class SmoothPursuit(Struct):
 
     def going_dps(self, manner: Manner, unit_deg: float) -> float:
         """The part of the pace that is matched and forecast."""
-        going = self.pace_dps**2 / (self.pace_dps**2 + (SWAY_SPEED * unit_deg) ** 2)
+        going = self.pace_dps**4 / (self.pace_dps**4 + (SWAY_SPEED * unit_deg) ** 4)
         return manner.feed_forward * going * self.pace_dps
 
     def may_start(self, manner: Manner, point: Setpoint, error_deg: float) -> bool:
@@ -87,10 +95,14 @@ class SmoothPursuit(Struct):
             return False
         if error_deg * self.direction >= 0 or abs(error_deg) > manner.rest_zone * point.slack_deg:
             return True
-        return (self.furthest_deg - point.head_deg - error_deg) * self.direction > dead_deg
+        soon_deg = point.head_deg + error_deg + TURN_AHEAD_S * point.velocity_dps
+        # After a sudden stop the pace swings back for a moment, so some of the way must have been seen.
+        seen, soon = ((self.furthest_deg - at) * self.direction for at in (point.seen_deg, soon_deg))
+        return seen > dead_deg / 4 and soon > dead_deg
 
     def begin(self, point: Setpoint, direction: float) -> None:
         self.moving, self.direction, self.furthest_deg = True, copysign(1.0, direction), point.seen_deg
+        self.moved_s = 0.0
 
     def end(self) -> None:
         self.moving, self.velocity_dps = False, 0.0
@@ -101,7 +113,8 @@ class SmoothPursuit(Struct):
             if not self.may_start(manner, point, error_deg):
                 return 0.0
             self.begin(point, error_deg)
-        firm = clamp((abs(error_deg) / point.slack_deg - FIRM[0]) / (FIRM[1] - FIRM[0]), (0.0, 1.0))
+        soon_deg = error_deg + FIRM_AHEAD_S * (pace_dps - self.velocity_dps)
+        firm = clamp((abs(soon_deg) / point.slack_deg - FIRM[0]) / (FIRM[1] - FIRM[0]), (0.0, 1.0))
         gain = manner.gain_per_s + firm * max(FIRM_GAIN_PER_S - manner.gain_per_s, 0.0)
         gain = min(gain, 0.3 / point.command_s)
         most_dps2 = point.view_deg * (ACCELERATION + firm * (FIRM_ACCELERATION - ACCELERATION))
@@ -111,7 +124,9 @@ class SmoothPursuit(Struct):
         room_deg = max(point.room_deg[1] if self.direction > 0 else -point.room_deg[0], 0.0)
         left_deg = min(error_deg * self.direction + _lead_deg(manner, point, pace_dps), room_deg)
         closing_dps = gain * left_deg
-        if closing_dps > (catch_up_dps := CATCH_UP * point.view_deg):
+        self.moved_s += dt
+        catch_up_dps = manner.catch_up * point.view_deg * max(self.moved_s / SHORT_WALK_S, 1.0) ** 2
+        if closing_dps > catch_up_dps:
             closing_dps = catch_up_dps + firm * (closing_dps - catch_up_dps)
         wanted_dps = min(pace_dps + closing_dps, sqrt(most_dps2 * room_deg))
         speed_dps = self.velocity_dps * self.direction

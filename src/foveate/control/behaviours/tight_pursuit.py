@@ -46,7 +46,7 @@ class TightPursuit(Struct):
 
     def velocity(self, context: Context, point: Setpoint) -> float:
         """Near the subject, speed is proportional to the error. Far from it, it is what braking allows."""
-        if not self._engaged(context, point):
+        if not self._engaged(point):
             return 0.0
         head, error_deg = context.head, point.error_deg
         motor = head.motors[PAN]
@@ -56,14 +56,11 @@ class TightPursuit(Struct):
         gain = min(gain, GAIN_PER_COMMAND / point.command_s)
         stoppable = sqrt(2 * APPROACH_BRAKING * min(motor.acceleration, most_dps2) * abs(error_deg))
         wanted_dps = point.velocity_dps + copysign(min(gain * abs(error_deg), stoppable), error_deg)
-        # While the delay is sought, a crisp start is what shows it.
-        crisp = head.calibrated or context.scene.latency.plausible_s
-        ease = max((2 * MOST_DPS2 if crisp else most_dps2) * point.command_s, _widest_gap(motor))
+        ease = max((2 * MOST_DPS2 if head.calibrated else most_dps2) * point.command_s, _widest_gap(motor))
         return clamp(wanted_dps, (point.head_dps - ease, point.head_dps + ease))
 
-    def _engaged(self, context: Context, point: Setpoint) -> bool:
-        settled = 1.0 if context.scene.latency.plausible_s else self.settled
-        dead_deg = point.unit_deg * (DEAD_ZONE[0] + settled * (DEAD_ZONE[1] - DEAD_ZONE[0]))
+    def _engaged(self, point: Setpoint) -> bool:
+        dead_deg = point.unit_deg * (DEAD_ZONE[0] + self.settled * (DEAD_ZONE[1] - DEAD_ZONE[0]))
         if abs(point.error_deg) > DEAD_ZONE[1] * point.unit_deg:
             self.stationary_s = 0.0
         self.correcting = abs(point.error_deg) > max(0.0 if self.correcting else dead_deg, point.near_deg)

@@ -20,6 +20,18 @@ FACE_SIZE = 0.22
 """Head and shoulders, unless the settings choose a zoom. At its widest a crop could not move at all."""
 LEAD_S = 0.1
 """The controller takes the picture to be this late, so it aims ahead by about what smoothing loses."""
+EDGE_EASE = 0.04
+"""In shares of the picture: this near its edge, the crop begins to slow down."""
+
+
+def _eased_into(value: float, most: float) -> float:
+    """`value` clamped between 0 and `most`, with a parabola in place of each corner."""
+    ease = min(EDGE_EASE, most / 2)
+    inside = min(value, most - value)
+    if inside >= ease:
+        return value
+    gap = (inside + ease) ** 2 / (4 * ease) if inside > -ease else 0.0
+    return gap if value < most / 2 else most - gap
 
 
 class EptzLoop(ControlLoop):
@@ -58,17 +70,22 @@ class EptzLoop(ControlLoop):
         )
 
     def _as_seen_by_crop(self, observation: inputs.Observation) -> inputs.Observation:
-        subject = observation.subject
+        if (subject := observation.subject) is None:
+            return observation
         pan_deg, tilt_deg, zoom = self._head.pose(observation.arrived_ns - round(LEAD_S * 1e9))
+        # Tilt stands for the picture's row alone, or the crop would rise and sink as it pans along one.
+        x, y = subject.aim_px
+        tilt_deg += self._whole.direction(x, y)[1] - self._whole.direction(self._whole.width / 2, y)[1]
         crop = self._whole._replace(pan_deg=pan_deg, tilt_deg=tilt_deg, view_deg=PROFILE.view_at(zoom))
-        return replace(observation, subject=subject and subject.in_crop(self._whole, crop))
+        return replace(observation, subject=subject.in_crop(self._whole, crop))
 
     def _as_fixed_camera(self, pose: Pose) -> Pose:
         whole = self._whole
         pan_deg, tilt_deg, zoom = self._head.pose(pose.t_ns)
-        x, y = whole.pixel(pan_deg, tilt_deg) or (0.0, 0.0)
+        x, _ = whole.pixel(pan_deg, 0.0) or (0.0, 0.0)
+        _, y = whole.pixel(0.0, tilt_deg) or (0.0, 0.0)
         side = 1 / PROFILE.magnification_at(zoom)
-        left, top = (min(max(at - side / 2, 0.0), 1 - side) for at in (x / whole.width, y / whole.height))
+        left, top = (_eased_into(at - side / 2, 1 - side) for at in (x / whole.width, y / whole.height))
         return replace(
             pose,
             pan=0.0,

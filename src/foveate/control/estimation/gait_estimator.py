@@ -18,16 +18,16 @@ RANGE_HZ = (1.2, 3.2)
 """Steps a second, from a stroll to a run."""
 HIGH_PASS_S = 0.08
 """Of each of three first-order stages. Two remove a steady pace, and the third a steady acceleration."""
-TRACKING_S = 0.12
+TRACKING_S = 0.085
 """The time in which the phasor's real part follows the signal."""
-TUNING_PER_S = 1.5
+TUNING_PER_S = 1.1
 """The share of the phasor's phase corrections that goes into its frequency."""
 FAINT, LARGEST = 0.01, 0.25
 """In sizes: an oscillation that is too small to learn from, and the most that can be a gait."""
 SURGE_MEMORY_S = 6.0
-SURGE_PRIOR_S = 0.3
+SURGE_PRIOR_S = 0.2
 """The fit starts as if a faint bob without any surge had been seen for this long."""
-OUTLIER = 0.012
+OUTLIER = 0.02
 """In sizes. A filtered pan that misses the fit by this much counts half: it is probably a change of pace."""
 
 Phasor = tuple[float, float]

@@ -10,21 +10,21 @@ from math import cos, exp, pi, sin
 
 from msgspec import Struct
 
-STEADY_DRIFT = 0.09
-"""Sizes per second that a steady velocity wanders in a second."""
-BURST_ACCELERATION = 9.5
+STEADY_DRIFT = 0.25
+"""Sizes per second that a steady velocity wanders in a second. A walker's sway is part of that."""
+BURST_ACCELERATION = 14.0
 """Sizes per second² at the start of a change of pace."""
 BURST_JERK = 3.0
 """Sizes per second² that this acceleration wanders in a second."""
-BURST_FADE_S = 0.9
+BURST_FADE_S = 0.6
 """How long an acceleration lasts while its burst does."""
-BURSTS_PER_S = 0.6
+BURSTS_PER_S = 0.9
 BURST_ENDS_PER_S = 1.15
 FORECAST_FADE_S = 0.3
 """How long a forecast counts on it: less, as the burst may end and a lunge is slow to undo."""
 MANOEUVRE_WINDOW_S = 5.0
 """Over this time the manoeuvre rate is estimated: the mean absolute acceleration over the peak speed."""
-MIN_PEAK_SPEED = 2.0
+MIN_PEAK_SPEED = 1.5
 """Sizes per second. This floor keeps a slow person's turns from counting as manoeuvres."""
 VELOCITY_DECAY_PER_S = 9.0
 """A velocity is forecast to fall to 0 along a cosine whose rate squared is this times the manoeuvre rate."""

@@ -44,6 +44,8 @@ MIN_LAG_EVIDENCE = 0.2
 MIN_REVERSED_SHARE = 0.6
 """Without a calibration, the share of the picture's innovations that the opposite sign must explain.
 Someone who walks to and fro mimics a weaker response."""
+MIN_DOUBTED_SHARE = 0.4
+"""And the share that is enough to stand and wait for more evidence."""
 SCALE_RANGE = (0.3, 3.0)
 REGRESSION_DILUTION = 0.94
 """The head's path is known only roughly, which can shrink the fitted scale to this share of the truth."""
@@ -119,9 +121,7 @@ class LatencyEstimator(Struct):
     likely_s: float = GUESSED_DELAY_S
     """Until the delay is known: of those that fit well, the nearest to the first guess."""
     doubted_s: float | None = None
-    """When the opposite sign first fitted better, before the delay was known."""
-    doubted: bool = False
-    """Whether it still does, so that the head should stand until the picture has had time to answer."""
+    """Since when the opposite sign has fitted better, while the delay is unknown."""
     tick: int = 0
     last: tuple[float, float, float] | None = None
     """The time and offsets of the last observation that was learnt from."""
@@ -151,6 +151,10 @@ class LatencyEstimator(Struct):
         """Whether a move should start crisply, as that is what shows the delay and the sign."""
         return self.plausible_s is not None and self.fits[0].count < PROBE_TICKS
 
+    def doubts_sign(self, now_s: float) -> bool:
+        """Whether the head should stand, until a picture that may be mirrored has had time to answer."""
+        return self.doubted_s is not None and now_s < self.doubted_s + self.horizon_s + GAP_S
+
     def can_pair(self, head: HeadEstimator, arrived_s: float) -> bool:
         """Whether a frame's pose is known: the delay is, or the head was still whichever it may be."""
         if self.plausible_s is None:
@@ -170,8 +174,6 @@ class LatencyEstimator(Struct):
         self.waiting.append((arrived_s, *offsets_deg))
 
     def learn(self, head: HeadEstimator, now_s: float) -> None:
-        if self.doubted_s is not None and now_s > self.doubted_s + self.horizon_s:
-            self.doubted = False
         while self.waiting and self.waiting[0][0] <= max(head.read_s, now_s - MAX_READING_WAIT_S):
             self._learn_from(head, *self.waiting.pop(0))
 
@@ -232,10 +234,7 @@ class LatencyEstimator(Struct):
             lags = [lag for lag, score in enumerate(scores) if score < scores[best] + PLAUSIBLE_CHI2]
             likely = (lag * TICK_S for lag in lags if scores[lag] < scores[best] + LIKELY_CHI2)
             self.likely_s = min(likely, key=lambda delay_s: abs(delay_s - self.first_delay_s))
-            if self.doubted_s is None or self.tick * TICK_S < self.doubted_s + self.horizon_s:
-                self.doubted = min(leads) < -PLAUSIBLE_CHI2
-                if self.doubted and self.doubted_s is None:
-                    self.doubted_s = self.tick * TICK_S
+            self._doubt_sign(min(leads), self.fits[leads.index(min(leads))])
             known = lags[-1] - lags[0] <= 2 and max(leads) > REVERSED_CHI2 and min(leads) > -PLAUSIBLE_CHI2
             if known:
                 self.plausible_s = None
@@ -251,6 +250,13 @@ class LatencyEstimator(Struct):
             for fit, noise in zip(self.fits, noises, strict=True)
         )
         self.scales = (pan, tilt)
+
+    def _doubt_sign(self, lead: float, fit: LagCorrelation) -> None:
+        """`lead` is the χ² by which that axis' present sign fits better than the opposite."""
+        if lead > -LIKELY_CHI2:
+            self.doubted_s = None
+        elif lead < -PLAUSIBLE_CHI2 and fit.explained(-1.0) > MIN_DOUBTED_SHARE * fit.total:
+            self.doubted_s = self.doubted_s or self.tick * TICK_S
 
     def _between_lags(self, chi2s: list[float], best: int) -> float:
         """The low point of a parabola through three lags, weighed against the first delay if that is near."""
