@@ -60,7 +60,7 @@ class BotSort:
         self._send(image.shape, image.tobytes(), found)
         tracks = {row[0]: (face_of(Box(*row[1:])), Box(*row[1:])) for row in pickle.load(self._peer.stdout)}
         if self._track is None:
-            self._track = first_persons_track(tracks, shot.truth)
+            self._track = first_persons_track(tracks, shot.truth, frame.bounds)
         subject = frame_face(self._track, tracks[self._track][0]) if self._track in tracks else None
         return Observation(shot.arrived_ns, frame.width, frame.height, subject=subject)
 

@@ -12,6 +12,7 @@ from foveate.geometry.box import Box
 from foveate.sim.camera import Truth
 from foveate.sim.rig import Shot
 from foveate.tracking.detection_scheduler import DetectionScheduler
+from foveate.tracking.manual_track import clip_to_picture
 from foveate.tracking.pipeline import Pipeline
 from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.vision.detector import BodyDetector, Detector
@@ -51,19 +52,24 @@ class Vision:
         message = self._pipeline.step(shot.frame, shot.number, shot.arrived_ns)[0]
         if self._picking:
             seen = {track.id: (track.box, track.body) for track in message.tracks if track.state == "tracked"}
-            if (track := first_persons_track(seen, shot.truth)) is not None:
+            if (track := first_persons_track(seen, shot.truth, shot.frame.bounds)) is not None:
                 self._pipeline.pipeline.follow([track])
                 self._picking = False
         return Observation.of(message)
 
 
-def first_persons_track(tracks: Mapping[int, tuple[Box, Box | None]], truths: Sequence[Truth]) -> int | None:
+def first_persons_track(
+    tracks: Mapping[int, tuple[Box, Box | None]], truths: Sequence[Truth], picture: Box
+) -> int | None:
     """Of heads and bodies by id, the one that fits the first person best, and fits nobody else better."""
+
+    def inside(body: Box) -> Box:
+        return clip_to_picture(body, round(picture.w), round(picture.h)) or body
 
     def fit(track: int, truth: Truth) -> float:
         head_box, body = tracks[track]
         if body and truth.body:
-            return body.iou(truth.body) / SAME_BODY_IOU
+            return inside(body).iou(inside(truth.body)) / SAME_BODY_IOU
         return head_box.iou(truth.box) / SAME_HEAD_IOU if truth.box else 0.0
 
     own = [

@@ -98,7 +98,9 @@ def test_the_operator_picks_the_track_that_fits_the_first_person_and_nobody_else
     def truth(x):
         return Truth(0, 0, Box(x + 5, 0, 10, 10), 1, 0, Box(x, 0, 20, 60))
 
+    picture = Box(0, 0, 320, 20)
     tracks = {number: (truth(x).box, truth(x).body) for number, x in ((1, 106), (2, 98), (3, 200))}
-    assert first_persons_track(tracks, [truth(100), truth(107)]) == 2
-    assert first_persons_track({1: tracks[1]}, [truth(100), truth(107)]) is None
-    assert first_persons_track({4: (truth(100).box, None)}, [truth(100)]) == 4
+    assert first_persons_track(tracks, [truth(100), truth(107)], picture) == 2
+    assert first_persons_track({1: tracks[1]}, [truth(100), truth(107)], picture) is None
+    assert first_persons_track({4: (truth(100).box, None)}, [truth(100)], picture) == 4
+    assert first_persons_track({5: (truth(100).box, Box(100, 0, 20, 20))}, [truth(100)], picture) == 5
