@@ -36,6 +36,8 @@ LONGEST_GAP_S = 0.6
 
 FEED_FORWARD_S = 0.12
 """The head takes a while to reach a speed, so it is asked for the one that the subject will have by then."""
+TRUSTED_PACE_S = 0.5
+"""Beyond this, the smooth law's forecast counts on only half the pace."""
 SIZES_PER_VIEW = 11.0
 MAX_UNIT = 2.2
 """A person sways by a share of their own size, so in a close shot dead zones grow up to this many views."""
@@ -56,7 +58,7 @@ STEP_S = 0.5
 STEP_LEAD_S, MOST_STEP_LEAD = 0.6, 0.15
 """A step starts when a walker is this far ahead, in time but at most in views, and ends beyond them."""
 
-PROBE_SPEED = {"smooth": 0.16, "tight": 0.5}
+PROBE_SPEED = {"smooth": 0.16, "tight": 0.38}
 """In views per second. The first moves of an uncalibrated head start at this speed."""
 UNKNOWN_LATENCY_SPEED = 0.6
 UNKNOWN_LATENCY_FORECAST_S = 0.7
@@ -147,7 +149,7 @@ class PanTiltController(Struct):
                 velocity_dps = lead * subject.predict(axis, t_s + FEED_FORWARD_S)[1]
             else:
                 velocity_dps = pursuit.going_dps(MANNERS[context.settings.style][axis], unit_deg)
-                goal_deg = seen_deg + velocity_dps * ahead_s
+                goal_deg = seen_deg + velocity_dps * min(ahead_s, (ahead_s + TRUSTED_PACE_S) / 2)
             room_deg = limits.room(axis)
             error_deg = clamp(goal_deg - head_deg, room_deg)
             points.append(
