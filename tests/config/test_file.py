@@ -104,6 +104,15 @@ def test_paths_start_from_the_configs_folder_or_from_home(loaded, tmp_path, monk
     ]
 
 
+def test_a_person_model_is_in_the_models_folder_or_else_beside_the_config(loaded, tmp_path, monkeypatch):
+    (models := tmp_path / "installed").mkdir()
+    (models / "large.onnx").touch()
+    monkeypatch.setenv("FOVEATE_MODELS", str(models))
+    for named, folder in ("large.onnx", models), ("exports/large.onnx", tmp_path):
+        config = loaded(f"detection.person_model = '{named}'\ncameras.a.source = 'talk.mp4'")
+        assert config.detection.person_model == str(folder / named)
+
+
 @pytest.mark.parametrize("where", ["field", "file", "credential"])
 def test_a_password_counts_as_typed_and_is_never_shown(loaded, tmp_path, monkeypatch, where):
     (tmp_path / "passwords").mkdir()

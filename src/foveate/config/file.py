@@ -16,6 +16,7 @@ from foveate.errors import UsageError
 from foveate.ptz.address import parse_ptz
 from foveate.urls import redact
 from foveate.video.source import parse_source
+from foveate.vision.detectors.model_files import named_model
 from foveate.vision.trackers.meanshift.model_file import EMBEDDED, model_file
 
 MAX_BYTES = 128 * 1024
@@ -123,6 +124,8 @@ def _resolve_files(table: _Table, folder: Path, name: str) -> _Table:
             values |= {secret: text, key: None}
         elif key == "face_model" and value not in (None, EMBEDDED):
             values[key] = _checked_path(folder / model_file(value), name + key)
+        elif key == "person_model" and value:
+            values[key] = _checked_path(named_model(value, folder), name + key)
         elif key.endswith("_file") and value:
             values[key] = _checked_path(folder / _expanded(value), name + key)
     try:

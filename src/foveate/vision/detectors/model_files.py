@@ -60,14 +60,16 @@ MODELS = (FACE, PERSON)
 
 
 def person_model(named: str | None = None) -> Path | None:
-    """The export of YOLOX to run, or None if none is named and the usual one is not installed.
+    """The export of YOLOX to run, or None if none is named and the usual one is not installed."""
+    if named:
+        return named_model(named, Path()).absolute()
+    return PERSON.path if PERSON.installed else None
 
-    `named` is a path, or the name of a file in the models folder.
-    """
-    if named is None:
-        return PERSON.path if PERSON.installed else None
-    in_folder = paths.models_dir() / named
-    return in_folder if os.path.lexists(in_folder) else Path(os.path.expanduser(named)).absolute()  # noqa: PTH111 (Path's own raises for an unknown user)
+
+def named_model(named: str, folder: Path) -> Path:
+    """The file of that name in the models folder if there is one, or else that path from `folder`."""
+    installed = paths.models_dir() / named
+    return installed if os.path.lexists(installed) else folder / os.path.expanduser(named)  # noqa: PTH111 (Path's own raises for an unknown user)
 
 
 def installed_models() -> tuple[str, ...]:

@@ -91,7 +91,8 @@ def prepared_model(model: Path) -> Path:
         content = model.read_bytes()
     except OSError as error:
         raise UsageError(
-            f"cannot read the person model {model}: {error.strerror}. Run `foveate model fetch`"
+            f"cannot read the person model {model}: {error.strerror}. "
+            f"Give the path of a readable file, or its name in {paths.models_dir()}"
         ) from error
     path = paths.cache_dir() / f"yolox-{hashlib.sha256(content).hexdigest()[:16]}-v{PREPARED_VERSION}.onnx"
     if not path.is_file():
