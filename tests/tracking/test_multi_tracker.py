@@ -31,8 +31,15 @@ def test_pictures_from_opencv_give_a_track_at_once_and_again_when_time_starts_an
     assert results[9].target == 1 and track.face and bool(track.body) == (subjects == "people")
 
 
-def test_it_works_without_any_model():
+def test_a_new_sequence_gets_a_target_however_late_the_last_one_ended(footage, yunet):
+    tracker = foveate.MultiTracker()
+    ((image, _),) = timed_images(footage / "clips/intel_asl_again.mp4", [0])
+    assert [tracker.update(image, time_s).target for time_s in (600, 0)] == [1, 2]
+
+
+def test_it_works_without_any_model_and_says_what_is_missed(caplog):
     assert foveate.MultiTracker().update(BLANK, 0) == []
+    assert all(word in caplog.text for word in ("YuNet", "YOLOX", "foveate model fetch"))
 
 
 @pytest.mark.parametrize("settings", [{"subject": "faces"}, {"subjects": "cats"}, {"max_faces": 0}])

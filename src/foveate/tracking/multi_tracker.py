@@ -1,5 +1,6 @@
 """Tracking of people for other Python programs, by the daemon's own pipeline."""
 
+import logging
 import os
 from collections.abc import Iterator
 from math import isfinite
@@ -8,7 +9,10 @@ from typing import Any
 from foveate.bus.messages import Track, Tracks
 from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.video.frame import Frame, Pixels
+from foveate.vision.detectors.model_files import missing_models, what_is_missed
 from foveate.vision.settings import settings_from_options
+
+log = logging.getLogger(__name__)
 
 
 class FrameTracks(list[Track]):
@@ -27,11 +31,14 @@ class MultiTracker:
     """Tracks everyone in a sequence of pictures. It uses the models that are installed, and downloads none.
 
     The keywords are the `detection` and `tracking` settings, such as `subjects="faces"` or `max_faces=50`.
-    A wrong one raises ValueError.
+    A wrong one raises ValueError. A missing model is logged as a warning.
     """
 
     def __init__(self, **settings: Any) -> None:
-        self._pipeline = SynchronousPipeline.configured(*settings_from_options(settings))
+        tracking, detection = settings_from_options(settings)
+        self._pipeline = SynchronousPipeline.configured(tracking, detection)
+        if missing := missing_models(detection, tracking):
+            log.warning("%s Run `foveate model fetch`.", what_is_missed(missing))
         self._frames = 0
 
     def update(self, image: Pixels | Frame, time_s: float) -> FrameTracks:

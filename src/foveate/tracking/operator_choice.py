@@ -39,7 +39,7 @@ class OperatorChoice:
         limit = f"for up to {wait_s:g} s" if wait_s else "without a limit"
         for track in missing:
             if track not in self.missing:
-                reason = f"the operator's choice is unseen, and is waited for {limit}"
+                reason = f"the operator's choice is unseen, and the camera waits {limit}"
                 events.append(Event(event="missing", reason=reason, track=track))
         self.held, self.missing = tuple(held), tuple(missing)
         return events

@@ -115,7 +115,7 @@ class TargetSelector:
     ) -> None:
         if self.target in seen:
             self._check_zones(seen[self.target], zones, time_s)
-        elif self.target is not None and time_s - self._seen_s > LOST_TIMEOUT_S:
+        elif self.target is not None and not 0 <= time_s - self._seen_s <= LOST_TIMEOUT_S:
             self._release("lost", f"unseen for {LOST_TIMEOUT_S:g} s")
         rule = self.settings.choose
         if rule != "manual" and (rivals := self._rivals(eligible, time_s)):
