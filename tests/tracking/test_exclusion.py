@@ -1,16 +1,20 @@
-"""What is published about faces when zones cover them, and when the head's pose is not known."""
+"""What is published about people when zones cover them, and when the head's pose is not known."""
 
 import math
 
 import pytest
 
+from foveate.bus.messages import Pose
 from foveate.geometry.zones import Zone
 from foveate.sim.routes import Route
 from foveate.sim.scene import Prop
 from foveate.tracking.pipeline import Pipeline
+from foveate.tracking.synchronous import SynchronousPipeline
+from foveate.video.frame import Frame
 from foveate.vision.detectors import create_detector
-from foveate.vision.settings import TrackingSettings
+from foveate.vision.settings import DetectionSettings, TrackingSettings
 from support.stage import FPS, Stage, scene_of
+from support.track_command import timed_images
 
 CASCADE = create_detector("cascade")
 PAIR = scene_of(Route(-8, 3.0), Route(12, 2.4))
@@ -136,3 +140,17 @@ def test_the_target_keeps_its_id_when_it_passes_an_excluded_poster(seed):
     rig = Stage(scene, CASCADE, zones=[Zone(name="poster", kind="exclude", pan=(4, 12))])
     results = rig.until(scene.seconds)
     assert results[-1].id_on() == results[-1].tracks.target == 1 and events_of(results) == ["acquired"]
+
+
+def test_the_operators_choice_is_followed_in_an_exclusion_zone_though_seen_from_behind(footage, yunet):
+    both = SynchronousPipeline.configured(TrackingSettings(), DetectionSettings())
+    states = []
+    for number, (image, time_s) in enumerate(timed_images(footage / "awkward/aisle.mp4", range(170, 300, 2))):
+        t_ns = round(time_s * 1e9)
+        both.pipeline.add_pose(Pose(t_ns=t_ns, pan=0, tilt=0, zoom=1, view_deg=60, measured=True))
+        message, _ = both.step(Frame.from_bgr(image), number, t_ns)
+        states.append([(track.id, track.state) for track in message.tracks])
+        if number == 20:
+            both.pipeline.follow([1])
+            both.pipeline.exclusions.zones = [Zone(name="all", kind="exclude", pan=(-40, 40))]
+    assert len(states[20]) > 1 and states[21:] == [[(1, "tracked")]] * 44

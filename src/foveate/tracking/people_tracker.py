@@ -52,6 +52,8 @@ class PeopleTracker:
         """The id that the camera follows. It is tracked more finely, and is never dropped or forgotten."""
         self.chosen: Container[int] = ()
         """The ids that the operator chose. They are treated as the target is."""
+        self.unscanned: Container[int] = ()
+        """The chosen whom an exclusion zone keeps out of the scans. Their trackers alone must carry them."""
         self.every_face = False
         """Whether each face gets a tracker from `new_tracker`, however small."""
         self.dropped = 0
@@ -224,6 +226,8 @@ class PeopleTracker:
         return track.id is not None and (track.id == self.target or track.id in self.chosen)
 
     def _believed(self, track: TrackState) -> bool:
+        if track.id in self.unscanned and track.evidence.supports_head(self._judged_s):
+            return True
         return track.believed(self._picture, self._judged_s, patient=self._is_target(track))
 
     def _tracked(self, track: TrackState) -> bool:

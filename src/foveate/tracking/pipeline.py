@@ -186,6 +186,7 @@ class Pipeline:
         )
         events += self._choose(tracks, withheld, geometry, time_s)
         target = self._tracker.target = selector.target
+        self._tracker.unscanned = withheld.intersection(selector.choice.held)
         followed = next((track for track in tracks if track.id == target), None)
         self.target_confirmed = (
             followed is not None
