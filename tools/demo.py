@@ -82,7 +82,7 @@ def _line(tracks: Tracks, mode: str, truth: SimulatorStatus) -> Text:
         target = f"waiting for {tracks.waiting_for[0]}"
     return Text.assemble(
         (f"{mode:<8}", "bold cyan"),
-        f" {target}  faces {len(tracks.tracks)}  pan {truth.pan_deg:+6.1f}°  tilt {truth.tilt_deg:+5.1f}°"
+        f" {target}  people {len(tracks.tracks)}  pan {truth.pan_deg:+6.1f}°  tilt {truth.tilt_deg:+5.1f}°"
         f"  centred {truth.centred_share:4.0%}",
         ("  Ctrl-C ends", "dim"),
         no_wrap=True,

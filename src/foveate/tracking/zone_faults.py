@@ -25,7 +25,7 @@ class ZoneFaults:
             fault = f"the zones are not used: {NEEDS_MEASURED_POSE}"
         elif time_s - self._missing_since_s > _GRACE_S:
             hidden = " or published" * any(zone.kind == "exclude" for zone in zones)
-            fault = f"the head reports no position to place the zones by, so no new face is chosen{hidden}"
+            fault = f"the head reports no position to place the zones by, so nobody new is chosen{hidden}"
         if fault == self._fault:
             return []
         self._fault = fault

@@ -23,7 +23,7 @@ def check_head(
 ) -> tuple[list[Finding], HeadProfile | None]:
     """The profile is that of the head that answered."""
     if head is None:
-        return [_finding("ok", "none, so faces are tracked and nothing is steered.")], None
+        return [_finding("ok", "none, so people are tracked and nothing is steered.")], None
     if not head.driver.physical:
         return [_finding("ok", f"{head.scheme}: a moving crop of the picture.")], None
     if held := daemons.steering(head):
