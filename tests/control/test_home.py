@@ -5,6 +5,7 @@ import pytest
 from foveate.bus.requests import Goto, Home, Pause, Preset
 from foveate.control.inputs import SettingsChanged
 from foveate.control.settings import ControlSettings, HomePreset
+from foveate.ptz.motion import Zoom
 from foveate.tools.rehearsal.closed_loop import CAMERA
 from support.loop import Loop, person
 from support.true_tracks import PeopleLoop
@@ -65,3 +66,26 @@ def test_it_does_not_go_home_while_tracking_waits_for_the_chosen_person():
     assert loop.until(9).pose.pan_deg == pytest.approx(30, abs=1)
     loop.tracks.waiting_for = ()
     assert loop.until(12).pose.pan_deg == pytest.approx(0, abs=0.2)
+
+
+def test_a_zoom_that_outlasts_the_turn_home_is_no_fault():
+    loop = Loop(person(10), home=(0, 0, 6), **TIMERS).until(1).hide().until(10)
+    assert shot(loop) == (0, 0, 6) and loop.events() == ["waiting", "homing"]
+
+
+def test_new_limits_do_not_leave_the_head_halfway_home():
+    settings = {"home": (-60, 0), **TIMERS}
+    loop = Loop(person(60), **settings).until(1).hide().until(3.8)
+    assert loop.moving
+    loop.policy.enqueue(CAMERA, SettingsChanged(ControlSettings(pan_limits=(-80, 80), **settings)))
+    assert shot(loop.until(8)) == (-60, 0, 1)
+
+
+@pytest.mark.parametrize("home", [None, (0, 0, 2)])
+def test_at_home_a_zoom_by_remote_control_is_not_undone(home):
+    loop = Loop(person(), home=home, home_after_s=2).until(1).hide().until(8)
+    for tenth in range(81, 100):
+        loop.head.apply(Zoom(3), loop.rig.now_ns)
+        loop.until(tenth / 10)
+    loop.head.apply(Zoom(0), loop.rig.now_ns)
+    assert loop.until(14).magnification > 3 and loop.events(8) == ["yielded"]

@@ -195,7 +195,7 @@ class Arbiter(Struct):
 
     def on_external_motion(self, axis: int, context: Context, out: StepOutput) -> None:
         """A joystick or remote control counts as the operator, unless it only sets a zoom that is free."""
-        if axis == ZOOM and not (context.settings.zooms or self.held):
+        if axis == ZOOM and not (context.settings.zooms or self.held or self.auto.phase == "home"):
             self.auto.zoom.on_external_motion()
             return
         self._send(context, out, Decision(StopAll(), "manual", EXTERNAL))
@@ -253,10 +253,11 @@ class Arbiter(Struct):
         old = context.settings
         # The path of a move that the head steers itself was checked only against the old limits.
         self_steered = self.output.drive is None and not self.output.stopped
-        if self_steered and (old.pan_limits, old.tilt_limits) != (new.pan_limits, new.tilt_limits):
+        cut_short = self_steered and (old.pan_limits, old.tilt_limits) != (new.pan_limits, new.tilt_limits)
+        if cut_short:
             self.abort("the limits have changed", context, out)
-        if old.home != new.home and self.auto.phase == "home":
-            self.auto.enter("wait")
+        if self.auto.phase == "home" and (cut_short or old.home != new.home):
+            self.auto.enter("wait")  # The way home begins again.
         if any(getattr(old, name) != getattr(new, name) for name in _ZOOM_SETTINGS):
             self.auto.zoom.on_new_shot()
 

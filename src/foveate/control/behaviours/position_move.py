@@ -47,7 +47,10 @@ class PositionMove(Struct):
     def arrived(self, now_s: float, head: HeadEstimator) -> bool:
         if not head.profile.reports_position:
             return now_s > self.deadline_s
-        if head.read_s <= max(self.began_s, head.self_steered_until_s - SETTLE_S):
+        moved_s = head.self_steered_until_s - SETTLE_S
+        if now_s > self.deadline_s and self.direction and self.zoom_position is None:
+            moved_s = max(head.monitors[PAN].moved_s, head.monitors[TILT].moved_s)  # The zoom may go on.
+        if head.read_s <= max(self.began_s, moved_s):
             return False  # Without a reading of the head at rest, its arrival is only reckoned.
         settled = now_s > max(head.self_steered_until_s, self.began_s + DEADLINE_S / 2)
         return (settled or now_s > self.deadline_s) and self._there(now_s, head) and (settled or self._known)
