@@ -89,6 +89,8 @@ def test_control_is_adjusted_shown_stored_and_restored_from_the_command_line(dae
         (["face_size=0.2"], "keep one"),
         ([f"coast_s={10**30}"], "coast_s"),
         (["home=2020-01-02"], "home"),
+        (["home=10,5"], "expected a list in [ ]"),
+        (["shot", "=", "close"], "without spaces"),
         (["shot", "--camera", "attic"], "no camera 'attic'"),
         (["--restore"], "names of settings"),
     ]:

@@ -37,6 +37,8 @@ def adjust(
         raise UsageError(f"there is no camera {camera[:40]!r}. Name one of {cameras}.")
     known = _adjustable(status["config"], camera)
     parts = [word.partition("=") for word in words or ()]
+    if any(not name.strip() for name, _, _ in parts):
+        raise UsageError("write NAME=VALUE without spaces, such as shot=close.")
     if restore and (not parts or any(equals for _, equals, _ in parts)):
         raise UsageError("--restore takes the names of settings, without values.")
     names = [_full_name(name, [*known, *status["overrides"]], camera) for name, _, _ in parts]

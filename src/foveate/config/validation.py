@@ -24,6 +24,7 @@ _PLAIN_WORDS = {
     "`bool`": "true or false",
     "`object`": "a table",
     "`array`": "a list",
+    "`object | array`": "a list in [ ] or a table in { }",
 }
 _type_info = functools.cache(inspect.type_info)
 
@@ -127,7 +128,7 @@ def _table(table: dict[Any, Any], kind: inspect.StructType, name: str) -> Any:
         problem, _, place = str(error).partition(" - at `$.")
         if place:
             problem = re.sub(r" \| null", "", problem).replace("Expected", "expected")
-            problem = re.sub(r"`\w+`", lambda word: _PLAIN_WORDS.get(word[0], word[0]), problem)
+            problem = re.sub(r"`[\w |]+`", lambda word: _PLAIN_WORDS.get(word[0], word[0]), problem)
         key = place.rstrip("`") or _first_mentioned(problem, values)
         setting = prefix + key if key else name
         problem = problem.rstrip(".")
