@@ -270,7 +270,9 @@ class TrackState:
             else:
                 self.tracklet, self.head_box = None, face
             return
-        on_body, fresh = self.may_own(self.head_box), self.shows_face()
+        # A face that is clear of the body is someone else's, who drew the tracker away as they passed.
+        on_body = self.may_own(self.head_box)
+        fresh = self.shows_face() and self.head_box.shared_area(self.box) > 0
         if not (on_body or fresh):
             self.tracklet = None
         if not (self._tracked_head() or (on_body and fresh)):
