@@ -29,3 +29,11 @@ def test_someone_in_other_clothes_is_not_taken_for_them():
 
 def test_a_likeness_that_a_bystander_had_too_is_not_enough():
     assert id_of_who_comes(SHADED_RED, bystander=SHADED_RED) == 3
+
+
+@pytest.mark.parametrize(("chosen", "number"), [((1,), 2), ((), 1)])
+def test_a_stranger_in_the_place_of_someone_hidden_gets_their_id_unless_they_were_chosen(chosen, number):
+    stranger = Walker(BLUE, lambda t: 200 if t > 3.7 else None)
+    street = Street(Walker(RED, lambda t: 200 if t < 3 else None), stranger)
+    street.tracker.chosen = chosen
+    assert id_on(street.run(0, 5, fps=10)[5], stranger.body(5)) == number

@@ -124,6 +124,8 @@ class PeopleTracker:
             return
         self._judged_s = max(self._judged_s, scan.time_s)
         matched = associate(self._tracks, scan)
+        if self.chosen:
+            matched = self._recogniser.without_strangers(matched, scan)
         for young, old in former_selves(self._tracks, matched, scan):
             young.inherit(old)
             self._tracks.remove(old)

@@ -10,7 +10,9 @@ from math import exp, inf, sqrt
 
 import numpy as np
 
+from foveate.tracking.association import Matches
 from foveate.tracking.reid import Signature
+from foveate.tracking.scan import Scan
 from foveate.tracking.track import TrackState
 
 _MEAN_S = 15.0
@@ -22,12 +24,14 @@ _STRANGER_FADE_PER_S = 0.005
 _MISSING_S = 1.0
 _MIN_TRUST = 0.5
 """Someone who has only just stepped out of cover has yet to show their colours."""
+_HIDDEN_S, _JUST_BACK_S, _REFUSED_DISTANCE = 0.5, 2.0, 0.7
+"""How long undetected counts as hidden, for how long afterwards colours are checked, and their limit."""
 
 
 class _Appearance:
     def __init__(self, track: TrackState, time_s: float) -> None:
         self._histograms, self._learnt_s = track.gallery.recent**2, time_s
-        self._views = 1
+        self._views, self._hidden_s = 1, -inf
         self._stranger = inf
         """The least distance to someone who was seen at the same time, and so is someone else."""
 
@@ -47,6 +51,15 @@ class _Appearance:
         limit = _MAX_DISTANCE if parts > 2 else _MAX_FACE_AND_CHEST_DISTANCE
         return distance / max(min(limit, _STRANGER_RATIO * self._stranger), 1e-6)
 
+    def refuses(self, track: TrackState, signature: Signature, time_s: float) -> bool:
+        """Whether a body is plainly not this person's, who is hidden or has just been."""
+        if time_s - track.evidence.well_detected_s >= _HIDDEN_S:
+            self._hidden_s = time_s
+        if time_s - self._hidden_s > _JUST_BACK_S:
+            return False
+        distance, parts = self._distance(signature)
+        return parts > 2 and distance > _REFUSED_DISTANCE
+
     def _distance(self, signature: Signature) -> tuple[float, int]:
         """Over the parts that both have, and their number. A face alone says too little."""
         totals = self._histograms.sum(axis=1)
@@ -60,6 +73,15 @@ class _Appearance:
 class Recogniser:
     def __init__(self) -> None:
         self._appearances: dict[int | None, _Appearance] = {}
+
+    def without_strangers(self, matched: Matches, scan: Scan) -> Matches:
+        """Association lets the place outweigh the colours. For the operator's choice it is better to wait."""
+        return {
+            index: track
+            for index, track in matched.items()
+            if track.id not in self._appearances
+            or not self._appearances[track.id].refuses(track, scan.people[index].signature, scan.time_s)
+        }
 
     def match(
         self, tracks: Collection[TrackState], chosen: Container[int], time_s: float
