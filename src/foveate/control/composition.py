@@ -23,7 +23,7 @@ THIRD = 1 / 3
 """In a view that is wider than the shot needs, the highest face lies this far down the picture."""
 
 
-class Placement(NamedTuple):
+class AimOffset(NamedTuple):
     rise_deg: float
     """How far above the picture's centre the aim point belongs."""
     slack_deg: tuple[float, float]
@@ -63,7 +63,7 @@ class Outline(NamedTuple):
         """Half the width of a view that holds every head with a margin, the aim being this far off centre."""
         return max(self.side + aside, (self.hair + up) / shape, (self.chin - up) / shape) / FILL
 
-    def placement(self, settings: ControlSettings, view_deg: float, shape: float, group: bool) -> Placement:
+    def placement(self, settings: ControlSettings, view_deg: float, shape: float, group: bool) -> AimOffset:
         half = half_width(view_deg)
         height = 2 * shape * half
         if group or (settings.composes and not settings.face_size):
@@ -75,7 +75,7 @@ class Outline(NamedTuple):
         else:
             rise = rise_deg(settings, view_deg, shape)
         across, up = (degrees(atan(room)) for room in (half - self.side, height / 2 - self.hair))
-        return Placement(rise, (max(across, 0.0), max(up - rise, 0.0)))
+        return AimOffset(rise, (max(across, 0.0), max(up - rise, 0.0)))
 
     def _depth(self, settings: ControlSettings) -> float:
         """From the top of the hair to the shot's lower end."""

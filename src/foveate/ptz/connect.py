@@ -9,7 +9,7 @@ from pathlib import Path
 
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress, group_by_link
-from foveate.ptz.link import Group, Link
+from foveate.ptz.link import Link, LinkGroup
 from foveate.ptz.plugin import AnyPort, Heads, Plugin
 from foveate.ptz.registry import DriverSpec
 from foveate.ptz.transport.port import explain_device
@@ -29,7 +29,7 @@ def open_link(heads: Mapping[str, PtzAddress], exclusive: bool = True) -> Link:
     for group in group_by_link(heads):
         links |= plugin_of(next(iter(group.values())).driver).open(group, exclusive)
     distinct = set(links.values())
-    return distinct.pop() if len(distinct) == 1 else Group(links)
+    return distinct.pop() if len(distinct) == 1 else LinkGroup(links)
 
 
 def link_over(port: AnyPort, heads: Heads) -> Link:

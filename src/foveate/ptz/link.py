@@ -103,7 +103,7 @@ NEVER = 2**62
 """A time that does not come."""
 
 
-class Group:
+class LinkGroup:
     """Several links behind one."""
 
     def __init__(self, links: dict[str, Link]) -> None:

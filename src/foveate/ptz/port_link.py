@@ -18,7 +18,7 @@ SILENCE_NS = 8000 * MS
 Message = TypeVar("Message", bound=bytes | RpcReply)
 
 
-class Framer(Protocol[Message]):
+class Deframer(Protocol[Message]):
     def feed(self, data: Message) -> list[tuple[int | None, Message]]:
         """The messages that `data` completes, each with its sender's unit, or None if it is for all."""
 
@@ -28,7 +28,7 @@ class PortLink(Generic[Message]):
         self,
         port: Port[Any, Message],
         heads: Sequence[Driver[Message]],
-        framer: Callable[[], Framer[Message]],
+        framer: Callable[[], Deframer[Message]],
         opening: bytes = b"",
     ) -> None:
         """`opening` goes out before anything else, to end whatever the last owner left half sent.

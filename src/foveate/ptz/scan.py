@@ -3,7 +3,7 @@
 import select
 import time
 
-from foveate.ptz.port_link import Framer
+from foveate.ptz.port_link import Deframer
 from foveate.ptz.transport.stream import SerialPort
 
 SCANNED_UNITS = range(1, 8)
@@ -12,12 +12,12 @@ REPLY_TIMEOUT_S = 0.05
 """Beyond the time of the bytes on the wire."""
 
 
-def answering_units(port: SerialPort, framer: Framer[bytes], inquiries: dict[int, bytes]) -> list[int]:
+def answering_units(port: SerialPort, framer: Deframer[bytes], inquiries: dict[int, bytes]) -> list[int]:
     answered = {sender for inquiry in inquiries.values() for sender in senders(port, framer, inquiry)}
     return [unit for unit in inquiries if unit in answered]
 
 
-def senders(port: SerialPort, framer: Framer[bytes], inquiry: bytes) -> list[int | None]:
+def senders(port: SerialPort, framer: Deframer[bytes], inquiry: bytes) -> list[int | None]:
     """Send an inquiry, and return the sender of each reply that comes in time."""
     port.write(inquiry, 0)
     found: list[int | None] = []

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from foveate.control.composition import Placement
+from foveate.control.composition import AimOffset
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.scene_estimator import SceneEstimator
 from foveate.control.framer import Framer
@@ -33,6 +33,6 @@ class Context(Struct, frozen=True):
     def limits(self) -> Limits:
         return Limits(self.head, self.settings, self.effect_s)
 
-    def placement(self, view_deg: float) -> Placement:
+    def placement(self, view_deg: float) -> AimOffset:
         """Where the subject's aim point belongs in a view of this width."""
         return self.framer.outline.placement(self.settings, view_deg, self.scene.shape, self.framer.group)

@@ -76,7 +76,7 @@ class Match(NamedTuple):
     search_patch: SearchPatch
 
 
-class Appearance:
+class AppearanceModel:
     """Only `learn` changes the model, and it reads no frame."""
 
     def __init__(self, frame: Frame, box: Box, support: FilterSupport) -> None:
@@ -99,7 +99,7 @@ class Appearance:
         for _ in range(INITIAL_STEPS):
             self._replay_sample(1.0)
 
-    def copy(self) -> "Appearance":
+    def copy(self) -> "AppearanceModel":
         twin = copy.copy(self)
         twin._weights, twin._colours = self._weights.copy(), self._colours.copy()
         twin._samples = self._samples.copy()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame
 from foveate.vision.tracker import CameraMotion, Result, Tracker
-from foveate.vision.trackers.correlation.appearance import REACH_CELLS, Appearance, FilterSupport, Match
+from foveate.vision.trackers.correlation.appearance import REACH_CELLS, AppearanceModel, FilterSupport, Match
 
 # A score is the filter's response over its running mean, so one threshold suits rigid and changing targets.
 FAILURE_THRESHOLD = 0.35
@@ -61,7 +61,7 @@ class Estimate(NamedTuple):
 class ModelSnapshot(NamedTuple):
     """The model as it was when the target was last in plain view."""
 
-    model: Appearance
+    model: AppearanceModel
     mean_response: float
     match: Match
 
@@ -80,7 +80,7 @@ class ObjectTracker(Tracker):
 
     def _start(self, frame: Frame, box: Box) -> None:
         box = _bounded(box, frame)
-        model = Appearance(frame, box, self._support)
+        model = AppearanceModel(frame, box, self._support)
         match = model.find(frame, box, 1)
         self._model, self._box, self._velocity, self._to_learn = model, box, (0.0, 0.0), None
         self._mean_response = max(INITIAL_RESPONSE * match.response, MIN_RESPONSE)
