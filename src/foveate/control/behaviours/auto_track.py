@@ -18,7 +18,7 @@ Phase = Literal["follow", StandbyMode]
 
 _REASONS: dict[Mode, str] = {
     "rest": "the target stands within the dead zone",
-    "pursuit": "the target is in the fovea",
+    "pursuit": "the head keeps pace with the target",
     "saccade": "the target is outside the fovea",
     "step": "the slowest speed is too fast for this view",
     "idle": "there is nobody to follow",
