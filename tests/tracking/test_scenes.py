@@ -82,6 +82,8 @@ def test_a_speaker_who_turns_to_the_whiteboard_for_ten_seconds_is_followed(detec
     scene = scenario("turning", 0)
     results = Stage(scene, detector, pan=following(scene)).until(scene.seconds)
     assert sum(abs(result.truths[0].yaw_deg) > 170 for result in results) > 9 * FPS
-    assert np.mean([result.id_on() == 1 for result in results]) > 0.95 and events_of(results) == [
-        ("acquired", 1)
-    ]
+    assert np.mean([result.id_on() == 1 for result in results]) > 0.9
+    assert events_of(results) == [("acquired", 1)]
+    for result in results[SEARCH_LATE_FRAMES + 8 :]:
+        (track,) = result.tracks.tracks
+        assert (track.id, track.state) == (1, "tracked") and track.box.shared_area(result.truths[0].box)
