@@ -37,3 +37,11 @@ def test_a_stranger_in_the_place_of_someone_hidden_gets_their_id_unless_they_wer
     street = Street(Walker(RED, lambda t: 200 if t < 3 else None), stranger)
     street.tracker.chosen = chosen
     assert id_on(street.run(0, 5, fps=10)[5], stranger.body(5)) == number
+
+
+@pytest.mark.parametrize(("chosen", "kept"), [((1,), True), ((), False)])
+def test_an_id_that_slipped_on_to_someone_in_front_returns_when_the_chosen_one_steps_out(chosen, kept):
+    red = Walker(RED, lambda t: 200 if t < 8 else 290 if t > 10 else None)
+    street = Street(red, Walker(BLUE, lambda t: 200 if t >= 8 else None))
+    street.tracker.chosen = chosen
+    assert (id_on(street.run(0, 12, fps=10)[12], red.body(12)) == 1) == kept

@@ -26,6 +26,10 @@ _MIN_TRUST = 0.5
 """Someone who has only just stepped out of cover has yet to show their colours."""
 _HIDDEN_S, _JUST_BACK_S, _REFUSED_DISTANCE = 0.5, 2.0, 0.7
 """How long undetected counts as hidden, for how long afterwards colours are checked, and their limit."""
+_DOUBT_DISTANCE, _DOUBT_SHARE = 0.25, 0.2
+"""A track this far from its mean may have slipped on to someone else, and teaches this much less."""
+_EMERGED_S, _BESIDE_SCALE = 2.0, 3.0
+"""A track this young, within this many times the chosen one's box, may have stepped out from behind it."""
 
 
 class _Appearance:
@@ -39,6 +43,8 @@ class _Appearance:
         elapsed_s, self._learnt_s = min(max(time_s - self._learnt_s, 0.0), 1.0), time_s
         self._views += 1
         share = max(1 - exp(-elapsed_s / _MEAN_S), 1 / self._views)
+        if self._distance(track.gallery.recent)[0] > _DOUBT_DISTANCE:
+            share *= _DOUBT_SHARE
         self._histograms += np.float32(share) * (track.gallery.recent**2 - self._histograms)
         self._stranger += _STRANGER_FADE_PER_S * elapsed_s
         for other in others:
@@ -50,6 +56,17 @@ class _Appearance:
         distance, parts = self._distance(track.gallery.recent)
         limit = _MAX_DISTANCE if parts > 2 else _MAX_FACE_AND_CHEST_DISTANCE
         return distance / max(min(limit, _STRANGER_RATIO * self._stranger), 1e-6)
+
+    def emerged(self, track: TrackState, others: Collection[TrackState], time_s: float) -> TrackState | None:
+        """The person, if their track has slipped on to someone in front and they have stepped out."""
+        own = self._distance(track.gallery.recent)[0]
+        for other in others if _DOUBT_DISTANCE < own < inf else ():
+            young = time_s - other.evidence.born_s <= _EMERGED_S
+            beside = other.box.shared_area(track.box.scaled(_BESIDE_SCALE))
+            nearer = self._distance(other.gallery.recent)[0] < _STRANGER_RATIO * own
+            if young and beside and nearer and self.mismatch(other) < 1:
+                return other
+        return None
 
     def refuses(self, track: TrackState, signature: Signature, time_s: float) -> bool:
         """Whether a body is plainly not this person's, who is hidden or has just been."""
@@ -94,7 +111,10 @@ class Recogniser:
         pairs = []
         for track in wanted:
             appearance = self._appearances[track.id]
-            if track in seen:
+            if track in seen and (emerged := appearance.emerged(track, others, time_s)):
+                others.remove(emerged)
+                pairs.append((emerged, track))
+            elif track in seen:
                 appearance.learn(track, others, time_s)
             elif others and time_s - track.evidence.well_detected_s >= _MISSING_S:
                 best = min(others, key=appearance.mismatch)
