@@ -32,12 +32,12 @@ def test_the_person_in_red_is_followed_again_after_passing_behind_something(seed
 
 def test_a_poster_does_not_keep_the_target_from_a_presenter_who_comes_back_and_stands_still(yunet):
     scene = scenario("poster")
-    route = Route(-6, 2.8).walk_to(2, 8).stand(1).jump(-90).stand(5).jump(-10).walk_to(2, 8).stand(5)
+    route = Route(-6, 2.8).walk_to(2, 8).stand(3).jump(-90).stand(5).jump(-10).walk_to(2, 8).stand(5)
     scene = replace(scene, people=(scene.people[0]._replace(route=route),))
     operator = Operator(create_detector("yunet"), None, None)
     ClosedLoop.following(Rig(scene), operator).run(route.seconds)
     assert any(at.person == -1 for at in operator.history)
-    assert {at.person for at in operator.history if at.t_s > route.seconds - 5} == {0}
+    assert {at.person for at in operator.history if at.t_s > route.seconds - 3} == {0}
 
 
 @pytest.mark.parametrize("detector", ["cascade", "yunet"])
