@@ -5,7 +5,7 @@ import pytest
 from support.walks import LOSSY, alarms, joystick_noticed_s, walk
 
 
-@pytest.mark.parametrize("seed", [14, 17, 74, 175, 316, 391])
+@pytest.mark.parametrize("seed", [14, 17, 74, 175, 245, 316, 391, 413, 441])
 def test_lost_and_late_commands_are_not_taken_for_someone_elses(seed):
     assert alarms(walk(LOSSY, seed)) == []
 

@@ -82,6 +82,15 @@ def test_with_pan_only_the_crop_zooms_no_further_than_keeps_the_head_in(centre):
     assert all(Box(*crop).shared_area(head) > 0.999 * head.area for crop in crops)
 
 
+def test_a_walker_who_bobs_along_one_row_does_not_lift_the_crop():
+    def face_at(t_s):
+        walked_s = max(t_s - 6, 0)
+        return Box.around(160 + 90 * math.sin(walked_s / 2), 50 + 1.2 * math.sin(11 * walked_s), 16, 16)
+
+    _, crops, _ = film(face_at, 18, settings=ControlSettings(fixed_zoom=2.5))
+    assert np.ptp(crops[6 * FPS :, 0]) > 150 and np.ptp(crops[6 * FPS :, 1]) < 0.1
+
+
 def test_the_whole_picture_returns_when_nobody_is_there():
     _, crops, _ = film(lambda t_s: Box(200, 60, 16, 16) if t_s < 6 else None, 13)
     assert crops[6 * FPS, 2] < 170 and crops[-1] == pytest.approx((0, 0, 320, 180), abs=8)

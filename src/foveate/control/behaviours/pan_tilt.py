@@ -28,7 +28,7 @@ from foveate.ptz.kinematics import PAN, TILT
 from foveate.ptz.motion import Drive, TurnTo
 
 MANNERS = {"smooth": (SMOOTH_PAN, SMOOTH_TILT), "tight": (TIGHT_PAN, TIGHT_TILT)}
-"""Of pan and tilt. In the tight style, that of pan serves only for steps, and until the delay is known."""
+"""Of pan and tilt. In the tight style, that of pan serves only until the delay is known."""
 CODE_HYSTERESIS = {"smooth": 0.45, "tight": 0.2}
 """The share of the gap by which another speed code must be better."""
 LONGEST_GAP_S = 0.6
@@ -94,8 +94,7 @@ class PanTiltController(Struct):
         jumped = self._jumped(points)
 
         slowest = context.head.motors[PAN].velocity_of(1)
-        speed_dps = max(self.speed_dps, abs(points[PAN].velocity_dps))
-        slow_subject = speed_dps < (0.8 if self.mode == "step" else 0.5) * slowest
+        slow_subject = self.speed_dps < (0.8 if self.mode == "step" else 0.5) * slowest
         if context.head.can_goto and slowest * STEP_BELOW_S > points[PAN].view_deg and slow_subject:
             return self._step(context, points, last)
         if jumped:
@@ -209,6 +208,7 @@ class PanTiltController(Struct):
         return velocity_dps
 
     def _step(self, context: Context, points: list[Setpoint], last: Drive | None) -> Drive | TurnTo | None:
+        """Both styles step alike: closer steps would be more of them, and some would go backwards."""
         head, t_s, settings = context.head, context.effect_s, context.settings
         pan, tilt = head.motors[:2]
         self.saccade = None
@@ -216,7 +216,7 @@ class PanTiltController(Struct):
             return None
         ways_deg = [0.0, 0.0]
         for axis, point in enumerate(points):
-            pursuit, manner, motor = self.smooth[axis], MANNERS[settings.style][axis], head.motors[axis]
+            pursuit, manner, motor = self.smooth[axis], MANNERS["smooth"][axis], head.motors[axis]
             pace_dps = pursuit.going_dps(manner, point.unit_deg)
             error_deg = clamp(point.seen_deg + pace_dps * point.ahead_s - point.head_deg, point.room_deg)
             lead_deg = min(

@@ -28,7 +28,7 @@ class Manner(NamedTuple):
     """The share of the slack within which the head does not come back to a subject that it has passed."""
 
 
-SMOOTH_PAN = Manner(dead_zone=0.055, gain_per_s=0.85, catch_up=0.03, lead_room=0.05, rest_zone=0.48)
+SMOOTH_PAN = Manner(dead_zone=0.055, gain_per_s=0.85, catch_up=0.03, lead_room=0.07, rest_zone=0.48)
 SMOOTH_TILT = Manner(dead_zone=0.025, gain_per_s=1.5, catch_up=0.055, feed_forward=0.5)
 TIGHT_PAN = Manner(dead_zone=0.05, gain_per_s=1.5, catch_up=0.15, rest_zone=0.13)
 TIGHT_TILT = Manner(dead_zone=0.014, gain_per_s=4.0, catch_up=0.5, feed_forward=0.8)
@@ -45,6 +45,8 @@ EASE_IN_S, EASE_OUT_S = 0.36, 0.13
 """The time constants with which the head's speed rises and falls to the wanted one."""
 SHORT_WALK_S = 2.5
 """A walk that lasts longer is worth overtaking, so the head may catch up ever faster."""
+REFRAMING_SPEED = 0.12
+"""In views per second. The head may always go this fast, as it must to reach someone who stands."""
 BRAKING_S = 0.45
 """A fast head may brake harder, so as to stop in about this time."""
 MOST_LAG = 0.28
@@ -126,6 +128,7 @@ class SmoothPursuit(Struct):
         closing_dps = gain * left_deg
         self.moved_s += dt
         catch_up_dps = manner.catch_up * point.view_deg * max(self.moved_s / SHORT_WALK_S, 1.0) ** 2
+        catch_up_dps = max(catch_up_dps, REFRAMING_SPEED * point.view_deg - max(pace_dps, 0.0))
         if closing_dps > catch_up_dps:
             closing_dps = catch_up_dps + firm * (closing_dps - catch_up_dps)
         wanted_dps = min(pace_dps + closing_dps, sqrt(most_dps2 * room_deg))

@@ -22,12 +22,12 @@ TRACKING_S = 0.085
 """The time in which the phasor's real part follows the signal."""
 TUNING_PER_S = 1.1
 """The share of the phasor's phase corrections that goes into its frequency."""
-FAINT, LARGEST = 0.01, 0.25
+FAINT, LARGEST = 0.016, 0.25
 """In sizes: an oscillation that is too small to learn from, and the most that can be a gait."""
 SURGE_MEMORY_S = 6.0
-SURGE_PRIOR_S = 0.2
+SURGE_PRIOR_S = 0.3
 """The fit starts as if a faint bob without any surge had been seen for this long."""
-OUTLIER = 0.02
+OUTLIER = 0.04
 """In sizes. A filtered pan that misses the fit by this much counts half: it is probably a change of pace."""
 
 Phasor = tuple[float, float]
@@ -36,9 +36,10 @@ Stages = tuple[float, float, float]
 
 
 def _high_passed(stages: Stages, change: float, kept: float) -> Stages:
-    first = kept * (stages[0] + change)
-    second = kept * (stages[1] + first - stages[0])
-    return first, second, kept * (stages[2] + second - stages[1])
+    gain = (1 + kept) / 2
+    first = kept * stages[0] + gain * change
+    second = kept * stages[1] + gain * (first - stages[0])
+    return first, second, kept * stages[2] + gain * (second - stages[1])
 
 
 class SurgeFit(Struct, array_like=True):
@@ -76,7 +77,7 @@ class GaitEstimator(Struct):
         kept, turn = exp(-dt / HIGH_PASS_S), rect(1, tau * self.frequency_hz * dt)
         self.pan = _high_passed(self.pan, change_deg[0], kept)
         self.tilt = _high_passed(self.tilt, change_deg[1], kept)
-        stage = kept * (turn - 1) / (turn - kept)
+        stage = (1 + kept) / 2 * (turn - 1) / (turn - kept)
         phasor = self._track(dt, complex(*self.phasor) * turn, LARGEST * size_deg * abs(stage) ** 2, size_deg)
 
         rightward = (1 + tanh(2 * pan_dps / size_deg)) / 2
