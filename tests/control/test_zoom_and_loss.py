@@ -63,14 +63,17 @@ def test_on_a_loss_it_coasts_stops_widens_and_goes_home_each_on_its_timer():
     assert loop.pose == pytest.approx((-20, 5, 0), abs=0.1) and not loop.moving
 
 
-def test_it_coasts_the_way_the_person_went_although_the_box_slipped_back_as_they_vanished():
+@each_style
+def test_it_coasts_the_way_the_person_went_although_the_box_slipped_back_as_they_vanished(style):
     def slipping(observation):
         box = observation.subject.extent_px.shifted(-200 * (observation.arrived_ns / 1e9 - 3), 0)
         return replace(observation, subject=frame_face(1, box))
 
-    loop = Loop(person().stand(1).walk_to(60, 10)).until(3)
+    loop = Loop(person().stand(1).walk_to(60, 10), style=style).until(3)
     before_deg = loop.pose.pan_deg
-    assert loop.distort(slipping).until(3.25).hide().until(4.5).pose.pan_deg > before_deg + 3
+    assert loop.distort(slipping).until(3.25).hide().until(4.5).pose.pan_deg > before_deg + (
+        3 if style == "tight" else 2
+    )
 
 
 def test_timers_of_zero_never_run_out():

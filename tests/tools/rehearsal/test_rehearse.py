@@ -58,13 +58,14 @@ def test_a_stored_calibration_is_rehearsed_repeatably_with_rows_and_plots(runtim
         profile=replace(UNLIKE, command_delay_s=0.06), video_delay_s=0.15, flipped=(True, True)
     )
     calibration.save("stage", stored)
-    run = foveate("rehearse", "--camera", "stage", "--scenario", "step", "--controller", "foveate", "--json")
+    options = "--scenario", "step", "--controller", "foveate", "--style", "tight", "--json"
+    run = foveate("rehearse", "--camera", "stage", *options)
     assert run.returncode == 0, run.stderr
     (row,) = json.loads(run.stdout)
     assert (row["scenario"], row["delay_ms"], row["controller"]) == ("step", 150, "foveate")
     assert row["fovea_share"] > 0.75
     assert row == msgspec.to_builtins(
-        runs.play(Case("step", "foveate", 0, CameraCase(stored, stored, direct=True))).row
+        runs.play(Case("step", "foveate", 0, CameraCase(stored, stored, direct=True), "tight")).row
     )
     assert (runtime.with_name("state") / "rehearsal/step.png").read_bytes().startswith(b"\x89PNG")
 

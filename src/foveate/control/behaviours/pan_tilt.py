@@ -58,7 +58,7 @@ STEP_S = 0.5
 STEP_LEAD_S, MOST_STEP_LEAD = 0.6, 0.15
 """A step starts when a walker is this far ahead, in time but at most in views, and ends beyond them."""
 
-PROBE_SPEED = {"smooth": 0.16, "tight": 0.38}
+PROBE_SPEED = {"smooth": 0.21, "tight": 0.38}
 """In views per second. The first moves of an uncalibrated head start at this speed."""
 UNKNOWN_LATENCY_SPEED = 0.6
 UNKNOWN_LATENCY_FORECAST_S = 0.7

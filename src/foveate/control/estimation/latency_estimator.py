@@ -37,6 +37,8 @@ PLAUSIBLE_CHI2 = 12.0
 """A lag whose χ² is within this of the best cannot be ruled out."""
 LIKELY_CHI2 = 4.0
 """And one within this is as good as the best."""
+LIKELY_MARGIN_S = 0.1
+"""While a move is still unanswered, the delay is taken to be this much longer than the wait so far."""
 REVERSED_CHI2 = 40.0
 """The χ² by which the opposite sign must fit better."""
 MIN_LAG_EVIDENCE = 0.2
@@ -119,7 +121,7 @@ class LatencyEstimator(Struct):
     """Degrees in the picture, by the profile's view, per degree of the head."""
     reversed_axis: int | None = None
     likely_s: float = GUESSED_DELAY_S
-    """Until the delay is known: of those that fit well, the nearest to the first guess."""
+    """Until the delay is known: the first guess if it fits. Of the two errors, too long is the stable one."""
     doubted_s: float | None = None
     """Since when the opposite sign has fitted better, while the delay is unknown."""
     tick: int = 0
@@ -232,8 +234,9 @@ class LatencyEstimator(Struct):
         best = scores.index(min(scores))
         if self.plausible_s:
             lags = [lag for lag, score in enumerate(scores) if score < scores[best] + PLAUSIBLE_CHI2]
-            likely = (lag * TICK_S for lag in lags if scores[lag] < scores[best] + LIKELY_CHI2)
-            self.likely_s = min(likely, key=lambda delay_s: abs(delay_s - self.first_delay_s))
+            likely = [lag * TICK_S for lag in lags if scores[lag] < scores[best] + LIKELY_CHI2]
+            too_short = self.first_delay_s < likely[0]
+            self.likely_s = min(likely[0] + LIKELY_MARGIN_S if too_short else self.first_delay_s, likely[-1])
             self._doubt_sign(min(leads), self.fits[leads.index(min(leads))])
             known = lags[-1] - lags[0] <= 2 and max(leads) > REVERSED_CHI2 and min(leads) > -PLAUSIBLE_CHI2
             if known:
