@@ -79,11 +79,14 @@ def test_the_id_outlasts_a_flash_and_the_switch_to_night(detector, one_channel):
 
 
 def test_a_speaker_who_turns_to_the_whiteboard_for_ten_seconds_is_followed(detector):
-    scene = scenario("turning", 0)
-    results = Stage(scene, detector, pan=following(scene)).until(scene.seconds)
-    assert sum(abs(result.truths[0].yaw_deg) > 170 for result in results) > 9 * FPS
-    assert np.mean([result.id_on() == 1 for result in results]) > 0.9
-    assert events_of(results) == [("acquired", 1)]
-    for result in results[SEARCH_LATE_FRAMES + 8 :]:
-        (track,) = result.tracks.tracks
-        assert (track.id, track.state) == (1, "tracked") and track.box.shared_area(result.truths[0].box)
+    shares = []
+    for seed in range(3):
+        scene = scenario("turning", seed)
+        results = Stage(scene, detector, pan=following(scene)).until(scene.seconds)
+        assert sum(abs(result.truths[0].yaw_deg) > 170 for result in results) > 9 * FPS
+        shares.append(np.mean([result.id_on() == 1 for result in results]))
+        assert events_of(results) == [("acquired", 1)]
+        for result in results[SEARCH_LATE_FRAMES + 8 :]:
+            (track,) = result.tracks.tracks
+            assert (track.id, track.state) == (1, "tracked") and track.box.shared_area(result.truths[0].box)
+    assert np.mean(shares) > 0.95
