@@ -1,4 +1,6 @@
-"""Find the baselines' gains, and write them to tools/rehearsal/gains.json. It takes about three minutes.
+"""Find the baselines' gains, and write them to tools/rehearsal/gains.json. It takes about five minutes.
+
+    PYTHONPATH=benchmarks python benchmarks/scripts/tune_baselines.py
 
 The people have a gait, and each seed has its own head, with backlash. Differential evolution searches two to
 four decades of each gain, on a compiled model of the loop that allows many seeds. Each result is then played
@@ -31,9 +33,11 @@ from support.plain_loop import FRAME_S, directions_deg, errors_deg
 
 MODEL_SEEDS, WAIT_SEEDS, LINK_SEEDS = range(1000, 1016), range(1000, 1004), range(1000, 1001)
 LOG_BOUNDS = {
-    PidGains: [(-1.5, 1.6), (-1.5, 2.6), (-2.5, 0.6)],
-    PredictiveGains: [(0, 3), (-1.5, 0.5), (-0.5, 0.1), (-1, 0.2), (0, 2)],
-    WaitGains: [(-1, 1), (-1.5, 0.4)],
+    # The PID has one optimum without an integral term and another with a large one, which a search of the
+    # whole range can miss.
+    PidGains: ([(-1.5, 1.6), (-1.5, 2.6), (-2.5, 0.6)], [(0, 1.3), (0.3, 2.3), (-1, 0.3)]),
+    PredictiveGains: ([(0, 3), (-1.5, 0.5), (-0.5, 0.1), (-1, 0.2), (0, 2)],),
+    WaitGains: ([(-1, 1), (-1.5, 0.4)],),
 }
 EVERY_CASE = list(itertools.product(MOVING, DELAYS_MS))
 QUEUE_S = 0.004
@@ -186,15 +190,19 @@ def linked(gains, situations):
 
 def tune(kind, situations):
     seeds, size, rounds = (WAIT_SEEDS, 5, 8) if kind is WaitGains else (MODEL_SEEDS, 15, 50)
-    found = differential_evolution(
-        lambda logs: modelled(kind(*(10**logs).tolist()), situations, seeds),
-        LOG_BOUNDS[kind],
-        popsize=size,
-        maxiter=rounds,
-        tol=0.003,
-        polish=False,
-        seed=0,
+    searches = (
+        differential_evolution(
+            lambda logs: modelled(kind(*(10**logs).tolist()), situations, seeds),
+            bounds,
+            popsize=size,
+            maxiter=rounds,
+            tol=0.003,
+            polish=False,
+            seed=0,
+        )
+        for bounds in LOG_BOUNDS[kind]
     )
+    found = min(searches, key=lambda search: search.fun)
     best = kind(*(float(f"{gain:.3g}") for gain in 10**found.x))
     label = "every case" if situations is EVERY_CASE else "{} {} ms".format(*situations[0])
     check = f"model {modelled(best, situations, LINK_SEEDS):.2f}°, link {linked(best, situations):.2f}°"
