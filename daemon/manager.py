@@ -200,6 +200,8 @@ class WorkerManager:
                 worker.saved_state[camera][key] = value
                 if lasting:
                     self._store.save()
+                else:
+                    self._store.memory_only.add(key)
             case link.Reserve(size):
                 try:
                     worker.send(link.Reserved(*self._rings.reserve(name, size)))

@@ -44,6 +44,8 @@ class WorkerStateStore:
         stored = _read(self._path, msgspec.msgpack.Decoder(_StoredState))
         pauses = self._pauses_path and _read(self._pauses_path, msgspec.json.Decoder(_StoredPauses))
         self._by_kind: defaultdict[str, SavedState] = defaultdict(dict, stored.by_kind if stored else {})
+        self.memory_only: set[str] = set()
+        """Keys that are never written to a file, such as the colours of the people who are followed."""
         self._paused = pauses.cameras if pauses else []
         for camera in self._paused:
             self._by_kind[_CONTROL].setdefault(camera, {})[_HOLD] = _PAUSE
@@ -59,7 +61,11 @@ class WorkerStateStore:
         return {camera: saved_state.setdefault(camera, {}) for camera in spec.cameras or ("",)}
 
     def save(self) -> None:
-        content = msgspec.msgpack.encode(_StoredState(2, dict(self._by_kind)))
+        lasting = {
+            kind: {camera: self._lasting(values) for camera, values in saved_state.items()}
+            for kind, saved_state in self._by_kind.items()
+        }
+        content = msgspec.msgpack.encode(_StoredState(2, lasting))
         self._writer.write(lambda: replace_runtime_file(self._path, content))
         self._save_pauses()
 
@@ -71,6 +77,9 @@ class WorkerStateStore:
     def clear(self) -> None:
         """For a clean exit."""
         self._writer.write(lambda: self._path.unlink(missing_ok=True))
+
+    def _lasting(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in values.items() if key not in self.memory_only}
 
     def _save_pauses(self) -> None:
         paused = sorted(
