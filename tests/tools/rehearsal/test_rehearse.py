@@ -49,6 +49,7 @@ def test_on_a_walker_each_baseline_works_and_foveate_beats_it():
     rows = [runs.row_of(case, stages[case.controller]) for case in cases]
     shares = {name: share for name, (share,) in ratios(rows).items()}
     assert shares["move-and-wait"] < 0.25 and shares["pid"] < 0.4 and shares["pid-oracle"] < 0.65
+    assert shares["predictive"] < 0.9 and stages["predictive"].rms_deg() < 1.3
     assert stages["pid-oracle"].rms_deg() < 1.5 and stages["move-and-wait"].rms_deg() < 9
     assert f"{shares['pid']:.2f} of pid's" in verdict(rows)
 
