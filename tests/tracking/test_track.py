@@ -6,7 +6,7 @@ import pytest
 from foveate.geometry.box import Box
 from foveate.tracking.anatomy import estimated_head
 from foveate.tracking.reid import signature_of
-from foveate.tracking.scan import Observation, Scan
+from foveate.tracking.scan import Scan, Sighting
 from foveate.tracking.track import TrackState
 from foveate.tracking.tracklet import Tracklet
 from foveate.video.frame import Frame
@@ -18,7 +18,7 @@ BODY = Box(200, 50, 60, 200)
 @pytest.mark.parametrize(("aside_px", "kept"), [(0, True), (-30, True), (-80, False)])
 def test_a_head_tracker_that_a_passing_face_drew_clear_of_the_body_is_ended(aside_px, kept):
     frame, face = Frame.from_bgr(np.full((360, 640, 3), 90, np.uint8)), estimated_head(BODY)
-    seen = Observation(BODY, face, 0.9, signature_of(frame, BODY))
+    seen = Sighting(BODY, face, 0.9, signature_of(frame, BODY))
     track = TrackState(seen, Scan(0.0, frame.bounds, 1.0, [seen]), 0.0, 1.0)
     drawn = Result(face.shifted(aside_px, 0), 0.9, lost=False, confirmed=True)
     tracker = SimpleNamespace(init=lambda *_: None, update=lambda *_, **__: drawn)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 FOVEA = 0.06
-"""The fovea's radius, in views: 6° across in a view of 50°. A saccade ends at half of this."""
+"""The fovea's radius, in views: 6° across in a view of 50°."""
 
 Style = Literal["smooth", "tight"]
 ShotSize = Literal["close", "medium", "full"]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.tracking.assignment import best_pairs
-from foveate.tracking.scan import SURE_SCORE, Observation, Scan
+from foveate.tracking.scan import SURE_SCORE, Scan, Sighting
 from foveate.tracking.track import TrackState
 from foveate.tracking.tracklet import overlap
 
@@ -86,7 +86,7 @@ def former_selves(
     return [(young[row][1], lost[column]) for row, column in best_pairs(odds)]
 
 
-def is_duplicate(seen: Observation, scan: Scan, present: Sequence[TrackState]) -> bool:
+def is_duplicate(seen: Sighting, scan: Scan, present: Sequence[TrackState]) -> bool:
     """Whether the observation is a second sight of someone who is being tracked."""
     for track in present:
         shift = track.motion.shift_since(scan.time_s)
@@ -100,7 +100,7 @@ def is_duplicate(seen: Observation, scan: Scan, present: Sequence[TrackState]) -
     return False
 
 
-def _place_odds(track: TrackState, seen: Observation, time_s: float) -> float:
+def _place_odds(track: TrackState, seen: Sighting, time_s: float) -> float:
     odds = track.place_odds(seen, time_s)
     if not track.placed:
         return min(max(odds, _ANYWHERE_ODDS), _AFTER_CUT_ODDS)
@@ -115,7 +115,7 @@ def _is_gone(track: TrackState, time_s: float) -> bool:
     return not track.placed or time_s - track.evidence.well_detected_s >= _LOST_S
 
 
-def _reshaped(track: TrackState, seen: Observation, scan: Scan) -> float:
+def _reshaped(track: TrackState, seen: Sighting, scan: Scan) -> float:
     """Positive if the body may be the track's with more or less of it in view, at an edge or behind a desk.
 
     Neither the shape nor the stripes of colour then agree, but one box lies within the other.

@@ -10,7 +10,7 @@ from foveate.tracking.carrying import hides, renew_template, start_tracklet
 from foveate.tracking.occlusion import as_bodies
 from foveate.tracking.recognition import Recogniser
 from foveate.tracking.saved_person import SavedPerson
-from foveate.tracking.scan import SURE_SCORE, Observation, Scan
+from foveate.tracking.scan import SURE_SCORE, Scan, Sighting
 from foveate.tracking.scene_cut import CutDetector, layout_of
 from foveate.tracking.track import PersonTrack, TrackState
 from foveate.tracking.tracklet import BoxWarp, overlap
@@ -205,7 +205,7 @@ class PeopleTracker:
         """Those people, in view or not, for `restore` in another process."""
         return [
             SavedPerson.of(
-                Observation(t.box if t.has_body else None, t.head_box, 1.0, t.gallery.recent),
+                Sighting(t.box if t.has_body else None, t.head_box, 1.0, t.gallery.recent),
                 t.evidence.seen_s,
                 moved=t.liveness.alive,
             )

@@ -6,7 +6,7 @@ import numpy as np
 
 from foveate.geometry.box import Box
 from foveate.tracking.reid import BINS, PARTS
-from foveate.tracking.scan import Observation
+from foveate.tracking.scan import Sighting
 from foveate.tracking.tracklet import BoxWarp
 
 
@@ -19,15 +19,13 @@ class SavedPerson(NamedTuple):
     moved: bool
 
     @classmethod
-    def of(cls, seen: Observation, seen_s: float, *, moved: bool) -> Self:
+    def of(cls, seen: Sighting, seen_s: float, *, moved: bool) -> Self:
         assert seen.face
         return cls(
             seen.face, seen.body, (seen.signature * 255).round().astype(np.uint8).tobytes(), seen_s, moved
         )
 
-    def observation(self, warp: BoxWarp) -> Observation:
+    def observation(self, warp: BoxWarp) -> Sighting:
         signature = np.frombuffer(self.colours, np.uint8).reshape(PARTS, BINS).astype(np.float32)
         signature /= 255
-        return Observation(
-            self.body and warp(self.body), warp(self.head_box) or self.head_box, 1.0, signature
-        )
+        return Sighting(self.body and warp(self.body), warp(self.head_box) or self.head_box, 1.0, signature)

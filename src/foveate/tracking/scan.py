@@ -18,7 +18,7 @@ _EDGE_SHARE = 0.02
 """A box within this share of the picture's height from an edge touches it."""
 
 
-class Observation(NamedTuple):
+class Sighting(NamedTuple):
     """One person as the detectors saw them: a body, a face, or both."""
 
     body: Box | None
@@ -47,7 +47,7 @@ class Scan(NamedTuple):
     region: Box
     scale: float
     """The detector's pixels for each of the source's, which says how small a person it could find."""
-    people: list[Observation]
+    people: list[Sighting]
     whole: bool = True
     """The region is the whole picture, though parts of it that are empty and still may have been skipped."""
 
@@ -68,7 +68,7 @@ def scan_of(found: Detections, frame: Frame) -> Scan:
     return Scan(found.t_ns / 1e9, found.region or frame.bounds, found.scale, people, found.region is None)
 
 
-def _observe(frame: Frame, bodies: Sequence[Detected], faces: Sequence[Detected]) -> list[Observation]:
+def _observe(frame: Frame, bodies: Sequence[Detected], faces: Sequence[Detected]) -> list[Sighting]:
     sure = [index for index, body in enumerate(bodies) if body.score >= SURE_SCORE]
     boxes = [bodies[index].box for index in sure]
     face_of = {sure[k]: faces[face] for k, face in pair_faces(boxes, [face.box for face in faces]).items()}
@@ -81,10 +81,10 @@ def _observe(frame: Frame, bodies: Sequence[Detected], faces: Sequence[Detected]
         clipped = beside or frame.height - body.y - body.h < edge_px
         signature = signature_of(frame, body, face, others)
         hidden = 1 - float(visible_cells(body, body, others, _CELLS, _CELLS).mean())
-        people.append(Observation(body, face, score, signature, clipped, beside and not face, hidden))
+        people.append(Sighting(body, face, score, signature, clipped, beside and not face, hidden))
     # The face detector has applied its own threshold.
     return people + [
-        Observation(None, face.box, max(face.score, SURE_SCORE), signature_of(frame, None, face.box))
+        Sighting(None, face.box, max(face.score, SURE_SCORE), signature_of(frame, None, face.box))
         for face in faces
         if face not in face_of.values()
     ]

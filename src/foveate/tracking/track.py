@@ -10,7 +10,7 @@ from foveate.tracking.liveness import Liveness
 from foveate.tracking.motion_model import MotionModel, size_of
 from foveate.tracking.plausibility import is_plausible
 from foveate.tracking.reid import Gallery
-from foveate.tracking.scan import Observation, Scan
+from foveate.tracking.scan import Scan, Sighting
 from foveate.tracking.template import Shift, Template
 from foveate.tracking.tracklet import BoxWarp, Tracklet, normalised_distance
 from foveate.vision.tracker import Result
@@ -60,7 +60,7 @@ class PersonTrack(NamedTuple):
 
 
 class TrackState:
-    def __init__(self, seen: Observation, scan: Scan, now_s: float, pixel_aspect: float) -> None:
+    def __init__(self, seen: Sighting, scan: Scan, now_s: float, pixel_aspect: float) -> None:
         self.id: int | None = None
         """None until there is enough evidence that this is a person."""
         self.has_body = seen.body is not None
@@ -125,7 +125,7 @@ class TrackState:
         if self.tracklet:
             self.tracklet.warp(warp)
 
-    def place_odds(self, seen: Observation, time_s: float) -> float:
+    def place_odds(self, seen: Sighting, time_s: float) -> float:
         """How much the place of an observation speaks for its being this person, as log odds."""
         both_faces = seen.face is not None and (not self.has_body or self.shows_face())
         odds = -inf
@@ -139,13 +139,13 @@ class TrackState:
             odds = _COMPLETING_ODDS
         return max(odds, self.motion.log_odds(head, self.head_box, time_s, looseness))
 
-    def completes(self, seen: Observation) -> bool:
+    def completes(self, seen: Sighting) -> bool:
         """Whether it is a body for this lone head, or a lone face for this body."""
         if self.has_body:
             return seen.body is None and self.may_own(seen.box)
         return seen.body is not None and seen.face is None and head_fit(self.head_box, seen.body) > 0
 
-    def correct(self, seen: Observation, scan: Scan) -> None:
+    def correct(self, seen: Sighting, scan: Scan) -> None:
         """Take an observation of this person."""
         time_s, now_s, shift = scan.time_s, self.motion.time_s, self.motion.shift_since(scan.time_s)
         face, good = seen.face and seen.face.shifted(*shift), seen.score >= GOOD_SCORE
