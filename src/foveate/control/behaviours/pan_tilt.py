@@ -60,7 +60,7 @@ STEP_LEAD_S, MOST_STEP_LEAD = 0.6, 0.15
 
 PROBE_SPEED = {"smooth": 0.21, "tight": 0.38}
 """In views per second. The first moves of an uncalibrated head start at this speed."""
-UNKNOWN_LATENCY_SPEED = 0.6
+UNKNOWN_LATENCY_SPEED = 1.0
 UNKNOWN_LATENCY_FORECAST_S = 0.7
 """While the video delay is unknown: views per second at most, and how far a path is carried forward."""
 

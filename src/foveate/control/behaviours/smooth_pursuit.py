@@ -26,12 +26,14 @@ class Manner(NamedTuple):
     """In views."""
     rest_zone: float = 0.0
     """The share of the slack within which the head does not come back to a subject that it has passed."""
+    first_move: float = 1.0
+    """The share of the dead zone that holds until the head has first moved for this subject."""
 
 
 SMOOTH_PAN = Manner(dead_zone=0.055, gain_per_s=0.85, catch_up=0.03, lead_room=0.07, rest_zone=0.48)
 SMOOTH_TILT = Manner(dead_zone=0.025, gain_per_s=1.5, catch_up=0.055, feed_forward=0.5)
 TIGHT_PAN = Manner(dead_zone=0.05, gain_per_s=1.5, catch_up=0.15, rest_zone=0.13)
-TIGHT_TILT = Manner(dead_zone=0.014, gain_per_s=4.0, catch_up=0.5, feed_forward=0.8)
+TIGHT_TILT = Manner(dead_zone=0.014, gain_per_s=4.0, catch_up=0.5, feed_forward=0.3, first_move=0.35)
 
 PACE_S = 0.27
 """The time constant of the low-pass filter on the subject's velocity."""
@@ -92,7 +94,8 @@ class SmoothPursuit(Struct):
         return manner.feed_forward * going * self.pace_dps
 
     def may_start(self, manner: Manner, point: Setpoint, error_deg: float) -> bool:
-        dead_deg = max(min(manner.dead_zone * point.unit_deg, point.slack_deg / 3), point.near_deg)
+        dead_zone = manner.dead_zone * (1.0 if self.direction else manner.first_move)
+        dead_deg = max(min(dead_zone * point.unit_deg, point.slack_deg / 3), point.near_deg)
         if abs(error_deg) <= dead_deg:
             return False
         if error_deg * self.direction >= 0 or abs(error_deg) > manner.rest_zone * point.slack_deg:
