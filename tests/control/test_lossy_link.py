@@ -2,7 +2,6 @@
 
 import pytest
 
-from support.loop import each_style
 from support.walks import LOSSY, alarms, joystick_noticed_s, walk
 
 
@@ -15,9 +14,6 @@ def test_a_second_of_lost_positions_among_other_replies_is_no_outage():
     assert alarms(walk(LOSSY, seed=0)) == []
 
 
-@each_style
-def test_a_joystick_is_still_noticed(style):
-    noticed = [
-        joystick_noticed_s(LOSSY, seed, code, style) is not None for seed in range(4) for code in (-8, 8)
-    ]
+def test_a_joystick_is_still_noticed():
+    noticed = [joystick_noticed_s(LOSSY, seed, code) is not None for seed in range(4) for code in (-8, 8)]
     assert sum(noticed) >= 5

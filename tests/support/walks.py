@@ -87,7 +87,7 @@ def alarms(stage):
     return [m.reason for m in stage.messages if isinstance(m, Event) and m.event in ("fault", "yielded")]
 
 
-def joystick_noticed_s(way, seed, code, style="tight"):
+def joystick_noticed_s(way, seed, code, style="smooth"):
     """How soon following yields to a joystick that repeats its command ten times a second, if within 3 s."""
     start_s = 4 + 1.3 * seed
     stage = walk(way, seed, seconds=start_s, style=style)

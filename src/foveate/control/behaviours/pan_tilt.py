@@ -34,7 +34,7 @@ CODE_HYSTERESIS = {"smooth": 0.45, "tight": 0.2}
 LONGEST_GAP_S = 0.6
 """After this long without a decision, the head has been stopped or had another owner."""
 
-FEED_FORWARD_S = 0.12
+FEED_FORWARD_S = 0.18
 """The head takes a while to reach a speed, so it is asked for the one that the subject will have by then."""
 TRUSTED_PACE_S = 0.5
 """Beyond this, the smooth law's forecast counts on only half the pace."""

@@ -14,7 +14,7 @@ GAIN_PER_S = 11.0
 """Speed asked per degree of predicted error."""
 GAIN_PER_COMMAND = 0.5
 """On a slow link, the most of an error that one command may take away."""
-APPROACH_BRAKING = 0.35
+APPROACH_BRAKING = 0.3
 """The share of the head's acceleration that is counted on to stop at the subject, which may yet move."""
 MOST_DPS2 = 400.0
 """A head that could start and stop harder than this is eased in and out."""
