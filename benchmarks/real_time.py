@@ -39,7 +39,7 @@ def live_samples(case, folder):
             f'[cameras.{CAMERA}]\nsource = "{camera.source}"\nptz = "{camera.ptz}"\n'
             f'control.style = "{case.style}"\n'
         )
-        with Daemon("run", "--config", config) as daemon:
+        with Daemon("run", config) as daemon:
             # The scene does not wait for the daemon, which may have to catch up with it first.
             found = daemon.wait(Tracks, lambda message: message.target is not None)
             daemon.wait(Tracks, lambda message: message.t_ns > found.t_ns + LEAD_IN_S * 1e9)
