@@ -22,6 +22,7 @@ from foveate.sim.servers.memory import memory_link
 from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
 from foveate.tools.rehearsal.perception import NoisyGroundTruth
 from support.loop import Loop, each_style, person
+from support.true_tracks import PeopleLoop
 from support.walks import WAYS, Way, calibration_for, rig_for, walk
 
 MOUNTINGS = [(Optics(mirror=True), (True, False)), (Optics(upside_down=True), (True, True))]
@@ -157,3 +158,15 @@ def test_a_short_silence_in_mid_pursuit_is_not_taken_for_a_mirrored_picture(sile
 
 def test_readings_that_are_always_sparse_are_no_silence_and_the_delay_is_learnt_from_them():
     assert walk(WAYS["Pelco-D, with queries at 2400 baud"], seed=2, calibrated=False).rms_deg() < 2.5
+
+
+@pytest.mark.parametrize("delay_s", [0.07, 0.4])
+def test_a_picture_that_freezes_during_a_slow_walk_does_not_let_the_head_drift_away(delay_s):
+    loop, frozen = PeopleLoop(person().stand(1).walk_to(45, 3), delay_s=delay_s).until(5), []
+
+    def freeze(observation):
+        frozen.append(observation.subject)
+        return replace(observation, subject=frozen[0])
+
+    loop.distort(freeze).until(20)
+    assert "frozen" in loop.event("fault").reason and not loop.moving and loop.pose.pan_deg < 60

@@ -21,6 +21,8 @@ GENTLE_TRAVEL = 0.8
 """Smooth pursuit hardly changes speed, but nor does it hold anyone that still for this many views."""
 CHASE_VIEWS, CHASE_DEG = 2.5, 100.0
 """Travel towards a subject that stays outside the fovea all the while."""
+LONGEST_GAP_S = 1.0
+"""Travel is not counted across a longer time without a check, as the operator may have steered."""
 FREED = 0.03
 """In views: a subject that has moved this far in the picture is not stuck to it."""
 
@@ -28,6 +30,9 @@ FREED = 0.03
 class RunawayDetector(Struct):
     anchors: list[Measurement] = field(default_factory=list)
     """The observations since which the subject has been frozen, and has been stuck."""
+    stuck_from_deg: tuple[float, float] = (0.0, 0.0)
+    """The head's direction at the second of them. A slow drift outlasts the head's remembered path."""
+    checked_s: float = 0.0
     chased_from_deg: float | None = None
     side: float = 0.0
     detected: Measurement | None = None
@@ -52,7 +57,10 @@ class RunawayDetector(Struct):
         ]
         exposed_s = measurement.arrived_s - delay_s
         view_deg = head.view_deg(exposed_s)
-        for motor in head.motors[:2]:
+        if stuck is measurement or exposed_s > self.checked_s + LONGEST_GAP_S:
+            self.stuck_from_deg = head.direction(exposed_s)
+        self.checked_s = exposed_s
+        for motor, stuck_from_deg in zip(head.motors, self.stuck_from_deg, strict=False):
             since_s = max(frozen.arrived_s - delay_s, exposed_s - 10)
             if since_s + 2 * EDGE_S < exposed_s:
                 slowest, fastest = motor.path.velocity_range(since_s + EDGE_S, exposed_s - EDGE_S)
@@ -64,9 +72,7 @@ class RunawayDetector(Struct):
                 enough = max(STUCK_SPEED_CHANGE * view_deg, 5 * motor.speeds[0])
                 if max(abs(measurement.right), abs(measurement.up)) < FOVEA:
                     enough = max(enough, min(CENTRED_SPEED_CHANGE * view_deg, 0.9 * motor.speeds[-1]))
-                travel_deg = abs(
-                    motor.position(exposed_s) - motor.position(max(stuck.arrived_s, exposed_s - 10))
-                )
+                travel_deg = abs(motor.position(exposed_s) - stuck_from_deg)
                 if fastest - slowest > enough or (gentle and travel_deg > GENTLE_TRAVEL * view_deg):
                     self.detected, self.endless_chase = measurement, False
 
