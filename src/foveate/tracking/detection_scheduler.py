@@ -21,7 +21,7 @@ OVERVIEW_PIXELS, OVERVIEW_S = 90_000, 0.125
 """The size of the whole picture in an overview, and their interval. Often beats large, for keeping ids."""
 STILL_S, WHOLE_S = 0.5, 2.0
 """How often the people in a still picture are searched for, and how often all of any picture is."""
-FACES_S = 0.75
+FACE_SEARCH_S = 0.75
 """How often an overview includes a search for faces."""
 CLOSE_PIXELS_PER_S, CLOSE_PIXELS = 120_000, 60_000
 """The budget for closer looks, and about the most that one takes."""
@@ -148,7 +148,7 @@ class DetectionScheduler:
         if self._bodies is None:
             self._faces_due_s = time_s + 1.5 * OVERVIEW_S * (region.area > _SMALL_SHARE * self._picture.area)
         elif with_faces:
-            self._faces_due_s = time_s + FACES_S - OVERVIEW_S / 2
+            self._faces_due_s = time_s + FACE_SEARCH_S - OVERVIEW_S / 2
         self._attention.note_change(moving, bodies)
         self._attention.note_people(bodies)
         return [_Search(bodies, faces, self._scale)]

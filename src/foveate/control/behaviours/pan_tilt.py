@@ -27,7 +27,7 @@ from foveate.geometry.limits import clamp
 from foveate.ptz.kinematics import PAN, TILT
 from foveate.ptz.motion import Drive, TurnTo
 
-MANNERS = {"smooth": (SMOOTH_PAN, SMOOTH_TILT), "tight": (TIGHT_PAN, TIGHT_TILT)}
+GAINS_BY_STYLE = {"smooth": (SMOOTH_PAN, SMOOTH_TILT), "tight": (TIGHT_PAN, TIGHT_TILT)}
 """Of pan and tilt. In the tight style, that of pan serves only until the delay is known."""
 CODE_HYSTERESIS = {"smooth": 0.45, "tight": 0.2}
 """The share of the gap by which another speed code must be better."""
@@ -147,7 +147,7 @@ class PanTiltController(Struct):
                 goal_deg = subject.predict(axis, subject.exposed_s + lead * ahead_s)[0]
                 velocity_dps = lead * subject.predict(axis, t_s + FEED_FORWARD_S)[1]
             else:
-                velocity_dps = pursuit.going_dps(MANNERS[context.settings.style][axis], unit_deg)
+                velocity_dps = pursuit.going_dps(GAINS_BY_STYLE[context.settings.style][axis], unit_deg)
                 goal_deg = seen_deg + velocity_dps * min(ahead_s, (ahead_s + TRUSTED_PACE_S) / 2)
             room_deg = limits.room(axis)
             error_deg = clamp(goal_deg - head_deg, room_deg)
@@ -201,7 +201,7 @@ class PanTiltController(Struct):
             pursuit.end()
             return 0.0
         velocity_dps = pursuit.velocity(
-            MANNERS[style][axis], point, dt, context.head.motors[axis].velocity_of(1)
+            GAINS_BY_STYLE[style][axis], point, dt, context.head.motors[axis].velocity_of(1)
         )
         if axis == PAN and rested and pursuit.moving and latency.needs_probe:
             velocity_dps = pursuit.velocity_dps = pursuit.direction * PROBE_SPEED[style] * point.view_deg
@@ -216,14 +216,14 @@ class PanTiltController(Struct):
             return None
         ways_deg = [0.0, 0.0]
         for axis, point in enumerate(points):
-            pursuit, manner, motor = self.smooth[axis], MANNERS["smooth"][axis], head.motors[axis]
-            pace_dps = pursuit.going_dps(manner, point.unit_deg)
+            pursuit, gains, motor = self.smooth[axis], GAINS_BY_STYLE["smooth"][axis], head.motors[axis]
+            pace_dps = pursuit.going_dps(gains, point.unit_deg)
             error_deg = clamp(point.seen_deg + pace_dps * point.ahead_s - point.head_deg, point.room_deg)
             lead_deg = min(
                 max(pace_dps * copysign(STEP_LEAD_S, error_deg), 0), MOST_STEP_LEAD * point.view_deg
             )
             at_least = point._replace(near_deg=max(lead_deg, 2 * motor.resolution))
-            if pursuit.may_start(manner, at_least, error_deg):
+            if pursuit.may_start(gains, at_least, error_deg):
                 pursuit.begin(point, error_deg)
                 ways_deg[axis] = clamp(error_deg + copysign(1.5 * lead_deg, error_deg), point.room_deg)
             pursuit.end()

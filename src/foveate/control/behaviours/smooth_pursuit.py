@@ -14,9 +14,9 @@ from foveate.control.behaviours.setpoint import Setpoint
 from foveate.geometry.limits import clamp
 
 
-class Manner(NamedTuple):
+class PursuitGains(NamedTuple):
     dead_zone: float
-    """In units."""
+    """In `Setpoint.unit_deg`."""
     gain_per_s: float
     catch_up: float
     """In views per second: the most by which the head outruns a subject who is far from the edge."""
@@ -30,17 +30,17 @@ class Manner(NamedTuple):
     """The share of the dead zone that holds until the head has first moved for this subject."""
 
 
-SMOOTH_PAN = Manner(dead_zone=0.055, gain_per_s=0.85, catch_up=0.03, lead_room=0.07, rest_zone=0.48)
-SMOOTH_TILT = Manner(dead_zone=0.025, gain_per_s=1.5, catch_up=0.055, feed_forward=0.5)
-TIGHT_PAN = Manner(dead_zone=0.05, gain_per_s=1.5, catch_up=0.15, rest_zone=0.13)
-TIGHT_TILT = Manner(dead_zone=0.014, gain_per_s=4.0, catch_up=0.5, feed_forward=0.3, first_move=0.35)
+SMOOTH_PAN = PursuitGains(dead_zone=0.055, gain_per_s=0.85, catch_up=0.03, lead_room=0.07, rest_zone=0.48)
+SMOOTH_TILT = PursuitGains(dead_zone=0.025, gain_per_s=1.5, catch_up=0.055, feed_forward=0.5)
+TIGHT_PAN = PursuitGains(dead_zone=0.05, gain_per_s=1.5, catch_up=0.15, rest_zone=0.13)
+TIGHT_TILT = PursuitGains(dead_zone=0.014, gain_per_s=4.0, catch_up=0.5, feed_forward=0.3, first_move=0.35)
 
 PACE_S = 0.27
 """The time constant of the low-pass filter on the subject's velocity."""
 PACE_BAND = 0.04
-"""In units per second. A velocity further than this from the low-passed one is no gait, and drags it."""
+"""In `unit_deg` a second. A velocity further than this from the low-passed one is no gait, and drags it."""
 SWAY_SPEED = 0.05
-"""In units per second. A pace well below this is swaying, and is not forecast."""
+"""In `unit_deg` a second. A pace well below this is swaying, and is not forecast."""
 TURN_AHEAD_S = 0.3
 """A subject who turns back starts a move if they will have come back by the dead zone this much later."""
 EASE_IN_S, EASE_OUT_S = 0.36, 0.13
@@ -88,17 +88,17 @@ class SmoothPursuit(Struct):
         if (seen_deg - self.furthest_deg) * self.direction > 0:
             self.furthest_deg = seen_deg
 
-    def going_dps(self, manner: Manner, unit_deg: float) -> float:
+    def going_dps(self, gains: PursuitGains, unit_deg: float) -> float:
         """The part of the pace that is matched and forecast."""
         going = self.pace_dps**4 / (self.pace_dps**4 + (SWAY_SPEED * unit_deg) ** 4)
-        return manner.feed_forward * going * self.pace_dps
+        return gains.feed_forward * going * self.pace_dps
 
-    def may_start(self, manner: Manner, point: Setpoint, error_deg: float) -> bool:
-        dead_zone = manner.dead_zone * (1.0 if self.direction else manner.first_move)
+    def may_start(self, gains: PursuitGains, point: Setpoint, error_deg: float) -> bool:
+        dead_zone = gains.dead_zone * (1.0 if self.direction else gains.first_move)
         dead_deg = max(min(dead_zone * point.unit_deg, point.slack_deg / 3), point.near_deg)
         if abs(error_deg) <= dead_deg:
             return False
-        if error_deg * self.direction >= 0 or abs(error_deg) > manner.rest_zone * point.slack_deg:
+        if error_deg * self.direction >= 0 or abs(error_deg) > gains.rest_zone * point.slack_deg:
             return True
         soon_deg = point.head_deg + error_deg + TURN_AHEAD_S * point.velocity_dps
         # After a sudden stop the pace swings back for a moment, so some of the way must have been seen.
@@ -112,25 +112,25 @@ class SmoothPursuit(Struct):
     def end(self) -> None:
         self.moving, self.velocity_dps = False, 0.0
 
-    def velocity(self, manner: Manner, point: Setpoint, dt: float, slowest_dps: float) -> float:
+    def velocity(self, gains: PursuitGains, point: Setpoint, dt: float, slowest_dps: float) -> float:
         error_deg, pace_dps = point.error_deg, point.velocity_dps
         if not self.moving:
-            if not self.may_start(manner, point, error_deg):
+            if not self.may_start(gains, point, error_deg):
                 return 0.0
             self.begin(point, error_deg)
         soon_deg = error_deg + FIRM_AHEAD_S * (pace_dps - self.velocity_dps)
         firm = clamp((abs(soon_deg) / point.slack_deg - FIRM[0]) / (FIRM[1] - FIRM[0]), (0.0, 1.0))
-        gain = manner.gain_per_s + firm * max(FIRM_GAIN_PER_S - manner.gain_per_s, 0.0)
+        gain = gains.gain_per_s + firm * max(FIRM_GAIN_PER_S - gains.gain_per_s, 0.0)
         gain = min(gain, 0.3 / point.command_s)
         most_dps2 = point.view_deg * (ACCELERATION + firm * (FIRM_ACCELERATION - ACCELERATION))
 
         # From here on, positive is the direction of the move.
         pace_dps *= self.direction
         room_deg = max(point.room_deg[1] if self.direction > 0 else -point.room_deg[0], 0.0)
-        left_deg = min(error_deg * self.direction + _lead_deg(manner, point, pace_dps), room_deg)
+        left_deg = min(error_deg * self.direction + _lead_deg(gains, point, pace_dps), room_deg)
         closing_dps = gain * left_deg
         self.moved_s += dt
-        catch_up_dps = manner.catch_up * point.view_deg * max(self.moved_s / SHORT_WALK_S, 1.0) ** 2
+        catch_up_dps = gains.catch_up * point.view_deg * max(self.moved_s / SHORT_WALK_S, 1.0) ** 2
         catch_up_dps = max(catch_up_dps, REFRAMING_SPEED * point.view_deg - max(pace_dps, 0.0))
         if closing_dps > catch_up_dps:
             closing_dps = catch_up_dps + firm * (closing_dps - catch_up_dps)
@@ -149,9 +149,9 @@ class SmoothPursuit(Struct):
         return max(speed_dps, slowest_dps) * self.direction
 
 
-def _lead_deg(manner: Manner, point: Setpoint, pace_dps: float) -> float:
+def _lead_deg(gains: PursuitGains, point: Setpoint, pace_dps: float) -> float:
     """Room ahead of a walker, but no more than lets the head stop within the rest zone if they do."""
     going = clamp(pace_dps / (2 * SWAY_SPEED * point.unit_deg), (0.0, 1.0))
-    most_deg = going * min(manner.lead_room * point.view_deg, point.slack_deg / 6)
+    most_deg = going * min(gains.lead_room * point.view_deg, point.slack_deg / 6)
     spare_deg = PASSING * point.slack_deg - pace_dps * (point.ahead_s + STOPPING_S)
     return clamp(spare_deg, (-MOST_LAG * point.slack_deg, most_deg))

@@ -24,7 +24,7 @@ UNCALIBRATED_GAIN_PER_S, UNCALIBRATED_DPS2 = 7.0, 95.0
 STATIONARY_S = 3.0
 """Once the subject stands, the dead zone grows to its full size over this time."""
 DEAD_ZONE = (0.003, 0.055)
-"""In units, while the subject goes and when it has stood for long."""
+"""In `Setpoint.unit_deg`, while the subject goes and when it has stood for long."""
 MOVING_SPEED = (0.07, 0.12)
 """Units per second above which a subject counts as going: at first, and when it has stood for long."""
 
