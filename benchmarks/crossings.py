@@ -11,7 +11,7 @@ import cv2
 
 from foveate.sim.scenarios import scenario
 from foveate.vision.detectors import create_detector
-from support.stage import kept_target, target_results
+from support.pipeline_rig import kept_target, target_results
 
 SEEDS = range(1000, 1100)
 

@@ -11,7 +11,7 @@ import numpy as np
 from foveate.sim.routes import Route
 from foveate.sim.scene import Prop
 from foveate.vision.detectors import create_detector
-from support.stage import FPS, Stage, scene_of
+from support.pipeline_rig import FPS, PipelineRig, scene_of
 
 SEEDS = range(1000, 1016)
 
@@ -32,7 +32,9 @@ def appears(chance):
 def wait_frames(detector, script, seed):
     """In odd seeds the camera sways, so that the whole picture changes."""
     route, props = script(Random(seed))
-    rig = Stage(scene_of(route, props=props, seed=seed), detector, pan=lambda t_s: seed % 2 * np.sin(3 * t_s))
+    rig = PipelineRig(
+        scene_of(route, props=props, seed=seed), detector, pan=lambda t_s: seed % 2 * np.sin(3 * t_s)
+    )
     results = rig.until(route.seconds + 0.5)
     hidden = [
         number

@@ -11,7 +11,7 @@ from foveate.sim.optics import Aim
 from foveate.sim.routes import Route
 from foveate.video.convert import to_bgr
 from support.daemon import Daemon
-from support.stage import scene_of
+from support.pipeline_rig import scene_of
 from support.video import write_clip
 
 ZONES = "cameras.main.zones"

@@ -15,7 +15,7 @@ from foveate.sim.optics import Aim
 from foveate.sim.routes import Route
 from foveate.video.convert import to_bgr
 from support.daemon import Daemon, foveate, fresh_places
-from support.stage import scene_of
+from support.pipeline_rig import scene_of
 from support.video import write_clip
 from support.waiting import wait_for
 

@@ -14,7 +14,7 @@ from foveate.video.convert import to_bgr
 from support import every_use
 from support.mounts import new_home, unshared
 from support.needs import need
-from support.stage import scene_of
+from support.pipeline_rig import scene_of
 from support.video import write_clip
 
 SENDING = "connect,sendto,sendmsg,sendmmsg"

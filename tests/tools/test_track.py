@@ -13,7 +13,7 @@ from foveate.video.files.reader import VideoFile
 from foveate.vision.settings import Method
 from support.commands import run_command
 from support.daemon import foveate
-from support.stage import scene_of
+from support.pipeline_rig import scene_of
 from support.video import write_clip
 
 FRAMES = 20

@@ -15,7 +15,7 @@ from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
 from foveate.vision.detectors import body_detector_for, create_detector
 from foveate.vision.settings import DetectionSettings
 from support.choosing import Operator, choose_red_and_wait
-from support.stage import scene_of
+from support.pipeline_rig import scene_of
 
 
 @pytest.mark.parametrize(("seed", "detector"), [(2, "cascade"), (6, "cascade"), (2, "yunet")])

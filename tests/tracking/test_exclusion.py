@@ -13,7 +13,7 @@ from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.video.frame import Frame
 from foveate.vision.detectors import create_detector
 from foveate.vision.settings import DetectionSettings, TrackingSettings
-from support.stage import FPS, Stage, scene_of
+from support.pipeline_rig import FPS, PipelineRig, scene_of
 from support.track_command import timed_images
 
 CASCADE = create_detector("cascade")
@@ -52,7 +52,7 @@ def turned_at(t_s, pan_deg):
 
 
 def test_tracks_have_no_angles_while_the_link_is_down_and_true_ones_afterwards():
-    rig = Stage(scene_of(Route(0, 2.8)), CASCADE, pan=turned_at(2.5, 12))
+    rig = PipelineRig(scene_of(Route(0, 2.8)), CASCADE, pan=turned_at(2.5, 12))
     assert rig.until(0.5)[-1].tracks.tracks[0].pan == pytest.approx(0, abs=1)
     rig.link_up = False
     rig.until(2.2)
@@ -67,7 +67,7 @@ def test_tracks_have_no_angles_while_the_link_is_down_and_true_ones_afterwards()
 
 def test_an_old_pose_puts_nobody_in_a_start_zone():
     lectern = Zone(name="lectern", kind="start", pan=(-5, 5))
-    rig = Stage(scene_of(Route(15, 2.8)), CASCADE, pan=turned_at(2.5, 15), zones=[lectern])
+    rig = PipelineRig(scene_of(Route(15, 2.8)), CASCADE, pan=turned_at(2.5, 15), zones=[lectern])
     rig.until(0.5)
     rig.link_up = False
     results = rig.until(5.5)
@@ -77,7 +77,7 @@ def test_an_old_pose_puts_nobody_in_a_start_zone():
 
 
 def test_without_a_pose_only_the_target_is_published_and_only_for_the_time_of_a_crossing(searches):
-    rig = Stage(PAIR, CASCADE, pan=turned_at(2.5, 10), zones=[SCREEN])
+    rig = PipelineRig(PAIR, CASCADE, pan=turned_at(2.5, 10), zones=[SCREEN])
     target = rig.until(0.5)[-1].id_on(0)
     rig.link_up = False
     early, late = rig.until(4.9), rig.until(6)[FPS // 2 :]
@@ -90,7 +90,7 @@ def test_without_a_pose_only_the_target_is_published_and_only_for_the_time_of_a_
 
 @pytest.mark.parametrize("delay_error_s", [0, -0.1, 0.14])
 def test_an_excluded_face_is_in_no_message_while_the_head_pans(searches, delay_error_s):
-    rig = Stage(PAIR, CASCADE, pan=lambda t_s: 4 + 10 * math.sin(4 * t_s), zones=[SCREEN])
+    rig = PipelineRig(PAIR, CASCADE, pan=lambda t_s: 4 + 10 * math.sin(4 * t_s), zones=[SCREEN])
     rig.delay_error_s = delay_error_s
     results = rig.until(3)
     assert not shows(1, results, searches)
@@ -98,7 +98,7 @@ def test_an_excluded_face_is_in_no_message_while_the_head_pans(searches, delay_e
 
 
 def test_a_new_zone_withholds_a_face_at_once_and_its_removal_brings_the_face_back(searches):
-    rig = Stage(PAIR, CASCADE)
+    rig = PipelineRig(PAIR, CASCADE)
     before = rig.until(0.5)[-1]
     assert before.tracks.target == before.id_on(1)
     rig.pipeline.configure(TrackingSettings(), CASCADE, [SCREEN])
@@ -112,7 +112,7 @@ def test_a_new_zone_withholds_a_face_at_once_and_its_removal_brings_the_face_bac
 
 
 def test_after_a_restart_nothing_is_published_before_the_first_pose(searches):
-    rig = Stage(PAIR, CASCADE, zones=[SCREEN])
+    rig = PipelineRig(PAIR, CASCADE, zones=[SCREEN])
     rig.until(0.5)
     rig.restart(0.2)
     rig.link_up = False
@@ -125,7 +125,7 @@ def test_after_a_restart_nothing_is_published_before_the_first_pose(searches):
 @pytest.mark.parametrize(("chosen", "pan_deg", "saved"), [(1, 12, False), (0, 8, False), (0, -8, True)])
 def test_no_best_picture_shows_a_face_in_an_exclusion_zone(chosen, pan_deg, saved):
     scene = scene_of(Route(pan_deg if chosen == 0 else -8, 2.4), Route(12, 2.4))
-    rig = Stage(scene, CASCADE)
+    rig = PipelineRig(scene, CASCADE)
     rig.pipeline.follow([target := rig.until(0.5)[-1].id_on(chosen)])
     rig.pipeline.configure(TrackingSettings(), CASCADE, [Zone(name="seat", kind="exclude", pan=(10, 15))])
     offers = [(rig.step().tracks.target, rig.pipeline.target_confirmed) for _ in range(FPS)]
@@ -137,7 +137,7 @@ def test_no_best_picture_shows_a_face_in_an_exclusion_zone(chosen, pan_deg, save
 def test_the_target_keeps_its_id_when_it_passes_an_excluded_poster(seed):
     walker = Route(-6, 2.8).stand(0.5).walk_to(22, 12)
     scene = scene_of(walker, props=(Prop("poster", 8, 3.3),), seed=seed)
-    rig = Stage(scene, CASCADE, zones=[Zone(name="poster", kind="exclude", pan=(4, 12))])
+    rig = PipelineRig(scene, CASCADE, zones=[Zone(name="poster", kind="exclude", pan=(4, 12))])
     results = rig.until(scene.seconds)
     assert results[-1].id_on() == results[-1].tracks.target == 1 and events_of(results) == ["acquired"]
 

@@ -13,7 +13,7 @@ from foveate.tracking.synchronous import SynchronousPipeline
 from foveate.vision.detectors import create_detector
 from foveate.vision.settings import TrackingSettings
 from foveate.vision.tracker import Result, Tracker
-from support.stage import Stage, scene_of
+from support.pipeline_rig import PipelineRig, scene_of
 
 CASCADE = create_detector("cascade")
 
@@ -62,7 +62,7 @@ class Deforming(Tracker):
 )
 def test_the_detector_restarts_a_deformed_box_under_the_same_id(monkeypatch, factors):
     monkeypatch.setattr("foveate.tracking.pipeline.create_tracker", lambda *_, **__: Deforming(*factors))
-    for take in Stage(scene_of(Route(6, 2.8)), CASCADE).until(1)[3:]:
+    for take in PipelineRig(scene_of(Route(6, 2.8)), CASCADE).until(1)[3:]:
         (track,), face = take.tracks.tracks, take.truths[0].box
         assert take.id_on() == track.id == 1
         assert 1 / 3 < track.box.w / face.w < 2.5 and 1 / 3 < track.box.h / face.h < 2.5

@@ -16,7 +16,7 @@ from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame, TornFrameError
 from foveate.vision.detectors import create_detector
 from foveate.vision.settings import Method, TrackingSettings
-from support.stage import Stage, scene_of
+from support.pipeline_rig import PipelineRig, scene_of
 
 PAIR = scene_of(Route(-8, 2.2).walk_to(-2, 4), Route(12, 3.0))
 CASCADE = create_detector("cascade")
@@ -24,7 +24,7 @@ CASCADE = create_detector("cascade")
 
 @pytest.fixture
 def rig():
-    rig = Stage(PAIR, CASCADE)
+    rig = PipelineRig(PAIR, CASCADE)
     result = rig.until(0.2)[-1]
     assert (result.id_on(0), result.id_on(1)) == (1, 2)
     return rig

@@ -5,14 +5,14 @@ from foveate.sim.routes import Route
 from foveate.sim.scene import Prop
 from foveate.tracking.reacquire import MAX_UNSEEN_S, SavedTargets
 from foveate.vision.detectors import create_detector
-from support.stage import Stage, scene_of
+from support.pipeline_rig import PipelineRig, scene_of
 
 CASCADE = create_detector("cascade")
 PAIR = scene_of(Route(-8, 2.2), Route(10, 3.0).walk_to(16, 3))
 
 
 def following_the_smaller_face(scene=PAIR, **settings):
-    rig = Stage(scene, CASCADE, **settings)
+    rig = PipelineRig(scene, CASCADE, **settings)
     rig.pipeline.follow([rig.until(0.4)[-1].id_on(1)])
     rig.step()
     return rig
@@ -40,7 +40,7 @@ def test_the_wait_for_someone_hidden_outlasts_a_restart():
 
 
 def test_the_chosen_few_outlast_a_restart_in_the_form_that_the_supervisor_keeps():
-    rig = Stage(PAIR, CASCADE)
+    rig = PipelineRig(PAIR, CASCADE)
     rig.pipeline.follow([track.id for track in rig.until(0.4)[-1].tracks.tracks])
     rig.step()
     saved = rig.pipeline.saved_targets()
@@ -52,7 +52,7 @@ def test_the_chosen_few_outlast_a_restart_in_the_form_that_the_supervisor_keeps(
 
 @pytest.mark.parametrize(("outage_s", "person"), [(1, 0), (MAX_UNSEEN_S, 1)])
 def test_the_rules_target_outlasts_only_a_short_outage(outage_s, person):
-    rig = Stage(scene_of(Route(-8, 3.0), Route(40, 2.2).walk_to(10, 60)), CASCADE)
+    rig = PipelineRig(scene_of(Route(-8, 3.0), Route(40, 2.2).walk_to(10, 60)), CASCADE)
     rig.until(0.4)
     rig.restart(outage_s + 1)
     result = rig.until(outage_s + 2.2)[-1]

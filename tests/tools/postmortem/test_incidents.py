@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from foveate.bus.messages import Event
 from foveate.sim.routes import Route
 from foveate.vision.detectors import create_detector
+from support.pipeline_rig import VIDEO_DELAY_S, PipelineRig, scene_of
 from support.recordings import START_NS, Script, at
-from support.stage import VIDEO_DELAY_S, Stage, scene_of
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def report(bus, tmp_path):
 
 def test_a_target_who_walks_out_past_a_bystander_is_reported_as_the_simulator_saw_it(report, yunet):
     scene = scene_of(Route(12, 2.4).stand(0.5).walk_to(45, 25), Route(-8, 3.2))
-    takes, script = Stage(scene, create_detector("yunet")).until(6.5), Script()
+    takes, script = PipelineRig(scene, create_detector("yunet")).until(6.5), Script()
     for take in takes:
         script.add(take.t_s + VIDEO_DELAY_S, replace(take.tracks))
         for event in take.events:

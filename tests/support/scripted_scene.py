@@ -22,7 +22,7 @@ RED, GREEN, BLUE = (40, 40, 200), (40, 180, 40), (200, 60, 30)
 
 
 @dataclasses.dataclass
-class Puppet:
+class ScriptedPerson:
     x: float
     y: float = 60
     size: float = 24
@@ -36,14 +36,14 @@ class Puppet:
         return Box.around(self.x, self.y, self.size, self.size)
 
 
-class Theatre:
-    """Tracks the faces of `puppets`, of which the later stand in front. It is also their detector."""
+class ScriptedScene:
+    """Tracks the faces of `figures`, of which the later stand in front. It is also their detector."""
 
-    name = "puppets"
+    name = "figures"
 
-    def __init__(self, *puppets, max_faces=20, fps=30):
-        self.puppets = list(puppets)
-        self.tracks = PeopleTracker(self, lambda: _Gullible(self), count(1), max_faces)
+    def __init__(self, *figures, max_faces=20, fps=30):
+        self.figures = list(figures)
+        self.tracks = PeopleTracker(self, lambda: _NearestFaceTracker(self), count(1), max_faces)
         self.target = None
         self.shade = 60
         """Of the wall's left half."""
@@ -53,14 +53,14 @@ class Theatre:
     def visible(self):
         picture = Box(0, 0, WIDTH, HEIGHT)
         return [
-            puppet
-            for index, puppet in enumerate(self.puppets)
-            if puppet.box.shared_area(picture) > puppet.box.area / 2
-            and not any(puppet.box.iou(other.box) > 0.2 for other in self.puppets[index + 1 :])
+            figure
+            for index, figure in enumerate(self.figures)
+            if figure.box.shared_area(picture) > figure.box.area / 2
+            and not any(figure.box.iou(other.box) > 0.2 for other in self.figures[index + 1 :])
         ]
 
     def search(self, frame, region=None):
-        return [Detection(puppet.box, puppet.score) for puppet in self.visible() if not puppet.turned]
+        return [Detection(figure.box, figure.score) for figure in self.visible() if not figure.turned]
 
     def near(self, frame, box, span=2.4):
         frame.verify()
@@ -69,9 +69,9 @@ class Theatre:
     def frame(self):
         image = np.full((HEIGHT, WIDTH, 3), 120, np.uint8)
         image[:, : WIDTH // 2] = self.shade
-        for puppet in self.puppets:
-            x, y, w, h = map(round, puppet.box)
-            cv2.rectangle(image, (x - w // 2, y + h, 2 * w, 3 * h), puppet.top, cv2.FILLED)
+        for figure in self.figures:
+            x, y, w, h = map(round, figure.box)
+            cv2.rectangle(image, (x - w // 2, y + h, 2 * w, 3 * h), figure.top, cv2.FILLED)
             cv2.rectangle(image, (x, y, w, h), (120, 150, 205), cv2.FILLED)
         return Frame.from_bgr(image)
 
@@ -94,23 +94,23 @@ class Theatre:
         self.tracks.correct(scan_of(found, frame)._replace(time_s=self.time_s))
 
     def play(self, seconds, *moves):
-        """Each move is a puppet and its speed in pixels a second. Returns the last step."""
+        """Each move is a figure and its speed in pixels a second. Returns the last step."""
         for _ in range(round(seconds * self._fps)):
-            for puppet, speed in moves:
-                puppet.x += speed / self._fps
+            for figure, speed in moves:
+                figure.x += speed / self._fps
             results = self.step()
         return results
 
 
-def id_on(puppet, results):
-    on = [key for key, result in results.items() if not result.lost and result.box.iou(puppet.box) > 0.5]
+def id_on(figure, results):
+    on = [key for key, result in results.items() if not result.lost and result.box.iou(figure.box) > 0.5]
     assert len(on) <= 1
     return on[0] if on else None
 
 
-class _Gullible(Tracker):
-    def __init__(self, theatre):
-        self._theatre = theatre
+class _NearestFaceTracker(Tracker):
+    def __init__(self, scripted):
+        self._theatre = scripted
 
     def _start(self, frame, box):
         frame.verify()
@@ -119,9 +119,9 @@ class _Gullible(Tracker):
     def _step(self, frame, camera):
         frame.verify()
         box = self._box.shifted(camera.dx_px, camera.dy_px)
-        near = [puppet for puppet in self._theatre.visible() if normalised_distance(puppet.box, box) < 0.9]
+        near = [figure for figure in self._theatre.visible() if normalised_distance(figure.box, box) < 0.9]
         if not near:
             return Result(box, 0.0, lost=True)
-        puppet = min(near, key=lambda puppet: normalised_distance(puppet.box, box))
-        self._box = puppet.box
-        return Result(puppet.box, 1.0, lost=False)
+        figure = min(near, key=lambda figure: normalised_distance(figure.box, box))
+        self._box = figure.box
+        return Result(figure.box, 1.0, lost=False)

@@ -48,7 +48,7 @@ def following(scene):
     return lambda t_s: scene.people[0].route.at(t_s - 0.3).pan_deg
 
 
-class Stage:
+class PipelineRig:
     def __init__(self, scene, detector, *, pan=lambda t_s: 0.0, zones=(), seed=0, optics=None, **settings):
         self.camera = SimulatedCamera(scene, optics, seed)
         self.number = 0
@@ -104,7 +104,7 @@ class Stage:
 
 def target_results(scene, detector, seed=0, *, follow=False):
     """The scene from half a second in, when the operator picks the first person's track."""
-    rig = Stage(scene, detector, seed=seed, **({"pan": following(scene)} if follow else {}))
+    rig = PipelineRig(scene, detector, seed=seed, **({"pan": following(scene)} if follow else {}))
     first = rig.until(0.5)[-1]
     rig.pipeline.follow([first.id_on()])
     return [first, *rig.until(scene.seconds)]
