@@ -45,3 +45,11 @@ def test_an_id_that_slipped_on_to_someone_in_front_returns_when_the_chosen_one_s
     street = Street(red, Walker(BLUE, lambda t: 200 if t >= 8 else None))
     street.tracker.chosen = chosen
     assert (id_on(street.run(0, 12, fps=10)[12], red.body(12)) == 1) == kept
+
+
+@pytest.mark.parametrize(("chosen", "kept"), [((1,), True), ((), False)])
+def test_an_id_that_slipped_returns_though_the_chosen_one_is_next_seen_far_away(chosen, kept):
+    red = Walker(RED, lambda t: 60 if t < 8 else 520 if t > 11 else None)
+    street = Street(red, Walker(BLUE, lambda t: 60 if t >= 8 else None))
+    street.tracker.chosen = chosen
+    assert (id_on(street.run(0, 14, fps=10)[14], red.body(14)) == 1) == kept

@@ -127,8 +127,11 @@ class PeopleTracker:
         if self.chosen:
             matched = self._recogniser.without_strangers(matched, scan)
         for young, old in former_selves(self._tracks, matched, scan):
-            young.inherit(old)
-            self._tracks.remove(old)
+            if not (
+                old.id in self.chosen and self._recogniser.refuses(old, young.gallery.recent, scan.time_s)
+            ):
+                young.inherit(old)
+                self._tracks.remove(old)
         for index, track in matched.items():
             track.correct(scan.people[index], scan)
         found = set(matched.values())
@@ -149,6 +152,7 @@ class PeopleTracker:
                 self._tracks.append(present[-1])
         if self.chosen:
             for track, former in self._recogniser.match(self._tracks, self.chosen, scan.time_s):
+                former.gallery = track.gallery  # Its own may be of someone on to whom it slipped.
                 track.inherit(former)
                 self._tracks.remove(former)
         self._limit()

@@ -28,8 +28,8 @@ _HIDDEN_S, _JUST_BACK_S, _REFUSED_DISTANCE = 0.5, 2.0, 0.7
 """How long undetected counts as hidden, for how long afterwards colours are checked, and their limit."""
 _DOUBT_DISTANCE, _DOUBT_SHARE = 0.25, 0.2
 """A track this far from its mean may have slipped on to someone else, and teaches this much less."""
-_EMERGED_S, _BESIDE_SCALE = 2.0, 3.0
-"""A track this young, within this many times the chosen one's box, may have stepped out from behind it."""
+_BESIDE_SCALE = 3.0
+"""A track within this many times the chosen one's box may have stepped out from behind it."""
 
 
 class _Appearance:
@@ -41,15 +41,20 @@ class _Appearance:
 
     def learn(self, track: TrackState, others: Collection[TrackState], time_s: float) -> None:
         elapsed_s, self._learnt_s = min(max(time_s - self._learnt_s, 0.0), 1.0), time_s
-        self._views += 1
-        share = max(1 - exp(-elapsed_s / _MEAN_S), 1 / self._views)
-        if self._distance(track.gallery.recent)[0] > _DOUBT_DISTANCE:
-            share *= _DOUBT_SHARE
-        self._histograms += np.float32(share) * (track.gallery.recent**2 - self._histograms)
+        own = self._distance(track.gallery.recent)[0]
+        apart = [other for other in others if not other.box.shared_area(track.box)]
+        if len(apart) == len(others):  # Where two people overlap, their tracks may change places.
+            self._views += 1
+            share = max(1 - exp(-elapsed_s / _MEAN_S), 1 / self._views)
+            if own > _DOUBT_DISTANCE:
+                share *= _DOUBT_SHARE
+            self._histograms += np.float32(share) * (track.gallery.recent**2 - self._histograms)
         self._stranger += _STRANGER_FADE_PER_S * elapsed_s
-        for other in others:
-            if not other.box.shared_area(track.box):
-                self._stranger = min(self._stranger, self._distance(other.gallery.recent)[0])
+        for other in apart:
+            distance = self._distance(other.gallery.recent)[0]
+            # Beside a doubtful track, someone who is as good a match may be the person.
+            if own <= _DOUBT_DISTANCE or own < _STRANGER_RATIO * distance:
+                self._stranger = min(self._stranger, distance)
 
     def mismatch(self, track: TrackState) -> float:
         """Below 1 if the track is this person."""
@@ -57,14 +62,13 @@ class _Appearance:
         limit = _MAX_DISTANCE if parts > 2 else _MAX_FACE_AND_CHEST_DISTANCE
         return distance / max(min(limit, _STRANGER_RATIO * self._stranger), 1e-6)
 
-    def emerged(self, track: TrackState, others: Collection[TrackState], time_s: float) -> TrackState | None:
-        """The person, if their track has slipped on to someone in front and they have stepped out."""
+    def emerged(self, track: TrackState, others: Collection[TrackState]) -> TrackState | None:
+        """The person, if their track has slipped on to someone else and they are among the `others`."""
         own = self._distance(track.gallery.recent)[0]
         for other in others if _DOUBT_DISTANCE < own < inf else ():
-            young = time_s - other.evidence.born_s <= _EMERGED_S
             beside = other.box.shared_area(track.box.scaled(_BESIDE_SCALE))
             nearer = self._distance(other.gallery.recent)[0] < _STRANGER_RATIO * own
-            if young and beside and nearer and self.mismatch(other) < 1:
+            if (beside or own > _MAX_DISTANCE) and nearer and self.mismatch(other) < 1:
                 return other
         return None
 
@@ -96,9 +100,12 @@ class Recogniser:
         return {
             index: track
             for index, track in matched.items()
-            if track.id not in self._appearances
-            or not self._appearances[track.id].refuses(track, scan.people[index].signature, scan.time_s)
+            if not self.refuses(track, scan.people[index].signature, scan.time_s)
         }
+
+    def refuses(self, track: TrackState, signature: Signature, time_s: float) -> bool:
+        """Whether the track is a chosen one that must not go on with someone of these colours."""
+        return track.id in self._appearances and self._appearances[track.id].refuses(track, signature, time_s)
 
     def match(
         self, tracks: Collection[TrackState], chosen: Container[int], time_s: float
@@ -111,7 +118,7 @@ class Recogniser:
         pairs = []
         for track in wanted:
             appearance = self._appearances[track.id]
-            if track in seen and (emerged := appearance.emerged(track, others, time_s)):
+            if track in seen and (emerged := appearance.emerged(track, others)):
                 others.remove(emerged)
                 pairs.append((emerged, track))
             elif track in seen:
