@@ -2,7 +2,7 @@ import pytest
 
 from support.walkers import BLUE, GREEN, RED, Street, Walker, id_on
 
-SHADED_RED = (25, 25, 118)
+SHADED_RED, ORANGE = (25, 25, 118), (40, 110, 190)
 
 
 def id_of_who_comes(colour, bystander=BLUE, chosen=(1,)):
@@ -39,17 +39,20 @@ def test_a_stranger_in_the_place_of_someone_hidden_gets_their_id_unless_they_wer
     assert id_on(street.run(0, 5, fps=10)[5], stranger.body(5)) == number
 
 
-@pytest.mark.parametrize(("chosen", "kept"), [((1,), True), ((), False)])
-def test_an_id_that_slipped_on_to_someone_in_front_returns_when_the_chosen_one_steps_out(chosen, kept):
-    red = Walker(RED, lambda t: 200 if t < 8 else 290 if t > 10 else None)
-    street = Street(red, Walker(BLUE, lambda t: 200 if t >= 8 else None))
-    street.tracker.chosen = chosen
-    assert (id_on(street.run(0, 12, fps=10)[12], red.body(12)) == 1) == kept
+@pytest.mark.parametrize(("x", "back_s"), [(290, 10), (520, 11)], ids=["beside", "far away"])
+def test_an_id_that_slipped_on_to_someone_in_front_returns_when_the_chosen_one_is_seen(x, back_s):
+    red = Walker(RED, lambda t: 200 if t < 8 else x if t > back_s else None)
+    other = Walker(ORANGE, lambda t: 200 if t >= 8 else None)
+    street = Street(red, other)
+    street.tracker.chosen = (1,)
+    tracks = street.run(0, 14, fps=10)
+    assert id_on(tracks[10], other.body(10)) == 1
+    assert id_on(tracks[14], red.body(14)) == 1
 
 
-@pytest.mark.parametrize(("chosen", "kept"), [((1,), True), ((), False)])
-def test_an_id_that_slipped_returns_though_the_chosen_one_is_next_seen_far_away(chosen, kept):
-    red = Walker(RED, lambda t: 60 if t < 8 else 520 if t > 11 else None)
-    street = Street(red, Walker(BLUE, lambda t: 60 if t >= 8 else None))
+@pytest.mark.parametrize(("chosen", "number"), [((1,), 2), ((), 1)])
+def test_a_new_track_in_other_clothes_is_merged_into_a_lost_one_unless_that_was_chosen(chosen, number):
+    stranger = Walker(BLUE, lambda t: 200 if t >= 8 else None)
+    street = Street(Walker(RED, lambda t: 200 if t < 8 else None), stranger)
     street.tracker.chosen = chosen
-    assert (id_on(street.run(0, 14, fps=10)[14], red.body(14)) == 1) == kept
+    assert id_on(street.run(0, 10, fps=10)[10], stranger.body(10)) == number
