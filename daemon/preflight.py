@@ -12,6 +12,8 @@ from foveate.errors import UsageError
 from foveate.ptz.connect import check_reachable
 from foveate.video.source import check_source
 from foveate.vision import detectors
+from foveate.vision.detectors.model_files import person_model
+from foveate.vision.detectors.yolox_model import prepared_export
 from foveate.vision.trackers.meanshift.model_file import check_face_model
 
 
@@ -27,7 +29,8 @@ def prepare(config: Config) -> None:
         detectors.prepare(config.detection.detector)
     if any(camera.tracking.subjects == "people" for camera in config.cameras.values()):
         with blaming("`detection.person_model`"):
-            detectors.body_detector_for(config.detection)
+            if model := person_model(config.detection.person_model):
+                prepared_export(model)
     with blaming("`detection.face_model`"):
         check_face_model(config.detection.face_model)
     for name, camera in config.cameras.items():

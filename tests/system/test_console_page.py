@@ -392,7 +392,7 @@ STAGE_OF_TWO = """async () => {
   const { Stage } = await import("./page/stage.js");
   const person = (id, x) => ({ id, state: "tracked", box: [x + 40, 20, 20, 20], body: [x, 10, 100, 340] });
   const tracks = [person(7, 100), person(8, 180)];
-  const scene = { width: 640, height: 360, pixel_aspect: 1, target: null, tracks };
+  const scene = { width: 640, height: 360, pixel_aspect: 1, target: null, targets: [], tracks };
   window.clicked = [];
   const image = await createImageBitmap(new ImageData(9, 9));
   new Stage({ onTrack: (id) => clicked.push(id) }).show({ scene, image });

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from contextlib import suppress
 
 import pytest
@@ -54,6 +55,7 @@ def test_a_failed_worker_comes_back_and_subscribers_stay_connected(daemon, name,
     old, before = daemon.running(name), len(daemon.messages)
     highest_id = max(track.id for message in daemon.seen(Tracks) for track in message.tracks)
     epoch = daemon.next(Tracks, lambda message: message.target is not None).epoch
+    failed_ns = time.monotonic_ns()
     os.kill(old["pid"], how)
     restart = daemon.wait(Event, lambda event: (event.event, event.worker) == ("restart", name), before)
     assert ("hung" if how == signal.SIGSTOP else "killed") in restart.reason
@@ -62,8 +64,10 @@ def test_a_failed_worker_comes_back_and_subscribers_stay_connected(daemon, name,
     if name == "tracking/main":
         fresh = daemon.wait(Tracks, lambda message: message.epoch != epoch and message.tracks, before)
         assert min(track.id for track in fresh.tracks) > highest_id
-        taken = daemon.wait(Event, lambda event: event.event == "acquired", before)
-        starved = taken.t_ns - restart.t_ns > (MAX_UNSEEN_S - 2) * 1e9  # The place is then rightly forgotten.
+        taken = daemon.wait(
+            Event, lambda event: event.event == "acquired" and event.t_ns > restart.t_ns, before
+        )
+        starved = taken.t_ns - failed_ns > (MAX_UNSEEN_S - 2) * 1e9  # The place is then rightly forgotten.
         assert "where the target was" in taken.reason or starved
     daemon.next(Tracks, lambda message: message.tracks)
 

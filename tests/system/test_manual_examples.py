@@ -34,11 +34,11 @@ def listen():
 @pytest.fixture(scope="module")
 def daemon(listen):
     with fresh_places() as runtime, VirtualCamera() as camera:
-        write_clip(runtime.with_name("clip.mp4"), 30)
+        write_clip(runtime.with_name("talk.mp4"), 30)
         publish = keys.make(runtime.parent, ["subscriber"]).replace("0.0.0.0:5570", listen)
         (config := runtime.with_name("foveate.toml")).write_text(
             f"[cameras]\nmain = {{source = '{camera.source}', ptz = '{camera.ptz}'}}\n"
-            "fixed = {source = 'clip.mp4', ptz = 'digital', loop = true}\n" + publish
+            "fixed = {source = 'talk.mp4', ptz = 'digital', loop = true}\n" + publish
         )
         with Daemon("run", config) as daemon:
             daemon.running("control/main")
@@ -53,7 +53,11 @@ def test_the_example_runs(daemon, code):
     if "VirtualCamera" in code:  # It starts a daemon of its own.
         environment["FOVEATE_RUNTIME_DIR"] = environment["FOVEATE_STATE_DIR"] = f"{daemon.folder}-2"
     done = subprocess.run(
-        [sys.executable, "-c", PRELUDE + code], env=environment, capture_output=True, text=True
+        [sys.executable, "-c", PRELUDE + code],
+        env=environment,
+        cwd=daemon.folder.parent,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0 and "foveate:" not in done.stderr, done.stderr
 

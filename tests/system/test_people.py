@@ -1,5 +1,7 @@
 """One daemon with both models, on a still picture of shoppers who are seen from behind."""
 
+from pathlib import Path
+
 from foveate.bus.client import ask
 from foveate.bus.messages import Detections, Tracks
 from foveate.bus.requests import Adjust
@@ -27,6 +29,9 @@ def test_people_are_tracked_by_default_and_zones_and_subjects_change_while_runni
         daemon.next(Tracks, lambda tracks: not tracks.tracks)
         daemon.next(Detections, lambda found: found.region is None and not bodies(found))
         assert not bodies(daemon.next(Detections, lambda found: found.region is None))
+
+        libraries = Path(f"/proc/{daemon.process.pid}/maps").read_text()
+        assert "onnxruntime" not in libraries and "llvmlite" not in libraries
 
         ask(Adjust(settings={"cameras.main.zones": []}))
         daemon.next(Tracks, lambda tracks: len(bodies(tracks)) >= 2)

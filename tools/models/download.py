@@ -69,7 +69,8 @@ def read_origin(origin: str) -> tuple[ModelFile, bytes]:
     refusal = f"{redact(origin)} is neither model (wrong SHA-256), so nothing was installed"
     if is_url:
         raise FoveateError(refusal)
-    from foveate.vision.detectors.yolox import MAX_BYTES, YoloxDetector
+    from foveate.vision.detectors.yolox import YoloxDetector
+    from foveate.vision.detectors.yolox_model import MAX_BYTES
 
     try:
         YoloxDetector(path)

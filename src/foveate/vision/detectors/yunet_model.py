@@ -1,17 +1,13 @@
 """Reads the YuNet model, and keeps the copy of it that takes any picture size."""
 
-import hashlib
-from contextlib import suppress
-
-from foveate import paths
-from foveate.atomic_write import ordinary_file, replace_file
+from foveate.atomic_write import ordinary_file
 from foveate.errors import FoveateError, UsageError
+from foveate.vision.detectors.graph_cache import cached_graph
 from foveate.vision.detectors.model_files import FACE
 
 MAX_BYTES = 1 << 20
 """The model has a quarter of this; no more is ever read."""
 PREPARED_VERSION = 2
-_DIGEST_BYTES = 32
 
 
 def read_model() -> bytes:
@@ -29,16 +25,12 @@ def read_model() -> bytes:
 
 
 def prepared_model() -> bytes:
-    """The model as the detector runs it. It is cached behind its SHA-256, and made again if that fails."""
+    """The model as the detector runs it."""
     content = read_model()
-    path = paths.cache_dir() / f"yunet-{FACE.sha256[:8]}-v{PREPARED_VERSION}.bin"
-    with suppress(OSError), path.open("rb") as file:
-        digest, graph = file.read(_DIGEST_BYTES), file.read(MAX_BYTES)
-        if digest == hashlib.sha256(graph).digest():
-            return graph
-    from foveate.vision.detectors.yunet_graph import rebuild
 
-    graph = rebuild(content)
-    with suppress(FoveateError):  # The cache only saves time.
-        replace_file(path, hashlib.sha256(graph).digest() + graph)
-    return graph
+    def make() -> bytes:
+        from foveate.vision.detectors.yunet_graph import rebuild
+
+        return rebuild(content)
+
+    return cached_graph(f"yunet-{FACE.sha256[:8]}-v{PREPARED_VERSION}.bin", make)
