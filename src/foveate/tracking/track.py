@@ -22,6 +22,8 @@ _FRESH_FACE_S = 0.25
 _MIN_CORRELATION = 0.7
 _MIN_INSIDE = 0.6
 """With less of their box in the picture, someone who is not detected is taken to be leaving."""
+_MIN_HEAD_INSIDE = 0.85
+"""The same for a lone head, whose tracker loses it before much of it is out."""
 _MIN_HEADLESS_INSIDE = 0.85
 """An arm is gone once its box has been carried this far out, since the template may be on what it holds."""
 _FACE_AGILITY = 3.0
@@ -239,7 +241,8 @@ class TrackState:
         if self.headless:
             return False
         inside = self.box.shared_area(picture) / self.box.area
-        return self.placed and inside > 0 and self.evidence.expected(time_s, leaving=inside < _MIN_INSIDE)
+        leaving = inside < (_MIN_INSIDE if self.has_body else _MIN_HEAD_INSIDE)
+        return self.placed and inside > 0 and self.evidence.expected(time_s, leaving=leaving)
 
     def report(self, number: int, *, tracked: bool) -> PersonTrack:
         if not tracked or (not self.has_body and self.tracklet and self.tracklet.result.lost):
