@@ -100,9 +100,9 @@ if __name__ == "__main__":
             floor = baseline(decoding_alone, path)
             usual = min(baseline(script, path) for script in (opencv_with_yunet, opencv_with_csrt))
             print(f"{scene}: decoding alone {floor:.1%} of a core, the cheaper OpenCV script {usual:.1%}")
-            report("YuNet", path, camera.ptz, floor, usual)
+            report("both models", path, camera.ptz, floor, usual)
             with mock.patch.dict(os.environ, FOVEATE_MODELS=no_models):
                 report("cascades", path, camera.ptz, floor, usual)
     with VirtualCamera(Setup(scenario="walk")) as camera:
         print("the virtual camera, at its own size:")
-        report("YuNet", camera.source, camera.ptz)
+        report("both models", camera.source, camera.ptz)
