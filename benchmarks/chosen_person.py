@@ -13,7 +13,7 @@ from foveate.vision.detectors import body_detector_for, create_detector
 from foveate.vision.settings import DetectionSettings
 from support.choosing import choose_red_and_wait
 
-FIRST_SEED = 3000
+FIRST_SEED = 4000
 
 
 def run(detectors, seed):
