@@ -13,6 +13,7 @@ import sys
 import tempfile
 import urllib.error
 import urllib.request
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -114,7 +115,8 @@ def fetch_the_models(_camera):
         assert "The service has it" in run("sh", "-c", 'umask 077 && exec "$@"', "sh", *fetch)
     run("systemctl", "restart", "foveate")
     assert "Notice" not in run(FOVEATE, "status")
-    assert next(subscribe("detections", timeout_s=60)).detector == "yunet"
+    # Some searches are for bodies alone, and name that detector.
+    assert "yunet" in (search.detector for search in islice(subscribe("detections", timeout_s=60), 50))
     next(subscribe("track", timeout_s=60))
 
 
