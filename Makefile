@@ -3,23 +3,29 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 WHEEL_VENV := build/venv
 PINNED := --quiet --disable-pip-version-check --constraint constraints.txt
-# One more than two cores, since the tests of the whole daemon mostly wait.
+# One more than two cores, since many tests wait.
 WORKERS ?= 3
+PYTEST = $(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
+# These run the whole daemon in real time.
+SYSTEM_TESTS := tests/system tests/service
 
 # The tests start hundreds of processes, and without bytecode each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all lint bench soak wheel
+.PHONY: demo test test-system test-all lint bench soak wheel
 
 demo: $(INSTALLED)
 	@$(BIN)/foveate demo $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) $(SYSTEM_TESTS:%=--ignore %) $(ARGS)
 
-# Also the tests of the installed wheel. Its extra `systemd` needs gcc, pkg-config and libsystemd-dev.
+test-system: $(INSTALLED)
+	$(PYTEST) $(or $(ARGS),$(SYSTEM_TESTS))
+
+# Both, with the tests of the installed wheel. Its extra `systemd` needs gcc, pkg-config and libsystemd-dev.
 test-all: wheel
-	FOVEATE_INSTALLED=$(WHEEL_VENV) $(MAKE) test
+	FOVEATE_INSTALLED=$(WHEEL_VENV) $(MAKE) test test-system
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
