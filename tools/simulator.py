@@ -16,6 +16,7 @@ from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import PtzAddress, parse_ptz
 from foveate.ptz.dissect import describe
 from foveate.ptz.registry import DRIVERS
+from foveate.sim.quirks import Quirks
 from foveate.sim.servers.cameras import VirtualCamera, camera_for, head_for, virtual_address
 from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.device import Chain
@@ -51,13 +52,14 @@ def served_address(
 def run_simulator(
     address: PtzAddress,
     count: int,
+    quirks: Quirks,
     faults: LineFaults,
     link: Path | None,
     seconds: float | None,
     as_json: bool,
 ) -> None:
     units = [address.with_options(address=unit) for unit in range(1, count + 1)]
-    cameras = [camera_for(head_for(address), unit, last=unit is units[-1]) for unit in units]
+    cameras = [camera_for(head_for(address, quirks), unit, last=unit is units[-1]) for unit in units]
     try:
         server = serve(address, Chain(cameras) if count > 1 else cameras[0], faults, address.port, link)
     except OSError as error:

@@ -8,6 +8,7 @@ from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.emergency_stop import run_until
 from foveate.ptz.link import LinkError, Ready
 from foveate.sim.head import VirtualHead
+from foveate.sim.quirks import parse_quirks
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
 from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.device import Chain
@@ -55,7 +56,7 @@ class _Bench:
 class Bench(_Bench):
     """In virtual time. `kind` is a scheme with options; `count` heads share the line, as main, 2, 3 …"""
 
-    def __init__(self, kind, camera=None, count=1, seed=0, **faults):
+    def __init__(self, kind, camera=None, count=1, seed=0, quirks=(), **faults):
         self.now_ns, self.reports = 10**9, []
         if kind == "digital":
             self.link = DigitalLink("main")
@@ -65,9 +66,10 @@ class Bench(_Bench):
         self._heads = {
             str(n) if n > 1 else "main": first.with_options(address=n) for n in range(1, count + 1)
         }
+        sheet, quirks = head_for(first).data_sheet, parse_quirks(quirks)
         self.cameras = [
             camera
-            or camera_for(VirtualHead(head_for(first).data_sheet, exact=True), address, address.unit == count)
+            or camera_for(VirtualHead(sheet, exact=True, quirks=quirks), address, address.unit == count)
             for address in self._heads.values()
         ]
         self.camera, self.head = self.cameras[0], self.cameras[0].head

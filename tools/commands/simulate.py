@@ -5,10 +5,20 @@ from typing import Annotated, Literal
 
 import typer
 
+from foveate.sim.quirks import QUIRKS, parse_quirks, usage
+
 app = typer.Typer()
 
 
-@app.command()
+def _quirk_list() -> str:
+    lines = (
+        f"{usage(name)}: {quirk.summary}" + (f" ({', '.join(quirk.protocols)})." if quirk.protocols else ".")
+        for name, quirk in QUIRKS.items()
+    )
+    return "Quirks:\n\n" + "\n\n".join(lines)
+
+
+@app.command(epilog=_quirk_list())
 def simulate(
     protocol: Annotated[
         Literal["visca", "visca+udp", "visca+tcp", "pelco-d", "pelco-d+tcp", "onvif"],
@@ -26,6 +36,10 @@ def simulate(
     cameras: Annotated[int, typer.Option(min=1, max=7, help="Heads on the line, numbered from 1.")] = 1,
     raw: Annotated[bool, typer.Option("--raw", help="VISCA over UDP without Sony's header.")] = False,
     one_way: Annotated[bool, typer.Option("--one-way", help="Never answer.")] = False,
+    quirk: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Misbehave as some real cameras do; see below. May be repeated."),
+    ] = None,
     loss: Annotated[float, typer.Option(min=0, max=1, help="The share of messages lost each way.")] = 0.0,
     delay_ms: Annotated[float, typer.Option(min=0, max=10_000, help="Added to each round trip.")] = 0.0,
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
@@ -43,4 +57,5 @@ def simulate(
     }
     address = served_address(protocol, options, cameras, port, link)
     faults = LineFaults(one_way=one_way, loss=loss, delay_s=delay_ms / 2000)
-    run_simulator(address, cameras, faults, link, seconds, as_json)
+    quirks = parse_quirks(quirk or (), address.scheme, address.driver.folder)
+    run_simulator(address, cameras, quirks, faults, link, seconds, as_json)

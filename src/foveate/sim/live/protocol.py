@@ -9,6 +9,7 @@ from foveate.ptz.profile import HeadProfile
 from foveate.sim.gait import WALKING, Gait
 from foveate.sim.head import EVI_D30, VirtualHead
 from foveate.sim.optics import Optics
+from foveate.sim.quirks import Quirks
 
 PORT_NAME, VIDEO_NAME = "tty", "video.sock"
 """In the process's folder."""
@@ -31,7 +32,8 @@ class Setup(Struct, frozen=True, kw_only=True):
     exact: bool = False
     backlash_deg: float | None = None
     zoom_position: float = 0.0
-    """These four and `seed` are the arguments of `VirtualHead`."""
+    quirks: Quirks = field(default_factory=Quirks)
+    """These five and `seed` are the arguments of `VirtualHead`."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.video_delay_s <= LONGEST_VIDEO_DELAY_S:
@@ -47,6 +49,7 @@ class Setup(Struct, frozen=True, kw_only=True):
             seed=self.seed,
             exact=self.exact,
             backlash_deg=self.backlash_deg,
+            quirks=self.quirks,
         )
 
 

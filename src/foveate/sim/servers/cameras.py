@@ -12,6 +12,7 @@ from foveate.ptz.drivers.visca.models import EVI_D30, MODELS
 from foveate.ptz.profile import HeadProfile
 from foveate.ptz.registry import DRIVERS
 from foveate.sim.head import VirtualHead
+from foveate.sim.quirks import Quirks
 from foveate.sim.servers.device import Device
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.pelco import PelcoCamera
@@ -47,10 +48,10 @@ def virtual_address(kind: str) -> PtzAddress:
     return address
 
 
-def head_for(address: PtzAddress) -> VirtualHead:
+def head_for(address: PtzAddress, quirks: Quirks | None = None) -> VirtualHead:
     """One with the data sheet that the driver assumes, or of the VISCA model that the address names."""
     model = MODELS.get(str(address.options.get("profile")))
-    return VirtualHead(model.profile if model else CAMERA_TYPES[address.driver.folder].profile)
+    return VirtualHead(model.profile if model else CAMERA_TYPES[address.driver.folder].profile, quirks=quirks)
 
 
 def camera_for(head: VirtualHead, address: PtzAddress, last: bool = True) -> VirtualCamera:

@@ -1,6 +1,5 @@
 """A virtual ONVIF camera's device, media and PTZ calls, with the quirks that real ones are known for."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -28,20 +27,10 @@ _SUPPORTED = {
 MAX_PRESETS = 256
 
 
-@dataclass
-class OnvifQuirks:
-    """They may be changed at any time."""
-
-    ignores_timeout: bool = False
-    refuses_timeout: bool = False
-    frozen_position: bool = False
-    clock_offset_s: float = 0.0
-
-
 class OnvifCamera(RpcDevice):
     def __init__(self, head: VirtualHead) -> None:
         super().__init__(head)
-        self.quirks = OnvifQuirks()
+        self.quirks = head.quirks
         self.place = "127.0.0.1"
         """The host and port that it gives as its own."""
         self.serial_number = "0001"
@@ -90,7 +79,7 @@ class OnvifCamera(RpcDevice):
                         head.apply(motion, t_ns)
             case "AbsoluteMove":
                 if turn := arguments["Position"].get("PanTilt"):
-                    head.turn_to(t_ns, self._pan.from_device(turn["x"]), self._tilt.from_device(turn["y"]))
+                    head.go_to(t_ns, self._pan.from_device(turn["x"]), self._tilt.from_device(turn["y"]))
                 if zoom := arguments["Position"].get("Zoom"):
                     head.apply(ZoomTo(zoom["x"]), t_ns)
             case "GotoHomePosition":
@@ -124,7 +113,7 @@ class OnvifCamera(RpcDevice):
             if group in velocity:
                 if not -1 <= velocity[group][key] <= 1:
                     raise ValueError("the velocity is out of range")
-                motor.drive(t_ns / 1e9, velocity[group][key] * speeds[-1])
+                head.drive(t_ns, motor, velocity[group][key] * speeds[-1])
         honoured = timeout and not self.quirks.ignores_timeout
         self._timeout_ns = t_ns + int(str(timeout).strip("PTS")) * 10**9 if honoured else NEVER
 
@@ -132,7 +121,7 @@ class OnvifCamera(RpcDevice):
         urls = {service: f"http://{self.place}/onvif/{service.lower()}_service" for service in NAMESPACES}
         match name:
             case "GetStatus":
-                pan_deg, tilt_deg, zoom = (0, 0, 0) if self.quirks.frozen_position else self.head.pose(t_ns)
+                pan_deg, tilt_deg, zoom = self.head.reported_pose(t_ns)
                 turn = {
                     "x": round(self._pan.to_device(pan_deg), 5),
                     "y": round(self._tilt.to_device(tilt_deg), 5),

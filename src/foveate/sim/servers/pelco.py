@@ -48,7 +48,7 @@ class PelcoCamera:
         return self._inbox[0].t_ns if self._inbox else NEVER
 
     def _handle(self, body: Body, t_ns: int) -> Body | None:
-        head, pose = self.head, self.head.pose(t_ns)
+        head, pose = self.head, self.head.reported_pose(t_ns)
         match body:
             case (Op.ASK_PAN, _):
                 return Body(Op.PAN_IS, codec.to_units(pose.pan_deg))
@@ -57,9 +57,9 @@ class PelcoCamera:
             case (Op.ASK_ZOOM, _):
                 return Body(Op.ZOOM_IS, model.zoom_units(pose.zoom_position))
             case (Op.PAN_TO, units):
-                head.turn_to(t_ns, codec.to_degrees(units), None)
+                head.go_to(t_ns, codec.to_degrees(units), None)
             case (Op.TILT_TO, units):
-                head.turn_to(t_ns, None, -codec.to_degrees(units))
+                head.go_to(t_ns, None, -codec.to_degrees(units))
             case (Op.ZOOM_TO, units):
                 head.apply(ZoomTo(model.zoom_position(units)), t_ns)
             case (Op.ZOOM_SPEED, speed):

@@ -44,7 +44,7 @@ class UvcCamera(RpcDevice):
 
     def _get(self, control: str, t_ns: int) -> int:
         low, high, _ = self.ranges[control]
-        value = self.head.pose(t_ns)[POSITIONS.index(control)]
+        value = self.head.reported_pose(t_ns)[POSITIONS.index(control)]
         return round(low + value * (high - low) if control == "zoom_absolute" else value * ARC_SECONDS)
 
     def _set(self, control: str, value: int, t_ns: int) -> None:
@@ -53,10 +53,10 @@ class UvcCamera(RpcDevice):
             case ["zoom", "absolute"]:
                 head.apply(ZoomTo((value - low) / (high - low)), t_ns)
             case ["zoom", _]:
-                head.zoom.drive(t_ns / 1e9, value / high / 2)
+                head.drive(t_ns, head.zoom, value / high / 2)
             case ["pan", "absolute"]:
-                head.turn_to(t_ns, value / ARC_SECONDS, None)
+                head.go_to(t_ns, value / ARC_SECONDS, None)
             case ["tilt", "absolute"]:
-                head.turn_to(t_ns, None, value / ARC_SECONDS)
+                head.go_to(t_ns, None, value / ARC_SECONDS)
             case [axis, _]:
-                (head.pan if axis == "pan" else head.tilt).drive(t_ns / 1e9, SPEED_DPS * value / high)
+                head.drive(t_ns, head.pan if axis == "pan" else head.tilt, SPEED_DPS * value / high)

@@ -6,6 +6,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from foveate.ptz.command_queue import Motors
 from foveate.ptz.drivers.visca import codec, units
 from foveate.ptz.drivers.visca.codec import ErrorCode
@@ -19,6 +21,8 @@ FIELD_NS = 16_683_333
 """NTSC."""
 INBOX_PACKETS = 16
 """What comes faster than the camera can handle is dropped beyond this."""
+FOUR_NIBBLE_SCALES = 190, 360
+"""The most units a degree at which 170° of pan and 90° of tilt fit in four nibbles."""
 
 
 @dataclass
@@ -44,13 +48,24 @@ class _Job(NamedTuple):
     peer: Hashable
 
 
+def _model_of(head: VirtualHead) -> ViscaModel:
+    """The layout of the model that the head's profile names, unless its quirks say otherwise."""
+    model, sheet = MODELS.get(head.profile.name, MODELS["evi-d30"]), head.data_sheet
+    if scales := head.quirks.position_scale:
+        pan, tilt = replace(sheet.pan, step_deg=1 / scales[0]), replace(sheet.tilt, step_deg=1 / scales[1])
+        wide = scales[0] > FOUR_NIBBLE_SCALES[0] or scales[1] > FOUR_NIBBLE_SCALES[1]
+        nibbles = (5, 5) if wide else (4, 4)
+        model = ViscaModel(replace(sheet, pan=pan, tilt=tilt), (), nibbles, one_goto_speed=wide, presets=100)
+    return model if head.quirks.model_id is None else replace(model, model_ids=(head.quirks.model_id,))
+
+
 class ViscaCamera:
     def __init__(
         self, head: VirtualHead, model: ViscaModel | None = None, address: int = 1, last: bool = True
     ) -> None:
         """Unless `model` is given, the head's profile names it. `last` is for the end of a daisy chain."""
         self.head, self.address, self._last = head, address, last
-        self.model = model or MODELS.get(head.profile.name, MODELS["evi-d30"])
+        self.model = model or _model_of(head)
         self.faults = HeadFaults()
         self.powered = True
         self.handled: deque[Packet] = deque(maxlen=10_000)
@@ -148,7 +163,7 @@ class ViscaCamera:
     def _answer(self, body: bytes) -> bytes | None:
         if body[:1] != b"\x09":
             return None
-        model, pose = self.model, self.head.pose(self._field_ns)
+        model, pose = self.model, self.head.reported_pose(self._field_ns)
         if body == codec.ASK_POSITION:
             position = units.to_position(model, pose.pan_deg, pose.tilt_deg)
             return codec.position_nibbles(position)
@@ -157,6 +172,7 @@ class ViscaCamera:
             codec.ASK_ZOOM: codec.to_nibbles(round(pose.zoom_position * model.zoom_units)),
             codec.ASK_VERSION: ids[0].to_bytes(2) + ids[1].to_bytes(2) + bytes([1, 0, 2]),
             bytes([9, 4, 0]): bytes([2 if self.powered else 3]),
+            bytes([9, 4, 0x66]): bytes([2 if self.head.quirks.image_flip else 3]),
             bytes([9, 6, 0x11]): bytes(
                 [len(model.profile.pan.speeds_dps), len(model.profile.tilt.speeds_dps)]
             ),
@@ -185,4 +201,4 @@ class ViscaCamera:
     def _stop_motors(self, motors: Motors, t_ns: int) -> None:
         turning = (self.head.pan, self.head.tilt) if Motors.TURN in motors else ()
         for motor in (*turning, *([self.head.zoom] if Motors.ZOOM in motors else [])):
-            motor.drive(t_ns / 1e9, 0.0)
+            self.head.drive(t_ns, motor, 0.0)

@@ -78,5 +78,5 @@ def _limit(head: VirtualHead, upper: bool, limits_deg: tuple[float, ...]) -> Non
 def _move(
     head: VirtualHead, angles_deg: tuple[float, float], relative: bool, pan: int, tilt: int, t_ns: int
 ) -> None:
-    pan_deg, tilt_deg, _ = head.pose(t_ns) if relative else (0.0, 0.0, 0.0)
-    head.turn_to(t_ns, pan_deg + angles_deg[0], tilt_deg + angles_deg[1], pan, tilt)
+    pan_deg, tilt_deg, _ = head.reported_pose(t_ns) if relative else (0.0, 0.0, 0.0)
+    head.go_to(t_ns, pan_deg + angles_deg[0], tilt_deg + angles_deg[1], pan, tilt)
