@@ -56,7 +56,7 @@ _RECORDER = WorkerType(
 _RELAY = WorkerType("relay", beat_s=0.5, deadline_s=2.5, starts_first=True)
 _CONTROL = WorkerType("control", beat_s=0.1, deadline_s=0.4, live=("control",))
 _TRACKING = WorkerType(
-    "tracking", beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection", "frames_group")
+    "tracking", beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection", "frames_group", "visits")
 )
 _CAPTURE = WorkerType("capture", beat_s=0.1, deadline_s=0.4)
 _REFRAME = WorkerType("reframe", beat_s=0.5, deadline_s=2.0, niceness=5)
@@ -85,7 +85,7 @@ def _needed(config: Config) -> Iterator[WorkerSpec]:
     for name, camera in config.cameras.items():
         group = camera.control.frame == "group"
         tracking = settings.TrackingConfig(
-            name, camera.tracking, camera.zones, config.detection, models, group
+            name, camera.tracking, camera.zones, config.detection, models, group, config.visits
         )
         yield WorkerSpec(_TRACKING, (name,), tracking)
     for name, camera in config.cameras.items():

@@ -14,6 +14,7 @@ from foveate.recording.settings import RecordingSettings
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source
 from foveate.vision.settings import DetectionSettings, TrackingSettings
+from foveate.visits.settings import VisitSettings
 
 
 class _WorkerConfig(Struct, frozen=True, tag=True):
@@ -35,6 +36,7 @@ class TrackingConfig(_WorkerConfig, frozen=True):
     models: tuple[str, ...]
     """Those that are installed. A reload that finds others restarts the worker, which then loads them."""
     frames_group: bool = False
+    visits: VisitSettings = VisitSettings()
 
 
 class DetectionConfig(_WorkerConfig, frozen=True):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foveate.geometry.view import wrap_deg
-from foveate.geometry.zones import Zone, may_start
+from foveate.geometry.zones import Spot, Zone, may_start
 
 
 def zone(pan, kind="exclude", **more):
@@ -38,5 +38,5 @@ def test_a_zone_that_cannot_be_meant_is_refused(pan, tilt, says):
 
 def test_following_starts_in_a_start_zone_if_there_is_one_and_never_in_an_exclusion_zone():
     stage, screen = zone((-20, 20), "start"), zone((10, 30))
-    assert [may_start([stage, screen], pan, 0) for pan in (-30, 0, 15)] == [False, True, False]
-    assert [may_start([screen], pan, 0) for pan in (-30, 0, 15)] == [True, True, False]
+    assert [may_start([stage, screen], Spot(0, 0, (pan, 0))) for pan in (-30, 0, 15)] == [False, True, False]
+    assert [may_start([screen], Spot(0, 0, (pan, 0))) for pan in (-30, 0, 15)] == [True, True, False]

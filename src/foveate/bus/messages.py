@@ -171,8 +171,32 @@ class Wire(Message, kw_only=True):
     protocol: str
 
 
+class Visit(Message, kw_only=True):
+    """One person's stay in view of the camera that sends it. One comes at its start, and one at its end."""
+
+    id: str
+    """Unique across cameras and restarts, and safe as a file name."""
+    phase: Literal["started", "ended"]
+    track: int
+    """The person's first track. A `rejoined` event names each later one."""
+    start_ns: int
+    """The first sighting, as the `t_ns` of its `track` message."""
+    end_ns: int
+    """The last sighting so far."""
+    start_wall_ns: int
+    """The same two times, since 1970."""
+    end_wall_ns: int
+    zones: dict[str, float] = {}
+    """The seconds spent in each zone that was entered, by name."""
+    path: list[tuple[float, float, float]] = []
+    """Seconds since the start, then x and y. Points are thinned out as the stay grows."""
+    path_unit: Literal["shares", "degrees"] = "shares"
+    """The feet in shares of the picture's sides or, where the pose is known, the head's pan and tilt."""
+
+
 EventKind = (
     Literal["acquired", "lost", "switched", "released", "missing", "found", "regrouped"]
+    | Literal["entered", "left", "loitering", "rejoined"]
     | Literal["following", "waiting", "widening", "homing", "stopped"]
     | Literal["manual", "yielded", "paused", "resumed"]
     | Literal["arrived", "cancelled", "unverified", "limited"]
@@ -182,7 +206,7 @@ EventKind = (
 StopCause = NewType("StopCause", str)
 """`stop ADDRESS`: the supervisor could not stop that head."""
 Cause = (
-    Literal["", "source", "zones", "best_pictures"]
+    Literal["", "source", "zones", "best_pictures", "visits"]
     | Literal["head", "calibration", "limits", "reversed", "runaway"]
     | Literal["overrides", "sockets", "memos", "list of heads"]
     | StopCause
@@ -208,6 +232,10 @@ class Event(Message, kw_only=True):
     """The worker that noticed it, or that it happened to."""
     cause: Cause = ""
     """What a fault or stall is about, such as `head`. It stands until `recovered` with the same cause."""
+    visit: str = ""
+    """The id of the visit concerned."""
+    zone: str = ""
+    """The name of the zone concerned."""
 
 
 class Health(Message, kw_only=True):
@@ -236,6 +264,7 @@ KINDS: dict[str, type[Message]] = {
     "step": Step,
     "snapshot": Snapshot,
     "wire": Wire,
+    "visit": Visit,
     "event": Event,
     "health": Health,
 }

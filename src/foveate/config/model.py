@@ -1,6 +1,7 @@
 """Every setting of the daemon. The tables of each part are defined beside that part."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, get_args
 
@@ -12,13 +13,14 @@ from foveate.bus.tcp_bridge_settings import PublishSettings
 from foveate.console.settings import ConsoleSettings
 from foveate.control.settings import ControlSettings
 from foveate.errors import UsageError
-from foveate.geometry.zones import NEEDS_MEASURED_POSE, Zone
+from foveate.geometry.zones import NEEDS_FIXED_PICTURE, NEEDS_MEASURED_POSE, Zone
 from foveate.mqtt.settings import MqttSettings
 from foveate.ptz.address import PtzAddress, group_by_link, parse_ptz
 from foveate.recording.settings import RecordingSettings
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source, parse_source
 from foveate.vision.settings import DetectionSettings, TrackingSettings
+from foveate.visits.settings import VisitSettings
 
 VERSION = 1
 DEFAULT_CAMERA = "main"
@@ -49,8 +51,19 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         if len(self.zones) > MAX_ZONES:
             raise ValueError(f"a camera can have at most {MAX_ZONES} zones, drawn ones included")
         with suppress(UsageError):  # A wrong `ptz` is reported under its own name, when the file is loaded.
-            if self.zones and not self.knows_its_pose:
-                raise ValueError(NEEDS_MEASURED_POSE)
+            if problem := self.cannot_place(self.zones):
+                raise ValueError(problem)
+
+    def cannot_place(self, zones: Sequence[Zone]) -> str | None:
+        """Why some of these zones do not suit this camera, if so."""
+        if not zones:
+            return None
+        head = self.ptz_address
+        if head and head.driver.physical and any(zone.polygon for zone in zones):
+            return NEEDS_FIXED_PICTURE
+        if not self.knows_its_pose and any(zone.pan for zone in zones):
+            return NEEDS_MEASURED_POSE + ("" if head else ". On a fixed camera, give each a `polygon`")
+        return None
 
     @property
     def knows_its_pose(self) -> bool:
@@ -74,6 +87,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     version: int = VERSION
     detection: DetectionSettings = DetectionSettings()
     recording: RecordingSettings = RecordingSettings()
+    visits: VisitSettings = VisitSettings()
     publish: PublishSettings = PublishSettings()
     console: ConsoleSettings = ConsoleSettings()
     mqtt: MqttSettings = MqttSettings()

@@ -14,7 +14,7 @@ from foveate.config.model import Config
 from foveate.config.validation import convert, excerpt
 from foveate.config.zone_changes import ZoneChanges
 from foveate.errors import FoveateError, UsageError
-from foveate.geometry.zones import NEEDS_MEASURED_POSE, Zone
+from foveate.geometry.zones import Zone
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +93,7 @@ def changed(written: Config, overrides: Overrides, changes: Overrides) -> Overri
     for name, value in changes.items():
         if value is None and name in overrides:
             continue
-        reason = _why_inactive(written, name)
+        reason = _why_inactive(written, name, value)
         if reason and value is not None:
             raise UsageError(f"`{excerpt(name)}`: {reason}.")
         if not reason and value is None and name.rpartition(".")[2] not in _table_of(data, name):
@@ -167,11 +167,11 @@ def _zones_of(name: str) -> str | None:
 
 
 def _active(config: Config, overrides: Overrides) -> Overrides:
-    """Without those that wait for a camera or a head that the config lacks at present."""
-    return {name: value for name, value in overrides.items() if not _why_inactive(config, name)}
+    """Without those that wait for a camera, or a kind of head, that the config lacks at present."""
+    return {name: value for name, value in overrides.items() if not _why_inactive(config, name, value)}
 
 
-def _why_inactive(config: Config, name: str) -> str | None:
+def _why_inactive(config: Config, name: str, value: object) -> str | None:
     if not (match := _ADJUSTABLE.fullmatch(name)):
         raise UsageError(
             f"`{excerpt(name)}` cannot be changed while running: only detection.*, cameras.NAME.tracking.*, "
@@ -179,6 +179,6 @@ def _why_inactive(config: Config, name: str) -> str | None:
         )
     if (camera := match["camera"]) and camera not in config.cameras:
         return f"there is no camera '{excerpt(camera)}'"
-    if match["zones"] and not config.cameras[camera].knows_its_pose:
-        return NEEDS_MEASURED_POSE
+    if match["zones"] and value is not None:
+        return config.cameras[camera].cannot_place(_difference((), name, value).drawn)
     return None

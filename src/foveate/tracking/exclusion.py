@@ -8,6 +8,7 @@ from foveate.geometry.pose_history import PoseHistory
 from foveate.geometry.view import View
 from foveate.geometry.zones import Zone, excluding
 from foveate.tracking.anatomy import estimated_head, head_fit
+from foveate.tracking.frame_geometry import FrameGeometry
 from foveate.video.frame import Frame
 from foveate.vision.tracker import Detection
 
@@ -27,17 +28,22 @@ class Exclusions:
 
     @property
     def usable_zones(self) -> Sequence[Zone]:
-        """The zones of both kinds, or none for a head that never reports its position."""
+        """The start and exclusion zones, or none for a head that never reports its position."""
         pose = self.poses.latest
-        return () if pose and not pose.measured else self.zones
+        return () if pose and not pose.measured else [zone for zone in self.zones if zone.kind != "count"]
 
     @property
     def in_force(self) -> list[Zone]:
         return [zone for zone in self.usable_zones if zone.kind == "exclude"]
 
+    @property
+    def need_pose(self) -> bool:
+        """Whether any exclusion zone is in degrees. Polygons are placed without a pose."""
+        return any(zone.pan for zone in self.in_force)
+
     def covers_all(self, arrived_ns: int) -> bool:
         """Whether that frame has no current pose, so that any face in it could be in an exclusion zone."""
-        if not self.in_force:
+        if not self.need_pose:
             return False
         pose = self.poses.at(exposure_ns := self.poses.exposure_ns(arrived_ns))
         return not (pose and pose.view_deg and self.poses.reaches_back_to(exposure_ns))
@@ -54,7 +60,8 @@ class Exclusions:
             for error_ns in _TIMING_ERRORS_NS
             if (pose := self.poses.at(exposure_ns + error_ns)) and pose.view_deg
         }
-        return lambda box: any(excluding(zones, *view.direction(*box.centre)) for view in views)
+        geometries = [FrameGeometry(frame.width, frame.height, view) for view in views or [None]]
+        return lambda box: any(excluding(zones, geometry.spot(*box.centre)) for geometry in geometries)
 
 
 def without_excluded(

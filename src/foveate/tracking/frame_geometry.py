@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from foveate.geometry.box import Box
 from foveate.geometry.view import View
+from foveate.geometry.zones import Spot
 from foveate.tracking.tracklet import BoxWarp
 
 
@@ -12,6 +13,10 @@ class FrameGeometry(NamedTuple):
     width: int
     height: int
     view: View | None
+
+    def spot(self, x: float, y: float) -> Spot:
+        """A point of the picture, as zones take it."""
+        return Spot(x / self.width, y / self.height, self.view.direction(x, y) if self.view else None)
 
     def warp_to(self, later: "FrameGeometry") -> BoxWarp:
         if self.view and later.view:

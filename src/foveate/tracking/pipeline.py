@@ -249,7 +249,8 @@ class Pipeline:
 
     def _may_cross(self, target: Track, time_s: float) -> bool:
         """Whether to publish a target that is, or could be, in an exclusion zone."""
-        located = target.state == "tracked" and target.pan is not None  # The selector times its crossing.
+        placed = target.pan is not None or not self.exclusions.need_pose
+        located = target.state == "tracked" and placed  # The selector times its crossing.
         return located or time_s - self._target_clear_s <= CROSSING_S
 
     def _restore(self, saved: SavedTargets, geometry: FrameGeometry, time_s: float) -> None:

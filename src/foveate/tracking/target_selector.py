@@ -4,7 +4,7 @@ from collections.abc import Collection, Container, Sequence
 from math import hypot
 
 from foveate.bus.messages import Event, EventKind, Track
-from foveate.geometry.zones import Zone, excluding, may_start
+from foveate.geometry.zones import Spot, Zone, can_place, excluding, may_start
 from foveate.tracking.frame_geometry import FrameGeometry
 from foveate.tracking.group import Group
 from foveate.tracking.operator_choice import OperatorChoice
@@ -36,8 +36,8 @@ class TargetSelector:
         """Everyone who is being framed."""
         self._group = Group()
         self._seen_s = 0.0
-        self._last_outside: tuple[float, float, float] | None = None
-        """The time, pan and tilt at which the target was last outside all exclusion zones."""
+        self._last_outside: tuple[float, Spot] | None = None
+        """When and where the target was last outside all exclusion zones."""
         self._unmoved_since_s: dict[int, float] = {}
         self._last_living: int | None = None
         """The latest target that had moved."""
@@ -85,7 +85,8 @@ class TargetSelector:
             if self.frames_group and self.settings.choose != "manual":
                 self._keep_group(allowed, zones, geometry, time_s)
             else:
-                self._keep_one(seen, [t for t in allowed if _may_start(t, zones)], zones, geometry, time_s)
+                eligible = [t for t in allowed if not zones or may_start(zones, _spot(t, geometry))]
+                self._keep_one(seen, eligible, zones, geometry, time_s)
         if self.target in seen:
             self._seen_s = time_s
             if self.target not in unmoved:
@@ -114,7 +115,7 @@ class TargetSelector:
         time_s: float,
     ) -> None:
         if self.target in seen:
-            self._check_zones(seen[self.target], zones, time_s)
+            self._check_zones(_spot(seen[self.target], geometry), zones, time_s)
         elif self.target is not None and not 0 <= time_s - self._seen_s <= LOST_TIMEOUT_S:
             self._release("lost", f"unseen for {LOST_TIMEOUT_S:g} s")
         rule = self.settings.choose
@@ -123,7 +124,7 @@ class TargetSelector:
             where = " in a start zone" if any(zone.kind == "start" for zone in zones) else ""
             reason = _REASONS[rule].format("face" if best.face else "person") + where
             self._select(best.id, time_s, reason if self.target is None else "it has never moved")
-            self._check_zones(best, zones, time_s)
+            self._check_zones(_spot(best, geometry), zones, time_s)
         self.targets, self._group.members = () if self.target is None else (self.target,), {}
 
     def _rivals(self, eligible: Sequence[Track], time_s: float) -> Sequence[Track]:
@@ -141,7 +142,12 @@ class TargetSelector:
         self, allowed: Sequence[Track], zones: Sequence[Zone], geometry: FrameGeometry, time_s: float
     ) -> None:
         group = self._group
-        eligible = [t for t in allowed if _may_start(t, zones) or (t.pan is None and t.id in group.members)]
+        eligible = [
+            track
+            for track in allowed
+            if may_start(zones, spot := _spot(track, geometry))
+            or (track.id in group.members and not can_place(zones, spot))
+        ]
         if any(track not in self._unmoved_since_s for track in group.members):
             eligible = [track for track in eligible if not self._is_picture(track.id, time_s)]
         group.update({track.id: track.box for track in eligible}, geometry, time_s)
@@ -163,13 +169,13 @@ class TargetSelector:
             return unmoved, hypot(x - geometry.width / 2, y - geometry.height / 2)
         return unmoved, -track.box.area if self.settings.choose == "largest" else track.id
 
-    def _check_zones(self, track: Track, zones: Sequence[Zone], time_s: float) -> None:
-        if track.pan is None or track.tilt is None:
+    def _check_zones(self, head: Spot, zones: Sequence[Zone], time_s: float) -> None:
+        if not can_place(zones, head):
             return
-        zone = excluding(zones, track.pan, track.tilt)
+        zone = excluding(zones, head)
         if zone is None:
-            self._last_outside = (time_s, track.pan, track.tilt)
-        elif self._last_outside is None or excluding(zones, *self._last_outside[1:]):
+            self._last_outside = (time_s, head)
+        elif self._last_outside is None or excluding(zones, self._last_outside[1]):
             self._release("released", f"it is in the exclusion zone {zone.name!r}")
         elif time_s - self._last_outside[0] > CROSSING_S:
             self._release("released", f"it has been in the exclusion zone {zone.name!r} for {CROSSING_S:g} s")
@@ -186,7 +192,7 @@ class TargetSelector:
         self.target = None
 
 
-def _may_start(track: Track, zones: Sequence[Zone]) -> bool:
-    if track.pan is None or track.tilt is None:
-        return not zones
-    return may_start(zones, track.pan, track.tilt)
+def _spot(track: Track, geometry: FrameGeometry) -> Spot:
+    x, y = track.box.centre
+    direction = None if track.pan is None or track.tilt is None else (track.pan, track.tilt)
+    return Spot(x / geometry.width, y / geometry.height, direction)

@@ -19,13 +19,16 @@ class ZoneFaults:
 
     def check(self, zones: Sequence[Zone], latest: Pose | None, placed: bool, time_s: float) -> list[Event]:
         """The event for this frame, if any. `placed` tells whether it has a current pose."""
+        zones = [zone for zone in zones if zone.pan]  # Polygons need no pose.
         self._missing_since_s = inf if placed or not zones else min(self._missing_since_s, time_s)
         fault = None
         if zones and latest and not latest.measured:
             fault = f"the zones are not used: {NEEDS_MEASURED_POSE}"
         elif time_s - self._missing_since_s > _GRACE_S:
             hidden = " or published" * any(zone.kind == "exclude" for zone in zones)
-            fault = f"the head reports no position to place the zones by, so nobody new is chosen{hidden}"
+            steering = any(zone.kind != "count" for zone in zones)
+            effect = f"nobody new is chosen{hidden}" if steering else "nobody is counted in them"
+            fault = f"the head reports no position to place the zones by, so {effect}"
         if fault == self._fault:
             return []
         self._fault = fault

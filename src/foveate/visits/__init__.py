@@ -1,0 +1,1 @@
+"""The stored visits: who came by, and when."""
