@@ -77,6 +77,19 @@ class HeadProfile(Struct, frozen=True):
     """On a slow line: how much longer than usual a motion may wait behind other messages."""
     identity: HeadIdentity | None = None
     """Set by the driver that found the head. None on a data sheet."""
+    scale_guessed: bool = False
+    """Whether the driver only assumes how many degrees a unit of position is."""
+    travel_in_positions: bool = False
+    """Whether the axes end where the head's range of positions does, so that another scale moves the ends."""
+    speed_by_zoom: tuple[tuple[float, float], ...] = ()
+    """For a head that turns more slowly as it zooms in: (zoom position, share of the speeds), from 0 up."""
+
+    def speed_share_at(self, zoom_position: float) -> float:
+        """The share of the listed speeds at which the head turns. It falls geometrically between rows."""
+        for (start, before), (end, after) in pairwise(self.speed_by_zoom):
+            if zoom_position < end:
+                return float(before * (after / before) ** (max(zoom_position - start, 0.0) / (end - start)))
+        return self.speed_by_zoom[-1][1] if self.speed_by_zoom else 1.0
 
     def view_at(self, zoom_position: float) -> float:
         """The horizontal field of view in degrees. Focal length grows geometrically between table rows."""
