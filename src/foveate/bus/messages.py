@@ -171,6 +171,13 @@ class Wire(Message, kw_only=True):
     protocol: str
 
 
+class PathPoint(Struct, frozen=True):
+    time_s: float
+    """Since the start of the visit."""
+    x: float
+    y: float
+
+
 class Visit(Message, kw_only=True):
     """One person's stay in view of the camera that sends it. One comes at its start, and one at its end."""
 
@@ -188,8 +195,8 @@ class Visit(Message, kw_only=True):
     end_wall_ns: int
     zones: dict[str, float] = {}
     """The seconds spent in each zone that was entered, by name."""
-    path: list[tuple[float, float, float]] = []
-    """Seconds since the start, then x and y. Points are thinned out as the stay grows."""
+    path: list[PathPoint] = []
+    """Points are thinned out as the stay grows."""
     path_unit: Literal["shares", "degrees"] = "shares"
     """The feet in shares of the picture's sides or, where the pose is known, the head's pan and tilt."""
 
