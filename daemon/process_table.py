@@ -56,9 +56,12 @@ _RECORDER = WorkerType(
 _RELAY = WorkerType("relay", beat_s=0.5, deadline_s=2.5, starts_first=True)
 _CONTROL = WorkerType("control", beat_s=0.1, deadline_s=0.4, live=("control",))
 _TRACKING = WorkerType(
-    "tracking", beat_s=0.1, deadline_s=0.4, live=("tracking", "zones", "detection", "frames_group", "visits")
+    "tracking",
+    beat_s=0.1,
+    deadline_s=0.4,
+    live=("tracking", "zones", "detection", "frames_group", "visits", "pictures"),
 )
-_CAPTURE = WorkerType("capture", beat_s=0.1, deadline_s=0.4)
+_CAPTURE = WorkerType("capture", beat_s=0.1, deadline_s=0.4, live=("clips",))
 _REFRAME = WorkerType("reframe", beat_s=0.5, deadline_s=2.0, niceness=5)
 _DETECTION = WorkerType(
     "detection", beat_s=0.5, deadline_s=2.0, live=("detection", "zones", "people"), niceness=5
@@ -85,11 +88,18 @@ def _needed(config: Config) -> Iterator[WorkerSpec]:
     for name, camera in config.cameras.items():
         group = camera.control.frame == "group"
         tracking = settings.TrackingConfig(
-            name, camera.tracking, camera.zones, config.detection, models, group, config.visits
+            name,
+            camera.tracking,
+            camera.zones,
+            config.detection,
+            models,
+            group,
+            config.visits,
+            camera.pictures,
         )
         yield WorkerSpec(_TRACKING, (name,), tracking)
     for name, camera in config.cameras.items():
-        capture = settings.CaptureConfig(name, camera.source_address, camera.loop, camera.video)
+        capture = settings.CaptureConfig(name, camera.source_address, camera.loop, camera.video, camera.clips)
         yield WorkerSpec(_CAPTURE, (name,), capture)
     for name, head in config.heads().items():
         if not head.driver.physical:

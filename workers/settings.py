@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from foveate.bus.tcp_bridge_settings import PublishSettings
+from foveate.clips.settings import ClipSettings, PictureSettings
 from foveate.console.settings import ConsoleSettings
 from foveate.control.settings import ControlSettings
 from foveate.geometry.zones import Zone
@@ -26,6 +27,7 @@ class CaptureConfig(_WorkerConfig, frozen=True):
     source: Source
     loop: bool
     video: VideoSettings
+    clips: ClipSettings = ClipSettings()
 
 
 class TrackingConfig(_WorkerConfig, frozen=True):
@@ -37,6 +39,7 @@ class TrackingConfig(_WorkerConfig, frozen=True):
     """Those that are installed. A reload that finds others restarts the worker, which then loads them."""
     frames_group: bool = False
     visits: VisitSettings = VisitSettings()
+    pictures: PictureSettings = PictureSettings()
 
 
 class DetectionConfig(_WorkerConfig, frozen=True):

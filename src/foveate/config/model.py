@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from foveate.bus.status import SUPERVISOR, WorkerKind
 from foveate.bus.tcp_bridge_settings import PublishSettings
+from foveate.clips.settings import ClipSettings, PictureSettings
 from foveate.console.settings import ConsoleSettings
 from foveate.control.settings import ControlSettings
 from foveate.errors import UsageError
@@ -46,6 +47,8 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     tracking: TrackingSettings = TrackingSettings()
     control: ControlSettings = ControlSettings()
     zones: tuple[Zone, ...] = ()
+    pictures: PictureSettings = PictureSettings()
+    clips: ClipSettings = ClipSettings()
 
     def __post_init__(self) -> None:
         if len(self.zones) > MAX_ZONES:
