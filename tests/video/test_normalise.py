@@ -61,6 +61,15 @@ def test_a_phone_clip_is_turned_upright(tmp_path, turns):
     assert colour_error(to_bgr(frames[-1])) <= 5
 
 
+@pytest.mark.parametrize(("tag", "rotate"), [(0, 90), (0, 180), (0, 270), (90, 90), (90, 180)])
+def test_rotate_turns_clockwise_after_the_tag(tmp_path, tag, rotate):
+    stored = [np.ascontiguousarray(np.rot90(card(5), (rotate - tag) // 90))]
+    path = write_clip(tmp_path / "a.mp4", stored, prepare=lambda s: s.set_display_rotation(tag))
+    (frame,) = frames_of(path, rotate=rotate, pixel_aspect=2)
+    assert (number_in(frame), frame.width, frame.height) == (5, 192, 144)
+    assert frame.pixel_aspect == (0.5 if (rotate - tag) % 180 else 2)
+
+
 def combed(width=720, height=480):
     """A bar that moved 40 px between the two fields."""
     image = np.zeros((height, width, 3), np.uint8)

@@ -1,17 +1,18 @@
 """The meaning of Y, U and V in each standard."""
 
 from functools import cache
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foveate.video.frame import Colours
 
-_RED_AND_BLUE_WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}
+_RED_AND_BLUE_WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
 
 
 @cache
-def yuv_to_bgr_matrix(colours: Colours) -> NDArray[np.float32]:
+def yuv_to_bgr_matrix(colours: Colours | Literal["bt2020"]) -> NDArray[np.float32]:
     """The 3×4 matrix that takes (Y, U, V, 1) to (B, G, R), all on a scale of 0 to 255."""
     standard, _, full = colours.partition("-")
     red, blue = _RED_AND_BLUE_WEIGHTS[standard]

@@ -1,4 +1,4 @@
-"""From whatever a decoder gives to an upright, progressive, 8-bit planar Frame."""
+"""From whatever a decoder gives to an upright, progressive, 8-bit planar Frame of ordinary dynamic range."""
 
 from fractions import Fraction
 
@@ -19,6 +19,8 @@ _CHROMA_SHIFTS = {
 # AVColorSpace: BT.709, SMPTE 240M and the two forms of BT.2020. The last three are nearer to BT.709 than to
 # BT.601, which FFmpeg and OpenCV also assume for video that names none.
 _LIKE_BT709 = (1, 7, 9, 10)
+# AVColorTransferCharacteristic
+_PQ, _HLG = 16, 18
 # By quarter turns against the clock. `vflip` only negates the stride, so a filter that copies follows it.
 _TURNS = {0: [], 1: [("transpose", "cclock")], 2: [("vflip", ""), ("hflip", "")], 3: [("transpose", "clock")]}
 
@@ -26,11 +28,13 @@ _TURNS = {0: [], 1: [("transpose", "cclock")], 2: [("vflip", ""), ("hflip", "")]
 class Normaliser:
     """Keeps the filters that one stream needs, and rebuilds them when the stream changes."""
 
-    def __init__(self, deinterlace: bool | None = None) -> None:
-        self._deinterlace = deinterlace
+    def __init__(self, deinterlace: bool | None = None, rotate: int = 0) -> None:
+        """`rotate` is in degrees clockwise, and adds to the turn that the pictures are tagged with."""
+        self._deinterlace, self._rotate = deinterlace, rotate
         self._shape: tuple[object, ...] = ()
         self._graph: av.filter.Graph | None = None
-        self._turns = 0
+        self.turns = 0
+        """The quarter turns against the clock that the last picture was given."""
 
     def __call__(self, picture: av.VideoFrame, pixel_aspect: float = 1.0) -> Frame:
         interlaced = picture.interlaced_frame if self._deinterlace is None else self._deinterlace
@@ -40,22 +44,30 @@ class Normaliser:
             picture.format.name,
             picture.colorspace,
             picture.color_range,
+            picture.color_trc,
             interlaced,
         )
         if shape != self._shape:
-            self._turns = round(picture.rotation / 90) % 4
-            self._graph = _graph_for(picture, bool(interlaced), self._turns)
+            self.turns = round((picture.rotation - self._rotate) / 90) % 4
+            self._graph = _graph_for(picture, bool(interlaced), self.turns)
             self._shape = shape
+        transfer, aspect = picture.color_trc, 1 / pixel_aspect if self.turns % 2 else pixel_aspect
         if self._graph:
             self._graph.vpush(picture)
             picture = self._graph.vpull()
+        if transfer in (_PQ, _HLG):
+            from foveate.video.tone_mapping import tone_mapped  # Capture otherwise does without OpenCV.
+
+            deep = [_view(plane).view(np.uint16)[: plane.height, : plane.width] for plane in picture.planes]
+            planes = tone_mapped(deep, hlg=transfer == _HLG)
+            return Frame(planes, picture.width, picture.height, "bt709", (1, 1), aspect)
         return Frame(
             tuple(map(_view, picture.planes)),
             picture.width,
             picture.height,
             _colours(picture),
             _CHROMA_SHIFTS[picture.format.name],
-            1 / pixel_aspect if self._turns % 2 else pixel_aspect,
+            aspect,
         )
 
 
@@ -75,7 +87,11 @@ def _graph_for(picture: av.VideoFrame, interlaced: bool, turns: int) -> av.filte
     if interlaced and picture.height > 1:
         # One field, stretched. Filters that blend fields look a frame ahead, which a steered camera pays for.
         steps[:0] = [("field", "top"), ("scale", f"{picture.width}:{picture.height}:flags=bilinear")]
-    if not steps and picture.format.name in _CHROMA_SHIFTS and picture.planes[0].line_size > 0:
+    hdr = picture.color_trc in (_PQ, _HLG)
+    if hdr and picture.color_range == ColorRange.JPEG:
+        steps.append(("scale", "out_range=limited"))
+    formats = ["yuv420p10le"] if hdr else list(_CHROMA_SHIFTS)
+    if not steps and picture.format.name in formats and picture.planes[0].line_size > 0:
         return None
     graph = av.filter.Graph()
     graph.threads = 1
@@ -88,6 +104,6 @@ def _graph_for(picture: av.VideoFrame, interlaced: bool, turns: int) -> av.filte
         range=str(picture.color_range),
     )
     filters = [graph.add(name, args or None) for name, args in steps or [("copy", "")]]
-    layouts = graph.add("format", "|".join(_CHROMA_SHIFTS))
+    layouts = graph.add("format", "|".join(formats))
     graph.link_nodes(source, *filters, layouts, graph.add("buffersink")).configure()
     return graph

@@ -23,7 +23,8 @@ Side = Annotated[int, Meta(ge=16, le=MAX_SIDE_PX)]
 
 class VideoSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     width: Side | None = None
-    """This and the five below ask a V4L2 device for a mode. Unset, the device keeps the one it is in."""
+    """This and the five below ask a V4L2 device for a mode. Unset, the device keeps the one it is in.
+    The size, rate and format also describe a file that does not state its own."""
     height: Side | None = None
     fps: Annotated[float, Meta(gt=0, le=1000)] | None = None
     format: str | None = None
@@ -42,6 +43,8 @@ class VideoSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     """Unset, it is done to video that is marked as interlaced or comes from an analogue grabber."""
     pixel_aspect: Annotated[float, Meta(ge=0.25, le=4)] | None = None
     """A pixel's width over its height, for a source that states it wrongly."""
+    rotate: Literal[0, 90, 180, 270] = 0
+    """Degrees to turn the picture clockwise, after any turn that a file itself asks for."""
     timestamps: bool = True
     """Whether the camera's timestamps keep real time. If not, a frame's time is simply its arrival."""
     timeout_s: Annotated[float, Meta(ge=0.2, le=120)] = 3.0

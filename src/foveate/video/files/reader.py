@@ -1,24 +1,28 @@
 """Video files, read from start to end as fast as they decode."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Disposition
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
-from foveate.errors import FoveateError
+from foveate.errors import FoveateError, UsageError
+from foveate.video.files.timeline import Timeline
 from foveate.video.frame import Frame
 from foveate.video.normalise import Normaliser
-from foveate.video.settings import MAX_SIDE_PX, VideoSettings
+from foveate.video.settings import MAX_SIDE_PX, VideoSettings, ffmpeg_format
 from foveate.video.source import check_file
 
 # FFmpeg would draw a text file as a film of a terminal.
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
+# Bare pixels, of which only the settings can give the size and the format.
+_RAW_SUFFIXES = (".yuv", ".raw")
 _ASSUMED_FPS = 25.0
 # A header's duration may overstate a whole file by this much, since the last frame's length is often unknown.
 _DURATION_SLACK_FRAMES = 2.5
@@ -35,25 +39,37 @@ class VideoFile(AbstractContextManager["VideoFile"]):
         self.path = Path(path)
         self._settings = settings or VideoSettings()
         check_file(self.path)
-        try:
-            self._container = av.open(f"file:{self.path}", metadata_errors="replace")
-        except av.FFmpegError:
-            raise FoveateError(
-                f"{self.path} is not a video file, or was cut off before its index was written"
-            ) from None
+        self._container = _open(self.path, self._settings)
         stream = video_stream(self._container)
         if stream is None:
             self.close()
             raise FoveateError(f"{self.path} holds no video that can be decoded")
-        self._stream, self._is_avi = stream, self._container.format.name == "avi"
+        self.stream, self._is_avi = stream, self._container.format.name == "avi"
         self._decoder = prepare_decoder(stream, threads)
         self.width, self.height = self._decoder.width, self._decoder.height
         """As stored. Frames are turned upright, and may change their size."""
-        self.fps = float(stream.average_rate or stream.guessed_rate or _ASSUMED_FPS)
+        # FFmpeg gives a bare stream a rate of 25, whatever the stream itself says.
+        bare = Flags.no_timestamps in Flags(self._container.format.flags)
+        self._stamped = self._settings.timestamps and not bare
+        stated = self._decoder.framerate if bare else stream.average_rate
+        told = None if self._stamped else self._settings.fps
+        self.fps = float(told or stated or stream.guessed_rate or _ASSUMED_FPS)
         self._duration_s = (self._container.duration or 0) / av.time_base
         self.frame_count: int | None = stream.frames or round(self._duration_s * self.fps) or None
         """What the header promises, good for a progress bar. None if it does not say."""
+        self.timeline = Timeline(1 / self.fps)
+        self.sound_streams = [each for each in self._container.streams.audio if each.codec_context]
+        self.on_packet: Callable[[av.Packet[Any]], None] | None = None
+        """It is given each packet of the video, before that is decoded."""
+        self.on_sound: Callable[[av.Packet[Any]], None] | None = None
+        """It is given each packet of `sound_streams`."""
+        self._normalise = Normaliser(self._settings.deinterlace, self._settings.rotate)
         self._damaged, self._whole = 0, True
+
+    @property
+    def turns(self) -> int:
+        """The quarter turns against the clock that the last frame was given."""
+        return self._normalise.turns
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -62,23 +78,14 @@ class VideoFile(AbstractContextManager["VideoFile"]):
         self._container.close()
 
     def __iter__(self) -> Iterator[tuple[Frame, float]]:
-        normalise = Normaliser(self._settings.deinterlace)
-        aspect = self._settings.pixel_aspect or float(self._stream.sample_aspect_ratio or 1)
-        tick_s, period_s = float(self._stream.time_base or 0), 1 / self.fps
-        origin_s, time_s, count = None, -period_s, 0
+        aspect = self._settings.pixel_aspect or float(self.stream.sample_aspect_ratio or 1)
+        tick_s, time_s, count = float(self.stream.time_base or 0), 0.0, 0
         for picture in self._pictures():
             stamp = picture.dts if self._is_avi else picture.pts  # AVI keeps only the order of decoding.
-            stamp_s = None if stamp is None else stamp * tick_s
-            if stamp_s is None:
-                time_s += period_s
-            elif origin_s is None or stamp_s - origin_s <= time_s:
-                # The first frame, or a joint between two recordings: time never runs backwards.
-                time_s += period_s
-                origin_s = stamp_s - time_s
-            else:
-                time_s = stamp_s - origin_s
+            known = stamp is not None and (self._stamped or not count)
+            time_s = self.timeline.place(stamp * tick_s if stamp is not None and known else None)
             count += 1
-            yield normalise(picture, aspect), time_s
+            yield self._normalise(picture, aspect), time_s
         if not count:
             raise FoveateError(f"{self.path} holds no picture that can be decoded: it is cut off or damaged")
         if not self._whole:
@@ -89,19 +96,26 @@ class VideoFile(AbstractContextManager["VideoFile"]):
             )
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
-        packets, end_s, broken = 0, 0.0, False
+        packets, start_s, end_s, broken = 0, 0.0, 0.0, False
+        sound = {stream.index for stream in self.sound_streams}
         try:
             # Sound is demuxed too, since the file's stated duration may be that of its sound.
             for packet in self._container.demux():
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                    start_s = min(start_s, stamp * float(packet.time_base))
                     end_s = max(end_s, (stamp + (packet.duration or 0)) * float(packet.time_base))
-                if packet.size and packet.stream_index == self._stream.index:
+                if packet.size and packet.stream_index == self.stream.index:
                     packets, broken = packets + 1, packet.is_corrupt
+                    if self.on_packet:
+                        self.on_packet(packet)
                     yield from self._decode(packet)
+                elif packet.size and self.on_sound and packet.stream_index in sound:
+                    self.on_sound(packet)
         except av.FFmpegError:
             broken = True
         yield from self._decode(None)
-        self._whole = not broken and not self._falls_short(packets, end_s)
+        # A duration counts from zero or from the start, which is negative if the clock is about to wrap.
+        self._whole = not broken and not self._falls_short(packets, end_s - start_s)
 
     def _decode(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
         try:
@@ -111,13 +125,36 @@ class VideoFile(AbstractContextManager["VideoFile"]):
             return []
 
     def _falls_short(self, packets: int, end_s: float) -> bool:
-        if not end_s or 0 < self._stream.frames <= packets:
+        # In MPEG's own containers, the duration is only FFmpeg's estimate.
+        estimated = Flags(self._container.format.flags) & (Flags.ts_discont | Flags.no_timestamps)
+        if not end_s or estimated or 0 < self.stream.frames <= packets:
             return False
         # FFmpeg shortens a cut AVI's duration to fit its size, but keeps the count of frames.
         promised_s = (
-            self._stream.frames * float(self._stream.time_base or 0) if self._is_avi else self._duration_s
+            self.stream.frames * float(self.stream.time_base or 0) if self._is_avi else self._duration_s
         )
         return promised_s - end_s > _DURATION_SLACK_FRAMES / self.fps
+
+
+def _open(path: Path, settings: VideoSettings) -> InputContainer:
+    kind, options = None, {}
+    if path.suffix.lower() in _RAW_SUFFIXES and settings.width:
+        kind = "rawvideo"
+        options = {
+            "video_size": f"{settings.width}x{settings.height}",
+            "pixel_format": ffmpeg_format(settings.format or "yuv420p"),
+            "framerate": str(settings.fps or _ASSUMED_FPS),
+        }
+    try:
+        return av.open(f"file:{path}", format=kind, container_options=options, metadata_errors="replace")
+    except av.FFmpegError:
+        if path.suffix.lower() in _RAW_SUFFIXES:
+            raise UsageError(
+                f"{path} holds bare pixels: give their `width` and `height`, and a `format` such as yuv420p"
+            ) from None
+        raise FoveateError(
+            f"{path} is not a video file, or was cut off before its index was written"
+        ) from None
 
 
 def video_stream(container: InputContainer) -> VideoStream | None:

@@ -29,7 +29,7 @@ class StreamDecoder:
         self._count = 0
         self._aspect = settings.pixel_aspect
         grabbed = settings.deinterlace is None and self.connection.analogue
-        self._normalise = Normaliser(grabbed or settings.deinterlace)
+        self._normalise = Normaliser(grabbed or settings.deinterlace, settings.rotate)
 
     def decode(self, received: ReceivedPacket) -> list[av.VideoFrame] | None:
         """None if the packet is damaged."""
