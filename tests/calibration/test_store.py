@@ -32,8 +32,10 @@ def test_a_file_saved_by_a_windows_editor_is_read():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda data: data.update(version=2, novelty=1), "version 2"),
+        (lambda data: data.update(version=3, novelty=1), "version 3"),
         (lambda data: data.update(video_delay_s=-1), "video_delay_s"),
+        (lambda data: data.update(position_scale=[0, 1]), "position_scale"),
+        (lambda data: data["profile"].update(speed_by_zoom=[[0, 1], [1, 0]]), "speed_by_zoom"),
         (lambda data: data.update(fliped=[True, True]), "fliped"),
         (lambda data: data["profile"]["pan"].update(speeds_dps=[0, 1]), "above 0"),
         (lambda data: data["profile"].update(view_deg=[[0, 10], [1, 50]]), "narrow"),

@@ -214,7 +214,7 @@ StopCause = NewType("StopCause", str)
 """`stop ADDRESS`: the supervisor could not stop that head."""
 Cause = (
     Literal["", "source", "zones", "best_pictures", "visits", "pictures", "clips"]
-    | Literal["head", "calibration", "limits", "reversed", "runaway"]
+    | Literal["head", "position", "calibration", "limits", "reversed", "runaway"]
     | Literal["overrides", "sockets", "memos", "list of heads"]
     | StopCause
 )

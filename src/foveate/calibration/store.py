@@ -16,11 +16,13 @@ from foveate import paths
 from foveate.atomic_write import replace_file
 from foveate.background import BackgroundWriter
 from foveate.errors import FoveateError
+from foveate.ptz.position_map import PositionMap
 from foveate.ptz.profile import HeadIdentity, HeadProfile
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
+"""Version 1 lacks what is known of the position, which it took on trust."""
 
 _writer = BackgroundWriter("calibration", close_s=0)
 
@@ -34,6 +36,12 @@ class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     """From the middle of a frame's exposure until the frame arrives."""
     flipped: tuple[bool, bool] = (False, False)
     """Whether a rising pan turns the view to the picture's left, and a rising tilt to its bottom."""
+    position_scale: tuple[float, float] = (1.0, 1.0)
+    """True degrees to one that the driver reports, for pan and tilt. `profile` is in true degrees."""
+    position_is_real: bool = True
+    """False if the position that the head reports does not follow its turning."""
+    goto_works: bool = True
+    """False if the head accepts a move to a position, and does not go there."""
 
     def __post_init__(self) -> None:
         # The controller divides by these, and people do edit the file.
@@ -48,6 +56,30 @@ class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
             raise ValueError("view_deg must narrow as the zoom position rises")
         if profile.command_delay_s < 0 or any(speed <= 0 for speed in profile.zoom_speeds):
             raise ValueError("command_delay_s and zoom_speeds must be positive")
+        if not all(1e-4 < abs(factor) < 1e4 for factor in self.position_scale):
+            raise ValueError("position_scale needs factors from 0.0001 to 10000, or minus that")
+        shares = profile.speed_by_zoom
+        if any(not 0 < share <= 1 for _, share in shares) or any(a[0] >= b[0] for a, b in pairwise(shares)):
+            raise ValueError("speed_by_zoom needs rising zoom positions, and shares above 0 and up to 1")
+
+    @property
+    def position_map(self) -> PositionMap:
+        return PositionMap(self.position_scale)
+
+    @property
+    def position_checked(self) -> bool:
+        """Whether the position was compared with the picture."""
+        return self.version > 1
+
+    def applied_to(self, found: HeadProfile) -> HeadProfile:
+        """What was measured, and from the driver's profile what depends on the link."""
+        return replace(
+            self.profile,
+            reports_position=found.reports_position and self.position_is_real,
+            can_goto=found.can_goto and self.goto_works,
+            home_at_zero=found.home_at_zero,
+            extra_wait_s=found.extra_wait_s,
+        )
 
     def mismatch(self, found: HeadProfile, command: str = "foveate calibrate") -> str | None:
         """Why it is not for the head that a driver has found, and what to do. None if it may be used."""
@@ -94,8 +126,8 @@ def read(path: Path) -> Calibration:
     """The calibration in a file."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        if (version := msgspec.json.decode(text, type=_CalibrationVersion).version) != VERSION:
-            raise ValueError(f"it has version {version}, and this Foveate reads version {VERSION}")
+        if (version := msgspec.json.decode(text, type=_CalibrationVersion).version) not in (1, VERSION):
+            raise ValueError(f"it has version {version}, and this Foveate reads versions 1 and {VERSION}")
         return msgspec.json.decode(text, type=Calibration)
     except OSError as error:
         raise FoveateError(f"cannot read the calibration {path}: {error.strerror}") from None

@@ -27,6 +27,7 @@ from foveate.control.settings import ControlSettings
 from foveate.geometry.view import View, field_of_view_deg, half_width, wrap_deg
 from foveate.ptz.kinematics import PAN, TILT, ZOOM
 from foveate.ptz.link import LinkError, Reading, Ready, Sent
+from foveate.ptz.position_map import PositionMap
 from foveate.ptz.profile import HeadProfile
 
 STATE_VERSION = 3
@@ -105,6 +106,11 @@ class Controller:
         return self._state.calibration
 
     @property
+    def position_map(self) -> PositionMap:
+        """Inputs are in the driver's degrees, and decisions in true ones."""
+        return calibration.position_map if (calibration := self._state.calibration) else PositionMap()
+
+    @property
     def mode(self) -> Mode:
         return self._state.arbiter.status(self._context())[0]
 
@@ -174,15 +180,15 @@ class Controller:
                 scene.update(item, head, not arbiter.operator_active, arbiter.auto.pan_tilt.abrupt_s)
                 if scene.subject is not before:
                     arbiter.auto.on_new_subject()
-            case Reading() if head:
-                for axis, fault in head.on_reading(item):
+            case Reading() if head and head.profile.reports_position:
+                for axis, fault in head.on_reading(self.position_map.reading(item)):
                     if axis != ZOOM:
                         scene.latency.interrupt()
                     handle = arbiter.on_stall if fault == "stalled" else arbiter.on_external_motion
                     handle(axis, context, out)
                 arbiter.on_reading(context, out)
             case Sent() if head:
-                head.on_sent(item.t_ns / 1e9, item.motion)
+                head.on_sent(item.t_ns / 1e9, self.position_map.from_driver(item.motion))
             case inputs.OperatorRequest():
                 out.refusal = self.refusal(item.request)
                 resumes = arbiter.operator_active and isinstance(item.request, requests.Resume)
@@ -220,13 +226,7 @@ class Controller:
         state = self._state
         self._match_calibration(profile, out)
         if state.calibration:
-            profile = replace(
-                state.calibration.profile,
-                reports_position=profile.reports_position,
-                can_goto=profile.can_goto,
-                home_at_zero=profile.home_at_zero,
-                extra_wait_s=profile.extra_wait_s,
-            )
+            profile = state.calibration.applied_to(profile)
         state.head = HeadEstimator.of(profile, state.calibration is not None)
         state.scene.reconnect(now_s, engaged=state.arbiter.auto.phase != "idle")
         state.arbiter.on_link_up(out)

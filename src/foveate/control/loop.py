@@ -104,7 +104,8 @@ class ControlLoop:
         if output.pose:
             messages.append((camera, output.pose))
         for decision in output.decisions:
-            self._link.send(camera, decision.motion, slot.pending.ticket_for(decision.motion))
+            motion = slot.controller.position_map.to_driver(decision.motion)
+            self._link.send(camera, motion, slot.pending.ticket_for(decision.motion))
             messages.append((camera, decision.message(now_ns)))
         messages.append((camera, Step(t_ns=now_ns, inputs=inputs.encode(items))))
         messages += [(camera, event) for event in output.events]

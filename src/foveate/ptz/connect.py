@@ -11,6 +11,7 @@ from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress, group_by_link
 from foveate.ptz.link import Link, LinkGroup
 from foveate.ptz.plugin import AnyPort, Heads, Plugin
+from foveate.ptz.position_options import with_position_options
 from foveate.ptz.registry import DriverSpec
 from foveate.ptz.transport.port import explain_device
 
@@ -29,12 +30,12 @@ def open_link(heads: Mapping[str, PtzAddress], exclusive: bool = True) -> Link:
     for group in group_by_link(heads):
         links |= plugin_of(next(iter(group.values())).driver).open(group, exclusive)
     distinct = set(links.values())
-    return distinct.pop() if len(distinct) == 1 else LinkGroup(links)
+    return with_position_options(distinct.pop() if len(distinct) == 1 else LinkGroup(links), heads)
 
 
 def link_over(port: AnyPort, heads: Heads) -> Link:
     """The link for heads of one scheme on a port of the caller's choosing."""
-    return plugin_of(next(iter(heads.values())).driver).link_over(port, heads)
+    return with_position_options(plugin_of(next(iter(heads.values())).driver).link_over(port, heads), heads)
 
 
 def check_reachable(address: PtzAddress) -> None:

@@ -11,7 +11,8 @@ MAX_DESCRIPTION_LENGTH = 200
 def identify(head: PtzAddress, description: str = "") -> HeadIdentity:
     """`description` is what the head says of itself. Stored files hold the result, so its form must stay."""
     # Only the options that choose a head or set its scale.
-    options = {name: head.options.get(name) for name in ("address", "profile", "pan", "tilt")}
+    names = "address", "profile", "pan", "tilt", "pan_scale", "tilt_scale"
+    options = {name: head.options.get(name) for name in names}
     options |= {axis: format_option(ends) for axis, ends in options.items() if isinstance(ends, tuple)}
     query = urlencode({name: value for name, value in options.items() if value and value != 1}, safe=",")
     words = "".join(c if c.isprintable() else " " for c in description[:MAX_DESCRIPTION_LENGTH]).split()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-OptionValue = bool | int | str | tuple[float, float] | None
+OptionValue = bool | int | float | str | tuple[float, float] | None
 
 BAUD_RATES = (1200, 2400, 4800, 9600, 19200, 38400, 57600, 115200)
 YES_NO = dict.fromkeys(("yes", "true", "on", "1"), True) | dict.fromkeys(("no", "false", "off", "0"), False)
@@ -49,6 +49,18 @@ def travel(axis: str, limit_deg: int) -> Option:
             if abs(first) <= limit_deg and abs(last) <= limit_deg and abs(last - first) >= 1:
                 return first, last
         raise ValueError(f"two different angles within ±{limit_deg}, as in {axis}=-30,90")
+
+    return Option(None, parse)
+
+
+def scale(axis: str) -> Option:
+    """Units of position to a degree. Negative where positions count the other way."""
+
+    def parse(text: str) -> float:
+        with suppress(ValueError):
+            if 1 <= abs(float(text)) <= 10_000:
+                return float(text)
+        raise ValueError(f"from 1 to 10000 units a degree, or minus that, as in {axis}_scale=51.2")
 
     return Option(None, parse)
 

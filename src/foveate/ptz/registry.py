@@ -7,7 +7,7 @@ A row is plain data, so reading a config imports no driver. The code behind it i
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from foveate.ptz.options import YES_NO, Option, OptionValue, baud, choice, number, travel
+from foveate.ptz.options import YES_NO, Option, OptionValue, baud, choice, number, scale, travel
 
 Transport = Literal["serial", "tcp", "udp", "http", "v4l2", "none"]
 
@@ -48,11 +48,12 @@ def _visca_model(text: str) -> OptionValue:
 
 
 _YES, _NO = Option(True, choice(YES_NO)), Option(False, choice(YES_NO))
-_POSITIONS = {"goto": _YES, "pan": travel("pan", 180), "tilt": travel("tilt", 90)}
+_SCALES = {"position": _YES, "pan_scale": scale("pan"), "tilt_scale": scale("tilt")}
+_POSITIONS = {"position": _YES, "goto": _YES, "pan": travel("pan", 180), "tilt": travel("tilt", 90)}
 _MODEL = Option("", _visca_model)
 _FRAMING = Option("sony", choice({"sony": "sony", "raw": "raw"}))
-_VISCA = {"address": number(1, 1, 7), "profile": _MODEL, "replies": _YES}
-_PELCO = {"address": number(1, 1, 255), "replies": _YES} | _POSITIONS
+_VISCA = {"address": number(1, 1, 7), "profile": _MODEL, "replies": _YES} | _SCALES
+_PELCO = {"address": number(1, 1, 255), "replies": _YES} | _POSITIONS | _SCALES
 
 _ROWS = (
     DriverSpec("visca", "visca", "serial", {"baud": baud(9600)} | _VISCA),
@@ -60,7 +61,7 @@ _ROWS = (
         "visca+udp",
         "visca",
         "udp",
-        {"profile": _MODEL, "framing": _FRAMING, "sequence": _YES, "replies": _YES},
+        {"profile": _MODEL, "framing": _FRAMING, "sequence": _YES, "replies": _YES} | _SCALES,
         port=52381,
         other_port=(1259, "framing", "raw"),
     ),
@@ -86,7 +87,7 @@ _ROWS = (
         has_login=True,
         names_stream=True,
     ),
-    DriverSpec("uvc", "uvc", "v4l2", {"goto": _YES}, aliases=("v4l2",)),
+    DriverSpec("uvc", "uvc", "v4l2", {"goto": _YES, "position": _YES}, aliases=("v4l2",)),
     DriverSpec("digital", "digital", "none", {"width": number(DIGITAL_WIDTH, 64, 7680)}),
 )
 DRIVERS = {row.scheme: row for row in _ROWS}
