@@ -21,6 +21,8 @@ _ZOOM_ACCELERATION = 20.0
 _ENDLESS_DEG = 1e7
 """The end stops of an axis that has none."""
 ONE_SPEED_DPS = 20.0
+SPECIAL_PRESETS: dict[int, Motion] = {35: Drive(12, 0), 46: Drive(24, 0), 200: GoHome()}
+"""What recalling them does to a head with that quirk."""
 _ZOOM_STEP_S = 0.05
 """How often a head that slows with zoom adjusts its speeds while it zooms."""
 
@@ -68,6 +70,8 @@ class VirtualHead:
         self.pan, self.tilt = self._motor(truth.pan, pan_deg), self._motor(truth.tilt, tilt_deg)
         self.zoom = VirtualMotor(0.0, 1.0, _ZOOM_ACCELERATION, zoom_position)
         self.presets: dict[int, EncoderPose] = {}
+        self.backwards = False
+        """Whether it drives the other way than it is asked to."""
         self._driven_dps: dict[VirtualMotor, float] = {}
         """The speed asked of each axis that is being driven."""
 
@@ -148,7 +152,7 @@ class VirtualHead:
         if motor is not self.zoom:
             if speed and self.quirks.one_speed:
                 speed = math.copysign(ONE_SPEED_DPS, speed)
-            self._driven_dps[motor] = speed
+            speed = self._driven_dps[motor] = -speed if self.backwards else speed
         motor.drive(t_ns / 1e9, speed)
         self._slow_with_zoom(t_ns)
 

@@ -42,12 +42,17 @@ def _model_id(text: str) -> int:
     return range(0x10000).index(int(text, 16))
 
 
-_VISCA, _ONVIF = ("visca",), ("onvif",)
+def _calls(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(","))
+
+
+_VISCA, _ONVIF, _UVC = ("visca",), ("onvif",), ("uvc",)
+_VISCA_IP = ("visca+udp", "visca+tcp")
 
 
 @dataclass(kw_only=True)
 class Quirks:
-    """Those that are only on or off may be changed while the head runs, except `image_flip`."""
+    """Those that are only on or off may be changed while the head runs, except those of its build."""
 
     reversed_pan: Annotated[bool, Quirk("Pan positions fall as it turns right")] = False
     reversed_tilt: Annotated[bool, Quirk("Tilt positions fall as it turns up")] = False
@@ -61,11 +66,36 @@ class Quirks:
     ] = None
     model_id: Annotated[int | None, Quirk("Calls itself this Sony model", _VISCA, "HEX", _model_id)] = None
     image_flip: Annotated[bool, Quirk("Hangs from a ceiling, so its tilt range is mirrored", _VISCA)] = False
+    own_tracking: Annotated[bool, Quirk("Steers itself until its tracking is switched off", _VISCA)] = False
+    slow_cancel: Annotated[bool, Quirk("Needs 200 ms before and after a cancel", _VISCA)] = False
+    socket_in_answers: Annotated[bool, Quirk("Answers inquiries with a socket number", _VISCA)] = False
+    wrong_sender: Annotated[bool, Quirk("Answers as camera 2", _VISCA_IP)] = False
+    clear_resets_flip: Annotated[bool, Quirk("Turns backwards after IF_Clear", _VISCA_IP)] = False
+    switched_off: Annotated[bool, Quirk("Has VISCA over IP off in its menu", _VISCA_IP)] = False
+    stuck_sequence: Annotated[bool, Quirk("Gives every reply sequence number 1", ("visca+udp",))] = False
+    special_presets: Annotated[
+        bool, Quirk("Presets 35 and 46 start a patrol, and 200 resets it", ("pelco", "onvif"))
+    ] = False
+    ignores_stop: Annotated[bool, Quirk("Answers Stop, but stops only at zero velocity", _ONVIF)] = False
+    ignores_zero: Annotated[bool, Quirk("An axis given zero velocity keeps its speed", _ONVIF)] = False
     ignores_timeout: Annotated[bool, Quirk("Drives on after a move's timeout", _ONVIF)] = False
     refuses_timeout: Annotated[bool, Quirk("Refuses a move that has a timeout", _ONVIF)] = False
     clock_offset_s: Annotated[
         float, Quirk("Its clock is wrong by this much", _ONVIF, "SECONDS", _between(-1e9, 1e9))
     ] = 0.0
+    locks_account: Annotated[bool, Quirk("Refuses every login after five wrong ones", _ONVIF)] = False
+    lacks_calls: Annotated[tuple[str, ...], Quirk("Refuses these calls", _ONVIF, "CALL[,CALL]", _calls)] = ()
+    garbled_refusals: Annotated[bool, Quirk("Echoes the request's headers to refuse it", _ONVIF)] = False
+    hangs_up: Annotated[bool, Quirk("Hangs up to refuse a call", _ONVIF)] = False
+    bare_ampersands: Annotated[bool, Quirk("Leaves & unescaped in its stream's address", _ONVIF)] = False
+    doubled_port: Annotated[bool, Quirk("Gives its addresses as host:80:80", _ONVIF)] = False
+    broken_time: Annotated[bool, Quirk("Its status has a time that does not exist", _ONVIF)] = False
+    wild_first_position: Annotated[bool, Quirk("Reads far out of range until it is driven", _UVC)] = False
+    position_step: Annotated[
+        float, Quirk("Takes positions this far apart", _UVC, "DEG", _between(0.1, 5))
+    ] = 0.1
+    slow_left: Annotated[bool, Quirk("Linux allows only its slowest speed left and down", _UVC)] = False
+    speeds_only: Annotated[bool, Quirk("Has no position controls for pan and tilt", _UVC)] = False
 
 
 QUIRKS: dict[str, Quirk] = {
@@ -86,7 +116,8 @@ def parse_quirks(words: Iterable[str], *protocol: str) -> Quirks:
     """
     values: dict[str, Any] = {}
     for word in words:
-        name, equals, text = word.strip().lower().replace("_", "-").partition("=")
+        name, equals, text = word.partition("=")
+        name = name.strip().lower().replace("_", "-")
         if not (quirk := QUIRKS.get(name)):
             close = difflib.get_close_matches(name, QUIRKS, 1)
             hint = f"did you mean {close[0]}?" if close else "`foveate simulate --help` lists them"

@@ -4,7 +4,7 @@ import pytest
 
 from foveate.ptz.drivers.onvif.responses import StoredPreset, preset_token
 from foveate.ptz.link import Reading, Ready, Sent
-from foveate.ptz.motion import Drive, GoHome, StopAll, TurnTo, UsePreset
+from foveate.ptz.motion import Drive, GoHome, StopAll, TurnTo, UsePreset, Zoom
 from support.heads import Bench
 
 
@@ -122,3 +122,33 @@ def test_a_profile_that_cannot_steer_is_refused_with_those_that_can(profile):
     bench.run(5)
     assert len(bench.outages()) == 1 and "only 'Main'" in bench.outages()[0]
     assert not bench.seen(Ready) and len(names(bench)) < 8
+
+
+@pytest.mark.parametrize("quirk", ["ignores-stop", "ignores-zero"])
+@pytest.mark.parametrize("motions", [[StopAll()], [Drive(0, 0), Zoom(0)]], ids=str)
+def test_a_camera_that_obeys_only_one_way_of_stopping_stops(quirk, motions):
+    bench = Bench("onvif", quirks=[quirk, "ignores-timeout"]).ready()
+    bench.send(Drive(2, 2), Zoom(1))
+    bench.run(0.5)
+    bench.send(*motions)
+    bench.until(lambda: not bench.moving(), 0.2)
+
+
+@pytest.mark.parametrize("quirks", [[], ["ignores-zero"]], ids=str)
+def test_stop_goes_before_a_zero_only_once_an_axis_has_run_on(quirks):
+    bench = Bench("onvif", quirks=quirks).ready()
+    stops = names(bench).count("Stop")
+    for within_s in 1.5, 0.1:
+        bench.send(Drive(2, 2))
+        bench.run(0.3)
+        bench.send(Drive(2, 0))
+        bench.run(within_s)
+        assert bench.head.velocity(bench.now_ns)[:2] == (4, 0)
+    assert names(bench).count("Stop") - stops == 2 * len(quirks)
+    assert ["zero velocity" in warning for warning in bench.warnings()] == [True] * len(quirks)
+
+
+def test_a_preset_that_is_a_command_on_a_hikvision_is_not_recalled():
+    bench = Bench("onvif", quirks=["special-presets"]).ready()
+    assert bench.settle(UsePreset(35))[:2] == (0, 0)
+    assert bench.warnings() == ["the camera has no preset 35"]

@@ -8,7 +8,7 @@ from foveate.ptz.link import NEVER
 from foveate.ptz.motion import Drive, GoHome, StopAll, UsePreset, Zoom, ZoomTo
 from foveate.ptz.profile import Scale
 from foveate.ptz.transport.rpc import RpcCall
-from foveate.sim.head import VirtualHead
+from foveate.sim.head import SPECIAL_PRESETS, VirtualHead
 from foveate.sim.servers.device import Packet
 from foveate.sim.servers.rpc_device import RpcDevice
 
@@ -31,11 +31,13 @@ class OnvifCamera(RpcDevice):
     def __init__(self, head: VirtualHead) -> None:
         super().__init__(head)
         self.quirks = head.quirks
+        self.refuses |= set(self.quirks.lacks_calls)
         self.place = "127.0.0.1"
         """The host and port that it gives as its own."""
         self.serial_number = "0001"
         self.presets: list[str] = []
         """Their names. A preset's token is its index."""
+        self._special_presets = SPECIAL_PRESETS if self.quirks.special_presets else {}
         self._pan, self._tilt = (
             Scale((-1, 1), (axis.min_deg, axis.max_deg)) for axis in (head.profile.pan, head.profile.tilt)
         )
@@ -73,6 +75,8 @@ class OnvifCamera(RpcDevice):
             case "ContinuousMove":
                 self._drive(arguments["Velocity"], arguments.get("Timeout"), t_ns)
                 return None
+            case "Stop" if self.quirks.ignores_stop:
+                return None
             case "Stop":
                 for flag, motion in (("PanTilt", Drive(0, 0)), ("Zoom", Zoom(0))):
                     if arguments.get(flag, True):
@@ -84,6 +88,8 @@ class OnvifCamera(RpcDevice):
                     head.apply(ZoomTo(zoom["x"]), t_ns)
             case "GotoHomePosition":
                 head.apply(GoHome(), t_ns)
+            case "GotoPreset" if (number := int(arguments["PresetToken"])) in self._special_presets:
+                head.apply(self._special_presets[number], t_ns)
             case "GotoPreset":
                 head.apply(UsePreset(self._preset(arguments)), t_ns)
             case "SetPreset":
@@ -113,12 +119,14 @@ class OnvifCamera(RpcDevice):
             if group in velocity:
                 if not -1 <= velocity[group][key] <= 1:
                     raise ValueError("the velocity is out of range")
-                head.drive(t_ns, motor, velocity[group][key] * speeds[-1])
+                if velocity[group][key] or not self.quirks.ignores_zero:
+                    head.drive(t_ns, motor, velocity[group][key] * speeds[-1])
         honoured = timeout and not self.quirks.ignores_timeout
         self._timeout_ns = t_ns + int(str(timeout).strip("PTS")) * 10**9 if honoured else NEVER
 
     def _get(self, name: str, t_ns: int) -> Any:
-        urls = {service: f"http://{self.place}/onvif/{service.lower()}_service" for service in NAMESPACES}
+        place = self.place + (f":{self.place.rpartition(':')[2]}" if self.quirks.doubled_port else "")
+        urls = {service: f"http://{place}/onvif/{service.lower()}_service" for service in NAMESPACES}
         match name:
             case "GetStatus":
                 pan_deg, tilt_deg, zoom = self.head.reported_pose(t_ns)
@@ -126,7 +134,8 @@ class OnvifCamera(RpcDevice):
                     "x": round(self._pan.to_device(pan_deg), 5),
                     "y": round(self._tilt.to_device(tilt_deg), 5),
                 }
-                return {"Position": {"PanTilt": turn, "Zoom": {"x": round(zoom, 4)}}}
+                when = {"UtcTime": "0000-00-00T00:00:00Z"} if self.quirks.broken_time else {}
+                return {"Position": {"PanTilt": turn, "Zoom": {"x": round(zoom, 4)}}} | when
             case "GetSystemDateAndTime":
                 now = self.clock()
                 time = {"Hour": now.hour, "Minute": now.minute, "Second": now.second}
@@ -138,7 +147,7 @@ class OnvifCamera(RpcDevice):
                 }
             case "GetDeviceInformation":
                 return {
-                    "Manufacturer": "Foveate",
+                    "Manufacturer": "HIKVISION" if self._special_presets else "Foveate",
                     "Model": "Simulator",
                     "FirmwareVersion": "1",
                     "SerialNumber": self.serial_number,
@@ -155,11 +164,13 @@ class OnvifCamera(RpcDevice):
                     {"token": "main", "Name": "Main", "PTZConfiguration": steerable},
                 ]
             case "GetStreamUri":
-                return {"Uri": f"rtsp://{self.place}/main"}
+                query = "?channel=1&stream=0" if self.quirks.bare_ampersands else ""
+                return {"Uri": f"rtsp://{place}/main{query}"}
             case "GetConfigurationOptions":
                 return {"Spaces": _SUPPORTED}
             case "GetNodes":
                 return [{"token": "head", "SupportedPTZSpaces": _SUPPORTED}]
             case "GetPresets":
-                return [{"token": str(token), "Name": name} for token, name in enumerate(self.presets)]
+                names = dict(enumerate(self.presets)) | dict.fromkeys(self._special_presets, "Special")
+                return [{"token": str(token), "Name": name} for token, name in names.items()]
         raise ValueError("not supported")

@@ -6,7 +6,7 @@ from foveate.ptz.drivers.pelco import codec, model
 from foveate.ptz.drivers.pelco.codec import Body, Op
 from foveate.ptz.link import NEVER
 from foveate.ptz.motion import Drive, UsePreset, Zoom, ZoomTo
-from foveate.sim.head import VirtualHead
+from foveate.sim.head import SPECIAL_PRESETS, VirtualHead
 from foveate.sim.servers.device import Packet
 
 PROCESSING_NS = round(model.PROCESSING_S * 1e9)
@@ -66,6 +66,8 @@ class PelcoCamera:
                 self._zoom_speed = speed + 1
             case (Op.RECALL_PRESET, model.PAN_ZERO_PRESET):
                 head.turn_to(t_ns, 0.0, None)
+            case (Op.RECALL_PRESET, number) if head.quirks.special_presets and number in SPECIAL_PRESETS:
+                head.apply(SPECIAL_PRESETS[number], t_ns)
             case (Op.STORE_PRESET | Op.RECALL_PRESET, number) if number < 256:
                 head.apply(UsePreset(number, store=body.command == Op.STORE_PRESET), t_ns)
             case (Op.ERASE_PRESET, number):

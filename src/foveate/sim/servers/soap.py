@@ -22,6 +22,7 @@ from foveate.sim.servers.server import LOOPBACK, Server
 MAX_BYTES = 65_536
 TIMEOUT_S = 5.0
 CLOCK_TOLERANCE_S = 10.0
+LOCKOUT_LOGINS = 5
 _SOAP, _SCHEMA = "{http://www.w3.org/2003/05/soap-envelope}", "{http://www.onvif.org/ver10/schema}"
 _ATTRIBUTES = ("token", "x", "y")
 _RESULT_TAGS = {
@@ -43,6 +44,10 @@ class Login(NamedTuple):
     password: str
     http_digest: bool = False
     """Otherwise it wants a WS-Security token."""
+
+
+class _Refused(Exception):
+    pass
 
 
 def _read(element: Element) -> Any:
@@ -99,6 +104,17 @@ class SoapServer(Server):
                 except queue.Empty:
                     self.close_connection = True
                     return
+                except _Refused as refusal:
+                    if camera.quirks.garbled_refusals:
+                        self.wfile.write(
+                            f"{self.requestline}\n{self.headers}".replace("\n", "\0").encode()[:99]
+                        )
+                    self.close_connection = camera.quirks.garbled_refusals or camera.quirks.hangs_up
+                    if camera.quirks.hangs_up:
+                        return
+                    status, content = 500 if camera.quirks.garbled_refusals else 400, _fault(str(refusal))
+                if camera.quirks.bare_ampersands:
+                    content = content.replace(b"&amp;", b"&")
                 self.send_response(status)
                 if status == 401:
                     self.send_header(
@@ -134,6 +150,8 @@ class SoapServer(Server):
         namespace, _, name = operation.tag.partition("}")
         if (login := self.login) and name != "GetSystemDateAndTime":
             has_token = envelope.find(".//{*}UsernameToken") is not None
+            if self._camera.quirks.locks_account and self.denials >= LOCKOUT_LOGINS:
+                return 400, _fault("The account is locked")
             if login.http_digest and not self._digest_is_valid(login, authorization):
                 self.denials += has_token or bool(authorization)
                 return 401, b""
@@ -144,7 +162,7 @@ class SoapServer(Server):
         self._receive_threadsafe(msgspec.json.encode(rpc.RpcCall(name, 0, _read(operation))), answers.put)
         answer = msgspec.json.decode(answers.get(timeout=TIMEOUT_S), type=rpc.RpcReply)
         if answer.failure:
-            return 400, _fault(answer.error)
+            raise _Refused(answer.error)
         fields = {_RESULT_TAGS[name]: answer.result} if name in _RESULT_TAGS else answer.result or {}
         return 200, _envelope(
             f"{operation.tag}Response", fields, f"{namespace}}}" if name == "GetServices" else _SCHEMA

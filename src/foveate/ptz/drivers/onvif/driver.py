@@ -4,10 +4,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from foveate.ptz import special_presets
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import ActiveSpeeds, Motors, motors_of
 from foveate.ptz.driver import MS, Coroutine, Priority, Wait
 from foveate.ptz.drivers.onvif import responses
+from foveate.ptz.drivers.onvif.idle_axes import IdleAxisMonitor
 from foveate.ptz.drivers.onvif.model import OnvifModel
 from foveate.ptz.kinematics import HeadKinematics, HeadPose
 from foveate.ptz.link import NEVER, Reading
@@ -42,6 +44,8 @@ class OnvifDriver(RpcDriver):
         """Stands in for the zoom of a camera that does not tell it."""
         self.reads_position = self.frozen = False
         self._takes_timeout = True
+        self._idle_axes = IdleAxisMonitor()
+        self._special_presets = frozenset[int]()
         self._in_flight: tuple[int, int, Motion | None] | None = None
         """The number of an unanswered move, until when it may still arrive, and its motion."""
         self._refresh_ns = NEVER
@@ -122,16 +126,28 @@ class OnvifDriver(RpcDriver):
         return self._stop_confirmed
 
     def _stop(self, motors: Motors, motion: Motion | None) -> Coroutine[RpcReply]:
+        """Stop and then a zero velocity, since some cameras answer both and obey only one."""
+        reply = yield from self._call_stop(motors, motion)
+        if reply.fatal:
+            return reply
+        zero = self.with_token({"Velocity": self.model.velocity(ActiveSpeeds(), motors)})
+        second = yield from self._call_urgently("ContinuousMove", zero, None)
+        return second if reply.failure or second.fatal else reply
+
+    def _call_stop(self, motors: Motors, motion: Motion | None) -> Coroutine[RpcReply]:
+        if Motors.TURN in motors:
+            self._idle_axes.on_turn_stopped()
         flags = {"PanTilt": Motors.TURN in motors, "Zoom": Motors.ZOOM in motors and self.model.zooms}
+        return (yield from self._call_urgently("Stop", self.with_token(flags), motion))
+
+    def _call_urgently(
+        self, name: str, arguments: dict[str, Any], motion: Motion | None
+    ) -> Coroutine[RpcReply]:
         for timeout_ns in STOP_TIMEOUT_NS:
-            reply = yield from self._call("Stop", self.with_token(flags), timeout_ns, motion, Priority.STOP)
+            reply = yield from self._call(name, arguments, timeout_ns, motion, Priority.STOP)
             motion = None
             if reply.failure != "lost":
                 break
-        if reply.failure == "refused":
-            reply = yield from self._move(
-                "ContinuousMove", {"Velocity": self.model.velocity(ActiveSpeeds(), motors)}
-            )
         return reply
 
     def with_token(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -140,6 +156,9 @@ class OnvifDriver(RpcDriver):
     def _handshake(self) -> Coroutine[None]:
         reply = yield from self._call("GetDeviceInformation", {}, TIMEOUT_NS)
         description = str(reply.read(responses.DeviceInformation) or "")
+        self._special_presets = (
+            special_presets.HIKVISION if "hikvision" in description.lower() else frozenset()
+        )
         token = self.media.ptz.token if self.media and self.media.ptz else ""
         reply = yield from self._call("GetConfigurationOptions", {"ConfigurationToken": token}, TIMEOUT_NS)
         options = reply.read(responses.Options)
@@ -206,7 +225,8 @@ class OnvifDriver(RpcDriver):
 
     def _preset(self, motion: UsePreset) -> Coroutine[None]:
         reply = yield from self._call("GetPresets", self.with_token({}), TIMEOUT_NS)
-        token = responses.preset_token(reply.read(list[responses.StoredPreset]) or [], motion.number)
+        presets = reply.read(list[responses.StoredPreset]) or []
+        token = responses.preset_token(presets, motion.number, self._special_presets)
         if reply.failure:
             self._check_reply(reply, motion)
         elif motion.store:
@@ -219,6 +239,8 @@ class OnvifDriver(RpcDriver):
             self._refuse(motion, f"the camera has no preset {motion.number}")
 
     def _drive(self, motors: Motors, motion: Motion | None = None) -> Coroutine[RpcReply]:
+        if self._idle_axes.needs_stop(self.speeds):
+            yield from self._call_stop(Motors.TURN, None)
         move: dict[str, Any] = {"Velocity": self.model.velocity(self.speeds, motors)}
         timeout = {"Timeout": f"PT{self.model.timeout_s}S"} if self._takes_timeout else {}
         self._refresh_ns = self.now_ns + REFRESH_NS
@@ -230,6 +252,7 @@ class OnvifDriver(RpcDriver):
                 self.warn("the camera takes no timeout with a move, so it drives on if the network fails")
         if reply.failure == "refused":  # It may still be at its last speed.
             self._queue.put(StopAll())
+        self._idle_axes.on_move(self.speeds, self.now_ns)
         return reply
 
     def _move(
@@ -245,6 +268,12 @@ class OnvifDriver(RpcDriver):
             self._refuse(motion, f"the camera refused {reply.name}: {reply.error}")
         else:
             self._issue_receipt(motion)
+
+    def check_idle_axes(self, t_ns: int, pose: HeadPose) -> None:
+        if self._idle_axes.on_reading(t_ns, pose):
+            self.warn(
+                "the camera keeps turning an axis that is given zero velocity, so it is sent Stop first"
+            )
 
     def ignore_position(self) -> None:
         self.frozen = True
@@ -305,4 +334,5 @@ class OnvifStatusPoller(RpcDriver):
         elif not self._has_changed and self._driven_ns >= FROZEN_NS:
             driver.ignore_position()
         else:
+            driver.check_idle_axes(t_ns, pose)
             self.reports.append(Reading(self.camera, t_ns, *pose))

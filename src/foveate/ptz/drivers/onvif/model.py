@@ -65,6 +65,8 @@ class OnvifModel:
             pan=replace(ONVIF_DOME.pan, min_deg=min(pan), max_deg=max(pan)),
             tilt=replace(ONVIF_DOME.tilt, min_deg=min(tilt), max_deg=max(tilt)),
             zoom_speeds=ONVIF_DOME.zoom_speeds if self.zooms else (),
+            scale_guessed=not (address.travel("pan") and address.travel("tilt")),
+            travel_in_positions=True,
             can_goto=bool(address.options["goto"])
             and (not spaces or bool(spaces.absolute_pan_tilt_position_space)),
         )

@@ -1,6 +1,8 @@
 """The parts of ONVIF's answers that matter to us. Cameras leave out much, so nearly all is optional."""
 
 import re
+from collections.abc import Container
+from urllib.parse import SplitResult, urlsplit
 
 from msgspec import Struct, field
 
@@ -85,6 +87,12 @@ class StoredPreset(_Response, frozen=True):
     name: str = ""
 
 
+def split_address(url: str) -> SplitResult:
+    """An address that a camera gives. Some write its port twice, as in `host:80:80`."""
+    parts = urlsplit(url.strip())
+    return parts._replace(netloc=re.sub(r"(:\d+):\d+$", r"\1", parts.netloc))
+
+
 def choose_profile(profiles: list[MediaProfile], wanted: str, steerable: bool = True) -> MediaProfile:
     """The first that can steer, unless one is wanted by name or token. Raises ValueError with the reason."""
     fit = sorted((profile for profile in profiles if profile.ptz or not steerable), key=lambda p: not p.ptz)
@@ -97,12 +105,15 @@ def choose_profile(profiles: list[MediaProfile], wanted: str, steerable: bool = 
     raise ValueError(f"it has no usable profile {wanted!r}, only {names}")
 
 
-def preset_token(presets: list[StoredPreset], number: int) -> str | None:
-    """That of the preset named `number`, as ours are, or else of one whose token ends in that number."""
+def preset_token(presets: list[StoredPreset], number: int, special: Container[int] = ()) -> str | None:
+    """That of the preset named `number`, as ours are, or else of one whose token ends in that number.
+
+    The tokens in `special` are commands, not places, and are never chosen by their number.
+    """
     named = [preset for preset in presets if preset.name == str(number)]
     numbered = [
         preset
         for preset in presets
         if not preset.name.isdecimal() and re.fullmatch(rf"\D*0*{number}", preset.token)
     ]
-    return next((preset.token for preset in named + numbered), None)
+    return next((preset.token for preset in named + ([] if number in special else numbered)), None)

@@ -15,7 +15,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from importlib import resources
 from typing import Any
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import urlunsplit
 
 import aiohttp
 from onvif.settings import DEFAULT_SETTINGS
@@ -30,7 +30,7 @@ from zeep.wsse.username import UsernameToken
 
 from foveate import logins
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.drivers.onvif.responses import NAMESPACES
+from foveate.ptz.drivers.onvif.responses import NAMESPACES, split_address
 from foveate.ptz.transport.rpc import Failure, RpcCall, RpcReply
 
 TIMEOUT_S = 3.0
@@ -55,9 +55,13 @@ _DENIAL = re.compile(
 _digest: ContextVar[tuple[aiohttp.DigestAuthMiddleware | None, int]] = ContextVar("digest")
 """What answers a Digest challenge in the present call, and how many requests that call may take."""
 
-# At the debug level these print whole requests, with the digest of the password.
+_BARE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);)")
+_HUNG_UP = (aiohttp.ServerDisconnectedError, aiohttp.ClientConnectionResetError)
+
+# At the debug level these print whole requests, with the digest of the password. As an error, zeep prints a
+# traceback for each value that it cannot read, such as a broken time in every status.
 for _name in ("onvif", "zeep"):
-    logging.getLogger(_name).setLevel(logging.ERROR)
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
 class _Failed(Exception):
@@ -122,6 +126,15 @@ async def _authenticate(
     return await (digest(request, send_counted) if digest else send(request))
 
 
+class _Transport(AIOHTTPTransport):
+    async def post_xml(self, address: str, envelope: Any, headers: dict[str, str]) -> Any:
+        """Escape each bare `&` of the answer. The parser would drop it, and the word after it."""
+        response = await super().post_xml(address, envelope, headers)
+        if b"<![CDATA[" not in response.content:
+            response._content = _BARE_AMPERSAND.sub(b"&amp;", response.content)
+        return response
+
+
 def _plain(value: Any) -> Any:
     """What JSON can hold of a result, without vendors' extensions."""
     if isinstance(value, dict):
@@ -154,7 +167,7 @@ class SoapClient:
             timeout=aiohttp.ClientTimeout(total=TIMEOUT_S),
             middlewares=[_guard, _authenticate],
         )
-        self._transport = AIOHTTPTransport(self._session)
+        self._transport = _Transport(self._session)
         self._urls = {"Device": f"{self._origin}://{address.endpoint}/onvif/device_service"}
         self._clock: tuple[datetime, float] | None = None
         """The camera's time, and when that was by our monotonic clock."""
@@ -234,8 +247,8 @@ class SoapClient:
 
     def _on_configured_host(self, url: str, device_url: str) -> str:
         """Behind NAT a camera names a place that we cannot reach. We only ever call the configured host."""
-        parts = urlsplit(url)
-        own_port = parts.port if device_url and parts.port != urlsplit(device_url).port else None
+        parts = split_address(url)
+        own_port = parts.port if device_url and parts.port != split_address(device_url).port else None
         host = self._address.endpoint.rpartition(":")[0]
         return urlunsplit(
             (self._origin, f"{host}:{own_port or self._address.port}", parts.path, parts.query, "")
@@ -325,7 +338,7 @@ class SoapClient:
         try:
             try:
                 return _plain(serialize_object(await operation(**arguments), dict))
-            except (aiohttp.ServerDisconnectedError, aiohttp.ClientConnectionResetError):
+            except _HUNG_UP:
                 # The camera had closed an idle connection. Each of our calls may be made twice.
                 return _plain(serialize_object(await operation(**arguments), dict))
         except _Failed:
@@ -337,6 +350,13 @@ class SoapClient:
             raise _Failed("refused", str(fault.message or codes)) from None
         except aiohttp.ClientConnectorCertificateError:
             raise _Failed("lost", "its certificate is not trusted; trust it, or add ?verify=no") from None
+        # Some cameras refuse a call in these two ways. They are alive, so its fallback is worth trying.
+        except aiohttp.ClientResponseError:
+            raise _Failed("refused", f"its answer to {name} is not HTTP; check its ONVIF port") from None
+        except _HUNG_UP:
+            raise _Failed(
+                "refused", f"it hangs up on {name}; check its ONVIF port, and that ONVIF is on"
+            ) from None
         except (aiohttp.ClientError, OSError):
             raise _Failed("lost", "it does not answer; check its power, address and ONVIF port") from None
         except TransportError as error:

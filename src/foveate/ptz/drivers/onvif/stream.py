@@ -6,7 +6,7 @@ from urllib.parse import urlsplit, urlunsplit
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.drivers.onvif.port import load_client
-from foveate.ptz.drivers.onvif.responses import MediaProfile, choose_profile
+from foveate.ptz.drivers.onvif.responses import MediaProfile, choose_profile, split_address
 from foveate.ptz.transport.rpc import RpcCall, RpcReply
 
 _SETUP = {"StreamSetup": {"Stream": "RTP-Unicast", "Transport": {"Protocol": "RTSP"}}}
@@ -19,7 +19,7 @@ def stream_uri(address: PtzAddress) -> str:
     except ValueError as error:
         raise FoveateError(f"the camera at {address}: {error}") from None
     try:
-        parts = urlsplit(reply.result["Uri"].strip())
+        parts = split_address(reply.result["Uri"])
         place = address.endpoint.rpartition(":")[0] + (f":{parts.port}" if parts.port else "")
     except (AttributeError, LookupError, TypeError, ValueError):
         parts = urlsplit("")
