@@ -54,7 +54,7 @@ _RECORDER = WorkerType(
     "recorder", beat_s=0.5, deadline_s=2.5, live=("public_config",), niceness=5, starts_first=True
 )
 _RELAY = WorkerType("relay", beat_s=0.5, deadline_s=2.5, starts_first=True)
-_CONTROL = WorkerType("control", beat_s=0.1, deadline_s=0.4, live=("control",))
+_CONTROL = WorkerType("control", beat_s=0.1, deadline_s=0.4, live=("control", "fixed_zones", "head_zones"))
 _TRACKING = WorkerType(
     "tracking",
     beat_s=0.1,
@@ -75,6 +75,19 @@ def specs(config: Config) -> dict[str, WorkerSpec]:
     return {spec.name: spec for spec in _needed(config)}
 
 
+def _control_config(config: Config, heads: dict[str, PtzAddress]) -> settings.ControlConfig:
+    control = {name: config.cameras[name].control for name in heads}
+    cueing = {cue.camera for each in control.values() for cue in each.cues}
+    return settings.ControlConfig(
+        heads,
+        control,
+        fixed_zones={
+            name: each.zones for name, each in config.cameras.items() if name in cueing and each.fixed
+        },
+        head_zones={name: config.cameras[name].zones for name in heads if control[name].cues},
+    )
+
+
 def _needed(config: Config) -> Iterator[WorkerSpec]:
     if config.recording.enabled:
         yield WorkerSpec(_RECORDER, (), settings.RecorderConfig(config.recording, config.public()))
@@ -82,8 +95,7 @@ def _needed(config: Config) -> Iterator[WorkerSpec]:
         yield WorkerSpec(_RELAY, (), settings.RelayConfig(config.publish))
 
     for heads in config.links():
-        control = {name: config.cameras[name].control for name in heads}
-        yield WorkerSpec(_CONTROL, tuple(heads), settings.ControlConfig(heads, control))
+        yield WorkerSpec(_CONTROL, tuple(heads), _control_config(config, heads))
     models = installed_models()
     for name, camera in config.cameras.items():
         group = camera.control.frame == "group"

@@ -1,6 +1,7 @@
 """Builds the daemon's status, for `foveate status`, `/healthz` and systemd."""
 
 import os
+from typing import Any
 
 import foveate
 from foveate.bus.status import SUPERVISOR, DaemonStatus, FaultStatus, SettingsStatus, WorkerStatus
@@ -18,6 +19,7 @@ def daemon_status(manager: WorkerManager, settings: SettingsStatus, uptime_s: fl
         "troubles": _troubles(manager),
         "faults": _standing_faults(manager),
         "console": next(consoles, None),
+        "heads": _activities(manager),
         "workers": [_worker_status(worker) for worker in manager.workers.values()],
         **settings,
     }
@@ -27,6 +29,15 @@ def summary(manager: WorkerManager, settings: SettingsStatus) -> str:
     cameras = len(settings["cameras"])
     running = f"{cameras} camera{'s' * (cameras != 1)}, all {len(manager.workers)} workers running"
     return "; ".join(_troubles(manager)) or running
+
+
+def _activities(manager: WorkerManager) -> dict[str, dict[str, Any]]:
+    return {
+        camera: (worker.up and saved.get("activity"))
+        or {"state": "offline", "text": "control is not running"}
+        for worker in manager.serving("control")
+        for camera, saved in worker.saved_state.items()
+    }
 
 
 def _worker_status(worker: ManagedWorker) -> WorkerStatus:

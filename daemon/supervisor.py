@@ -185,12 +185,16 @@ class _Supervisor:
             log.exception("a request failed")
             self.server.answer(number, requests.Answer(False, error=explain(error)))
 
-    def _forward(self, number: int, request: requests.Follow | requests.ControlRequest) -> None:
+    def _forward(
+        self, number: int, request: requests.Follow | requests.ControlRequest | requests.SetupRequest
+    ) -> None:
         settings = self.configs.settings
         camera = settings.config.camera_name(request.camera)
         kind: WorkerKind = "tracking" if isinstance(request, requests.Follow) else "control"
         if kind == "control" and camera not in settings.heads:
             raise FoveateError(f"camera {camera} has no head to steer. Give it a `ptz` address.")
+        if isinstance(request, requests.Pair):
+            settings.config.check_pair(camera, request.fixed)
         forwarded = ForwardedRequest(number, replace(request, camera=camera), self._now + TIMEOUT_S)
         if not any(worker.forward(forwarded) for worker in self.manager.serving(kind, camera)):
             raise FoveateError(f"{kind} of camera {camera} is not running at present. See `foveate status`.")

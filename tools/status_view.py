@@ -21,6 +21,7 @@ def describe(status: DaemonStatus) -> str:
         aligned(
             [("CAMERA", "SOURCE", "HEAD"), *((c["name"], c["source"], c["ptz"]) for c in status["cameras"])]
         ),
+        [f"Head of {name}: {activity['text']}" for name, activity in status.get("heads", {}).items()],
         aligned([_COLUMNS, *map(_row, workers)]),
         [f"Last fault of {worker['name']}: {worker['fault']}" for worker in workers if worker["fault"]],
         [f"Overridden: {name} = {json.dumps(value)}" for name, value in status["overrides"].items()],

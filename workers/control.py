@@ -18,12 +18,15 @@ from foveate.errors import FoveateError
 from foveate.ptz.connect import open_link
 from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.link import Link
+from foveate.workers.control_setup import ControlSetup
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import ControlConfig
 from foveate.workers.supervisor_link import ForwardedRequest, Reconfigured
 
 _LAST_STOP_S = 1.0
 """How long the head may take to confirm the last Stop."""
+_HOURS_NS = 500_000_000
+"""How often the schedules are held against the wall clock."""
 
 
 class _Runner:
@@ -42,6 +45,9 @@ class _Runner:
         self._reported_stopped: set[str] = set()
         self._unsent: list[tuple[str, Message]] = []
         """Wire messages wait for the next step, as each wakening of the bus has its cost."""
+        self._setup = ControlSetup(worker, self._loop)
+        self._hours = dict.fromkeys(self._settings, inputs.Hours())
+        self._hours_due_ns = 0
         for name in self._loop.controllers:
             worker.subscribe("track", name)
             if hold := worker.restore("hold", name):
@@ -51,16 +57,19 @@ class _Runner:
         worker, loop = self._worker, self._loop
         while worker.running:
             for item in worker.wait((loop.wake_ns() - time.monotonic_ns()) / 1e9, self._link.filenos()):
-                if isinstance(item, Tracks):
+                if isinstance(item, Tracks) and item.sender in loop.controllers:
                     loop.enqueue(item.sender, inputs.Observation.of(item))
+                elif isinstance(item, Tracks):
+                    self._setup.on_tracks(item)
                 elif isinstance(item, ForwardedRequest) and isinstance(item.request, ControlRequest):
                     self._requests[item.number] = item
                     loop.submit(item.request.camera, item.number, item.request)
+                elif isinstance(item, ForwardedRequest):
+                    self._setup.on_request(item)
                 elif isinstance(item, Reconfigured):
-                    before, self._settings = self._settings, worker.config.control
-                    for name, settings in self._settings.items():
-                        if settings != before[name]:
-                            loop.enqueue(name, inputs.SettingsChanged(settings))
+                    self._reconfigure()
+            self._setup.poll()
+            self._check_hours()
             self._tick()
 
     def stop_heads(self) -> list[str]:
@@ -82,6 +91,23 @@ class _Runner:
             self._worker.publish(camera, Event(event="fault", reason=STOP_UNCONFIRMED, cause="head"))
         return loop.unstopped()
 
+    def _reconfigure(self) -> None:
+        before, self._settings = self._settings, self._worker.config.control
+        for name, settings in self._settings.items():
+            if settings != before[name]:
+                self._loop.enqueue(name, inputs.SettingsChanged(settings))
+        self._hours_due_ns = 0
+        self._setup.load_cues()
+
+    def _check_hours(self) -> None:
+        if (now_ns := time.monotonic_ns()) < self._hours_due_ns:
+            return
+        self._hours_due_ns = now_ns + _HOURS_NS
+        for name, settings in self._settings.items():
+            if (hours := inputs.Hours.at(settings, time.time())) != self._hours[name]:
+                self._hours[name] = hours
+                self._loop.enqueue(name, hours)
+
     def _tick(self) -> None:
         worker, now_ns = self._worker, time.monotonic_ns()
         messages = self._loop.tick(now_ns)
@@ -95,6 +121,8 @@ class _Runner:
             for name, controller in self._loop.controllers.items():  # Before a pause is answered.
                 worker.persist("hold", msgspec.to_builtins(controller.hold), name)
                 worker.persist("engaged", controller.engaged, name)
+                worker.persist("patrol_place", controller.patrol_place, name)
+                worker.persist("activity", msgspec.to_builtins(controller.activity), name, lasting=False)
             _bind_calibrations(self._unbound)
         for number, error in self._loop.answers():
             if error:
@@ -126,7 +154,12 @@ def _create_loop(worker: Worker[ControlConfig], link: Link) -> ControlLoop:
         (name,) = control
         return EptzLoop(link, name, control[name])
     controllers = {
-        name: Controller(settings, calibration.load(name), engaged=bool(worker.restore("engaged", name)))
+        name: Controller(
+            settings,
+            calibration.load(name),
+            engaged=bool(worker.restore("engaged", name)),
+            patrol_place=worker.restore("patrol_place", name) or 0,
+        )
         for name, settings in control.items()
     }
     return ControlLoop(link, controllers)

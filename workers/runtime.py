@@ -94,6 +94,10 @@ class Worker(Generic[_Config]):
             self._subscriber = Subscriber(self.runtime_dir, (), OUTBOX)
         self._subscriber.socket.subscribe(topic(kind, sender))
 
+    def unsubscribe(self, kind: str, sender: str | None = None) -> None:
+        if self._subscriber:
+            self._subscriber.socket.unsubscribe(topic(kind, sender))
+
     def wait(
         self, timeout_s: float = math.inf, filenos: Iterable[int] = ()
     ) -> list[Message | ForwardedRequest | Reconfigured]:
@@ -150,8 +154,8 @@ class Worker(Generic[_Config]):
     def answer(self, forwarded: ForwardedRequest, result: object = None) -> None:
         self._channel.send(link.AnswerReport(forwarded.number, Answer(True, result)))
 
-    def refuse(self, forwarded: ForwardedRequest, reason: str) -> None:
-        self._channel.send(link.AnswerReport(forwarded.number, Answer(False, error=reason)))
+    def refuse(self, forwarded: ForwardedRequest, reason: str, *, usage: bool = False) -> None:
+        self._channel.send(link.AnswerReport(forwarded.number, Answer(False, error=reason, usage=usage)))
 
     def report_head_stopped(self, camera: str) -> None:
         """For control: the link is up and has stopped this head, whatever an earlier worker left it doing."""

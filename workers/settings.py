@@ -58,6 +58,9 @@ class ControlConfig(_WorkerConfig, frozen=True):
     control: dict[str, ControlSettings]
     to_stop: dict[str, PtzAddress] = {}
     """Heads on that link which are no longer in the config and may be moving, by address."""
+    fixed_zones: dict[str, tuple[Zone, ...]] = {}
+    head_zones: dict[str, tuple[Zone, ...]] = {}
+    """Of each fixed camera that cues one of the heads, and of each head that is cued."""
 
 
 class ReframeConfig(_WorkerConfig, frozen=True):

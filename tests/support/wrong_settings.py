@@ -14,6 +14,7 @@ from msgspec import inspect
 from foveate.config import Config
 
 ZONE = {"name": "poster", "kind": "exclude", "pan": [10, 20], "tilt": [0, 10]}
+CONTROL_LISTS = {"patrol": {"shot": "door"}, "cues": {"camera": "yard"}}
 ADJUSTABLE = re.compile(r"detection\.|cameras\.main\.(tracking\.|control\.|zones)")
 
 _DEEP = json.loads("[" * 150 + "]" * 150)
@@ -86,6 +87,8 @@ def with_value(tables, steps, value):
     tables = inner = copy.deepcopy(tables)
     if steps[-1] == "secret_key_file":
         tables["publish"]["subscribers"] = ["k" * 40]
+    if len(steps) > 4 and steps[3] in CONTROL_LISTS:
+        tables["cameras"]["main"]["control"] = {steps[3]: [dict(CONTROL_LISTS[steps[3]])]}
     for step, following in itertools.pairwise(steps):
         inner = inner[0] if step == 0 else inner.setdefault(step, [None] if following == 0 else {})
     inner[steps[-1]] = value

@@ -113,6 +113,50 @@ class Tracks(Message, kw_only=True):
     """The face detector in use, which bounds how small a face can be found."""
 
 
+ActivityState = Literal[
+    "offline",
+    "paused",
+    "manual",
+    "fault",
+    "following",
+    "waiting",
+    "searching",
+    "cued",
+    "patrol",
+    "off_schedule",
+    "home",
+    "idle",
+]
+if not TYPE_CHECKING:
+    ActivityState = str
+
+
+class Activity(Struct, frozen=True, omit_defaults=True):
+    """Who has the head."""
+
+    state: ActivityState
+    text: str
+    tracks: tuple[int, ...] = ()
+    """Whom it follows, or last followed."""
+    shot: str = ""
+    """The patrol's."""
+    cued_by: str = ""
+    resumes_in_s: int | None = None
+    """What is left of the operator's hold, if it ends by itself."""
+    off_schedule: bool = False
+    """Following is outside its hours, whoever has the head."""
+
+
+class CueGate(Struct, frozen=True):
+    """Where another camera sees the person whom this camera's tracking is to take, in degrees."""
+
+    pan: float
+    tilt: float
+    radius: float
+    face: float
+    """The height of their face."""
+
+
 class Pose(Message, kw_only=True):
     """Where the head pointed at `t_ns`."""
 
@@ -138,6 +182,10 @@ class Pose(Message, kw_only=True):
     reason: str = ""
     crop: Box | None = None
     """For `digital`: the framed part of the picture, in shares of its sides. The angles are the camera's."""
+    activity: Activity | None = None
+    settling: bool = False
+    """The patrol or a cue is moving the head to another shot, so nobody in the picture becomes the target."""
+    cue: CueGate | None = None
 
 
 class Command(Message, kw_only=True):
@@ -205,6 +253,7 @@ EventKind = (
     Literal["acquired", "lost", "switched", "released", "missing", "found", "regrouped"]
     | Literal["entered", "left", "loitering", "rejoined"]
     | Literal["following", "waiting", "widening", "homing", "stopped"]
+    | Literal["patrolling", "cued", "missed", "off_schedule", "on_schedule"]
     | Literal["manual", "yielded", "paused", "resumed"]
     | Literal["arrived", "cancelled", "unverified", "limited"]
     | Literal["fault", "stall", "overload", "refused", "restart", "recovered"]
@@ -214,7 +263,7 @@ StopCause = NewType("StopCause", str)
 """`stop ADDRESS`: the supervisor could not stop that head."""
 Cause = (
     Literal["", "source", "zones", "best_pictures", "visits", "pictures", "clips"]
-    | Literal["head", "position", "calibration", "limits", "reversed", "runaway"]
+    | Literal["head", "position", "calibration", "limits", "reversed", "runaway", "shots", "cues"]
     | Literal["overrides", "sockets", "memos", "list of heads"]
     | StopCause
 )

@@ -8,6 +8,7 @@ from foveate.errors import FoveateError, UsageError
 from foveate.geometry.box import Box
 
 _Speed = Annotated[float, Meta(ge=-1, le=1)]
+_Share = Annotated[float, Meta(ge=0, le=1)]
 _Degrees = Annotated[float, Meta(ge=-360, le=360)]
 
 
@@ -87,6 +88,12 @@ class Preset(CameraRequest, frozen=True, kw_only=True):
     store: bool = False
 
 
+class Recall(CameraRequest, frozen=True, kw_only=True):
+    """Go to a named shot."""
+
+    name: str
+
+
 class Home(CameraRequest, frozen=True, kw_only=True):
     """Go to the home pose."""
 
@@ -95,8 +102,55 @@ class Stop(CameraRequest, frozen=True, kw_only=True):
     """Stop pan, tilt and zoom now."""
 
 
-ControlRequest = Pause | Resume | Move | Goto | Preset | Home | Stop
-Request = Status | Reload | Adjust | Follow | ControlRequest
+class Shots(CameraRequest, frozen=True, kw_only=True):
+    """List the named shots. The three requests below answer with that list too."""
+
+
+class StoreShot(CameraRequest, frozen=True, kw_only=True, tag="store_shot"):
+    """Name the present pose, or one of the head's own presets."""
+
+    name: str
+    preset: Annotated[int, Meta(ge=0, le=255)] | None = None
+    replace: bool = False
+
+
+class RenameShot(CameraRequest, frozen=True, kw_only=True, tag="rename_shot"):
+    name: str
+    to: str
+
+
+class DeleteShot(CameraRequest, frozen=True, kw_only=True, tag="delete_shot"):
+    name: str
+
+
+class PointPair(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """One spot on the floor. Points are in shares of a picture's sides, from the top left."""
+
+    fixed: tuple[_Share, _Share]
+    head: tuple[_Share, _Share] | None = None
+    """In the head's present picture."""
+    direction: tuple[_Degrees, Annotated[float, Meta(ge=-90, le=90)]] | None = None
+    """Its pan and tilt, which stay true when the head moves on."""
+
+    def __post_init__(self) -> None:
+        if (self.head is None) == (self.direction is None):
+            raise ValueError("give each pair of points either `head` or `direction`")
+
+
+class Pair(CameraRequest, frozen=True, kw_only=True):
+    """Pair a fixed camera with this head. Without points or a pairing, report the stored one."""
+
+    fixed: str
+    points: Annotated[tuple[PointPair, ...], Meta(max_length=30)] = ()
+    store: bool = True
+    """False only turns each point's `head` into a `direction`."""
+    pairing: dict[str, Any] | None = None
+    """One that `foveate pair` has fitted to a walk."""
+
+
+SetupRequest = Shots | StoreShot | RenameShot | DeleteShot | Pair
+ControlRequest = Pause | Resume | Move | Goto | Preset | Recall | Home | Stop
+Request = Status | Reload | Adjust | Follow | ControlRequest | SetupRequest
 
 ANSWER_S = 2.0
 """A ControlRequest is answered within this time."""

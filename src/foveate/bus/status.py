@@ -61,4 +61,6 @@ class DaemonStatus(SettingsStatus):
     troubles: list[str]
     faults: list[FaultStatus]
     console: str | None
+    heads: dict[str, dict[str, Any]]
+    """By camera, who has its head: the `activity` of its poses."""
     workers: list[WorkerStatus]

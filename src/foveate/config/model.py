@@ -62,11 +62,16 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         if not zones:
             return None
         head = self.ptz_address
-        if head and head.driver.physical and any(zone.polygon for zone in zones):
+        if not self.fixed and any(zone.polygon for zone in zones):
             return NEEDS_FIXED_PICTURE
         if not self.knows_its_pose and any(zone.pan for zone in zones):
             return NEEDS_MEASURED_POSE + ("" if head else ". On a fixed camera, give each a `polygon`")
         return None
+
+    @property
+    def fixed(self) -> bool:
+        """Whether its picture never turns. A digital crop leaves the picture as it is."""
+        return not ((head := self.ptz_address) and head.driver.physical)
 
     @property
     def knows_its_pose(self) -> bool:
@@ -119,6 +124,15 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             problem = f"there is no camera {wanted!r}" if wanted else "there are several cameras"
             raise UsageError(f"{problem}. Name one of {', '.join(self.cameras)}.")
         return name
+
+    def check_pair(self, camera: str, fixed: str) -> None:
+        """Raises UsageError unless `fixed` could cue the head of `camera`."""
+        still = [name for name, each in self.cameras.items() if each.fixed]
+        if camera in still:
+            raise UsageError(f"camera {camera} has no head that turns, so nothing can cue it.")
+        if fixed not in still:
+            advice = f"Name one of {', '.join(still)}" if still else "Add one to the config"
+            raise UsageError(f"there is no fixed camera {fixed[:40]!r}. {advice}.")
 
     def public(self) -> dict[str, Any]:
         """The settings as plain data without any password, fit for a recording or a page."""

@@ -7,7 +7,7 @@ import msgspec
 from aiohttp import web
 
 from foveate.bus import requests
-from foveate.console import downloads
+from foveate.console import downloads, setup_api
 from foveate.console.history import History
 from foveate.console.overlay import camera_state
 from foveate.console.preview import WIDTHS, Previews, Watcher
@@ -53,6 +53,7 @@ class Api:
             web.get("/api/cameras/{camera}/picture.jpg", self._picture),
             web.get("/api/cameras/{camera}/live", self._live),
             web.post(f"/api/cameras/{{camera}}/{{action:{one_of(_CAMERA_REQUESTS)}}}", self._act),
+            *setup_api.routes(self._act),
         ]
 
     async def _metrics(self, request: web.Request) -> web.Response:
@@ -75,10 +76,11 @@ class Api:
         camera = await self._checked_camera(request.query["camera"]) if "camera" in request.query else None
         return await self._downloads.fetch(request.match_info["kind"], minutes, camera)
 
-    async def _act(self, request: web.Request) -> web.Response:
+    async def _act(self, request: web.Request, schema: Any = None) -> web.Response:
+        schema = schema or _ACTIONS[request.match_info["action"]]
         try:
             body = await asyncio.wait_for(request.read(), _BODY_S)
-            action = msgspec.json.decode(body.strip() or b"{}", type=_ACTIONS[request.match_info["action"]])
+            action = msgspec.json.decode(body.strip() or b"{}", type=schema)
         except TimeoutError:
             raise web.HTTPRequestTimeout(text=f"the body did not come within {_BODY_S:g} s.") from None
         except (ValueError, RecursionError) as error:

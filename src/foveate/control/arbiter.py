@@ -8,11 +8,13 @@ At each step the first row that holds has the head, and its behaviour's motions 
 | operator | paused, or within `resume_after_s` of a move   | does what is asked                        |
 | fault    | correcting an axis makes its error grow        | stops, and following is paused            |
 | fault    | limits are set, and there is no position       | stops                                     |
-| subject  | one is seen, or was within `home_after_s`      | follows, or else coasts, stops and widens |
-| home     | always                                         | goes home once, and stays                 |
+| subject  | one is seen, was just now, or is waited for    | follows, or else coasts, stops and widens |
+| cue      | another camera sees someone in a cueing zone   | keeps them in the shot until it sees them |
+| patrol   | one is set and open, and any search is over    | tours the named shots                     |
+| home     | always                                         | ends its search, goes home once and stays |
 
-The head does not go home while tracking waits for someone whom the operator chose. Without a loss, as after a
-move by hand, it goes there only if `home` is set.
+Outside following's hours the controller is shown no subject, and no cue holds. Without a loss, as after a
+move by hand, the head goes home only if `home` is set.
 
 The faults below the operator bar only automatic motion. `Arbiter.decide` has the same rows.
 """
@@ -24,24 +26,25 @@ from foveate.bus.messages import EventKind
 from foveate.control.behaviours import manual
 from foveate.control.behaviours.auto_track import AutoTracker, Phase, way_home
 from foveate.control.behaviours.context import Context
+from foveate.control.behaviours.cue import CueFollower
 from foveate.control.behaviours.manual import ManualMove
+from foveate.control.behaviours.patrol import Patrol, tour
 from foveate.control.behaviours.position_move import PositionMove
+from foveate.control.behaviours.recall import way_to
 from foveate.control.decision import Decision, Mode, StepOutput
+from foveate.control.faults import NEEDS_POSITION, StandingFaults
 from foveate.control.output import OutputStage
 from foveate.control.settings import ControlSettings
 from foveate.ptz.kinematics import AXIS_NAMES, ZOOM
 from foveate.ptz.motion import StopAll
 
-END_STOP_DEG = 8.0
-"""A stall this near the end of the travel is the real end stop, and no fault."""
 WIDE_ZOOM = 0.02
 """Up to this zoom position there is no widening to announce."""
 
-NEEDS_POSITION = "limits are in degrees, and this head does not report where it points. Remove them to follow"
 REVERSED = "the picture is mirrored or upside down. Run `foveate calibrate`, then `foveate resume`"
 EXTERNAL = "someone else steers the head"
 
-_ZOOM_SETTINGS = ("shot", "frame", "face_size", "fixed_zoom", "max_zoom")
+_ZOOM_SETTINGS = ("shot", "frame", "cues", "face_size", "fixed_zoom", "max_zoom")
 _PHASE_EVENTS: dict[Phase, EventKind] = {
     "wait": "waiting",
     "widen": "widening",
@@ -55,15 +58,15 @@ class Arbiter(Struct):
     auto: AutoTracker = field(default_factory=AutoTracker)
     manual_move: ManualMove | None = None
     position_move: PositionMove | None = None
+    cue: CueFollower = field(default_factory=CueFollower)
+    patrol: Patrol = field(default_factory=Patrol)
     output: OutputStage = field(default_factory=OutputStage)
     paused: bool = False
     held: bool = False
     """The head was steered by hand, and following has not resumed."""
     moved_s: float = 0.0
     """When the hold was last renewed by a move."""
-    head_fault_s: float | None = None
-    """When a fault of the head was announced, until its end is."""
-    limits_fault: bool = False
+    faults: StandingFaults = field(default_factory=StandingFaults)
     ending: bool = False
 
     @property
@@ -81,24 +84,44 @@ class Arbiter(Struct):
             return "offline", "the head is out of reach"
         if self.held:
             return "manual", "the head was steered by hand"
-        return self.auto.mode, NEEDS_POSITION if self.limits_fault else self.auto.reason(context.settings)
+        if self.faults.limits:
+            return self.auto.mode, NEEDS_POSITION
+        if self.cue.person:
+            return "cued", self.cue.reason
+        if shot := self.patrol.shot:
+            return "patrol", f"the tour has come to {shot.name!r}"
+        if not context.hours.following:
+            return "off_schedule", context.hours.why_not_following
+        return self.auto.mode, self.auto.reason(context.settings)
 
     def decide(self, context: Context, out: StepOutput) -> bool:
         """Let the owner of the head decide. Returns False if nobody can steer it."""
         self._expire_hold(context, out)
         if self.ending or not (context.connected_head and context.head.located):
             return False
-        self._check_limits(context, out)
+        self.faults.check_limits(context, out)
         if self.position_move:
             self._check_arrival(self.position_move, context, out)
+        if reason := self.cue.give_up(context.now_s):
+            self._send(context, out, Decision(StopAll(), "cued", reason))
+            out.emit("missed", reason)
+        has_target = self.auto.has_target(context)
         rows = (
             (self.operator_active, self._steer_by_hand),
             (context.scene.latency.reversed_axis is not None, self._pause_reversed),
-            (self.limits_fault, self._stop_for_limits),
-            (self.auto.next_phase(context) not in ("home", "idle"), self._follow),
+            (self.faults.limits, self._stop_for_limits),
+            (has_target, self._follow),
+            (self.cue.person or self.cue.next_person(context), self._take_cue),
+            (not has_target and self.auto.is_free(context) and tour(context), self._tour),
             (True, self._stay_home),
         )
         behaviour = next(behaviour for holds, behaviour in rows if holds)
+        if self.patrol.shot and behaviour != self._tour:
+            self.position_move = None
+            self._send(context, out, Decision(StopAll(), "patrol", "the tour is broken off"))
+            self.patrol.interrupt()
+        if behaviour != self._take_cue:
+            self.cue.person = None
         behaviour(context, out)
         if self.output.detour and (leg := self.output.next_leg(context.limits)):
             mode, _ = self.status(context)
@@ -136,6 +159,27 @@ class Arbiter(Struct):
             self.position_move = None
         self._send(context, out, *self.auto.decide(context, self.output.drive))
 
+    def _take_cue(self, context: Context, out: StepOutput) -> None:
+        if not self.cue.person and (cued := self.cue.next_person(context)):
+            self.auto, self.position_move = AutoTracker(away=True), None
+            self.cue.begin(*cued, context.now_s)
+            self._send(context, out, Decision(StopAll(), "cued", self.cue.reason))
+            out.emit("cued", f"camera {self.cue.camera} sees its track {cued[1].track}")
+        self.auto.pan_tilt.abrupt_s = context.now_s
+        self._send(context, out, *self.cue.decide(context))
+
+    def _tour(self, context: Context, out: StepOutput) -> None:
+        taken_up = self.patrol.shot is None
+        if self.patrol.turned_away(context):
+            self._yield(context, out)
+        elif shot := self.patrol.advance(context, tour(context)):
+            (mode, reason), way = self.status(context), way_to(shot, context)
+            self._send(context, out, *(Decision(motion, mode, reason) for motion in (StopAll(), *way)))
+            self.auto, self.position_move = AutoTracker(away=True), PositionMove.begin(context, way)
+            self.auto.pan_tilt.abrupt_s = context.now_s
+            if taken_up:
+                out.emit("patrolling", reason)
+
     def _stay_home(self, context: Context, out: StepOutput) -> None:
         before = self.auto.phase
         self._follow(context, out)  # It sets the zoom.
@@ -144,11 +188,11 @@ class Arbiter(Struct):
             self.position_move = PositionMove.begin(context, [way])
 
     def _enter(self, phase: Phase, context: Context, out: StepOutput) -> None:
-        before, scene = self.auto.phase, context.scene
+        before, away, scene = self.auto.phase, self.auto.away, context.scene
         self.auto.enter(phase)
         if phase == "coast" and scene.subject:
             scene.subject.rewind()
-        elif phase == "follow" and before in ("wait", "widen", "home", "blind"):
+        elif phase == "follow" and (away or before in ("wait", "widen", "home", "blind")):
             reason = "track messages come again" if before == "blind" else "a target is in sight"
             out.emit("following", reason, scene.track)
         elif event := _PHASE_EVENTS.get(phase):
@@ -195,9 +239,13 @@ class Arbiter(Struct):
 
     def on_external_motion(self, axis: int, context: Context, out: StepOutput) -> None:
         """A joystick or remote control counts as the operator, unless it only sets a zoom that is free."""
-        if axis == ZOOM and not (context.settings.zooms or self.held or self.auto.phase == "home"):
+        ours = context.settings.zooms or self.auto.phase == "home" or self.patrol.shot
+        if axis == ZOOM and not (ours or self.held):
             self.auto.zoom.on_external_motion()
-            return
+        else:
+            self._yield(context, out)
+
+    def _yield(self, context: Context, out: StepOutput) -> None:
         self._send(context, out, Decision(StopAll(), "manual", EXTERNAL))
         self._cancel(EXTERNAL, out)
         self.reset_following()
@@ -230,23 +278,14 @@ class Arbiter(Struct):
     def on_link_up(self, out: StepOutput) -> None:
         """If the head was following, its subject counts as lost, so that the way home still begins."""
         self._cancel("the head has reconnected", out)
-        self.auto, self.output = AutoTracker("idle" if self.auto.phase == "idle" else "wait"), OutputStage()
-        self._clear_head_fault("the head answers", out)
+        self.auto = AutoTracker(away=self.auto.away) if self.auto.phase == "idle" else AutoTracker("wait")
+        self.output = OutputStage()
+        self.faults.clear_head("the head answers", out)
 
     def on_link_down(self, reason: str, context: Context, out: StepOutput) -> None:
         self._cancel("the head is out of reach", out)
         self.output = OutputStage()
-        self._raise_head_fault(reason, context, out)
-
-    def on_stall(self, axis: int, context: Context, out: StepOutput) -> None:
-        (low, high), position = context.head.travel(axis), context.head.monitors[axis].moved_to
-        if axis != ZOOM and self.head_fault_s is None and low + END_STOP_DEG < position < high - END_STOP_DEG:
-            stuck = f"{AXIS_NAMES[axis]} stays at {position:.1f}° although it is driven"
-            self._raise_head_fault(f"{stuck}: the head is blocked, or ignores commands", context, out)
-
-    def on_reading(self, context: Context, out: StepOutput) -> None:
-        if self.head_fault_s is not None and context.head.moved_s > self.head_fault_s + 1:
-            self._clear_head_fault("the head moves again", out)
+        self.faults.raise_head(reason, context, out)
 
     def on_new_settings(self, new: ControlSettings, context: Context, out: StepOutput) -> None:
         """`context` has the old settings."""
@@ -261,17 +300,17 @@ class Arbiter(Struct):
         if any(getattr(old, name) != getattr(new, name) for name in _ZOOM_SETTINGS):
             self.auto.zoom.on_new_shot()
 
+    def on_off_schedule(self, context: Context, out: StepOutput) -> None:
+        if self.cue.person or self.auto.phase not in ("idle", "home"):
+            self.auto, self.cue.person = AutoTracker(away=True), None
+            if context.connected_head and not self.operator_active:
+                self._send(context, out, Decision(StopAll(), "off_schedule", context.hours.why_not_following))
+        out.emit("off_schedule", context.hours.why_not_following)
+
     def on_shutdown(self, out: StepOutput) -> None:
         self.ending = True
         self._cancel("control is ending", out)
         out.decisions.append(self.output.force_stop("idle", "control is ending"))
-
-    def _check_limits(self, context: Context, out: StepOutput) -> None:
-        before, self.limits_fault = self.limits_fault, context.limits.unenforceable
-        if self.limits_fault and not before:
-            out.emit("fault", NEEDS_POSITION, cause="limits")
-        elif before and not self.limits_fault:
-            out.emit("recovered", "the limits no longer stop following", cause="limits")
 
     def _check_arrival(self, move: PositionMove, context: Context, out: StepOutput) -> None:
         now_s, head, (mode, _) = context.now_s, context.head, self.status(context)
@@ -285,16 +324,7 @@ class Arbiter(Struct):
             self.position_move = None
             head.end_own_move(now_s)
             out.decisions.append(self.output.force_stop(mode, reason))
-            self._raise_head_fault(reason, context, out)
-
-    def _raise_head_fault(self, reason: str, context: Context, out: StepOutput) -> None:
-        self.head_fault_s = context.now_s
-        out.emit("fault", reason, cause="head")
-
-    def _clear_head_fault(self, reason: str, out: StepOutput) -> None:
-        if self.head_fault_s is not None:
-            self.head_fault_s = None
-            out.emit("recovered", reason, cause="head")
+            self.faults.raise_head(reason, context, out)
 
     # For every row
 
@@ -310,7 +340,8 @@ class Arbiter(Struct):
         """Give up the move that is under way, and say so if the operator asked for it."""
         if name := "the move by hand" if self.manual_move else self.position_move and self.position_move.name:
             out.emit("cancelled", f"{name} did not complete: {reason}")
-        self.manual_move = self.position_move = None
+        self.manual_move = self.position_move = self.cue.person = None
+        self.patrol.interrupt()
 
     def _send(self, context: Context, out: StepOutput, *wanted: Decision) -> None:
         for decision in wanted:

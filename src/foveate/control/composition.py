@@ -53,6 +53,11 @@ class Outline(NamedTuple):
             feet=(_feet_px(subject.in_sight) - y) / down,
         )
 
+    @classmethod
+    def of_face(cls, face: float) -> "Outline":
+        """Of someone standing, of whom only the face's height is known."""
+        return cls(face, *((0.5 + share) * face for share in (EAR, HAIR, NECK, STANDING)))
+
     def shot_half_width(self, settings: ControlSettings, shape: float) -> float | None:
         """Half the width of the view that the settings ask for, if they do. `shape` is height over width."""
         if settings.face_size:

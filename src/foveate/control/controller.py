@@ -11,19 +11,23 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from foveate.bus import requests
-from foveate.bus.messages import Command, Pose, Step
+from foveate.bus.messages import Activity, Command, Pose, Step
 from foveate.calibration import Calibration
 from foveate.control import inputs
+from foveate.control.activity import describe
 from foveate.control.arbiter import Arbiter
 from foveate.control.behaviours import manual
 from foveate.control.behaviours.auto_track import AutoTracker
 from foveate.control.behaviours.context import Context
+from foveate.control.behaviours.patrol import Patrol
 from foveate.control.decision import Mode, StepOutput
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.latency_estimator import LatencyEstimator
 from foveate.control.estimation.scene_estimator import SceneEstimator
 from foveate.control.framer import Framer
 from foveate.control.settings import ControlSettings
+from foveate.control.shots import NamedShot
+from foveate.errors import FoveateError
 from foveate.geometry.view import View, field_of_view_deg, half_width, wrap_deg
 from foveate.ptz.kinematics import PAN, TILT, ZOOM
 from foveate.ptz.link import LinkError, Reading, Ready, Sent
@@ -36,6 +40,8 @@ POSE_EVERY_S = 0.5
 """For a head that is still and gives no readings."""
 HISTORY_S = 1.5
 """The head's path is kept for this long beyond the longest video delay."""
+STILL_S = 0.3
+"""A head that readings have shown at rest for this long has ended its move."""
 
 
 class ControllerState(Struct):
@@ -52,6 +58,10 @@ class ControllerState(Struct):
     pose_published_s: float = 0.0
     ignored_calibration: Calibration | None = None
     """That of another head, kept in case that head comes back."""
+    shots: tuple[NamedShot, ...] = ()
+    hours: inputs.Hours = inputs.Hours()
+    activity: Activity | None = None
+    """As of the last step."""
 
 
 def _new_scene(settings: ControlSettings, calibration: Calibration | None) -> SceneEstimator:
@@ -62,6 +72,8 @@ def _new_scene(settings: ControlSettings, calibration: Calibration | None) -> Sc
 
 def _framed(observation: inputs.Observation, context: Context) -> inputs.Observation:
     """The observation with the subject that the framer makes of it."""
+    if not context.hours.following:
+        observation = replace(observation, subject=None, waiting=False)
     head, scene, seen = context.head, context.scene, observation.subject
     arrived_s = observation.arrived_ns / 1e9
     context.framer.waiting = observation.waiting
@@ -79,10 +91,15 @@ class Controller:
     """The same settings, calibration, state and inputs always give the same output."""
 
     def __init__(
-        self, settings: ControlSettings, calibration: Calibration | None = None, *, engaged: bool = False
+        self,
+        settings: ControlSettings,
+        calibration: Calibration | None = None,
+        *,
+        engaged: bool = False,
+        patrol_place: int = 0,
     ) -> None:
-        """`engaged` is that of a predecessor that crashed."""
-        arbiter = Arbiter(AutoTracker("wait" if engaged else "idle"))
+        """`engaged` and `patrol_place` are those of a predecessor that crashed."""
+        arbiter = Arbiter(AutoTracker("wait" if engaged else "idle"), patrol=Patrol(patrol_place))
         self._state = ControllerState(settings, calibration, _new_scene(settings, calibration), arbiter)
 
     @classmethod
@@ -123,7 +140,26 @@ class Controller:
     @property
     def engaged(self) -> bool:
         """Whether following has the head somewhere from which it must go home if nobody is in sight."""
-        return self._state.arbiter.auto.phase not in ("idle", "home")
+        arbiter = self._state.arbiter
+        return arbiter.auto.phase not in ("idle", "home") or arbiter.cue.person is not None
+
+    @property
+    def patrol_place(self) -> int:
+        return self._state.arbiter.patrol.place
+
+    @property
+    def activity(self) -> Activity | None:
+        """Who had the head at the last step."""
+        return self._state.activity
+
+    @property
+    def flipped(self) -> tuple[bool, bool]:
+        return self._state.scene.flipped
+
+    @property
+    def profile(self) -> HeadProfile | None:
+        """None while the head is out of reach."""
+        return head.profile if (head := self._state.head) else None
 
     @property
     def active(self) -> bool:
@@ -135,6 +171,18 @@ class Controller:
         return (
             "control is ending." if self._state.arbiter.ending else manual.refusal(request, self._context())
         )
+
+    def present_view(self, now_ns: int) -> tuple[View, float]:
+        """What the head shows, in shares of the picture's sides, and its zoom position. May raise."""
+        now_s, head, scene = now_ns / 1e9, self._state.head, self._state.scene
+        if not (head and head.located):
+            raise FoveateError("the head is not connected.")
+        if not head.profile.reports_position:
+            raise FoveateError("this head does not report where it points.")
+        if self._state.arbiter.position_move and now_s < head.moved_s + STILL_S:
+            raise FoveateError("the head is still on its way. Wait until it has arrived.")
+        pose = self._pose(now_ns, self._context(now_s))
+        return View.of(pose, 1, 1, 1 / scene.shape), head.zoom_position(now_s)
 
     def snapshot(self) -> dict[str, Any]:
         state: dict[str, Any] = msgspec.to_builtins(self._state)
@@ -151,13 +199,15 @@ class Controller:
         for item in sorted(items, key=lambda item: isinstance(item, inputs.Observation)):
             self._handle(item, self._context(now_s), out)
         context = self._context(now_s)
-        if state.arbiter.decide(context, out):
+        steered = state.arbiter.decide(context, out)
+        before, state.activity = state.activity, describe(state.arbiter, context)
+        if steered:
             head = context.head
             for decision in out.decisions:
                 head.on_queued(now_s, decision.motion)
             read = any(isinstance(item, Reading) for item in items)
             turning = state.pose_published_s < max(motor.path.rest_s for motor in head.motors)
-            if read or turning or now_s > state.pose_published_s + POSE_EVERY_S:
+            if read or turning or state.activity != before or now_s > state.pose_published_s + POSE_EVERY_S:
                 out.pose, state.pose_published_s = self._pose(now_ns, context), now_s
             head.forget(now_s - state.scene.latency.horizon_s - HISTORY_S)
         if ran_away and state.arbiter.auto.phase != "runaway":
@@ -169,7 +219,7 @@ class Controller:
 
     def _context(self, now_s: float = 0.0) -> Context:
         state = self._state
-        return Context(now_s, state.settings, state.scene, state.head, state.framer)
+        return Context(now_s, state.settings, state.scene, state.head, state.framer, state.shots, state.hours)
 
     def _handle(self, item: inputs.Input, context: Context, out: StepOutput) -> None:
         arbiter, head, scene = self._state.arbiter, context.connected_head, context.scene
@@ -184,9 +234,9 @@ class Controller:
                 for axis, fault in head.on_reading(self.position_map.reading(item)):
                     if axis != ZOOM:
                         scene.latency.interrupt()
-                    handle = arbiter.on_stall if fault == "stalled" else arbiter.on_external_motion
+                    handle = arbiter.faults.on_stall if fault == "stalled" else arbiter.on_external_motion
                     handle(axis, context, out)
-                arbiter.on_reading(context, out)
+                arbiter.faults.on_reading(context, out)
             case Sent() if head:
                 head.on_sent(item.t_ns / 1e9, self.position_map.from_driver(item.motion))
             case inputs.OperatorRequest():
@@ -208,6 +258,17 @@ class Controller:
             case inputs.SettingsChanged():
                 self._change_settings(item.settings)
                 arbiter.on_new_settings(item.settings, context, out)
+            case inputs.Cues():
+                arbiter.cue.update(item)
+            case inputs.ShotsChanged():
+                self._state.shots = item.shots
+            case inputs.Hours():
+                self._state.hours = item
+                if context.hours.following and not item.following:
+                    scene.subject, context.framer.waiting = None, False
+                    arbiter.on_off_schedule(self._context(context.now_s), out)
+                elif item.following and not context.hours.following:
+                    out.emit("on_schedule", "following is within its hours again")
             case inputs.Shutdown():
                 arbiter.on_shutdown(out)
 
@@ -249,7 +310,8 @@ class Controller:
     def _pose(self, now_ns: int, context: Context) -> Pose:
         now_s, head, scene = context.now_s, context.head, context.scene
         pan, tilt = head.direction(now_s)
-        mode, reason = self._state.arbiter.status(context)
+        arbiter = self._state.arbiter
+        mode, reason = arbiter.status(context)
         return Pose(
             t_ns=now_ns,
             pan=wrap_deg(pan),
@@ -263,4 +325,7 @@ class Controller:
             measured=head.profile.reports_position,
             mode=mode,
             reason=reason,
+            activity=self._state.activity,
+            settling=arbiter.patrol.travelling or arbiter.cue.settling,
+            cue=arbiter.cue.gate(now_s),
         )

@@ -10,7 +10,7 @@ from foveate.ptz.motion import Motion
 
 PanTiltMode = Literal["rest", "pursuit", "saccade", "step"]
 StandbyMode = Literal["idle", "coast", "wait", "widen", "home", "blind", "runaway"]
-Mode = PanTiltMode | StandbyMode | Literal["manual", "paused", "offline"]
+Mode = PanTiltMode | StandbyMode | Literal["manual", "paused", "offline", "cued", "patrol", "off_schedule"]
 
 
 class Decision(NamedTuple):

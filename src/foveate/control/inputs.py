@@ -10,8 +10,10 @@ from foveate.bus.messages import Step, Tracks
 from foveate.bus.requests import ControlRequest
 from foveate.control.framing import Subject, frame_face, frame_tracks
 from foveate.control.settings import ControlSettings
+from foveate.control.shots import NamedShot
 from foveate.geometry.box import Box
 from foveate.ptz.link import LinkError, Reading, Ready, Sent
+from foveate.schedule import parse_schedule
 
 
 class _Input(Struct, frozen=True, tag_field="input", tag=str.lower, omit_defaults=True):
@@ -50,12 +52,61 @@ class SettingsChanged(_Input, frozen=True, tag="retuned"):
     settings: ControlSettings
 
 
+class ShotsChanged(_Input, frozen=True, tag="shots"):
+    shots: tuple[NamedShot, ...]
+
+
+class Hours(_Input, frozen=True):
+    """A schedule has opened or closed. The controller has no clock to tell that by."""
+
+    following: bool = True
+    patrol: bool = True
+    follows_again: str | None = None
+    """Such as `Mon 18:00`."""
+
+    @classmethod
+    def at(cls, settings: ControlSettings, wall_s: float) -> "Hours":
+        if not (settings.follow_hours or settings.patrol_hours):
+            return cls()
+        following, patrol = (
+            parse_schedule(text or "always") for text in (settings.follow_hours, settings.patrol_hours)
+        )
+        follows = following.is_open(wall_s)
+        return cls(follows, patrol.is_open(wall_s), None if follows else following.next_change(wall_s))
+
+    @property
+    def why_not_following(self) -> str:
+        return "following is off schedule" + (f" until {self.follows_again}" if self.follows_again else "")
+
+
+class CuedPerson(Struct, frozen=True, array_like=True):
+    """Someone whom another camera sees, as this head would."""
+
+    track: int
+    """Their id in that camera."""
+    entered_s: float
+    seen_s: float
+    pan: float
+    tilt: float
+    pan_dps: float
+    face: float
+    """The height of their face over its distance."""
+
+
+class Cues(_Input, frozen=True):
+    """Everyone who is in a cueing zone of another camera, or has just been."""
+
+    source: str
+    people: tuple[CuedPerson, ...] = ()
+
+
 class Shutdown(_Input, frozen=True, tag="ending"):
     """Control is about to exit."""
 
 
 HeadReport = Ready | Reading | Sent | LinkError
-Input = Observation | HeadReport | OperatorRequest | Unconfirmed | SettingsChanged | Shutdown
+_Change = SettingsChanged | ShotsChanged | Hours
+Input = Observation | Cues | HeadReport | OperatorRequest | Unconfirmed | _Change | Shutdown
 
 
 def encode(inputs: Sequence[Input]) -> list[dict[str, Any]]:

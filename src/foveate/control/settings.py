@@ -4,6 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from foveate.control.shots import MAX_SHOTS
+from foveate.schedule import check_schedule
+
 FOVEA = 0.06
 """The fovea's radius, in views: 6° across in a view of 50°."""
 
@@ -13,12 +16,26 @@ Framed = Literal["one", "group"]
 
 _Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 _Magnification = Annotated[float, Meta(ge=1, le=100)]
+_Dwell = Annotated[float, Meta(ge=1, le=86_400)]
+_Name = Annotated[str, Meta(min_length=1, max_length=80)]
 _Pan = Annotated[float, Meta(ge=-180, le=180)]
 _Tilt = Annotated[float, Meta(ge=-90, le=90)]
 
 
 class HomePreset(Struct, frozen=True, forbid_unknown_fields=True):
     preset: Annotated[int, Meta(ge=0, le=255)]
+
+
+class PatrolStop(Struct, frozen=True, forbid_unknown_fields=True):
+    shot: _Name
+    dwell_s: _Dwell | None = None
+
+
+class CueSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    camera: _Name
+    """A fixed camera that has been paired with this head."""
+    zones: Annotated[tuple[_Name, ...], Meta(max_length=100)] = ()
+    """Of that camera. With none, its whole picture counts."""
 
 
 class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -54,6 +71,16 @@ class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     resume_after_s: _Seconds = 10.0
     """From the last move by hand until following resumes. 0 waits for `foveate resume`."""
 
+    follow_hours: str | None = None
+    """When the head follows people and takes cues, such as `mon-fri 18:00-07:00`. Unset is always."""
+    patrol: Annotated[tuple[_Name | PatrolStop, ...], Meta(max_length=MAX_SHOTS)] = ()
+    """The named shots that an idle head tours."""
+    dwell_s: _Dwell = 10.0
+    """How long it stays at each that has no time of its own."""
+    patrol_enabled: bool = True
+    patrol_hours: str | None = None
+    cues: Annotated[tuple[CueSettings, ...], Meta(max_length=16)] = ()
+
     flipped: tuple[bool, bool] = (False, False)
     """Without a calibration: whether the picture's x and y run against the head's pan and tilt."""
 
@@ -63,8 +90,8 @@ class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
 
     @property
     def composes(self) -> bool:
-        """Whether a shot size applies. A group's is `medium` unless another is set."""
-        return self.shot is not None or self.frame == "group"
+        """Whether a shot size applies. With a group or with cues it is `medium` unless another is set."""
+        return self.shot is not None or self.frame == "group" or bool(self.cues)
 
     @property
     def zooms(self) -> bool:
@@ -79,7 +106,17 @@ class ControlSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     def home_zoom(self) -> float | None:
         return self.home[2] if isinstance(self.home, tuple) and len(self.home) == 3 else None
 
+    @property
+    def patrol_stops(self) -> list[tuple[str, float]]:
+        """Each shot's name and dwell time."""
+        stops = (PatrolStop(stop) if isinstance(stop, str) else stop for stop in self.patrol)
+        return [(stop.shot, stop.dwell_s or self.dwell_s) for stop in stops]
+
     def __post_init__(self) -> None:
+        check_schedule("follow_hours", self.follow_hours)
+        check_schedule("patrol_hours", self.patrol_hours)
+        if len({cue.camera for cue in self.cues}) < len(self.cues):
+            raise ValueError("cues names a camera twice: list all its zones in one entry")
         if isinstance(self.home, tuple):
             _check_home(self.home)
         if self.face_size is not None and self.fixed_zoom is not None:

@@ -16,6 +16,13 @@ from foveate.ptz.motion import Drive, GoHome, StopAll, TurnTo, UsePreset, Zoom
 
 Phase = Literal["follow", StandbyMode]
 
+TARGET_KEPT_S = 4.0
+"""Tracking keeps an unseen target for this long, and until then no cue takes the head."""
+LOOK_ROUND_S = 2.0
+"""After a start or a hold, tracking has this long to find someone before the patrol moves on."""
+SEARCH_S = 15.0
+"""With `home_after_s = 0`: from a loss until the patrol goes on."""
+
 _REASONS: dict[Mode, str] = {
     "rest": "the target stands within the dead zone",
     "pursuit": "the head keeps pace with the target",
@@ -34,12 +41,16 @@ class AutoTracker(Struct):
     pan_tilt: PanTiltController = field(default_factory=PanTiltController)
     zoom: ZoomController = field(default_factory=ZoomController)
     idle_since_s: float | None = None
+    away: bool = False
+    """A cue, the patrol or a closing schedule has left the head somewhere, so home is due at once."""
 
     @property
     def mode(self) -> Mode:
         return self.pan_tilt.mode if self.phase == "follow" else self.phase
 
     def reason(self, settings: ControlSettings) -> str:
+        if self.phase == "home" and self.away:
+            return _REASONS["idle"]
         unseen_s = settings.widen_after_s if self.phase == "widen" else settings.home_after_s
         return _REASONS.get(self.mode) or f"the target has been unseen for {unseen_s:g} s"
 
@@ -49,7 +60,7 @@ class AutoTracker(Struct):
         may_go_home = settings.home_after_s > 0 and not context.framer.waiting
         if self.phase == "idle" and (scene.subject is None or unseen_s > DROPOUT_S or stale):
             idle_s = 0.0 if self.idle_since_s is None else context.now_s - self.idle_since_s
-            due = settings.home is not None and idle_s > settings.home_after_s
+            due = self.away or (settings.home is not None and idle_s > settings.home_after_s)
             return "home" if may_go_home and due else "idle"
         if stale:
             return "home" if self.phase == "home" else "blind"
@@ -61,8 +72,22 @@ class AutoTracker(Struct):
             return "widen"
         return "coast" if unseen_s < settings.coast_s and self.phase in ("follow", "coast") else "wait"
 
+    def has_target(self, context: Context) -> bool:
+        """Whether the camera's own target is seen, was seen just now, or is waited for."""
+        phase, scene = self.next_phase(context), context.scene
+        if phase in ("wait", "widen"):
+            return context.framer.waiting or scene.frame_s - scene.seen_s < TARGET_KEPT_S
+        return context.framer.waiting or phase not in ("idle", "home")
+
+    def is_free(self, context: Context) -> bool:
+        """Whether the search for a target is over, so that the patrol may have the head."""
+        phase, scene = self.next_phase(context), context.scene
+        if phase == "idle":
+            return self.away or context.now_s > (self.idle_since_s or context.now_s) + LOOK_ROUND_S
+        return phase == "home" or scene.frame_s - scene.seen_s > (context.settings.home_after_s or SEARCH_S)
+
     def enter(self, phase: Phase) -> None:
-        self.phase = phase
+        self.phase, self.away = phase, self.away and phase == "home"
         if phase != "follow":
             self.zoom.interrupt()
 

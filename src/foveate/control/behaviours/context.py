@@ -6,8 +6,10 @@ from foveate.control.composition import AimOffset
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.scene_estimator import SceneEstimator
 from foveate.control.framer import Framer
+from foveate.control.inputs import Hours
 from foveate.control.output import Limits
 from foveate.control.settings import ControlSettings
+from foveate.control.shots import NamedShot
 
 
 class Context(Struct, frozen=True):
@@ -18,6 +20,8 @@ class Context(Struct, frozen=True):
     scene: SceneEstimator
     connected_head: HeadEstimator | None
     framer: Framer
+    shots: tuple[NamedShot, ...] = ()
+    hours: Hours = Hours()
 
     @property
     def head(self) -> HeadEstimator:

@@ -7,7 +7,9 @@ from msgspec import Struct
 from foveate.bus import requests
 from foveate.control.behaviours.context import Context
 from foveate.control.behaviours.position_move import PositionMove
+from foveate.control.behaviours.recall import way_to, why_unreachable
 from foveate.control.decision import Decision
+from foveate.control.shots import find_shot, no_such_shot
 from foveate.geometry.view import wrap_deg
 from foveate.ptz.kinematics import AXIS_NAMES
 from foveate.ptz.motion import Drive, Motion, TurnTo, UsePreset, Zoom, ZoomTo
@@ -23,6 +25,11 @@ def refusal(request: requests.ControlRequest, context: Context) -> str | None:
         return "this camera has no zoom."
     if isinstance(request, requests.Goto) and not head.can_goto:
         return "this head cannot go to a position. Use `ptz move` or a preset."
+    if isinstance(request, requests.Recall):
+        if (shot := find_shot(context.shots, request.name)) is None:
+            return no_such_shot(context.shots, request.name)
+        if reason := why_unreachable(shot, context):
+            return f"the shot {shot.name!r} is out of reach: {reason}."
     if reason := context.limits.refusal(request):
         return reason
     most = head.profile.magnification_at(1.0)
@@ -62,7 +69,7 @@ class ManualMove(Struct):
 
 
 def plan(request: requests.ControlRequest, context: Context) -> tuple[list[Decision], PositionMove | None]:
-    """The motions for a goto, home or preset request, and the move to a pose that they begin."""
+    """The motions for a goto, home, recall or preset request, and the move to a pose that they begin."""
     reason = "the operator asked for it"
     match request:
         case requests.Goto():
@@ -73,6 +80,8 @@ def plan(request: requests.ControlRequest, context: Context) -> tuple[list[Decis
             if head.can_goto and head.profile.zoom_speeds and not isinstance(way, UsePreset):
                 zoom = settings.home_zoom or settings.fixed_zoom or 1.0
                 motions.append(ZoomTo(head.profile.zoom_position_for(zoom)))
+        case requests.Recall() if shot := find_shot(context.shots, request.name):
+            name, motions = f"the move to {shot.name!r}", way_to(shot, context)
         case requests.Preset(store=False):
             name, motions = f"the move to preset {request.number}", [UsePreset(request.number)]
         case requests.Preset():

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from foveate.control.behaviours.context import Context
 from foveate.control.behaviours.pan_tilt import PanTiltController
+from foveate.control.composition import Outline
 from foveate.control.decision import Mode
 from foveate.control.settings import HomePreset
 from foveate.geometry.limits import clamp
@@ -129,11 +130,10 @@ class ZoomController(Struct):
 
     def _safe_magnification(self, context: Context) -> float:
         """The most that leaves room to move, and keeps every head in view where the camera cannot turn."""
-        head, scene, framer = context.head, context.scene, context.framer
+        scene, framer = context.scene, context.framer
         aside = abs(_out_of_reach(context, PAN)) + max(framer.spread_per_s, 0.0) * SPREAD_AHEAD_S
         heads = framer.outline.least_half_width(scene.shape, aside, _out_of_reach(context, TILT))
-        moving_deg = ROOM_TO_MOVE * self.peak_speed_dps * (scene.latency.delay_s + head.lead_s + REACTION_S)
-        return max(_widest_half_width(context) / max(heads, half_width(clamp(moving_deg, (0.1, 170.0)))), 1.0)
+        return max(_widest_half_width(context) / max(heads, _room_to_move(context, self.peak_speed_dps)), 1.0)
 
     def _toward(
         self, context: Context, magnification: float, tolerance: float, rate_per_s: float = CALM_PER_S
@@ -153,6 +153,20 @@ class ZoomController(Struct):
         self.goal = goal
         top = rate_per_s * left / off * min((t_s - self.began_s) / EASE_IN_S, 1.0)
         return int(self.direction) * max(motor.code_for(min(CLOSING_PER_S * left, top)), 1)
+
+
+def magnification_for(context: Context, outline: Outline, speed_dps: float) -> float:
+    """What following would settle on for someone of this size and pace."""
+    settings = context.settings
+    shot = outline.shot_half_width(settings, context.scene.shape) or inf
+    sized = _widest_half_width(context) / max(shot, _room_to_move(context, speed_dps))
+    return settings.fixed_zoom or min(sized, settings.max_zoom or inf)
+
+
+def _room_to_move(context: Context, speed_dps: float) -> float:
+    """Half the width of the view that this pace needs."""
+    reaction_s = context.scene.latency.delay_s + context.head.lead_s + REACTION_S
+    return half_width(clamp(ROOM_TO_MOVE * speed_dps * reaction_s, (0.1, 170.0)))
 
 
 def _widest_half_width(context: Context) -> float:
