@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from math import atan, degrees, log
 
 from foveate.bus.messages import Pose, Track
+from foveate.geometry.pose_history import PoseHistory
 from foveate.geometry.view import View, separation_deg
 
 SIZE_RATIO = 1.7
 """A face that is this many times too large or small for the cue is someone else's on that line of sight."""
 
 
-def passed_over(tracks: Sequence[Track], now: Pose | None, then: Pose | None, view: View | None) -> set[int]:
-    """`now` is the latest pose, and `then` and `view` are those of the frame's exposure.
-
-    A picture from the way to a shot has only passers-by and blur. Under a cue, only the nearest to it counts.
-    """
-    if not (now and then and (now.settling or then.settling or now.cue)):
+def passed_over(
+    tracks: Sequence[Track], poses: PoseHistory[Pose], exposure_ns: int, view: View | None
+) -> set[int]:
+    """A picture from the way to a shot has only passers-by and blur. Under a cue, the nearest to it counts."""
+    if not (tracks and (now := poses.latest) and now.mode in ("patrol", "cued")):
+        return set()
+    if not ((then := poses.at(exposure_ns)) and (now.settling or then.settling or now.cue)):
         return set()
     everyone = {track.id for track in tracks}
     if now.settling or then.settling or not ((gate := then.cue) and view):
