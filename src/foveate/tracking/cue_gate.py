@@ -14,7 +14,7 @@ SIZE_RATIO = 1.7
 def passed_over(
     tracks: Sequence[Track], poses: PoseHistory[Pose], exposure_ns: int, view: View | None
 ) -> set[int]:
-    """A picture from the way to a shot has only passers-by and blur. Under a cue, the nearest to it counts."""
+    """The way to a shot shows only passers-by and blur. Under a cue, only the nearest counts."""
     if not (tracks and (now := poses.latest) and now.mode in ("patrol", "cued")):
         return set()
     if not ((then := poses.at(exposure_ns)) and (now.settling or then.settling or now.cue)):
