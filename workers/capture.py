@@ -1,16 +1,27 @@
-"""Capture: decodes one camera's video into the frame ring, and announces each frame."""
+"""Capture: decodes one camera's video into the frame ring, announces each frame, and records clips."""
 
 import time
+from collections.abc import Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
-from foveate.bus.messages import Event, FrameNotice
+from foveate import paths
+from foveate.bus.messages import WATCHING, Event, FrameNotice, Visit
 from foveate.bus.ring import RingWriter
+from foveate.clips.files import clips_folder
 from foveate.errors import FoveateError
 from foveate.video.feed import Captured, Feed
 from foveate.video.files.playback import Playback
 from foveate.video.live.stream import LiveStream
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import CaptureConfig
+from foveate.workers.supervisor_link import Reconfigured
+
+if TYPE_CHECKING:
+    from foveate.clips.recorder import ClipRecorder
+
+_OPEN_VISITS = "open_visits"
+_LOAD_S = 10.0
 
 
 def main(worker: Worker[CaptureConfig]) -> None:
@@ -37,11 +48,12 @@ def _await_peers(worker: Worker[CaptureConfig]) -> None:
 
 def _capture(worker: Worker[CaptureConfig], feed: Feed) -> None:
     ring = RingWriter(worker.reserve)
-    with closing(feed):
+    with closing(feed), closing(_Clips(worker, feed)) as clips:
         while worker.running:
-            worker.wait(feed.idle_s(), feed.filenos)
+            items = worker.wait(feed.idle_s(), feed.filenos)
             if captured := feed.read():
                 _publish_frame(worker, ring, captured)
+            clips.update(items, captured)
             while feed.drops:
                 worker.dropped(*feed.drops.popitem())
             while feed.events:
@@ -51,6 +63,59 @@ def _capture(worker: Worker[CaptureConfig], feed: Feed) -> None:
                 worker.finish()
             else:
                 worker.set_state(feed.state)
+
+
+class _Clips:
+    """Records the camera's visits for as long as the settings ask for it."""
+
+    def __init__(self, worker: Worker[CaptureConfig], feed: Feed) -> None:
+        self._worker, self._feed, self._camera = worker, feed, worker.config.camera
+        self._recorder: ClipRecorder | None = None
+        self._configure()
+        if self._recorder:
+            self._recorder.resume(worker.restore(_OPEN_VISITS, self._camera) or {})
+
+    def update(self, items: Sequence[object], captured: Captured | None) -> None:
+        if any(isinstance(item, Reconfigured) for item in items):
+            self._configure()
+        if (recorder := self._recorder) is None:
+            return
+        for item in items:
+            if isinstance(item, Visit):
+                recorder.on_visit(item)
+            elif isinstance(item, Event) and item.event == WATCHING:
+                recorder.end_all()
+        if items:
+            self._worker.persist(_OPEN_VISITS, dict(recorder.visits), self._camera, lasting=False)
+        if captured:
+            recorder.on_frame(captured)
+        if event := recorder.poll():
+            self._worker.publish(self._camera, event)
+        self._worker.dropped("clip", recorder.take_dropped())
+
+    def close(self) -> None:
+        if self._recorder:
+            with self._worker.extended_deadline(_LOAD_S):
+                self._recorder.close()
+            self._recorder = None
+
+    def _configure(self) -> None:
+        worker, settings = self._worker, self._worker.config.clips
+        if self._recorder and settings.save:
+            self._recorder.configure(settings)
+        elif self._recorder:
+            if event := self._recorder.stop():
+                worker.publish(self._camera, event)
+            self._recorder = None
+            worker.persist(_OPEN_VISITS, None, self._camera, lasting=False)
+        elif settings.save:
+            with worker.extended_deadline(_LOAD_S):
+                from foveate.clips.recorder import ClipRecorder
+
+            folder = clips_folder(paths.state_dir(), self._camera)
+            self._recorder = ClipRecorder(folder, self._feed, settings, time.monotonic_ns)
+            worker.subscribe("visit", self._camera)
+            worker.subscribe("event", self._camera)
 
 
 def _publish_frame(worker: Worker[CaptureConfig], ring: RingWriter, captured: Captured) -> None:

@@ -34,11 +34,15 @@ class BackgroundWriter:
         self._jobs.put((future, job, size))
         return future
 
+    def finish(self) -> None:
+        """Have the thread end after the jobs that are left, without waiting for it."""
+        self._jobs.put(None)
+
     def close(self) -> None:
         """Wait up to `close_s` for the jobs that are left. It is also called at exit."""
         atexit.unregister(self.close)
         if self._thread.is_alive():
-            self._jobs.put(None)
+            self.finish()
             self._thread.join(self._close_s)
 
     def _run(self) -> None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
+from foveate.clips.links import is_signed
 from foveate.console.settings import ConsoleSettings
 
 _HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::[0-9]{1,5})?")
@@ -16,7 +17,7 @@ _TOKEN_PROTOCOL = re.compile(r"\btoken\.((?:[0-9a-f]{2})+)")
 
 class Auth:
     def __init__(self, settings: ConsoleSettings, token: str | None) -> None:
-        self._token = token
+        self.token = token
         self._names = {"localhost", *(name.lower() for name in settings.names)}
         if not settings.address.is_loopback:
             own = socket.gethostname().lower()
@@ -38,7 +39,12 @@ class Auth:
             raise web.HTTPForbidden(text="pages of other sites may not use the console.")
 
     def has_token(self, request: web.Request) -> bool:
-        return self._token is None or hmac.compare_digest(_offered_token(request), self._token.encode())
+        return self.token is None or hmac.compare_digest(_offered_token(request), self.token.encode())
+
+    def has_signature(self, request: web.Request) -> bool:
+        """Whether it fetches a picture or a clip by an address that was signed with the token."""
+        key = request.query.get("key")
+        return bool(key and self.token and is_signed(request.path, key, self.token))
 
     def require_token(self, request: web.Request) -> None:
         if not self.has_token(request):

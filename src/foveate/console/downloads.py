@@ -43,21 +43,28 @@ async def _run_export(arguments: list[str], suffix: str) -> BinaryIO:
     """The command's output, open and already deleted."""
     with tempfile.TemporaryDirectory(prefix="foveate-download-") as folder:
         path = Path(folder, f"download{suffix}")
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "foveate", "bus", *arguments, "--out", str(path)),
-            stdout=asyncio.subprocess.DEVNULL,
-            stderr=asyncio.subprocess.PIPE,
+        await run_program(
+            ["foveate", "bus", *arguments, "--out", str(path)], TIMEOUT_S, "Ask for fewer minutes."
         )
-        try:
-            _, stderr = await asyncio.wait_for(process.communicate(), TIMEOUT_S)
-        except TimeoutError:
-            raise FoveateError(f"that took over {TIMEOUT_S:g} s to make. Ask for fewer minutes.") from None
-        finally:
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
-        if process.returncode:
-            lines = stderr.decode(errors="replace").strip().splitlines()
-            reason = lines[-1] if lines else f"`foveate bus` ended with status {process.returncode}."
-            raise FoveateError(reason.removeprefix("foveate: "))
         return path.open("rb")
+
+
+async def run_program(module_and_arguments: list[str], timeout_s: float, advice: str) -> None:
+    """Run one of our modules, or raise FoveateError with its last line. `advice` is for a timeout."""
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", *module_and_arguments),
+        stdout=asyncio.subprocess.DEVNULL,
+        stderr=asyncio.subprocess.PIPE,
+    )
+    try:
+        _, stderr = await asyncio.wait_for(process.communicate(), timeout_s)
+    except TimeoutError:
+        raise FoveateError(f"that took over {timeout_s:g} s to make. {advice}") from None
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+    if process.returncode:
+        lines = stderr.decode(errors="replace").strip().splitlines()
+        reason = lines[-1] if lines else f"the program that makes it ended with status {process.returncode}."
+        raise FoveateError(reason.removeprefix("foveate: "))

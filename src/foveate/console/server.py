@@ -13,6 +13,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
+from foveate import paths
 from foveate.bus.async_client import AsyncClient
 from foveate.bus.client import NoAnswerError
 from foveate.console.api import Api, reply
@@ -20,6 +21,7 @@ from foveate.console.auth import Auth
 from foveate.console.history import History
 from foveate.console.overlay import camera_states
 from foveate.console.preview import Previews
+from foveate.console.visit_media import VisitMedia
 from foveate.errors import FoveateError, UsageError
 
 MAX_BODY_BYTES = 64 * 1024
@@ -96,9 +98,10 @@ def create_app(auth: Auth, previews: Previews, history: History) -> web.Applicat
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            auth.check_origin(request)
-            if request.match_info.handler not in (serve_page, check_health):
-                auth.require_token(request)
+            if not auth.has_signature(request):  # Such a link is followed from a mail or a chat.
+                auth.check_origin(request)
+                if request.match_info.handler not in (serve_page, check_health):
+                    auth.require_token(request)
             if (request.content_length or 0) > MAX_BODY_BYTES:
                 raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
             return await handler(request)
@@ -121,6 +124,7 @@ def create_app(auth: Auth, previews: Previews, history: History) -> web.Applicat
     app.on_response_prepare.append(add_headers)
     app.add_routes([web.get("/", serve_page), web.get("/page/{name}", serve_page)])
     app.add_routes([web.get("/healthz", check_health), *Api(previews, history).routes()])
+    app.add_routes(VisitMedia(paths.state_dir()).routes())
     return app
 
 

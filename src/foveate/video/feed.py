@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Literal, NamedTuple, Protocol
 
 from foveate.video.frame import Frame
+from foveate.video.packet_buffer import CodedStream, PacketBuffer
 
 FeedState = Literal["connecting", "running", "stalled", "ended"]
 
@@ -33,6 +34,10 @@ class Feed(Protocol):
     """Frames that were not handed out, by cause. This and `events` are for the caller to empty."""
     events: list[SourceEvent]
     filenos: tuple[int, ...]
+    packets: PacketBuffer
+    """Every packet as it came, whether or not it was decoded. It is empty until asked to `keep` some."""
+    stream: CodedStream | None
+    """The one that the last frame came from."""
 
     def idle_s(self) -> float:
         """How long the caller may sleep before `read`, unless one of `filenos` becomes readable."""

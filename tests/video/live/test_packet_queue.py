@@ -10,7 +10,7 @@ def fill(packets, kinds, codec="h264", size=10):
     connection = SimpleNamespace(decoder=av.CodecContext.create(codec, "r"))
     for number, kind in enumerate(kinds):
         packet = SimpleNamespace(pts=number, size=size, is_keyframe=kind == "I")
-        packets.put(ReceivedPacket(connection, packet, number * 100_000_000))
+        packets.put(ReceivedPacket(connection, packet, number * 100_000_000, None))
     return packets
 
 

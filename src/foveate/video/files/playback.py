@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator
 from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, FeedState, SourceEvent
 from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame
+from foveate.video.packet_buffer import CodedStream, PacketBuffer
 from foveate.video.settings import VideoSettings
 
 # A longer gap in a file is a joint between recordings, and is not sat out.
@@ -26,8 +27,10 @@ class Playback:
         self.state: FeedState = "running"
         self.drops: Counter[str] = Counter()
         self.events: list[SourceEvent] = []
+        self.packets = PacketBuffer()
+        self.stream: CodedStream | None = None
         self._now_ns = now_ns
-        with VideoFile(path) as video:
+        with VideoFile(path, settings) as video:
             self._period_ns = round(1e9 / video.fps)
             threads = int(video.width * video.height * video.fps <= _ONE_CORE_PIXELS_PER_S)
         self._frames = self._play(path, settings, threads, loop)
@@ -77,9 +80,22 @@ class Playback:
         while True:
             last_ns = -self._period_ns
             with VideoFile(path, settings, threads=threads) as video:
+                stream = self._tap(video)
                 for frame, time_s in video:
+                    stream.describe(frame, video.turns)
                     time_ns = round(time_s * 1e9)
                     yield frame, time_ns - last_ns
                     last_ns = time_ns
             if not loop:
                 return
+
+    def _tap(self, video: VideoFile) -> CodedStream:
+        """Have the file's packets go to `packets` too."""
+        decoder = video.stream.codec_context
+        stream = self.stream = CodedStream.of(decoder, float(video.stream.time_base or 0) * 1e9)
+        if not video.stamped:
+            stream.tick_ns = 0
+        if decoder.has_b_frames and (not video.stamped or video.stream.container.format.name == "avi"):
+            stream.kept = False  # Only decoding tells in which order its pictures are shown.
+        video.on_packet = lambda packet: self.packets.add(stream, packet, self._now_ns())
+        return stream

@@ -50,9 +50,9 @@ class VideoFile(AbstractContextManager["VideoFile"]):
         """As stored. Frames are turned upright, and may change their size."""
         # FFmpeg gives a bare stream a rate of 25, whatever the stream itself says.
         bare = Flags.no_timestamps in Flags(self._container.format.flags)
-        self._stamped = self._settings.timestamps and not bare
+        self.stamped = self._settings.timestamps and not bare
         stated = self._decoder.framerate if bare else stream.average_rate
-        told = None if self._stamped else self._settings.fps
+        told = None if self.stamped else self._settings.fps
         self.fps = float(told or stated or stream.guessed_rate or _ASSUMED_FPS)
         self._duration_s = (self._container.duration or 0) / av.time_base
         self.frame_count: int | None = stream.frames or round(self._duration_s * self.fps) or None
@@ -82,7 +82,7 @@ class VideoFile(AbstractContextManager["VideoFile"]):
         tick_s, time_s, count = float(self.stream.time_base or 0), 0.0, 0
         for picture in self._pictures():
             stamp = picture.dts if self._is_avi else picture.pts  # AVI keeps only the order of decoding.
-            known = stamp is not None and (self._stamped or not count)
+            known = stamp is not None and (self.stamped or not count)
             time_s = self.timeline.place(stamp * tick_s if stamp is not None and known else None)
             count += 1
             yield self._normalise(picture, aspect), time_s

@@ -19,7 +19,7 @@ class StreamDecoder:
     """One connection's decoder and arrival clock, with running means of the cost of decoding."""
 
     def __init__(self, first: ReceivedPacket, settings: VideoSettings) -> None:
-        self.connection = first.connection
+        self.connection, self.stream = first.connection, first.stream
         self.began_ns = self._arrival_ns = first.arrival_ns
         self.clock = ArrivalClock()
         self.clock.settled = not self.connection.tick_ns
@@ -60,4 +60,6 @@ class StreamDecoder:
 
     def frame(self, picture: av.VideoFrame) -> Frame:
         stated = self.connection.decoder.sample_aspect_ratio
-        return self._normalise(picture, self._aspect or float(stated or self.connection.pixel_aspect))
+        frame = self._normalise(picture, self._aspect or float(stated or self.connection.pixel_aspect))
+        self.stream.describe(frame, self._normalise.turns)
+        return frame

@@ -5,6 +5,7 @@ from collections import deque
 from typing import NamedTuple
 
 from foveate.video.live.connection import Connection, Packet
+from foveate.video.packet_buffer import CodedStream
 
 _MAX_PACKETS = 600
 _MAX_BYTES = 64 << 20
@@ -18,6 +19,7 @@ class ReceivedPacket(NamedTuple):
     connection: Connection
     packet: Packet
     arrival_ns: int
+    stream: CodedStream
 
 
 class PacketQueue:
@@ -36,7 +38,7 @@ class PacketQueue:
         return len(self._queue)
 
     def put(self, received: ReceivedPacket) -> None:
-        connection, packet, arrival_ns = received
+        connection, packet, arrival_ns, _ = received
         independent = connection.decoder.codec.intra_only
         with self._lock:
             if connection is not self._connection:

@@ -11,6 +11,7 @@ from foveate import logins
 from foveate.errors import FoveateError
 from foveate.video.live.connection import CONNECT_S, Connection, LoginError, StreamError
 from foveate.video.live.packet_queue import PacketQueue, ReceivedPacket
+from foveate.video.packet_buffer import CodedStream, PacketBuffer
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source
 
@@ -21,8 +22,10 @@ _STABLE_S = 5.0
 
 
 class Receiver:
-    def __init__(self, source: Source, settings: VideoSettings) -> None:
+    def __init__(self, source: Source, settings: VideoSettings, buffer: PacketBuffer) -> None:
         self.packets = PacketQueue()
+        """Those that wait to be decoded. `buffer` also gets the ones that this drops."""
+        self._buffer = buffer
         self.threads = 1
         """For the next connection's decoder."""
         self._source, self._settings = source, settings
@@ -96,14 +99,16 @@ class Receiver:
 
     def _receive(self) -> None:
         with self._connect() as connection:
+            stream = CodedStream.of(connection.decoder, connection.tick_ns)
             for packet in connection.packets():
                 if self._closed.is_set() or self._to_drop is connection:
                     return
                 now_ns = time.monotonic_ns()
-                self.packets.put(ReceivedPacket(connection, packet, now_ns))
+                self.packets.put(ReceivedPacket(connection, packet, now_ns, stream))
                 self._first_at = min(self._first_at, now_ns / 1e9)
                 self._stuck_at = now_ns / 1e9 + self._hang_timeout_s
                 self._wake()
+                self._buffer.add(stream, packet, now_ns)
 
     def _wake(self) -> None:
         with suppress(OSError):  # A wake-up is pending already, or the reader has closed.

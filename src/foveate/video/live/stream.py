@@ -10,6 +10,7 @@ from foveate.video.live.decoding import StreamDecoder
 from foveate.video.live.outage_reporter import OutageReporter
 from foveate.video.live.packet_queue import ReceivedPacket
 from foveate.video.live.receiver import Receiver
+from foveate.video.packet_buffer import CodedStream, PacketBuffer
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source
 
@@ -39,7 +40,9 @@ class LiveStream:
         self.events: list[SourceEvent] = []
         self._settings = settings
         self._outages = OutageReporter(str(source), self.events)
-        self._receiver = Receiver(source, settings)
+        self.packets = PacketBuffer()
+        self.stream: CodedStream | None = None
+        self._receiver = Receiver(source, settings, self.packets)
         self.filenos: tuple[int, ...] = (self._receiver.fileno(),)
         self.decoding: StreamDecoder | None = None
         """That of the latest connection to have sent anything."""
@@ -70,7 +73,7 @@ class LiveStream:
         return max(_STALL_NS, _STALL_PERIODS * self.decoding.period_ns if self.decoding else 0)
 
     def _decode(self, received: ReceivedPacket) -> Captured | None:
-        connection, _, arrival_ns = received
+        connection, _, arrival_ns, _ = received
         if self.decoding is None or self.decoding.connection is not connection:
             self.decoding = StreamDecoder(received, self._settings)
         decoding, packets = self.decoding, self._receiver.packets
@@ -95,7 +98,7 @@ class LiveStream:
         elif now_ns - t_ns > MAX_AGE_NS or (packets and now_ns - self._shown_ns < MAX_SKIP_NS):
             self._drop("overload")
         else:
-            self._number += 1
+            self._number, self.stream = self._number + 1, decoding.stream
             return Captured(decoding.frame(pictures[-1]), self._number - 1, t_ns)
         return None
 
