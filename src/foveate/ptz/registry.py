@@ -53,7 +53,8 @@ _POSITIONS = {"position": _YES, "goto": _YES, "pan": travel("pan", 180), "tilt":
 _MODEL = Option("", _visca_model)
 _FRAMING = Option("sony", choice({"sony": "sony", "raw": "raw"}))
 _VISCA = {"address": number(1, 1, 7), "profile": _MODEL, "replies": _YES} | _SCALES
-_PELCO = {"address": number(1, 1, 255), "replies": _YES} | _POSITIONS | _SCALES
+_PRESETS = Option("safe", choice({"safe": "safe", "all": "all"}))
+_PELCO = {"address": number(1, 1, 255), "replies": _YES, "presets": _PRESETS} | _POSITIONS | _SCALES
 
 _ROWS = (
     DriverSpec("visca", "visca", "serial", {"baud": baud(9600)} | _VISCA),

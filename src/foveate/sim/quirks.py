@@ -93,7 +93,7 @@ class Quirks:
     wild_first_position: Annotated[bool, Quirk("Reads far out of range until it is driven", _UVC)] = False
     position_step: Annotated[
         float, Quirk("Takes positions this far apart", _UVC, "DEG", _between(0.1, 5))
-    ] = 0.1
+    ] = 0.0
     slow_left: Annotated[bool, Quirk("Linux allows only its slowest speed left and down", _UVC)] = False
     speeds_only: Annotated[bool, Quirk("Has no position controls for pan and tilt", _UVC)] = False
 

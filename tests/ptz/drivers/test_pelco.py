@@ -101,3 +101,13 @@ def test_presets_that_do_something_else_are_not_sent(number):
     bench = Bench("pelco-d?replies=no").ready()
     bench.settle(UsePreset(number))
     assert bench.warnings() and all(exchange.data[3] == 0 for exchange in bench.seen(Exchange))
+
+
+@pytest.mark.parametrize("number", [35, 46, 200])
+def test_presets_that_are_commands_on_a_hikvision_need_asking_for(number):
+    bench = Bench("pelco-d", quirks=["special-presets"]).ready()
+    bench.settle(TurnTo(10, 0))
+    assert bench.settle(UsePreset(number)).pan_deg == 10 and "?presets=all" in bench.warnings()[0]
+    bench = Bench("pelco-d?presets=all").ready()
+    bench.settle(UsePreset(number, store=True))
+    assert number in bench.head.presets

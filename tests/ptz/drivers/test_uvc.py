@@ -67,6 +67,30 @@ def test_a_move_by_the_remote_control_shows_in_the_readings():
     assert bench.next(Reading).pose[:2] == pytest.approx((12, -3)) and bench.pose()[:2] == (12, -3)
 
 
+def test_a_position_far_out_of_range_does_not_fling_the_camera():
+    bench = Bench("uvc", quirks=["wild-first-position"]).ready()
+    bench.run(3)
+    bench.send(Drive(10, 0))
+    bench.run(1)
+    assert bench.settle(StopAll())[:2] == pytest.approx((5, 0), abs=0.5)
+    assert len(bench.warnings()) == 1 and "outside its range" in bench.warnings()[0]
+
+
+def test_a_camera_that_can_only_creep_left_by_speed_is_steered_by_position():
+    bench = Bench("uvc?goto=no", quirks=["slow-left"]).ready()
+    bench.send(Drive(-40, 0))
+    bench.run(1)
+    assert bench.pose().pan_deg < -15 and "update Linux" in bench.warnings()[0]
+
+
+def test_one_without_positions_is_stopped_and_the_cause_is_named():
+    bench = Bench("uvc", quirks=["slow-left", "speeds-only"])
+    bench.head.apply(Drive(3, 0), 0)
+    bench.run(5)
+    (outage,) = bench.outages()
+    assert "update Linux" in outage and not bench.moving() and not bench.seen(Ready)
+
+
 def test_presets_outlive_the_driver():
     bench = Bench("uvc").ready()
     bench.settle(TurnTo(15, 5))

@@ -60,4 +60,7 @@ def camera_for(head: VirtualHead, address: PtzAddress, last: bool = True) -> Vir
 
 
 def framed(camera: Device, address: PtzAddress) -> Device:
-    return SonyDevice(camera) if address.options.get("framing") == "sony" else camera
+    quirks = camera.head.quirks if isinstance(camera, ViscaCamera) else Quirks()
+    if address.options.get("framing") != "sony" or quirks.switched_off:
+        return camera
+    return SonyDevice(camera, quirks.stuck_sequence)

@@ -11,8 +11,9 @@ from foveate.sim.servers.device import Device, Packet
 class SonyDevice:
     """It refuses a sequence number that is not past the last one, so a repeated or overtaken message."""
 
-    def __init__(self, camera: Device) -> None:
-        self._camera = camera
+    def __init__(self, camera: Device, stuck: bool = False) -> None:
+        """A `stuck` one gives every reply the number 1."""
+        self._camera, self._stuck = camera, stuck
         self._sequence = 0
         self._outbox: list[Packet] = []
 
@@ -38,7 +39,8 @@ class SonyDevice:
         sent, self._outbox = self._outbox, []
         for packet in self._camera.advance(now_ns):
             peer, sequence = cast(tuple[Hashable, int], packet.peer or (None, 0))
-            sent.append(Packet(packet.t_ns, Datagram(ip_framing.REPLY, sequence, packet.data).encode(), peer))
+            reply = Datagram(ip_framing.REPLY, 1 if self._stuck else sequence, packet.data)
+            sent.append(Packet(packet.t_ns, reply.encode(), peer))
         return sorted(sent, key=lambda packet: packet.t_ns)
 
     def wake_ns(self) -> int:

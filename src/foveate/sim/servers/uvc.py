@@ -17,12 +17,23 @@ GIMBAL: Ranges = {
 }
 SPEED_DPS = 40.0
 """At the highest value of a speed control."""
+WILD_POSITION = 38_293_396
+"""What one Insta360 Link 2 read."""
 
 
 class UvcCamera(RpcDevice):
     def __init__(self, head: VirtualHead, ranges: Ranges = GIMBAL) -> None:
         super().__init__(head)
-        self.ranges = ranges
+        self.ranges, quirks = dict(ranges), head.quirks
+        self._wild = quirks.wild_first_position
+        for name in POSITIONS[:2]:
+            if quirks.speeds_only:
+                self.ranges.pop(name, None)
+            elif quirks.position_step:
+                step = round(quirks.position_step * ARC_SECONDS)
+                self.ranges[name] = -(-ranges[name][0] // step) * step, ranges[name][1] // step * step, step
+        if quirks.slow_left:
+            self.ranges |= {"pan_speed": (-1, 160, 1), "tilt_speed": (-1, 120, 1)}
         self.serial_number = "0001"
 
     def perform(self, name: str, arguments: dict[str, Any], t_ns: int) -> Any:
@@ -44,11 +55,14 @@ class UvcCamera(RpcDevice):
 
     def _get(self, control: str, t_ns: int) -> int:
         low, high, _ = self.ranges[control]
+        if self._wild and control != "zoom_absolute":
+            return WILD_POSITION
         value = self.head.reported_pose(t_ns)[POSITIONS.index(control)]
         return round(low + value * (high - low) if control == "zoom_absolute" else value * ARC_SECONDS)
 
     def _set(self, control: str, value: int, t_ns: int) -> None:
         head, (low, high, _) = self.head, self.ranges[control]
+        self._wild = self._wild and control not in POSITIONS[:2]
         match control.split("_"):
             case ["zoom", "absolute"]:
                 head.apply(ZoomTo((value - low) / (high - low)), t_ns)

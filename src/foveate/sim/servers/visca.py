@@ -21,6 +21,9 @@ FIELD_NS = 16_683_333
 """NTSC."""
 INBOX_PACKETS = 16
 """What comes faster than the camera can handle is dropped beyond this."""
+CANCEL_PAUSE_NS = 200_000_000
+OWN_TRACKING_NS, OWN_TRACKING_DPS = 500_000_000, 15.0
+"""A camera's own tracking turns it at this speed, the other way each time, this often."""
 FOUR_NIBBLE_SCALES = 190, 360
 """The most units a degree at which 170° of pan and 90° of tilt fit in four nibbles."""
 
@@ -46,6 +49,7 @@ class HeadFaults:
 class _Job(NamedTuple):
     motors: Motors
     peer: Hashable
+    began_ns: int
 
 
 def _model_of(head: VirtualHead) -> ViscaModel:
@@ -55,7 +59,8 @@ def _model_of(head: VirtualHead) -> ViscaModel:
         pan, tilt = replace(sheet.pan, step_deg=1 / scales[0]), replace(sheet.tilt, step_deg=1 / scales[1])
         wide = scales[0] > FOUR_NIBBLE_SCALES[0] or scales[1] > FOUR_NIBBLE_SCALES[1]
         nibbles = (5, 5) if wide else (4, 4)
-        model = ViscaModel(replace(sheet, pan=pan, tilt=tilt), (), nibbles, one_goto_speed=wide, presets=100)
+        profile, one_speed = replace(sheet, pan=pan, tilt=tilt), wide or model.one_goto_speed
+        model = ViscaModel(profile, (), nibbles, one_goto_speed=one_speed, presets=100)
     return model if head.quirks.model_id is None else replace(model, model_ids=(head.quirks.model_id,))
 
 
@@ -80,8 +85,16 @@ class ViscaCamera:
         self._outbox: list[Packet] = []
         self._field_ns = 0
         """The last field in which anything happened."""
+        self._tracking_ns = NEVER
+        """When its own tracking next steers."""
+        self._tracking = head.quirks.own_tracking
+        self._turns_from_ns = 0
 
     def receive(self, packet: Packet) -> None:
+        if self.head.quirks.switched_off:
+            return
+        if self._tracking and self._tracking_ns == NEVER:
+            self._tracking_ns = packet.t_ns + OWN_TRACKING_NS
         for piece in self._splitter.cut(packet.data):
             if piece[0] in (0x80 | self.address, 0x80 | codec.BROADCAST) and len(self._inbox) < INBOX_PACKETS:
                 self._inbox.append(packet._replace(data=piece))
@@ -89,6 +102,11 @@ class ViscaCamera:
     def advance(self, now_ns: int) -> list[Packet]:
         while (field_ns := self.wake_ns()) <= now_ns:
             self._field_ns = field_ns
+            if field_ns >= self._tracking_ns:
+                self._tracking_ns += OWN_TRACKING_NS
+                self.head.drive(
+                    field_ns, self.head.pan, (-1) ** (field_ns // OWN_TRACKING_NS % 2) * OWN_TRACKING_DPS
+                )
             for socket, job in list(self._jobs.items()):
                 if self._end_ns(job) <= field_ns:
                     self._reply(self._jobs.pop(socket).peer, 0x50 | socket)
@@ -98,7 +116,7 @@ class ViscaCamera:
         return sent
 
     def wake_ns(self) -> int:
-        next_ns = self._inbox[0].t_ns if self._inbox else NEVER
+        next_ns = min(self._inbox[0].t_ns if self._inbox else NEVER, self._tracking_ns)
         for job in self._jobs.values():
             next_ns = min(next_ns, self._end_ns(job))
         return min(-(-max(next_ns, self._field_ns + 1) // FIELD_NS) * FIELD_NS, NEVER)
@@ -117,7 +135,8 @@ class ViscaCamera:
         return math.ceil(max(turn_s, self.head.zoom.rest_s if Motors.ZOOM in job.motors else 0.0, 0.0) * 1e9)
 
     def _reply(self, peer: Hashable, *body: int) -> None:
-        self._outbox.append(Packet(self._field_ns, bytes([self.address + 8 << 4, *body, 0xFF]), peer))
+        sender = 2 if self.head.quirks.wrong_sender else self.address
+        self._outbox.append(Packet(self._field_ns, bytes([sender + 8 << 4, *body, 0xFF]), peer))
 
     def _handle(self, packet: Packet) -> None:
         body, peer = packet.data[1:-1], packet.peer
@@ -131,25 +150,41 @@ class ViscaCamera:
             return
         elif body == codec.IF_CLEAR:
             self._jobs.clear()
+            self.head.backwards |= self.head.quirks.clear_resets_flip
             self._reply(peer, 0x50)
         elif body in (codec.cancel(1), codec.cancel(2)):
-            if job := self._jobs.pop(body[0] & 0xF, None):
-                self._stop_motors(job.motors, self._field_ns)
-            self._reply(peer, 0x60 | body[0] & 0xF, ErrorCode.CANCELLED if job else ErrorCode.NO_SOCKET)
+            self._cancel(body[0] & 0xF, peer)
+        elif body == (
+            self.model.tracking_off or (self.head.quirks.own_tracking and codec.PTZOPTICS_TRACKING_OFF)
+        ):
+            if self._tracking:
+                self._stop_motors(Motors.TURN, self._field_ns)
+            self._tracking, self._tracking_ns = False, NEVER
+            self._execute(ViscaCommand(Motors.NONE), peer)
         elif answer := self._answer(body):
-            self._reply(peer, 0x50, *answer)
+            self._reply(peer, 0x51 if self.head.quirks.socket_in_answers else 0x50, *answer)
         elif body in (codec.POWER_ON, codec.POWER_OFF):
             self.powered = True
             self._execute(ViscaCommand(Motors.NONE), peer)
             self.powered = body == codec.POWER_ON
         elif command := interpret(body, self.model, self.head, self.faults.strict):
-            self._execute(command, peer)
+            ignored = Motors.TURN in command.motors and not stop and self._field_ns < self._turns_from_ns
+            self._execute(ViscaCommand(Motors.NONE) if ignored else command, peer)
         else:
             self.refused.append(packet.data)
             self._reply(peer, 0x60, ErrorCode.SYNTAX)
         if stop:
             self.stops_ns.append(self._field_ns)
         self.handled.append(packet._replace(t_ns=self._field_ns))
+
+    def _cancel(self, socket: int, peer: Hashable) -> None:
+        """A slow head confirms a cancel that comes too soon but goes on, and ignores the move after one."""
+        if job := self._jobs.pop(socket, None):
+            pause_ns = CANCEL_PAUSE_NS if self.head.quirks.slow_cancel and Motors.TURN in job.motors else 0
+            if self._field_ns >= job.began_ns + pause_ns:
+                self._stop_motors(job.motors, self._field_ns)
+            self._turns_from_ns = max(self._turns_from_ns, self._field_ns + pause_ns)
+        self._reply(peer, 0x60 | socket, ErrorCode.CANCELLED if job else ErrorCode.NO_SOCKET)
 
     def _broadcast(self, body: bytes, peer: Hashable) -> None:
         if body == codec.ADDRESS_SET:
@@ -172,8 +207,8 @@ class ViscaCamera:
             codec.ASK_ZOOM: codec.to_nibbles(round(pose.zoom_position * model.zoom_units)),
             codec.ASK_VERSION: ids[0].to_bytes(2) + ids[1].to_bytes(2) + bytes([1, 0, 2]),
             bytes([9, 4, 0]): bytes([2 if self.powered else 3]),
-            bytes([9, 4, 0x66]): bytes([2 if self.head.quirks.image_flip else 3]),
-            bytes([9, 6, 0x11]): bytes(
+            codec.ASK_FLIP: bytes([2 if self.head.quirks.image_flip else 3]),
+            codec.ASK_TOP_SPEEDS: bytes(
                 [len(model.profile.pan.speeds_dps), len(model.profile.tilt.speeds_dps)]
             ),
         }.get(body)
@@ -194,7 +229,7 @@ class ViscaCamera:
             self._reply(self._jobs.pop(conflict).peer, 0x60 | conflict, ErrorCode.CANCELLED)
         command.run(self._field_ns)
         if command.takes_time:
-            self._jobs[socket] = _Job(command.motors, peer)
+            self._jobs[socket] = _Job(command.motors, peer, self._field_ns)
         else:
             self._reply(peer, 0x50 | socket)
 

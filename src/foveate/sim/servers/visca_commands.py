@@ -58,7 +58,7 @@ def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -
             return doing(Zoom(0))
         case [1, 4, 7, 2 | 3 as way]:
             return doing(Zoom(len(model.profile.zoom_speeds) // 2 * (1 if way == 2 else -1)))
-        case [1, 7, 1 | 8, 2 | 3] if model.tracks_by_itself:
+        case [1, 7, 1 | 8, 2 | 3] if model.tracking_off == codec.AUTO_TRACKING_OFF:
             return ViscaCommand(Motors.NONE)
         case [1, 0x7E, *_] | [1, 4, 0x08 | 0x18 | 0x35 | 0x38 | 0x39, _]:
             # Tally, focus, white balance and exposure, which clients set unasked.

@@ -126,7 +126,7 @@ async def _authenticate(
     return await (digest(request, send_counted) if digest else send(request))
 
 
-class _Transport(AIOHTTPTransport):
+class _Transport(AIOHTTPTransport):  # type: ignore[misc]
     async def post_xml(self, address: str, envelope: Any, headers: dict[str, str]) -> Any:
         """Escape each bare `&` of the answer. The parser would drop it, and the word after it."""
         response = await super().post_xml(address, envelope, headers)

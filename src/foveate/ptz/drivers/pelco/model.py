@@ -4,6 +4,7 @@ import math
 
 from msgspec.structs import replace
 
+from foveate.ptz import special_presets
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.drivers.pelco import codec
 from foveate.ptz.drivers.pelco.codec import Body, Op
@@ -13,8 +14,6 @@ from foveate.ptz.transport.port import byte_ns
 
 ZOOM_CODES = 4
 PAN_ZERO_PRESET = 34
-RESERVED_PRESETS = (33, PAN_ZERO_PRESET, *range(92, 100))
-"""They flip the head, set its limits, open its menu or start a scan."""
 PROCESSING_S = 0.01
 _FULL_ZOOM = 0xFFFF
 
@@ -40,6 +39,7 @@ def zoom_position(units: int) -> float:
 class PelcoModel:
     def __init__(self, address: PtzAddress) -> None:
         pan, tilt = address.travel("pan") or (-180, 180), address.travel("tilt") or (-90, 90)
+        self._all_presets = address.options["presets"] == "all"
         self._signs = math.copysign(1, pan[1] - pan[0]), -math.copysign(1, tilt[1] - tilt[0])
         self.profile: HeadProfile = replace(
             PELCO_DOME,
@@ -68,8 +68,13 @@ class PelcoModel:
                     self.bodies(TurnTo(0, 0), True) if can_goto else [Body(Op.RECALL_PRESET, PAN_ZERO_PRESET)]
                 )
             case UsePreset(number, store):
-                if number in RESERVED_PRESETS:
+                if number in special_presets.PELCO:
                     raise ValueError(f"preset {number} is reserved on Pelco-D heads")
+                if number in special_presets.HIKVISION and not self._all_presets:
+                    raise ValueError(
+                        f"preset {number} is a command on Hikvision's heads, such as a patrol or a reset; "
+                        "on another make, add ?presets=all to the address"
+                    )
                 if not 1 <= number <= 255:
                     raise ValueError(f"Pelco-D has presets 1 to 255, not {number}")
                 return [Body(Op.STORE_PRESET if store else Op.RECALL_PRESET, number)]

@@ -9,7 +9,7 @@ from pathlib import Path
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import ActiveSpeeds
 from foveate.ptz.driver import MS, Coroutine, Priority, Wait
-from foveate.ptz.drivers.uvc.model import DELAY_S, Ranges, UvcModel
+from foveate.ptz.drivers.uvc.model import DELAY_S, LOPSIDED, Ranges, UvcModel
 from foveate.ptz.kinematics import HeadPose
 from foveate.ptz.link import Reading, Sent
 from foveate.ptz.motion import GoHome, Motion, StopAll, TurnTo, UsePreset
@@ -95,8 +95,17 @@ class UvcDriver(RpcDriver):
 
     def _handshake(self) -> Coroutine[None]:
         description = (yield from self._call("describe", {}, TIMEOUT_NS)).read(str) or ""
+        if self._model.lopsided and not self._model.by_position:
+            self._set_down(f"the camera at {self.address.device}: {LOPSIDED}")
+            return
+        if self._model.lopsided and not self.address.options["goto"]:
+            self.warn(f"the camera is steered by position in spite of goto=no. {LOPSIDED}")
         values = yield from self._read()
         if values is not None:
+            if len(values) < len(self._model.positions(self._pose())):
+                self.warn(
+                    "the camera reads a position outside its range, so its first move starts from the centre"
+                )
             self._reset_pose(values)
             self._ticked_ns = self.now_ns - RESTING_NS
             self._set_ready(self._model.profile, description)
@@ -105,7 +114,12 @@ class UvcDriver(RpcDriver):
         """A camera without positions is asked for its ranges, to show that it is still there."""
         wanted = dict.fromkeys(self._model.positions(self._pose()), 0)
         reply = yield from self._ask("get" if wanted else "ranges", wanted)
-        return None if reply.failure else (wanted and reply.read(dict[str, int])) or {}
+        values = (wanted and reply.read(dict[str, int])) or {}
+        return (
+            None
+            if reply.failure
+            else self._model.plausible({name: values[name] for name in wanted if name in values})
+        )
 
     def _reset_pose(self, values: dict[str, int]) -> None:
         self._head.reset(self._model.profile, self._model.pose(values, self._pose()))

@@ -11,6 +11,13 @@ MAX_CODES = 24
 POSITIONS = ("pan_absolute", "tilt_absolute", "zoom_absolute")
 SPEEDS = ("pan_speed", "tilt_speed", "zoom_continuous")
 
+SLOWEST_SHARE = 1 / 4
+"""A camera that turns one way at less than this share of its top speed cannot follow anyone."""
+LOPSIDED = (
+    "Linux lets it turn left and down only at its slowest speed, which is a fault of the uvcvideo module "
+    "before 2026; update Linux to steer it by speed"
+)
+
 Ranges = dict[str, tuple[int, int, int]]
 """The lowest value, the highest and the step of each control that the camera has."""
 
@@ -19,7 +26,11 @@ class UvcModel:
     def __init__(self, ranges: Ranges, goto: bool = True) -> None:
         """Raises ValueError for a camera that cannot turn."""
         has_speeds = any(name in ranges for name in SPEEDS[:2])
-        self.by_position = any(name in ranges for name in POSITIONS[:2]) and (goto or not has_speeds)
+        self.lopsided = any(
+            -ranges[name][0] < SLOWEST_SHARE * ranges[name][1] for name in SPEEDS[:2] if name in ranges
+        )
+        has_positions = any(name in ranges for name in POSITIONS[:2])
+        self.by_position = has_positions and (goto or not has_speeds or self.lopsided)
         if not (self.by_position or has_speeds):
             raise ValueError("it has no pan and tilt controls; for a fixed camera, use `digital`")
         used = [*(POSITIONS if self.by_position else SPEEDS)[:2]]
@@ -36,6 +47,7 @@ class UvcModel:
             DELAY_S,
             reports_position=self.by_position,
             can_goto=self.by_position,
+            travel_in_positions=True,
         )
 
     def _codes(self, name: str) -> int:
@@ -77,6 +89,14 @@ class UvcModel:
             self._scale(name).from_device(values[name]) if name in values and name in self._ranges else value
             for name, value in zip(POSITIONS, otherwise, strict=True)
         )
+
+    def plausible(self, values: dict[str, int]) -> dict[str, int]:
+        """Without pan and tilt, which are one control, if either reads far outside its range."""
+        for name in values.keys() & POSITIONS[:2]:
+            low, high, _ = self._ranges[name]
+            if abs(values[name] - (low + high) / 2) > high - low:
+                return {name: value for name, value in values.items() if name not in POSITIONS[:2]}
+        return values
 
     def differ(self, first: dict[str, int], second: dict[str, int]) -> bool:
         """By more than rounding explains."""

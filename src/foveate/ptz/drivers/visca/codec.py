@@ -15,10 +15,14 @@ IF_CLEAR = bytes.fromhex("01 00 01")
 POWER_ON = bytes.fromhex("01 04 00 02")
 POWER_OFF = bytes.fromhex("01 04 00 03")
 AUTO_TRACKING_OFF = bytes.fromhex("01 07 01 03")
+AUTO_FRAMING_OFF = bytes.fromhex("01 7E 04 3A 00")
+PTZOPTICS_TRACKING_OFF = bytes.fromhex("0A 11 54 03")
 HOME = bytes.fromhex("01 06 04")
 ASK_VERSION = bytes.fromhex("09 00 02")
 ASK_POSITION = bytes.fromhex("09 06 12")
 ASK_ZOOM = bytes.fromhex("09 04 47")
+ASK_FLIP = bytes.fromhex("09 04 66")
+ASK_TOP_SPEEDS = bytes.fromhex("09 06 11")
 
 
 class ErrorCode(IntEnum):
@@ -71,6 +75,15 @@ class Version(Struct, frozen=True):
     model_id: int
 
 
+class OnOff(Struct, frozen=True):
+    on: bool
+
+
+class TopSpeeds(Struct, frozen=True):
+    pan: int
+    tilt: int
+
+
 class ChainLength(Struct, frozen=True):
     """The address set, back from its way round the chain."""
 
@@ -81,7 +94,18 @@ class NetworkChange(Struct, frozen=True):
     pass
 
 
-Reply = Ack | Done | Error | PanTiltPosition | ZoomPosition | Version | ChainLength | NetworkChange
+Reply = (
+    Ack
+    | Done
+    | Error
+    | PanTiltPosition
+    | ZoomPosition
+    | Version
+    | OnOff
+    | TopSpeeds
+    | ChainLength
+    | NetworkChange
+)
 
 
 def packet(address: int, body: bytes) -> bytes:
@@ -155,11 +179,17 @@ def parse(data: bytes) -> Reply | None:
             return Done(socket)
         case 6, 1:
             return Error(socket, rest[0])
-        case 5, 4 if not socket and max(rest) <= 0xF:
+        case 5, _ if socket > 2:  # An answer should have no socket, but some cameras give it one.
+            return None
+        case 5, 1 if rest[0] in (2, 3):
+            return OnOff(rest[0] == 2)
+        case 5, 2 if max(rest) < 0x80:
+            return TopSpeeds(*rest)
+        case 5, 4 if max(rest) <= 0xF:
             return ZoomPosition(from_nibbles(rest, signed=False))
-        case 5, 7 if not socket:
+        case 5, 7:
             return Version(int.from_bytes(rest[:2]), int.from_bytes(rest[2:4]))
-        case 5, _ if not socket:
+        case 5, _:
             return parse_position(rest)
     return None
 
@@ -182,7 +212,9 @@ _HEADER = re.compile(rb"[\x88\x90\xa0\xb0\xc0\xd0\xe0\xf0]")
 class ReplyFramer:
     """Finds the replies in a stream, whatever noise or remains of other packets come before them."""
 
-    def __init__(self) -> None:
+    def __init__(self, only_head: bool = False) -> None:
+        """With `only_head`, a reply is for that head whichever sender it names: some say 2 for 1."""
+        self._only_head = only_head
         self._pieces = PacketSplitter()
 
     def feed(self, data: bytes) -> list[tuple[int | None, bytes]]:
@@ -190,5 +222,5 @@ class ReplyFramer:
         for piece in self._pieces.cut(data):
             ends = [piece[header.start() :] for header in _HEADER.finditer(piece)]
             if reply := next((end for end in reversed(ends) if parse(end)), None):
-                found.append(((reply[0] >> 4) - 8 or None, reply))
+                found.append((None if self._only_head else (reply[0] >> 4) - 8 or None, reply))
         return found

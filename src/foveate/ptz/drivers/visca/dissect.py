@@ -10,6 +10,10 @@ _FIXED_BODIES = {
     codec.POWER_ON: "power on",
     codec.POWER_OFF: "standby",
     codec.AUTO_TRACKING_OFF: "auto-tracking off",
+    codec.AUTO_FRAMING_OFF: "auto framing off",
+    codec.PTZOPTICS_TRACKING_OFF: "tracking off",
+    codec.ASK_FLIP: "picture flipped?",
+    codec.ASK_TOP_SPEEDS: "top speeds?",
     codec.HOME: "go home",
     codec.ASK_VERSION: "version?",
     codec.ASK_POSITION: "position?",
@@ -69,6 +73,10 @@ def _reply(packet: bytes) -> str | None:
         case codec.Version(vendor_id, model_id):
             model = model_by_id(vendor_id, model_id)
             return f"vendor {vendor_id:04X}, model {model.profile.name if model else f'{model_id:04X}'}"
+        case codec.OnOff(on):
+            return "on" if on else "off"
+        case codec.TopSpeeds(pan, tilt):
+            return f"top speeds are {pan} and {tilt}"
         case codec.ChainLength(cameras):
             return f"{cameras} on the chain"
         case codec.NetworkChange():

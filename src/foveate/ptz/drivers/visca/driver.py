@@ -1,12 +1,11 @@
 """The VISCA driver: stop the head, identify it, then steer it and read its position."""
 
-from msgspec.structs import replace
-
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.command_queue import Motors, motors_of
 from foveate.ptz.driver import MS, Coroutine, Driver, Priority, Wait
 from foveate.ptz.drivers.visca import codec, models, units
 from foveate.ptz.drivers.visca.codec import Ack, Done, Error, ErrorCode, PanTiltPosition, Reply, ZoomPosition
+from foveate.ptz.drivers.visca.identify import identify
 from foveate.ptz.drivers.visca.transactions import (
     FIELD_NS,
     MAX_TIMEOUT_NS,
@@ -34,6 +33,10 @@ EXTRA_WAIT_S = 0.08
 STORING_NS = 600 * MS
 """A preset is stored again if its completion has not come by then."""
 
+_NETWORK_HINT = (
+    "its power, address and port, and that VISCA over IP is on in its menu. "
+    "`foveate doctor` tries its other transports"
+)
 _STOPS = (codec.drive(0, 0), codec.zoom(0))
 AT_REST: dict[Motors, Motion] = {Motors.TURN: Drive(0, 0), Motors.ZOOM: Zoom(0)}
 
@@ -120,7 +123,7 @@ class ViscaDriver(Driver[bytes]):
         device, length = self.address.device, self._wire.chain_length
         if length is not None and length < self.unit:
             return f"{device} has {length} camera(s) on it, so none has address {self.unit}"
-        hint = "its power, cable and baud rate" if device else "its power, address and port"
+        hint = "its power, cable and baud rate" if device else _NETWORK_HINT
         return f"the head at {self.address} does not answer; check {hint}"
 
     def _number_chain(self) -> Coroutine[None]:
@@ -144,12 +147,18 @@ class ViscaDriver(Driver[bytes]):
             if not position and not (yield from self._inquire(_STOPS[0])):
                 self._set_down(self._timeout_reason())
                 return
-            description = yield from self._identify(position)
+            self._model, description = yield from identify(self._inquire, self._named_model, position)
+            if self._model.profile.scale_guessed and not self._named_model:
+                self.warn(
+                    f"the head's model is unknown, so it is steered as {self._model.profile.name}; "
+                    "name it with ?profile=, or run `foveate calibrate`"
+                )
             zoom = yield from self._inquire(codec.ASK_ZOOM)
         elif not self._named_model:
             self.warn("a head that is wired one way cannot tell its model; name it with ?profile=")
-        if self._model.tracks_by_itself:
-            yield from self._inquire(codec.AUTO_TRACKING_OFF)
+        if self._model.tracking_off:
+            yield from self._inquire(self._model.tracking_off)
+        self._wire.cancel_pause_ns = round(self._model.cancel_pause_s * 1e9)
         self._reads_position = isinstance(position, PanTiltPosition)
         self._reads_zoom = isinstance(zoom, ZoomPosition)
         if isinstance(zoom, ZoomPosition):
@@ -165,32 +174,13 @@ class ViscaDriver(Driver[bytes]):
         tries = 8 if self._wire.lossy else 2
         if timeout_ns and self._wire.lossy:
             timeout_ns //= tries
-        reply = None
+        reply, errors = None, 0
         for _ in range(tries):
             reply = yield from self._wire.ask(body, timeout_ns=timeout_ns)
-            if reply and not isinstance(reply, Error):
+            errors += isinstance(reply, Error)  # The first may be a late one, for another request.
+            if reply and (errors > 1 or not isinstance(reply, Error)):
                 break
         return reply
-
-    def _identify(self, position: Reply | None) -> Coroutine[str]:
-        """Choose the model, and return what the head says of itself."""
-        version = None
-        nibbles = position.nibbles if isinstance(position, PanTiltPosition) else None
-        if not self._named_model:
-            version = yield from self._inquire(codec.ASK_VERSION)
-            known = isinstance(version, codec.Version) and models.model_by_id(
-                version.vendor_id, version.model_id
-            )
-            self._model = known or models.model_by_layout(nibbles or (4, 4))
-            if not known:
-                self.warn(
-                    f"the head's model is unknown, so it is steered as {self._model.profile.name}; "
-                    "name it with ?profile=, or run `foveate calibrate`"
-                )
-        self._model = replace(self._model, nibbles=nibbles or self._model.nibbles)
-        if isinstance(version, codec.Version):
-            return f"vendor {version.vendor_id:04X} model {version.model_id:04X}"
-        return ""
 
     def _serve_once(self) -> Coroutine[None]:
         yield Wait(self._read_ns + self._reading_ns if self._reads_position else self._heartbeat_ns(), True)
@@ -229,7 +219,8 @@ class ViscaDriver(Driver[bytes]):
             return
         motors = motors_of(motion)
         self._moved = True
-        yield from self._wire.release(motors)
+        if not (yield from self._free_motors(motion)):
+            return
         if motion in self._tickets:
             yield from self._drain_replies()
         self._to_repeat &= ~motors
@@ -254,6 +245,19 @@ class ViscaDriver(Driver[bytes]):
         else:
             self._retry(motion)
         self._check_reply("command", reply if isinstance(reply, Ack | Done) else None)
+
+    def _free_motors(self, motion: Motion) -> Coroutine[bool]:
+        """End any position move in its way. False after the pause that follows a cancel: it may be stale."""
+        yield from self._wire.release(motors_of(motion))
+        if (
+            self.now_ns >= self._wire.turn_from_ns
+            or Motors.TURN not in motors_of(motion)
+            or motion == Drive(0, 0)
+        ):
+            return True
+        yield Wait(self._wire.turn_from_ns)
+        self._retry(motion)
+        return False
 
     def _drain_replies(self) -> Coroutine[None]:
         """An ACK does not name its command, so once Stop has interrupted one, each is credited to the next.
@@ -325,7 +329,7 @@ class ViscaDriver(Driver[bytes]):
         reading = Reading(self.camera, t_ns, *units.to_degrees(self._model, position), zoom)
         last, self._last = self._last, reading
         # VISCA has no checksum. A leap that no head could make is believed only if the next reading agrees.
-        if last and self._model.profile.name != "generic":  # Its scale, and so its speed, may be far off.
+        if last and not self._model.profile.scale_guessed:
             reach_deg = 2 + 2 * self._model.profile.pan.speeds_dps[-1] * (t_ns - last.t_ns) / 1e9
             if max(abs(reading.pan_deg - last.pan_deg), abs(reading.tilt_deg - last.tilt_deg)) > reach_deg:
                 return

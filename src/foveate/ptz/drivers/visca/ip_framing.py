@@ -15,6 +15,8 @@ BAD_SEQUENCE = b"\x0f\x01"
 BAD_MESSAGE = b"\x0f\x02"
 MAX_REJECTIONS = 3
 """One wrong number is a message that was overtaken. This many in a row call for a reset."""
+STUCK_REQUESTS = 4
+"""A camera whose replies to this many requests in a row bear one number does not number them."""
 _HEADER = struct.Struct(">HHI")
 
 
@@ -47,7 +49,9 @@ class SonyFraming(Framing):
     def __init__(self, driver: Driver[bytes]) -> None:
         super().__init__(driver)
         self._numbered = bool(driver.address.options["sequence"])
-        self._sequence = 0
+        self._sequence = self._last_reply = 0
+        self._requests_at_last_reply: set[int] = set()
+        self._stuck = False
         self._unanswered = b""
         self._needs_reset = True
         self._resetting = False
@@ -58,10 +62,14 @@ class SonyFraming(Framing):
     def unwrap(self, data: bytes) -> Received | None:
         if not (datagram := Datagram.decode(data)):
             return None
-        current = not self._resetting and (datagram.sequence == self._sequence or not self._numbered)
-        if datagram.kind not in (CONTROL, CONTROL_REPLY):
+        is_reply = datagram.kind not in (CONTROL, CONTROL_REPLY)
+        if is_reply and not self._resetting:
+            self._check_numbering(datagram.sequence)
+        numbered = self._numbered and not self._stuck
+        current = not self._resetting and (datagram.sequence == self._sequence or not numbered)
+        if is_reply:
             self._rejections = 0
-            asked_ns = dict(self._sent).get(datagram.sequence) if self._numbered else None
+            asked_ns = dict(self._sent).get(datagram.sequence) if numbered else None
             return Received(datagram.payload, current, asked_ns)
         if datagram.payload == RESET and self._resetting:
             self._driver.on_reply(RESET)
@@ -73,6 +81,14 @@ class SonyFraming(Framing):
             if current:
                 self._driver.on_reply(BAD_SEQUENCE)
         return None
+
+    def _check_numbering(self, sequence: int) -> None:
+        if sequence != self._last_reply:
+            self._last_reply, self._requests_at_last_reply = sequence, set()
+            self._stuck = self._stuck and sequence != self._sequence
+        if not self._stuck:
+            self._requests_at_last_reply.add(self._sequence)
+            self._stuck = len(self._requests_at_last_reply) >= STUCK_REQUESTS
 
     def transmit(self, send: Send, misses: int) -> Coroutine[Reply | None]:
         packet = wire_bytes(send.message)

@@ -1,12 +1,15 @@
 """VISCA cameras as data: scales, speeds, lenses and packet layouts, from their manuals.
 
-No manual gives accelerations or zoom times, and some give no speed table or lens curve. Those are estimates
+No manual gives accelerations or zoom times, and some give no speed table or lens. Those are estimates
 here, which `foveate calibrate` improves on.
 """
+
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from foveate.ptz.drivers.visca import codec
 from foveate.ptz.profile import Axis, HeadProfile, even_speeds, geometric_zoom, lens
 
 SONY_VENDOR_IDS = (0x0001, 0x0020)
@@ -26,12 +29,17 @@ class ViscaModel(Struct, frozen=True):
     zoom_units: int = 0x4000
     """The position at the end of the optical zoom."""
     slowest_zoom: int = 0
+    top_codes: tuple[int, int] = (0x18, 0x18)
+    """Higher pan and tilt speeds are sent as these. The tables stay whole, as calibrations hold them."""
     one_goto_speed: bool = False
     """An absolute move takes one speed for both axes, followed by a zero."""
     presets: int = 16
     reserved_presets: tuple[int, ...] = ()
     """Numbers that do something else, such as opening the menu."""
-    tracks_by_itself: bool = False
+    tracking_off: bytes = b""
+    """The command that switches off the camera's own tracking, which would fight ours."""
+    cancel_pause_s: float = 0.2
+    """Sony asks for this long between a move and its cancel, and again before the next move."""
 
 
 def _axis(min_deg: float, max_deg: float, units_per_deg: float, speeds_dps: tuple[float, ...]) -> Axis:
@@ -63,6 +71,8 @@ _SRG_TILT_SPEEDS = (1.1, 1.3, 1.6, 2.2, 2.9, 6.7, 11, 16, 26, 29, 31, 34,
                     50, 52, 54, 57, 62, 64, 69, 72, 80, 84, 91)
 _360SHE_SPEEDS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.9, 1.2, 1.5, 1.9, 2.4, 3.0, 3.6,
                   4.2, 6.6, 7.8, 8.9, 13, 16, 20, 24, 30, 38, 47, 60)
+_FR7_SPEEDS = (0.05, 0.1, 0.2, 0.4, 0.5, 0.8, 1.1, 1.4, 1.9, 2.5, 3.2, 4.0,
+               5.1, 6.4, 8.0, 10, 12.5, 15.5, 19.6, 24.2, 30.1, 37.8, 47.1, 60)
 # fmt: on
 _ZOOM_12X = _zoom_table({0x1970: 2, 0x249C: 3, 0x2B5F: 4, 0x33C4: 6, 0x392F: 8, 0x4000: 12})
 _ZOOM_30X = _zoom_table({0x16A1: 2, 0x2063: 3, 0x2A1D: 5, 0x3486: 10, 0x3D60: 20, 0x4000: 30})
@@ -128,35 +138,91 @@ _GENERIC = _head(
 )
 
 
-def _ptzoptics(times: int, wide_deg: float) -> ViscaModel:
-    profile = replace(_GENERIC, name=f"ptzoptics-{times}x", view_deg=lens(wide_deg, geometric_zoom(times)))
-    return ViscaModel(profile, presets=255, reserved_presets=tuple(range(90, 100)))
+# These two hang or stand without saying which, and tilt past the zenith, where we do not follow.
+_ILME_FR7 = _head(
+    "ilme-fr7",
+    _axis(-170, 170, 235.9, _FR7_SPEEDS),
+    _axis(-90, 90, 235.9, _FR7_SPEEDS),
+    65,
+    geometric_zoom(4.8),
+)
+_BRC_AM7 = _head(
+    "brc-am7", _axis(-170, 170, 1000, _FR7_SPEEDS), _axis(-90, 90, 1000, _FR7_SPEEDS), 75, geometric_zoom(20)
+)
 
+
+def _like(
+    sibling: HeadProfile,
+    name: str,
+    wide_deg: float,
+    times: int,
+    units_per_deg: tuple[float, float] | None = None,
+) -> HeadProfile:
+    """A sibling's mechanism with another lens, and perhaps another scale of pan and tilt."""
+    pan, tilt = sibling.pan, sibling.tilt
+    if units_per_deg:
+        pan, tilt = replace(pan, step_deg=1 / units_per_deg[0]), replace(tilt, step_deg=1 / units_per_deg[1])
+    return replace(sibling, name=name, pan=pan, tilt=tilt, view_deg=lens(wide_deg, geometric_zoom(times)))
+
+
+_sony = partial(ViscaModel, one_goto_speed=True, presets=100)
+_framing_sony = partial(_sony, tracking_off=codec.AUTO_FRAMING_OFF)
+_ptzoptics = partial(
+    ViscaModel, presets=255, reserved_presets=tuple(range(90, 100)), tracking_off=codec.PTZOPTICS_TRACKING_OFF
+)
 
 MODELS = {
     model.profile.name: model
     for model in (
-        ViscaModel(EVI_D30, (0x0402,), zoom_units=0x3FF, slowest_zoom=2, presets=6, tracks_by_itself=True),
+        ViscaModel(
+            EVI_D30,
+            (0x0402,),
+            zoom_units=0x3FF,
+            slowest_zoom=2,
+            presets=6,
+            tracking_off=codec.AUTO_TRACKING_OFF,
+            cancel_pause_s=0,
+        ),
         ViscaModel(_EVI_D70, (0x040E,), presets=6),
         ViscaModel(_EVI_D100, (0x040D,), presets=6),
         ViscaModel(_SRG_120DH, (0x0511,)),
         ViscaModel(_SRG_300H, (0x0513,)),
-        ViscaModel(_SRG_360SHE, (0x0604,), (5, 5), one_goto_speed=True, presets=100),
-        ViscaModel(_BRC_X400, (0x051C, 0x0617), one_goto_speed=True, presets=100),
-        ViscaModel(_BRC_X1000, (0x0519, 0x051A), (5, 4), pan_sign=-1, one_goto_speed=True, presets=100),
-        ViscaModel(_BRC_H700, (), (5, 4), pan_sign=-1, one_goto_speed=True),
-        _ptzoptics(12, 72.5),
-        _ptzoptics(20, 60.7),
-        _ptzoptics(30, 60.7),
-        ViscaModel(_GENERIC, presets=90),
+        ViscaModel(replace(_SRG_300H, name="srg-300se"), (0x0516,)),
+        _sony(_SRG_360SHE, (0x0604, 0x0605), (5, 5)),
+        _sony(_BRC_X400, (0x051C, 0x051D, 0x0617, 0x061A, 0x061C, 0x061F, 0x0620)),
+        _sony(_like(_BRC_X400, "srg-x120", 70, 12), (0x0618, 0x061B)),
+        _framing_sony(replace(_BRC_X400, name="srg-a40"), (0x0621,)),
+        _framing_sony(_like(_BRC_X400, "srg-a12", 70, 12), (0x0622,)),
+        _sony(_BRC_X1000, (0x0519, 0x051A, 0x051B), (5, 4), pan_sign=-1),
+        _sony(_BRC_H700, (), (5, 4), pan_sign=-1, presets=16),
+        # No source gives the direction of these two. The FR7 has the X1000's scale, so it is given its sign.
+        _framing_sony(_ILME_FR7, (0x051E,), (5, 5), pan_sign=-1),
+        _framing_sony(_BRC_AM7, (0x051F,), (5, 5)),
+        _ptzoptics(_like(_GENERIC, "ptzoptics-12x", 72.5, 12)),
+        _ptzoptics(_like(_GENERIC, "ptzoptics-20x", 60.7, 20)),
+        _ptzoptics(_like(_GENERIC, "ptzoptics-30x", 60.7, 30)),
+        ViscaModel(_like(_GENERIC, "aver-ptc310", 70, 12, (178, 200)), presets=90),
+        ViscaModel(_like(_GENERIC, "birddog-p100", 60.7, 10, (12.9, 13.1)), presets=64),
+        ViscaModel(_like(_GENERIC, "birddog-p200", 63.7, 30, (9.5, 13.1)), presets=64),
+        # A PTZOptics camera cannot be recognised, and others answer its command with a syntax error.
+        ViscaModel(
+            replace(_GENERIC, scale_guessed=True), presets=90, tracking_off=codec.PTZOPTICS_TRACKING_OFF
+        ),
     )
 }
 
 ALIASES = {
-    "evi-d31": "evi-d30",
-    "srg-x400": "brc-x400",
-    "brc-h800": "brc-x1000",
-    "ptzoptics": "ptzoptics-20x",
+    alias: name
+    for name, aliases in {
+        "evi-d30": "evi-d31",
+        "srg-300se": "srg-301se srg-201se",
+        "srg-360she": "srg-280she",
+        "brc-x400": "brc-x401 srg-x400 srg-x402 srg-201m2 srg-x40uh srg-h40uh",
+        "srg-x120": "srg-hd1m2",
+        "brc-x1000": "brc-h800 brc-h780",
+        "ptzoptics-20x": "ptzoptics",
+    }.items()
+    for alias in aliases.split()
 }
 
 
@@ -168,4 +234,6 @@ def model_by_id(vendor_id: int, model_id: int) -> ViscaModel | None:
 
 def model_by_layout(nibbles: tuple[int, int]) -> ViscaModel:
     """The best guess for a camera that is known only by the length of its position reply."""
-    return MODELS[{(5, 4): "brc-x1000", (5, 5): "srg-360she"}.get(nibbles, "generic")]
+    model = MODELS[{(5, 4): "brc-x1000", (5, 5): "srg-360she"}.get(nibbles, "generic")]
+    profile = replace(model.profile, scale_guessed=True)
+    return replace(model, profile=profile, tracking_off=MODELS["generic"].tracking_off)

@@ -1,5 +1,7 @@
 """VISCA's entry points: its driver and framing for each transport, its dissector and its scan."""
 
+from functools import partial
+
 from foveate.ptz.drivers.visca import codec, dissect
 from foveate.ptz.drivers.visca.driver import ViscaDriver
 from foveate.ptz.drivers.visca.ip_framing import DatagramFramer, SonyFraming
@@ -19,10 +21,11 @@ class ViscaPlugin(Plugin):
         camera, first = next(iter(heads.items()))
         if first.options.get("framing") == "sony":
             return PortLink(port, [ViscaUdpDriver(camera, first, SonyFraming)], DatagramFramer)
+        framer = partial(codec.ReplyFramer, only_head=not first.device and len(heads) == first.unit == 1)
         if first.driver.transport == "udp":
-            return PortLink(port, [ViscaUdpDriver(camera, first, Framing)], codec.ReplyFramer)
+            return PortLink(port, [ViscaUdpDriver(camera, first, Framing)], framer)
         drivers = [ViscaDriver(camera, head, Framing, len(heads)) for camera, head in heads.items()]
-        return PortLink(port, drivers, codec.ReplyFramer, opening=codec.END if first.device else b"")
+        return PortLink(port, drivers, framer, opening=codec.END if first.device else b"")
 
     def dissect(self, protocol: str, direction: str, data: bytes) -> str | None:
         describe = dissect.describe_datagram if protocol == SonyFraming.protocol else dissect.describe_packet

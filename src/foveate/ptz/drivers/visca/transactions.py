@@ -4,7 +4,7 @@ from collections import deque
 from typing import NamedTuple
 
 from foveate.ptz.command_queue import Motors
-from foveate.ptz.driver import MS, Coroutine, Driver, Priority, Send
+from foveate.ptz.driver import MS, Coroutine, Driver, Priority, Send, Wait
 from foveate.ptz.drivers.visca import codec
 from foveate.ptz.drivers.visca.codec import Ack, Done, Error, ErrorCode, Reply
 from foveate.ptz.motion import Motion
@@ -22,6 +22,8 @@ _REPLY_TYPES = {
     codec.ASK_POSITION: codec.PanTiltPosition,
     codec.ASK_ZOOM: codec.ZoomPosition,
     codec.ASK_VERSION: codec.Version,
+    codec.ASK_FLIP: codec.OnOff,
+    codec.ASK_TOP_SPEEDS: codec.TopSpeeds,
     codec.ADDRESS_SET: codec.ChainLength,
 }
 
@@ -68,7 +70,11 @@ class ViscaTransactions:
         self.round_trips_ns: deque[int] = deque(maxlen=32)
         """How long recent replies took, without the time of their bytes on the wire."""
         self.misses = 0
-        self._reply_bytes = 0
+        self.cancel_pause_ns = 0
+        """How long the model needs between a move and its cancel, and again before the next move."""
+        self.turn_from_ns = 0
+        """When the pause after the last cancel ends."""
+        self._cancel_from_ns = self._reply_bytes = 0
 
     def handle(self, received: Received) -> None:
         """Keep track of the sockets, and resume the driver if this is the reply that it awaits."""
@@ -113,6 +119,8 @@ class ViscaTransactions:
         reply = yield from self._framing.transmit(
             Send(packet, wire_ns + timeout_ns, priority, motion), self.misses
         )
+        if Motors.TURN in holds:
+            self._cancel_from_ns = self._driver.now_ns + self.cancel_pause_ns
         if not self._address.replies:
             return Ack(0)
         if reply is None:
@@ -156,12 +164,26 @@ class ViscaTransactions:
             if socket not in (1, 2):
                 yield from self.clear(priority)
                 return
-            if socket in self.sockets and not (yield from self.ask(codec.cancel(socket), priority=priority)):
+            if socket in self.sockets and not (yield from self._cancel(socket, priority)):
                 self.sockets[UNKNOWN_SOCKET] = motors
             self.sockets.pop(socket, None)
 
     def clear(self, priority: Priority = Priority.ROUTINE) -> Coroutine[None]:
-        for _ in range(3 if self.lossy else 1):
-            if (yield from self.ask(codec.IF_CLEAR, priority=priority)):
-                break
+        """Free both sockets. Over IP, Sony's cameras have no IF_Clear, and it resets the flip of others."""
+        if self._address.device:
+            yield from self.ask(codec.IF_CLEAR, priority=priority)
+        else:
+            for socket in 1, 2:
+                for _ in range(3 if self.lossy else 1):
+                    if (yield from self._cancel(socket, priority)):
+                        break
         self.sockets.clear()
+
+    def _cancel(self, socket: int, priority: Priority) -> Coroutine[Reply | None]:
+        turning = Motors.TURN in self.sockets.get(socket, self.sockets.get(UNKNOWN_SOCKET, Motors.NONE))
+        if turning and self._driver.now_ns < self._cancel_from_ns:
+            yield Wait(self._cancel_from_ns)
+        reply = yield from self.ask(codec.cancel(socket), priority=priority)
+        if turning and (reply is None or reply == Error(socket, ErrorCode.CANCELLED)):
+            self.turn_from_ns = self._driver.now_ns + self.cancel_pause_ns
+        return reply

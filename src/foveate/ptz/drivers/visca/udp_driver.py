@@ -105,7 +105,8 @@ class ViscaUdpDriver(ViscaDriver):
             self._refused = self._refused and bool(self._queue or self._copies)
             return
         self._moved = True
-        yield from self._wire.release(motors)
+        if not (yield from self._free_motors(motion)):
+            return
         if isinstance(motion, Zoom):
             self._expect_zoom()
         self._copies[motors] = motion, COPIES - 1 + (2 if motion in AT_REST.values() else 0)

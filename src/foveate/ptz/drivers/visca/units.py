@@ -19,9 +19,19 @@ def to_degrees(model: ViscaModel, position: codec.PanTiltPosition) -> tuple[floa
     return pan_deg, position.tilt * model.profile.tilt.step_deg
 
 
+def _reachable(model: ViscaModel, index: int, angle_deg: float) -> float:
+    """Where the scale is a guess, so is the travel: only the width of a position limits it then."""
+    axis = (model.profile.pan, model.profile.tilt)[index]
+    if not model.profile.scale_guessed:
+        return axis.clamped(angle_deg)
+    most_deg = float(16 ** model.nibbles[index] // 2 - 1) * axis.step_deg
+    return min(max(angle_deg, -most_deg), most_deg)
+
+
 def body_of(model: ViscaModel, motion: Motion) -> bytes:
     """Speeds and positions are brought within the model's range. Raises ValueError for a preset it lacks."""
-    top_pan, top_tilt = len(model.profile.pan.speeds_dps), len(model.profile.tilt.speeds_dps)
+    top_pan = min(len(model.profile.pan.speeds_dps), model.top_codes[0])
+    top_tilt = min(len(model.profile.tilt.speeds_dps), model.top_codes[1])
     match motion:
         case Drive(pan, tilt):
             return codec.drive(max(-top_pan, min(pan, top_pan)), max(-top_tilt, min(tilt, top_tilt)))
@@ -30,7 +40,7 @@ def body_of(model: ViscaModel, motion: Motion) -> bytes:
         case TurnTo(pan_deg, tilt_deg, speed):
             speed = abs(speed or top_pan)
             speeds = min(speed, top_pan), 0 if model.one_goto_speed else min(speed, top_tilt)
-            pan_deg, tilt_deg = model.profile.pan.clamped(pan_deg), model.profile.tilt.clamped(tilt_deg)
+            pan_deg, tilt_deg = _reachable(model, 0, pan_deg), _reachable(model, 1, tilt_deg)
             return codec.goto(speeds, to_position(model, pan_deg, tilt_deg))
         case ZoomTo(position):
             return codec.zoom_to(round(min(max(position, 0.0), 1.0) * model.zoom_units))
