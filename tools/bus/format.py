@@ -15,6 +15,12 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def text_cell(cell: str) -> str:
+    """Escape a cell that a spreadsheet would take for a formula."""
+    cell = printable(cell)
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
 def clock(time_ns: int, digits: int = 3) -> str:
     """The local time of day."""
     return local(time_ns).strftime("%H:%M:%S.%f")[: 9 + digits].rstrip(".")
@@ -38,6 +44,10 @@ def duration(seconds: float) -> str:
         return f"{seconds:.1f} s"
     minutes, seconds = divmod(round(seconds), 60)
     return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def zone_times(zones: dict[str, float]) -> str:
+    return ", ".join(f"{name} ({duration(seconds)})" for name, seconds in zones.items())
 
 
 def motion(fields: dict[str, Any]) -> str:
@@ -64,6 +74,9 @@ def summary(message: m.Message) -> str:
             return f"{arrow} {meaning} [{_bytes(message.data)}]"
         case m.Event():
             return f"{message.event}{'' if message.track is None else f' #{message.track}'}: {message.reason}"
+        case m.Visit():
+            lasted = f" after {duration((message.end_wall_ns - message.start_wall_ns) / 1e9)}"
+            return f"#{message.track} {message.phase}{lasted * (message.phase == 'ended')}: {message.id}"
         case m.Health():
             latency = "" if message.latency_ms is None else f", {message.latency_ms:.1f} ms"
             drops = "".join(f", {count} dropped ({cause})" for cause, count in message.drops.items())

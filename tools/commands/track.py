@@ -45,6 +45,9 @@ def track(
     ] = None,
     detector: Annotated[DetectorName, typer.Option(case_sensitive=False, help="The face detector.")] = "auto",
     out: Annotated[Path | None, typer.Option(metavar="F.csv", help="Write the table of tracks here.")] = None,
+    visits: Annotated[
+        Path | None, typer.Option(metavar="F.csv", help="Write a row for each person's stay here.")
+    ] = None,
     video: Annotated[
         Path | None, typer.Option(metavar="F.mp4", help="Write the video with its tracks.")
     ] = None,
@@ -78,7 +81,7 @@ def track(
 ) -> None:
     """Track everyone in a video file, or whatever is in a box. Every run gives the same result.
 
-    The table has a row for each track in each frame. Without --out, --video or --json it is printed.
+    The table has a row for each track in each frame. With no other output chosen, it is printed.
     """
     import cv2
 
@@ -87,6 +90,7 @@ def track(
     from foveate.tools.models.offer import offer_models
     from foveate.tools.offline.outputs import Table, annotated, check_outputs, table_file
     from foveate.tools.offline.tracking import PeopleRun, box_run
+    from foveate.tools.visits.table import VisitTable
     from foveate.video.files.reader import VideoFile
     from foveate.video.output import VideoWriter
     from foveate.vision.detectors import describe
@@ -115,11 +119,14 @@ def track(
         raise UsageError("--reframe needs --video F.mp4, the file to write")
     if (style or shot) and not reframe:
         raise UsageError("--style and --shot shape the crop, so they need --reframe")
+    if visits and start:
+        raise UsageError("--visits lists people, and --box tracks one thing: leave one of them out")
     check_outputs(source, out, video)
+    stays = VisitTable(visits, source, out, video) if visits else None
     draw = (
         Reframer(ControlSettings(style=style or "smooth", shot=shot, frame=framed)) if reframe else annotated
     )
-    printed = not (out or video or as_json)
+    printed = not (out or visits or video or as_json)
     cv2.setNumThreads(1)
 
     frames_by_id: Counter[int] = Counter()
@@ -141,10 +148,14 @@ def track(
             frames_by_id.update(track.id for track in tracks.tracks)
             if table:
                 table.write(tracks)
+            if stays:
+                stays.add(tracks)
             if writer:
                 writer.write(draw(frame, tracks))
             progress.update(task, completed=tracks.frame + 1)
 
+    if stays:
+        stays.save()
     frames, dropped = tracks.frame + 1, people.pipeline.dropped_faces if people else 0
     if as_json:
         listed = [{"id": number, "frames": count} for number, count in frames_by_id.items()]

@@ -1,23 +1,19 @@
 """Finds the recording that the user means, and the part of it."""
 
-import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from foveate import paths
-from foveate.bus.client import ask
-from foveate.bus.requests import Status
 from foveate.errors import FoveateError
 from foveate.recording import blackbox
 from foveate.recording.reader import EVERYTHING, Selection
 from foveate.recording.recording import Recording
 from foveate.tools.bus import format
 from foveate.tools.postmortem import times
-from foveate.tools.service_files import SERVICE_STATE_DIR
+from foveate.tools.state_folder import state_dir_holding
 
 
 class Excerpt(NamedTuple):
@@ -66,27 +62,13 @@ def open_excerpt(
 
 def find_black_box() -> Path:
     """The black box in FOVEATE_STATE_DIR, or that of the running daemon, or else the one written last."""
-    own = paths.state_dir()
-    if os.environ.get("FOVEATE_STATE_DIR"):
-        folders = [own]
-    else:
-        folders = [own, own / "demo", SERVICE_STATE_DIR]
-        with suppress(FoveateError):
-            folders = [Path(ask(Status())["state_dir"])]
-    written: dict[Path, float] = {}
-    for folder in (folder / blackbox.FOLDER for folder in folders):
-        try:
-            written[folder] = folder.stat().st_mtime
-        except PermissionError:
-            written[folder] = 0  # Opening it will say whom to ask.
-        except OSError:
-            continue
-    if not written:
+    state_dir, found = state_dir_holding(blackbox.FOLDER)
+    if not found:
         raise FoveateError(
-            f"there is no black box in {folders[0]}. Name a recording, or set FOVEATE_STATE_DIR to the "
+            f"there is no black box in {state_dir}. Name a recording, or set FOVEATE_STATE_DIR to the "
             "daemon's state folder."
         )
-    return max(written, key=written.__getitem__)
+    return state_dir / blackbox.FOLDER
 
 
 def _nothing_in(excerpt: Excerpt) -> str:

@@ -10,8 +10,6 @@ from foveate.tools import track_table
 from foveate.tools.bus import format
 from foveate.tools.postmortem.source import Excerpt
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
-
 _Rows = Iterator[list[object]]
 
 
@@ -35,13 +33,13 @@ def _message_rows(excerpt: Excerpt, kinds: list[str]) -> _Rows:
     yield ["time", "topic", *columns]
     for record, message, time_ns in excerpt.recording.messages(excerpt.selection):
         cells = (_cell(getattr(message, name, None)) for name in columns)
-        yield [format.iso(time_ns), _as_text(record.topic), *cells]
+        yield [format.iso(time_ns), format.text_cell(record.topic), *cells]
 
 
 def _cell(value: object) -> object:
     match value:
         case str():
-            return _as_text(value)
+            return format.text_cell(value)
         case bytes():
             return value.hex(" ")
         case bool():
@@ -59,13 +57,7 @@ def _track_rows(excerpt: Excerpt) -> _Rows:
         if not isinstance(m, Tracks):
             continue
         first_ns = first_ns or exposed_ns
-        camera, time = _as_text(sender_of(record.topic)), format.iso(exposed_ns)
+        camera, time = format.text_cell(sender_of(record.topic)), format.iso(exposed_ns)
         for track in m.tracks:
             cells = track_table.cells(m, track, (exposed_ns - first_ns) / 1e9) + track_table.body_cells(track)
             yield [*cells, *map(track_table.decimal, (track.pan, track.tilt)), camera, time]
-
-
-def _as_text(cell: str) -> str:
-    """Escape a cell that a spreadsheet would take for a formula."""
-    cell = format.printable(cell)
-    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell

@@ -89,6 +89,10 @@ class Track(Struct, omit_defaults=True):
     """The whole person, where known."""
     face: bool = False
     """Whether a face was seen in the last second."""
+    still: bool = False
+    """Not yet seen to move as people do, so it may be a picture. A drawn box always is."""
+    headless: bool = False
+    """No head has been in the picture yet, so it may be only an arm."""
 
 
 class Tracks(Message, kw_only=True):

@@ -66,13 +66,13 @@ class Api:
 
     async def _events(self, request: web.Request) -> web.Response:
         kept = list(self._history.events)
-        return reply(kept[-_number(request, "last", len(kept) or 1, 10**6) :])
+        return reply(kept[-query_number(request, "last", len(kept) or 1, 10**6) :])
 
     async def _choices(self, _: web.Request) -> web.Response:
         return reply({"method": METHODS, "detector": get_args(DetectorName), "choose": get_args(TargetRule)})
 
     async def _download(self, request: web.Request) -> web.Response:
-        minutes = _number(request, "minutes", 5, downloads.MAX_MINUTES)
+        minutes = query_number(request, "minutes", 5, downloads.MAX_MINUTES)
         camera = await self._checked_camera(request.query["camera"]) if "camera" in request.query else None
         return await self._downloads.fetch(request.match_info["kind"], minutes, camera)
 
@@ -113,7 +113,7 @@ class Api:
         camera = await self._checked_camera(request.match_info["camera"])
         if self._previews.watchers >= MAX_WATCHERS:
             raise web.HTTPTooManyRequests(text=f"the console has {MAX_WATCHERS} viewers already. Close one.")
-        return camera, _number(request, "width", WIDTHS[-1], 10**5)
+        return camera, query_number(request, "width", WIDTHS[-1], 10**5)
 
     async def _checked_camera(self, camera: str) -> str:
         cameras = (await self._client.status())["config"]["cameras"]
@@ -124,7 +124,7 @@ class Api:
         return camera
 
 
-def _number(request: web.Request, name: str, default: int, maximum: int) -> int:
+def query_number(request: web.Request, name: str, default: int, maximum: int) -> int:
     text = request.query.get(name, str(default))
     if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= maximum):
         raise UsageError(f"`{name}` must be a whole number from 1 to {maximum}.")

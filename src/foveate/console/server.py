@@ -22,6 +22,7 @@ from foveate.console.history import History
 from foveate.console.overlay import camera_states
 from foveate.console.preview import Previews
 from foveate.console.visit_media import VisitMedia
+from foveate.console.visits import VisitRoutes
 from foveate.errors import FoveateError, UsageError
 
 MAX_BODY_BYTES = 64 * 1024
@@ -125,6 +126,7 @@ def create_app(auth: Auth, previews: Previews, history: History) -> web.Applicat
     app.add_routes([web.get("/", serve_page), web.get("/page/{name}", serve_page)])
     app.add_routes([web.get("/healthz", check_health), *Api(previews, history).routes()])
     app.add_routes(VisitMedia(paths.state_dir()).routes())
+    app.add_routes(VisitRoutes(auth.token).routes())
     return app
 
 

@@ -171,6 +171,8 @@ class IncidentDetector:
         what = event.worker if fault_kind == "fault" else fault_kind
         fault = camera, what if fault_kind == "stall" else f"{what} {event.cause}"
         match event.event:
+            case "lost" if self._is_fixed(camera):  # A visit has ended, as they all do.
+                self._cameras[camera].give_up(event.track)
             case "lost":
                 why = f"target #{event.track} was given up at {format.clock(time_ns, 1)}: {reason}"
                 since_ns = self._cameras[camera].give_up(event.track) or time_ns
@@ -207,6 +209,10 @@ class IncidentDetector:
                 self._repeat("head" if fault_kind == "head" else "fault", camera, time_ns, reason)
             case "stopping":
                 self._stopping = reason
+
+    def _is_fixed(self, camera: str) -> bool:
+        cameras = self._manifest.config.get("cameras", {}) if self._manifest else {}
+        return bool(cameras.get(camera, {}).get("ptz") == "none")
 
     def _stall(self, name: str, time_ns: int, reason: str) -> None:
         ended = self._latest.get(("stall", name))

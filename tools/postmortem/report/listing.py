@@ -36,6 +36,11 @@ def count(findings: Findings) -> str:
     return f"{total or 'No'} incident{'s' * (total != 1)}"
 
 
+def visit_count(findings: Findings) -> str:
+    total = len(findings.visits)
+    return f"{total or 'No'} visit{'s' * (total != 1)}"
+
+
 def as_text(findings: Findings, out: Path) -> str:
     lines = [
         f"{format.stamp(each.start_ns, 1)}  {each.camera or '(daemon)'}  {each.title}. {description(each)}"
@@ -59,10 +64,21 @@ def as_json(findings: Findings, excerpt: Excerpt, out: Path) -> str:
         }
         for each in findings.incidents
     ]
+    visits = [
+        {
+            "id": each.id,
+            "camera": each.sender,
+            "start": format.iso(each.start_wall_ns),
+            "end": format.iso(each.end_wall_ns) if each.phase == "ended" else None,
+            "zones": each.zones,
+        }
+        for each in findings.visits
+    ]
     answer = {
         "out": str(out),
         "incidents": incidents,
         "unlisted": findings.unlisted,
+        "visits": visits,
         "flaws": excerpt.flaws(),
     }
     return json.dumps(answer, indent=2)

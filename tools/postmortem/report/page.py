@@ -2,15 +2,17 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import resources
 from xml.etree.ElementTree import Element, tostring
 
+from foveate.bus.messages import Visit
 from foveate.tools.bus import format
 from foveate.tools.postmortem.report import listing, plots
 from foveate.tools.postmortem.report.incidents import Incident
 from foveate.tools.postmortem.report.leadup import lead_up
 from foveate.tools.postmortem.report.scan import Findings
+from foveate.tools.postmortem.report.visits import MAX_LISTED
 from foveate.tools.postmortem.source import Excerpt
 from foveate.tools.postmortem.stills import Still, stills
 
@@ -27,6 +29,7 @@ def render(findings: Findings, excerpt: Excerpt) -> str:
     numbered = list(enumerate(findings.incidents, 1))
     sections = [
         _section("incidents", listing.count(findings), *_index(findings, numbered)),
+        _section("visits", listing.visit_count(findings), *_visits(findings.visits)),
         *(_camera(name, findings, numbered, excerpt) for name in findings.traces),
     ]
     if numbered:
@@ -45,6 +48,7 @@ def render(findings: Findings, excerpt: Excerpt) -> str:
         )
     links = [
         ("incidents", "Incidents"),
+        ("visits", "Visits"),
         *((f"camera-{name}", f"Plots of {name}") for name in findings.traces),
     ]
     header = _tag(
@@ -77,8 +81,31 @@ def _index(findings: Findings, numbered: list[tuple[int, Incident]]) -> Iterator
             "p", f"The earliest {findings.unlisted} are not listed. --until brings them in.", class_="flaw"
         )
     rows = [_row(number, each, explained=number > len(numbered) - EXPLAINED) for number, each in numbered]
-    heads = (_tag("th", name, scope="col") for name in ("", "Time", "Camera", "Incident", "What happened"))
-    yield _tag("div", _tag("table", _tag("thead", _tag("tr", *heads)), _tag("tbody", *rows)), class_="wide")
+    yield _table(("", "Time", "Camera", "Incident", "What happened"), rows)
+
+
+def _visits(visits: list[Visit]) -> Iterator[Element]:
+    if len(visits) > MAX_LISTED:
+        yield _tag("p", f"The last {MAX_LISTED} are listed. --until brings in others.", class_="flaw")
+    if visits:
+        yield _table(("Start", "Camera", "Track", "Stayed", "Zones"), map(_visit_row, visits[-MAX_LISTED:]))
+
+
+def _visit_row(visit: Visit) -> Element:
+    stayed = format.duration((visit.end_wall_ns - visit.start_wall_ns) / 1e9)
+    cells = (
+        _time(visit.start_wall_ns, format.stamp(visit.start_wall_ns, 1)),
+        visit.sender,
+        f"#{visit.track}",
+        stayed if visit.phase == "ended" else "to the end of the recording",
+        format.zone_times(visit.zones),
+    )
+    return _tag("tr", *(_tag("td", cell) for cell in cells))
+
+
+def _table(columns: Iterable[str], rows: Iterable[Element]) -> Element:
+    heads = (_tag("th", name, scope="col") for name in columns)
+    return _tag("div", _tag("table", _tag("thead", _tag("tr", *heads)), _tag("tbody", *rows)), class_="wide")
 
 
 def _row(number: int, incident: Incident, explained: bool) -> Element:

@@ -4,13 +4,14 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from foveate.bus.codec import split_worker_name
-from foveate.bus.messages import Event, Health, Tracks
+from foveate.bus.messages import Event, Health, Tracks, Visit
 from foveate.errors import UsageError
 from foveate.recording.format import Manifest, kind_of, moment_ns, sender_of
 from foveate.recording.reader import Selection
 from foveate.recording.recording import Recording
 from foveate.tools.postmortem.report.incidents import Incident, IncidentDetector, target_in
 from foveate.tools.postmortem.report.traces import Traces
+from foveate.tools.postmortem.report.visits import VisitCollector
 from foveate.tools.postmortem.source import Excerpt
 
 _CAMERA_KINDS = ("frame/", "track/", "pose/", "command/")
@@ -29,6 +30,7 @@ class Findings(NamedTuple):
     manifest: Manifest | None
     cameras: list[str]
     """Also those that never gave a frame."""
+    visits: list[Visit]
 
 
 def cameras_of_topic(topic: str, cameras: Collection[str]) -> list[str]:
@@ -62,6 +64,7 @@ def scan_recording(excerpt: Excerpt, only: str | None = None) -> Findings:
     )
 
     detector, manifest, clock_ns, last_ns = IncidentDetector(), None, 0, 0
+    collector = VisitCollector([name for name in traces if f"visit/{name}/" not in topics])
     last_by_topic: dict[str, tuple[int, int]] = {}
     events = tuple(topic for topic in wanted if kind_of(topic) == "event")
     earlier = Selection(events, max(0, since_ns - _LOOK_BACK_NS), since_ns - 1)
@@ -85,6 +88,7 @@ def scan_recording(excerpt: Excerpt, only: str | None = None) -> Findings:
             time_ns = moment_ns(record, message, clock_ns)
             for each in traces_by_topic[topic]:
                 each.add(message, time_ns, sent_ns)
+            collector.add(camera, message, clock_ns)
             if isinstance(message, Tracks):
                 detector.on_tracks(camera, time_ns, message.target, target_in(message) is not None)
             elif isinstance(message, Event):
@@ -106,7 +110,13 @@ def scan_recording(excerpt: Excerpt, only: str | None = None) -> Findings:
         if incident.kind in ("lost", "hidden") and incident.start_ns < since_ns + _UNSEEN_NS:
             incident.start_ns = _vanished_ns(recording, incident)
     incidents.sort(key=lambda each: each.start_ns)
-    return Findings(incidents, detector.unlisted, traces, manifest, cameras)
+    # A visit that overlaps the chosen time may be reported long before or after it.
+    recorded = tuple(topic for name in traces if (topic := f"visit/{name}/") in topics)
+    if recorded:
+        for record, message, _ in recording.messages(Selection(recorded, max(0, since_ns - _LOOK_BACK_NS))):
+            collector.add(sender_of(record.topic), message, clock_ns)
+    visits = collector.overlapping(since_ns, until_ns)
+    return Findings(incidents, detector.unlisted, traces, manifest, cameras, visits)
 
 
 def _vanished_ns(recording: Recording, incident: Incident) -> int:

@@ -1,0 +1,62 @@
+"""Decides when a track has shown itself to be a person, and not a picture, an arm or a false detection."""
+
+from collections import deque
+
+from foveate.bus.messages import Track
+from foveate.geometry.box import Box
+from foveate.tracking.frame_geometry import FrameGeometry
+from foveate.tracking.stay import Placed, Stay
+
+_SURE_SCORE, _MOVING_S, _STILL_S = 0.65, 1.0, 2.0
+"""A person needs this mean score, and for how long: if the tracker has seen them move, and if it has not."""
+_SHIFT_HEADS = 0.55
+"""One who is still must also have arrived, or shift by this much. Light shifts a picture by up to 0.4."""
+_DASH_WIDTHS = 2.5
+"""Someone who passes too fast for all that has crossed this many times their own width."""
+_EMPTY_NS = 1_500_000_000
+"""A place that was watched for this long before a track appeared there held no picture."""
+_MAX_PICTURES, _SAME_PICTURE_IOU = 50, 0.6
+
+
+class VisitEvidence:
+    def __init__(self) -> None:
+        self._steady: Placed | None = None
+        """A corner of the picture, which a turn or a zoom moves, when the camera came to rest."""
+        self._pictures: deque[Placed] = deque(maxlen=_MAX_PICTURES)
+        """Where tracks have been that never moved. A picture is found anew when the light comes on."""
+
+    def watch(self, geometry: FrameGeometry, time_ns: int, *, after_gap: bool) -> None:
+        """Call it for each frame."""
+        steady = self._steady
+        if steady is None or after_gap or (geometry != steady.geometry and steady.turned_by(geometry)):
+            corner = Box(0, 0, geometry.height / 100, geometry.height / 100)
+            self._steady = Placed(time_ns, corner, corner, geometry)
+
+    def is_person(self, stay: Stay, track: Track) -> bool:
+        if track.headless or (track.still and track.body is None and not track.face):  # An arm, a drawn box.
+            return False
+        distance_px, width_px = stay.distance_px, max(stay.first.extent.w, stay.last.extent.w)
+        if not track.still:
+            turned = stay.first.turned_by(stay.last.geometry)
+            sure = stay.score >= _SURE_SCORE or track.face or turned
+            return distance_px >= width_px or (sure and stay.seconds >= _MOVING_S)
+        if distance_px >= _DASH_WIDTHS * width_px:
+            return True
+        if stay.seconds < _STILL_S or stay.score < _SURE_SCORE:
+            return False
+        return distance_px >= _SHIFT_HEADS * stay.last.head_box.h or (
+            bool(track.body) and self._arrived(stay.first)
+        )
+
+    def note_picture(self, stay: Stay) -> None:
+        """That track has ended, and never moved."""
+        if stay.seconds >= _STILL_S and not self._is_picture(stay.last):
+            self._pictures.append(stay.last)
+
+    def _arrived(self, first: Placed) -> bool:
+        watched = self._steady is not None and first.time_ns - self._steady.time_ns >= _EMPTY_NS
+        return watched and not self._is_picture(first)
+
+    def _is_picture(self, placed: Placed) -> bool:
+        known = (picture.seen_from(placed.geometry) for picture in self._pictures)
+        return any(each and each.extent.iou(placed.extent) >= _SAME_PICTURE_IOU for each in known)
