@@ -1,7 +1,7 @@
 """Limits failed logins, since cameras lock an account after as few as five.
 
 The count is kept in the runtime folder, so it holds for all processes together and across their restarts.
-An account is a host with one user name and password. A service is one use of it: a stream, or ONVIF.
+An account is a host with one user name and password. A service is one use of it: a stream, or a head.
 """
 
 import fcntl
@@ -29,6 +29,7 @@ ADVICE = (
     "So that the account is not locked, the same login is next tried in some minutes, or after"
     " `foveate reload` or `foveate doctor --retry-login`"
 )
+MISSING = "it needs a username and password"
 
 POLL_S = 0.05
 """How soon to ask again while other logins are under way."""

@@ -16,10 +16,11 @@ IpAddress = IPv4Address | IPv6Address
 
 # What makers and streaming servers build their paths and queries from. No word here may introduce a login.
 _WORDS = """
-    a amp av avc avi axis b bin c cam camera cgi ch channel channels chn codec compression default faststream
-    flv fps h hd hevc high id image img index isapi jpeg jpg live low main media mjpeg mjpg mkv mp mpeg onvif
-    preview profile proto quality realmonitor resolution rtsp sd sdp smp stream streaming sub subtype tcp
-    track trackid transportmode true ts type udp unicast video videocodec videoinput videostream x
+    a amp av avc avi axis b bin c cam camera cgi ch channel channels chn codec compression config default
+    faststream flv fps h hd hevc high id image img index input isapi jpeg jpg live low main media mjpeg mjpg
+    mkv mp mpeg onvif preview profile proto quality realmonitor resolution rtpstream rtsp sd sdp smp stream
+    streaming sub subtype tcp track trackid transportmode true ts type udp unicast video videocodec videoinput
+    videostream x
 """
 _HARMLESS_WORDS = frozenset(_WORDS.split())
 _HARMLESS_NUMBER = re.compile(r"[0-9]{1,3}|1080|1280|1920")
@@ -126,7 +127,9 @@ def looks_like_url(text: str) -> bool:
 
 def redact(text: str) -> str:
     """Any text that may be a URL, such as an argument, in a form that may be shown."""
-    if match := re.search(r"(rtsps?|https?|onvif|mqtts?):/+(.*)", text, re.IGNORECASE | re.DOTALL):
+    if match := re.search(
+        r"(rtsps?|https?|onvif|panasonic|canon|mqtts?):/+(.*)", text, re.IGNORECASE | re.DOTALL
+    ):
         try:
             return text[: match.start()] + str(parse_url(match[1], match[2]))
         except ValueError:

@@ -10,7 +10,8 @@ from foveate.ptz.software_head import presets_path
 from support.heads import Bench
 from support.waiting import wait_for
 
-WIRED = ["visca", "visca+udp", "visca+udp?framing=raw", "visca+tcp", "pelco-d", "pelco-d+tcp", "onvif", "uvc"]
+VISCA = ["visca", "visca+udp", "visca+udp?framing=raw", "visca+tcp"]
+WIRED = [*VISCA, "pelco-d", "pelco-d+tcp", "panasonic", "canon", "onvif", "uvc"]
 ONE_WAY = ["visca?replies=no&profile=evi-d30", "pelco-d?replies=no"]
 WITH_POSE = [*WIRED, "digital"]
 BLIND = [*ONE_WAY, "uvc?goto=no"]

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from foveate.bus.messages import Event
 from foveate.calibration import Calibration
 from foveate.control.settings import ControlSettings
+from foveate.ptz.drivers.canon.codec import CR_N500
+from foveate.ptz.drivers.panasonic.codec import AW_HEAD
 from foveate.ptz.drivers.visca.models import EVI_D30
 from foveate.ptz.motion import Drive
 from foveate.ptz.profile import even_speeds
@@ -29,11 +31,17 @@ class Way(NamedTuple):
     faults: LineFaults = LineFaults()
     codes: tuple[int, int] = (24, 20)
     """Into how many speeds the protocol divides pan and tilt."""
+    curve: tuple[float, ...] = ()
+    """In place of `codes`, for speeds that are not evenly spaced."""
+
+    def _speeds(self, top_dps, codes):
+        curved = tuple(speed * top_dps / self.curve[-1] for speed in self.curve)
+        return curved or even_speeds(top_dps / codes, top_dps, codes)
 
     @property
     def truth(self):
         pan, tilt = (
-            replace(axis, speeds_dps=even_speeds(axis.speeds_dps[-1] / codes, axis.speeds_dps[-1], codes))
+            replace(axis, speeds_dps=self._speeds(axis.speeds_dps[-1], codes))
             for axis, codes in zip((EVI_D30.pan, EVI_D30.tilt), self.codes, strict=True)
         )
         name = "evi-d30" if self.kind.startswith("visca") else self.kind.partition("?")[0]
@@ -49,6 +57,12 @@ WAYS = {
     "Pelco-D, with queries at 2400 baud": Way("pelco-d", 0.039, codes=(63, 63)),
     "ONVIF, with 150 ms replies": Way(
         "onvif?pan=-100,100&tilt=-25,25", 0.075, LineFaults(delay_s=0.075), (40, 40)
+    ),
+    "Panasonic AW, with 20 ms replies": Way(
+        "panasonic", 0.01, LineFaults(delay_s=0.01), curve=AW_HEAD.pan.speeds_dps
+    ),
+    "Canon XC, with 20 ms replies": Way(
+        "canon", 0.01, LineFaults(delay_s=0.01), curve=CR_N500.profile.pan.speeds_dps
     ),
 }
 LOSSY = WAYS["VISCA, UDP with 10% loss and reordering"]

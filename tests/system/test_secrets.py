@@ -10,8 +10,8 @@ from mcap.stream_reader import StreamReader
 from foveate import paths
 from foveate.bus.client import ask
 from foveate.bus.requests import Reload
+from foveate.sim.servers.http_server import Login
 from foveate.sim.servers.serving import serve
-from foveate.sim.servers.soap import Login
 from support.daemon import Daemon, foveate
 from support.streams import LoginCounter, free_port, serving
 from support.waiting import wait_for

@@ -21,7 +21,7 @@ def _quirk_list() -> str:
 @app.command(epilog=_quirk_list())
 def simulate(
     protocol: Annotated[
-        Literal["visca", "visca+udp", "visca+tcp", "pelco-d", "pelco-d+tcp", "onvif"],
+        Literal["visca", "visca+udp", "visca+tcp", "pelco-d", "pelco-d+tcp", "panasonic", "canon", "onvif"],
         typer.Argument(
             case_sensitive=False, help="Serial ones get a pseudo-terminal, the others a loopback port."
         ),

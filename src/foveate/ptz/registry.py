@@ -24,6 +24,10 @@ class DriverSpec(NamedTuple):
     """The default, for a network transport."""
     other_port: tuple[int, str, OptionValue] | None = None
     """A port, and an option with the value that goes with it. Either implies the other."""
+    more_ports: tuple[int, ...] = ()
+    """Where else cameras serve it, for the search of a host."""
+    switch_advice: str = ""
+    """For a host that is up, and does not speak the protocol."""
     path: str = ""
     """What may follow the host, as in addresses that other programs show. It is ignored."""
     channel_option: str = ""
@@ -33,7 +37,7 @@ class DriverSpec(NamedTuple):
     acknowledges: bool = True
     """Whether the head answers commands. Otherwise only a position shows that it is there."""
     names_stream: bool = False
-    """Whether the camera can be asked for the address of its video."""
+    """Whether the camera, or its make, tells the address of its video."""
 
     @property
     def physical(self) -> bool:
@@ -55,6 +59,8 @@ _FRAMING = Option("sony", choice({"sony": "sony", "raw": "raw"}))
 _VISCA = {"address": number(1, 1, 7), "profile": _MODEL, "replies": _YES} | _SCALES
 _PRESETS = Option("safe", choice({"safe": "safe", "all": "all"}))
 _PELCO = {"address": number(1, 1, 255), "replies": _YES, "presets": _PRESETS} | _POSITIONS | _SCALES
+_HTTPS = {"tls": _NO, "verify": _YES}
+_VISCA_SWITCH = "Many cameras ship with VISCA over IP off: switch it on in the camera's menu or web page"
 
 _ROWS = (
     DriverSpec("visca", "visca", "serial", {"baud": baud(9600)} | _VISCA),
@@ -65,8 +71,10 @@ _ROWS = (
         {"profile": _MODEL, "framing": _FRAMING, "sequence": _YES, "replies": _YES} | _SCALES,
         port=52381,
         other_port=(1259, "framing", "raw"),
+        more_ports=(1259,),
+        switch_advice=_VISCA_SWITCH,
     ),
-    DriverSpec("visca+tcp", "visca", "tcp", _VISCA, port=5678),
+    DriverSpec("visca+tcp", "visca", "tcp", _VISCA, port=5678, switch_advice=_VISCA_SWITCH),
     DriverSpec(
         "pelco-d",
         "pelco",
@@ -76,13 +84,28 @@ _ROWS = (
         acknowledges=False,
     ),
     DriverSpec("pelco-d+tcp", "pelco", "tcp", _PELCO, port=4001, acknowledges=False),
+    *(
+        DriverSpec(
+            make,
+            make,
+            "http",
+            _HTTPS | _SCALES,
+            port=80,
+            other_port=(443, "tls", True),
+            has_login=True,
+            names_stream=True,
+        )
+        for make in ("panasonic", "canon")
+    ),
     DriverSpec(
         "onvif",
         "onvif",
         "http",
-        {"profile": Option("", str), "tls": _NO, "verify": _YES} | _POSITIONS,
+        {"profile": Option("", str)} | _HTTPS | _POSITIONS,
         port=80,
         other_port=(443, "tls", True),
+        more_ports=(8000, 8899, 2020),
+        switch_advice="Many cameras ship with ONVIF off: switch it on in the camera's web page or app",
         path="/onvif/device_service",
         channel_option="profile",
         has_login=True,

@@ -17,17 +17,17 @@ from foveate import logins
 from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.connect import check_reachable
+from foveate.ptz.drivers.onvif.loader import load_client
 from foveate.ptz.drivers.onvif.model import ONVIF_DOME
-from foveate.ptz.drivers.onvif.port import load_client
 from foveate.ptz.emergency_stop import stop_heads
 from foveate.ptz.link import Exchange, Reading, Receipt
 from foveate.ptz.motion import Drive, StopAll, TurnTo, UsePreset
 from foveate.ptz.probe import probe, stream_uri
 from foveate.ptz.transport.rpc import RpcCall
 from foveate.sim.head import VirtualHead
+from foveate.sim.servers.http_server import Login
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.serving import serve
-from foveate.sim.servers.soap import Login
 from support.heads import LiveBench
 
 PASSWORD = "a@b:/#?%41 &z<é"

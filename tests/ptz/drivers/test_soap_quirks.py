@@ -12,9 +12,9 @@ from foveate.ptz.motion import Drive, StopAll
 from foveate.ptz.probe import probe, stream_uri
 from foveate.sim.head import VirtualHead
 from foveate.sim.quirks import parse_quirks
+from foveate.sim.servers.http_server import Login
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.serving import serve
-from foveate.sim.servers.soap import Login
 from support.heads import LiveBench
 
 LACKING = "lacks-calls=GetServices,GetSystemDateAndTime,GetConfigurationOptions,Stop"

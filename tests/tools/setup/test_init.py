@@ -13,8 +13,8 @@ from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
 from foveate.config import load
+from foveate.sim.servers.http_server import Login
 from foveate.sim.servers.serving import serve
-from foveate.sim.servers.soap import Login
 from foveate.tools.setup import devices, discovery
 from foveate.tools.setup.config_template import ConfigTemplate, config_text
 from foveate.tools.setup.v4l2 import Mode, VideoDevice

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress, parse_ptz
+from foveate.ptz.drivers.canon.codec import CR_N500
 from foveate.ptz.drivers.onvif.model import ONVIF_DOME
+from foveate.ptz.drivers.panasonic.codec import AW_HEAD
 from foveate.ptz.drivers.pelco.model import PELCO_DOME
 from foveate.ptz.drivers.uvc.model import UvcModel
 from foveate.ptz.drivers.visca.models import EVI_D30, MODELS
@@ -13,8 +15,10 @@ from foveate.ptz.profile import HeadProfile
 from foveate.ptz.registry import DRIVERS
 from foveate.sim.head import VirtualHead
 from foveate.sim.quirks import Quirks
+from foveate.sim.servers.canon import CanonCamera
 from foveate.sim.servers.device import Device
 from foveate.sim.servers.onvif import OnvifCamera
+from foveate.sim.servers.panasonic import PanasonicCamera
 from foveate.sim.servers.pelco import PelcoCamera
 from foveate.sim.servers.rpc_device import RpcDevice
 from foveate.sim.servers.sony import SonyDevice
@@ -33,6 +37,8 @@ class CameraType(NamedTuple):
 CAMERA_TYPES = {
     "visca": CameraType(EVI_D30, lambda head, unit, last: ViscaCamera(head, address=unit, last=last)),
     "pelco": CameraType(PELCO_DOME, lambda head, unit, last: PelcoCamera(head, unit)),
+    "panasonic": CameraType(AW_HEAD, lambda head, unit, last: PanasonicCamera(head)),
+    "canon": CameraType(CR_N500.profile, lambda head, unit, last: CanonCamera(head)),
     "onvif": CameraType(ONVIF_DOME, lambda head, unit, last: OnvifCamera(head)),
     "uvc": CameraType(UvcModel(GIMBAL).profile, lambda head, unit, last: UvcCamera(head)),
 }

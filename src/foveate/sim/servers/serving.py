@@ -13,8 +13,10 @@ from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.transport.port import READ_BYTES
 from foveate.sim.servers.cameras import camera_for, framed, head_for, virtual_address
+from foveate.sim.servers.cgi import CgiCamera, CgiServer
 from foveate.sim.servers.channel_model import ChannelModel, LineFaults
 from foveate.sim.servers.device import Device, Packet
+from foveate.sim.servers.http_server import HttpServer
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.server import LOOPBACK, Server
 from foveate.sim.servers.soap import SoapServer
@@ -159,9 +161,11 @@ def serve(
     address = virtual_address(kind) if isinstance(kind, str) else kind
     camera = camera or camera_for(head_for(address), address)
     faults = faults or LineFaults(one_way=not address.replies)
-    server: PtyServer | UdpServer | TcpServer | SoapServer
+    server: PtyServer | UdpServer | TcpServer | HttpServer
     if isinstance(camera, OnvifCamera):
         server = SoapServer(camera, port, faults)
+    elif isinstance(camera, CgiCamera):
+        server = CgiServer(camera, port, faults)
     elif address.driver.transport == "udp":
         server = UdpServer(framed(camera, address), port=port, faults=faults)
     elif address.host:

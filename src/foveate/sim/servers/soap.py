@@ -2,25 +2,18 @@
 
 import base64
 import hashlib
-import queue
-import secrets
-from contextlib import suppress
 from datetime import datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, NamedTuple
-from urllib.request import parse_http_list, parse_keqv_list
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-import msgspec
-
 from foveate.ptz.transport import rpc
-from foveate.sim.servers.channel_model import ChannelModel, LineFaults
+from foveate.sim.servers.channel_model import LineFaults
+from foveate.sim.servers.http_server import HttpServer, Login, RequestHandler
 from foveate.sim.servers.onvif import OnvifCamera
-from foveate.sim.servers.server import LOOPBACK, Server
+from foveate.sim.servers.server import LOOPBACK
 
 MAX_BYTES = 65_536
-TIMEOUT_S = 5.0
 CLOCK_TOLERANCE_S = 10.0
 LOCKOUT_LOGINS = 5
 _SOAP, _SCHEMA = "{http://www.w3.org/2003/05/soap-envelope}", "{http://www.onvif.org/ver10/schema}"
@@ -37,13 +30,6 @@ _RESULT_TAGS = {
     "GetSystemDateAndTime": "SystemDateAndTime",
     "SetPreset": "PresetToken",
 }
-
-
-class Login(NamedTuple):
-    username: str
-    password: str
-    http_digest: bool = False
-    """Otherwise it wants a WS-Security token."""
 
 
 class _Refused(Exception):
@@ -84,26 +70,17 @@ def _fault(reason: str) -> bytes:
     return _envelope(f"{_SOAP}Fault", {"Code": {"Value": "ns0:Sender"}, "Reason": {"Text": reason}}, _SOAP)
 
 
-def _md5(*parts: str) -> str:
-    return hashlib.md5(":".join(parts).encode()).hexdigest()
-
-
-class SoapServer(Server):
+class SoapServer(HttpServer):
     def __init__(self, camera: OnvifCamera, port: int = 0, faults: LineFaults | None = None) -> None:
         server = self
 
-        class Handler(BaseHTTPRequestHandler):
-            protocol_version, timeout, disable_nagle_algorithm = "HTTP/1.1", 30, True
-
+        class Handler(RequestHandler):
             def do_POST(self) -> None:
                 try:
                     request = self.rfile.read(range(MAX_BYTES).index(int(self.headers["Content-Length"])))
                     status, content = server._answer(request, self.headers.get("Authorization", ""))
                 except (LookupError, TypeError, ValueError, RecursionError, ElementTree.ParseError):
                     status, content, self.close_connection = 400, _fault("malformed request"), True
-                except queue.Empty:
-                    self.close_connection = True
-                    return
                 except _Refused as refusal:
                     if camera.quirks.garbled_refusals:
                         self.wfile.write(
@@ -115,33 +92,13 @@ class SoapServer(Server):
                     status, content = 500 if camera.quirks.garbled_refusals else 400, _fault(str(refusal))
                 if camera.quirks.bare_ampersands:
                     content = content.replace(b"&amp;", b"&")
-                self.send_response(status)
-                if status == 401:
-                    self.send_header(
-                        "WWW-Authenticate", f'Digest realm="onvif", qop="auth", nonce="{server._nonce}"'
-                    )
-                self.send_header("Content-Type", "application/soap+xml; charset=utf-8")
-                self.send_header("Content-Length", str(len(content)))
-                self.end_headers()
-                self.wfile.write(content)
+                challenge = server._challenge(server.login) if status == 401 and server.login else {}
+                self.respond(
+                    status, {"Content-Type": "application/soap+xml; charset=utf-8"} | challenge, content
+                )
 
-            def handle(self) -> None:
-                with suppress(OSError):
-                    super().handle()
-
-            def log_message(self, format: str, *args: Any) -> None:
-                pass
-
-        self._http = ThreadingHTTPServer((LOOPBACK, port), Handler)
-        super().__init__(ChannelModel(camera, 0, ordered=False, faults=faults))
-        self._cleanup.enter_context(self._http).socket.setblocking(False)
-        self._http.timeout = 0
-        self._watch(self._http, self._http.handle_request)
-        self._camera, self._nonce = camera, secrets.token_hex(8)
-        self.login: Login | None = None
-        self.denials = 0
-        """Failed logins: refused requests that bore credentials of either kind."""
-        self.port = self._http.server_port
+        super().__init__(camera, Handler, port, faults)
+        self._camera = camera
         camera.place = f"{LOOPBACK}:{self.port}"
 
     def _answer(self, request: bytes, authorization: str) -> tuple[int, bytes]:
@@ -152,15 +109,13 @@ class SoapServer(Server):
             has_token = envelope.find(".//{*}UsernameToken") is not None
             if self._camera.quirks.locks_account and self.denials >= LOCKOUT_LOGINS:
                 return 400, _fault("The account is locked")
-            if login.http_digest and not self._digest_is_valid(login, authorization):
+            if login.http_digest and not self._is_authorized(login, "POST", authorization):
                 self.denials += has_token or bool(authorization)
                 return 401, b""
             if not login.http_digest and not self._token_is_valid(login, envelope):
                 self.denials += has_token
                 return 400, _fault("Sender not Authorized")
-        answers = queue.SimpleQueue[bytes]()
-        self._receive_threadsafe(msgspec.json.encode(rpc.RpcCall(name, 0, _read(operation))), answers.put)
-        answer = msgspec.json.decode(answers.get(timeout=TIMEOUT_S), type=rpc.RpcReply)
+        answer = self._reply_to(rpc.RpcCall(name, 0, _read(operation)))
         if answer.failure:
             raise _Refused(answer.error)
         fields = {_RESULT_TAGS[name]: answer.result} if name in _RESULT_TAGS else answer.result or {}
@@ -180,9 +135,3 @@ class SoapServer(Server):
             and abs((datetime.fromisoformat(created) - self._camera.clock()).total_seconds())
             < CLOCK_TOLERANCE_S
         )
-
-    def _digest_is_valid(self, login: Login, authorization: str) -> bool:
-        given = parse_keqv_list(parse_http_list(authorization.removeprefix("Digest ")))
-        secret, target = _md5(login.username, "onvif", login.password), _md5("POST", given.get("uri", ""))
-        counted = given.get("nc", ""), given.get("cnonce", "")
-        return given.get("response") == _md5(secret, self._nonce, *counted, "auth", target)

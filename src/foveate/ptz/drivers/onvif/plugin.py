@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from foveate.errors import UsageError
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.drivers.onvif.driver import OnvifDriver, OnvifStatusPoller
+from foveate.ptz.drivers.onvif.loader import load_client
 from foveate.ptz.link import Link
 from foveate.ptz.plugin import AnyPort, Heads, Plugin
 from foveate.ptz.port_link import PortLink
@@ -15,10 +16,10 @@ from foveate.ptz.transport.port import BackgroundCall
 
 class OnvifPlugin(Plugin):
     def port_for(self, address: PtzAddress, exclusive: bool) -> AnyPort:
-        from foveate.ptz.drivers.onvif.port import SoapPort
+        from foveate.ptz.transport.http_port import HttpPort
 
         self.check_installed()
-        return SoapPort(address, stopping=not exclusive)
+        return HttpPort(address, load_client, stopping=not exclusive)
 
     def link_over(self, port: AnyPort, heads: Heads) -> Link:
         ((camera, address),) = heads.items()
@@ -32,8 +33,6 @@ class OnvifPlugin(Plugin):
             )
 
     def preload(self) -> None:
-        from foveate.ptz.drivers.onvif.port import load_client
-
         with suppress(ImportError):  # Control names the missing library.
             BackgroundCall(load_client).result()
 

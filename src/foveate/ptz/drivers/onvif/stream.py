@@ -5,7 +5,7 @@ from urllib.parse import urlsplit, urlunsplit
 
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.drivers.onvif.port import load_client
+from foveate.ptz.drivers.onvif.loader import load_client
 from foveate.ptz.drivers.onvif.responses import MediaProfile, choose_profile, split_address
 from foveate.ptz.transport.rpc import RpcCall, RpcReply
 

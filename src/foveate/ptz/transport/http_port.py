@@ -1,8 +1,8 @@
-"""The thread on which ONVIF calls run, side by side, so that a Stop never waits for another call."""
+"""The thread on which HTTP calls run, side by side, so that a Stop never waits for another call."""
 
 import asyncio
-import logging
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from foveate.ptz.address import PtzAddress
@@ -10,24 +10,16 @@ from foveate.ptz.transport.port import BackgroundCall, explain_host
 from foveate.ptz.transport.rpc import ReplyQueue, RpcCall, RpcPort
 
 if TYPE_CHECKING:
-    from foveate.ptz.drivers.onvif.soap import SoapClient
+    from foveate.ptz.transport.http_client import HttpClient
+
+NewClient = Callable[[PtzAddress, bool], "HttpClient"]
 
 
-def load_client() -> type["SoapClient"]:
-    """It takes a second the first time."""
-    # On import the library sets up logging for the whole process, unless there is a handler already.
-    logging.root.addHandler(placeholder := logging.NullHandler())
-    try:
-        from foveate.ptz.drivers.onvif import soap
-    finally:
-        logging.root.removeHandler(placeholder)
-
-    soap.load_schemas()
-    return soap.SoapClient
-
-
-class SoapPort(RpcPort):
-    def __init__(self, address: PtzAddress, stopping: bool = False) -> None:
+class HttpPort(RpcPort):
+    def __init__(
+        self, address: PtzAddress, load_client: Callable[[], NewClient], stopping: bool = False
+    ) -> None:
+        """`load_client` does the slow imports, and is called in the background."""
         self._address, self._stopping = address, stopping
         self._loading = BackgroundCall(load_client)
 
@@ -52,7 +44,7 @@ class SoapPort(RpcPort):
             with asyncio.Runner(loop_factory=lambda: loop) as runner:
                 runner.run(serve())
 
-        threading.Thread(target=run, name="onvif", daemon=True).start()
+        threading.Thread(target=run, name=self._address.scheme, daemon=True).start()
         return True
 
     def _perform(self, call: RpcCall, replies: ReplyQueue) -> None:

@@ -1,0 +1,1 @@
+"""What the protocols share whose commands are HTTP GET requests with a short text for an answer."""

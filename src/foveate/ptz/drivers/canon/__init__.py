@@ -1,0 +1,1 @@
+"""Canon's XC protocol, over HTTP."""

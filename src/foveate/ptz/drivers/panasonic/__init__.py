@@ -1,0 +1,1 @@
+"""Panasonic's AW protocol, over HTTP."""
