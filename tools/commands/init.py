@@ -29,6 +29,15 @@ def init(
         str | None,
         typer.Option(help="A network camera's user. The password is asked for, or read from standard input."),
     ] = None,
+    clips: Annotated[
+        bool | None,
+        typer.Option(
+            "--clips/--no-clips",
+            help="Keep a picture and a clip of each visit. Without either, a terminal is asked, and a script"
+            " gets none.",
+            show_default=False,
+        ),
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
@@ -56,6 +65,9 @@ def init(
     config_file.check_free(config, overwrite)
     discovery = Discovery(say)
     templates = discovery.cameras(source, ptz, (username, _password(username)) if username else None)
+    keep_clips = not as_json and _wants_clips() if clips is None else clips
+    for template in templates:
+        template.clips = keep_clips
     config_file.write(config, config_text(templates), overwrite)
     if failed := download.install_each([model for model in MODELS if not is_ready(model)], say):
         for line in download.how_to_mend(failed).splitlines():
@@ -82,6 +94,12 @@ def init(
             f"Next: set `source` in it, and run `foveate doctor {name}`.\n"
             "A network camera's is rtsp://host/path. `foveate demo` needs no camera."
         )
+
+
+def _wants_clips() -> bool:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return False
+    return typer.confirm("Keep a picture and a video clip of everyone who comes into view?", default=False)
 
 
 def _password(username: str) -> str:

@@ -24,13 +24,15 @@ class ConfigTemplate:
     password: str = ""
     other_heads: list[PtzAddress] = field(default_factory=list)
     """Heads that may be this camera's."""
+    clips: bool = False
+    """Whether to keep a picture and a clip of each visit."""
 
 
 def config_text(templates: list[ConfigTemplate]) -> str:
     lines = ["# Check this file with `foveate doctor`. A running daemon takes changes with `foveate reload`."]
     lines.append(f"version = {VERSION}")
     for template in templates:
-        lines += ["", *_camera(template), *_video(template), *_control(template)]
+        lines += ["", *_camera(template), *_clips(template), *_video(template), *_control(template)]
     return "\n".join(lines) + "\n"
 
 
@@ -58,6 +60,15 @@ def _camera(template: ConfigTemplate) -> list[str]:
         )
         lines += [_setting("username", template.username), _setting("password", template.password)]
     return lines
+
+
+def _clips(template: ConfigTemplate) -> list[str]:
+    return [
+        _comment(
+            "Keep a picture and a clip of each visit. `foveate doctor` says for how long they will last."
+        ),
+        *(f"{table}.save = {json.dumps(template.clips)}" for table in ("pictures", "clips")),
+    ]
 
 
 def _video(template: ConfigTemplate) -> list[str]:

@@ -14,6 +14,7 @@ from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_STATE_DIR
 from foveate.tools.setup import config_file
 from foveate.tools.setup.checks import box, permissions
 from foveate.tools.setup.checks.calibration import check_calibration
+from foveate.tools.setup.checks.clips import check_clips
 from foveate.tools.setup.checks.finding import Finding
 from foveate.tools.setup.checks.head import check_head
 from foveate.tools.setup.checks.source import check_source
@@ -94,6 +95,7 @@ class Doctor:
         checked = check_source(name, camera, daemons)
         yield from checked.findings
         self._ring_bytes += 0 if checked.held else box.ring_bytes(camera, checked.frame)
+        yield from check_clips(name, config, checked)
         head = camera.ptz_address
         findings, profile = check_head(head, daemons, self._scan)
         yield from findings

@@ -8,6 +8,8 @@ VISIT_ID = r"[A-Za-z0-9_-]{1,100}"
 """A regular expression for ids that are safe in a path."""
 PICTURE_NAMES, CLIP_NAMES = "????????T*.jpg", "????????T*.mp4"
 """Other files in the folders are left alone."""
+COPY_MARK = ".h264-"
+"""In the name of a copy that was converted for browsers."""
 
 
 def pictures_folder(state_dir: Path, camera: str) -> Path:

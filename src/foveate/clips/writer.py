@@ -17,7 +17,7 @@ MAX_OPEN = 4
 """However many people come, the disk takes no more than this many times the camera's bit rate."""
 MAX_CAP_SHARE = 1 / (MAX_OPEN + 1)
 """One clip ends at this share of `max_mb`, so that a long stay cannot push all the others out."""
-_SHARE_NS = 10_000_000_000
+SHARE_NS = 10_000_000_000
 """Visits that begin within this time of each other share one file."""
 _RETRY_NS = 2_000_000_000
 _IN_USE_S = 5.0
@@ -61,7 +61,7 @@ class ClipWriter:
                 clip.until_ns[visit] = until_ns
                 return
         for clip in self._clips:
-            if 0 <= from_ns - clip.from_ns <= _SHARE_NS:
+            if 0 <= from_ns - clip.from_ns <= SHARE_NS:
                 clip.until_ns[visit] = until_ns
                 try:
                     self._link(clip, visit)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from foveate.clips.files import VISIT_ID, clips_of, picture_of
+from foveate.clips.files import COPY_MARK, VISIT_ID, clips_of, picture_of
 from foveate.clips.header import plays_in_browsers
 from foveate.console.downloads import run_program
 from foveate.errors import FoveateError, UsageError
@@ -21,7 +21,7 @@ MAX_COPIES = 8
 _TIMEOUT_S = 300.0
 _FRESH_S = 10.0
 """The copy of a clip that is still growing is used for this long."""
-_COPY_NAMES = "*.h264-*.mp4"
+_COPY_NAMES = f"*{COPY_MARK}*.mp4"
 
 
 class VisitMedia:
@@ -64,7 +64,7 @@ class VisitMedia:
 
     async def _copy_of(self, clip: Path, from_s: int, seeking: bool) -> Path:
         """A player that is `seeking` must get the same bytes as before, even if the clip has grown."""
-        copy = clip.with_suffix(f".h264-{from_s}.mp4")
+        copy = clip.with_suffix(f"{COPY_MARK}{from_s}.mp4")
         if await asyncio.to_thread(_is_usable, copy, clip, seeking):
             return copy
         if self._waiting >= MAX_WAITING:

@@ -18,6 +18,7 @@ from foveate.sim.servers.serving import serve
 from foveate.tools.setup import devices, discovery
 from foveate.tools.setup.config_template import ConfigTemplate, config_text
 from foveate.tools.setup.v4l2 import Mode, VideoDevice
+from support.daemon import FOVEATE
 from support.streams import PASSWORD, USER
 from support.v4l2 import GIMBAL, GRABBER, NO_PICTURES, WEBCAM
 
@@ -171,3 +172,28 @@ def test_devices_get_names_that_last_even_if_they_are_twins():
     assert devices.video_paths() == [by_id]
     second = link("v4l/by-path/usb2", "video1")
     assert devices.video_paths() == [first, second]
+
+
+@pytest.mark.parametrize(
+    ("flags", "typed", "kept"),
+    [
+        ([], None, False),
+        (["--clips"], None, True),
+        ([], "y\n", True),
+        ([], "\n", False),
+        (["--no-clips"], "", False),
+    ],
+)
+def test_pictures_and_clips_are_kept_only_if_asked_for(flags, typed, kept):
+    ours, terminal = os.openpty()
+    with os.fdopen(ours, "w") as keyboard, os.fdopen(terminal, "rb"):
+        print(typed or "", end="", file=keyboard, flush=True)
+        stdin = subprocess.DEVNULL if typed is None else terminal
+        subprocess.run(
+            [*FOVEATE, "init", "--source", "a.mp4", *flags],
+            stdin=stdin,
+            stdout=terminal,
+            check=True,
+            timeout=60,
+        )
+    assert (written()["main"].pictures.save, written()["main"].clips.save) == (kept, kept)

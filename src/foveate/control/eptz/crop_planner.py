@@ -120,7 +120,10 @@ class _ShotPlan:
         rises = [
             outline.placement(settings, field_of_view_deg(half), shape, bool(group)).rise_deg
             for outline, half, group in zip(
-                self._outlines, (height / shape / 2 / self._focal).tolist(), self._nearest["group"], strict=True
+                self._outlines,
+                (height / shape / 2 / self._focal).tolist(),
+                self._nearest["group"],
+                strict=True,
             )
         ]
         wanted = self._nearest["y"] + self._focal * np.radians(rises)
@@ -155,7 +158,9 @@ class _ShotPlan:
             low, high = np.clip(ends[0], low, high), np.clip(ends[1], low, high)
         limits = [*limits, RangeCost(0, FORBIDDEN, low, high)]
         for weight, reach in (FORBIDDEN, side / 2), (_MARGIN_WEIGHT, side * (0.5 - MARGIN)):
-            limits.append(RangeCost(0, weight, np.minimum(last - reach, high), np.maximum(first + reach, low)))
+            limits.append(
+                RangeCost(0, weight, np.minimum(last - reach, high), np.maximum(first + reach, low))
+            )
         if speed_dps := self._settings.max_speed_dps:
             step = focal * radians(speed_dps) * STEP_S
             limits.append(RangeCost(1, 10 * FORBIDDEN, -step, step))
@@ -187,7 +192,9 @@ def _at(points: Series, times_s: Series) -> Series:
     nearest = np.rint(times_s / STEP_S).astype(int)
     part = times_s / STEP_S - nearest
     before, middle, after = (points[nearest + step] for step in range(3))
-    return np.asarray(middle + (before - middle) * (0.5 - part) ** 2 / 2 + (after - middle) * (0.5 + part) ** 2 / 2)
+    return np.asarray(
+        middle + (before - middle) * (0.5 - part) ** 2 / 2 + (after - middle) * (0.5 + part) ** 2 / 2
+    )
 
 
 def _least(count: int, times_s: Series, values: Series, spread: int) -> Series:
@@ -203,7 +210,9 @@ def _without_handovers(seen: Table) -> Table:
     jumps = np.zeros(len(seen) - 1, bool)
     for first, last in ("left", "right"), ("top", "bottom"):
         steps = np.diff(seen[first]), np.diff(seen[last])
-        both = np.minimum(*np.abs(steps)) * (steps[0] * steps[1] > 0)  # Someone who joins moves one edge only.
+        both = np.minimum(*np.abs(steps)) * (
+            steps[0] * steps[1] > 0
+        )  # Someone who joins moves one edge only.
         jumps |= both > np.minimum(seen["right"] - seen["left"], seen["bottom"] - seen["top"])[1:]
     times_s = seen["time_s"]
     handovers_s = np.append(times_s[1:][jumps & (seen["changed"][1:] > 0)], inf)
