@@ -142,7 +142,10 @@ class ControlSetup:
                 "and name it with `foveate shot store NAME --preset NUMBER`."
             )
         view, zoom_position = controller.present_view(time.monotonic_ns())
-        return NamedShot(name=name, direction=(view.pan_deg, view.tilt_deg), zoom_position=zoom_position)
+        pan, tilt = controller.position_map.scale
+        return NamedShot(
+            name=name, direction=(view.pan_deg / pan, view.tilt_deg / tilt), zoom_position=zoom_position
+        )
 
     def _use_shots(self, camera: str, shots: shot_store.Shots) -> dict[str, object]:
         controller = self._loop.controllers[camera]
@@ -153,7 +156,7 @@ class ControlSetup:
         stops = self._worker.config.control[camera].patrol_stops
         return {
             "camera": camera,
-            "shots": [shot.described(controller.profile) for shot in shots],
+            "shots": [shot.described(controller.profile, controller.position_map) for shot in shots],
             "missing": [name for name, _ in stops if not find_shot(shots, name)],
         }
 

@@ -105,7 +105,7 @@ class Arbiter(Struct):
         if reason := self.cue.give_up(context.now_s):
             self._send(context, out, Decision(StopAll(), "cued", reason))
             out.emit("missed", reason)
-        has_target = self.auto.has_target(context)
+        has_target = self.auto.has_target(context) and not self.cue.handing_over(context)
         rows = (
             (self.operator_active, self._steer_by_hand),
             (context.scene.latency.reversed_axis is not None, self._pause_reversed),
@@ -120,7 +120,9 @@ class Arbiter(Struct):
             self.position_move = None
             self._send(context, out, Decision(StopAll(), "patrol", "the tour is broken off"))
             self.patrol.interrupt()
-        if behaviour != self._take_cue:
+        if self.cue.person and behaviour != self._take_cue:
+            if self.cue.found_s:
+                self.auto.take_over(context, self.cue.person.pan_dps)
             self.cue.person = None
         behaviour(context, out)
         if self.output.detour and (leg := self.output.next_leg(context.limits)):
@@ -165,7 +167,6 @@ class Arbiter(Struct):
             self.cue.begin(*cued, context.now_s)
             self._send(context, out, Decision(StopAll(), "cued", self.cue.reason))
             out.emit("cued", f"camera {self.cue.camera} sees its track {cued[1].track}")
-        self.auto.pan_tilt.abrupt_s = context.now_s
         self._send(context, out, *self.cue.decide(context))
 
     def _tour(self, context: Context, out: StepOutput) -> None:
@@ -176,7 +177,6 @@ class Arbiter(Struct):
             (mode, reason), way = self.status(context), way_to(shot, context)
             self._send(context, out, *(Decision(motion, mode, reason) for motion in (StopAll(), *way)))
             self.auto, self.position_move = AutoTracker(away=True), PositionMove.begin(context, way)
-            self.auto.pan_tilt.abrupt_s = context.now_s
             if taken_up:
                 out.emit("patrolling", reason)
 

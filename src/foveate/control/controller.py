@@ -201,6 +201,10 @@ class Controller:
         context = self._context(now_s)
         steered = state.arbiter.decide(context, out)
         before, state.activity = state.activity, describe(state.arbiter, context)
+        if state.arbiter.patrol.travelling or state.arbiter.cue.person:
+            state.scene.lose_path(
+                now_s
+            )  # The slightest error in such a swing would pass for a wrong delay or sign.
         if steered:
             head = context.head
             for decision in out.decisions:
@@ -219,7 +223,16 @@ class Controller:
 
     def _context(self, now_s: float = 0.0) -> Context:
         state = self._state
-        return Context(now_s, state.settings, state.scene, state.head, state.framer, state.shots, state.hours)
+        return Context(
+            now_s,
+            state.settings,
+            state.scene,
+            state.head,
+            state.framer,
+            state.shots,
+            state.hours,
+            self.position_map,
+        )
 
     def _handle(self, item: inputs.Input, context: Context, out: StepOutput) -> None:
         arbiter, head, scene = self._state.arbiter, context.connected_head, context.scene

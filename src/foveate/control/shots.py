@@ -6,18 +6,19 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from foveate.ptz.position_map import PositionMap
 from foveate.ptz.profile import HeadProfile
 
 MAX_SHOTS = 100
 MAX_NAME_CHARACTERS = 64
 
+_Angle = Annotated[float, Meta(ge=-1e5, le=1e5)]
+
 
 class NamedShot(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     name: str
-    direction: (
-        tuple[Annotated[float, Meta(ge=-360, le=360)], Annotated[float, Meta(ge=-180, le=180)]] | None
-    ) = None
-    """Pan and tilt in degrees."""
+    direction: tuple[_Angle, _Angle] | None = None
+    """Pan and tilt in the driver's degrees, which a calibration of their scale leaves as they are."""
     zoom_position: Annotated[float, Meta(ge=0, le=1)] = 0.0
     """The share of the zoom's travel. Unlike a magnification, it means the same after a calibration."""
     preset: Annotated[int, Meta(ge=0, le=255)] | None = None
@@ -27,9 +28,14 @@ class NamedShot(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
         if (self.direction is None) == (self.preset is None):
             raise ValueError(f"the shot {self.name!r} needs either a direction or a preset")
 
-    def described(self, head: HeadProfile | None) -> dict[str, object]:
+    def true_direction(self, positions: PositionMap) -> tuple[float, float] | None:
+        pan, tilt = positions.scale
+        return self.direction and (self.direction[0] * pan, self.direction[1] * tilt)
+
+    def described(self, head: HeadProfile | None, positions: PositionMap) -> dict[str, object]:
         """For a list. The magnification is known only while the head is connected."""
-        pan, tilt = (round(angle, 2) for angle in self.direction) if self.direction else (None, None)
+        direction = self.true_direction(positions)
+        pan, tilt = (round(angle, 2) for angle in direction) if direction else (None, None)
         zoom = round(head.magnification_at(self.zoom_position), 2) if head and self.direction else None
         return {"name": self.name, "pan": pan, "tilt": tilt, "zoom": zoom, "preset": self.preset}
 

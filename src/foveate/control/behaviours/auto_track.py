@@ -12,6 +12,7 @@ from foveate.control.estimation.scene_estimator import DROPOUT_S, STALE_S
 from foveate.control.estimation.subject_estimator import SubjectEstimator
 from foveate.control.output import HALT
 from foveate.control.settings import ControlSettings
+from foveate.ptz.kinematics import PAN
 from foveate.ptz.motion import Drive, GoHome, StopAll, TurnTo, UsePreset, Zoom
 
 Phase = Literal["follow", StandbyMode]
@@ -90,6 +91,13 @@ class AutoTracker(Struct):
         self.phase, self.away = phase, self.away and phase == "home"
         if phase != "follow":
             self.zoom.interrupt()
+
+    def take_over(self, context: Context, pace_dps: float) -> None:
+        """From a cue, which has the head on the subject and at their pace."""
+        pan = context.head.motors[PAN]
+        if subject := context.scene.subject:
+            self.pan_tilt.take_over(context.now_s, subject, pan.velocity_of(pan.code))
+        self.zoom.take_over(context.now_s, abs(pace_dps))
 
     def on_new_subject(self) -> None:
         self.pan_tilt.interrupt()

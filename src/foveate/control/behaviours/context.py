@@ -10,6 +10,7 @@ from foveate.control.inputs import Hours
 from foveate.control.output import Limits
 from foveate.control.settings import ControlSettings
 from foveate.control.shots import NamedShot
+from foveate.ptz.position_map import PositionMap
 
 
 class Context(Struct, frozen=True):
@@ -22,6 +23,7 @@ class Context(Struct, frozen=True):
     framer: Framer
     shots: tuple[NamedShot, ...] = ()
     hours: Hours = Hours()
+    positions: PositionMap = PositionMap()
 
     @property
     def head(self) -> HeadEstimator:

@@ -15,7 +15,7 @@ from foveate.control.composition import Outline
 from foveate.control.decision import Decision
 from foveate.control.inputs import CuedPerson, Cues
 from foveate.geometry.limits import clamp
-from foveate.geometry.view import wrap_deg
+from foveate.geometry.view import separation_deg, wrap_deg
 from foveate.ptz.kinematics import PAN, TILT, ZOOM
 from foveate.ptz.motion import Drive, Zoom
 
@@ -25,8 +25,12 @@ FORECAST_S = 0.8
 """Their path is carried forward for no longer than this."""
 SEARCH_S, LONGEST_S = 5.0, 12.0
 """Tracking has this long to find them once the head is there, and the whole cue this long."""
+HANDOVER_S = 0.4
+"""The cue steers on for this long after tracking has found them, as a new track has no pace yet."""
 WIDEN_AFTER_S, WIDEST = 1.5, 2.0
 """If it has not, the pairing may be off: the view and the gate then grow, up to this factor."""
+MARGIN = 1.1
+"""The shot is this much wider than asked, as the face's size is an estimate."""
 GATE_FACES, LEAST_GATE_DEG = 3.5, 2.0
 """The gate's radius, in face heights: about 0.7 m."""
 
@@ -47,6 +51,8 @@ class CueFollower(Struct):
     """None while something else has the head."""
     began_s: float = 0.0
     there_s: float | None = None
+    found_s: float | None = None
+    """When the head first had them in the shot, and when its own tracking found them."""
 
     @property
     def settling(self) -> bool:
@@ -75,6 +81,15 @@ class CueFollower(Struct):
 
     def begin(self, camera: str, person: CuedPerson, now_s: float) -> None:
         self.camera, self.person, self.began_s, self.there_s = camera, person, now_s, None
+        self.found_s = None
+
+    def handing_over(self, context: Context) -> bool:
+        """Whether the head's new target is the cued person, whose pace pursuit is still learning."""
+        if self.there_s is None or not (gate := self.gate(context.now_s)) or context.framer.waiting:
+            return False
+        self.found_s = self.found_s or context.now_s
+        near = separation_deg(context.framer.direction, (gate.pan, gate.tilt)) < 2 * gate.radius
+        return near and context.now_s < self.found_s + HANDOVER_S
 
     def give_up(self, now_s: float) -> str | None:
         """Ends a cue that has failed, and says why."""
@@ -101,7 +116,7 @@ class CueFollower(Struct):
     def decide(self, context: Context) -> list[Decision]:
         assert self.person
         head, settings, t_s, person = context.head, context.settings, context.effect_s, self.person
-        outline, (pan_deg, tilt_deg) = Outline.of_face(person.face), _forecast(person, t_s)
+        outline, (pan_deg, tilt_deg) = Outline.of_face(MARGIN * person.face), _forecast(person, t_s)
         wanted = magnification_for(context, outline, abs(person.pan_dps)) / self._widening(context.now_s)
         zoom_goal = head.profile.zoom_position_for(wanted) if head.profile.zoom_speeds else 0.0
         view_deg = head.profile.view_at(zoom_goal)

@@ -114,6 +114,16 @@ class PanTiltController(Struct):
         self.mode = "saccade" if self.saccade else "pursuit" if any(codes) or lingers else "rest"
         return Drive(*codes)
 
+    def take_over(self, now_s: float, subject: SubjectEstimator, head_dps: float) -> None:
+        """The head is on the subject already, and keeps pace: pursuit goes on from there, with no saccade."""
+        (pan_deg, pace_dps), (tilt_deg, _) = (
+            subject.predict(axis, subject.exposed_s) for axis in (PAN, TILT)
+        )
+        pan = SmoothPursuit(
+            pace_dps, head_dps, bool(head_dps), 0.0, copysign(bool(head_dps), head_dps), pan_deg
+        )
+        self.smooth, self.seen_deg, self.decided_s = (pan, SmoothPursuit()), [pan_deg, tilt_deg], now_s
+
     def interrupt(self) -> None:
         """There is a new subject, which has not been seen to stand."""
         self.tight.stationary_s = 0.0

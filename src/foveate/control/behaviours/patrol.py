@@ -73,7 +73,10 @@ class Patrol(Struct):
 
     def turned_away(self, context: Context) -> bool:
         """The axis monitors are blind during a move that the head steers itself, so this stands in."""
-        head, goal = context.head, self.travelling and self.shot and self.shot.direction
+        head, goal = (
+            context.head,
+            self.travelling and self.shot and self.shot.true_direction(context.positions),
+        )
         long_way_round = head.profile.pan.endless and context.settings.pan_limits
         if not goal or long_way_round or head.read_s == inf:
             return False
@@ -91,7 +94,9 @@ class Patrol(Struct):
         self.shot = None
 
     def _at_rest(self, context: Context) -> bool:
-        head = context.head
+        """While the video delay is unknown, it also waits for frames from the way that may be yet to come."""
+        head, latency = context.head, context.scene.latency
+        late_s = max(latency.longest_s - latency.delay_s, 0.0)
         if not head.profile.reports_position:
-            return context.now_s > self.began_s + UNMEASURED_TRAVEL_S
-        return head.read_s > max(self.began_s + START_S + head.lead_s, head.moved_s + STILL_S)
+            return context.now_s > self.began_s + UNMEASURED_TRAVEL_S + late_s
+        return head.read_s > max(self.began_s + START_S + head.lead_s, head.moved_s + STILL_S + late_s)

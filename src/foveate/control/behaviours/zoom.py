@@ -1,6 +1,6 @@
 """Zoom: hold the shot's size with few and slow moves, widen on a loss, and come back afterwards."""
 
-from math import copysign, inf, log, radians, tan
+from math import copysign, exp, inf, log, radians, tan
 
 from msgspec import Struct
 
@@ -35,6 +35,9 @@ ROOM_TO_MOVE = 2.5
 """The view is at least this many times what the subject covers in the video delay and a reaction."""
 PEAK_HOLD_S = 4.0
 """A top speed counts in full for this long. If it faded, the shot would tighten in several steps."""
+GAIT_UNKNOWN_S = 1.5
+TOLERATED = exp(-SAFE_TOLERANCE)
+"""A view with room for this share of a pace is not widened."""
 SPREAD_AHEAD_S = 2.0
 """A group that is drawing apart gets the view that it will need this much later."""
 
@@ -54,13 +57,16 @@ class ZoomController(Struct):
     settled: bool = False
     """This subject has had a shot of the right size."""
     decided_s: float = 0.0
+    cued: tuple[float, float] = (0.0, 0.0)
+    """The pace that another camera saw, and until when it stands in for a new track's."""
 
     def follow(self, context: Context, pan_tilt: PanTiltController) -> int:
         """The zoom's speed code while the subject is in sight."""
         now_s, head, settings = context.now_s, context.head, context.settings
         elapsed_s, self.decided_s = min(now_s - self.decided_s, 0.2), now_s
-        if pan_tilt.speed_dps >= self.peak_speed_dps or now_s > self.peak_s + PEAK_HOLD_S:
-            self.peak_speed_dps, self.peak_s = pan_tilt.speed_dps, now_s
+        speed_dps = min(pan_tilt.speed_dps, self.cued[0] if now_s < self.cued[1] else inf)
+        if speed_dps >= self.peak_speed_dps or now_s > self.peak_s + PEAK_HOLD_S:
+            self.peak_speed_dps, self.peak_s = speed_dps, now_s
         if settings.fixed_zoom is not None:
             return self._toward(context, settings.fixed_zoom, FIXED_TOLERANCE)
         present = head.magnification(now_s)
@@ -102,6 +108,10 @@ class ZoomController(Struct):
         self.own_zoom, self.settled = max(self.own_zoom or 1.0, present), False
         widest = min(_findable_magnification(context), present) if phase == "widen" else 1.0
         return self._toward(context, widest, FIXED_TOLERANCE / 2, URGENT_PER_S)
+
+    def take_over(self, now_s: float, pace_dps: float) -> None:
+        """From a cue. Until the gait is known, each stride would pass for a spurt and widen the shot."""
+        self.cued = TOLERATED * pace_dps, now_s + GAIT_UNKNOWN_S
 
     def interrupt(self) -> None:
         """The subject is out of sight, or someone else has the camera."""
@@ -156,10 +166,10 @@ class ZoomController(Struct):
 
 
 def magnification_for(context: Context, outline: Outline, speed_dps: float) -> float:
-    """What following would settle on for someone of this size and pace."""
+    """The most that following would leave as it is, for someone of this size and pace."""
     settings = context.settings
     shot = outline.shot_half_width(settings, context.scene.shape) or inf
-    sized = _widest_half_width(context) / max(shot, _room_to_move(context, speed_dps))
+    sized = _widest_half_width(context) / max(shot, _room_to_move(context, TOLERATED * speed_dps))
     return settings.fixed_zoom or min(sized, settings.max_zoom or inf)
 
 

@@ -85,7 +85,7 @@ class SceneEstimator(Struct):
     def reconnect(self, now_s: float, engaged: bool) -> None:
         """The head is back, and may have turned meanwhile. If it was following, its subject is lost."""
         if engaged or self.frame_s:
-            self._lose_path(now_s)
+            self.lose_path(now_s)
         if engaged:
             self.frame_s = now_s
             self.seen_s = min(self.seen_s if self.subject else now_s, now_s - 2 * DROPOUT_S)
@@ -100,10 +100,11 @@ class SceneEstimator(Struct):
 
     def _time_reading(self, age_s: float, now_s: float) -> None:
         if age_s > SILENT_S + 2 * self.reading_age_s:
-            self._lose_path(now_s)
+            self.lose_path(now_s)
         self.reading_ages += 1
         self.reading_age_s += (age_s - self.reading_age_s) / min(self.reading_ages, READING_MEMORY_FRAMES)
 
-    def _lose_path(self, now_s: float) -> None:
+    def lose_path(self, now_s: float) -> None:
+        """Learn nothing from frames that may show the head's path up to now."""
         self.latency.interrupt()
         self.learn_from_s = now_s + self.latency.horizon_s
