@@ -38,7 +38,5 @@ if __name__ == "__main__":
         for seed in range(first := options.first_seed + number * each, first + each):
             times_s[seed] = seconds_to_medium_shot(*entry(site, pairing, seed, **setup))
     good = [time_s for time_s in times_s.values() if time_s is not None]
-    print(
-        f"A medium shot within 3 s in {len(good)} of {len(times_s)}, after {median(good or [0]):.1f} s at the median"
-    )
+    print(f"A medium shot within 3 s in {len(good)} of {len(times_s)}; median {median(good or [0]):.1f} s")
     print("Failed:", [seed for seed, time_s in times_s.items() if time_s is None])

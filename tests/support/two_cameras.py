@@ -90,7 +90,7 @@ def walk_through(points_m, speed_mps, wait_s=1.0):
 
 
 class NoisyTracks:
-    """The truth as a tracker might give it: late, jittery and biased. The choice of target is the product's."""
+    """The truth as a tracker might give it: late, jittery and biased. The product chooses the target."""
 
     def __init__(self, seed):
         self.hidden = ()

@@ -278,7 +278,8 @@ class Controller:
             case inputs.Hours():
                 self._state.hours = item
                 if context.hours.following and not item.following:
-                    scene.subject, context.framer.waiting = None, False
+                    scene.drop_subject()
+                    context.framer.waiting = False
                     arbiter.on_off_schedule(self._context(context.now_s), out)
                 elif item.following and not context.hours.following:
                     out.emit("on_schedule", "following is within its hours again")

@@ -118,6 +118,14 @@ def _poster(rng: Random) -> Scene:
     return _scene(rng, route, props=(Prop("poster", 12, 3.3),))
 
 
+def _rounds(rng: Random) -> Scene:
+    """Near and far, left and right across the floor, as for pairing two cameras."""
+    route, side = Route(0, _DISTANCE_M).stand(LEAD_IN_S), _side(rng)
+    for x_m, z_m in (2.5, 2), (2.5, 5.5), (-2.5, 5.5), (-2.5, 2), (0, 4), (0, _DISTANCE_M):
+        route.walk_to_point(side * x_m, z_m, rng.uniform(0.8, 1.0))
+    return _scene(rng, route.loop(7))
+
+
 def _demo(rng: Random) -> Scene:
     """A presenter who paces, pauses and looks aside, while two others come and go behind."""
     presenter = Route(13, 2.7).stand(3)
@@ -151,6 +159,7 @@ SCENARIOS: dict[str, Callable[[Random], Scene]] = {
     "turning": _turning,
     "crowd": _crowd,
     "poster": _poster,
+    "rounds": _rounds,
 }
 
 

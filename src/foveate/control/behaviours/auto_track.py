@@ -60,8 +60,7 @@ class AutoTracker(Struct):
         unseen_s, stale = scene.frame_s - scene.seen_s, context.now_s - scene.frame_s > STALE_S
         may_go_home = settings.home_after_s > 0 and not context.framer.waiting
         if self.phase == "idle" and (scene.subject is None or unseen_s > DROPOUT_S or stale):
-            idle_s = 0.0 if self.idle_since_s is None else context.now_s - self.idle_since_s
-            due = self.away or (settings.home is not None and idle_s > settings.home_after_s)
+            due = self.away or (settings.home is not None and self._idle_s(context) > settings.home_after_s)
             return "home" if may_go_home and due else "idle"
         if stale:
             return "home" if self.phase == "home" else "blind"
@@ -84,7 +83,7 @@ class AutoTracker(Struct):
         """Whether the search for a target is over, so that the patrol may have the head."""
         phase, scene = self.next_phase(context), context.scene
         if phase == "idle":
-            return self.away or context.now_s > (self.idle_since_s or context.now_s) + LOOK_ROUND_S
+            return self.away or self._idle_s(context) > LOOK_ROUND_S
         return phase == "home" or scene.frame_s - scene.seen_s > (context.settings.home_after_s or SEARCH_S)
 
     def enter(self, phase: Phase) -> None:
@@ -116,6 +115,9 @@ class AutoTracker(Struct):
             if code is not None or self.phase != "idle":
                 return [Decision(Zoom(code or 0), self.mode, self.reason(settings))]
         return [Decision(StopAll(), "idle", self.reason(settings))] if self.phase == "idle" else []
+
+    def _idle_s(self, context: Context) -> float:
+        return 0.0 if self.idle_since_s is None else context.now_s - self.idle_since_s
 
     def _pursue(self, context: Context, subject: SubjectEstimator, last: Drive | None) -> list[Decision]:
         following = self.phase == "follow"

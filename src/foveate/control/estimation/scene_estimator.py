@@ -91,6 +91,10 @@ class SceneEstimator(Struct):
             self.seen_s = min(self.seen_s if self.subject else now_s, now_s - 2 * DROPOUT_S)
         self.subject = None
 
+    def drop_subject(self) -> None:
+        """It is not to be followed, even for the moment for which a missed frame is forgiven."""
+        self.subject, self.seen_s = None, min(self.seen_s, self.frame_s - 2 * DROPOUT_S)
+
     def _time_frame(self, gap_s: float) -> None:
         if gap_s >= STALE_S:
             return
