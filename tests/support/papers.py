@@ -124,7 +124,7 @@ def phi(image, at, half):
     normal = np.array([np.cos(turns) / half[0], np.sin(turns) / half[1]])
     normal /= np.linalg.norm(normal, axis=0)
     mean = np.sort(abs(across[v, u] * normal[0] + down[v, u] * normal[1]))[6:54].mean()
-    return mean / (mean + 10)
+    return mean / (mean + 40)
 
 
 def comaniciu_ramesh(images, box):
@@ -169,6 +169,7 @@ def artner(method, images, box, aspect, alpha_1=0.5):
     """For each picture after the first: the box, the axes, the orientation, the iterations and ρ."""
     to_bins = hue_bins if method == "camshift" else hsv_bins
     at, half = np.floor(box.centre).astype(int), np.array([box.w, box.h]) / 2
+    first = half
     q = q_0 = first_model(method, to_bins(images[0]), at, half)
     for image in images[1:]:
         bins, visited, rho = to_bins(image), [], None
@@ -186,4 +187,6 @@ def artner(method, images, box, aspect, alpha_1=0.5):
         mass = q[bins] * window
         half = np.sqrt(mass.sum() / mass.max()) * np.array([1, aspect])
         sides, axes, angle_deg = ellipse(mass)
+        if method != "camshift":
+            half, sides = np.clip(half, first, 2 * first), np.maximum(sides, 2 * first)
         yield Box.around(*(centre + 0.5), *sides), axes, angle_deg, len(visited), rho

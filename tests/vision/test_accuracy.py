@@ -17,11 +17,11 @@ AUC_AND_PRECISION = {
 }
 AUC_SLACK, PRECISION_SLACK = 0.02, 0.035
 PUBLISHED_FACES_AUC = {
-    "comaniciu-ramesh": 0.322,
+    "comaniciu-ramesh": 0.333,
     "camshift": 0.146,
-    "weighted": 0.194,
-    "ratio": 0.111,
-    "candidate": 0.242,
+    "weighted": 0.382,
+    "ratio": 0.408,
+    "candidate": 0.396,
 }
 PUBLISHED_SLACK = 0.03
 

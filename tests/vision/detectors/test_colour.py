@@ -7,7 +7,7 @@ from foveate.sim.art.appearance import SKINS
 from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.video.frame import Frame
 from foveate.vision.detectors import create_detector
-from foveate.vision.trackers.meanshift.search import start_ellipse
+from foveate.vision.trackers.meanshift.face_search import start_ellipses
 from support.papers import scene
 
 FACE = Box(150, 80, 60, 80)
@@ -23,9 +23,9 @@ def search(frame, *region, **options):
 
 def test_the_five_ellipses_are_the_papers_and_grow_with_the_picture():
     small, large = (Frame.from_bgr(np.zeros((240 * n, 320 * n), np.uint8)) for n in (1, 3))
-    assert {start_ellipse(small, index)[1] for index in range(5)} == {(37, 51)}
-    assert len({start_ellipse(small, index)[0] for index in range(5)}) == 5
-    assert np.allclose(start_ellipse(large, 4), 3 * np.array(start_ellipse(small, 4)))
+    assert {half for _, half in start_ellipses(small)} == {(37, 51)}
+    assert len({centre for centre, _ in start_ellipses(small)}) == 5
+    assert np.allclose(start_ellipses(large), 3 * np.array(start_ellipses(small)))
 
 
 @pytest.mark.parametrize("x", [5, 70, 130, 255])

@@ -13,9 +13,13 @@ from pytest import approx
 from foveate import create_tracker
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame
+from foveate.vision.detectors import create_detector
 from foveate.vision.trackers.meanshift import colour_spaces, kernels
-from foveate.vision.trackers.meanshift.sampling_grid import SamplingGrid
-from foveate.vision.trackers.meanshift.search import find_peak
+from foveate.vision.trackers.meanshift.border import measure_borders
+from foveate.vision.trackers.meanshift.camshift import Weighted
+from foveate.vision.trackers.meanshift.face_model import sample_histogram
+from foveate.vision.trackers.meanshift.sampling_grid import MAX_SAMPLES, SamplingGrid
+from foveate.vision.trackers.meanshift.search import peaks_over_scales
 from support import papers
 
 FACE = Box(60, 40, 29, 37)
@@ -83,8 +87,9 @@ def test_searches_from_all_round_the_face_take_the_papers_steps(half, needs_step
     image = papers.scene(FACE, noise=9, seed=1)
     bins, halvings = papers.rg_bins(image), 0
     for start in product(range(54, 95, 8), range(34, 83, 8)):
-        grid = SamplingGrid(Frame.from_bgr(image), colour_spaces.RG, half)
-        peak = find_peak(grid, kernels.Model(q.astype(np.float32)), start, half)
+        (peak,) = peaks_over_scales(
+            Frame.from_bgr(image), kernels.Model(q.astype(np.float32)), start, half, ()
+        )
         top = papers.optimise_location(bins, q, start, half)
         assert (peak.centre, peak.iterations) == (tuple(top.at + 0.5), top.iterations)
         assert peak.rho == approx(top.rho, abs=1e-4)
@@ -107,7 +112,8 @@ def test_comaniciu_ramesh_frame_by_frame():
 
 @pytest.mark.parametrize("method", ["camshift", "weighted", "ratio", "candidate"])
 @pytest.mark.parametrize(("first", "aspect"), [(Box(30, 30, 29, 37), 1.2), (Box(-6, 30, 41, 27), 1.0)])
-def test_artners_methods_frame_by_frame(method, first, aspect):
+def test_artners_methods_frame_by_frame(method, first, aspect, monkeypatch):
+    monkeypatch.setattr(Weighted, "_samples", MAX_SAMPLES)  # NumPy reads every pixel.
     images, _ = papers.walk(8, first=first, turn_deg=25, noise=2)
     tracker = create_tracker(method)
     tracker.init(images[0], first)
@@ -132,3 +138,35 @@ def test_camshifts_ellipse_is_opencvs(turn_deg):
     assert result.axes_px == approx(sides[::-1], abs=0.1)
     assert result.angle_deg == approx(angle_deg - 90 - 180 * (angle_deg > 180), abs=0.1)
     assert result.angle_deg == approx(turn_deg, abs=1.5)
+
+
+@pytest.mark.parametrize("method", ["weighted", "ratio"])
+def test_thinning_the_back_projection_moves_the_box_by_little(method):
+    images, boxes = papers.walk(8, turn_deg=25, noise=2)
+    tracker = create_tracker(method)
+    tracker.init(images[0], boxes[0])
+    for image, (box, *_) in zip(images[1:], papers.artner(method, images, boxes[0], 1.2), strict=True):
+        assert tracker.update(image).box.iou(box) > 0.9
+
+
+@pytest.mark.parametrize("scale", [1, 4])
+def test_phi_of_one_ellipse_is_the_same_by_whichever_call_it_is_measured(scale):
+    face = Box(*(scale * side for side in FACE))
+    image = papers.scene(face, size=(160 * scale, 120 * scale))
+    frame, half = Frame.from_bgr(image), (face.w / 2, face.h / 2)
+    model = kernels.Model(sample_histogram(frame, face))
+    for factors in (), (0.9, 1.1), (0.5, 3.0):
+        for peak in peaks_over_scales(frame, model, face.centre, half, factors):
+            assert peak.phi == measure_borders(frame, model, [(peak.centre, peak.half)])[0][0]
+    detector = create_detector("colour")
+    assert detector.near(frame, face)[0].score == approx(detector.search(frame)[0].score, abs=0.08)
+
+
+def test_the_contrast_is_greatest_on_the_faces_outline():
+    frame = Frame.from_bgr(papers.scene(FACE))
+    ellipses = [(FACE.centre, (FACE.w / 2 * size, FACE.h / 2 * size)) for size in (0.4, 1, 1.6, 2.5)]
+    part, whole, loose, wide = (
+        contrast
+        for _, contrast in measure_borders(frame, kernels.Model(sample_histogram(frame, FACE)), ellipses)
+    )
+    assert whole > 0.7 > loose > wide == 0 and abs(part) < 0.2

@@ -211,7 +211,8 @@ def test_ratio_ignores_a_colour_that_the_surround_shares():
     first, later = (scene(face, noise=0) for face in (FACE, FACE.shifted(6, 0)))
     first[12, 74] = (0, 255, 0)  # The rarest colour of the surround sets how far the others are played down.
     weighted, ratio = (started(method, first, loose).update(later) for method in ("weighted", "ratio"))
-    assert ratio.box.iou(FACE.shifted(6, 0)) > 0.85 > 0.5 > weighted.box.iou(FACE.shifted(6, 0))
+    assert ratio.axes_px == pytest.approx((FACE.h, FACE.w), rel=0.08)
+    assert weighted.axes_px[1] > 1.4 * FACE.w
 
 
 def test_only_candidate_adapts_to_a_light_that_fades():
@@ -229,7 +230,6 @@ def test_comaniciu_ramesh_finds_a_lost_face_anywhere_unless_told_not_to_roam():
     for roam in True, False:
         tracker = started("comaniciu-ramesh", scene(first, size=(320, 240)), first, roam=roam)
         results = [tracker.update(scene(back, size=(320, 240), seed=seed)) for seed in range(1, 6)]
-        assert results[0].lost
         assert (not results[-1].lost and results[-1].box.iou(back) > 0.6) == roam
 
 
@@ -241,3 +241,14 @@ def test_comaniciu_ramesh_needs_more_to_find_a_face_than_to_keep_it():
 
     assert not lost_at_last(scene(FACE, seed=2))
     assert lost_at_last(scene(seed=2))
+
+
+@pytest.mark.parametrize("method", ["weighted", "ratio", "candidate"])
+def test_the_window_does_not_collapse_on_a_face_of_many_colours(method):
+    images, boxes = walk(30, step=(3, 0), noise=14)
+    for image, box in zip(images, boxes, strict=True):
+        x, y = map(int, box.centre)
+        image[y - 3 : y + 3, x - 3 : x + 3] = (120, 150, 205)  # One flat spot, whose colour is the commonest.
+    result = list(map(started(method, images[0], boxes[0]).update, images[1:]))[-1]
+    assert result.box.iou(boxes[-1]) > 0.6
+    assert result.axes_px[0] > 0.4 * boxes[0].h

@@ -7,11 +7,12 @@ import numpy as np
 from foveate.geometry.box import Box
 from foveate.jit import kernel
 from foveate.video.frame import Frame
-from foveate.vision.tracker import CameraMotion, Result, Tracker
+from foveate.vision.tracker import STILL, CameraMotion, Result, Tracker
 from foveate.vision.trackers.meanshift import kernels
 from foveate.vision.trackers.meanshift.colour_spaces import HSV, HUE, NO_HUE
 from foveate.vision.trackers.meanshift.kernels import Histogram, Model
 from foveate.vision.trackers.meanshift.sampling_grid import (
+    MAX_SAMPLES,
     MIN_HALF_PX,
     Blob,
     Node,
@@ -28,8 +29,15 @@ FACE_ASPECT = 1.2
 CANDIDATE_SHARE = 0.7
 FIRST_MODEL_SHARE = 0.5
 """α1, the part of `candidate`'s model that always comes from the first frame."""
+WINDOW_GROWTH = 2.0
+"""With 16,384 bins the window stays between the first box's size and this many times that."""
+BACK_PROJECTION_SAMPLES = 1200
+"""Moments need fewer samples than a histogram does."""
 _MIN_SHARE = 1e-7
 """A colour whose share has decayed to this leaves the model, which would otherwise only ever grow."""
+
+_Converged = tuple[Blob, Pair, float, float | None]
+"""The moments that give the ellipse, its centre, the score, and ρ if the method has one."""
 
 
 class CamShift(Tracker):
@@ -37,6 +45,7 @@ class CamShift(Tracker):
 
     _space = HUE
     _profile = kernels.FLAT
+    _samples = MAX_SAMPLES
 
     def __init__(self, failure_threshold: float | None = None) -> None:
         self._failure = FAILURE_THRESHOLD if failure_threshold is None else failure_threshold
@@ -49,24 +58,36 @@ class CamShift(Tracker):
         self._model = self._first_model = self._probabilities(colours, grid, node, half)
         self._reference = Model(colours)
         self._aspect = FACE_ASPECT if box.h / box.w > (1 + FACE_ASPECT) / 2 else 1.0
-        self._box, self._window = box, half
+        self._box, self._window, self._first_half = box, half, half
 
     def _step(self, frame: Frame, camera: CameraMotion) -> Result:
-        box = self._box.shifted(camera.dx_px, camera.dy_px).scaled(camera.scale)
+        box = (
+            self._box
+            if camera is STILL
+            else self._box.shifted(camera.dx_px, camera.dy_px).scaled(camera.scale)
+        )
         half = clamp_half_size(frame, (self._window[0] * camera.scale, self._window[1] * camera.scale))
-        grid = SamplingGrid(frame, self._space, half)
+        grid = SamplingGrid(frame, self._space, half, self._samples)
         target, visited = grid.node(box.centre), set[Node]()
         # A step back to any earlier pixel ends the search, since it would only go round from there.
         while target not in visited and len(visited) < MAX_ITERATIONS:
             visited.add(node := target)
             blob = grid.blob(node, half, self._weights(grid, node, half))
             target = grid.node(blob.centre) if blob else node
+        if blob:
+            blob, centre, score, rho = self._conclude(grid, node, half, blob)
+
+        # No pixel is read from here on.
+        if camera.scale != 1:
+            first = self._first_half
+            self._first_half = clamp_half_size(frame, (first[0] * camera.scale, first[1] * camera.scale))
         if not blob:
             self._box, self._window = box, half
             return Result(box, 0.0, True, iterations=len(visited))
-        result = self._conclude(grid, node, half, blob)
-        self._box = result.box
-        return result._replace(iterations=len(visited))
+        self._window, (half_w, half_h) = self._sizes(blob)
+        self._box = Box.around(*centre, 2 * half_w, 2 * half_h)
+        lost = score < self._failure
+        return Result(self._box, score, lost, rho, None, None, blob.angle_deg, blob.axes_px, len(visited))
 
     def _probabilities(self, colours: Histogram, grid: SamplingGrid, node: Node, half: Pair) -> Histogram:
         """The model: for each bin, how likely its pixels are to belong to the target."""
@@ -77,17 +98,14 @@ class CamShift(Tracker):
         """The weight of each bin in the mean shift step from `node`."""
         return self._model
 
-    def _conclude(self, grid: SamplingGrid, node: Node, half: Pair, blob: Blob) -> Result:
-        """Read the ellipse and the next window off the converged one."""
-        score, _ = grid.compare(node, _inner(half), self._reference)
-        return self._ellipse(blob, blob.centre, score)
+    def _conclude(self, grid: SamplingGrid, node: Node, half: Pair, blob: Blob) -> _Converged:
+        return blob, blob.centre, grid.compare(node, _inner(half), self._reference)[0], None
 
-    def _ellipse(self, blob: Blob, centre: Pair, score: float) -> Result:
+    def _sizes(self, blob: Blob) -> tuple[Pair, Pair]:
+        """Half the next window, and half the ellipse's upright box."""
         half_side = math.sqrt(blob.mass / blob.peak)
-        self._window = (half_side, half_side * self._aspect)
-        width, height = (max(4 * math.sqrt(variance), 2 * MIN_HALF_PX) for variance in (blob.a, blob.c))
-        box = Box.around(*centre, width, height)
-        return Result(box, score, score < self._failure, angle_deg=blob.angle_deg, axes_px=blob.axes_px)
+        box = max(2 * math.sqrt(blob.a), MIN_HALF_PX), max(2 * math.sqrt(blob.c), MIN_HALF_PX)
+        return (half_side, half_side * self._aspect), box
 
 
 class Weighted(CamShift):
@@ -95,9 +113,20 @@ class Weighted(CamShift):
 
     _space = HSV
     _profile = kernels.EPANECHNIKOV
+    _samples = BACK_PROJECTION_SAMPLES
 
     def _probabilities(self, colours: Histogram, grid: SamplingGrid, node: Node, half: Pair) -> Histogram:
         return colours
+
+    def _sizes(self, blob: Blob) -> tuple[Pair, Pair]:
+        """Bradski's rule shrinks a window whose mean probability is under a quarter of its largest.
+
+        With this many bins that holds on the target itself, and the window would collapse on to one colour.
+        """
+        (window_w, window_h), (box_w, box_h) = super()._sizes(blob)
+        w, h = self._first_half
+        window = min(max(window_w, w), WINDOW_GROWTH * w), min(max(window_h, h), WINDOW_GROWTH * h)
+        return window, (max(box_w, w), max(box_h, h))
 
 
 class Ratio(Weighted):
@@ -114,16 +143,18 @@ class Ratio(Weighted):
 class Candidate(Weighted):
     """Comaniciu, Ramesh and Meer, as Artner builds it: weights √(q/p), and a model that adapts."""
 
+    _samples = MAX_SAMPLES
+
     def _weights(self, grid: SamplingGrid, node: Node, half: Pair) -> Histogram:
         self._rho, weights = grid.compare(node, _inner(half), self._reference)
         return weights
 
-    def _conclude(self, grid: SamplingGrid, node: Node, half: Pair, blob: Blob) -> Result:
+    def _conclude(self, grid: SamplingGrid, node: Node, half: Pair, blob: Blob) -> _Converged:
         rho, seen = self._rho, grid.histogram(node, _inner(half))
         model = adapted(self._first_model, self._model, seen, FIRST_MODEL_SHARE, rho)
         shape = grid.blob(node, half, model) or blob
         self._model, self._reference = model, Model(model)
-        return self._ellipse(shape, blob.centre, rho)._replace(rho=rho)
+        return shape, blob.centre, rho, rho
 
 
 def _inner(half: Pair) -> Pair:

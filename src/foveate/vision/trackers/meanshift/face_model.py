@@ -27,6 +27,19 @@ def sample_histogram(frame: Frame, box: Box) -> Histogram:
     return grid.histogram(grid.node(box.centre), half)
 
 
+def narrowed(model: Model, seen: Histogram) -> Model:
+    """One face's own colours, as far as they are the model's.
+
+    A model of many skins or many lights fits a mixture of colours, such as a bookshelf, better than any face.
+    """
+    colours, histogram = model.colours, np.zeros_like(seen)
+    shares = seen[colours] * np.minimum(model.histogram[colours] / model.common, 1)
+    if not (total := shares.sum()):
+        return model
+    histogram[colours] = shares / total
+    return Model(histogram)
+
+
 def load_face_model(name: str) -> Model:
     """`name` is `skin` for the embedded model, the name of a learnt one, or the path of its file."""
     if name == EMBEDDED:

@@ -7,18 +7,20 @@ Constants go from kernel to kernel as NumPy scalars, since numba compiles a copy
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foveate.jit import kernel
-from foveate.video.frame import Pixels
 from foveate.vision.trackers.meanshift.colour_spaces import Bins
 
 Histogram = NDArray[np.float32]
 Window = tuple[int, int, float, float]
 Room = tuple[int, int, int, int]
 """The least column and row, and the greatest, at which a window may be centred."""
+COMMON_SHARE = 0.3
+"""Of Σq², which is the share of a typical pixel's colour."""
 
 
 class Model:
@@ -28,17 +30,28 @@ class Model:
         self.histogram = histogram
         self.colours = np.flatnonzero(histogram > 0).astype(np.uint16)
 
+    @cached_property
+    def common(self) -> float:
+        """A colour with this share or more is fully the model's, and a rarer one in proportion."""
+        shares = self.histogram[self.colours]
+        return COMMON_SHARE * float(shares @ shares) or 1.0
+
+    def likelihood(self, other: Histogram) -> float:
+        """The mean of q / max(q) over the pixels of `other`."""
+        shares = self.histogram[self.colours]
+        return float(other[self.colours] @ shares / shares.max())
+
+    def rho(self, other: Histogram) -> float:
+        """The Bhattacharyya coefficient."""
+        return float(np.sqrt(self.histogram[self.colours] * other[self.colours]).sum())
+
 
 FLAT, EPANECHNIKOV, SURROUND = range(3)
 """Profiles: 1 in the rectangle; 1 − r in the ellipse; r outside the ellipse, in the widened rectangle."""
 SURROUND_SCALE = 3.0
-BORDER_POINTS = 60
 
 _EPSILON = np.float32(1e-5)
 """Rounding can give a pixel on the rim this much weight, where it should have none."""
-_TURNS = np.arange(BORDER_POINTS) * 2 * np.pi / BORDER_POINTS
-_COSINES, _SINES = np.cos(_TURNS), np.sin(_TURNS)
-_LUMA = (0.114, 0.587, 0.299)
 
 
 @kernel
@@ -155,21 +168,3 @@ def ascend(
         if not (dx or dy):
             return column, row, rho, done + 1, 0
     return column, row, rho, most, 0
-
-
-@kernel
-def border_gradients(pixels: Pixels, window: Window) -> NDArray[np.float64]:
-    """The size of the luminance gradient across the ellipse, at points all round it; 0 outside the image."""
-    column, row, half_w, half_h = window
-    gradients = np.zeros(BORDER_POINTS)
-    for k in range(BORDER_POINTS):
-        i = column + math.floor(half_w * _COSINES[k] + 0.5)
-        j = row + math.floor(half_h * _SINES[k] + 0.5)
-        if 0 < i < pixels.shape[2] - 1 and 0 < j < pixels.shape[1] - 1:
-            dx = dy = 0.0
-            for c in range(len(_LUMA)):
-                dx += _LUMA[c] * (np.float64(pixels[c, j, i + 1]) - np.float64(pixels[c, j, i - 1])) / 2
-                dy += _LUMA[c] * (np.float64(pixels[c, j + 1, i]) - np.float64(pixels[c, j - 1, i])) / 2
-            nx, ny = half_h * _COSINES[k], half_w * _SINES[k]
-            gradients[k] = abs(dx * nx + dy * ny) / math.sqrt(nx * nx + ny * ny)
-    return gradients

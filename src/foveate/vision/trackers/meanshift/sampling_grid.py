@@ -4,14 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foveate.jit import kernel
 from foveate.video.colours import yuv_to_bgr_matrix
 from foveate.video.frame import Frame, Pixels
 from foveate.video.sampling import read_only, transform
 from foveate.vision.trackers.meanshift import kernels
-from foveate.vision.trackers.meanshift.colour_spaces import ColourSpace
+from foveate.vision.trackers.meanshift.colour_spaces import Bins, ColourSpace
 from foveate.vision.trackers.meanshift.kernels import Histogram, Model, Window
 
 Node = tuple[int, int]
@@ -24,8 +23,8 @@ MAX_SAMPLES = 6000
 MARGIN = 0.2
 """Reading this share more than a window needs usually spares a second read when the window moves."""
 MIN_HALF_PX = 2.0
-_BORDER = 3
-"""Nodes read beyond a window, since the gradient on its border needs the pixels next to it."""
+_BORDER = 2
+"""Nodes read beyond a window, for rounding."""
 
 
 class Blob(NamedTuple):
@@ -62,20 +61,20 @@ def clamp_half_size(frame: Frame, half: Pair) -> Pair:
 class SamplingGrid:
     """A frame as a grid of bins, as fine as windows of about `half` need. Reads may raise TornFrameError."""
 
-    def __init__(self, frame: Frame, space: ColourSpace, half: Pair) -> None:
+    def __init__(self, frame: Frame, space: ColourSpace, half: Pair, samples: int = MAX_SAMPLES) -> None:
         self._frame, self._space = frame, space
-        self._step = step = max(math.sqrt(math.pi * half[0] * half[1] / MAX_SAMPLES), 1.0)
+        self.step = step = max(math.sqrt(math.pi * half[0] * half[1] / samples), 1.0)
         self._columns, self._rows = max(int(frame.width / step), 1), max(int(frame.height / step), 1)
         self._left = self._top = self._right = self._bottom = 0
-        self._planes = [read_only(plane.reshape(len(plane), -1)) for plane in frame.planes]
+        self._planes = planes_of(frame)
 
     def node(self, point: Pair) -> Node:
         """The node inside the picture that is nearest to `point`."""
-        column, row = int(point[0] / self._step), int(point[1] / self._step)
+        column, row = int(point[0] / self.step), int(point[1] / self.step)
         return min(max(column, 0), self._columns - 1), min(max(row, 0), self._rows - 1)
 
     def point(self, node: Node) -> Pair:
-        return (node[0] + 0.5) * self._step, (node[1] + 0.5) * self._step
+        return (node[0] + 0.5) * self.step, (node[1] + 0.5) * self.step
 
     def histogram(self, node: Node, half: Pair, profile: int = kernels.EPANECHNIKOV) -> Histogram:
         window = self.window(node, half, kernels.SURROUND_SCALE if profile == kernels.SURROUND else 1.0)
@@ -110,7 +109,7 @@ class SamplingGrid:
             node, iterations = (column + self._left, row + self._top), iterations + more
             if not stride:
                 return node, rho, iterations
-            reach = (stride + 1) * self._step
+            reach = (stride + 1) * self.step
             self.window(node, (half[0] + reach, half[1] + reach))
 
     def blob(self, node: Node, half: Pair, weights: Histogram) -> Blob | None:
@@ -119,7 +118,7 @@ class SamplingGrid:
         m00, m10, m01, m20, m11, m02, peak = kernels.moments(self._bins, window, weights, False)
         if m00 <= 0:
             return None
-        x, y, step = m10 / m00, m01 / m00, self._step
+        x, y, step = m10 / m00, m01 / m00, self.step
         area = step * step
         return Blob(
             m00 * area,
@@ -130,15 +129,15 @@ class SamplingGrid:
             max(m02 / m00 - y * y, 0.0) * area,
         )
 
-    def border_gradients(self, node: Node, half: Pair) -> NDArray[np.float64]:
-        """In grey levels per node, so that a face's outline is as steep in any resolution."""
-        window = self.window(node, half)
-        return kernels.border_gradients(self._pixels, window)
+    def all_bins(self) -> Bins:
+        self._left, self._top, self._right, self._bottom = 0, 0, self._columns, self._rows
+        self._read()
+        return self._bins
 
     def window(self, node: Node, half: Pair, scale: float = 1.0) -> Window:
         """Make sure that `scale` times the window has been read, and say where the window lies in that."""
         column, row = node
-        half_w, half_h = half[0] / self._step, half[1] / self._step
+        half_w, half_h = half[0] / self.step, half[1] / self.step
         across, down = int(half_w * scale) + _BORDER, int(half_h * scale) + _BORDER
         if (
             (column - across < self._left and self._left)
@@ -154,17 +153,30 @@ class SamplingGrid:
 
     def _read(self) -> None:
         frame, shape = self._frame, (self._bottom - self._top, self._right - self._left)
-        self._pixels, self._bins = np.empty((3, *shape), np.uint8), np.empty(shape, np.uint16)
-        packed = frame.colours == "bgr"
-        grid = (self._left, self._top, self._step, frame.width, frame.height)
-        for index, plane in enumerate(self._planes):
-            out = self._pixels if packed else self._pixels[index : index + 1]
-            _pick(plane, grid, frame.chroma_shift if index else (0, 0), out)
-        frame.verify()
-        flat = self._pixels.reshape(3, -1)
-        if not packed:
-            transform(flat, yuv_to_bgr_matrix(frame.colours))
-        self._space.assign(flat, self._bins.reshape(-1))
+        pixels = np.empty((3, *shape), np.uint8)
+        grid = (self._left, self._top, self.step, frame.width, frame.height)
+        for plane, shift, channels in self._planes:
+            _pick(plane, grid, shift, pixels[channels])
+        self._bins = to_bins(frame, pixels.reshape(3, -1), self._space).reshape(shape)
+
+
+def planes_of(frame: Frame) -> list[tuple[Pixels, Node, slice]]:
+    """Each plane as rows of bytes, with its subsampling and the channels that it holds."""
+    if frame.colours == "bgr":
+        return [(read_only(frame.planes[0].reshape(len(frame.planes[0]), -1)), (0, 0), slice(3))]
+    return [
+        (read_only(plane), frame.chroma_shift if index else (0, 0), slice(index, index + 1))
+        for index, plane in enumerate(frame.planes)
+    ]
+
+
+def to_bins(frame: Frame, pixels: Pixels, space: ColourSpace) -> Bins:
+    """The bins of three rows of pixels just copied from `frame`, which become B, G and R."""
+    frame.verify()
+    if frame.colours != "bgr":
+        transform(pixels, yuv_to_bgr_matrix(frame.colours))
+    space.assign(pixels, bins := np.empty(pixels.shape[1], np.uint16))
+    return bins
 
 
 @kernel
