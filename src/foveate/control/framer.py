@@ -71,6 +71,11 @@ class Framer(Struct):
     def group(self) -> bool:
         return len(self.members) > 1
 
+    @property
+    def last_face(self) -> float:
+        """`outline.face` without the filter."""
+        return max(state.member.head_box.h / abs(state.view.focal_px[1]) for state in self.states)
+
     def update(self, seen: Subject, view: View, now_s: float, widest_px: float) -> Subject:
         """The subject to steer by. `widest_px` is the widest view that the zoom may give, in these pixels."""
         elapsed_s, self.updated_s = now_s - self.updated_s, now_s
