@@ -27,7 +27,7 @@ def prepare(config: Config) -> None:
     """Do the one-time work that settings call for, and refuse those that no worker could run with."""
     with blaming("`detection.detector`"):
         detectors.prepare(config.detection.detector)
-    if any(camera.tracking.subjects == "people" for camera in config.cameras.values()):
+    if any(camera.tracking.finds_bodies(config.detection) for camera in config.cameras.values()):
         with blaming("`detection.person_model`"):
             if model := person_model(config.detection.person_model):
                 prepared_export(model)

@@ -118,7 +118,9 @@ def _needed(config: Config) -> Iterator[WorkerSpec]:
             yield WorkerSpec(_REFRAME, (name,), settings.ReframeConfig(name, head.width_px))
 
     zones = {name: camera.zones for name, camera in config.cameras.items() if camera.zones}
-    people = tuple(name for name, camera in config.cameras.items() if camera.tracking.subjects == "people")
+    people = tuple(
+        name for name, camera in config.cameras.items() if camera.tracking.finds_bodies(config.detection)
+    )
     yield WorkerSpec(_DETECTION, (), settings.DetectionConfig(config.detection, zones, people, models))
     if config.console.enabled:
         yield WorkerSpec(_CONSOLE, (), settings.ConsoleConfig(config.console))

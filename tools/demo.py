@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
+from msgspec.structs import replace
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
@@ -15,12 +16,27 @@ from foveate.bus.codec import topic
 from foveate.bus.messages import Command, Tracks
 from foveate.bus.sockets import Subscriber
 from foveate.config import Config, single_camera
+from foveate.control.settings import ControlSettings
 from foveate.daemon import logs, supervisor
 from foveate.errors import FoveateError
 from foveate.sim.live import Setup, SimulatorStatus, VirtualCamera
+from foveate.vision.settings import DetectionSettings, TrackingSettings
 
 _REFRESH_S = 0.2
 _STARTING = "Starting. The first run compiles the trackers, which can take half a minute."
+
+
+def paper_system(config: Config) -> Config:
+    """Comaniciu and Ramesh's whole system on each camera, as docs/methods.md gives it."""
+    control = ControlSettings(style="tight", face_size=0.3, headroom=0.35, widen_after_s=0.5)
+    tracking = TrackingSettings(method="comaniciu-ramesh")
+    return replace(
+        config,
+        detection=DetectionSettings(detector="colour", face_model="skin"),
+        cameras={
+            name: replace(each, tracking=tracking, control=control) for name, each in config.cameras.items()
+        },
+    )
 
 
 def run_demo(setup: Setup, seconds: float | None, adjusted: Callable[[Config], Config]) -> None:

@@ -52,7 +52,7 @@ class _Tracking:
             self._detector,
             worker.config.zones,
             first_id=self._next_id,
-            face_model=self._detection.face_model,
+            detection=self._detection,
             saved=msgspec.convert(worker.restore(_TARGETS, self._name), SavedTargets | None),
             frames_group=worker.config.frames_group,
         )
@@ -151,7 +151,7 @@ class _Tracking:
                 config.tracking,
                 self._detector,
                 config.zones,
-                config.detection.face_model,
+                config.detection,
                 frames_group=config.frames_group,
             )
             self._configure_best_shots()

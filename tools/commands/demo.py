@@ -20,10 +20,17 @@ def demo(
         Path | None, typer.Option(help="A panorama or a video to stand in for the drawn room.")
     ] = None,
     delay_ms: Annotated[float, typer.Option(help="How late the simulated video arrives.")] = 100,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Run Comaniciu and Ramesh's system: colour alone, with zoom.")
+    ] = False,
 ) -> None:
     """Watch the real daemon follow a person in a simulated room. It needs no camera."""
     from foveate.sim.live import Setup
-    from foveate.tools.demo import run_demo
+    from foveate.tools.demo import paper_system, run_demo
 
     setup = Setup(seed=seed, room=str(room.expanduser()) if room else None, video_delay_s=delay_ms / 1000)
-    run_demo(setup, seconds, lambda config: with_console(config, no_console, console_port))
+    run_demo(
+        setup,
+        seconds,
+        lambda config: with_console(paper_system(config) if paper else config, no_console, console_port),
+    )

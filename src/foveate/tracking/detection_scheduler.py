@@ -126,6 +126,9 @@ class DetectionScheduler:
         self._overviews = self._close_looks = 0
 
     def _overview(self, frame: Frame, time_s: float) -> list[_Search]:
+        if self._faces.name == "colour":
+            # It is cheap, and nothing else finds a face again after the paper's tracker has failed.
+            return [_Search([], self._faces.search(frame), self._scale)]
         cells = brightness(frame)
         moving = changed(self._cells, cells)
         if not (moving.any() or time_s >= self._refresh_due_s):

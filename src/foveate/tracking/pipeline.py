@@ -6,6 +6,8 @@ from itertools import count
 from math import inf
 from typing import Any
 
+from msgspec.structs import replace
+
 from foveate.bus.messages import Detections, Event, Pose, Track, Tracks
 from foveate.errors import FoveateError
 from foveate.geometry.box import Box
@@ -15,6 +17,7 @@ from foveate.tracking.carrying import load_kernels
 from foveate.tracking.exclusion import Exclusions, surround
 from foveate.tracking.frame_geometry import FrameGeometry
 from foveate.tracking.manual_track import ManualTrack, clip_to_picture
+from foveate.tracking.paper_tracker import PaperTracker
 from foveate.tracking.people_tracker import PeopleTracker
 from foveate.tracking.reacquire import POSE_WAIT_S, SavedTargets
 from foveate.tracking.scan import Scan, scan_of
@@ -25,8 +28,9 @@ from foveate.tracking.zone_faults import ZoneFaults
 from foveate.video.frame import Frame
 from foveate.vision.detector import Detector
 from foveate.vision.methods import create_tracker
-from foveate.vision.settings import TrackingSettings
+from foveate.vision.settings import DetectionSettings, TrackingSettings
 from foveate.vision.tracker import CameraMotion, Result, Tracker
+from foveate.vision.trackers.meanshift.model_file import EMBEDDED
 
 _SAME_BOX_IOU = 0.4
 """A drawn box that overlaps someone's head or body this much means that person."""
@@ -46,15 +50,14 @@ class Pipeline:
         zones: Sequence[Zone] = (),
         *,
         first_id: int = 1,
-        face_model: str | None = None,
+        detection: DetectionSettings | None = None,
         saved: SavedTargets | None = None,
         frames_group: bool = False,
     ) -> None:
         """`first_id` and `saved` come from the worker that ran before a restart."""
         self._ids = count(first_id)
-        self._new_tracker = tracker_factory(settings, detector=detector, face_model=face_model, roam=False)
-        self._tracker = PeopleTracker(detector, self._new_tracker, self._ids, settings.max_faces)
-        self._tracker.every_face = settings.method != "face"
+        self._new_tracker = _track_factory(settings, detector, detection)
+        self._tracker = self._multi_tracker(settings, detector)
         self._people: dict[int, PersonTrack] = {}
         """Those of the last frame, by id."""
         self._scans: list[tuple[Scan, FrameGeometry]] = []
@@ -95,14 +98,17 @@ class Pipeline:
         settings: TrackingSettings,
         detector: Detector,
         zones: Sequence[Zone],
-        face_model: str | None = None,
+        detection: DetectionSettings | None = None,
         *,
         frames_group: bool = False,
     ) -> None:
         """Change settings between frames. Everyone keeps their id."""
-        new_tracker = tracker_factory(settings, detector=detector, face_model=face_model, roam=False)
+        new_tracker = _track_factory(settings, detector, detection)
+        if settings.follows_paper(detector.name) != isinstance(self._tracker, PaperTracker):
+            self._hand_over(self._multi_tracker(settings, detector))
         self._tracker.faces, self._tracker.max_people = detector, settings.max_faces
-        self._tracker.every_face = settings.method != "face"
+        if isinstance(self._tracker, PeopleTracker):
+            self._tracker.every_face = settings.method != "face"
         if new_tracker.keywords != self._new_tracker.keywords:
             self._new_tracker = self._tracker.new_tracker = new_tracker
             self._tracker.restart_trackers()
@@ -236,6 +242,25 @@ class Pipeline:
                 for _ in range(_WARM_UP_STEPS):
                     tracker.update(frame, CameraMotion(0.5, 0.0, 1.01))
 
+    def _multi_tracker(self, settings: TrackingSettings, detector: Detector) -> PeopleTracker | PaperTracker:
+        arguments = detector, self._new_tracker, self._ids, settings.max_faces
+        if settings.follows_paper(detector.name):
+            return PaperTracker(*arguments)
+        tracker = PeopleTracker(*arguments)
+        tracker.every_face = settings.method != "face"
+        return tracker
+
+    def _hand_over(self, tracker: PeopleTracker | PaperTracker) -> None:
+        """Go on with another kind of tracker, under the same ids."""
+        for number in {*self._people, *self._selector.targets, *self._selector.choice.held}:
+            in_view = number in self._people and not self._people[number].head.lost
+            for person in self._tracker.saved([number]):
+                if isinstance(tracker, PaperTracker):
+                    tracker.restore(person, number, lambda box: box, in_view=in_view)
+                else:
+                    tracker.restore(person, number, lambda box: box)
+        tracker.dropped, self._tracker = self._tracker.dropped, tracker
+
     def _correct(self, time_s: float) -> None:
         """Give the tracker the scans of frames up to this time, in the pixels of the last frame."""
         scans, self._scans = self._scans, []
@@ -291,6 +316,21 @@ class Pipeline:
             self._tracker.restart_trackers()
             if self._manual:
                 self._manual.restart_tracker()
+
+
+def _track_factory(
+    settings: TrackingSettings, detector: Detector, detection: DetectionSettings | None
+) -> partial[Tracker]:
+    """Its trackers do not search the whole picture, which the detector does."""
+    detection = detection or DetectionSettings()
+    if detector.name == "colour" and settings.method == "face":
+        settings = replace(settings, method="comaniciu-ramesh")
+    options: dict[str, Any] = {"face_model": detection.face_model, "detector": detector, "roam": False}
+    if settings.method == "comaniciu-ramesh":
+        options["detection_threshold"] = detection.threshold
+        if detector.name == "colour":
+            options["face_model"] = detection.face_model or EMBEDDED
+    return tracker_factory(settings, **options)
 
 
 def tracker_factory(settings: TrackingSettings, **options: Any) -> partial[Tracker]:

@@ -25,8 +25,8 @@ class SynchronousPipeline:
     ) -> Self:
         """With the detectors that the daemon would run under these settings."""
         faces = detector_for(detection)
-        bodies = body_detector_for(detection) if tracking.subjects == "people" else None
-        pipeline = Pipeline(tracking, faces, face_model=detection.face_model, frames_group=frames_group)
+        bodies = body_detector_for(detection) if tracking.finds_bodies(detection) else None
+        pipeline = Pipeline(tracking, faces, detection=detection, frames_group=frames_group)
         return cls(pipeline, DetectionScheduler(faces, bodies))
 
     def step(self, frame: Frame, number: int, arrived_ns: int) -> tuple[Tracks, list[Event]]:

@@ -49,6 +49,13 @@ class TrackingSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     """How long the operator's choice is waited for while unseen, before the rule picks. 0 has no end."""
     best_pictures: BestPictureSettings = BestPictureSettings()
 
+    def follows_paper(self, detector: str) -> bool:
+        """Whether Comaniciu and Ramesh's rules start and end tracks. Naming either part asks for that."""
+        return detector == "colour" or self.method == "comaniciu-ramesh"
+
+    def finds_bodies(self, detection: DetectionSettings) -> bool:
+        return self.subjects == "people" and not self.follows_paper(detection.detector)
+
 
 def settings_from_options(options: Mapping[str, object]) -> tuple[TrackingSettings, DetectionSettings]:
     """Both groups from one mapping of their names. Raises msgspec.ValidationError, which is a ValueError."""

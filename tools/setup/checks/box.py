@@ -52,7 +52,7 @@ def check_model(config: Config) -> Finding:
     try:
         detectors.prepare(detection.detector)
         check_face_model(detection.face_model)
-        if any(each.subjects == "people" for each in tracking):
+        if any(each.finds_bodies(detection) for each in tracking):
             detectors.body_detector_for(detection)
     except FoveateError as error:
         return Finding("model", "failed", str(error))

@@ -58,7 +58,7 @@ def prepare(name: str = "auto") -> None:
 
 def describe(detection: DetectionSettings, *tracking: TrackingSettings) -> str:
     """One line on the detectors that these settings run, and on what is missed for lack of a model."""
-    people = any(each.subjects == "people" for each in tracking) and person_model(detection.person_model)
+    people = any(each.finds_bodies(detection) for each in tracking) and person_model(detection.person_model)
     sentences = [
         f"Detecting people with {people.name}." if people else None,
         f"Detecting faces with {_FACE_DETECTORS[_resolved(detection.detector)]}.",

@@ -81,7 +81,7 @@ def missing_models(detection: DetectionSettings, *tracking: TrackingSettings) ->
     missing = []
     if detection.detector in ("auto", "yunet") and not FACE.installed:
         missing.append(FACE)
-    if any(each.subjects == "people" for each in tracking) and not person_model(detection.person_model):
+    if any(each.finds_bodies(detection) for each in tracking) and not person_model(detection.person_model):
         missing.append(PERSON)
     return missing
 
