@@ -152,3 +152,12 @@ def test_a_preset_that_is_a_command_on_a_hikvision_is_not_recalled():
     bench = Bench("onvif", quirks=["special-presets"]).ready()
     assert bench.settle(UsePreset(35))[:2] == (0, 0)
     assert bench.warnings() == ["the camera has no preset 35"]
+
+
+def test_a_lost_zero_velocity_is_sent_again():
+    bench = Bench("onvif", quirks=["ignores-stop", "ignores-timeout"]).ready()
+    bench.send(Drive(2, 0))
+    bench.run(0.3)
+    bench.camera.lost_stops, bench.camera._stops = 2, lambda call: call.name == "ContinuousMove"
+    bench.send(Drive(0, 0))
+    bench.until(lambda: not bench.moving(), 1.5)

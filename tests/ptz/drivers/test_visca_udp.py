@@ -3,6 +3,7 @@
 import pytest
 
 from foveate.ptz.drivers.visca import codec
+from foveate.ptz.link import Reading
 from foveate.ptz.motion import Drive
 from foveate.sim.head import VirtualHead
 from foveate.sim.servers.visca import ViscaCamera
@@ -43,3 +44,12 @@ def test_a_silent_head_is_out_of_reach_after_a_second(bench):
     bench.camera.missed = b""
     drive(bench, 1.3)
     assert "does not answer" in bench.outages()[0]
+
+
+@pytest.mark.parametrize("delay_s", [0, 0.03, 0.1])
+def test_a_reading_without_a_sequence_number_is_dated_by_its_own_inquiry(delay_s):
+    bench = Bench("visca+udp?framing=raw", delay_s=delay_s).ready(10)
+    bench.send(Drive(6, 0))
+    bench.run(3)
+    errors = [reading.pan_deg - bench.head.pose(reading.t_ns).pan_deg for reading in bench.seen(Reading)]
+    assert len(errors) > 20 and max(map(abs, errors)) < 0.3

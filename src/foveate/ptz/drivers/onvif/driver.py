@@ -48,6 +48,7 @@ class OnvifDriver(RpcDriver):
         self._special_presets = frozenset[int]()
         self._in_flight: tuple[int, int, Motion | None] | None = None
         """The number of an unanswered move, until when it may still arrive, and its motion."""
+        self._move_reply: RpcReply | None = None
         self._refresh_ns = NEVER
         self._retry_ns = self._denials = 0
 
@@ -55,7 +56,7 @@ class OnvifDriver(RpcDriver):
         if self._in_flight and message.number == self._in_flight[0]:
             if not message.failure:  # Here, since a Stop may have discarded the coroutine that asked.
                 self._issue_receipt(self._in_flight[2])
-            self._in_flight = None
+            self._in_flight, self._move_reply = None, message
         super().receive(message)
 
     def send(self, motion: Motion, ticket: int | None = None) -> None:
@@ -113,9 +114,7 @@ class OnvifDriver(RpcDriver):
         self.dead_reckoning.apply(StopAll(), self.now_ns)
         overtakes = self._in_flight is not None
         reply = yield from self._stop(Motors.ALL, StopAll())
-        while self._in_flight and self.now_ns < self._in_flight[1]:
-            yield Wait(self.now_ns + 10 * MS)
-        self._in_flight = None
+        yield from self._await_move()
         if overtakes:
             reply = yield from self._stop(Motors.ALL, None)
         if reply.failure:
@@ -125,14 +124,29 @@ class OnvifDriver(RpcDriver):
             self._confirm_stop()
         return self._stop_confirmed
 
-    def _stop(self, motors: Motors, motion: Motion | None) -> Coroutine[RpcReply]:
-        """Stop and then a zero velocity, since some cameras answer both and obey only one."""
+    def _await_move(self) -> Coroutine[RpcReply | None]:
+        """Wait while a move may still arrive. Returns its reply, if that came."""
+        while self._in_flight and self.now_ns < self._in_flight[1]:
+            yield Wait(self.now_ns + 5 * MS)
+        unanswered, self._in_flight = self._in_flight, None
+        return None if unanswered else self._move_reply
+
+    def _stop(self, motors: Motors, motion: Motion | None, at_once: bool = False) -> Coroutine[RpcReply]:
+        """Stop and a zero velocity, since some cameras answer both and obey only one.
+
+        `at_once` sends them side by side, so that the next move waits for one round trip and not two.
+        """
+        velocity = self.with_token({"Velocity": self.model.velocity(ActiveSpeeds(), motors)})
+        if at_once:
+            self._in_flight = self._number + 1, self.now_ns + STOP_TIMEOUT_NS[0], None
+            yield from self._call("ContinuousMove", velocity, 0, priority=Priority.STOP)
         reply = yield from self._call_stop(motors, motion)
         if reply.fatal:
             return reply
-        zero = self.with_token({"Velocity": self.model.velocity(ActiveSpeeds(), motors)})
-        second = yield from self._call_urgently("ContinuousMove", zero, None)
-        return second if reply.failure or second.fatal else reply
+        zero = (yield from self._await_move()) if at_once else None
+        if not zero or zero.fatal:
+            zero = yield from self._call_urgently("ContinuousMove", velocity, None)
+        return zero if reply.failure or zero.fatal else reply
 
     def _call_stop(self, motors: Motors, motion: Motion | None) -> Coroutine[RpcReply]:
         if Motors.TURN in motors:
@@ -200,7 +214,7 @@ class OnvifDriver(RpcDriver):
             return
         # A camera that ignores a position move must not drive on instead.
         if steers or before != self.speeds:
-            reply = yield from self._stop(motors, motion if steers else None)
+            reply = yield from self._stop(motors, motion if steers else None, at_once=True)
             if reply.failure:
                 self._fail(reply)
                 return

@@ -139,6 +139,8 @@ class ViscaDriver(Driver[bytes]):
         position = zoom = None
         description = ""
         if self.address.replies:
+            if self._wire.lossy:  # A Stop that was repeated may have been credited with an earlier one's ACK.
+                self._wire.round_trips_ns.clear()
             position = yield from self._inquire(codec.ASK_POSITION, HANDSHAKE_TIMEOUT_NS)
             if position and self._wire.round_trips_ns[-1] > MAX_TIMEOUT_NS:
                 self._wire.round_trips_ns.clear()

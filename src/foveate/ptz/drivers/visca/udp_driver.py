@@ -43,9 +43,9 @@ class ViscaUdpDriver(ViscaDriver):
                 self._refused = True
             super()._handle(received)
             return
-        if asked_ns is None:
-            latest_ns = self.now_ns - min(self._wire.round_trips_ns, default=0) // 2
-            asked_ns = max((t_ns for t_ns in self._asked_ns if t_ns <= latest_ns), default=self.sent_ns)
+        if asked_ns is None:  # The reply does not name its inquiry: take the one a round trip ago.
+            likely_ns = self.now_ns - min(self._wire.round_trips_ns, default=0)
+            asked_ns = min(self._asked_ns, key=lambda t_ns: abs(t_ns - likely_ns), default=self.sent_ns)
         else:
             self._wire.round_trips_ns.append(self.now_ns - asked_ns)
         # Of a round trip, the wait for the next video field comes before the head samples its position.

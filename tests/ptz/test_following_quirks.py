@@ -1,0 +1,24 @@
+"""The closed loop follows a walker with heads that have quirks. benchmarks/quirks.py has the figures."""
+
+import pytest
+
+from support.quirky import HEADS, UNSTEERABLE, walk
+
+SECONDS = 8
+
+
+@pytest.mark.parametrize("name", [name for name, head in HEADS.items() if not head.calibrated])
+def test_the_head_follows_nearly_as_well_as_a_healthy_one(name):
+    result, healthy = (walk(head, seconds=SECONDS) for head in (HEADS[name], HEADS[name].healthy))
+    assert result.rms_deg <= 1.5 * healthy.rms_deg and healthy.rms_deg < 4
+    assert not result.left_turning and not result.blames_operator
+    assert len(result.events) <= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "mend"), list(zip(UNSTEERABLE, ["VISCA over IP is on", "update Linux"], strict=True))
+)
+def test_a_head_that_cannot_be_steered_gets_one_message_with_the_mend(name, mend):
+    result = walk(UNSTEERABLE[name], seconds=SECONDS)
+    (event,) = result.events
+    assert mend in event.reason and not result.left_turning and not result.blames_operator
