@@ -26,6 +26,14 @@ def test_zoom_keeps_the_face_at_its_size_with_headroom_and_then_rests():
         loop.until(21)
 
 
+def test_in_the_tight_style_the_zoom_keeps_pace_with_someone_who_comes_and_goes():
+    route = person(0, 4.2).stand(4).approach(1.5, 0.8).stand(1).approach(4.2, 0.8).stand(4)
+    loop = Loop(route, face_size=0.3, style="tight")
+    for tenth in range(40, round(10 * route.seconds)):
+        assert face_box(loop.until(tenth / 10))[1] == pytest.approx(0.3, rel=0.25)
+    assert loop.motions(route.seconds - 1.5) == []
+
+
 def test_the_zoom_is_left_alone_by_default():
     assert Loop(person().stand(1).walk_to(10, 8), zoom=0.3).until(4).pose.zoom_position == 0.3
 

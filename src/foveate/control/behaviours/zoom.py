@@ -2,12 +2,13 @@
 
 from math import copysign, exp, inf, log, radians, tan
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from foveate.control.behaviours.context import Context
 from foveate.control.behaviours.pan_tilt import PanTiltController
 from foveate.control.composition import Outline
 from foveate.control.decision import Mode
+from foveate.control.estimation.size_estimator import SizeEstimator
 from foveate.control.settings import HomePreset
 from foveate.geometry.limits import clamp
 from foveate.geometry.view import half_width, wrap_deg
@@ -40,6 +41,8 @@ TOLERATED = exp(-SAFE_TOLERANCE)
 """A view with room for this share of a pace is not widened."""
 SPREAD_AHEAD_S = 2.0
 """A group that is drawing apart gets the view that it will need this much later."""
+TIGHT_TOLERANCE = 0.08
+"""`TOLERANCE` for `face_size` in the tight style, which keeps pace with someone who comes or goes."""
 
 
 class ZoomController(Struct):
@@ -59,6 +62,7 @@ class ZoomController(Struct):
     decided_s: float = 0.0
     cued: tuple[float, float] = (0.0, 0.0)
     """The pace that another camera saw, and until when it stands in for a new track's."""
+    size: SizeEstimator = field(default_factory=SizeEstimator)
 
     def follow(self, context: Context, pan_tilt: PanTiltController) -> int:
         """The zoom's speed code while the subject is in sight."""
@@ -79,6 +83,9 @@ class ZoomController(Struct):
             if self.direction > 0:
                 self.goal = None
             return self._toward(context, min(sized, safe), 0.0, URGENT_PER_S)
+
+        if settings.style == "tight" and settings.face_size and not context.framer.group:
+            return self._keep_pace(context, pan_tilt, safe)
 
         wanted = clamp(min(sized, safe), (1.0, head.profile.magnification_at(1.0)))
         tolerance = TOLERANCE if settings.zooms or context.framer.group else FIXED_TOLERANCE
@@ -120,11 +127,22 @@ class ZoomController(Struct):
     def on_new_shot(self) -> None:
         """There is another subject, or another size is asked for."""
         self.interrupt()
-        self.settled = False
+        self.settled, self.size = False, SizeEstimator()
 
     def on_external_motion(self) -> None:
         """Someone has set the zoom by hand, and it is to stay so."""
         self.own_zoom = None
+
+    def _keep_pace(self, context: Context, pan_tilt: PanTiltController, safe: float) -> int:
+        """Zoom for the size that the face will have by the time that the lens gets there."""
+        framer, head, settings = context.framer, context.head, context.settings
+        self.size.update(framer.last_face, framer.updated_s)
+        ahead_s = context.scene.latency.delay_s + head.lead_s + 1 / CLOSING_PER_S
+        half = Outline(self.size.forecast(ahead_s)).shot_half_width(settings, context.scene.shape) or inf
+        wanted = min(_widest_half_width(context) / half, safe, settings.max_zoom or inf)
+        if pan_tilt.error_deg > ASTRAY * head.view_deg(context.now_s):
+            wanted = min(wanted, head.magnification(context.now_s))
+        return self._toward(context, wanted, TIGHT_TOLERANCE, URGENT_PER_S)
 
     def _shot_magnification(self, context: Context, present: float) -> float | None:
         """What the settings ask for, or else the operator's own zoom if following may have to restore it."""
