@@ -14,6 +14,7 @@ from foveate.geometry.box import Box
 from foveate.geometry.view import View
 from foveate.geometry.zones import Zone
 from foveate.tracking.carrying import load_kernels
+from foveate.tracking.cue_gate import passed_over
 from foveate.tracking.exclusion import Exclusions, surround
 from foveate.tracking.frame_geometry import FrameGeometry
 from foveate.tracking.manual_track import ManualTrack, clip_to_picture
@@ -190,7 +191,7 @@ class Pipeline:
         events = self._zone_faults.check(
             self.exclusions.zones, self._poses.latest, bool(geometry.view), time_s
         )
-        events += self._choose(tracks, withheld, geometry, time_s)
+        events += self._choose(tracks, withheld, geometry, time_s, exposure_ns)
         target = self._tracker.target = selector.target
         self._tracker.unscanned = withheld.intersection(selector.choice.held)
         followed = next((track for track in tracks if track.id == target), None)
@@ -290,13 +291,21 @@ class Pipeline:
             self._selector.resume(ids, time_s, chosen=saved.chosen)
 
     def _choose(
-        self, tracks: list[Track], withheld: set[int], geometry: FrameGeometry, time_s: float
+        self,
+        tracks: list[Track],
+        withheld: set[int],
+        geometry: FrameGeometry,
+        time_s: float,
+        exposure_ns: int,
     ) -> list[Event]:
         if self._saved:
             return []
         people, zones = self._people.values(), self.exclusions.usable_zones
         unmoved = {person.id for person in people if not person.moved}
         barred = withheld | {person.id for person in people if person.headless}
+        barred |= passed_over(tracks, self._poses, exposure_ns, geometry.view).difference(
+            self._selector.targets
+        )
         return self._selector.choose(tracks, zones, geometry, time_s, unmoved=unmoved, barred=barred)
 
     def _geometry_at(self, exposure_ns: int, width: int, height: int, pixel_aspect: float) -> FrameGeometry:
