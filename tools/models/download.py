@@ -10,6 +10,7 @@ from foveate.errors import FoveateError
 from foveate.urls import redact
 from foveate.vision.detectors import model_files
 from foveate.vision.detectors.model_files import ModelFile
+from foveate.vision.detectors.yolox_model import MAX_BYTES, prepared_export
 
 TIMEOUT_S = 20.0
 
@@ -69,11 +70,8 @@ def read_origin(origin: str) -> tuple[ModelFile, bytes]:
     refusal = f"{redact(origin)} is neither model (wrong SHA-256), so nothing was installed"
     if is_url:
         raise FoveateError(refusal)
-    from foveate.vision.detectors.yolox import YoloxDetector
-    from foveate.vision.detectors.yolox_model import MAX_BYTES
-
     try:
-        YoloxDetector(path)
+        prepared_export(path)
     except FoveateError as error:
         raise FoveateError(f"{refusal}. Nor is it another export of YOLOX: {error}") from None
     return model_files.PERSON, _read_file(path, MAX_BYTES)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from foveate.errors import FoveateError
 from foveate.vision.detectors import model_files, yunet_model
 from foveate.vision.detectors.model_files import ModelFile
+from foveate.vision.detectors.yolox_model import prepared_export
 from foveate.vision.trackers.meanshift import model_file
 
 
@@ -44,9 +45,7 @@ def _detector_detail(model: ModelFile) -> str:
     if model is model_files.FACE:
         content = yunet_model.read_model()
     else:
-        from foveate.vision.detectors.yolox import YoloxDetector
-
-        YoloxDetector(model.path)
+        prepared_export(model.path)
         content = model.path.read_bytes()
     return f"{len(content) / 1e6:.1f} MB, {'SHA-256 correct' if model.matches(content) else 'another export'}"
 
