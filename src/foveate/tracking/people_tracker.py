@@ -136,7 +136,7 @@ class PeopleTracker:
             track.correct(scan.people[index], scan)
         found = set(matched.values())
         for track in [track for track in found if not track.liveness.alive]:
-            walkers = (other for other in self._tracks if other.moved and other is not track)
+            walkers = (other for other in self._tracks if other.displaced and other is not track)
             passed = any(other.box.shared_area(track.box) and self._tracked(other) for other in walkers)
             track.liveness.detected(track.head_box, passed=passed)
         for track in self._tracks:
@@ -260,9 +260,9 @@ class PeopleTracker:
         squat = track.box.h < _MIN_SLENDERNESS * track.box.w * self._pixel_aspect
         if evidence.detected_s == evidence.born_s:
             return evidence.best_score >= _CERTAIN_SCORE and not (part or (squat and track.clipped))
-        if squat or (part and not track.moved):
+        if squat or (part and not track.displaced):
             return evidence.best_score >= _CERTAIN_SCORE
-        return evidence.best_score >= (_MOVING_SCORE if track.moved else _STILL_SCORE)
+        return evidence.best_score >= (_MOVING_SCORE if track.displaced else _STILL_SCORE)
 
     def _limit(self) -> None:
         """Leave out the smallest and the longest unseen, and remember no more than as many again."""

@@ -79,7 +79,9 @@ class TrackState:
         self.template_s = self.probed_s = -inf
         self.placed = True
         """False after a cut, when the box says little about where they are."""
-        self.moved = self.has_left = False
+        self.displaced = False
+        """Its box has left the place where it began. `liveness` judges whether that was the person's doing."""
+        self.has_left = False
         self.liveness = Liveness(self.head_box, now_s)
         self.clipped, self.headless = seen.clipped, seen.headless
         self._pixel_aspect, self._scale, self._body_s = pixel_aspect, scan.scale, scan.time_s
@@ -185,7 +187,7 @@ class TrackState:
         self.id, self.gallery = former.id, former.gallery
         self.evidence.born_s = former.evidence.born_s
         self.evidence.trust = max(self.evidence.trust, former.evidence.trust)
-        self.moved |= former.moved
+        self.displaced |= former.displaced
         self.liveness.alive |= former.liveness.alive
 
     def take_tracklet(self, tracklet: Tracklet) -> None:
@@ -289,4 +291,4 @@ class TrackState:
             self._origin, self._carried_px = self.head_box, 0j
         # Detections jitter, and a passer-by drags a template along, but seldom both at once.
         carried = abs(self._carried_px) / size_of(self.head_box)
-        self.moved |= min(carried, normalised_distance(self._origin, self.head_box)) > _MOVED_FACES
+        self.displaced |= min(carried, normalised_distance(self._origin, self.head_box)) > _MOVED_FACES
