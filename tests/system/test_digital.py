@@ -6,18 +6,16 @@ from foveate.bus.messages import Pose, Reframed
 from foveate.bus.ring import RingReader
 from foveate.video.convert import to_bgr
 from foveate.video.frame import TornFrameError
-from foveate.video.output import VideoWriter
 from support.daemon import Daemon
+from support.video import write_clip
 from support.waiting import wait_for
 
 
 def test_the_daemon_offers_the_crop_in_a_ring_and_lets_it_be_steered(runtime, tmp_path):
     image = np.zeros((180, 320, 3), np.uint8)
     image[:, 160:] = 255
-    with VideoWriter(tmp_path / "halves.mp4", 15) as writer:
-        for _ in range(15):
-            writer.write(image)
-    with Daemon("run", "--source", writer.path, "--loop", "--ptz", "digital?width=160") as daemon:
+    clip = write_clip(tmp_path / "halves.mp4", [image] * 15, fps=15)
+    with Daemon("run", "--source", clip, "--loop", "--ptz", "digital?width=160") as daemon:
         assert daemon.wait(Reframed).crop == (0, 0, 320, 180)
         daemon.wait(Pose)
         ask(requests.Pause())

@@ -1,6 +1,7 @@
 """The table of tracks and the annotated video."""
 
 import csv
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +12,10 @@ import cv2
 from foveate.bus.messages import Tracks
 from foveate.errors import FoveateError, UsageError
 from foveate.tools import track_table
+from foveate.tools.offline.drafts import Draft
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame, Pixels
+from foveate.video.output import container_for
 
 COLUMNS = f"{track_table.COLUMNS},long_axis,short_axis,{track_table.BODY_COLUMNS}"
 
@@ -30,6 +33,8 @@ def check_outputs(source: Path, table: Path | None, video: Path | None) -> None:
             )
         if path and not path.parent.is_dir():
             raise UsageError(f"{option} {path}: there is no folder {path.parent}")
+    if video:
+        container_for(video)
     if table and table.suffix.lower() in _VIDEO_SUFFIXES:
         raise UsageError(f"--out writes a CSV table, but {table} names a video: use --video for that")
     if table and video and _same_file(table, video):
@@ -40,7 +45,7 @@ def _same_file(a: Path, b: Path) -> bool:
     try:
         return a.samefile(b)
     except OSError:
-        return a.resolve() == b.resolve()
+        return os.path.realpath(a) == os.path.realpath(b)
 
 
 class Table:
@@ -56,12 +61,12 @@ class Table:
 
 
 @contextmanager
-def table_file(path: Path) -> Iterator[Table]:
+def table_file(draft: Draft) -> Iterator[Table]:
     try:
-        with path.open("w", newline="") as file:
+        with draft.path.open("w", newline="") as file:
             yield Table(file)
     except OSError as error:
-        raise FoveateError(f"cannot write the table {path}: {error.strerror}") from None
+        raise FoveateError(f"cannot write the table {draft.output}: {error.strerror}") from None
 
 
 def annotated(frame: Frame, tracks: Tracks) -> Pixels:

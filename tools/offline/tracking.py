@@ -1,10 +1,12 @@
 """Tracks through a file with the daemon's own objects, in the file's time, so that runs are repeatable."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from foveate.bus.messages import Tracks
+from foveate.bus.messages import Pose, Tracks
 from foveate.errors import UsageError
 from foveate.geometry.box import Box
+from foveate.geometry.zones import Zone
+from foveate.ptz.drivers.digital.driver import VIEW_DEG
 from foveate.tracking.manual_track import ManualTrack
 from foveate.tracking.pipeline import as_track, tracker_factory
 from foveate.tracking.synchronous import SynchronousPipeline
@@ -26,14 +28,20 @@ class PeopleRun:
         detection: DetectionSettings,
         *,
         frames_group: bool = False,
+        zones: Sequence[Zone] = (),
     ) -> None:
         self._frames = frames
         self._synchronous = SynchronousPipeline.configured(tracking, detection, frames_group=frames_group)
         self.pipeline = self._synchronous.pipeline
+        self.pipeline.exclusions.zones = zones
+        self._in_degrees = any(zone.pan for zone in zones)
 
     def __iter__(self) -> Iterator[tuple[Frame, Tracks]]:
         for number, (frame, time_s) in enumerate(self._frames):
-            tracks, _ = self._synchronous.step(frame, number, round(time_s * 1e9))
+            t_ns = round(time_s * 1e9)
+            if self._in_degrees:  # Those of the digital crop's fixed camera.
+                self.pipeline.add_pose(Pose(t_ns=t_ns, pan=0.0, tilt=0.0, zoom=1.0, view_deg=VIEW_DEG))
+            tracks, _ = self._synchronous.step(frame, number, t_ns)
             yield frame, tracks
 
 

@@ -49,11 +49,11 @@ def write_clip(excerpt: Excerpt, path: Path) -> int:
             if shown is not None:
                 due_s += min(max(still.time_ns - last_ns, 0) / 1e9, _LONGEST_PAUSE_S)
                 while written < round(due_s * fps):
-                    video.write(shown)
+                    video.write(Frame.from_bgr(shown), written / fps)
                     written += 1
             count, last_ns, shown = count + 1, still.time_ns, image
         if shown is not None:
-            video.write(shown)
+            video.write(Frame.from_bgr(shown), written / fps)
     return count
 
 

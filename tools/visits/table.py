@@ -32,11 +32,11 @@ class VisitTable:
     def add(self, tracks: Tracks) -> None:
         self._take(self._tracker.update(tracks))
 
-    def save(self) -> None:
-        """The video is over, and so is every visit."""
+    def save(self, draft: Path) -> None:
+        """The video is over, and so is every visit. The caller moves `draft` into place."""
         self._take(self._tracker.close())
         try:
-            with self._path.open("w", newline="") as file:
+            with draft.open("w", newline="") as file:
                 table = csv.writer(file, lineterminator="\n")
                 table.writerow(_COLUMNS)
                 for number, visit in enumerate(sorted(self._ended, key=lambda v: (v.start_ns, v.track)), 1):

@@ -7,10 +7,10 @@ import pytest
 
 from foveate.bus.messages import Track, Tracks
 from foveate.control.eptz.cropper import Cropper
-from foveate.control.eptz.offline import Reframer
 from foveate.control.settings import ControlSettings
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame, TornFrameError
+from support.live_crop import Reframer
 
 FPS = 30
 

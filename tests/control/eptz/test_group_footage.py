@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from foveate.control.eptz.offline import Reframer
 from foveate.control.settings import ControlSettings
 from foveate.geometry.box import Box
 from foveate.tools.offline.tracking import PeopleRun
 from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame
 from foveate.vision.settings import DetectionSettings, TrackingSettings
+from support.live_crop import Reframer
 
 SETTLED_S = 6.0
 

@@ -3,12 +3,13 @@
 import select
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from foveate import logins, paths
 from foveate.config import Camera
 from foveate.errors import FoveateError
+from foveate.tools.picture_advice import as_setting, shape_advice, turn_advice
 from foveate.tools.setup import devices, v4l2
 from foveate.tools.setup.checks.finding import Finding
 from foveate.tools.setup.daemons import DaemonCamera, Daemons
@@ -18,6 +19,8 @@ from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame
 from foveate.video.live.stream import LiveStream
 from foveate.video.source import Source
+from foveate.vision.detectors import detector_for
+from foveate.vision.settings import DetectionSettings
 
 WATCH_S = 1.0
 # Longer than the stream's own deadlines, whose messages say more.
@@ -47,10 +50,21 @@ def check_source(name: str, camera: Camera, daemons: Daemons) -> SourceCheck:
             [Finding("source", "skipped", f"{source} was left alone: a daemon may be using it.")]
         )
     try:
-        return _file(source, camera) if source.is_file else _live(source, camera)
+        checked = _file(source, camera) if source.is_file else _live(source, camera)
     except FoveateError as error:
         hint = _device_hint(source) if source.kind == "device" else ""
         return SourceCheck([Finding("source", "failed", f"{str(error).rstrip('.')}.{hint}")])
+    if checked.frame:
+        checked.findings.extend(_picture_warnings(checked.frame, camera))
+    return checked
+
+
+def _picture_warnings(frame: Frame, camera: Camera) -> Iterator[Finding]:
+    """Warns of a picture that seems to be squeezed or turned."""
+    advice = list(shape_advice(frame, camera.video, as_setting))
+    with suppress(FoveateError):  # A damaged model has a check of its own.
+        advice += turn_advice([frame], camera.video, detector_for(DetectionSettings()), as_setting)
+    yield from (Finding("source", "warning", each) for each in advice)
 
 
 def _daemon_status_suffices(held: DaemonCamera) -> bool:

@@ -28,7 +28,7 @@ MARGIN = 0.03
 """The share of the crop that is kept clear beyond a head, where the picture has room for that."""
 LEAD_S = 2.0
 """The time that the crop is given to get to someone new."""
-LEAST_WIDE_S = 2.0
+LEAST_WIDE_S = 4.0
 """The crop does not widen to an empty picture for less than this."""
 MAX_FRAME_GAP_S = 2.0
 """A longer pause in the recording ends a shot."""
@@ -72,7 +72,7 @@ class CropPlanner:
 
     def _points(self, shot: ShotLog) -> list[Series]:
         """The crop's centre and height, every STEP_S from one step before the shot."""
-        times_s = (np.arange(round(shot.times_s[-1] / STEP_S) + 4) - 1) * STEP_S
+        times_s = STEP_S * np.arange(-1, round(shot.times_s[-1] / STEP_S) + 3, dtype=np.float64)
         if not len(subjects := shot.subjects):
             return [np.full(len(times_s), value) for value in (shot.width / 2, shot.height / 2, shot.tallest)]
         plan = _ShotPlan(shot, _without_handovers(subjects), times_s, self._settings)
@@ -216,7 +216,7 @@ def _without_handovers(seen: Table) -> Table:
         jumps |= both > np.minimum(seen["right"] - seen["left"], seen["bottom"] - seen["top"])[1:]
     times_s = seen["time_s"]
     handovers_s = np.append(times_s[1:][jumps & (seen["changed"][1:] > 0)], inf)
-    return seen[handovers_s[np.searchsorted(handovers_s, times_s, "right")] - times_s > LEAD_S]
+    return seen.compress(handovers_s[np.searchsorted(handovers_s, times_s, "right")] - times_s > LEAD_S)
 
 
 def _empty(seen_s: Series, times_s: Series, widen_after_s: float) -> Series:

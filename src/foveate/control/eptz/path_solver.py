@@ -44,7 +44,7 @@ class SquareCost(NamedTuple):
 class _Hinges:
     """The costs weight · max(0, excess), with excess = sign · (difference − limit), as constraints.
 
-    `over` ≥ 0 bounds the excess from above, by `slack` ≥ 0. `dual`, from 0 to the weight, is the cost's slope.
+    `over` ≥ 0 bounds the excess from above, by `slack` ≥ 0. `dual`, from 0 to the weight, is the slope.
     """
 
     def __init__(self, cost: RangeCost, sign: int, path: Series) -> None:

@@ -22,7 +22,7 @@ from foveate.video.source import check_file
 # FFmpeg would draw a text file as a film of a terminal.
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 # Bare pixels, of which only the settings can give the size and the format.
-_RAW_SUFFIXES = (".yuv", ".raw")
+RAW_SUFFIXES = (".yuv", ".raw")
 _ASSUMED_FPS = 25.0
 # A header's duration may overstate a whole file by this much, since the last frame's length is often unknown.
 _DURATION_SLACK_FRAMES = 2.5
@@ -138,7 +138,7 @@ class VideoFile(AbstractContextManager["VideoFile"]):
 
 def _open(path: Path, settings: VideoSettings) -> InputContainer:
     kind, options = None, {}
-    if path.suffix.lower() in _RAW_SUFFIXES and settings.width:
+    if path.suffix.lower() in RAW_SUFFIXES and settings.width:
         kind = "rawvideo"
         options = {
             "video_size": f"{settings.width}x{settings.height}",
@@ -148,7 +148,7 @@ def _open(path: Path, settings: VideoSettings) -> InputContainer:
     try:
         return av.open(f"file:{path}", format=kind, container_options=options, metadata_errors="replace")
     except av.FFmpegError:
-        if path.suffix.lower() in _RAW_SUFFIXES:
+        if path.suffix.lower() in RAW_SUFFIXES:
             raise UsageError(
                 f"{path} holds bare pixels: give their `width` and `height`, and a `format` such as yuv420p"
             ) from None

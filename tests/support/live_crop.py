@@ -1,4 +1,4 @@
-"""The digital crop through a file, in the file's own time."""
+"""The daemon's digital crop, run through frames in their own time."""
 
 from msgspec.structs import replace
 
