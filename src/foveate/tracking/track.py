@@ -80,7 +80,7 @@ class TrackState:
         self.placed = True
         """False after a cut, when the box says little about where they are."""
         self.displaced = False
-        """Its box has left the place where it began. `liveness` judges whether that was the person's doing."""
+        """Its box has left the place where it began. `liveness` judges whether the person did that."""
         self.has_left = False
         self.liveness = Liveness(self.head_box, now_s)
         self.clipped, self.headless = seen.clipped, seen.headless
