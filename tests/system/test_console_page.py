@@ -2,8 +2,6 @@
 
 import base64
 import http.server
-import os
-import shutil
 import threading
 from contextlib import closing, contextmanager
 from itertools import product
@@ -12,12 +10,11 @@ import cv2
 import msgspec
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from foveate.bus.messages import Command, Event, Pose, Tracks
 from foveate.geometry.view import View
 from support.console import daemon_with_console
-from support.needs import need
 from support.video import write_clip
 from support.waiting import wait_for
 
@@ -26,17 +23,6 @@ PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touc
 ZONES = "cameras.main.zones"
 RED, GREEN = (125, 107, 255), (193, 227, 79)
 """Of an exclusion zone and of the target, as blue, green and red."""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    need(program, "needs Chromium: install the package chromium")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=program, chromium_sandbox=os.geteuid() != 0)
-        with closing(launched):
-            yield launched
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,7 @@ class ClipTimeline:
     """
 
     def __init__(self) -> None:
-        self._latest = [-step * _LEAD_STEP for step in range(_REORDER_DEPTH, 0, -1)]
+        self._latest = [0]
         """A heap of the highest times so far."""
         self._stream: CodedStream | None = None
         self._offset = self._dts = self._arrival_ns = 0
@@ -33,13 +33,16 @@ class ClipTimeline:
         stamp = None if packet.pts_ns is None else _ticks(packet.pts_ns)
         first, fresh = self._stream is None, packet.stream is not self._stream
         waited = 0 if first else max(_ticks(packet.arrival_ns - self._arrival_ns), _MIN_STEP)
-        newest = max(0, *self._latest)
+        newest = max(self._latest)
         pts = None if stamp is None or fresh else stamp + self._offset
         if pts is not None and self._opening_pts is not None and 0 < self._opening_pts - pts < _MAX_LEAP:
             return None
         if pts is None or pts <= self._dts or pts in self._latest or pts > newest + waited + _MAX_LEAP:
             pts = newest + waited
             self._offset = pts - (stamp or 0)
+        if fresh:  # A gap then counts as the length of the picture before it, and players seek across it.
+            step = _LEAD_STEP if first else min(_LEAD_STEP, waited // (_REORDER_DEPTH + 1))
+            self._latest = [pts - step * ahead for ahead in range(_REORDER_DEPTH, 0, -1)]
         self._opening_pts = pts if fresh else None
         self._stream, self._arrival_ns = packet.stream, packet.arrival_ns
         self._dts = heappushpop(self._latest, pts)

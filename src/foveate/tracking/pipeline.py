@@ -61,6 +61,7 @@ class Pipeline:
         self._tracker = self._multi_tracker(settings, detector)
         self._people: dict[int, PersonTrack] = {}
         """Those of the last frame, by id."""
+        self._people_before = self._people
         self._scans: list[tuple[Scan, FrameGeometry]] = []
         """Those that the tracker has yet to take, each with the geometry of its frame."""
         self._selector = TargetSelector(settings, frames_group=frames_group)
@@ -181,7 +182,10 @@ class Pipeline:
         self._tracker.step(frame, time_s)
         self._correct(time_s)
         self._tracker.confirm_faces(frame)
-        before, self._people = self._people, {person.id: person for person in self._tracker.tracks()}
+        self._people_before, self._people = (
+            self._people,
+            {person.id: person for person in self._tracker.tracks()},
+        )
         tracks = [as_track(p.id, p.head, geometry.view, p.body, face=p.face) for p in self._people.values()]
         if self._manual and manual:
             tracks.append(as_track(self._manual.id, manual, geometry.view))
@@ -197,8 +201,7 @@ class Pipeline:
         followed = next((track for track in tracks if track.id == target), None)
         self.target_confirmed = (
             followed is not None
-            and followed.id in self._people.keys() & before.keys()
-            and self._people[followed.id].face_s > before[followed.id].face_s
+            and self.saw_face(followed.id)
             and not (self.exclusions.in_force and any(map(excluded, surround(followed.box))))
         )
         if followed and followed.id not in withheld:
@@ -225,6 +228,11 @@ class Pipeline:
             tracks=tracks,
         )
         return message, events
+
+    def saw_face(self, track: int) -> bool:
+        """Whether a detector saw that person's face in the last frame."""
+        now, before = self._people.get(track), self._people_before.get(track)
+        return bool(now and before and now.face_s > before.face_s)
 
     def learn(self, frame: Frame) -> None:
         """The deferred part of `step`: update the models. TornFrameError from it does no harm."""
