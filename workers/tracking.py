@@ -15,11 +15,13 @@ from foveate.bus.ring import SLOTS, RingReader
 from foveate.errors import FoveateError
 from foveate.tracking.pipeline import Pipeline
 from foveate.tracking.reacquire import SavedTargets
+from foveate.tracking.visits import view_of
 from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import detector_for
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import TrackingConfig
 from foveate.workers.supervisor_link import ForwardedRequest, Reconfigured
+from foveate.workers.visit_reporter import VisitReporter
 
 if TYPE_CHECKING:
     from foveate.tracking.best_shots import BestShotWriter
@@ -57,6 +59,7 @@ class _Tracking:
             frames_group=worker.config.frames_group,
         )
         self._persisted_ns = 0
+        self._visits = VisitReporter(worker)
 
     def run(self) -> None:
         worker, pipeline = self._worker, self._pipeline
@@ -88,6 +91,8 @@ class _Tracking:
                     worker.publish(self._name, Event(event=WATCHING, reason="tracking has its first frame"))
             if self._best_shots and (event := self._best_shots.poll()):
                 worker.publish(self._name, event)
+            self._visits.poll()
+        self._visits.close()
 
     def _add_detections(self, found: Detections) -> None:
         """Colours come from the frame that was searched or, if it has left the ring, from a later one."""
@@ -110,6 +115,7 @@ class _Tracking:
         worker.publish(self._name, tracks)
         worker.record_work(time.monotonic_ns() - notice.ready_ns)
         worker.dropped("faces", pipeline.dropped_faces - dropped)
+        self._visits.update(tracks, view_of(tracks, pipeline.exclusions.poses))
         with suppress(TornFrameError):
             pipeline.learn(frame)
             if self._best_shots:
@@ -144,6 +150,7 @@ class _Tracking:
 
     def _reconfigure(self) -> None:
         config = self._worker.config
+        self._visits.configure()
         with self._worker.extended_deadline(_COMPILE_S):
             if config.detection != self._detection:
                 self._detection, self._detector = config.detection, detector_for(config.detection)

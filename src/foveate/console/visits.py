@@ -59,6 +59,10 @@ class VisitRoutes:
             visit,
             picture=visit.picture and picture_url(visit.camera, visit.id, self._token),
             clip=visit.clip and clip_url(visit.camera, visit.id, self._token),
+            more_clips=[
+                clip_url(visit.camera, visit.id, self._token, part + 2)
+                for part in range(len(visit.more_clips))
+            ],
         )
 
 

@@ -110,18 +110,22 @@ class Stay(Struct):
         ahead = _centre(self.last.extent) + self._velocity(of_extent=True) * _EXIT_S
         return not (_inside(ahead, self.last.geometry) or self.earlier[0].turned_by(geometry))
 
-    def misfit(self, new: "Stay") -> float:
-        """Below 1 if the young track `new` may be this person, by place, size and heading."""
+    def misfit(self, new: "Stay", *, crowded: bool = False) -> float:
+        """Below 1 if the young track `new` may be this person, by place, size and heading.
+
+        Where it is `crowded`, strangers step out from behind one another, so only the very place will do.
+        """
         gap_s = (new.first.time_ns - self.last.time_ns) / 1e9
         found = new.first.seen_from(self.last.geometry)
         if gap_s < -_OVERLAP_S or found is None or not _alike_in_size(self.last, found):
             return inf
         velocity, head_px = self._velocity(), self.last.head_box.h
-        same_way = self.walking and (velocity * new._velocity().conjugate()).real > 0
+        same_way = self.walking and new.walking and (velocity * new._velocity().conjugate()).real > 0
         if self.has_left(new.first.geometry) and not same_way:
             return inf
         missed_s = gap_s if gap_s <= _BRIEF_S else self.unseen_s - new.seconds
-        if not (missed_s <= _BRIEF_S or same_way or found.extent.iou(self.last.extent) >= _SAME_PLACE_IOU):
+        plausible = not crowded and (missed_s <= _BRIEF_S or same_way)
+        if not (plausible or found.extent.iou(self.last.extent) >= _SAME_PLACE_IOU):
             return inf
         # They may have stopped anywhere on the way that they were going.
         offset, way = _centre(found.head_box) - _centre(self.last.head_box), velocity * max(gap_s, 0.0)

@@ -7,7 +7,7 @@ from foveate.geometry.box import Box
 from foveate.tracking.frame_geometry import FrameGeometry
 from foveate.tracking.stay import Placed, Stay
 
-_SURE_SCORE, _MOVING_S, _STILL_S = 0.65, 1.0, 2.0
+_SURE_SCORE, _MOVING_S, _STILL_S = 0.65, 1.5, 2.0
 """A person needs this mean score, and for how long: if the tracker has seen them move, and if it has not."""
 _SHIFT_HEADS = 0.55
 """One who is still must also have arrived, or shift by this much. Light shifts a picture by up to 0.4."""

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import msgspec
 
-from foveate.bus.messages import Event, Track, Tracks, Visit
+from foveate.bus.messages import Event, Pose, Track, Tracks, Visit
+from foveate.geometry.pose_history import PoseHistory
 from foveate.geometry.view import View
 from foveate.geometry.zones import Spot, Zone
 from foveate.tracking.frame_geometry import FrameGeometry
@@ -24,6 +25,8 @@ _CHECK_NS = 95_000_000
 """Zones and ends are checked ten times a second, however fast the video is."""
 _FRAME_GAP_NS = 3_000_000_000
 _MAX_HELD_CROSSINGS = 20
+_CROWD, _CROWD_SCALE = 2, 2.0
+"""More people than this in a box of this many times someone's are a crowd."""
 
 VisitNews = list[Visit | Event]
 
@@ -146,8 +149,11 @@ class VisitTracker:
         """The track is a person's: go on with the visit of whoever they replace, or start one."""
         held = self._held.pop(new.track, [])
         missed = [old for old in self._stays.values() if old.visit and old.last.time_ns < new.last.time_ns]
-        old = min(missed, key=lambda old: old.misfit(new), default=None)
-        if old and old.misfit(new) < 1:
+        around = new.last.extent.scaled(_CROWD_SCALE)
+        seen = (stay for stay in self._stays.values() if stay.last.time_ns == new.last.time_ns)
+        crowded = sum(around.shared_area(stay.last.extent) > 0 for stay in seen) > _CROWD
+        old = min(missed, key=lambda old: old.misfit(new, crowded=crowded), default=None)
+        if old and old.misfit(new, crowded=crowded) < 1:
             reason = f"it continues the visit of #{old.track}"
             del self._stays[old.track]
             old.track, old.last, old.earlier, old.unseen_s = new.track, new.last, new.earlier, 0.0
@@ -198,6 +204,12 @@ class VisitTracker:
     def _take_news(self) -> VisitNews:
         news, self._news = self._news, []
         return news
+
+
+def view_of(tracks: Tracks, poses: PoseHistory[Pose]) -> View | None:
+    """What the frame of those tracks shows of the room, where the pose is known."""
+    pose = poses.at(tracks.t_ns)
+    return View.of(pose, tracks.width, tracks.height, tracks.pixel_aspect) if pose and pose.view_deg else None
 
 
 def _feet_and_head(placed: Placed) -> tuple[Spot, Spot]:

@@ -46,6 +46,8 @@ class StoredVisit(msgspec.Struct):
     zones: dict[str, float]
     picture: str | None
     clip: str | None
+    more_clips: list[str]
+    """The further parts of a clip that had to be split."""
     track: int
     path_unit: str
     path: list[PathPoint]
@@ -128,6 +130,7 @@ class VisitSearch:
             msgspec.json.decode(zones, type=dict[str, float]),
             str(picture) if picture else None,
             str(clips[0]) if clips else None,
+            [str(part) for part in clips[1:]],
             track,
             path_unit,
             [PathPoint(*point) for point in msgspec.json.decode(path, type=list[tuple[float, float, float]])],

@@ -4,8 +4,7 @@ from collections.abc import Collection
 
 from foveate.bus.messages import Event, Message, Pose, Tracks, Visit
 from foveate.geometry.pose_history import PoseHistory
-from foveate.geometry.view import View
-from foveate.tracking.visits import VisitTracker
+from foveate.tracking.visits import VisitTracker, view_of
 
 MAX_LISTED = 1000
 
@@ -31,10 +30,7 @@ class VisitCollector:
                 self._take(self._trackers[camera].close())
                 self._trackers[camera] = VisitTracker(camera)
                 self._trackers[camera].wall_offset_ns = clock_ns
-            pose, view = self._poses[camera].at(message.t_ns), None
-            if pose and pose.view_deg:
-                view = View.of(pose, message.width, message.height, message.pixel_aspect)
-            self._take(self._trackers[camera].update(message, view))
+            self._take(self._trackers[camera].update(message, view_of(message, self._poses[camera])))
 
     def overlapping(self, since_ns: int, until_ns: int) -> list[Visit]:
         """By their start. One whose phase is `started` did not end in the recording."""
