@@ -187,8 +187,11 @@ class Pipeline:
             {person.id: person for person in self._tracker.tracks()},
         )
         tracks = [as_track(p.id, p.head, geometry.view, p.body, face=p.face) for p in self._people.values()]
+        for track, person in zip(tracks, self._people.values(), strict=True):
+            track.still, track.headless = not person.moved, person.headless
         if self._manual and manual:
             tracks.append(as_track(self._manual.id, manual, geometry.view))
+            tracks[-1].still = True
 
         excluded = self.exclusions.test_for(frame, arrived_ns)
         withheld = {track.id for track in tracks if excluded(track.box)}
