@@ -105,6 +105,25 @@ def test_a_reconnect_and_a_new_size_stay_in_one_file_and_a_new_codec_starts_a_pa
     assert shown(camera.parts()[0])[15][0] == pytest.approx(5.0)
 
 
+def test_a_wrong_description_of_the_session_gives_way_to_the_streams_own_parameters(camera):
+    stream, packets = coded(range(10))
+    stream.extradata = b"\0\0\0\1\x67\x6e"
+    camera.writer.record(A, 0, FOR_EVER)
+    camera.send(stream, packets)
+    assert camera.finished() == [list(range(10))] and plays_in_browsers(camera.parts()[0])
+
+
+def test_parameter_sets_that_come_only_in_the_description_serve_and_new_ones_start_a_part(camera):
+    camera.writer.record(A, 0, FOR_EVER)
+    for size in (96, 48), (96, 48), (192, 96):
+        stream, packets = coded(range(10), size=size)
+        stream.extradata, start_code, picture = bytes(packets[0]).rpartition(b"\0\0\1")
+        packets[0] = av.Packet(start_code + picture)
+        packets[0].pts, packets[0].is_keyframe = 0, True
+        camera.send(stream, packets)
+    assert camera.finished() == [[*range(10)] * 2, [*range(10)]]
+
+
 def test_a_connection_of_which_nothing_could_be_decoded_is_left_out(camera):
     camera.writer.record(A, 0, FOR_EVER)
     stream, packets = coded(range(10))

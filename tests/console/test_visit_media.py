@@ -49,7 +49,7 @@ def store(codec="libx264", part=1, turns=0):
     buffer.keep(60)
     for packet in packets:
         buffer.add(stream, packet, 0)
-    clip = Mp4File(path := files.part_path(folder, A, part), stream)
+    clip = Mp4File(path := files.part_path(folder, A, part), buffer.read(0)[0])
     for packet in buffer.read(0):
         clip.write(packet)
     clip.close()

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
@@ -10,7 +11,7 @@ import av
 
 from foveate.clips.files import open_private
 from foveate.clips.timeline import TICKS_PER_S, ClipTimeline
-from foveate.video.packet_buffer import CodedPacket, CodedStream
+from foveate.video.packet_buffer import CodedPacket
 
 _TIME_BASE = Fraction(1, TICKS_PER_S)
 _LAST_PICTURE_TICKS = TICKS_PER_S // 30
@@ -22,6 +23,8 @@ _OPTIONS = {
     "flush_packets": "1",
 }
 _BUFFER_BYTES = 1 << 18
+# A sequence parameter set after a start code.
+_SPS = {"h264": re.compile(rb"\0\0\x01[\x07\x27\x47\x67]"), "hevc": re.compile(rb"\0\0\x01\x42")}
 
 
 class _Output:
@@ -66,12 +69,12 @@ class _Output:
 
 
 class Mp4File:
-    """A new private file. Its first packet must be a keyframe. It raises OSError or av.FFmpegError."""
+    """A new private file, to which the keyframe `first` is to be written. It raises OSError or FFmpegError."""
 
-    def __init__(self, path: Path, source: CodedStream) -> None:
+    def __init__(self, path: Path, first: CodedPacket) -> None:
         self.playable = False
         """Whether a whole fragment has been stored."""
-        self._format = _format(source)
+        self._format, self._source = _format(first), first.stream
         self._timeline = ClipTimeline()
         with ExitStack() as stack:
             self._output = _Output(path)
@@ -79,18 +82,19 @@ class Mp4File:
             self._container = stack.enter_context(
                 av.open(self._output, "w", "mp4", container_options=_OPTIONS, buffer_size=_BUFFER_BYTES)
             )
-            self._stream = _add_copied_stream(self._container, source)
+            self._stream = _add_copied_stream(self._container, first)
             self._stack = stack.pop_all()
 
     @property
     def size(self) -> int:
         return self._output.size
 
-    def takes(self, source: CodedStream) -> bool:
-        """Whether the header holds for that stream too. A new size that is announced in band needs none."""
-        return _format(source) == self._format
+    def takes(self, coded: CodedPacket) -> bool:
+        """Whether the header holds for that packet too. A new size that is announced in band needs none."""
+        return coded.stream is self._source or _format(coded) == self._format
 
     def write(self, coded: CodedPacket) -> None:
+        self._source = coded.stream
         if (times := self._timeline.place(coded)) is None:
             return
         packet = av.Packet(coded.data)
@@ -106,19 +110,28 @@ class Mp4File:
         self.playable = self.size > 0
 
 
-def _add_copied_stream(container: av.container.OutputContainer, source: CodedStream) -> av.VideoStream:
+def _add_copied_stream(container: av.container.OutputContainer, first: CodedPacket) -> av.VideoStream:
+    source = first.stream
     # Only a stream that is made from a template takes these settings and yet opens no encoder.
     with av.open(io.BytesIO(), "w", "null") as spare:
         template = spare.add_stream(source.codec, width=source.width, height=source.height)
         stream = container.add_stream_from_template(template, opaque=True)
     assert isinstance(stream, av.VideoStream)
     stream.time_base = _TIME_BASE
-    stream.codec_context.extradata = source.extradata or None
+    stream.codec_context.extradata = _extradata(first) or None
     stream.codec_context.sample_aspect_ratio = Fraction(source.pixel_aspect).limit_denominator(255)
     if source.turns:
         stream.set_display_rotation(90 * source.turns)
     return stream
 
 
-def _format(source: CodedStream) -> tuple[object, ...]:
-    return source.codec, source.extradata, source.turns, source.pixel_aspect
+def _format(keyframe: CodedPacket) -> tuple[object, ...]:
+    source = keyframe.stream
+    return source.codec, _extradata(keyframe), source.turns, source.pixel_aspect
+
+
+def _extradata(keyframe: CodedPacket) -> bytes:
+    """Parameter sets in band go before those of the session's description, which some cameras get wrong."""
+    extradata, sps = keyframe.stream.extradata, _SPS.get(keyframe.stream.codec)
+    length_prefixed = extradata.startswith(b"\1")
+    return b"" if sps and not length_prefixed and sps.search(keyframe.data) else extradata

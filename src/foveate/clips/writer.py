@@ -126,7 +126,7 @@ class ClipWriter:
         if not packet.stream.width or not (clip.file or packet.key):
             self.lost_packets += 1
             return
-        if clip.file and not clip.file.takes(packet.stream):
+        if clip.file and not clip.file.takes(packet):
             self._close(clip)
         file = clip.file or self._open(clip, packet)
         stored = file.size
@@ -141,7 +141,7 @@ class ClipWriter:
         self._retention.enforce(self.settings)
         visit, *others = clip.until_ns
         clip.paths = [self._next_part(visit)]
-        file = clip.file = Mp4File(clip.paths[0], first.stream)
+        file = clip.file = Mp4File(clip.paths[0], first)
         for other in others:
             self._link(clip, other)
         return file

@@ -59,7 +59,8 @@ def check_clips(name: str, config: Config, source: SourceCheck) -> Iterator[Find
     if not camera.clips.save:
         return
     rate = _measured(camera) if source.frame else _of_stored_clips(name)
-    if rate is None and source.held and camera.source_address.kind != "device":
+    flowing = source.held and source.findings[0].state == "ok"  # Or each try may be a failed login.
+    if rate is None and flowing and camera.source_address.kind != "device":
         rate = _measured(camera)
     if rate is None:
         yield Finding(
