@@ -65,7 +65,10 @@ def test_odd_replies_and_a_harmful_clear_do_not_hinder_steering(kind, quirk):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_camera_that_repeats_one_sequence_number_is_steered(seed):
-    assert_steered(bench_with("visca+udp", "stuck-sequence", seed=seed, jitter_s=0.01).ready())
+    bench = bench_with("visca+udp", "stuck-sequence", seed=seed, jitter_s=0.01).ready(1)
+    assert_steered(bench)
+    errors = [reading.pan_deg - bench.head.pose(reading.t_ns).pan_deg for reading in bench.seen(Reading)]
+    assert len(errors) > 30 and max(map(abs, errors)) < 2
 
 
 @pytest.mark.parametrize(
