@@ -1,6 +1,7 @@
 """`foveate doctor`: what would keep the daemon from working, and how to mend it."""
 
 import json
+import os
 import shutil
 import sys
 import textwrap
@@ -28,7 +29,24 @@ def doctor(
         str | None, typer.Option(help="In place of a config: a video file, /dev/video0 or rtsp://host/path.")
     ] = None,
     ptz: Annotated[
-        str | None, typer.Option(help="In place of a config: the head, such as /dev/ttyUSB0.")
+        str | None,
+        typer.Option(help="In place of a config: the head, such as /dev/ttyUSB0, or a host to search."),
+    ] = None,
+    move: Annotated[
+        bool,
+        typer.Option(
+            "--move", help="Try each head for half a minute: directions, Stop, position, zoom and presets."
+        ),
+    ] = False,
+    spare_preset: Annotated[
+        int | None,
+        typer.Option(min=0, max=255, help="A preset that --move may overwrite. No other is stored."),
+    ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(
+            help="Write the findings and the head's bytes here, for a bug report. It holds no password."
+        ),
     ] = None,
     retry_login: Annotated[
         bool, typer.Option("--retry-login", help="Try at once a login that a camera has lately refused.")
@@ -38,15 +56,22 @@ def doctor(
     """Check the config, video, head, permissions, shared memory, model and calibration.
 
     Each finding says how to mend it. A serial head that does not answer is looked for at other baud rates
-    and addresses. Nothing is moved, and what a running daemon holds is judged by what the daemon says.
+    and addresses, and a network head with other protocols and ports. Nothing is moved without --move, and
+    what a running daemon holds is judged by what the daemon says.
     The exit status is 0 if nothing failed, 2 if the config did, and otherwise 1.
     """
     from foveate import logins
     from foveate.tools.setup.doctor import Doctor
+    from foveate.tools.setup.report import check_replaceable, write_report
 
+    if report:
+        report = Path(os.path.expanduser(report))  # noqa: PTH111 (Path's own raises for an unknown user)
+        check_replaceable(report)
     if retry_login:
         logins.forget_refusals()
-    checker, findings = Doctor(config, source, ptz), []
+    checker, findings = Doctor(config, source, ptz, move, spare_preset), []
+    if move and not as_json:
+        typer.echo("Each head will turn a little, and zoom, for half a minute. Ctrl-C stops it.\n")
     for finding in checker.findings():
         findings.append(finding)
         if not as_json:
@@ -64,6 +89,9 @@ def doctor(
         typer.echo(
             f"\n{totals}. {'Mend what failed, and run this again.' if failed else checker.next_step}".rstrip()
         )
+    if report:
+        write_report(report, findings, checker.transcripts)
+        typer.echo(f"Wrote {report}. It names your hosts and devices, and holds no password.", err=as_json)
     raise typer.Exit(2 if "config" in failed else 1 if failed else 0)
 
 

@@ -22,7 +22,8 @@ def init(
         str | None,
         typer.Option(
             help="The head. A bare serial port, such as /dev/ttyS0, is searched for protocol, baud rate and"
-            " address. onvif://host needs no --source."
+            " address, and a bare host for its protocol. onvif://host, panasonic://host and canon://host"
+            " need no --source."
         ),
     ] = None,
     username: Annotated[

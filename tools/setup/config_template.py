@@ -9,7 +9,8 @@ from foveate.ptz.address import PtzAddress
 from foveate.tools.setup.v4l2 import VideoDevice
 
 _SOURCES = "A V4L2 device, rtsp://host/path, http://host/path or a video file"
-_HEADS = "visca:///dev/ttyUSB0, visca+udp://host, pelco-d:///dev/ttyUSB0, onvif://host, uvc:///dev/video0"
+_HEADS = "visca:///dev/ttyUSB0, visca+udp://host, pelco-d:///dev/ttyUSB0, uvc:///dev/video0"
+_HTTP_HEADS = "onvif://host, panasonic://host, canon://host"
 
 
 @dataclass(repr=False)  # It holds passwords.
@@ -49,7 +50,7 @@ def _camera(template: ConfigTemplate) -> list[str]:
     ]
     if not template.head:
         lines.append(_comment(f"The head: {_HEADS},"))
-        lines.append(_comment("digital (a moving crop of a fixed camera's picture) or none"))
+        lines.append(_comment(f"{_HTTP_HEADS}, digital (a moving crop of the picture) or none"))
     lines.append(_setting("ptz", template.ptz or str(template.head or "none")))
     if template.other_heads:
         lines.append(_comment("These heads answered. If one carries this camera, use its line instead."))

@@ -8,7 +8,7 @@ from foveate.errors import FoveateError, UsageError
 from foveate.ptz.address import PtzAddress, device_address, parse_ptz
 from foveate.ptz.probe import probe, scan, stream_uri
 from foveate.ptz.registry import drivers_on
-from foveate.tools.setup import devices, v4l2
+from foveate.tools.setup import devices, network_heads, v4l2
 from foveate.tools.setup.config_template import ConfigTemplate
 from foveate.tools.setup.daemons import Daemons
 from foveate.video.source import Source, check_source, parse_source
@@ -31,6 +31,10 @@ class Discovery:
         self, source: str | None, ptz: str | None, login: tuple[str, str] | None
     ) -> list[ConfigTemplate]:
         named = None if source is None else parse_source(source)
+        if host := network_heads.bare_host(ptz):
+            found, notes = network_heads.head_on(host, self._daemons, [])
+            self._say(f"On {host}: {'; '.join(notes)}.")
+            ptz = str(found)
         head = parse_ptz(ptz or "")
         logs_in = head is not None and head.driver.has_login
         own_login = (head.username, head.password.reveal()) if head and head.username else None
@@ -44,7 +48,9 @@ class Discovery:
             cameras = self._plugged_in(one=head is not None)
         first = cameras[0]
         if login and not (logs_in or (named and named.url)):
-            raise UsageError("--username needs a network camera: give --source rtsp://… or --ptz onvif://….")
+            raise UsageError(
+                "--username needs a network camera: give --source rtsp://… or a --ptz that has a login."
+            )
         if login is None and own_login and first.username and own_login != (first.username, first.password):
             assert named and ptz  # Two logins: each stays in its own address.
             first.source, first.ptz, first.username, first.password = named.location, ptz.strip(), "", ""

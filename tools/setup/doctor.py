@@ -3,27 +3,43 @@
 import os
 import shlex
 from collections.abc import Iterator
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 from foveate.config import Camera, Config, load, overrides, single_camera
-from foveate.errors import UsageError
-from foveate.ptz.address import parse_ptz
+from foveate.errors import FoveateError, UsageError
+from foveate.ptz.address import PtzAddress, parse_ptz
 from foveate.ptz.probe import scan
+from foveate.ptz.profile import HeadProfile
+from foveate.ptz.transcript import CAMERA, RecordedLink, Transcript
 from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_STATE_DIR
-from foveate.tools.setup import config_file
+from foveate.tools.setup import config_file, network_heads
 from foveate.tools.setup.checks import box, permissions
 from foveate.tools.setup.checks.calibration import check_calibration
 from foveate.tools.setup.checks.clips import check_clips
 from foveate.tools.setup.checks.finding import Finding
 from foveate.tools.setup.checks.head import check_head
+from foveate.tools.setup.checks.movement import HeadTrial
 from foveate.tools.setup.checks.source import check_source
 from foveate.tools.setup.daemons import Daemons
 
 
 class Doctor:
-    def __init__(self, path: Path | None, source: str | None, ptz: str | None) -> None:
+    def __init__(
+        self,
+        path: Path | None,
+        source: str | None,
+        ptz: str | None,
+        move: bool = False,
+        spare_preset: int | None = None,
+    ) -> None:
         """Without arguments, check the config in the working folder, or else the service's."""
+        if spare_preset is not None and not move:
+            raise UsageError("--spare-preset needs --move.")
+        self._move, self._spare_preset = move, spare_preset
+        self.transcripts: list[Transcript] = []
+        """Of every link that was opened."""
         named = source is not None or ptz is not None
         if named and path is not None:
             raise UsageError("give either a config file, or --source, --ptz or both.")
@@ -43,6 +59,14 @@ class Doctor:
 
     def findings(self) -> Iterator[Finding]:
         config, lone_head = Config(), None
+        if host := network_heads.bare_host(self._ptz):
+            try:
+                head, notes = network_heads.head_on(host, Daemons(), self.transcripts)
+            except FoveateError as error:
+                yield Finding("head", "failed", str(error))
+                return
+            self._ptz = str(head)
+            yield Finding("head", "ok", f'{"; ".join(notes)}. Set ptz = "{head}"')
         try:
             config = self._config()
             lone_head = None if config.cameras else parse_ptz(self._ptz or "")
@@ -61,7 +85,9 @@ class Doctor:
         for name, camera in config.cameras.items():
             yield from (found._replace(camera=name) for found in self._camera(name, camera, config, daemons))
         if lone_head:
-            yield from check_head(lone_head, daemons, self._scan)[0]
+            findings, profile = check_head(lone_head, daemons, self._scan, self.transcripts)
+            yield from findings
+            yield from self._trial(lone_head, profile, limited=False)
         yield box.check_shared_memory(self._ring_bytes)
         yield box.check_model(config)
         yield box.check_state_folder(config, self._as_service)
@@ -97,8 +123,9 @@ class Doctor:
         self._ring_bytes += 0 if checked.held else box.ring_bytes(camera, checked.frame)
         yield from check_clips(name, config, checked)
         head = camera.ptz_address
-        findings, profile = check_head(head, daemons, self._scan)
+        findings, profile = check_head(head, daemons, self._scan, self.transcripts)
         yield from findings
+        yield from self._trial(head, profile, camera.control.limited)
         if self._as_service:
             yield from permissions.check_for_service(camera, config)
         if head and head.driver.physical:
@@ -112,6 +139,19 @@ class Doctor:
             else:
                 which = f" --camera {name}" * (len(config.cameras) > 1)
                 yield check_calibration(name, head, profile, self._command("calibrate") + which)
+
+    def _trial(self, head: PtzAddress | None, profile: HeadProfile | None, limited: bool) -> list[Finding]:
+        """`profile` is None unless the head has just answered."""
+        if not self._move:
+            return []
+        if head is None or profile is None:
+            return [Finding("move", "skipped", "it needs a head that answers, and that no daemon steers.")]
+        if limited:
+            advice = "To try it regardless, name it with --ptz in place of the config."
+            return [Finding("move", "skipped", f"the trial would not keep to the travel limits. {advice}")]
+        with closing(RecordedLink(head)) as link:
+            self.transcripts.append(link.transcript)
+            return HeadTrial(link, CAMERA, self._spare_preset).findings()
 
     def _command(self, verb: str) -> str:
         if self._path:

@@ -35,6 +35,8 @@ class Plugin:
         }
 
     def port_for(self, address: PtzAddress, exclusive: bool) -> AnyPort:
+        if address.driver.transport == "udp":
+            return UdpPort(address.host, address.port, {})
         if address.host:
             return TcpPort(address.host, address.port)
         return SerialPort(address.device, address.baud, exclusive)
@@ -47,6 +49,11 @@ class Plugin:
         """The data of a `wire` message in words, or None. This default reads calls and replies."""
         message = rpc.decode(data)
         return "".join(c if c.isprintable() else " " for c in str(message)) if message else None
+
+    def recognises(self, data: bytes) -> bool:
+        """Whether a received `wire` message shows that the head speaks the protocol, or wants a login."""
+        reply = rpc.decode(data)
+        return not isinstance(reply, rpc.RpcReply) or reply.failure in (None, "denied")
 
     def find_units(self, port: SerialPort) -> list[int]:
         """The numbers of the heads that answer on an open port. It moves none."""

@@ -9,9 +9,10 @@ from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress, device_address
 from foveate.ptz.connect import check_reachable, open_link, plugin_of
 from foveate.ptz.emergency_stop import run_until
-from foveate.ptz.link import LinkError, Reading, Ready, Report
+from foveate.ptz.link import Exchange, Link, LinkError, Reading, Ready, Report
 from foveate.ptz.profile import HeadProfile
 from foveate.ptz.registry import drivers_on
+from foveate.ptz.transcript import CAMERA, RecordedLink, Transcript
 from foveate.ptz.transport.stream import SerialPort
 
 DEADLINE_S = 20.0
@@ -26,8 +27,15 @@ class ProbeResult(NamedTuple):
     notes: list[str]
 
 
-def probe(address: PtzAddress) -> ProbeResult:
-    """Stop the head and identify it, as control does. Raises FoveateError with the reason."""
+class MisaddressedError(FoveateError):
+    """Nothing at the address speaks its protocol."""
+
+
+def probe(address: PtzAddress, transcripts: list[Transcript] | None = None) -> ProbeResult:
+    """Stop the head and identify it, as control does. Raises FoveateError with the reason.
+
+    What passes through its port is added to `transcripts`.
+    """
     check_reachable(address)
     reports: list[Report] = []
 
@@ -40,12 +48,22 @@ def probe(address: PtzAddress) -> ProbeResult:
             for report in latest
         )
 
-    with closing(open_link({"probe": address})) as link:
+    link: Link
+    if transcripts is None:
+        link = open_link({CAMERA: address})
+    else:
+        link = recorded = RecordedLink(address)
+        transcripts.append(recorded.transcript)
+    with closing(link):
         run_until(link, settled, DEADLINE_S)
     errors = [report for report in reports if isinstance(report, LinkError)]
     profile = next((report.profile for report in reports if isinstance(report, Ready)), None)
     if profile is None or any(error.down for error in errors):
-        raise FoveateError(errors[-1].reason if errors else f"the head at {address} does not answer")
+        received = (each.data for each in reports if isinstance(each, Exchange) and each.direction == "rx")
+        error = (
+            FoveateError if any(map(plugin_of(address.driver).recognises, received)) else MisaddressedError
+        )
+        raise error(errors[-1].reason if errors else f"the head at {address} does not answer")
     reading = next((report for report in reports if isinstance(report, Reading)), None)
     driver = address.driver
     answers = driver.physical and (address.replies if driver.acknowledges else bool(reading))

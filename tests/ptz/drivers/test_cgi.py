@@ -98,7 +98,7 @@ def test_a_flood_of_motions_keeps_the_pace_and_leaves_room_for_readings(kind, ga
         bench.send(*[Drive(step % 7 - 3, 1), Zoom(step % 3 - 1), StopAll()][: 2 if step % 50 else 3])
         bench.run(0.02)
     assert min(after.t_ns - before.t_ns for before, after in pairwise(sent(bench))) >= gap_ms * 10**6
-    assert len(bench.seen(Reading)) >= 8 and not bench.camera.hurried and not bench.outages()
+    assert len(bench.seen(Reading)) >= 6 and not bench.camera.hurried and not bench.outages()
 
 
 @both

@@ -1,8 +1,11 @@
 import json
+import socket
 
 import pytest
 from serial.tools import list_ports
 
+from foveate.ptz import host_scan
+from foveate.ptz.registry import DRIVERS
 from foveate.sim.servers.cameras import camera_for, head_for, virtual_address
 from foveate.sim.servers.serving import serve
 from foveate.tools.setup import devices
@@ -47,3 +50,24 @@ def doctor(command):  # noqa: F811
         return done.returncode, found
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def usual_ports(monkeypatch):
+    """By scheme: where the search of a host looks. No test meets a port that is not its own."""
+    ports, candidates = {}, host_scan.candidates
+
+    def own(host, port):
+        places = {
+            (DRIVERS[scheme].transport == "udp", number) for scheme in ports for number in ports[scheme]
+        }
+        return [
+            each for each in candidates(host, port) if (each.driver.transport == "udp", each.port) in places
+        ]
+
+    monkeypatch.setattr(host_scan, "usual_ports", lambda driver: ports.get(driver.scheme, ()))
+    monkeypatch.setattr("foveate.tools.setup.network_heads.candidates", own)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        ports["visca+tcp"] = closed.getsockname()[1:]
+        yield ports

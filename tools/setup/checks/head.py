@@ -1,5 +1,6 @@
-"""Whether the head answers, and if not, whether it would at another baud rate or address."""
+"""Whether the head answers, and if not, whether it would at another baud rate, address or port."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -7,9 +8,10 @@ from foveate.bus.client import subscribe
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.connect import check_reachable
-from foveate.ptz.probe import ProbeResult, probe
+from foveate.ptz.probe import MisaddressedError, ProbeResult, probe
 from foveate.ptz.profile import HeadProfile
-from foveate.tools.setup import devices
+from foveate.ptz.transcript import Transcript
+from foveate.tools.setup import devices, network_heads
 from foveate.tools.setup.checks.finding import Finding, State
 from foveate.tools.setup.daemons import DaemonCamera, Daemons, same_head
 
@@ -19,7 +21,7 @@ _POSE_S = 2.0
 
 
 def check_head(
-    head: PtzAddress | None, daemons: Daemons, scan: Scan
+    head: PtzAddress | None, daemons: Daemons, scan: Scan, transcripts: list[Transcript]
 ) -> tuple[list[Finding], HeadProfile | None]:
     """The profile is that of the head that answered."""
     if head is None:
@@ -37,13 +39,19 @@ def check_head(
         hint = f" This box has {', '.join(ports[:8])}." if ports and "does not exist" in str(error) else ""
         return [_finding("failed", f"{error}.{hint}")], None
     try:
-        found = probe(head)
+        found = probe(head, transcripts)
     except FoveateError as error:
-        return [
-            _finding("failed", _suggest_settings(head, scan) or f"{error}.{_more_advice(head, error)}")
-        ], None
-    if not found.answers and head.replies and (suggestion := _suggest_settings(head, scan)):
-        return [_finding("failed", suggestion)], None
+        if head.host and isinstance(error, MisaddressedError):
+            return [_finding("failed", _suggest_transport(head, error, daemons, transcripts))], None
+        return [_finding("failed", _suggest_settings(head, scan) or f"{error}.{_more_advice(head)}")], None
+    if not found.answers and head.replies:
+        others = network_heads.search(head.host, head.port, daemons, transcripts) if head.host else None
+        if others and others.working:
+            return [
+                _finding("failed", f"nothing answers at {head}. {network_heads.advice(others, head)}")
+            ], None
+        if suggestion := _suggest_settings(head, scan):
+            return [_finding("failed", suggestion)], None
     return [_describe(found), *(_finding("warning", f"{note}.") for note in found.notes)], found.profile
 
 
@@ -88,9 +96,19 @@ def _suggest_settings(head: PtzAddress, scan: Scan) -> str | None:
     return f"nothing answers at {head}, but the port has a head with other settings. Set {settings}"
 
 
-def _more_advice(head: PtzAddress, error: FoveateError) -> str:
+def _suggest_transport(
+    head: PtzAddress, error: FoveateError, daemons: Daemons, transcripts: list[Transcript]
+) -> str:
+    """The driver's list of things to check is dropped, since the search has checked them."""
+    if (others := network_heads.search(head.host, head.port, daemons, transcripts)) is None:
+        return f"{error}. Stop the daemon and run this again to have other protocols and ports tried."
+    cause = re.sub(r"; check (?!the port, or).*", "", str(error))
+    return f"{cause}. {network_heads.advice(others, head)}"
+
+
+def _more_advice(head: PtzAddress) -> str:
     if not head.baud:
-        return " Check its power, address and port." if str(error).startswith("cannot reach") else ""
+        return ""
     return (
         " Other baud rates and addresses were tried too. A VISCA cable goes into the head's IN socket;"
         " for a line that is wired one way, add the option replies=no."

@@ -45,6 +45,11 @@ class CgiPlugin(Plugin):
             words = self.describe_answer(answer)
         return words if words and words.isprintable() else super().dissect(protocol, direction, data)
 
+    def recognises(self, data: bytes) -> bool:
+        reply = rpc.decode(data)
+        answer = reply.read(CgiAnswer) if isinstance(reply, rpc.RpcReply) else None
+        return bool(self.describe_answer(answer)) if answer else super().recognises(data)
+
     def preload(self) -> None:
         BackgroundCall(self._load_client).result()
 

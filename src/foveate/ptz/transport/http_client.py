@@ -140,7 +140,7 @@ class HttpClient(ABC):
     def _scrubbed(self, text: str) -> str:
         """Words that the camera may have written, without any form of our login that it has echoed."""
         text = self._address.password.scrub(self._basic_token.scrub(text))
-        return _DIGESTS.sub(HIDDEN, " ".join(text.split())[:400])[:200]
+        return _DIGESTS.sub(HIDDEN, " ".join(text.split())[:2000])[:200]
 
     def _unreachable(self, error: Exception, port: str = "port") -> CallError:
         if isinstance(error, aiohttp.ClientConnectorCertificateError):

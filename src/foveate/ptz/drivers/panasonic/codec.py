@@ -15,8 +15,6 @@ from foveate.ptz.cgi.dialect import CgiDialect
 from foveate.ptz.motion import Drive, GoHome, Motion, TurnTo, UsePreset, Zoom, ZoomTo
 from foveate.ptz.profile import Axis, HeadProfile, Scale, geometric_zoom, lens, speed_of
 
-DIALECT = CgiDialect("Panasonic AW", r"[a-zA-Z][\w:#. -]{1,30}", keep_alive=False, forbidden_means_login=True)
-
 CENTRE, COUNTS_PER_DEG = 0x8000, (0xD2F5 - 0x8000) / 175
 ZOOM = Scale((0x555, 0xFFF), (0, 1))
 STILL = 50
@@ -54,15 +52,19 @@ _ANSWERS = {
     r"#Z\d\d": r"zS\d\d",
     r"#APC\w*": rf"aPC{_HEX}{{8}}",
     r"#APS\w+": rf"aPS{_HEX}{{11}}",
-    r"#PTV": rf"pTV{_HEX}{{8}}({_HEX}{{3}}|---)[\w-]*",
+    r"#PTV": rf"pTV{_HEX}{{8}}({_HEX}{{3}}|---)[\w-]{{0,12}}",
     r"#GZ": rf"gz({_HEX}{{3}}|---)",
     r"#AXZ\w+": rf"axz{_HEX}{{3}}",
     r"#[RM]\d\d": r"s\d\d",
     r"#O": r"p\w",
     r"#INS": r"iNS\d",
     r"#SWZ\d?": r"sWZ\d",
-    r"QID": r"OID:.+",
+    r"QID": r"OID:.{1,40}",
 }
+_ERROR = r"[eE]R([123])(:.{0,20})?"
+DIALECT = CgiDialect(
+    "Panasonic AW", "|".join([*_ANSWERS.values(), _ERROR]), keep_alive=False, forbidden_means_login=True
+)
 
 
 def path_of(command: str) -> str:
@@ -82,7 +84,7 @@ def is_answer(command: str, text: str) -> bool:
 
 def error_number(text: str) -> int:
     """1 for an unknown command, 2 while busy or in standby, 3 for a value out of range, and 0 for none."""
-    return int(match[1]) if (match := re.match("[eE]R([123])", text)) else 0
+    return int(match[1]) if (match := re.fullmatch(_ERROR, text)) else 0
 
 
 def command_for(motion: Motion, profile: HeadProfile, has_move_speed: bool) -> str:

@@ -25,7 +25,7 @@ class PanasonicDriver(CgiDriver):
     gap_ns = 135 * MS
     """The protocol wants 130 ms, and the network may bring two requests a little closer."""
     reading_ns = 180 * MS
-    overdue_reading_ns = 500 * MS
+    overdue_reading_ns = 750 * MS
 
     def __init__(self, camera: str, address: PtzAddress) -> None:
         super().__init__(camera, address)
