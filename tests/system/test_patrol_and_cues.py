@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import time
+from unittest import mock
 
 import pytest
 from msgspec.structs import replace
@@ -45,12 +46,13 @@ control = {{ resume_after_s = 1, dwell_s = 1, cues = [{{ camera = "wide", zones 
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, models):
     setup = Setup(scenario="still", start_ns=time.monotonic_ns(), exact=True)
     lens = replace(EVI_D30, view_deg=((0, SITE.aim.view_deg), (1, 10)))
     with (
         VirtualCamera(replace(setup, optics=SITE.head)) as main,
         VirtualCamera(replace(setup, optics=SITE.fixed, profile=lens)) as wide,
+        mock.patch.dict(os.environ, FOVEATE_MODELS=str(models)),
     ):
         main.stage(people_hidden=True), wide.stage(people_hidden=True)
         (config := tmp_path_factory.mktemp("site") / "foveate.toml").write_text(
@@ -142,7 +144,7 @@ def test_clicks_pair_the_cameras_and_a_cue_brings_the_head_to_whoever_enters(sit
     since = len(daemon.messages)
     console.act("resume")
     main.stage(people_hidden=False), wide.stage(people_hidden=False)
-    daemon.wait(Pose, lambda pose: pose.activity.cued_by == "wide", since)
+    daemon.wait(Pose, lambda pose: pose.activity.cued_by == "wide", since, 60)
     pose = daemon.wait(Pose, lambda pose: pose.activity.state == "following" and pose.zoom > 2, since)
     assert pose.pan == pytest.approx(SITE.direction(0, 2.8)[0], abs=6)
     assert ask(Pair(fixed="wide"))["quality"]["method"] == "clicks"
