@@ -96,3 +96,13 @@ def test_a_file_as_editors_and_scripts_write_it_opens(runtime, version):
         '\ufeff{"version": ' + version + ',\r\n"settings": {"detection.threshold": 0.5}}\r\n'
     )
     assert overrides.load() == {"detection.threshold": 0.5}
+
+
+def test_polygons_can_be_drawn_on_a_fixed_camera_and_not_on_one_that_turns():
+    zones = {"cameras.main.zones": [{"name": "mat", "kind": "count", "polygon": [[0, 0], [1, 0], [1, 1]]}]}
+    fixed, head = single_camera("talk.mp4"), single_camera("talk.mp4", "visca:///dev/ttyUSB0")
+    stored = overrides.changed(fixed, {}, zones)
+    assert overrides.in_force(overrides.applied(fixed, stored), stored) == zones
+    assert overrides.applied(head, stored) == head
+    with pytest.raises(UsageError, match="this camera turns"):
+        overrides.changed(head, {}, zones)

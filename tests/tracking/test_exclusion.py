@@ -154,3 +154,15 @@ def test_the_operators_choice_is_followed_in_an_exclusion_zone_though_seen_from_
             both.pipeline.follow([1])
             both.pipeline.exclusions.zones = [Zone(name="all", kind="exclude", pan=(-40, 40))]
     assert len(states[20]) > 1 and states[21:] == [[(1, "tracked")]] * 44
+
+
+@pytest.mark.parametrize(("kind", "shown"), [("exclude", False), ("start", True)])
+def test_polygons_act_on_a_fixed_camera_which_has_no_pose(kind, shown, searches):
+    left, right = (0, 0.5) if kind == "start" else (0.5, 1)
+    zone = Zone(name="half", kind=kind, polygon=((left, 0), (right, 0), (right, 1), (left, 1)))
+    rig = PipelineRig(PAIR, CASCADE, zones=[zone])
+    rig.link_up = False
+    results = rig.until(3.5)
+    assert bool(shows(1, results, searches)) == shown
+    assert results[-1].tracks.target == results[-1].id_on(0) is not None
+    assert events_of(results) == ["acquired"]
