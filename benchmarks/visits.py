@@ -1,4 +1,4 @@
-"""The store with a million visits. With `--live`, the visits of labelled footage from the daemon over RTSP."""
+"""The store with a million visits. With `--live`, labelled footage through the daemon over RTSP."""
 
 import asyncio
 import json
