@@ -2,19 +2,23 @@
 
 import errno
 import os
+import re
 import ssl
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any, TypeAlias, cast
 
 import av
-from av.container import Flags
+from av.container import Flags, InputContainer
 
 from foveate import logins
 from foveate.errors import FoveateError
 from foveate.video.files.reader import prepare_decoder, video_stream
+from foveate.video.live import digest
 from foveate.video.live.access_units import SYNTAXES, AccessUnitAssembler
+from foveate.video.live.digest_relay import DigestRelay, ask_challenges
 from foveate.video.settings import VideoSettings, ffmpeg_format
 from foveate.video.source import Source, check_source
 
@@ -33,13 +37,20 @@ _TELEVISION_ASPECTS = {480: 10 / 11, 576: 12 / 11}
 _REORDER_US = 50_000
 
 _SILENT = "it does not answer"
+_UDP_BLOCKED = (
+    "the camera sends its video only over UDP, and none arrives: let UDP from it through any firewall, NAT or"
+    " container network, or allow TCP in its RTSP settings"
+)
 _REASONS: dict[int | None, str] = {
     errno.ECONNREFUSED: "the connection was refused: check the address and port, and that the camera is on",
     errno.ECONNRESET: "the camera ended the stream",
     errno.EPIPE: "the camera ended the stream",
     errno.EHOSTUNREACH: "the host cannot be reached: check the address and the network",
     errno.ENETUNREACH: "the host cannot be reached: check the address and the network",
-    errno.ETIMEDOUT: _SILENT,
+    errno.EPROTONOSUPPORT: (
+        "the camera refuses RTP over TCP, and UDP is refused too or cannot go with its kind of login or"
+        " encryption: allow TCP in its RTSP settings"
+    ),
     errno.ENOENT: "it does not exist",
     errno.EBUSY: "another program is using the device",
     errno.ENODEV: "the device was unplugged, or does not capture video",
@@ -61,19 +72,13 @@ class Connection(AbstractContextManager["Connection"]):
 
     def __init__(self, source: Source, settings: VideoSettings, threads: int = 1) -> None:
         self._source, self._timeout_s = source, settings.timeout_s
-        url, demuxer, options = request(source, settings)
+        self._udp_only = False
+        """Whether the camera has refused RTP over TCP, and no packet has come over UDP yet."""
         try:
             check_source(source)
             if source.is_encrypted and settings.ca_file and not os.access(settings.ca_file, os.R_OK):
                 raise StreamError(f"`ca_file` {settings.ca_file} is missing, or this user may not read it")
-            self._container = av.open(
-                url,
-                "r",
-                format=demuxer,
-                container_options=options,
-                timeout=(max(CONNECT_S, settings.timeout_s), settings.timeout_s),
-                metadata_errors="replace",
-            )
+            self._container = self._open(settings)
         except FoveateError as error:
             raise StreamError(str(error)) from None
         except av.FFmpegError as error:
@@ -93,6 +98,40 @@ class Connection(AbstractContextManager["Connection"]):
         self.analogue = source.kind == "device" and bool(aspect or settings.standard)
         self.pixel_aspect = float(stream.sample_aspect_ratio or aspect or 1)
         """Unless the pictures state their own."""
+
+    def _open(self, settings: VideoSettings) -> InputContainer:
+        """Where FFmpeg fails for want of a transport or a kind of digest, it is tried once more."""
+        url, demuxer, options = request(self._source, settings)
+        timeout = max(CONNECT_S, settings.timeout_s), settings.timeout_s
+        attempt = partial(av.open, mode="r", format=demuxer, timeout=timeout, metadata_errors="replace")
+        try:
+            return attempt(url, container_options=options)
+        except av.error.HTTPUnauthorizedError:
+            if not (relayed_url := self._relay(settings, timeout[0])):
+                raise
+            url, options["rtsp_transport"] = relayed_url, "tcp"
+        except av.FFmpegError as error:
+            if error.errno != errno.EPROTONOSUPPORT or demuxer != "rtsp" or self._source.is_encrypted:
+                raise
+            self._udp_only = settings.transport == "tcp"
+            options["rtsp_transport"] = "udp" if self._udp_only else "tcp"
+        return attempt(url, container_options=options)
+
+    def _relay(self, settings: VideoSettings, timeout_s: float) -> str | None:
+        """A URL through which FFmpeg can log in. None if it has tried the password, or there is none."""
+        url = self._source.url
+        if not (url and url.username):
+            return None
+        challenges = ask_challenges(url, settings, timeout_s)
+        if digest.ffmpeg_answers(challenges):
+            return None
+        if url.scheme == "rtsp" and digest.answerable(challenges):
+            return DigestRelay(url, timeout_s).url
+        algorithm = re.sub(r"[^A-Z0-9-]", "", digest.algorithm_of(challenges[-1]))[:20]
+        raise StreamError(
+            f"the camera wants a {algorithm} digest for its login, which cannot be made for {url.scheme}://."
+            " Set its digest algorithm to MD5, on its page for security or authentication"
+        )
 
     def __exit__(self, *_: object) -> None:
         self._container.close()
@@ -116,13 +155,19 @@ class Connection(AbstractContextManager["Connection"]):
         try:
             for packet in self._container.demux(self._stream):
                 if time.monotonic() - asked_at >= self._timeout_s:
-                    raise StreamError(_SILENT)  # At its first timeout FFmpeg hands out a stale picture.
+                    raise StreamError(
+                        self._silence()
+                    )  # At its first timeout FFmpeg hands out a stale picture.
                 if packet.size:
+                    self._udp_only = False
                     yield packet
                 asked_at = time.monotonic()
         except av.FFmpegError as error:
             raise self._user_error(error) from None
         raise StreamError("the camera ended the stream")
+
+    def _silence(self) -> str:
+        return _UDP_BLOCKED if self._udp_only else _SILENT
 
     def _user_error(self, error: av.FFmpegError) -> StreamError:
         kind = self._source.kind
@@ -130,8 +175,8 @@ class Connection(AbstractContextManager["Connection"]):
             return LoginError()
         if isinstance(error, av.error.HTTPNotFoundError):
             reason = "the server has no such stream: check the path in the address"
-        elif isinstance(error, av.error.ExitError):
-            reason = _SILENT
+        elif isinstance(error, av.error.ExitError) or error.errno == errno.ETIMEDOUT:
+            reason = self._silence()
         elif error.errno in _REASONS:
             reason = _REASONS[error.errno]
         elif kind == "device":
