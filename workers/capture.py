@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from foveate import paths
-from foveate.bus.messages import WATCHING, Event, FrameNotice, Visit
+from foveate.bus.messages import Event, FrameNotice, Visit
 from foveate.bus.ring import RingWriter
 from foveate.clips.files import clips_folder
 from foveate.errors import FoveateError
@@ -83,8 +83,6 @@ class _Clips:
         for item in items:
             if isinstance(item, Visit):
                 recorder.on_visit(item)
-            elif isinstance(item, Event) and item.event == WATCHING:
-                recorder.end_all()
         if items:
             self._worker.persist(_OPEN_VISITS, dict(recorder.visits), self._camera, lasting=False)
         if captured:
@@ -115,7 +113,6 @@ class _Clips:
             folder = clips_folder(paths.state_dir(), self._camera)
             self._recorder = ClipRecorder(folder, self._feed, settings, time.monotonic_ns)
             worker.subscribe("visit", self._camera)
-            worker.subscribe("event", self._camera)
 
 
 def _publish_frame(worker: Worker[CaptureConfig], ring: RingWriter, captured: Captured) -> None:

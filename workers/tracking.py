@@ -12,6 +12,7 @@ from foveate import paths
 from foveate.bus.messages import WATCHING, Detections, Event, FrameNotice, Pose
 from foveate.bus.requests import Follow
 from foveate.bus.ring import SLOTS, RingReader
+from foveate.clips.files import pictures_folder
 from foveate.errors import FoveateError
 from foveate.tracking.pipeline import Pipeline
 from foveate.tracking.reacquire import SavedTargets
@@ -25,10 +26,11 @@ from foveate.workers.visit_reporter import VisitReporter
 
 if TYPE_CHECKING:
     from foveate.tracking.best_shots import BestShotWriter
+    from foveate.tracking.visit_pictures import VisitPictures
 
 _COMPILE_S = 180.0
 """A method that has never run on this box must be compiled first, perhaps on a slow and busy core."""
-_NEXT_ID, _TARGETS = "next_id", "targets"
+_NEXT_ID, _TARGETS, _PICTURES = "next_id", "targets", "pictures"
 _SAVE_TARGETS_NS = 250_000_000
 """How often the targets are saved, so that a restarted worker can find them again."""
 
@@ -43,6 +45,7 @@ class _Tracking:
         self._worker = worker
         self._stack = stack
         self._best_shots: BestShotWriter | None = None
+        self._pictures: VisitPictures | None = None
         self._name = worker.config.camera
         self._ring = RingReader()
         self._notices: deque[FrameNotice] = deque(maxlen=SLOTS)
@@ -66,6 +69,7 @@ class _Tracking:
         with worker.extended_deadline(_COMPILE_S):
             pipeline.warm_up()
             self._configure_best_shots()
+            self._configure_pictures()
         gc.freeze()  # A full collection would otherwise walk all of numba's objects between two frames.
         for kind in "frame", "detections", "pose":
             worker.subscribe(kind, self._name)
@@ -89,8 +93,9 @@ class _Tracking:
                 if not announced:
                     announced = True
                     worker.publish(self._name, Event(event=WATCHING, reason="tracking has its first frame"))
-            if self._best_shots and (event := self._best_shots.poll()):
-                worker.publish(self._name, event)
+            for store in self._best_shots, self._pictures:
+                if store and (event := store.poll()):
+                    worker.publish(self._name, event)
             self._visits.poll()
         self._visits.close()
 
@@ -120,11 +125,16 @@ class _Tracking:
             pipeline.learn(frame)
             if self._best_shots:
                 self._best_shots.consider(frame, tracks, pipeline.target_confirmed)
+            if self._pictures:
+                visits = self._visits.tracker.by_track
+                self._pictures.consider(frame, tracks, visits, pipeline.saw_face, pipeline.exclusions)
         for event in events:
             worker.publish(self._name, event)
         if events or notice.ready_ns > self._persisted_ns + _SAVE_TARGETS_NS:
             self._persisted_ns = notice.ready_ns
             worker.persist(_TARGETS, pipeline.saved_targets(), self._name, lasting=False)
+            if self._pictures:
+                worker.persist(_PICTURES, self._pictures.saved(), self._name, lasting=False)
 
     def _reserve_id(self, track: int) -> None:
         """See that an id is not given out again after a restart."""
@@ -162,6 +172,7 @@ class _Tracking:
                 frames_group=config.frames_group,
             )
             self._configure_best_shots()
+            self._configure_pictures()
 
     def _configure_best_shots(self) -> None:
         settings = self._worker.config.tracking.best_pictures
@@ -172,3 +183,14 @@ class _Tracking:
 
             folder = paths.state_dir() / "faces" / self._name
             self._best_shots = self._stack.enter_context(closing(BestShotWriter(folder, settings)))
+
+    def _configure_pictures(self) -> None:
+        settings = self._worker.config.pictures
+        if self._pictures:
+            self._pictures.settings = settings
+        elif settings.save:
+            from foveate.tracking.visit_pictures import VisitPictures
+
+            folder = pictures_folder(paths.state_dir(), self._name)
+            pictures = VisitPictures(folder, settings, self._worker.restore(_PICTURES, self._name))
+            self._pictures = self._stack.enter_context(closing(pictures))

@@ -119,6 +119,18 @@ def test_a_visit_whose_end_is_never_announced_is_cut_at_the_limit_across_a_loopi
         assert not capture.recorder.visits
 
 
+def test_after_a_restart_an_open_visit_goes_on_in_its_next_part(tmp_path):
+    with capturing(source := film(tmp_path / "a.mp4", g="10")) as killed:
+        killed.announce("started", 0, 0)
+        killed.run_to(2)
+    with capturing(source) as capture:
+        capture.recorder.resume(killed.recorder.visits)
+        capture.run_to(2)
+        capture.announce("ended", 0, 2)
+        capture.run_to(5)
+    assert [len(numbers(part)) // FPS for part in parts_in(capture.folder, A)] == [2, 3]
+
+
 def test_a_stalled_disk_holds_up_no_frame_and_is_reported_until_it_is_back(tmp_path, monkeypatch):
     stalled, back, pwrite = threading.Event(), threading.Event(), mp4.os.pwrite
 

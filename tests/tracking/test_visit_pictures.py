@@ -82,6 +82,14 @@ def test_the_sharpest_face_beats_any_body_also_under_a_new_track_id(tmp_path):
     assert (picture := door.picture()).shape == FACE and picture.std() > 3 * BLURRED.std()
 
 
+def test_after_a_restart_a_face_does_not_give_way_to_a_body(tmp_path):
+    (door := Door(tmp_path)).show(facing=True)
+    door.pictures.close()
+    door.pictures = VisitPictures(tmp_path, door.pictures.settings, door.pictures.saved())
+    door.show()
+    assert door.picture().shape == FACE
+
+
 @pytest.mark.parametrize("facing", [False, True])
 @pytest.mark.parametrize(("zone_from", "taken"), [(0.3, False), (0.5, False), (0.7, True)])
 def test_no_picture_shows_anyone_in_an_exclusion_zone(tmp_path, facing, zone_from, taken):

@@ -39,9 +39,10 @@ def part_path(folder: Path, visit: str, part: int) -> Path:
 
 
 def make_folder(folder: Path) -> None:
-    """A camera's folder and its parent. Our group may see which files exist, though it cannot read them."""
+    """A camera's folder and its parent. The service's group may see which files exist, but not read them."""
+    mode = 0o750 if "STATE_DIRECTORY" in os.environ else 0o700
     for level in folder.parent, folder:
-        level.mkdir(0o750, parents=True, exist_ok=True)
+        level.mkdir(mode, parents=True, exist_ok=True)
 
 
 def open_private(path: str, flags: int) -> int:

@@ -69,7 +69,7 @@ class _Output:
 
 
 class Mp4File:
-    """A new private file, to which the keyframe `first` is to be written. It raises OSError or FFmpegError."""
+    """A new private file for packets from the keyframe `first` on. It raises OSError or FFmpegError."""
 
     def __init__(self, path: Path, first: CodedPacket) -> None:
         self.playable = False

@@ -15,6 +15,8 @@ from foveate.video.feed import Captured, Feed
 
 _CONFIRM_S = 10.0
 """A visit may be announced this long after it began."""
+_RESUME_NS = 300_000_000_000
+"""How long a visit is recorded after a restart, during which its end may have been announced."""
 _WRITE_NS = 250_000_000
 _IDLE_NS = 10_000_000_000
 _STALL_NS = 5_000_000_000
@@ -27,7 +29,7 @@ class ClipRecorder:
 
     def __init__(self, folder: Path, feed: Feed, settings: ClipSettings, now_ns: Callable[[], int]) -> None:
         self.visits: dict[str, int] = {}
-        """When each open visit began, by id."""
+        """The latest time until which each open visit is recorded, by id."""
         self._feed, self._settings, self._now_ns = feed, settings, now_ns
         self._writer = ClipWriter(folder, feed.packets, settings)
         self._encoder = ClipEncoder(feed.packets)
@@ -43,19 +45,19 @@ class ClipRecorder:
 
     def resume(self, visits: dict[str, int]) -> None:
         """Go on, in their next parts, with the `visits` of a recorder that was killed."""
-        for visit, start_ns in visits.items():
-            self._begin(visit, start_ns, self._now_ns())
+        now_ns = self._now_ns()
+        for visit, until_ns in visits.items():
+            if until_ns > now_ns:
+                self._begin(visit, now_ns, min(until_ns, now_ns + _RESUME_NS))
 
     def on_visit(self, visit: Visit) -> None:
+        settings = self._settings
         if visit.phase == "started":
-            self._begin(visit.id, visit.start_ns, visit.start_ns - round(self._settings.before_s * 1e9))
-        else:
-            self._end(visit.id, visit.end_ns)
-
-    def end_all(self) -> None:
-        """For when tracking has restarted, and may never say that its earlier visits have ended."""
-        for visit in list(self.visits):
-            self._end(visit, self._now_ns())
+            from_ns = visit.start_ns - round(settings.before_s * 1e9)
+            self._begin(visit.id, from_ns, visit.start_ns + round(settings.max_minutes * 60e9))
+        elif self.visits.pop(visit.id, None) is not None:
+            until_ns = visit.end_ns + round(settings.after_s * 1e9)
+            self._thread.submit(partial(self._writer.end, visit.id, until_ns), size=0)
 
     def on_frame(self, captured: Captured) -> None:
         if self._feed.stream and not self._feed.stream.kept:
@@ -73,7 +75,7 @@ class ClipRecorder:
         if self.visits or self._writer.busy or waited_ns > _IDLE_NS:
             if self._job:
                 self._job.result()
-            self.visits = {visit: t for visit, t in self.visits.items() if self._limit_ns(t) > now_ns}
+            self.visits = {visit: t_ns for visit, t_ns in self.visits.items() if t_ns > now_ns}
             self._job, self._submitted_ns = self._thread.submit(partial(self._writer.write, now_ns)), now_ns
         return event
 
@@ -96,17 +98,9 @@ class ClipRecorder:
         self._thread.submit(partial(self._writer.close, self._now_ns()), size=0)
         self._thread.close()
 
-    def _limit_ns(self, start_ns: int) -> int:
-        return start_ns + round(self._settings.max_minutes * 60e9)
-
-    def _begin(self, visit: str, start_ns: int, from_ns: int) -> None:
-        self.visits[visit] = start_ns
-        self._thread.submit(partial(self._writer.record, visit, from_ns, self._limit_ns(start_ns)))
-
-    def _end(self, visit: str, end_ns: int) -> None:
-        if self.visits.pop(visit, None) is not None:
-            until_ns = end_ns + round(self._settings.after_s * 1e9)
-            self._thread.submit(partial(self._writer.end, visit, until_ns), size=0)
+    def _begin(self, visit: str, from_ns: int, until_ns: int) -> None:
+        self.visits[visit] = until_ns
+        self._thread.submit(partial(self._writer.record, visit, from_ns, until_ns))
 
     def _report(self, error: str | None) -> Event | None:
         before, self._error = self._error, error

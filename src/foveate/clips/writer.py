@@ -55,11 +55,7 @@ class ClipWriter:
         return bool(self._clips)
 
     def record(self, visit: str, from_ns: int, until_ns: int) -> None:
-        """Record between these times of arrival. If the visit is being recorded, only its end is moved."""
-        for clip in self._clips:
-            if visit in clip.until_ns:
-                clip.until_ns[visit] = until_ns
-                return
+        """Record between these times of arrival."""
         for clip in self._clips:
             if 0 <= from_ns - clip.from_ns <= SHARE_NS:
                 clip.until_ns[visit] = until_ns

@@ -24,6 +24,8 @@ _RETRY_NS = 200_000_000
 _MAX_PER_FRAME = 2
 _GRID_HEADS, _MAX_GRID = 0.75, 24
 
+SavedQualities = dict[str, tuple[float, bool]]
+
 
 @dataclass(slots=True)
 class _BestSoFar:
@@ -35,9 +37,13 @@ class _BestSoFar:
 class VisitPictures(ShotStore):
     """Call `consider` each frame, and `poll` regularly. A file's name is the visit's id."""
 
-    def __init__(self, folder: Path, settings: PictureSettings) -> None:
+    def __init__(self, folder: Path, settings: PictureSettings, saved: SavedQualities | None = None) -> None:
+        """With `saved`, the pictures from before a restart give way only to better ones."""
         super().__init__(folder, PICTURE_NAMES, settings, "pictures")
-        self._best: dict[str, _BestSoFar] = {}
+        self._best = {visit: _BestSoFar(*best) for visit, best in (saved or {}).items()}
+
+    def saved(self) -> SavedQualities:
+        return {visit: (best.quality, best.is_face) for visit, best in self._best.items()}
 
     def consider(
         self,
@@ -69,7 +75,7 @@ class VisitPictures(ShotStore):
             if exclusions.in_force and any(map(exclusions.test_for(frame, tracks.arrived_ns), heads)):
                 continue
             if self.put(f"{visit}.jpg", frame, region, first=not best.quality):
-                best.quality, best.is_face = quality, is_face
+                best.quality, best.is_face = float(quality), bool(is_face)
 
 
 def _body_region(track: Track) -> Box:
