@@ -106,17 +106,23 @@ def test_a_slip_is_named(visits, options, status, says):
     assert (done.returncode, done.stdout) == (status, "") and says in done.stderr
 
 
-def tracked_visits(run, video, folder):
-    assert run("track", video, "--visits", folder / "visits.csv").returncode == 0
+def tracked_visits(run, video, folder, *options):
+    assert run("track", video, *options, "--visits", folder / "visits.csv").returncode == 0
     with (folder / "visits.csv").open() as file:
         assert file.readline().startswith("visit,id,start_s,end_s")
-        return [(float(row[2]), float(row[3])) for row in csv.reader(file)]
+        return [((float(row[2]), float(row[3])), json.loads(row[-1])) for row in csv.reader(file)]
 
 
 def test_six_people_in_turn_are_six_visits(command, footage, yunet, tmp_path):  # noqa: F811
     labelled = (6, 19), (23, 44), (51, 69), (75, 86), (93, 119), (124, 136)
-    found = tracked_visits(command, footage / "clips/one-by-one-person-detection.mp4", tmp_path)
-    assert found == [pytest.approx(span, abs=2) for span in labelled]
+    exit_zone = "{name = 'exit', kind = 'count', polygon = [[0.8, 0], [1, 0], [1, 1], [0.8, 1]]}"
+    video = footage / "clips/one-by-one-person-detection.mp4"
+    (config := tmp_path / "foveate.toml").write_text(
+        f"[cameras.main]\nsource = '{video}'\nzones = [{exit_zone}]"
+    )
+    found = tracked_visits(command, video, tmp_path, "--config", config)
+    assert [span for span, _ in found] == [pytest.approx(span, abs=2) for span in labelled]
+    assert all(0 < zones["exit"] < end_s - start_s for (start_s, end_s), zones in found)
 
 
 def test_the_table_never_overwrites_the_video(command, tmp_path):  # noqa: F811

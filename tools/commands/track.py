@@ -151,7 +151,7 @@ def track(
     settings = (TrackSettings.of_camera(config, camera) if config else TrackSettings()).with_options(options)
     detection, tracking = settings.detection, settings.tracking
     check_outputs(source, out, video)
-    stays = VisitTable(visits, source, out, video) if visits else None
+    stays = VisitTable(visits, settings, source, out, video) if visits else None
     printed = not (out or visits or video or as_json)
     cv2.setNumThreads(1)
 

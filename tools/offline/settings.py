@@ -12,6 +12,7 @@ from foveate.errors import UsageError
 from foveate.geometry.zones import Zone
 from foveate.video.settings import VideoSettings
 from foveate.vision.settings import DetectionSettings, TrackingSettings
+from foveate.visits.settings import VisitSettings
 
 _Table = TypeVar("_Table", bound=Struct)
 
@@ -22,6 +23,7 @@ class TrackSettings(NamedTuple):
     tracking: TrackingSettings = TrackingSettings()
     control: ControlSettings = ControlSettings()
     zones: tuple[Zone, ...] = ()
+    visits: VisitSettings = VisitSettings()
 
     @classmethod
     def of_camera(cls, path: Path, name: str) -> "TrackSettings":
@@ -39,17 +41,15 @@ class TrackSettings(NamedTuple):
                     " pointed. Use a config without them."
                 )
             control = msgspec.structs.replace(control, pan_limits=None, tilt_limits=None, max_speed_dps=None)
-        return cls(camera.video, config.detection, camera.tracking, control, camera.zones)
+        return cls(camera.video, config.detection, camera.tracking, control, camera.zones, config.visits)
 
     def with_options(self, options: Mapping[str, Any]) -> "TrackSettings":
         """`options` are by the settings' names, and None where they were not given."""
         given = {name: value for name, value in options.items() if value is not None}
         if "shot" in given:  # In a config these win over a shot size, but an option wins over the config.
             given |= {"face_size": None, "fixed_zoom": None}
-        video, detection, tracking, control, zones = self
-        return TrackSettings(
-            _over(video, given), _over(detection, given), _over(tracking, given), _over(control, given), zones
-        )
+        tables = "video", "detection", "tracking", "control"
+        return self._replace(**{name: _over(getattr(self, name), given) for name in tables})
 
 
 def _over(table: _Table, given: Mapping[str, Any]) -> _Table:

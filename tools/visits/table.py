@@ -1,18 +1,20 @@
 """The table of `foveate track --visits`."""
 
 import csv
+import json
 from mimetypes import guess_type
 from pathlib import Path
 
 from foveate.bus.messages import Tracks, Visit
 from foveate.errors import FoveateError, UsageError
+from foveate.tools.offline.settings import TrackSettings
 from foveate.tracking.visits import VisitNews, VisitTracker
 
-_COLUMNS = ("visit", "id", "start_s", "end_s", "seconds", "start_x", "start_y", "end_x", "end_y")
+_COLUMNS = ("visit", "id", "start_s", "end_s", "seconds", "start_x", "start_y", "end_x", "end_y", "zones")
 
 
 class VisitTable:
-    def __init__(self, path: Path, *others: Path | None) -> None:
+    def __init__(self, path: Path, settings: TrackSettings, *others: Path | None) -> None:
         """It refuses a path that would overwrite one of the `others`, or could not be written."""
         for other in filter(None, others):
             if path.resolve() == other.resolve() or (
@@ -27,6 +29,7 @@ class VisitTable:
             )
         self._path = path
         self._tracker = VisitTracker()
+        self._tracker.configure(settings.visits, settings.zones)
         self._ended: list[Visit] = []
 
     def add(self, tracks: Tracks) -> None:
@@ -43,7 +46,8 @@ class VisitTable:
                     times = visit.start_ns, visit.end_ns, visit.end_ns - visit.start_ns
                     first, last = visit.path[0], visit.path[-1]
                     seconds = (f"{time_ns / 1e9:.3f}" for time_ns in times)
-                    table.writerow([number, visit.track, *seconds, first.x, first.y, last.x, last.y])
+                    zones = json.dumps(visit.zones)
+                    table.writerow([number, visit.track, *seconds, first.x, first.y, last.x, last.y, zones])
         except OSError as error:
             raise FoveateError(f"cannot write the table {self._path}: {error.strerror}") from None
 
