@@ -16,7 +16,7 @@ from foveate.ptz.registry import DRIVERS
 from foveate.sim.head import VirtualHead
 from foveate.sim.quirks import Quirks
 from foveate.sim.servers.canon import CanonCamera
-from foveate.sim.servers.device import Device
+from foveate.sim.servers.device import Chain, Device
 from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.panasonic import PanasonicCamera
 from foveate.sim.servers.pelco import PelcoCamera
@@ -66,7 +66,8 @@ def camera_for(head: VirtualHead, address: PtzAddress, last: bool = True) -> Vir
 
 
 def framed(camera: Device, address: PtzAddress) -> Device:
-    quirks = camera.head.quirks if isinstance(camera, ViscaCamera) else Quirks()
+    first = camera.cameras[0] if isinstance(camera, Chain) else camera
+    quirks = first.head.quirks if isinstance(first, ViscaCamera) else Quirks()
     if address.options.get("framing") != "sony" or quirks.switched_off:
         return camera
     return SonyDevice(camera, quirks.stuck_sequence)
