@@ -56,9 +56,11 @@ def test_no_visit_is_split_or_lost(runtime, footage, yunet, tmp_path):
             ask(Adjust(settings={"cameras.main.zones": {"drawn": [EVERYWHERE], "disabled": []}}))
             reported = ended(first.visit)
             daemon.next(Tracks, lambda tracks: not tracks.tracks)
-            assert search.by_id(first.visit).open
+            is_open = "SELECT open FROM visits WHERE id = ?", (first.visit,)
+            assert other_writer.execute(*is_open).fetchall() == [(1,)]
             restart_tracking(daemon)
-        wait_for(lambda: not search.by_id(first.visit).open, "the end to be stored")
+            other_writer.rollback()
+            wait_for(lambda: other_writer.execute(*is_open).fetchall() == [(0,)], "the end to be stored")
         assert search.by_id(first.visit).zones == reported.zones != {}
 
         configure(hidden_s=300)
@@ -72,7 +74,7 @@ def test_no_visit_is_split_or_lost(runtime, footage, yunet, tmp_path):
         wait_for(lambda: not alive(workers), "the workers to end")
 
     rows = {row["id"]: row for row in json.loads(foveate("visits", "--json", "--zone", NAME).stdout)}
-    assert {first.visit, second.visit} <= rows.keys()
+    assert {first.visit, second.visit} <= rows.keys() and not any(row["open"] for row in rows.values())
     with Daemon("run", config) as daemon:
         closed = ended(second.visit)
         assert (closed.end_wall_ns - closed.start_wall_ns) / 1e9 == rows[second.visit]["seconds"] > 0

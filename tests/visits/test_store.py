@@ -69,6 +69,13 @@ def test_a_visit_that_a_crash_left_open_is_closed_at_its_last_sighting_by_its_ow
     assert not VisitSearch(tmp_path).by_id(left.id).open
 
 
+def test_no_visit_is_open_while_nobody_writes(store, tmp_path):
+    store.write([left := visit(time.time(), phase="started")])
+    assert VisitSearch(tmp_path).by_id(left.id).open
+    store.close()
+    assert not VisitSearch(tmp_path).by_id(left.id).open
+
+
 def test_a_late_write_does_not_reopen_a_visit(store, tmp_path):
     store.write([ended := visit(time.time(), 8)])
     store.write([visit(ended.start_wall_ns / 1e9, 5, phase="started")])

@@ -25,7 +25,7 @@ _SAME_PLACE_IOU = 0.5
 _MAX_SIZE_RATIO = 1.8
 
 
-class Placed(NamedTuple):
+class PersonPlace(NamedTuple):
     """A person in one frame."""
 
     time_ns: int
@@ -34,13 +34,13 @@ class Placed(NamedTuple):
     """The body, or the head where none is known."""
     geometry: FrameGeometry
 
-    def seen_from(self, geometry: FrameGeometry) -> "Placed | None":
+    def seen_from(self, geometry: FrameGeometry) -> "PersonPlace | None":
         """The same place in another picture. None if it is behind the camera."""
         if geometry == self.geometry:
             return self
         warp = self.geometry.warp_to(geometry)
         head_box, extent = warp(self.head_box), warp(self.extent)
-        return Placed(self.time_ns, head_box, extent, geometry) if head_box and extent else None
+        return PersonPlace(self.time_ns, head_box, extent, geometry) if head_box and extent else None
 
     def turned_by(self, geometry: FrameGeometry) -> bool:
         """Whether the camera's motion up to that picture has moved this place by more than a head."""
@@ -57,9 +57,9 @@ class Stay(Struct):
 
     track: int
     first_track: int
-    first: Placed
-    last: Placed
-    earlier: tuple[Placed, Placed]
+    first: PersonPlace
+    last: PersonPlace
+    earlier: tuple[PersonPlace, PersonPlace]
     """Two sightings about `_PACE_S` apart. The velocity is measured from the older."""
     path: VisitPath
     visit: str = ""
@@ -73,7 +73,7 @@ class Stay(Struct):
     sightings: int = 0
     moved: bool = False
 
-    def see(self, track: Track, placed: Placed) -> None:
+    def see(self, track: Track, placed: PersonPlace) -> None:
         if placed.time_ns - self.last.time_ns > _PACE_S * 1e9 and self.unseen_s:
             self.earlier = placed, placed
         elif placed.time_ns - self.earlier[1].time_ns >= _PACE_S * 1e9:
@@ -98,7 +98,7 @@ class Stay(Struct):
         head_px = abs(_centre(self.last.head_box) - _centre(self.first.head_box))
         return min(head_px, abs(_centre(self.last.extent) - _centre(self.first.extent)))
 
-    def jumps_to(self, placed: Placed) -> bool:
+    def jumps_to(self, placed: PersonPlace) -> bool:
         """Whether the track was missed, and is now elsewhere. It has then not been seen to walk there."""
         if not self.unseen_s:
             return False
@@ -150,7 +150,7 @@ def _inside(point: complex, geometry: FrameGeometry) -> bool:
     return 0 <= point.real <= geometry.width and 0 <= point.imag <= geometry.height
 
 
-def _alike_in_size(a: Placed, b: Placed) -> bool:
+def _alike_in_size(a: PersonPlace, b: PersonPlace) -> bool:
     """One of the two measures will do, as a head is often only estimated and a body often half hidden."""
     pairs = (a.head_box.h, b.head_box.h), (a.extent.h, b.extent.h)
     return any(max(pair) <= _MAX_SIZE_RATIO * min(pair) for pair in pairs)

@@ -5,7 +5,7 @@ from collections import deque
 from foveate.bus.messages import Track
 from foveate.geometry.box import Box
 from foveate.tracking.frame_geometry import FrameGeometry
-from foveate.tracking.stay import Placed, Stay
+from foveate.tracking.stay import PersonPlace, Stay
 
 _SURE_SCORE, _MOVING_S, _STILL_S = 0.65, 1.5, 2.0
 """A person needs this mean score, and for how long: if the tracker has seen them move, and if it has not."""
@@ -20,9 +20,9 @@ _MAX_PICTURES, _SAME_PICTURE_IOU = 50, 0.6
 
 class VisitEvidence:
     def __init__(self) -> None:
-        self._steady: Placed | None = None
+        self._steady: PersonPlace | None = None
         """A corner of the picture, which a turn or a zoom moves, when the camera came to rest."""
-        self._pictures: deque[Placed] = deque(maxlen=_MAX_PICTURES)
+        self._pictures: deque[PersonPlace] = deque(maxlen=_MAX_PICTURES)
         """Where tracks have been that never moved. A picture is found anew when the light comes on."""
 
     def watch(self, geometry: FrameGeometry, time_ns: int, *, after_gap: bool) -> None:
@@ -30,7 +30,7 @@ class VisitEvidence:
         steady = self._steady
         if steady is None or after_gap or (geometry != steady.geometry and steady.turned_by(geometry)):
             corner = Box(0, 0, geometry.height / 100, geometry.height / 100)
-            self._steady = Placed(time_ns, corner, corner, geometry)
+            self._steady = PersonPlace(time_ns, corner, corner, geometry)
 
     def is_person(self, stay: Stay, track: Track) -> bool:
         if track.headless or (track.still and track.body is None and not track.face):  # An arm, a drawn box.
@@ -53,10 +53,10 @@ class VisitEvidence:
         if stay.seconds >= _STILL_S and not self._is_picture(stay.last):
             self._pictures.append(stay.last)
 
-    def _arrived(self, first: Placed) -> bool:
+    def _arrived(self, first: PersonPlace) -> bool:
         watched = self._steady is not None and first.time_ns - self._steady.time_ns >= _EMPTY_NS
         return watched and not self._is_picture(first)
 
-    def _is_picture(self, placed: Placed) -> bool:
+    def _is_picture(self, placed: PersonPlace) -> bool:
         known = (picture.seen_from(placed.geometry) for picture in self._pictures)
         return any(each and each.extent.iou(placed.extent) >= _SAME_PICTURE_IOU for each in known)

@@ -9,7 +9,7 @@ from foveate.geometry.pose_history import PoseHistory
 from foveate.geometry.view import View
 from foveate.geometry.zones import Spot, Zone
 from foveate.tracking.frame_geometry import FrameGeometry
-from foveate.tracking.stay import Placed, Stay
+from foveate.tracking.stay import PersonPlace, Stay
 from foveate.tracking.visit_evidence import VisitEvidence
 from foveate.tracking.visit_path import VisitPath
 from foveate.tracking.zone_presence import Crossing
@@ -82,7 +82,7 @@ class VisitTracker:
         self._evidence.watch(geometry, time_ns, after_gap=after_gap)
         seen = [track for track in tracks.tracks if track.state == "tracked"]
         for track in seen:
-            placed = Placed(time_ns, track.box, track.body or track.box, geometry)
+            placed = PersonPlace(time_ns, track.box, track.body or track.box, geometry)
             if (stay := self._stays.get(track.id)) and not stay.visit and stay.jumps_to(placed):
                 self._end(stay)
             if track.id not in self._stays:
@@ -212,7 +212,7 @@ def view_of(tracks: Tracks, poses: PoseHistory[Pose]) -> View | None:
     return View.of(pose, tracks.width, tracks.height, tracks.pixel_aspect) if pose and pose.view_deg else None
 
 
-def _feet_and_head(placed: Placed) -> tuple[Spot, Spot]:
+def _feet_and_head(placed: PersonPlace) -> tuple[Spot, Spot]:
     """Without a body, the feet are taken to be at the chin."""
     x, y, w, h = placed.extent
     return placed.geometry.spot(x + w / 2, y + h), placed.geometry.spot(*placed.head_box.centre)

@@ -1,5 +1,6 @@
 """Reads stored visits, whether or not a daemon is writing them."""
 
+import fcntl
 import os
 import sqlite3
 import time
@@ -117,6 +118,17 @@ class VisitSearch:
             with closing(sqlite3.connect(address, schema.BUSY_S, uri=True)) as database:
                 yield database if schema.has_tables(database, path) else None
 
+    def _has_writer(self) -> bool:
+        """Each holds a shared lock on the folder. With none, the daemon is down and no visit goes on."""
+        folder = os.open(self._path.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        finally:
+            os.close(folder)
+        return False
+
     def _stored(self, visit: str, camera: str, track: int, *rest: Any) -> StoredVisit:
         start_ms, end_ms, is_open, zones, path_unit, path = rest
         picture, clips = picture_of(self._state_dir, camera, visit), clips_of(self._state_dir, camera, visit)
@@ -126,7 +138,7 @@ class VisitSearch:
             _iso(start_ms),
             _iso(end_ms),
             (end_ms - start_ms) / 1000,
-            bool(is_open) and time.time() * 1000 - end_ms < _STALE_MS,
+            bool(is_open) and time.time() * 1000 - end_ms < _STALE_MS and self._has_writer(),
             msgspec.json.decode(zones, type=dict[str, float]),
             str(picture) if picture else None,
             str(clips[0]) if clips else None,

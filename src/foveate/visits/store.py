@@ -1,5 +1,6 @@
 """Writes one camera's visits to the SQLite file that all cameras share. Every call may wait for the disk."""
 
+import fcntl
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,6 +30,8 @@ class VisitStore:
         self._folder_mode, self._file_mode = (0o750, 0o640) if shared else (0o700, 0o600)
         self._database: sqlite3.Connection | None = None
         self._inode = 0
+        self._folder: int | None = None
+        """A shared lock on it tells readers that open visits are being kept up to date."""
 
     def write(self, visits: Sequence[Visit]) -> list[Visit]:
         """Store visits that have ended, and all of this camera's that are open.
@@ -42,7 +45,7 @@ class VisitStore:
             try:
                 return self._write(self._connected(), visits)
             except BaseException:
-                self.close()
+                self._disconnect()
                 raise
 
     def set_aside(self, visits: Iterable[Visit]) -> None:
@@ -68,6 +71,12 @@ class VisitStore:
         return deleted.rowcount == _PRUNE_ROWS
 
     def close(self) -> None:
+        self._disconnect()
+        if self._folder is not None:
+            os.close(self._folder)
+            self._folder = None
+
+    def _disconnect(self) -> None:
         if self._database:
             self._database.close()
             self._database = None
@@ -105,6 +114,8 @@ class VisitStore:
             os.close(self._open(str(self._path), os.O_CREAT | os.O_EXCL))
         if not self._path.is_file():
             raise FoveateError(f"{self._path} is not an ordinary file. Move it away.")
+        self._folder = os.open(self._path.parent, os.O_RDONLY)
+        fcntl.flock(self._folder, fcntl.LOCK_SH)
         self._inode = self._path.stat().st_ino
         database = self._database = sqlite3.connect(self._path, schema.BUSY_S, isolation_level=None)
         schema.has_tables(database, self._path)  # Before anything is written.
