@@ -146,6 +146,7 @@ def test_any_text_stays_text(source, username, name):
     device = VideoDevice("", name, [], {0: name})
     draft = ConfigTemplate("main", source, device, username=username, password=name)
     camera = {"source": source, "ptz": "none", "username": username, "password": name, "video": {"input": 0}}
+    camera |= {"pictures": {"save": False}, "clips": {"save": False}}
     assert tomllib.loads(config_text([draft])) == {"version": 1, "cameras": {"main": camera}}
 
 

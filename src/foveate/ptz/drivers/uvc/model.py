@@ -1,5 +1,6 @@
 """What a UVC camera's controls make of it: one that takes positions, or one that takes speeds."""
 
+from foveate.geometry.limits import clamp
 from foveate.ptz.command_queue import ActiveSpeeds
 from foveate.ptz.kinematics import HeadPose
 from foveate.ptz.profile import Axis, HeadProfile, Scale, even_speeds, geometric_zoom, lens
@@ -60,7 +61,8 @@ class UvcModel:
             return Axis(-90, 90, tuple(fastest_dps * code / codes for code in range(1, codes + 1)), 300, 0.1)
         low_deg, high_deg, step_deg = (units / ARC_SECONDS for units in self._ranges.get(name, (0, 0, 1)))
         # UVC positions do not wrap, even where the travel is a full circle.
-        return Axis(max(low_deg, -179), min(high_deg, 179), even_speeds(0.5, 40, 80), 150, step_deg)
+        low_deg, high_deg = (clamp(end_deg, (-179, 179)) for end_deg in (low_deg, high_deg))
+        return Axis(low_deg, high_deg, even_speeds(0.5, 40, 80), 150, step_deg)
 
     def _scale(self, name: str) -> Scale:
         low, high, _ = self._ranges[name]
