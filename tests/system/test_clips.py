@@ -93,7 +93,8 @@ def test_a_visit_gets_its_picture_and_a_clip_from_before_it_which_outlasts_a_kil
 ):
     source = footage / "clips/one-by-one-person-detection.mp4"
     (config := tmp_path / "foveate.toml").write_text(
-        f"console.token = '{TOKEN}'\n[cameras.door]\nsource = '{source}'\npictures.save = true\nclips.save = true"
+        f"console.token = '{TOKEN}'\n[cameras.door]\nsource = '{source}'\n"
+        "pictures.save = true\nclips.save = true"
     )
     with Daemon("run", config, "--console-port", "0") as daemon:
         capture = daemon.running("capture/door")["pid"]

@@ -103,9 +103,7 @@ def _clips(name: str, config: Config, bytes_per_s: float, traffic: _Traffic | No
         )
     else:
         lasts_s = min(video_s * 24, age_s)
-        text += (
-            f" There are no past visits to go by: at an hour of clips a day, they last {_spoken(lasts_s)}."
-        )
+        text += f" There are too few past visits to go by: at an hour of clips a day, they last {_spoken(lasts_s)}."
     if lasts_s < age_s and (on_disk < cap or lasts_s < _DAY_S):
         mend = "Free some space" if on_disk < cap else "Raise `clips.max_mb`"
         return Finding("clips", "warning", f"{text} {mend}, or lower the camera's bit rate.")
@@ -167,14 +165,15 @@ def _of_stored_clips(name: str) -> _BitRate | None:
     stored = retention.stored_files(files.clips_folder(paths.state_dir(), name), files.CLIP_NAMES)
     for file in sorted(file for file in stored if files.COPY_MARK not in file.path)[-_RECENT_CLIPS:]:
         with suppress(av.FFmpegError, OSError), av.open(f"file:{file.path}", format="mp4") as clip:
-            size, seconds = size + clip.size, seconds + (clip.duration or 0) / av.time_base
+            size, seconds = size + (clip.size or 0), seconds + (clip.duration or 0) / av.time_base
     return _BitRate(size / seconds) if seconds else None
 
 
 def _traffic(name: str, settings: ClipSettings) -> _Traffic | None:
     """From the last week's visits. Those that would share a file count once."""
     now_s = time.time()
-    if not (visits := _past_visits(name, now_s - _PAST_S)):
+    visits = _past_visits(name, now_s - _PAST_S)
+    if not visits or now_s - visits[0][0] < _MIN_PAST_S:
         return None
     clips: dict[float, float] = {}
     began_s = -inf
@@ -182,7 +181,7 @@ def _traffic(name: str, settings: ClipSettings) -> _Traffic | None:
         began_s = start_s if start_s - began_s > SHARE_NS / 1e9 else began_s
         length_s = min(end_s - began_s + max(settings.after_s, _LEAVING_S), settings.max_minutes * 60)
         clips[began_s] = max(clips.get(began_s, 0), settings.before_s + length_s)
-    days = max(now_s - visits[0][0], _MIN_PAST_S) / _DAY_S
+    days = (now_s - visits[0][0]) / _DAY_S
     return _Traffic(len(visits) / days, min(sum(clips.values()) / days, MAX_OPEN * _DAY_S))
 
 
