@@ -112,9 +112,11 @@ def test_breaking_off_before_a_reading_has_shown_the_move_takes_the_head_back(ur
 
 def test_breaking_off_again_and_again_stops_the_head_where_it_is():
     rig = rig_for(fps=15)
-    wait = breaking_off(
-        rig, moving_after(rig, 8), lambda: rig.head.velocity(rig.now_ns)[0] > 20, lambda: True, lambda: True
+    far, returning = (
+        lambda: rig.head.pose(rig.now_ns).pan_deg < START[0] - 15,
+        lambda: rig.head.velocity(rig.now_ns)[0] > 20,
     )
+    wait = breaking_off(rig, far, returning, lambda: True, lambda: True)
     with pytest.raises(FoveateError, match="could not be returned"):
         calibrate(rig.link, "main", wait)
     assert not rig.head.moving(rig.now_ns + 300_000_000)

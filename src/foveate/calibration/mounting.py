@@ -1,23 +1,46 @@
-"""The first moves: which way the picture turns, how late, and how wide the lens sees."""
+"""The first moves: which way the picture turns, how late, how wide the lens is, and the position's scale."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from foveate.calibration.optical_flow import FEWEST_CORNERS, WIDTH_PX, FlowMatch
+from foveate.calibration.optical_flow import FEWEST_CORNERS, FlowMatch, follow_far
+from foveate.calibration.perspective import VIEWS_DEG, LensFit, chained, fit_lens
 from foveate.calibration.positioner import Positioner
-from foveate.calibration.rig import LONGEST_LAG_S, STILL_PX, CalibrationRig, MotorRun, view_deg
+from foveate.calibration.rig import LONGEST_LAG_S, STILL_PX, CalibrationRig, view_deg
 from foveate.errors import FoveateError
-from foveate.geometry.view import focal_px
 from foveate.ptz.kinematics import AXIS_NAMES, PAN, TILT
 
 TOO_PLAIN = "the scene is too plain: point the camera at furniture or shelves, in good light, and try again"
 
-_PROBE_S = 0.9, 0.6
-_BASELINE_DEG, _LONGEST_PROBE_S = 10, 4.0
+_FIRST_MOVES = (1, 0.3), (-1, 0.9), (1, 1.8)
+"""Ways and seconds. The head may be much faster or slower than its profile, or stand at an end stop."""
 _CLEARLY_MOVED_PX = 4
-_VIEWS_DEG = 8, 140
-_DISTORTIONS = np.linspace(-0.03, 0.12, 7)
+_BASELINES_PX = 80, 45
+"""How far a pan and a tilt should move the picture to show its perspective."""
+_BASELINE_RUNS, _LONGEST_RUN_S = 4, 4.0
+_ROOM_DEG, _LEVEL_DEG = 20, 10
+_ROUGH_FACTOR = 2
+"""Until the lens is measured, angles in the picture may be wrong by this."""
+_LARGEST_SIGMA = 0.04
+
+
+class _Baseline(NamedTuple):
+    """One turn of one axis, from rest to rest."""
+
+    matches: list[FlowMatch]
+    """From its first picture to its last, in one step or in several."""
+    odometer_deg: float
+    reported_deg: float
+    """In the driver's degrees. 0 without a position."""
+
+    def rotation_deg(self, lens: LensFit) -> np.ndarray:
+        turns = [match.undistorted(lens.distortion).rotation(lens.focal_px)[0] for match in self.matches]
+        return np.asarray(np.sum(turns, 0))
+
+    def turn_deg(self, lens: LensFit) -> float:
+        return math.copysign(float(np.linalg.norm(self.rotation_deg(lens))), self.odometer_deg)
 
 
 def require_detail(rig: CalibrationRig) -> None:
@@ -25,25 +48,28 @@ def require_detail(rig: CalibrationRig) -> None:
         raise FoveateError(TOO_PLAIN)
 
 
-def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> MotorRun:
-    """Turn one axis a little, and note the picture's direction and lag."""
+def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> int:
+    """Turn one axis a little, and note the picture's direction and lag. Returns the way that it turned."""
     odometer, (low, high) = rig.odometer, positioner.ranges[axis]
-    origin, start_deg = odometer.pose, positioner.position(axis)
-    towards_middle = 1 if start_deg <= (low + high) / 2 else -1
+    origin, first = odometer.pose, len(rig.readings) - 1
+    # Floors and ceilings are often plain, so a tilt goes towards level.
+    middle_deg = (low + high) / 2 if axis == PAN or positioner.limits[axis] else 0
+    towards_middle = 1 if positioner.position(axis) <= middle_deg else -1
     scale = odometer.px_per_unit(axis)
-    # A head that tells no position may stand at an end stop, and then moves only the other way.
-    for way in (towards_middle, -towards_middle):
-        run = positioner.run(axis, way * positioner.gentle_codes[axis], _PROBE_S[axis])
+    for way, seconds in _FIRST_MOVES:
+        code = way * towards_middle * positioner.gentle_codes[axis]
+        # The position means nothing yet, so it is heeded only for the user's limits.
+        run = (positioner if positioner.limits[axis] else rig).run(axis, code, seconds)
         if rig.until(lambda: np.abs(odometer.pose - origin).max() * scale > _CLEARLY_MOVED_PX, LONGEST_LAG_S):
             break
         if not odometer.path(axis, run.start_s)[2]:
             raise FoveateError(TOO_PLAIN)
-        if rig.readings and abs(positioner.position(axis) - start_deg) > 1:
+    else:
+        if abs(rig.reported_turn(axis, first)) > 1:
             raise FoveateError(
                 f"the head reports that it turns, but the picture stays still for {LONGEST_LAG_S:.0f} s:"
                 " check that the source and the head are the same camera"
             )
-    else:
         reason = rig.last_error or "check that it is the source's camera, and that its menu is closed"
         raise FoveateError(f"the picture stays still when the head is told to {AXIS_NAMES[axis]}: {reason}")
     times_s, poses, _ = odometer.path(axis, run.start_s)
@@ -60,88 +86,97 @@ def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> MotorRun:
         )
     positioner.signs[axis] = 1 if moved[axis] * run.code > 0 else -1
     positioner.rates[axis] = moved[axis] / math.copysign(run.stop_s - run.start_s, run.code)
-    return run
+    positioner.slow_down(axis)
+    if reported_deg := rig.reported_turn(axis, first):
+        factor = positioner.signs[axis] * moved[axis] / reported_deg
+        near_one = 1 / _ROUGH_FACTOR < abs(factor) < _ROUGH_FACTOR
+        rig.set_scale(axis, math.copysign(1, factor) if near_one else factor)
+    return 1 if run.code > 0 else -1
 
 
-def _rotation_deg(key_matches: list[FlowMatch], focal: float) -> np.ndarray:
-    return np.asarray(np.sum([match.rotation(focal)[0] for match in key_matches], 0))
+def _baseline(rig: CalibrationRig, positioner: Positioner, axis: int) -> _Baseline:
+    way, odometer = _probe(rig, positioner, axis), rig.odometer
+    rooms_deg = [abs(end - positioner.position(axis)) for end in positioner.ranges[axis][::way]]
+    if rig.readings and rooms_deg[1] < min(rooms_deg[0], _ROOM_DEG):
+        way = -way
+    elif axis == TILT and rig.readings and way * positioner.position(axis) > _LEVEL_DEG:
+        way = -way if rooms_deg[0] > _ROOM_DEG else way
+    odometer.restart()
+    odometer.key_matches.clear()
+    picture, origin, first = odometer.picture, odometer.pose[axis], len(rig.readings) - 1
+    wanted_deg, began_s = _BASELINES_PX[axis] / odometer.px_per_unit(axis), rig.now_s
+    for _ in range(_BASELINE_RUNS):
+        before = odometer.pose[axis]
+        if abs(before - origin) > 0.6 * wanted_deg:
+            break
+        short_deg = wanted_deg - way * positioner.signs[axis] * (before - origin)
+        seconds = min(short_deg / abs(positioner.rates[axis]), _LONGEST_RUN_S)
+        run = positioner.run(axis, way * positioner.gentle_codes[axis], seconds)
+        rig.settle(run.stop_s)
+        rate = (odometer.pose[axis] - before) / (way * seconds)
+        if abs(rate) < 0.2 * abs(positioner.rates[axis]):
+            way = -way  # It has met an end stop or a limit.
+        elif run.stop_s - run.start_s >= seconds:
+            positioner.rates[axis] = rate
+    steps = [*odometer.key_matches, *odometer.latest_match()]
+    whole = follow_far(picture, odometer.picture, chained(steps))
+    if not (whole or odometer.path(axis, began_s)[2]):
+        raise FoveateError(TOO_PLAIN)
+    moved_deg = odometer.pose[axis] - origin
+    if abs(moved_deg) * odometer.px_per_unit(axis) < _CLEARLY_MOVED_PX:
+        raise FoveateError(
+            f"the head began to {AXIS_NAMES[axis]}, and then stayed still: see that it is free"
+        )
+    return _Baseline([whole] if whole else steps, moved_deg, rig.reported_turn(axis, first))
 
 
-def _focal_by_readings(key_matches: list[FlowMatch], reported_deg: float, focal: float) -> float:
-    """The focal length at which the picture turned as far as the head says that it did."""
+def _lens_by_readings(pan: _Baseline, lens: LensFit) -> LensFit | None:
+    """The lens with which the picture turned as far as the head says that it did, if there can be one."""
     for _ in range(12):
-        focal *= float(np.linalg.norm(_rotation_deg(key_matches, focal))) / reported_deg
-        focal = min(max(focal, focal_px(_VIEWS_DEG[1], WIDTH_PX)), focal_px(_VIEWS_DEG[0], WIDTH_PX))
-    return focal
+        lens = lens._replace(focal_px=lens.focal_px * abs(pan.turn_deg(lens) / pan.reported_deg))
+        if not VIEWS_DEG[0] < view_deg(lens.focal_px) < VIEWS_DEG[1]:
+            return None
+    return lens
 
 
-def _pinhole_fit(key_matches: list[FlowMatch]) -> tuple[float, float]:
-    """The focal length that explains the matches best, and the misfit that remains."""
-    views_deg = np.linspace(*_VIEWS_DEG, 12)
-    for _ in range(3):
-        residuals = [
-            sum(match.rotation(focal_px(view, WIDTH_PX))[1] for match in key_matches) for view in views_deg
-        ]
-        best = int(np.argmin(residuals))
-        views_deg = np.linspace(views_deg[max(best - 1, 0)], views_deg[min(best + 1, 11)], 12)
-    return focal_px(float(views_deg.mean()), WIDTH_PX), residuals[best]
-
-
-def _focal_by_perspective(key_matches: list[FlowMatch]) -> float:
-    """A turn moves a picture's edges faster than its middle, and the wider the lens, the more so.
-
-    Barrel distortion slows the sides, and would pass for a narrower lens. It slows the top and bottom too,
-    which tells the two apart. The misfit is noisy, so its least is that of a parabola through its squares.
-    """
-
-    def fit(strength: float) -> tuple[float, float]:
-        return _pinhole_fit([match.undistorted(strength) for match in key_matches])
-
-    squares = [fit(strength)[1] ** 2 for strength in _DISTORTIONS]
-    parabola = np.polyfit(_DISTORTIONS, squares, 2)
-    strengths = np.linspace(0, _DISTORTIONS[-1], 100)
-    return fit(float(strengths[np.polyval(parabola, strengths).argmin()]))[0]
-
-
-def _plausible(focal: float) -> bool:
-    return _VIEWS_DEG[0] + 1 < view_deg(focal) < _VIEWS_DEG[1] - 1
+def _lens(rig: CalibrationRig, pan: _Baseline, tilt: _Baseline, notes: list[str]) -> LensFit:
+    """Readings are more exact than perspective, so they decide wherever it bears them out or says nothing."""
+    lens = fit_lens(pan.matches + tilt.matches, rig.odometer.focal_px)
+    if lens.sigma < _LARGEST_SIGMA:
+        known = rig.readings and not rig.profile.scale_guessed
+        if known and rig.is_drivers_scale(pan.turn_deg(lens) / pan.reported_deg):
+            return _lens_by_readings(pan, lens) or lens
+        return lens
+    assumed = LensFit(rig.odometer.focal_px, 0, math.inf)
+    if by_readings := rig.readings and _lens_by_readings(pan, assumed):
+        if rig.profile.scale_guessed:
+            notes.append("The perspective does not show true degrees, so the head's own are believed.")
+        return by_readings
+    notes.append(
+        f"The perspective does not show the view, so {view_deg(assumed.focal_px):.0f}° is assumed."
+    )
+    return assumed
 
 
 def measure_mounting(rig: CalibrationRig, positioner: Positioner, notes: list[str]) -> None:
-    """Leaves the signs with `positioner`, the lag with `rig`, and the focal length with its odometer."""
+    """Leaves the signs with `positioner`, the lag and the scale with `rig`, the lens with its odometer."""
     odometer = rig.odometer
     odometer.restart()
-    odometer.key_matches.clear()
-    origin, pan_deg = odometer.pose, positioner.position(PAN)
-    run = _probe(rig, positioner, PAN)
-    if (short_deg := _BASELINE_DEG - abs(odometer.pose - origin)[PAN]) > 2:
-        # The head is slower than its profile, and so small a turn would say little about the lens.
-        seconds = min(short_deg / abs(positioner.rates[PAN]), _LONGEST_PROBE_S)
-        rig.settle(positioner.run(PAN, run.code, seconds).stop_s)
-    key_matches = [*odometer.key_matches, *odometer.latest_match()]
-    if rig.readings:
-        reported_deg = abs(math.remainder(positioner.position(PAN) - pan_deg, 360))
-        if reported_deg < 0.5:
-            raise FoveateError("the picture turns, but the position that the head reports stays the same")
-        focal = _focal_by_readings(key_matches, reported_deg, odometer.focal_px)
-    else:
-        focal = _focal_by_perspective(key_matches)
-        if not _plausible(focal):
-            focal = odometer.focal_px
-            notes.append(
-                f"The perspective does not show how wide the lens is, so {view_deg(focal):.0f}° is assumed."
-            )
-    if not _plausible(focal):
-        raise FoveateError(
-            f"the picture moves as through a lens of {view_deg(focal):.0f}°, which cannot be right:"
-            " if the head's model is not recognised, name it with ?profile= in its address"
-        )
+    origin = odometer.pose
+    pan, tilt = baselines = [_baseline(rig, positioner, axis) for axis in (PAN, TILT)]
+    if rig.readings and not (pan.reported_deg and tilt.reported_deg):
+        rig.ignore_position()
+    positioner.check_limits()
+    lens, pose = _lens(rig, pan, tilt, notes), origin.copy()
     # Unless the camera is level, a pan also rolls its picture. That tells the tilt of any head.
-    right, _, roll = _rotation_deg(key_matches, focal)
-    rescale = math.copysign(math.hypot(right, roll), right) / (odometer.pose - origin)[PAN]
-    positioner.rates[PAN] *= rescale
-    odometer.focal_px = focal
-    pan = origin[PAN] + (odometer.pose - origin)[PAN] * rescale
-    odometer.restart(np.array([pan, math.degrees(math.atan(roll / right)), origin[2]]))
-    positioner.start[TILT] = odometer.pose[TILT]
-    _probe(rig, positioner, TILT)
+    right, _, roll = pan.rotation_deg(lens)
+    positioner.start[TILT] = pose[TILT] = math.degrees(math.atan(roll / right))
+    for axis, baseline in enumerate(baselines):
+        turn_deg = baseline.turn_deg(lens)
+        positioner.rates[axis] *= turn_deg / baseline.odometer_deg
+        pose[axis] += (odometer.pose - origin)[axis] * turn_deg / baseline.odometer_deg
+        if rig.readings:
+            factor = positioner.signs[axis] * turn_deg / baseline.reported_deg
+            rig.set_scale(axis, math.copysign(1, factor) if rig.is_drivers_scale(factor) else factor)
+    odometer.focal_px, odometer.distortion = lens.focal_px, lens.distortion
+    odometer.restart(pose)

@@ -23,6 +23,8 @@ _MOST_CORNERS = 90
 _WEAKEST_CORNER = 2e-4
 """In OpenCV's measure. Sensor noise stays below it."""
 _AGREEMENT_PX = 0.8
+_FAR_AGREEMENT_PX = 5.0
+"""Over a long turn, distortion takes points this far from any homography."""
 _WINDOW = _SURROUNDINGS = 15, 15
 _ECC_UNTIL = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4
 _MIN_CORRELATION = 0.85
@@ -97,21 +99,25 @@ class FlowMatch(NamedTuple):
     def rotation(self, focal_px: float) -> tuple[Floats, float]:
         """The camera's turn in degrees (right, up and roll), and the typical misfit in pixels.
 
-        This is Kabsch's fit between the two sets of rays. Its second and third pass drop what fits worst,
-        which is whatever moves by itself.
+        The second and third pass drop what fits worst, which is whatever moves by itself.
         """
-        before, after = (_rays(points, focal_px) for points in self)
+        before, after = (rays_of(points, focal_px) for points in self)
         kept = np.ones(len(before), bool)
         for _ in range(3):
-            u, _, vt = np.linalg.svd(before[kept].T @ after[kept])
-            turn = u @ vt
+            turn = best_rotation(before[kept], after[kept])
             residual = np.linalg.norm(before - after @ turn.T, axis=1)
             kept = residual <= 2 * np.sort(residual)[len(residual) // 2]
         about_x, about_y, about_z = np.degrees(cv2.Rodrigues(turn)[0].ravel())
         return np.array([about_y, -about_x, about_z]), float(residual[kept].mean() * focal_px)
 
 
-def _rays(points: Floats, focal_px: float) -> Floats:
+def best_rotation(before: Floats, after: Floats) -> Floats:
+    """Kabsch's fit: the matrix that turns the rays `after` most nearly onto those `before`."""
+    u, _, vt = np.linalg.svd(before.T @ after)
+    return np.asarray(u @ vt)
+
+
+def rays_of(points: Floats, focal_px: float) -> Floats:
     rays = np.column_stack([points, np.full(len(points), focal_px)])
     units: Floats = rays / np.linalg.norm(rays, axis=1, keepdims=True)
     return units
@@ -135,7 +141,9 @@ def growth_of_edges(before: Pixels, after: Pixels, guess: float) -> float | None
     )
 
 
-def follow(key: Pixels, corners: Floats, picture: Pixels, guess: Floats) -> FlowMatch | None:
+def follow(
+    key: Pixels, corners: Floats, picture: Pixels, guess: Floats, agreement_px: float = _AGREEMENT_PX
+) -> FlowMatch | None:
     """Find the `corners` of `key` in `picture`, starting from a guess of their places."""
     middle = _middle(key)
     inside = (np.abs(guess) < middle - 4).all(1)
@@ -149,8 +157,31 @@ def follow(key: Pixels, corners: Floats, picture: Pixels, guess: Floats) -> Flow
     if found.sum() < FEWEST_CORNERS:
         return None
     before, after = corners[inside][found], (end[found] - middle) * (1, -1)
-    _, agreed = cv2.findHomography(before, after, cv2.RANSAC, _AGREEMENT_PX, maxIters=200)
+    _, agreed = cv2.findHomography(before, after, cv2.RANSAC, agreement_px, maxIters=200)
     if agreed is None or agreed.sum() < max(FEWEST_CORNERS, 0.35 * inside.sum()):
         return None
     kept = agreed.ravel().astype(bool)
     return FlowMatch(before[kept], after[kept])
+
+
+def follow_far(first: Pixels, last: Pixels, homography: Floats) -> FlowMatch | None:
+    """Match pictures that are far apart, through a rough homography between their points.
+
+    The last is warped onto the first, since a patch that has crossed the picture has changed its shape.
+    """
+    if first.shape != last.shape or not len(corners := corners_of(first)):
+        return None
+    middle = _middle(first)
+    to_pixels = np.array([[1, 0, middle[0]], [0, -1, middle[1]], [0, 0, 1]])
+    warp = to_pixels @ homography @ np.linalg.inv(to_pixels)
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    warped = np.asarray(
+        cv2.warpPerspective(last, warp, first.shape[::-1], None, flags, borderValue=(128,)), np.uint8
+    )
+
+    def in_last(points: Floats) -> Floats:
+        return np.asarray(cv2.perspectiveTransform(points[None], homography)[0], np.float64)
+
+    shared = corners[(np.maximum(np.abs(corners), np.abs(in_last(corners))) < middle - _WINDOW[0] / 2).all(1)]
+    match = follow(first, shared, warped, shared, _FAR_AGREEMENT_PX)
+    return match and FlowMatch(match.before, in_last(match.after))

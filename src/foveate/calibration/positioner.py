@@ -8,7 +8,7 @@ from foveate.calibration.rig import CalibrationRig, MotorRun
 from foveate.errors import FoveateError, UsageError
 from foveate.geometry.limits import UNBOUNDED, Range, clamp, narrowed, next_waypoint_deg
 from foveate.ptz.kinematics import PAN, TILT, ZOOM
-from foveate.ptz.motion import TurnTo, ZoomTo
+from foveate.ptz.motion import Drive, TurnTo, ZoomTo
 from foveate.ptz.profile import HeadProfile
 
 LimitPair = tuple[Range | None, Range | None]
@@ -24,7 +24,8 @@ _LIMIT_BRAKING_FACTOR = 1.6
 _MARGIN_DEG = 1.5
 _CLOSE_PX = 2.0
 _NUDGES = 6
-_MOVE_S = 12.0
+_START_S, _MOVE_S = 3.0, 12.0
+"""A move to a position must have begun, and have ended, by then."""
 _ZOOM_TRAVELS = 4
 """A zoom may be this many times slower than its profile says."""
 
@@ -33,38 +34,26 @@ def speeds_of(profile: HeadProfile, axis: int) -> tuple[float, ...]:
     return (profile.pan.speeds_dps, profile.tilt.speeds_dps, profile.zoom_speeds)[axis]
 
 
-def _code_for(wanted: float, speeds: tuple[float, ...]) -> int:
+def code_for(wanted: float, speeds: tuple[float, ...]) -> int:
     return int(np.abs(np.array(speeds or (0,)) - wanted).argmin()) + 1
 
 
 class Positioner:
     def __init__(self, rig: CalibrationRig, limits: LimitPair) -> None:
         self._rig, profile = rig, rig.profile
-        self.by_position = profile.reports_position and profile.can_goto
+        self.goto_works: bool | None = None
+        """None until a move to a position has shown it."""
         self.signs = [1, 1]
         """How the picture's right and top relate to the head's pan and tilt."""
         self.start = np.zeros(3)
         """The odometer's pose when calibration began."""
-        self.ranges: list[tuple[float, float]] = []
-        """Where pan and tilt may go."""
-        for axis, limit in zip((profile.pan, profile.tilt), limits, strict=True):
-            low, high = narrowed((axis.min_deg, axis.max_deg), limit)
-            if limit and not profile.reports_position:
-                raise UsageError(
-                    "this head reports no position, so its travel limits cannot be kept: remove them"
-                )
-            if limit and high - low < _LEAST_TRAVEL_DEG:
-                raise UsageError(
-                    f"the limits {list(limit)} are too narrow: allow {_LEAST_TRAVEL_DEG}° while calibrating"
-                )
-            self.ranges.append((low + _MARGIN_DEG, high - _MARGIN_DEG))
-        if not profile.reports_position:
-            self.ranges[PAN] = -_BLIND_REACH_DEG, _BLIND_REACH_DEG
-        self._limits = limits
+        self.limits = limits
+        self.check_limits()
         self._braking_factors = [_LIMIT_BRAKING_FACTOR if limit else 1.0 for limit in limits]
-        self._first = rig.readings[-1] if rig.readings else None
+        self._first_reading = len(rig.readings) - 1
+        self._has_slow_codes = True
         self.gentle_codes = [
-            _code_for(wanted, speeds_of(profile, axis))
+            code_for(wanted, speeds_of(profile, axis))
             for axis, wanted in enumerate((_GENTLE_DPS, _GENTLE_DPS, _GENTLE_ZOOM_PER_S))
         ]
         """For each axis, a speed code that is quick and still easy to see."""
@@ -75,22 +64,55 @@ class Positioner:
         ]
         """How fast that code changes the odometer's pose."""
 
+    @property
+    def by_position(self) -> bool:
+        return bool(self._rig.readings) and self._rig.profile.can_goto and self.goto_works is not False
+
+    @property
+    def ranges(self) -> list[Range]:
+        """Where pan and tilt may go."""
+        pan, tilt = ((low + _MARGIN_DEG, high - _MARGIN_DEG) for low, high in self._travels())
+        return [pan if self._rig.readings else (-_BLIND_REACH_DEG, _BLIND_REACH_DEG), tilt]
+
+    def _travels(self) -> list[Range]:
+        axes = zip((self._rig.profile.pan, self._rig.profile.tilt), self.limits, strict=True)
+        return [narrowed((axis.min_deg, axis.max_deg), limit) for axis, limit in axes]
+
+    def check_limits(self) -> None:
+        for limit, (low, high) in zip(self.limits, self._travels(), strict=True):
+            if limit and not self._rig.readings:
+                what = "no position" if self._rig.position_is_real else "a position that never changes"
+                raise UsageError(
+                    f"this head reports {what}, so its travel limits cannot be kept: remove them"
+                )
+            if limit and high - low < _LEAST_TRAVEL_DEG:
+                raise UsageError(
+                    f"the limits {list(limit)} are too narrow: allow {_LEAST_TRAVEL_DEG}° while calibrating"
+                )
+
     def use_profile(self, profile: HeadProfile) -> None:
         """Go by the measured speeds of pan and tilt from now on."""
         self._rig.profile = profile
         for axis in (PAN, TILT):
             speeds = speeds_of(profile, axis)
-            self.gentle_codes[axis] = _code_for(_GENTLE_DPS, speeds)
+            self.gentle_codes[axis] = code_for(_GENTLE_DPS, speeds)
             self.rates[axis] = self.signs[axis] * speeds[self.gentle_codes[axis] - 1]
 
+    def slow_down(self, axis: int) -> None:
+        """Take a lower code if the gentle one has turned out to be fast. Its rate is then a guess."""
+        code = self.gentle_codes[axis]
+        if abs(self.rates[axis]) > 2 * _GENTLE_DPS:
+            self.gentle_codes[axis] = max(round(code * 1.5 * _GENTLE_DPS / abs(self.rates[axis])), 1)
+            self.rates[axis] *= self.gentle_codes[axis] / code
+
     def first_pose(self) -> tuple[float, float]:
-        if self._first:
-            return self._first.pan_deg, self._first.tilt_deg
+        if (rig := self._rig).readings:
+            return rig.reported(PAN, self._first_reading), rig.reported(TILT, self._first_reading)
         return self.signs[PAN] * self.start[PAN], self.signs[TILT] * self.start[TILT]
 
     def within_limits(self, *pose_deg: float) -> tuple[float, ...]:
         """The nearest pan and tilt that the user's limits allow."""
-        pairs = zip(pose_deg, self._limits, strict=True)
+        pairs = zip(pose_deg, self.limits, strict=True)
         return tuple(float(clamp(angle_deg, limit or UNBOUNDED)) for angle_deg, limit in pairs)
 
     def within_range(self, pan_deg: float, tilt_deg: float) -> tuple[float, float]:
@@ -120,19 +142,24 @@ class Positioner:
         """To a pose in the head's degrees, or as near to it as the user's limits allow."""
         rig = self._rig
         pan_deg, tilt_deg = self.within_limits(pan_deg, tilt_deg)
-        if rig.profile.pan.endless and self._limits[PAN] and self.by_position:
+        if rig.profile.pan.endless and self.limits[PAN] and self.by_position:
             while (waypoint_deg := next_waypoint_deg(self.position(PAN), pan_deg)) != pan_deg:
                 self._go_directly(waypoint_deg, tilt_deg)
         self._go_directly(pan_deg, tilt_deg)
 
     def _go_directly(self, pan_deg: float, tilt_deg: float) -> None:
-        rig = self._rig
+        if self.by_position:
+            self._turn_to(pan_deg, tilt_deg)
         if not self.by_position:
             for axis, goal_deg in ((PAN, pan_deg), (TILT, tilt_deg)):
-                self.nudge(
-                    axis, rig.odometer.pose[axis] + self.signs[axis] * (goal_deg - self.position(axis))
-                )
-            return
+                way_deg = self.signs[axis] * (goal_deg - self.position(axis))
+                if self._rig.profile.pan.endless and not self.limits[PAN]:
+                    way_deg = math.remainder(way_deg, 360)
+                self.nudge(axis, self._rig.odometer.pose[axis] + way_deg)
+
+    def _turn_to(self, pan_deg: float, tilt_deg: float) -> None:
+        """The first such move that is long enough shows whether they work."""
+        rig = self._rig
 
         def way_deg() -> float:
             return math.hypot(
@@ -140,11 +167,19 @@ class Positioner:
             )
 
         close_deg = 0.2 + 2 * rig.profile.pan.step_deg
-        if way_deg() > close_deg / 4:
+        whole_deg, arrived_deg = way_deg(), _MARGIN_DEG + close_deg
+        if whole_deg > close_deg / 4:
             rig.send(TurnTo(pan_deg, tilt_deg))
-            rig.until(lambda: way_deg() < close_deg, _MOVE_S)
+            if rig.until(lambda: way_deg() < max(whole_deg - close_deg, close_deg), _START_S):
+                rig.until(lambda: way_deg() < close_deg, _MOVE_S)
             self._rest()
-        if way_deg() > _MARGIN_DEG + close_deg:
+        if self.goto_works is None and whole_deg > arrived_deg:
+            # One that ends short, but has come most of the way, has met an end stop.
+            self.goto_works = way_deg() < max(arrived_deg, whole_deg / 2)
+            if not self.goto_works:
+                rig.send(Drive(0, 0))
+                self._rest()
+        if self.goto_works and way_deg() > arrived_deg:
             raise FoveateError(
                 f"the head stays {way_deg():.0f}° short of pan {pan_deg:.0f}°, tilt {tilt_deg:.0f}°:"
                 f" {rig.last_error or 'see that nothing blocks or steers it'}"
@@ -186,7 +221,7 @@ class Positioner:
                 return
             seconds = (goal - before) / self.rates[axis]
             code = int(math.copysign(self.gentle_codes[axis], seconds))
-            if abs(seconds) < 0.1:
+            if slow := abs(seconds) < 0.1 and self._has_slow_codes:
                 # Commands cannot follow each other that closely, so go slower for longer.
                 speeds = speeds_of(rig.profile, axis)
                 seconds, code = seconds * speeds[abs(code) - 1] / speeds[0], int(math.copysign(1, code))
@@ -196,6 +231,8 @@ class Positioner:
             if 2 * sum(odometer.seen[first:]) < len(odometer.seen) - first:
                 raise FoveateError("the picture is too plain to steer by")
             moved = odometer.pose[axis] - before
+            if slow and abs(moved) > 3 * abs(goal - before):
+                self._has_slow_codes = False
             gentle = abs(code) == self.gentle_codes[axis]
             if gentle and abs(seconds) > 0.3 and abs(moved) > abs(goal - before) / 5:
                 self.rates[axis] = moved / math.copysign(run.stop_s - run.start_s, code)

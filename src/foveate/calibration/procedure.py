@@ -1,16 +1,19 @@
 """Calibration from start to finish. It knows no clock and no protocol, so it also runs in virtual time."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from foveate.calibration.findings import findings
 from foveate.calibration.lens import measure_lens
 from foveate.calibration.mounting import measure_mounting, require_detail
 from foveate.calibration.optical_flow import follow
 from foveate.calibration.positioner import LimitPair, Positioner
 from foveate.calibration.rig import CalibrationRig, Wait
+from foveate.calibration.slowdown import measure_slowdown
 from foveate.calibration.speeds import measure_turning
 from foveate.calibration.store import Calibration
 from foveate.errors import FoveateError
@@ -34,7 +37,7 @@ class CalibrationResult(NamedTuple):
 class _Session:
     def __init__(self, rig: CalibrationRig, limits: LimitPair, progress: Progress) -> None:
         self._rig, self._positioner, self._progress = rig, Positioner(rig, limits), progress
-        self._start = rig.readings[-1] if self._positioner.by_position else None
+        self._start_zoom = rig.reported(ZOOM) if self._positioner.by_position else 0.0
         self._wide: float | None = None
         """The odometer's zoom at the wide end. It was 0 at the start."""
         self._home = rig.odometer.picture, rig.odometer.corners
@@ -57,27 +60,38 @@ class _Session:
         rig, positioner = self._rig, self._positioner
         self._progress("Zooming out", 0.02)
         rig.odometer.restart(positioner.start.copy(), zooming=True)
-        if not (self._start and self._start.zoom_position):
+        if not self._start_zoom:
             require_detail(rig)  # Without it there would be no way back to this zoom.
         self.moved = True
-        self._zoom_out()
+        wide = self._zoom_out()
         require_detail(rig)
         self._progress("Finding directions and the field of view", 0.05)
         measure_mounting(rig, positioner, self.notes)
         timing = partial(self._stage, "Timing each speed", 0.12, 0.72)
         turning = measure_turning(rig, positioner, timing, self.notes)
         positioner.use_profile(replace(rig.profile, pan=turning.pan, tilt=turning.tilt))
-        zooming = partial(self._stage, "Measuring the zoom", 0.72, 0.94)
+        zooming = partial(self._stage, "Measuring the zoom", 0.72, 0.9)
         zooming(0)
         view_deg, zoom_speeds = measure_lens(rig, positioner, turning.video_delay_s, zooming, self.notes)
-        profile = replace(
+        rig.profile = replace(
             rig.profile,
             view_deg=view_deg,
             zoom_speeds=zoom_speeds,
             command_delay_s=turning.command_delay_s,
         )
         flipped = positioner.signs[PAN] < 0, positioner.signs[TILT] < 0
-        return Calibration(profile=profile, video_delay_s=turning.video_delay_s, flipped=flipped)
+        self._progress("Timing turns while zoomed in", 0.9)
+        zoom_position = rig.profile.zoom_position_for(math.exp(rig.odometer.pose[ZOOM] - wide))
+        calibration = Calibration(
+            profile=replace(rig.profile, speed_by_zoom=measure_slowdown(rig, positioner, zoom_position)),
+            video_delay_s=turning.video_delay_s,
+            flipped=flipped,
+            position_scale=rig.position_map.scale,
+            position_is_real=rig.position_is_real,
+            goto_works=positioner.goto_works is not False,
+        )
+        self.notes += findings(calibration)
+        return calibration
 
     def go_back(self) -> None:
         rig, positioner, odometer = self._rig, self._positioner, self._rig.odometer
@@ -85,18 +99,22 @@ class _Session:
         rig.stop()
         if positioner.within_limits(*positioner.first_pose()) != positioner.first_pose():
             self.notes.append("The head began outside the limits, so it was returned only as far as those.")
-        if start := self._start:
+        if by_position := positioner.by_position:
             rig.read_at_rest()
-            positioner.go(start.pan_deg, start.tilt_deg)
-            if start.zoom_position > 0:  # Otherwise the head may not report its zoom at all.
-                positioner.zoom_to(start.zoom_position)
+            positioner.go(*positioner.first_pose())
+            # A zoom of 0 may mean that the head does not report it at all.
+            if self._start_zoom > 0 and positioner.by_position:
+                positioner.zoom_to(self._start_zoom)
                 return
         else:
             rig.needs_video = True
             rig.settle(rig.now_s)
         wide = self._zoom_out() if odometer.zooming or self._wide is None else self._wide
-        if not start:
+        if not rig.readings:
             self._turn_back_by_picture(wide)
+        elif not by_position:
+            for _ in range(2):
+                positioner.go(*positioner.first_pose())
         if rig.profile.zoom_speeds and wide < -_ZOOMED_IN:
             rig.needs_video = True
             odometer.restart(zooming=True)

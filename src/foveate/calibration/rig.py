@@ -1,5 +1,6 @@
 """The head and its video during calibration. This is the one place where calibration waits."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from foveate.geometry.view import field_of_view_deg, focal_px
 from foveate.ptz.kinematics import PAN, TILT, ZOOM
 from foveate.ptz.link import Link, LinkError, Reading, Ready, Sent
 from foveate.ptz.motion import Drive, Motion, StopAll, Zoom
+from foveate.ptz.position_map import PositionMap
 from foveate.ptz.profile import HeadProfile
 from foveate.video.frame import Frame
 
@@ -32,6 +34,8 @@ _BRAKING_S = 2.5
 _INTERRUPTIONS = 4
 """A Stop outlasts this many errors, such as Ctrl-C pressed again and again."""
 _TICK_S = 0.05
+_GUESSED_SCALE_TOLERANCE, _KNOWN_SCALE_TOLERANCE = 0.025, 0.12
+"""A real lens is no pinhole on the head's axis, so only a large difference overrules a data sheet."""
 
 
 class MotorRun(NamedTuple):
@@ -50,12 +54,16 @@ def view_deg(focal: float) -> float:
 
 class CalibrationRig:
     profile: HeadProfile
-    """The driver's idea of the head."""
+    """The driver's idea of the head, with what has been measured so far."""
+    driver_profile: HeadProfile
 
     def __init__(self, link: Link, camera: str, wait: Wait) -> None:
         self._link, self._camera, self._wait = link, camera, wait
         self.odometer = VisualOdometer(WIDTH_PX)
         self.readings: list[Reading] = []
+        """In the driver's degrees. Empty for a head without a real position."""
+        self.position_map = PositionMap()
+        self.position_is_real = True
         self.now_s = self._frame_s = 0.0
         self.lag_s = LONGEST_LAG_S
         """From a command to its first trace in the picture, as well as it is known so far."""
@@ -63,6 +71,7 @@ class CalibrationRig:
         """What the link last reported."""
         self.needs_video = False
         self._ready = False
+        self._handshakes = 0
         self._sent: Sent | None = None
 
     def _tick(self, until_s: float) -> None:
@@ -74,10 +83,10 @@ class CalibrationRig:
                 case _ if report.camera != self._camera:
                     pass
                 case Ready():
-                    self._ready, self.profile = True, report.profile
-                case Reading():
+                    self._on_ready(report.profile)
+                case Reading() if self.position_is_real:
                     self.readings.append(report)
-                case Sent():
+                case Sent() if not isinstance(report.motion, StopAll):
                     self._sent = report
                 case LinkError():
                     self.last_error = report.reason
@@ -89,6 +98,31 @@ class CalibrationRig:
             self.odometer.see(seen[0] / 1e9, shrink(seen[1]))
         elif self.needs_video and self.now_s - self._frame_s > _VIDEO_SILENCE_S:
             raise FoveateError(f"no frame has come for {_VIDEO_SILENCE_S:.0f} s: check the video source")
+
+    def _on_ready(self, profile: HeadProfile) -> None:
+        """A driver may shake hands again, as when it finds the position made up. What is measured stays."""
+        self._ready, self._handshakes = True, self._handshakes + 1
+        if self._handshakes == 1:
+            self.profile = self.driver_profile = profile
+        elif self.readings and not profile.reports_position:
+            self.ignore_position()
+
+    def ignore_position(self) -> None:
+        self.position_is_real = False
+        self.readings.clear()
+        for axis in (PAN, TILT):
+            self.set_scale(axis, 1.0)
+
+    def set_scale(self, axis: int, factor: float) -> None:
+        """True degrees to one of the driver's. The profile becomes the driver's again, in that scale."""
+        pan, tilt = self.position_map.scale
+        self.position_map = PositionMap((float(factor), tilt) if axis == PAN else (pan, float(factor)))
+        self.profile = self.position_map.profile(self.driver_profile)
+
+    def is_drivers_scale(self, factor: float) -> bool:
+        """Whether a measured factor is too near ±1 to overrule the driver."""
+        tolerance = _GUESSED_SCALE_TOLERANCE if self.profile.scale_guessed else _KNOWN_SCALE_TOLERANCE
+        return abs(abs(factor) - 1) < tolerance
 
     def until(self, done: Callable[[], object], timeout_s: float) -> bool:
         end_s = self.now_s + timeout_s
@@ -121,13 +155,18 @@ class CalibrationRig:
 
     def send(self, motion: Motion) -> float:
         """Returns when the motion left."""
-        self._sent = None
+        motion = self.position_map.to_driver(motion)
+        # A driver drops what it is given while it shakes hands again.
+        if not (sent := self._send_once(motion) or self._send_once(motion)):
+            raise FoveateError(f"the head takes no commands: {self.last_error or 'it has stopped answering'}")
+        return sent.t_ns / 1e9
+
+    def _send_once(self, motion: Motion) -> Sent | None:
+        self._sent, handshakes = None, self._handshakes
         self._link.send(self._camera, motion)
         self._tick(self.now_s)
-        self.until(lambda: self._sent, _SEND_S)
-        if self._sent is None:
-            raise FoveateError(f"the head takes no commands: {self.last_error or 'it has stopped answering'}")
-        return self._sent.t_ns / 1e9
+        self.until(lambda: self._sent or self._handshakes > handshakes, _SEND_S)
+        return self._sent
 
     def stop(self) -> bool:
         """Whether the Stop has reached the head. It does not wait for video."""
@@ -152,7 +191,7 @@ class CalibrationRig:
         self.until(self.still, _BRAKING_S)
         if self.readings:
             rest_ns = max(since_s + _STILL_S, times_s[-1] - self.lag_s) * 1e9
-            self.until(lambda: self.readings[-1].t_ns > rest_ns, _SEND_S)
+            self.until(lambda: not self.readings or self.readings[-1].t_ns > rest_ns, _SEND_S)
 
     def read_at_rest(self) -> None:
         """After a Stop, wait until the readings show where the head has halted. It needs no video."""
@@ -162,7 +201,7 @@ class CalibrationRig:
             fresh = len(readings) > 1 and readings[-2].t_ns > now_ns
             return fresh and all(self.reported(axis) == self.reported(axis, -2) for axis in (PAN, TILT, ZOOM))
 
-        if not self.until(agreed, _BRAKING_S) and readings[-1].t_ns < now_ns:
+        if not self.until(agreed, _BRAKING_S) and readings and readings[-1].t_ns < now_ns:
             raise FoveateError(f"it tells its position no more: {self.last_error or 'check its cable'}")
 
     def still(self, seconds: float = _STILL_S) -> bool:
@@ -174,7 +213,17 @@ class CalibrationRig:
         )
 
     def reported(self, axis: int, index: int = -1) -> float:
-        return self.readings[index].pose[axis]
+        """In true degrees, as far as the scale is known."""
+        return self.position_map.reading(self.readings[index]).pose[axis]
+
+    def reported_turn(self, axis: int, first: int) -> float:
+        """Since the reading of that index, in the driver's degrees. 0 if there is no more than jitter."""
+        if not self.readings:
+            return 0.0
+        listed = (self.driver_profile.pan, self.driver_profile.tilt)[axis]
+        turn_deg = self.readings[-1].pose[axis] - self.readings[first].pose[axis]
+        turn_deg = math.remainder(turn_deg, 360) if listed.endless else turn_deg
+        return turn_deg if abs(turn_deg) > 1.5 * listed.step_deg else 0.0
 
     def reported_path(self, axis: int, from_s: float) -> tuple[np.ndarray, np.ndarray]:
         """Times and positions from the last reading before `from_s` on, with no jump at ±180°."""

@@ -26,6 +26,12 @@ _STRAIGHT_S = 0.012
 _TIMING_DPS = 4
 """Slower runs say little about when they began."""
 _GROWTH = 1.2
+_REACH_DEG = 60, 26
+"""From the middle of the runs. Further up and down lie a plain ceiling and floor."""
+_BRIDGED_FRAMES = 2
+"""The odometer guesses well across this many unmatched frames."""
+_ONE_SPEED = 1.2
+"""A head whose fastest code is within this factor of its slowest has one speed."""
 _ACCELERATIONS_DPS2 = 10, 5000
 
 
@@ -36,7 +42,7 @@ class SpeedRun(NamedTuple):
     """How far the steady motion trails the command: both delays, and half of the time spent speeding up."""
 
 
-def _cruise(rig: CalibrationRig, motor_run: MotorRun, origin: float) -> SpeedRun | None:
+def cruise(rig: CalibrationRig, motor_run: MotorRun, origin: float) -> SpeedRun | None:
     """Fit a line to the part of a run in which the picture moved at a steady speed."""
     odometer, end_s = rig.odometer, motor_run.stop_s + rig.lag_s - 0.01
     from_s = end_s - max(0.2, 4.5 * odometer.period_s)
@@ -62,12 +68,14 @@ class _Sweep:
 
     def __init__(self, rig: CalibrationRig, positioner: Positioner, axis: int, middle_deg: float) -> None:
         self._rig, self._positioner, self.axis, self._middle_deg = rig, positioner, axis, middle_deg
+        low, high = positioner.ranges[axis]
+        self._range_deg = max(low, middle_deg - _REACH_DEG[axis]), min(high, middle_deg + _REACH_DEG[axis])
         self._listed = speeds_of(rig.profile, axis)
         count = len(self._listed)
         self.waiting: list[int] = np.linspace(1, count, min(count, MOST_CODES)).round().astype(int).tolist()
         self.runs: list[SpeedRun] = []
-        self.travel_ratios: list[float] = []
-        """Reported degrees over seen degrees."""
+        self.travels_deg: list[tuple[float, float]] = []
+        """Of each run, as reported and as seen."""
         self.video_delays_s: list[float] = []
         self._failures, self._origin = 0, 0.0
         self._acceleration = (rig.profile.pan, rig.profile.tilt)[axis].acceleration_dps2
@@ -79,15 +87,17 @@ class _Sweep:
         seconds = speed / self._acceleration + max(cruise_s, _CRUISE_S, 9 * odometer.period_s)
         here_deg = positioner.position(self.axis)
         way = 1 if here_deg < self._middle_deg else -1
-        room_deg = abs(positioner.ranges[self.axis][way > 0] - here_deg)
+        room_deg = abs(self._range_deg[way > 0] - here_deg)
         self._origin = odometer.pose[self.axis]
+        if not (self.runs or self._rig.readings):  # The slowest code may be as fast as any other.
+            speed = max(speed, abs(positioner.rates[self.axis]))
         return positioner.run(
             self.axis, way * self.waiting[0], min(seconds * 1.5 ** min(self._failures, 1), room_deg / speed)
         )
 
     def evaluate(self, motor_run: MotorRun) -> None:
         """Once the picture has shown the whole run."""
-        run = _cruise(self._rig, motor_run, self._origin)
+        run = cruise(self._rig, motor_run, self._origin)
         if run and (not self.runs or run.speed_dps > 0.8 * self.runs[-1].speed_dps):
             self.runs.append(run)
             self._failures = 0
@@ -99,7 +109,7 @@ class _Sweep:
             return
         # Most often the run met an end stop or a blank wall, so the next ones keep away from there.
         self._middle_deg = self._positioner.position(self.axis) - math.copysign(15, motor_run.code)
-        self._middle_deg = float(np.clip(self._middle_deg, *self._positioner.ranges[self.axis]))
+        self._middle_deg = float(np.clip(self._middle_deg, *self._range_deg))
         self._failures += 1
         if self._failures % 2 == 0:
             # After two codes in a row, the rest are too fast for the head's travel or for optical flow.
@@ -112,7 +122,7 @@ class _Sweep:
         reported_deg, seen_deg = reported[-1] - reported[0], poses[-1] - self._origin
         if not seen or abs(reported_deg) < 1:
             return
-        self.travel_ratios.append(abs(reported_deg / seen_deg))
+        self.travels_deg.append((abs(reported_deg), abs(seen_deg)))
         shares = (reported - reported[0]) / reported_deg
         midway = (shares > 0.15) & (shares < 0.85)
         seen_shares = np.maximum.accumulate((poses - self._origin) / seen_deg)
@@ -129,15 +139,27 @@ class _Sweep:
         acceleration = float(np.clip(0.5 / max(slope, 1e-9), *_ACCELERATIONS_DPS2))
         return acceleration, float(np.median(lates_s - speeds / (2 * acceleration)))
 
-    def result(self, listed: Axis, notes: list[str]) -> Axis:
+    def settle_scale(self) -> float:
+        """Refine the scale by the longer runs. Returns the head's degrees to one of the picture."""
+        rig = self._rig
+        longer = sorted(self.travels_deg)[len(self.travels_deg) // 2 :]
+        if not (rig.readings and longer):
+            return 1.0
+        ratio = float(np.median([reported / seen for reported, seen in longer]))
+        factor = rig.position_map.scale[self.axis] / ratio
+        keep = rig.is_drivers_scale(factor)
+        rig.set_scale(self.axis, math.copysign(1, factor) if keep else float(f"{factor:.4g}"))
+        return 1 / abs(factor) if keep else 1.0
+
+    def result(self, listed: Axis, ratio: float, notes: list[str]) -> Axis:
         count, name = len(self._listed), AXIS_NAMES[self.axis]
         if len(self.runs) < min(count, MOST_CODES) / 3:
             raise FoveateError(f"only {len(self.runs)} {name} speeds could be seen; {TOO_PLAIN}")
-        ratio = float(np.median(self.travel_ratios or [1]))
-        if abs(ratio - 1) > 0.1:
-            notes.append(f"The head reports {ratio:.2f} times the {name} that the picture shows.")
-        speeds = fill_table({run.code: run.speed_dps * ratio for run in self.runs}, self._listed)
-        if (last := self.runs[-1].code) < count:
+        measured = {run.code: run.speed_dps * ratio for run in self.runs}
+        speeds = fill_table(measured, self._listed)
+        if max(measured.values()) < _ONE_SPEED * min(measured.values()):
+            speeds = (float(f"{np.median(list(measured.values())):.4g}"),) * count
+        elif (last := self.runs[-1].code) < count:
             notes.append(
                 f"The {name} codes above {last} are estimated: the head held no steady speed at them."
             )
@@ -153,6 +175,14 @@ def fill_table(measured: dict[int, float], listed: tuple[float, ...]) -> tuple[f
     return tuple(float(f"{speed:.4g}") for speed in np.maximum.accumulate(speeds))
 
 
+def _undo(rig: CalibrationRig, motor_runs: list[MotorRun], origin: Floats) -> None:
+    """A head without a position that has lost the picture finds its way back only by the same runs."""
+    for axis, code, start_s, stop_s in motor_runs[::-1]:
+        rig.run(axis, -code, stop_s - start_s)
+    rig.settle(rig.now_s)
+    rig.odometer.restart(origin)
+
+
 class Turning(NamedTuple):
     pan: Axis
     tilt: Axis
@@ -163,10 +193,10 @@ class Turning(NamedTuple):
 def measure_turning(
     rig: CalibrationRig, positioner: Positioner, progress: Callable[[float], None], notes: list[str]
 ) -> Turning:
-    profile, middles_deg = rig.profile, []
-    for wanted_deg, most_deg, (low, high) in zip(
-        (positioner.position(PAN), 0), (45, 22), positioner.ranges, strict=True
-    ):
+    middles_deg = []
+    # The way back to the first pan shows whether moves to a position work.
+    pan_deg = positioner.first_pose()[PAN] if positioner.by_position else positioner.position(PAN)
+    for wanted_deg, most_deg, (low, high) in zip((pan_deg, 0), (45, 22), positioner.ranges, strict=True):
         reach_deg = min(most_deg, (high - low) / 2)
         middles_deg.append(min(max(wanted_deg, low + reach_deg), high - reach_deg))
     positioner.go(*middles_deg)
@@ -175,11 +205,16 @@ def measure_turning(
     while active := [sweep for sweep in sweeps if sweep.waiting]:
         progress(1 - max(len(sweep.waiting) for sweep in sweeps) / most)
         # The tilt runs while the pan's pictures are still on their way.
+        origin, first = rig.odometer.pose, len(rig.odometer.seen)
         motor_runs = [sweep.run() for sweep in active]
         rig.settle(motor_runs[-1].stop_s)
         for sweep, motor_run in zip(active, motor_runs, strict=True):
             sweep.evaluate(motor_run)
-    axes = pan.result(profile.pan, notes), tilt.result(profile.tilt, notes)
+        if not rig.readings and rig.odometer.seen[first:].count(False) > _BRIDGED_FRAMES:
+            _undo(rig, motor_runs, origin)
+    pan_ratio, tilt_ratio = (sweep.settle_scale() for sweep in sweeps)
+    profile = rig.profile
+    axes = pan.result(profile.pan, pan_ratio, notes), tilt.result(profile.tilt, tilt_ratio, notes)
     rig.lag_s = max((pan.timing()[1] + tilt.timing()[1]) / 2, 0)
     if delays_s := pan.video_delays_s + tilt.video_delays_s:
         video_delay_s = float(np.clip(np.median(delays_s), 0, rig.lag_s))

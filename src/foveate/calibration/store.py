@@ -73,8 +73,14 @@ class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     def applied_to(self, found: HeadProfile) -> HeadProfile:
         """What was measured, and from the driver's profile what depends on the link."""
+        tilt = self.profile.tilt
+        if (tilt.min_deg, tilt.max_deg) == (-found.tilt.max_deg, -found.tilt.min_deg):
+            # A camera whose picture is flipped has a mirrored range, which the driver may not have known.
+            mirrored = replace(tilt, min_deg=found.tilt.min_deg, max_deg=found.tilt.max_deg)
+            tilt = tilt if found.travel_in_positions else mirrored
         return replace(
             self.profile,
+            tilt=tilt,
             reports_position=found.reports_position and self.position_is_real,
             can_goto=found.can_goto and self.goto_works,
             home_at_zero=found.home_at_zero,

@@ -2,6 +2,8 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -16,11 +18,13 @@ _KEY_REACH_PX = 16
 class VisualOdometer:
     """A pose is the turn to the picture's right and top in degrees, and the log of the magnification.
 
-    Turning is measured at the lens's wide end and zooming at rest, never both at once.
+    Turning and zooming are never measured at once.
     """
 
     def __init__(self, focal_px: float) -> None:
         self.focal_px = focal_px
+        self.distortion = 0.0
+        """As `FlowMatch.undistorted` takes it."""
         self.zooming = False
         self.times_s: list[float] = []
         self.poses: list[Floats] = []
@@ -44,11 +48,24 @@ class VisualOdometer:
         self.zooming, self._velocity = zooming, np.zeros(3)
         self._rekey()
 
+    @contextmanager
+    def turning_at(self, magnification: float) -> Iterator[None]:
+        """Measure turns with the lens zoomed in. Afterwards the pose is as it was before."""
+        lens, pose = (self.focal_px, self.distortion), self.pose
+        self.focal_px, self.distortion = lens[0] * magnification, lens[1] / magnification**2
+        self.restart()
+        try:
+            yield
+        finally:
+            self.focal_px, self.distortion = lens
+            self.restart(pose, zooming=True)
+
     def step_of(self, match: FlowMatch) -> Floats:
         """The change of pose that a match shows."""
         if self.zooming:
             return np.array([0, 0, match.log_scale()])
-        (right, up, roll), tilt = match.rotation(self.focal_px)[0], math.radians(self._key_pose[TILT])
+        right, up, roll = match.undistorted(self.distortion).rotation(self.focal_px)[0]
+        tilt = math.radians(self._key_pose[TILT])
         return np.array([right * math.cos(tilt) + roll * math.sin(tilt), up, 0])
 
     def _step_of_edges(self, guess: Floats) -> Floats | None:

@@ -1,0 +1,112 @@
+"""Heads that are unlike their data sheets: drawn from a seed, calibrated, and then set to follow a walker."""
+
+import math
+from random import Random
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from foveate.bus.messages import Pose
+from foveate.calibration.procedure import calibrate
+from foveate.control.settings import ControlSettings
+from foveate.ptz.drivers.visca.models import MODELS
+from foveate.ptz.profile import HeadProfile, geometric_zoom, lens
+from foveate.sim.head import VirtualHead
+from foveate.sim.optics import Optics
+from foveate.sim.quirks import Quirks
+from foveate.sim.rig import Rig
+from foveate.sim.scenarios import scenario
+from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
+from foveate.tools.rehearsal.perception import NoisyGroundTruth
+
+GENERIC = MODELS["generic"].profile
+QUIRKS = ("", "frozen_position", "ignores_goto", "one_speed", "slows_with_zoom")
+
+
+class OddHead(NamedTuple):
+    quirks: Quirks
+    profile: HeadProfile = GENERIC
+    url: str = "visca"
+    optics: Optics = Optics()
+    delay_s: float = 0.2
+    seed: int = 0
+    pose: tuple[float, float, float] = (10, -3, 0)
+    """Where calibration finds it."""
+
+    def rig(self, scene, pose=(0, 0, 0), **optics):
+        head = VirtualHead(self.profile, *pose, seed=self.seed, quirks=self.quirks)
+        optics = replace(self.optics, **optics)
+        return Rig(scene, head=head, optics=optics, video_delay_s=self.delay_s, seed=self.seed, url=self.url)
+
+    def calibrated(self, fps=25, limits=(None, None)):
+        """The rig, and the result. Its picture has the size that calibration shrinks every picture to."""
+        rig = self.rig(scenario("empty", self.seed), self.pose, width=320, height=180, fps=fps)
+        return rig, calibrate(rig.link, CAMERA, rig.look, limits)
+
+    def loop(self, calibration, scene=None, pose=(0, 0, 0), **settings):
+        """Uncalibrated, it is told its mounting, as its owner would do."""
+        flipped = self.optics.upside_down != self.optics.mirror, self.optics.upside_down
+        settings = ControlSettings(**{"style": "tight", "flipped": flipped} | settings)
+        rig = self.rig(scene or scenario("walk", self.seed), pose)
+        return ClosedLoop.following(rig, NoisyGroundTruth(self.seed), calibration, settings)
+
+    def walk(self, calibration, **settings):
+        loop = self.loop(calibration, **settings)
+        loop.run(loop.rig.camera.scene.seconds)
+        return loop
+
+    def healthy(self):
+        """The same motors and lens on the same link."""
+        return self._replace(quirks=Quirks(position_scale=self.quirks.position_scale and (14.4, 14.4)))
+
+
+def angle_error(head, calibration):
+    """The largest share by which a published pan or tilt is wrong, with the head far from its centre."""
+    loop = head.loop(calibration, scenario("empty"), pose=(80, 40, 0))
+    loop.run(3)
+    pose = [message for message in loop.messages if isinstance(message, Pose)][-1]
+    return max(abs(pose.pan / 80 - 1), abs(pose.tilt / 40 - 1))
+
+
+def _log_uniform(rng, low, high):
+    return low * (high / low) ** rng.random()
+
+
+def _axis(rng, axis):
+    """Its speeds lie between a line and a geometric series."""
+    slowest, fastest, bend = _log_uniform(rng, 0.4, 3), rng.uniform(45, 130), rng.random()
+    shares = [code / (len(axis.speeds_dps) - 1) for code in range(len(axis.speeds_dps))]
+    speeds = [
+        (slowest + (fastest - slowest) * s) ** (1 - bend) * (slowest * (fastest / slowest) ** s) ** bend
+        for s in shares
+    ]
+    return replace(axis, speeds_dps=tuple(speeds), acceleration_dps2=rng.uniform(180, 500))
+
+
+def odd_head(seed):
+    """An unknown VISCA model with a random scale, signs, mounting, speeds, lens, distortion and quirk."""
+    rng = Random(f"odd head {seed}")
+    pan_scale = _log_uniform(rng, 5, 1000)
+    tilt_scale = min(max(pan_scale * rng.choice((1, _log_uniform(rng, 0.7, 1.4))), 5), 1000)
+    quirk = rng.choice(QUIRKS)
+    quirks = Quirks(
+        position_scale=(pan_scale, tilt_scale),
+        reversed_pan=rng.random() < 0.5,
+        reversed_tilt=rng.random() < 0.5,
+        **({quirk: True} if quirk else {}),
+    )
+    view_deg = rng.uniform(45, 85)
+    profile = replace(
+        GENERIC,
+        pan=_axis(rng, GENERIC.pan),
+        tilt=_axis(rng, GENERIC.tilt),
+        view_deg=lens(view_deg, geometric_zoom(rng.choice((3, 10, 12, 20, 30)))),
+    )
+    corner_squared = math.tan(math.radians(view_deg / 2)) ** 2 * (1 + (9 / 16) ** 2)
+    optics = Optics(
+        upside_down=rng.random() < 0.5,
+        mirror=rng.random() < 0.25,
+        distortion=rng.uniform(0, 0.03) / corner_squared,
+    )
+    pose = rng.uniform(-60, 60), rng.uniform(-10, 10), rng.choice((0, rng.uniform(0, 0.4)))
+    return OddHead(quirks, profile, "visca", optics, rng.uniform(0.07, 0.4), seed, pose)
