@@ -21,8 +21,11 @@ from foveate.control.behaviours.auto_track import AutoTracker
 from foveate.control.behaviours.context import Context
 from foveate.control.behaviours.patrol import Patrol
 from foveate.control.decision import Mode, StepOutput
+from foveate.control.estimation.axis_monitor import AxisFault
+from foveate.control.estimation.goto_check import IGNORED
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.latency_estimator import LatencyEstimator
+from foveate.control.estimation.position_check import PositionCheck
 from foveate.control.estimation.scene_estimator import SceneEstimator
 from foveate.control.framer import Framer
 from foveate.control.settings import ControlSettings
@@ -58,6 +61,8 @@ class ControllerState(Struct):
     pose_published_s: float = 0.0
     ignored_calibration: Calibration | None = None
     """That of another head, kept in case that head comes back."""
+    position_check: PositionCheck | None = None
+    """For a head whose position no calibration has compared with the picture."""
     shots: tuple[NamedShot, ...] = ()
     hours: inputs.Hours = inputs.Hours()
     activity: Activity | None = None
@@ -198,6 +203,8 @@ class Controller:
         # Observations come last, to be paired with all that is known of the head.
         for item in sorted(items, key=lambda item: isinstance(item, inputs.Observation)):
             self._handle(item, self._context(now_s), out)
+        if state.head:
+            state.head.follow_zoom(now_s)
         context = self._context(now_s)
         steered = state.arbiter.decide(context, out)
         before, state.activity = state.activity, describe(state.arbiter, context)
@@ -243,8 +250,8 @@ class Controller:
                 scene.update(item, head, not arbiter.operator_active, arbiter.auto.pan_tilt.abrupt_s)
                 if scene.subject is not before:
                     arbiter.auto.on_new_subject()
-            case Reading() if head and head.profile.reports_position:
-                for axis, fault in head.on_reading(self.position_map.reading(item)):
+            case Reading() if head:
+                for axis, fault in self._read(item, head, out):
                     if axis != ZOOM:
                         scene.latency.interrupt()
                     handle = arbiter.faults.on_stall if fault == "stalled" else arbiter.on_external_motion
@@ -286,6 +293,25 @@ class Controller:
             case inputs.Shutdown():
                 arbiter.on_shutdown(out)
 
+    def _read(self, reading: Reading, head: HeadEstimator, out: StepOutput) -> list[tuple[int, AxisFault]]:
+        """Give the head's estimator what can be believed of a reading."""
+        state = self._state
+        if not (check := state.position_check):
+            return (
+                head.on_reading(self.position_map.reading(reading)) if head.profile.reports_position else []
+            )
+        fault, stepped = check.fault, head.goto_check.works is not False
+        faults = check.on_reading(reading, head, state.scene)
+        if check.fault != fault:
+            out.emit(
+                "fault" if check.fault else "recovered",
+                check.fault or "the position is believed again",
+                cause="position",
+            )
+        if stepped and head.goto_check.works is False:
+            out.emit("refused", IGNORED)
+        return faults
+
     def _reset_scene(self) -> None:
         """Forget what was learnt from the video."""
         state = self._state
@@ -303,6 +329,11 @@ class Controller:
         if state.calibration:
             profile = state.calibration.applied_to(profile)
         state.head = HeadEstimator.of(profile, state.calibration is not None)
+        checked = state.calibration and state.calibration.position_checked
+        before = state.position_check
+        state.position_check = None if checked else PositionCheck.resumed(before, state.head)
+        if before and before.fault and state.position_check is not before:
+            out.emit("recovered", "another head has connected", cause="position")
         state.scene.reconnect(now_s, engaged=state.arbiter.auto.phase != "idle")
         state.arbiter.on_link_up(out)
 

@@ -95,7 +95,7 @@ class PanTiltController(Struct):
 
         slowest = context.head.motors[PAN].velocity_of(1)
         slow_subject = self.speed_dps < (0.8 if self.mode == "step" else 0.5) * slowest
-        if context.head.can_goto and slowest * STEP_BELOW_S > points[PAN].view_deg and slow_subject:
+        if context.head.can_step and slowest * STEP_BELOW_S > points[PAN].view_deg and slow_subject:
             return self._step(context, points, last)
         if jumped:
             self.saccade = self._plan(context, points)

@@ -25,6 +25,8 @@ LARGEST_SLIP = 0.12
 SPEED_LEARNING_RATE = 0.5
 SPEED_LEARNING_REACH = 4.0
 """In codes. What is learnt about one speed code says much about its neighbours."""
+UNTRIED_WEIGHT = 0.6
+"""And, in a table that may be wrong as a whole, this much about codes that have not been tried."""
 
 _time = itemgetter(0)
 
@@ -53,6 +55,8 @@ class AxisEstimator(Struct):
     """The recent mean share by which the motor has travelled further than reckoned."""
     targets: list[tuple[float, float]] = field(default_factory=list)
     """(time, the velocity that a command asked for), whether or not the next one let the motor reach it."""
+    learnt: list[float] = field(default_factory=list)
+    """Only for a table that may be wrong as a whole: how much has been learnt about each code."""
 
     @property
     def timing_sigma_s(self) -> float:
@@ -127,15 +131,26 @@ class AxisEstimator(Struct):
             code = self.code_for(abs(travel) / (t_s - before_s))
             self._learn(code, residual * travel / (travel**2 + 30 * noise), t_s)
 
+    def rescale(self, times: float) -> None:
+        """The motor's degrees have turned out to be this many true ones."""
+        self.speeds = [speed * times for speed in self.speeds]
+        self.path.spans = [(t_s, x * times, v * times, a * times) for t_s, x, v, a in self.path.spans]
+        self.targets = [(t_s, velocity * times) for t_s, velocity in self.targets]
+
     def forget(self, before_s: float) -> None:
         for history in (self.path.spans, self.offsets, self.targets):
             del history[: max(bisect_right(history, before_s, key=_time) - 1, 0)]
 
     def _learn(self, code: int, share: float, t_s: float) -> None:
         change = SPEED_LEARNING_RATE * min(max(share, -0.5), 1.0)
+        weights = [
+            exp(-(((other - code) / SPEED_LEARNING_REACH) ** 2)) for other in range(1, len(self.speeds) + 1)
+        ]
+        for index, learnt in enumerate(self.learnt):
+            self.learnt[index] += weights[index]
+            weights[index] = max(weights[index], UNTRIED_WEIGHT * exp(-learnt))
         self.speeds = [
-            speed * (1 + change * exp(-(((other - code) / SPEED_LEARNING_REACH) ** 2)))
-            for other, speed in enumerate(self.speeds, 1)
+            speed * (1 + change * weight) for speed, weight in zip(self.speeds, weights, strict=True)
         ]
         if self.code:
             self.drive(max(t_s, self.path.spans[-2][0]), self.code)

@@ -11,7 +11,7 @@ AxisFault = Literal["external", "stalled"]
 
 SLACK_S = 0.6
 """A head may obey this much later than its profile says before anything is made of it."""
-SPEED_SLACK = 4.0
+SPEED_SLACK, ANY_SPEED_SLACK = 4.0, 1000.0
 """And it may be this many times as fast."""
 
 EXTERNAL_DEG = 0.7
@@ -51,6 +51,8 @@ class AxisMonitor(Struct):
     block: int = 0
     block_s: float = 0.0
     blocked_until_s: float = 0.0
+    any_speed: bool = False
+    """The motor's speeds are so unsure that only the direction of its travel counts."""
 
     def blocked(self, t_s: float) -> int:
         """The direction in which the motor is not to be driven, or 0."""
@@ -72,7 +74,10 @@ class AxisMonitor(Struct):
             return None
 
         lowest, highest = motor.possible_velocity_range(before_s - SLACK_S, t_s + SLACK_S)
-        reach_s, travel = SPEED_SLACK * (t_s - before_s), value - before
+        reach_s, travel = (
+            (ANY_SPEED_SLACK if self.any_speed else SPEED_SLACK) * (t_s - before_s),
+            value - before,
+        )
         explained = min(max(travel, min(lowest, 0.0) * reach_s), max(highest, 0.0) * reach_s)
         kept = exp(-abs(t_s - before_s) / EXTERNAL_MEMORY_S)
         self.unexplained = kept * self.unexplained + travel - explained
@@ -111,6 +116,8 @@ class AxisMonitor(Struct):
     def _vote(self, motor: AxisEstimator, requested: float, travel: float) -> float:
         """The side to which this reading suggests that an external controller pulls, or 0."""
         residual, slack = travel - requested, CONTESTED_SIGMAS * motor.speed_sigma * abs(requested)
+        if self.any_speed and travel * requested > 0:
+            return 0.0
         # A head may simply be slow. Falling short counts only on the side that is already suspected.
         if residual * requested < 0 and not (residual * self.contested > 0 and abs(self.contested) > 0.5):
             slack = max(slack, abs(requested))

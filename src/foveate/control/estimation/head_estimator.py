@@ -2,10 +2,11 @@
 
 from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from foveate.control.estimation.axis_estimator import AxisEstimator
 from foveate.control.estimation.axis_monitor import AxisFault, AxisMonitor
+from foveate.control.estimation.goto_check import GotoCheck
 from foveate.geometry.limits import UNBOUNDED, Range
 from foveate.geometry.view import wrap_deg
 from foveate.ptz.kinematics import PAN, TILT, ZOOM, ZOOM_ACCELERATION
@@ -20,6 +21,10 @@ ZOOM_RESOLUTION = 0.002
 
 SETTLE_S = 0.6
 """After a move that the head steers itself, it counts as arrived once it has been still for this long."""
+
+BEYOND_TRAVEL_DEG = 1.0
+"""A reading this far past a guessed end stop shows that the guess is wrong."""
+SPEED_SHARE_STEP = 0.02
 
 MAX_QUEUE_S = 1.0
 """Following reckons with a link this slow at worst."""
@@ -39,6 +44,9 @@ class HeadEstimator(Struct):
     forgotten_s: float = 0.0
     interrupted_s: float = 0.0
     """When a Stop last came during a move of the head's own."""
+    speed_share: float = 1.0
+    """The share of their speeds at the wide end that pan and tilt have now."""
+    goto_check: GotoCheck = field(default_factory=GotoCheck)
 
     @classmethod
     def of(cls, profile: HeadProfile, calibrated: bool) -> "HeadEstimator":
@@ -49,6 +57,8 @@ class HeadEstimator(Struct):
             )
             for axis in (profile.pan, profile.tilt)
         )
+        for motor in (pan, tilt) if profile.scale_guessed and not calibrated else ():
+            motor.learnt = [0.0] * len(motor.speeds)
         zoom = AxisEstimator(list(profile.zoom_speeds), ZOOM_ACCELERATION, ZOOM_RESOLUTION, 1.0)
         return cls(profile, calibrated, (pan, tilt, zoom), (AxisMonitor(), AxisMonitor(), AxisMonitor()))
 
@@ -60,6 +70,11 @@ class HeadEstimator(Struct):
     @property
     def can_goto(self) -> bool:
         return self.profile.can_goto and self.profile.reports_position
+
+    @property
+    def can_step(self) -> bool:
+        """Whether following may rely on moves to a position."""
+        return self.can_goto and self.goto_check.works is not False
 
     @property
     def lead_s(self) -> float:
@@ -84,9 +99,35 @@ class HeadEstimator(Struct):
         if axis == ZOOM:
             return 0.0, 1.0
         ends = (self.profile.pan, self.profile.tilt)[axis]
-        return (
-            UNBOUNDED if ends.endless or not self.profile.reports_position else (ends.min_deg, ends.max_deg)
-        )
+        if ends.endless or not self.profile.reports_position:
+            return UNBOUNDED
+        beyond_deg = max(ends.min_deg - (at := self.monitors[axis].moved_to), at - ends.max_deg)
+        guessed = self.profile.scale_guessed and not self.calibrated
+        return UNBOUNDED if guessed and beyond_deg > BEYOND_TRAVEL_DEG else (ends.min_deg, ends.max_deg)
+
+    def forget_readings(self, axis: int) -> None:
+        """Of pan or tilt, whose next reading will not continue the last."""
+        motor, (pan, tilt, zoom) = self.motors[axis], self.monitors
+        motor.offsets, motor.variance, motor.residual_sum, motor.speed_change_sum = [], 0.0, 0.0, 0.0
+        self.monitors = (AxisMonitor(), tilt, zoom) if axis == PAN else (pan, AxisMonitor(), zoom)
+
+    def restore_speeds(self, axis: int) -> None:
+        """Forget what was learnt about the speeds of pan or tilt."""
+        listed = (self.profile.pan, self.profile.tilt)[axis].speeds_dps
+        self.motors[axis].speeds = [speed * self.speed_share for speed in listed]
+
+    def follow_zoom(self, now_s: float) -> None:
+        """Bring the speeds up to date, for a head that turns more slowly as it zooms in."""
+        if not self.profile.speed_by_zoom:
+            return
+        t_s = now_s + self.profile.command_delay_s
+        change = self.profile.speed_share_at(self.zoom_position(t_s)) / self.speed_share
+        if abs(change - 1) > SPEED_SHARE_STEP:
+            self.speed_share *= change
+            for motor in self.motors[:ZOOM]:
+                motor.speeds = [speed * change for speed in motor.speeds]
+                if motor.code:
+                    motor.drive(t_s, motor.code)
 
     @property
     def queued_until_s(self) -> float:
@@ -100,6 +141,14 @@ class HeadEstimator(Struct):
     def on_sent(self, sent_s: float, motion: Motion) -> None:
         t_s = sent_s + self.profile.command_delay_s
         pan, tilt, zoom = self.motors
+        if isinstance(motion, TurnTo) and not self.calibrated:
+            for motor in (pan, tilt):
+                motor.drive(t_s, 0)
+            start = self.direction(max(pan.path.end_s, tilt.path.end_s))
+            end = self._unwrapped(motion.pan_deg, t_s), motion.tilt_deg
+            self.goto_check.on_goto(t_s, start, end, pan.resolution)
+        elif not isinstance(motion, Zoom | ZoomTo):
+            self.goto_check.pending = None
         match motion:
             case Drive():
                 pan.drive(t_s, motion.pan)
@@ -139,6 +188,7 @@ class HeadEstimator(Struct):
             if fault := monitor.check(motor, t_s, value, self_steered, axis == ZOOM):
                 faults.append((axis, fault))
             motor.correct(t_s, value, learn=not (self_steered or axis == ZOOM) and monitor.moved_s == t_s)
+        self.goto_check.on_reading(t_s, (values[PAN], values[TILT]))
         if self_steered:
             self.self_steered_until_s = max(self.self_steered_until_s, self.moved_s + SETTLE_S)
         return faults

@@ -48,6 +48,8 @@ MIN_REVERSED_SHARE = 0.6
 Someone who walks to and fro mimics a weaker response."""
 MIN_DOUBTED_SHARE = 0.4
 """And the share that is enough to stand and wait for more evidence."""
+EVIDENT_CHI2, MIN_EVIDENT_SHARE, MIN_EVIDENT_TICKS = 40.0, 0.3, 20
+"""What a scale must explain to be believed, however far it is from 1."""
 SCALE_RANGE = (0.3, 3.0)
 REGRESSION_DILUTION = 0.94
 """The head's path is known only roughly, which can shrink the fitted scale to this share of the truth."""
@@ -73,6 +75,10 @@ class LagCorrelation(Struct):
     head: tuple[float, float] = (0.0, 0.0)
     picture: tuple[float, float] = (0.0, 0.0)
     warm: int = 0
+
+    @classmethod
+    def empty(cls, lags: int) -> "LagCorrelation":
+        return cls([0.0] * lags, [0.0] * lags, [0.0] * lags)
 
     def add_head(self, position_deg: float) -> None:
         self.head, residual = _innovation(self.head, position_deg)
@@ -134,7 +140,7 @@ class LatencyEstimator(Struct):
         measured = measured_delay_s is not None
         delay_s = GUESSED_DELAY_S if measured_delay_s is None else measured_delay_s
         lags = ceil((delay_s + REACH_S) / TICK_S)
-        pan, tilt = (LagCorrelation([0.0] * lags, [0.0] * lags, [0.0] * lags) for _ in range(2))
+        pan, tilt = (LagCorrelation.empty(lags) for _ in range(2))
         sigmas = MEASURED_SIGMAS if measured else GUESSED_SIGMAS
         return cls(delay_s, sigmas, (pan, tilt), delay_s, None if measured else (0.0, lags * TICK_S))
 
@@ -170,6 +176,32 @@ class LatencyEstimator(Struct):
     def interrupt(self) -> None:
         """The next observation does not continue the last."""
         self.last, self.waiting = None, []
+
+    def evident_scale(self, view_deg: float) -> float | None:
+        """Pan's scale with no prior and no bounds, if the picture clearly shows one.
+
+        Of the lags that cannot be ruled out, the one whose scale is nearest to 1 counts.
+        """
+        fit = self.fits[0]
+        noise, best = fit.noise(view_deg), fit.explained(1.0)
+        enough = max(EVIDENT_CHI2 * noise, MIN_EVIDENT_SHARE * fit.total, fit.explained(-1.0))
+        if best < enough or fit.count < MIN_EVIDENT_TICKS:
+            return None
+        least = best - PLAUSIBLE_CHI2 * noise
+        scales = [c / p for c, p in zip(fit.cross, fit.power, strict=True) if c * abs(c) > least * p > 0]
+        return min(max(min(scales), 1.0), max(scales))
+
+    def forget(self, axis: int) -> None:
+        """What was learnt of one axis rests on a wrong path of the head."""
+        fresh = LagCorrelation.empty(len(self.fits[axis].lagged))
+        self.fits, self.doubted_s = (self.fits[0], fresh) if axis else (fresh, self.fits[1]), None
+
+    def rescale(self, times: float) -> None:
+        """The head's angles are this many times as large from now on."""
+        for fit in self.fits:
+            fit.cross, fit.lagged = ([value * times for value in each] for each in (fit.cross, fit.lagged))
+            fit.power = [power * times**2 for power in fit.power]
+        self.scales = 1.0, 1.0
 
     def observe(self, arrived_s: float, offsets_deg: tuple[float, float]) -> None:
         """Take in how far off the optical axis a frame showed the subject."""

@@ -95,6 +95,11 @@ class SceneEstimator(Struct):
         """It is not to be followed, even for the moment for which a missed frame is forgiven."""
         self.subject, self.seen_s = None, min(self.seen_s, self.frame_s - 2 * DROPOUT_S)
 
+    def forget_angles(self) -> None:
+        """The head's past angles no longer hold, nor the subject's that were made from them."""
+        self.latency.interrupt()
+        self.subject = None
+
     def _time_frame(self, gap_s: float) -> None:
         if gap_s >= STALE_S:
             return

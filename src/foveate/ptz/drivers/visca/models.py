@@ -235,5 +235,10 @@ def model_by_id(vendor_id: int, model_id: int) -> ViscaModel | None:
 def model_by_layout(nibbles: tuple[int, int]) -> ViscaModel:
     """The best guess for a camera that is known only by the length of its position reply."""
     model = MODELS[{(5, 4): "brc-x1000", (5, 5): "srg-360she"}.get(nibbles, "generic")]
-    profile = replace(model.profile, scale_guessed=True)
+    # A head that is slower than its table lags, but one that is much faster loses its subject.
+    pan, tilt = (
+        replace(axis, speeds_dps=even_speeds(usual.speeds_dps[0], usual.speeds_dps[-1], len(axis.speeds_dps)))
+        for axis, usual in ((model.profile.pan, _GENERIC.pan), (model.profile.tilt, _GENERIC.tilt))
+    )
+    profile = replace(model.profile, pan=pan, tilt=tilt, scale_guessed=True)
     return replace(model, profile=profile, tracking_off=MODELS["generic"].tracking_off)
