@@ -5,8 +5,6 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from support.video import add_encoder
-
 BEEP_S = 0.2
 
 
@@ -16,7 +14,8 @@ def write_beeps(
     """No sound is stored between the two times of `gap`. The file's clock begins at `start_s`."""
     layout, samples = "mono" if rate == 8000 else "stereo", rate // fps
     with av.open(str(path), "w") as container:
-        video = add_encoder(container, "libx264", (32, 32), fps=fps)
+        video = container.add_stream("libx264", fps, options={"preset": "ultrafast", "tune": "zerolatency"})
+        video.width, video.height, video.thread_count = 32, 32, 1
         sound = container.add_stream(codec, rate, layout=layout)
         sound.metadata["language"] = "fin"
         beep = np.repeat(

@@ -15,8 +15,8 @@ from foveate.jit import kernel
 Series = NDArray[np.float64]
 
 _STENCILS = ((1.0,), (-1.0, 1.0), (1.0, -2.0, 1.0), (-1.0, 3.0, -3.0, 1.0))
-_MAX_STEPS = 80
-_GAP = 1e-8
+_MAX_STEPS = 150
+_GAP = 1e-9
 """The mean duality gap at which the path is taken to be the best."""
 _TO_BOUNDARY = 0.99
 
@@ -54,11 +54,14 @@ class _Hinges:
         self.order, self.sign = cost.order, sign
         self.rows = np.flatnonzero(np.isfinite(limit) & (weight > 0))
         self.weight = weight[self.rows]
-        excess = sign * (np.diff(path, cost.order) - limit)[self.rows]
-        # On the central path, where both products of a variable and its dual are 1.
-        root = np.hypot(2 / self.weight, excess)
-        self.over, self.slack = (1 / self.weight + (root + side * excess) / 2 for side in (1, -1))
-        self.dual = 1 / self.slack
+        self.first_excess = sign * (np.diff(path, cost.order) - limit)[self.rows]
+
+    def start(self, gap: float) -> None:
+        """On the central path, where the product of each variable and its dual is `gap`."""
+        least, excess = gap / self.weight, self.first_excess
+        root = np.hypot(2 * least, excess)
+        self.over, self.slack = (least + (root + side * excess) / 2 for side in (1, -1))
+        self.dual = gap / self.slack
 
     def gap(self) -> float:
         return float(np.sum(self.dual * self.slack + (self.weight - self.dual) * self.over))
@@ -86,6 +89,9 @@ def solve(start: Series, ranges: Sequence[RangeCost], squares: Sequence[SquareCo
     """The best path of four points or more. One of the squares must be of order 0, with weights above 0."""
     path = start.astype(np.float64)
     hinges = [_Hinges(cost, sign, path) for cost in ranges for sign in (1, -1)]
+    dearest = max([1.0, *(float((each.weight * each.first_excess).max(initial=0)) for each in hinges)])
+    for each in hinges:
+        each.start(dearest)
     pairs, length = max(2 * sum(len(each.rows) for each in hinges), 1), 0.0
     for _ in range(_MAX_STEPS):
         gap = sum(each.gap() for each in hinges) / pairs
