@@ -70,6 +70,8 @@ def test_a_clip_runs_from_the_keyframe_before_to_the_end(camera, codec, options,
     (clip,) = camera.parts()
     assert numbers(clip)[:28] == list(range(20, 48)) and numbers(clip)[-1] in range(49, 55)
     assert [time_s for time_s, _ in shown(clip)[:20]] == pytest.approx([n / FPS for n in range(20)])
+    with av.open(clip) as container:
+        assert 0 < container.duration / av.time_base - shown(clip)[-1][0] < 0.3
     assert plays_in_browsers(clip) == for_browsers
     assert clip.stat().st_mode & 0o777 == 0o600
 

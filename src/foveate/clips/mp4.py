@@ -100,7 +100,8 @@ class Mp4File:
         packet = av.Packet(coded.data)
         packet.stream, packet.time_base, packet.is_keyframe = self._stream, _TIME_BASE, coded.key
         packet.pts, packet.dts = times
-        packet.duration = _LAST_PICTURE_TICKS
+        # It counts only for the last packet, up to which the times of decoding lag behind those of showing.
+        packet.duration = self._timeline.newest - times[1] + _LAST_PICTURE_TICKS
         self._container.mux_one(packet)
         self._output.check()
         self.playable = self.size > 0

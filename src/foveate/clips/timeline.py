@@ -28,12 +28,17 @@ class ClipTimeline:
         self._opening_pts: int | None = None
         """That of the keyframe at which decoding starts, until a later picture has come."""
 
+    @property
+    def newest(self) -> int:
+        """The latest time of showing so far."""
+        return max(self._latest)
+
     def place(self, packet: CodedPacket) -> tuple[int, int] | None:
         """The pts and dts in ticks, or None for a picture that refers to others from before the start."""
         stamp = None if packet.pts_ns is None else _ticks(packet.pts_ns)
         first, fresh = self._stream is None, packet.stream is not self._stream
         waited = 0 if first else max(_ticks(packet.arrival_ns - self._arrival_ns), _MIN_STEP)
-        newest = max(self._latest)
+        newest = self.newest
         pts = None if stamp is None or fresh else stamp + self._offset
         if pts is not None and self._opening_pts is not None and 0 < self._opening_pts - pts < _MAX_LEAP:
             return None
