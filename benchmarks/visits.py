@@ -29,6 +29,7 @@ from support.track_command import timed_images
 from support.visits import visit
 
 COUNT, DAYS = 1_000_000, 89
+EVERY = VisitFilter()
 LABELLED = (6, 19), (23, 44), (51, 69), (75, 86), (93, 119), (124, 136)
 LIVE = {"clips/one-by-one-person-detection.mp4": (10, 1394), "crowds/PETS09-S2L1/video.mp4": (7, 795)}
 """Frames a second, and frames."""
@@ -83,8 +84,9 @@ def store():
         "two hours, `foveate visits --json` with its start-up",
         lambda: len(json.loads(foveate("visits", "--json", "--since", typed, "--until", "+2h").stdout)),
     )
+    timed("the first page of all, and their count", lambda: search.page(EVERY, 100) and search.count(EVERY))
     timed("/api/visits, first page", lambda: get("/api/visits"))
-    timed("/api/visits, a zone that nobody entered", lambda: get("/api/visits?zone=attic"))
+    timed("a zone that nobody entered", lambda: len(search.page(VisitFilter(zone="attic"), 100)))
     with closing(VisitStore(paths.state_dir(), "door")) as writer:
         writer.write([visit(first_s, 85 * 86_400)])
     timed("two hours, with one visit of 85 days stored", lambda: len([*search.all(hours)]))

@@ -33,14 +33,14 @@ def test_any_search_finds_just_the_visits_that_overlap_it_and_pages_miss_none(st
     names = ["a", 'x"a', "a,", '{"a":', "é"]
     visits = [
         visit(
-            T + chance.randrange(60) * 60, chance.choice([0, 30, 9000]), chance.choice("pq"), track, **zones
+            T + chance.randrange(60) * 300, chance.choice([0, 30, 9000]), chance.choice("pq"), track, **zones
         )
         for track in range(300)
         for zones in [dict.fromkeys(chance.sample(names, chance.randrange(3)), 1.0)]
     ]
     store.write(visits)
     for _ in range(30):
-        since, until = sorted((T + chance.randrange(130) * 30) * 1000 for _ in range(2))
+        since, until = sorted((T + chance.randrange(130) * 150) * 1000 for _ in range(2))
         wanted = VisitFilter(since, until, chance.choice([None, "p"]), chance.choice([None, *names]))
         expected = sorted(
             v.id

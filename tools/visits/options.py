@@ -2,7 +2,6 @@
 
 import time
 
-from foveate.config.validation import blaming, check_text
 from foveate.errors import UsageError
 from foveate.tools.postmortem import times
 from foveate.visits.search import VisitFilter
@@ -13,8 +12,8 @@ _FORMS = '14:00, 2pm, "yesterday 14:00", "2026-05-30 14:00", -2h or "10 min ago"
 def visit_filter(since: str | None, until: str | None, camera: str | None, zone: str | None) -> VisitFilter:
     """A time of day means the latest such time or, for `until`, the next one from `since`."""
     for option, name in ("--camera", camera), ("--zone", zone):
-        with blaming(option):
-            check_text(name or "")
+        if name and name.encode(errors="replace").decode() != name:
+            raise UsageError(f"{option}: the name holds bytes that are not UTF-8.")
     wanted, now_ns, since_ns = VisitFilter(camera=camera, zone=zone), time.time_ns(), None
     if since is not None:
         since_ns = _parse("--since", since, now_ns, None)

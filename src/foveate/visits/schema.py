@@ -26,7 +26,7 @@ TABLES = (
     )""",
     # It holds all that a search tests, so only the visits that are found are read.
     "CREATE INDEX visits_by_start ON visits (start_ms, end_ms, camera, zones)",
-    # The longest visit bounds how far before a range one that overlaps it can start.
+    # Only the few long visits can reach into a range from far before it.
     "CREATE INDEX visits_by_length ON visits (end_ms - start_ms)",
     "CREATE INDEX open_visits ON visits (camera) WHERE open",
 )

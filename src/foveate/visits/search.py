@@ -21,6 +21,7 @@ from foveate.visits.ids import start_ms_of
 _NEVER_MS = 1 << 60
 _STALE_MS = 330_000
 """Nobody is waited for this long. A row that is still open then was left by a crash."""
+_LONG_MS = 3_600_000
 _BATCH = 1000
 
 
@@ -65,20 +66,17 @@ class VisitSearch:
     ) -> list[StoredVisit]:
         """By their start. `after` is the last id of the page before."""
         order, beyond = ("DESC", "<") if newest_first else ("ASC", ">")
+        query, values = _select(
+            "*", wanted, f"AND (start_ms, id) {beyond} (:after_ms, :after)" if after else ""
+        )
+        if after:
+            values |= {"after": after, "after_ms": start_ms_of(after)}
+            bound, tighter = ("until_ms", min) if newest_first else ("first_ms", max)
+            values[bound] = tighter(values[bound], values["after_ms"])
         with self._database() as database:
             if database is None:
                 return []
-            where, values = _conditions(database, wanted)
-            if after:
-                values |= {"after": after, "after_ms": (after_ms := start_ms_of(after))}
-                bound, tighter = ("until_ms", min) if newest_first else ("first_ms", max)
-                values[bound] = tighter(values[bound], after_ms)
-                where += f" AND (start_ms != :after_ms OR id {beyond} :after)"
-            rows = database.execute(
-                f"SELECT * FROM visits INDEXED BY visits_by_start WHERE {where} "
-                f"ORDER BY start_ms {order}, id {order} LIMIT :limit",
-                values | {"limit": limit},
-            )
+            rows = database.execute(f"{query} ORDER BY start_ms {order}, id {order} LIMIT {limit:d}", values)
             return [self._stored(*row) for row in rows.fetchall()]
 
     def all(self, wanted: VisitFilter) -> Iterator[StoredVisit]:
@@ -92,11 +90,7 @@ class VisitSearch:
 
     def count(self, wanted: VisitFilter) -> int:
         with self._database() as database:
-            if database is None:
-                return 0
-            where, values = _conditions(database, wanted)
-            query = f"SELECT count(*) FROM visits INDEXED BY visits_by_start WHERE {where}"
-            return int(database.execute(query, values).fetchone()[0])
+            return sum(part for (part,) in database.execute(*_select("count(*)", wanted))) if database else 0
 
     def by_id(self, visit: str) -> StoredVisit | None:
         with self._database() as database:
@@ -149,15 +143,20 @@ class VisitSearch:
         )
 
 
-def _conditions(database: sqlite3.Connection, wanted: VisitFilter) -> tuple[str, dict[str, Any]]:
-    longest_ms = database.execute("SELECT max(end_ms - start_ms) FROM visits").fetchone()[0] or 0
-    where = "start_ms BETWEEN :first_ms AND :until_ms AND end_ms >= :since_ms"
+def _select(columns: str, wanted: VisitFilter, paging: str = "") -> tuple[str, dict[str, Any]]:
+    """Visits that start in or shortly before the range, and the few long ones that reach into it."""
+    where = f"start_ms <= :until_ms AND end_ms >= :since_ms {paging}"
     if wanted.camera is not None:
         where += " AND camera = :camera"
     if wanted.zone is not None:  # A key's quotes cannot occur inside a name, where they are escaped.
         where += " AND (instr(zones, '{' || :key) OR instr(zones, ',' || :key))"
+    query = (
+        f"SELECT {columns} FROM visits INDEXED BY visits_by_start WHERE start_ms >= :first_ms AND {where} "
+        f"UNION ALL SELECT {columns} FROM visits INDEXED BY visits_by_length "
+        f"WHERE end_ms - start_ms > {_LONG_MS} AND start_ms < :since_ms - {_LONG_MS} AND {where}"
+    )
     key = msgspec.json.encode(wanted.zone).decode() + ":"
-    return where, wanted._asdict() | {"first_ms": wanted.since_ms - longest_ms, "key": key}
+    return query, wanted._asdict() | {"first_ms": wanted.since_ms - _LONG_MS, "key": key}
 
 
 def _iso(time_ms: int) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from foveate.bus.messages import Event, Message, Pose, Tracks, Visit
 from foveate.geometry.pose_history import PoseHistory
 from foveate.tracking.visits import VisitTracker, view_of
@@ -20,7 +22,8 @@ class VisitCollector:
     def add(self, camera: str, message: Message, clock_ns: int) -> None:
         """`clock_ns` leads from the messages' clock to the wall clock."""
         if isinstance(message, Visit):
-            self._take([message])
+            # The times in zones that the first message gives are soon out of date.
+            self._take([message if message.phase == "ended" else replace(message, zones={})])
         elif camera not in self._trackers:
             return
         elif isinstance(message, Pose):

@@ -3,7 +3,7 @@
 import { COLOURS, FONT } from "./dom.js";
 import { Room } from "./room.js";
 
-export const ZONE_COLOURS = { start: COLOURS.blue, exclude: COLOURS.red };
+export const ZONE_COLOURS = { start: COLOURS.blue, exclude: COLOURS.red, count: COLOURS.amber };
 const TURN = 2 * Math.PI;
 const SHADE = "#0008";
 const WORDS_FROM_PX = 500; // On a narrower picture, words would hide faces.
@@ -42,9 +42,13 @@ export function label(context, text, x, y, colour, ground = SHADE) {
   context.fillText(text, x, y + 0.5);
 }
 
+function inPixels(polygon, { width, height }) {
+  const corners = [...polygon, polygon[0]].map(([x, y]) => [x * width, y * height]);
+  return { cells: [corners], border: [corners] };
+}
+
 export function drawZones(context, lens, scene, zones) {
   const room = Room.of(scene);
-  if (!room) return;
   const trace = (lines) => {
     context.beginPath();
     for (const line of lines) {
@@ -52,14 +56,15 @@ export function drawZones(context, lens, scene, zones) {
     }
   };
   for (const zone of zones) {
-    const { cells, border } = room.outline(zone);
+    if (!zone.polygon && !room) continue;
+    const { cells, border } = zone.polygon ? inPixels(zone.polygon, scene) : room.outline(zone);
     const colour = ZONE_COLOURS[zone.kind];
     trace(cells);
     context.fillStyle = `${colour}2c`;
     context.fill();
     trace(border);
     stroke(context, colour, 2);
-    const seen = border.flat().filter(([x, y]) => x > 0 && x < scene.width && y > 0 && y < scene.height);
+    const seen = border.flat().filter(([x, y]) => x >= 0 && x <= scene.width && y >= 0 && y <= scene.height);
     if (seen.length) {
       const [xs, ys] = [0, 1].map((axis) => seen.map((point) => point[axis]));
       const [x, y] = lens.onCanvas([(Math.min(...xs) + Math.max(...xs)) / 2, Math.min(...ys)]);

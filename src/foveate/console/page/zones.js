@@ -8,12 +8,12 @@ const HELP = {
   usable:
     "Zones stay fixed to the room as the camera turns. People in an exclusion zone, such as on a poster, are " +
     "ignored. If there are start zones, following starts only in one.",
-  unusable: "Zones need a head that reports where it points.",
+  unusable: "Drawing a zone needs a head that reports where it points. A fixed camera takes polygons from the config.",
 };
 const NAMES = { start: "Start", exclude: "Exclusion" };
 const UNCHANGED = { drawn: [], disabled: [] };
 
-const shape = ({ kind, pan, tilt }) => `${kind} ${pan} ${tilt}`;
+const shape = ({ kind, pan, tilt, polygon }) => `${kind} ${pan} ${tilt} ${polygon}`;
 const same = (one, other) => one.name === other.name && shape(one) === shape(other);
 
 export class Zones {
@@ -85,11 +85,12 @@ export class Zones {
 
 function item(zone, origin, nameField, action, onclick) {
   const range = (angles) => angles.map(degrees).join(" to ");
+  const place = zone.polygon ? `${zone.polygon.length} corners` : `pan ${range(zone.pan)}, tilt ${range(zone.tilt)}`;
   return element(
     "li",
-    { dataset: { tone: zone.kind === "start" ? "busy" : "bad" } },
+    { dataset: { tone: { start: "busy", exclude: "bad", count: "wary" }[zone.kind] } },
     element("input", { value: zone.name, maxLength: 80, ariaLabel: `Name of the ${zone.kind} zone`, ...nameField }),
     element("button", { className: "quiet", onclick }, action),
-    element("span", { className: "faint" }, `${origin}: pan ${range(zone.pan)}, tilt ${range(zone.tilt)}`),
+    element("span", { className: "faint" }, `${origin}: ${place}`),
   );
 }
