@@ -120,7 +120,7 @@ class ActiveHeads:
         return any(other.contended_endpoint == head.contended_endpoint for _, other in self._in_use)
 
     def _failed(self, entry: _UnstoppedHead, reason: str, now: float) -> None:
-        wait_s = _LOGIN_RETRY_S if entry.head.driver.has_login else _RETRY_S
+        wait_s = _LOGIN_RETRY_S if entry.head.username else _RETRY_S
         entry.retry_at = math.inf if self._ending else now + wait_s
         fault = f"the head could not be stopped, and may still be moving: {reason}"
         self._set_fault(StopCause(f"stop {entry.head}"), fault, entry.camera)

@@ -81,12 +81,16 @@ def test_a_head_without_a_login_is_steered_although_the_streams_login_is_refused
         (b"SSH-2.0-OpenSSH\r\n\r\n", "is not HTTP"),
         (b"HTTP/1.0 302 Found\r\nLocation: /login\r\n\r\n", "redirects"),
         (b"HTTP/1.0 200 OK\r\n\r\n<html>Welcome", "'<html>Welcome', which is not Panasonic AW"),
+        (
+            b'HTTP/1.0 401 No\r\nWWW-Authenticate: Digest realm="a", nonce="b", domain="?"\r\n\r\n',
+            "malformed",
+        ),
     ],
-    ids=["ssh", "redirect", "web page"],
+    ids=["ssh", "redirect", "web page", "bad challenge"],
 )
 def test_a_server_that_is_no_camera_gets_a_reason(answer, reason):
     with (
         serving(lambda peer, _: peer.recv(4096) and peer.sendall(answer)) as port,
         pytest.raises(FoveateError, match=reason),
     ):
-        probe(parse_ptz(f"panasonic://127.0.0.1:{port}"))
+        probe(parse_ptz(f"panasonic://127.0.0.1:{port}", **LOGIN))

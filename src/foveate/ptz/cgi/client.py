@@ -36,8 +36,6 @@ class CgiClient(HttpClient):
             raise CallError("refused", "its answer is not HTTP; check the protocol and port") from None
         except (aiohttp.ClientError, OSError) as error:
             raise self._unreachable(error) from None
-        except ValueError:
-            raise CallError("refused", "it asks for a login in a malformed way") from None
         lines = [
             line for line in map(str.strip, body.splitlines()) if re.fullmatch(self._dialect.lines, line)
         ]

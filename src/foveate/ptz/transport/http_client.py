@@ -61,7 +61,10 @@ class _HttpLogin:
 
         if self._wants_basic and self._basic_token:
             request.headers["Authorization"] = f"Basic {self._basic_token}"
-        return await self._digest(request, send_counted)
+        try:
+            return await self._digest(request, send_counted)
+        except (ValueError, IndexError):  # The library's ways of meeting a malformed challenge.
+            raise CallError("refused", "it asks for a login in a malformed way") from None
 
 
 _login: ContextVar[tuple[_HttpLogin | None, int]] = ContextVar("login")
