@@ -50,6 +50,7 @@ class PaperVision:
         self.pipeline = Pipeline(PAPER.cameras["main"].tracking, detector, detection=detection)
         self._synchronous = SynchronousPipeline(self.pipeline, DetectionScheduler(detector), late_frames=2)
         self.add_pose, self._empty_room, self.looks = self.pipeline.add_pose, empty_room, []
+        self.had_target = False
 
     def look(self, shot):
         if self._empty_room and shot.number < EMPTY_FRAMES:
@@ -57,6 +58,7 @@ class PaperVision:
         message = self._synchronous.step(shot.frame, shot.number, shot.arrived_ns)[0]
         if shot.truth:
             self.looks.append(Look(shot.exposed_ns / 1e9, shot.truth[0], message))
+        self.had_target |= message.target is not None
         return Observation.of(message)
 
 

@@ -1,7 +1,7 @@
 import os
 import re
 
-from foveate.bus.messages import Command, Tracks, Wire
+from foveate.bus.messages import Command, Pose, Tracks, Wire
 from support.daemon import Daemon, alive
 from support.waiting import wait_for
 
@@ -18,6 +18,14 @@ def test_the_demo_follows_a_person_and_ctrl_c_leaves_nothing(runtime, tmp_path):
         assert float(re.search(r"middle third of the picture in ([\d.]+)%", demo.output)[1]) >= 90
     assert {"saccade", "pursuit"} <= {command.mode for command in demo.seen(Command)}
     assert {wire.direction for wire in demo.seen(Wire)} == {"tx", "rx"}
+
+
+def test_the_papers_system_follows_by_colour_and_zooms(runtime):
+    with Daemon("demo", "--paper", "--no-console") as demo:
+        demo.wait(Pose, lambda pose: pose.zoom > 1.5)
+        demo.next(Tracks, lambda message: any(t.id == message.target and t.gamma for t in message.tracks))
+        assert demo.interrupt() == 0
+    assert "skin colour model" in demo.output and "Detecting people" not in demo.output
 
 
 def test_the_installed_wheel_runs_the_demo_from_anywhere(runtime, installed, tmp_path):

@@ -48,7 +48,11 @@ def evaluate(
         ),
     ] = 1,
     plots: Annotated[
-        Path | None, typer.Option(help="Write success plots and distance curves into this folder.")
+        Path | None,
+        typer.Option(
+            help="Write success plots and distance curves into this folder, and for "
+            "comaniciu-ramesh the paths of its searches and the surface of ρ."
+        ),
     ] = None,
     results: Annotated[
         Path | None,
@@ -124,9 +128,13 @@ def evaluate(
                 console.print(f"{path}: {count}", table(report, per_sequence=per_sequence))
             if plots:
                 from foveate.tools.evaluation.plots import write_plots
+                from foveate.tools.evaluation.search_plots import first_labelled, write_search_plots
 
                 title = path.resolve().name
-                write_plots(plots / f"{number}-{title}" if len(paths) > 1 else plots, title, runs)
+                write_plots(folder := plots / f"{number}-{title}" if len(paths) > 1 else plots, title, runs)
+                if any(name.startswith("comaniciu-ramesh") for name in trackers):
+                    for sequence in sequences:
+                        write_search_plots(folder, sequence.name, *first_labelled(sequence))
     except OSError as error:
         raise FoveateError(f"cannot use {error.filename}: {error.strerror}") from error
     if as_json:

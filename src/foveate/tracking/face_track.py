@@ -1,8 +1,9 @@
 """One face under Comaniciu and Ramesh's rules, and what it is known again by after a failure."""
 
+from foveate.geometry.box import Box
 from foveate.tracking.reid import Gallery
 from foveate.tracking.scan import Sighting
-from foveate.tracking.tracklet import Tracklet
+from foveate.tracking.tracklet import BoxWarp, Tracklet, normalised_distance
 from foveate.video.frame import Frame
 from foveate.vision.trackers.meanshift.face_model import sample_histogram
 from foveate.vision.trackers.meanshift.kernels import Model
@@ -17,6 +18,10 @@ _SHRUNK, _SHRUNK_S = 0.9, 0.75
 """A face that is being covered seems to shrink, so its size is kept this long against smaller ones."""
 _LIMB_SIZE, _LIMB_ASIDE, _LIMB_BELOW = 0.9, 2.5, (0.4, 5.0)
 """In faces: the greatest height of a neck, an arm or a hand, and how far from the face it lies."""
+_WHOLE_IOU, _PART_S = 0.4, 1.0
+"""A tracker that has not agreed this well with a detection for this long is on a part of the face."""
+_GAP_S, _STEADY_S, _WALKED_FACES = 0.3, 2.0, 1.5
+"""A face is established by detections with no such gap for this long, or this far from where it began."""
 
 
 class FaceTrack:
@@ -24,12 +29,24 @@ class FaceTrack:
         self.id, self.box = number, seen.box
         self.tracklet: Tracklet | None = None
         self.lost = True
-        self.born_s = self.seen_s = self.detected_s = self._sized_s = time_s
-        self.detected_box = seen.box
+        self.born_s = self.seen_s = self.detected_s = self._sized_s = self._agreed_s = self._run_s = time_s
+        self.established = False
+        """It is unlikely to be an ornament that the colour detector now and then takes for a face."""
+        self._origin = self.detected_box = seen.box
         """It has the size of the whole face."""
         self.colours: Model | None = None
         """The rg histogram of that box."""
         self.gallery = Gallery(seen.signature, time_s)
+
+    def warp(self, warp: BoxWarp) -> None:
+        self.box, self.detected_box, self._origin = (
+            warp(box) or box for box in (self.box, self.detected_box, self._origin)
+        )
+        if self.tracklet:
+            self.tracklet.warp(warp)
+
+    def is_on_part_of(self, face: Box, time_s: float) -> bool:
+        return face.h > self.box.h and self.box.iou(face) < _WHOLE_IOU and time_s - self._agreed_s > _PART_S
 
     def note_detection(self, seen: Sighting, time_s: float, frame: Frame) -> None:
         """The detector saw this face at `time_s`. Its colours are read from `frame`, the tracker's last."""
@@ -40,6 +57,12 @@ class FaceTrack:
         ):
             self.colours = Model(sample_histogram(frame, self.box))
             self.detected_box, self._sized_s = self.box, time_s
+        if self.box.iou(seen.box) >= _WHOLE_IOU:
+            self._agreed_s = time_s
+        if time_s - self.detected_s > _GAP_S:
+            self._run_s = time_s
+        walked = normalised_distance(self._origin, self.box) > _WALKED_FACES
+        self.established |= walked or time_s - self._run_s >= _STEADY_S
         self.detected_s = time_s
         self.gallery.learn(seen.signature, time_s)
 

@@ -44,10 +44,7 @@ class PaperTracker:
     def warp(self, warp: BoxWarp) -> None:
         self._scan = self._scan and self._scan.warped(warp)
         for track in self._tracks:
-            track.box = warp(track.box) or track.box
-            track.detected_box = warp(track.detected_box) or track.detected_box
-            if track.tracklet:
-                track.tracklet.warp(warp)
+            track.warp(warp)
 
     def restart_trackers(self) -> None:
         for track in self._tracks:
@@ -88,7 +85,14 @@ class PaperTracker:
         if (scan := self._scan) is None:
             return
         for seen in sorted(scan.people, key=lambda seen: -seen.box.area):
-            if track := self._track_on(seen.box) or self._start(seen, frame):
+            track = self._track_on(seen.box)
+            if (
+                track
+                and track.is_on_part_of(seen.box, scan.time_s)
+                and (whole := self._tracklet(seen, frame))
+            ):
+                track.tracklet, track.box = whole, whole.box
+            if track := track or self._start(seen, frame):
                 track.note_detection(seen, scan.time_s, frame)
                 self._identify(track)
         self._scan = None
@@ -101,8 +105,7 @@ class PaperTracker:
                 body=None,
                 face=self._detected(track),
                 face_s=track.detected_s,
-                # The paper follows a face that is still, too. This only ranks those who might be chosen.
-                moved=self._detected(track) or self._is_target(track),
+                moved=track.established or self.faces.name != "colour",
                 headless=False,
             )
             for track in sorted(self._tracks, key=lambda track: track.id)
@@ -116,7 +119,9 @@ class PaperTracker:
 
     def saved(self, ids: Container[int]) -> list[SavedPerson]:
         return [
-            SavedPerson.of(Sighting(None, track.box, 1.0, track.gallery.recent), track.seen_s, moved=True)
+            SavedPerson.of(
+                Sighting(None, track.box, 1.0, track.gallery.recent), track.seen_s, moved=track.established
+            )
             for track in self._tracks
             if track.id in ids
         ]
@@ -124,16 +129,22 @@ class PaperTracker:
     def restore(self, person: SavedPerson, number: int, warp: BoxWarp, *, in_view: bool = False) -> None:
         """Someone `in_view` gets a tracker in the next frame. Anyone else waits to be detected."""
         track = FaceTrack(number, person.observation(warp)._replace(body=None), person.seen_s)
-        track.lost = not in_view
+        track.lost, track.established = not in_view, person.moved
         self._tracks.append(track)
 
-    def _start(self, seen: Sighting, frame: Frame) -> FaceTrack | None:
+    def _tracklet(self, seen: Sighting, frame: Frame) -> Tracklet | None:
+        """A scan may be some frames old, so the face is looked for again."""
         found = self.faces.near(frame, seen.box) if seen.box.shared_area(frame.bounds) else []
         face = min(found, key=lambda face: normalised_distance(face.box, seen.box), default=None)
-        if not face or not face.box.shared_area(frame.bounds) or self._track_on(face.box):
+        if face and face.box.shared_area(frame.bounds):
+            return Tracklet(self.new_tracker(), frame, *face, self._time_s)
+        return None
+
+    def _start(self, seen: Sighting, frame: Frame) -> FaceTrack | None:
+        if (tracklet := self._tracklet(seen, frame)) is None or self._track_on(tracklet.box):
             return None
-        track = FaceTrack(_UNASSIGNED, seen._replace(face=face.box), self._time_s)
-        track.tracklet, track.lost = Tracklet(self.new_tracker(), frame, *face, self._time_s), False
+        track = FaceTrack(_UNASSIGNED, seen._replace(face=tracklet.box), self._time_s)
+        track.tracklet, track.lost = tracklet, False
         return track
 
     def _identify(self, track: FaceTrack) -> None:
@@ -153,7 +164,7 @@ class PaperTracker:
             default=None,
         )
         if former and (track.id == _UNASSIGNED or (self._is_target(former) and not self._is_target(track))):
-            track.id = former.id
+            track.id, track.established = former.id, former.established or track.established
         others = [other for other in others if other.id != track.id and other not in limbs]
         if self._make_room(others) or self._is_target(track):
             track.id = track.id or next(self._ids)

@@ -10,7 +10,12 @@ from foveate.geometry.box import Box
 from foveate.tools.evaluation import plots, runs
 from foveate.tools.evaluation.opencv_baselines import OPENCV_TRACKERS
 from foveate.tools.evaluation.registry import PUBLISHED, tracker_factories
+from foveate.tools.evaluation.search_plots import mean_shift_steps
 from foveate.tools.evaluation.sequences import find_sequences
+from foveate.video.frame import Frame
+from foveate.vision.trackers.meanshift.face_model import sample_histogram
+from foveate.vision.trackers.meanshift.kernels import Model
+from foveate.vision.trackers.meanshift.search import find_peak_over_scales
 from support.commands import command  # noqa: F401
 from support.papers import scene, walk
 from support.video import write_clip
@@ -58,7 +63,9 @@ def test_a_folder_of_videos_and_otb_sequences_with_plots(evaluate, tmp_path):
         assert report["trackers"][name]["precision"] == 1
     assert report["trackers"]["csrt"]["speed"]["csrt"] == 1
     pictures = {file.name: cv2.imread(str(file)) for file in (tmp_path / "plots").iterdir()}
-    assert set(pictures) == {"success.png", "distance-$one_$.png", "distance-two.png"}
+    assert set(pictures) == {"success.png"} | {
+        f"{kind}-{name}.png" for kind in ("distance", "detection", "surface") for name in ("$one_$", "two")
+    }
     assert all(picture.std() > 10 for picture in pictures.values())
 
 
@@ -96,6 +103,15 @@ def test_several_starts_give_the_mean_worked_out_by_hand(command, evaluate, tmp_
 def test_no_shifted_start_leaves_the_picture():
     picture, sliver = Box(0, 0, 160, 120), Box(-99, -99, 100, 100)
     assert all(box.shared_area(picture) for box in runs.start_boxes(sliver, 9, picture))
+
+
+def test_the_drawn_steps_climb_to_where_the_search_ends():
+    frame, face = Frame.from_bgr(IMAGES[0]), BOXES[0]
+    model, half = Model(sample_histogram(frame, face)), (face.w / 2, face.h / 2)
+    steps = mean_shift_steps(frame, model, start := face.shifted(15, 12).centre, half)
+    peak = find_peak_over_scales(frame, model, start, half, ())
+    assert steps[-1] == pytest.approx((*peak.centre, peak.rho), abs=1e-4)
+    assert len(steps) == peak.iterations > 2 and sorted(steps[:, 2]) == list(steps[:, 2])
 
 
 def test_the_plots_draw_the_scores(tmp_path):

@@ -36,6 +36,8 @@ _START_RHO_SHARE, _START_LIKELIHOOD = 0.7, 0.6
 EVIDENCE_OVER_THRESHOLD, SIZE_WEIGHT = 0.58, 0.3
 """Colour, φ and contrast together must exceed the threshold by the first. A small ellipse needs more, by the
 second for each factor of e, since a picture has more places for one to fit by chance."""
+CORE = 0.75
+"""The model is narrowed to this much of an ellipse, so that one that holds the hair can shrink off it."""
 FIT_FACTORS = (0.78, 0.89, 1.12, 1.28)
 WALL_WEIGHT = 3.0
 """For blobs, a colour counts for less once the picture has a third of the model's share of it."""
@@ -89,7 +91,8 @@ def fit_face(frame: Frame, model: Model, start: Ellipse, threshold: float) -> Pe
     for _ in range(_FIT_ROUNDS):
         if model.rho(seen) < _START_RHO_SHARE * least_rho and model.likelihood(seen) < _START_LIKELIHOOD:
             return None
-        peak = find_peak_over_scales(frame, narrowed(model, seen), centre, half, FIT_FACTORS)
+        core = sample_histogram(frame, Box.around(*centre, 2 * CORE * half[0], 2 * CORE * half[1]))
+        peak = find_peak_over_scales(frame, narrowed(model, core), centre, half, FIT_FACTORS)
         seen = sample_histogram(frame, peak.box)
         if peak.half == half or peak.contrast < _MIN_START_CONTRAST:
             break
