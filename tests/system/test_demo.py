@@ -25,7 +25,7 @@ def test_the_papers_system_follows_by_colour_and_zooms(runtime):
         demo.wait(Pose, lambda pose: pose.zoom > 1.5)
         demo.next(Tracks, lambda message: any(t.id == message.target and t.gamma for t in message.tracks))
         assert demo.interrupt() == 0
-    assert "skin colour model" in demo.output and "Detecting people" not in demo.output
+        assert "skin colour model" in demo.output and "Detecting people" not in demo.output
 
 
 def test_the_installed_wheel_runs_the_demo_from_anywhere(runtime, installed, tmp_path):
