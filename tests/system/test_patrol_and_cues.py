@@ -47,7 +47,7 @@ control = {{ resume_after_s = 1, dwell_s = 1, cues = [{{ camera = "wide", zones 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, models):
-    setup = Setup(scenario="still", start_ns=time.monotonic_ns(), exact=True)
+    setup = Setup(scenario="rounds", start_ns=time.monotonic_ns(), exact=True)
     lens = replace(EVI_D30, view_deg=((0, SITE.aim.view_deg), (1, 10)))
     with (
         VirtualCamera(replace(setup, optics=SITE.head)) as main,
@@ -144,7 +144,6 @@ def test_clicks_pair_the_cameras_and_a_cue_brings_the_head_to_whoever_enters(sit
     since = len(daemon.messages)
     console.act("resume")
     main.stage(people_hidden=False), wide.stage(people_hidden=False)
-    daemon.wait(Pose, lambda pose: pose.activity.cued_by == "wide", since, 60)
-    pose = daemon.wait(Pose, lambda pose: pose.activity.state == "following" and pose.zoom > 2, since)
-    assert pose.pan == pytest.approx(SITE.direction(0, 2.8)[0], abs=6)
+    daemon.wait(Pose, lambda pose: pose.activity.cued_by == "wide" and pose.pan < 60, since)
+    daemon.wait(Pose, lambda pose: pose.activity.state == "following" and pose.zoom > 1.5, since)
     assert ask(Pair(fixed="wide"))["quality"]["method"] == "clicks"

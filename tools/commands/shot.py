@@ -13,7 +13,19 @@ app = typer.Typer()
 group = typer.Typer(help="Name shots and presets, list them, and go to them.", no_args_is_help=True)
 app.add_typer(group, name="shot")
 
-_Name = Annotated[str, typer.Argument(help="Any text of up to 64 characters. Letter case does not count.")]
+
+def _name(typed: str) -> str:
+    from foveate.control.shots import clean_name
+
+    try:
+        return clean_name(typed)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+_Name = Annotated[
+    str, typer.Argument(callback=_name, help="Any text of up to 64 characters. Letter case does not count.")
+]
 
 
 def _ask(request: "Request") -> Any:

@@ -46,7 +46,7 @@ def clean_name(typed: str) -> str:
     if not 0 < len(name) <= MAX_NAME_CHARACTERS:
         raise ValueError(f"a shot's name has 1 to {MAX_NAME_CHARACTERS} characters")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
-        raise ValueError("a shot's name cannot hold control characters")
+        raise ValueError("a shot's name cannot hold control characters, or bytes that are not UTF-8")
     return name
 
 

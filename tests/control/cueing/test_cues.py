@@ -65,6 +65,13 @@ def test_nobody_outside_the_zone_cues(pairing):
     assert room.until(5).events() == []
 
 
+def test_a_figure_in_the_zone_that_has_never_moved_does_not_cue(pairing):
+    assert (
+        TwoCameras(SITE, scene_of(0, Route.from_point(0, 3)), pairing, pan_deg=AWAY_DEG).until(4).events()
+        == []
+    )
+
+
 def test_a_cue_waits_for_the_operators_hold_to_end(pairing):
     room = visitor(pairing, resume_after_s=5).until(0.5).order(Goto(pan=-80)).until(7)
     assert pan_deg(room) == pytest.approx(-80, abs=0.3) and "cued" not in room.events()

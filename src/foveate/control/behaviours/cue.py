@@ -36,6 +36,7 @@ GATE_FACES, LEAST_GATE_DEG = 3.5, 2.0
 
 CLOSING_PER_S, BRAKING = 5.0, 0.5
 """The share of the error that is asked for each second, and the share of the acceleration counted on."""
+GAIN_PER_LEAD = 0.35
 DEAD_ZONE = 0.03
 THERE, ZOOMED = 0.15, 0.15
 """The head is there within this share of the view, and this logarithm of the magnification."""
@@ -170,8 +171,8 @@ def _pan_error(pan_deg: float, context: Context) -> float:
 
 
 def _gain_per_s(context: Context) -> float:
-    """Lower where commands wait long for the link, or readings come seldom."""
-    return min(CLOSING_PER_S, 0.5 / (context.head.lead_s + context.scene.reading_age_s))
+    """Lower where commands wait long for the link."""
+    return GAIN_PER_LEAD / max(context.head.lead_s, GAIN_PER_LEAD / CLOSING_PER_S)
 
 
 def _speed_code(context: Context, axis: int, error_deg: float, pace_dps: float, view_deg: float) -> int:

@@ -6,7 +6,7 @@ ahead at a pan of 0. Lengths are metres as far as the pairing knows the scale, o
 """
 
 from collections.abc import Sequence
-from math import atan2, cos, degrees, hypot, radians, sin, tan
+from math import atan2, cos, degrees, dist, hypot, radians, sin, tan
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
@@ -52,6 +52,13 @@ class Figure(NamedTuple):
         if body and body.y + body.h < (1 - EDGE) * height and body.h > WHOLE_BODY_FACES * track.box.h:
             feet = body.centre[0] / width, (body.y + body.h) / height
         return cls((x / width, y / height), track.box.h / height, feet)
+
+    def stepped_from(self, before: "Figure", shape: float) -> bool:
+        """Whether the face or the feet have moved by more than the face's height."""
+        pairs = (before.face, self.face), (before.feet, self.feet)
+        return any(
+            a and b and dist((a[0] / shape, a[1]), (b[0] / shape, b[1])) > self.face_size for a, b in pairs
+        )
 
 
 class RoomPoint(NamedTuple):

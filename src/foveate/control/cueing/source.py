@@ -39,6 +39,9 @@ class _Path:
     sightings: deque[_Sighting] = field(default_factory=deque)
     entered_s: float = -inf
     inside_s: float = -inf
+    first: Figure | None = None
+    moved: bool = False
+    """Until then it may be a poster, which would hold the head for good."""
 
 
 class CueSource:
@@ -84,7 +87,9 @@ class CueSource:
         path.sightings.append(_Sighting(now_s, *place.direction(face), size))
         while path.sightings[0].exposed_s < now_s - HISTORY_S:
             path.sightings.popleft()
-        if self._inside(track, message):
+        path.first = path.first or figure
+        path.moved = path.moved or figure.stepped_from(path.first, place.shape)
+        if path.moved and self._inside(track, message):
             if now_s > path.inside_s + KEPT_S:
                 path.entered_s = now_s
             path.inside_s = now_s

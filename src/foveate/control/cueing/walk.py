@@ -1,15 +1,12 @@
 """Collects the points for a pairing from both cameras' tracks, while one person walks about."""
 
 from collections import deque
-from math import dist
 
 from foveate.bus.messages import Pose, Track, Tracks
 from foveate.control.cueing.fit import Match, fit_walk
 from foveate.control.cueing.geometry import Figure, line_through, shape_of
 from foveate.control.cueing.pairing import Pairing
 
-STEP_FACES = 1.0
-"""A new point is taken when the face or the feet have moved by this many face heights."""
 RESTING_S = 3.0
 """Whoever has not taken a step for this long, such as someone at a desk, is not the walker."""
 BEFORE_S, AFTER_S = 0.4, 0.1
@@ -36,7 +33,7 @@ class Walk:
         self._steps = {track.id: self._steps[track.id] for track in message.tracks if track.id in self._steps}
         for track in filter(_seen, message.tracks):
             figure = Figure.of(track, message)
-            if _stepped(self._steps.setdefault(track.id, (figure, None))[0], figure, self._shape):
+            if figure.stepped_from(self._steps.setdefault(track.id, (figure, None))[0], self._shape):
                 self._steps[track.id] = figure, now_s
                 stepped.append(figure)
         if sum(at_s is not None and now_s < at_s + RESTING_S for _, at_s in self._steps.values()) > 1:
@@ -68,10 +65,3 @@ class Walk:
 
 def _seen(track: Track) -> bool:
     return track.state == "tracked"
-
-
-def _stepped(before: Figure, now: Figure, shape: float) -> bool:
-    pairs = [(before.face, now.face)] + ([(before.feet, now.feet)] if before.feet and now.feet else [])
-    return any(
-        dist((a[0] / shape, a[1]), (b[0] / shape, b[1])) > STEP_FACES * now.face_size for a, b in pairs
-    )
