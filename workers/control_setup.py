@@ -199,9 +199,11 @@ class ControlSetup:
         inverted = self._loop.controllers[request.camera].flipped[1]
 
         def fit() -> Pairing:
-            from foveate.control.cueing.fit import Match, fit_clicks  # It loads NumPy.
+            from foveate.control.cueing.fit import Correspondence, fit_clicks  # It loads NumPy.
 
-            matches = [Match(point.fixed, point.direction) for point in request.points if point.direction]
+            matches = [
+                Correspondence(point.fixed, point.direction) for point in request.points if point.direction
+            ]
             return fit_clicks(matches, shape, inverted=inverted)
 
         self._store_pairing(asked, request, fit)

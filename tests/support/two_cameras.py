@@ -8,7 +8,7 @@ from typing import NamedTuple
 from foveate.bus.messages import Event, Pose, Track, Tracks
 from foveate.calibration import Calibration
 from foveate.control.controller import Controller
-from foveate.control.cueing.fit import Match, fit_clicks
+from foveate.control.cueing.fit import Correspondence, fit_clicks
 from foveate.control.cueing.source import CueSource
 from foveate.control.cueing.walk import Walk
 from foveate.control.inputs import Observation, OperatorRequest
@@ -235,7 +235,7 @@ def clicks_on(site, spots_m=(*ZONE_CORNERS_M, (0, 3), (0.5, 6))):
     for spot in spots_m:
         (x, y), (pan, tilt) = site.feet(*spot), site.direction(*spot)
         point = x + rng.gauss(0, 1 / site.fixed.width), y + rng.gauss(0, 1 / site.fixed.height)
-        matches.append(Match(point, (pan + rng.gauss(0, 0.1), tilt + rng.gauss(0, 0.1))))
+        matches.append(Correspondence(point, (pan + rng.gauss(0, 0.1), tilt + rng.gauss(0, 0.1))))
     return matches
 
 

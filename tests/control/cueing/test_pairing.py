@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from foveate.control.cueing import pairing
-from foveate.control.cueing.fit import Match, fit_clicks, fit_walk
+from foveate.control.cueing.fit import Correspondence, fit_clicks, fit_walk
 from foveate.control.cueing.geometry import Figure, Stature
 from foveate.errors import FoveateError, UsageError
 from foveate.geometry.view import separation_deg
@@ -33,7 +33,7 @@ def sights(site, count=12, seed=0):
         (x, y), body = seen.box.centre, seen.body
         feet = body.centre[0] / width, (body.y + body.h) / height
         true = SimulatedCamera(scene, site.head).truth(0, Aim())[0]
-        yield Match(Figure((x / width, y / height), seen.box.h / height, feet), true[:2])
+        yield Correspondence(Figure((x / width, y / height), seen.box.h / height, feet), true[:2])
 
 
 def worst_deg(place, matches):
@@ -106,7 +106,8 @@ def test_a_wrong_click_is_named():
 def test_random_clicks_are_refused_and_random_figures_get_a_direction(seed):
     rng, place = Random(seed), paired_by_clicks(SITE).geometry
     clicks = [
-        Match((rng.random(), rng.random()), (rng.uniform(-180, 180), rng.uniform(-90, 90))) for _ in range(6)
+        Correspondence((rng.random(), rng.random()), (rng.uniform(-180, 180), rng.uniform(-90, 90)))
+        for _ in range(6)
     ]
     with pytest.raises(UsageError):
         fit_clicks(clicks, 9 / 16, inverted=False)

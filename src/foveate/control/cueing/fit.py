@@ -34,7 +34,7 @@ _PRIOR = np.array([0, 0, 0, 0.95, 0, -20, 0, 0.1, -0.05, 0, 0, 0.2])
 _PRIOR_SIGMA = np.array([20, 3, 20, 0.5, 1e6, 40, 8, 0.7, 0.1, 0.02, 0.02, 0.15])
 
 
-class Match(NamedTuple):
+class Correspondence(NamedTuple):
     """One thing as both cameras saw it."""
 
     seen: Figure | Point
@@ -44,7 +44,7 @@ class Match(NamedTuple):
     pan_dps: float = 0.0
 
 
-def fit_clicks(matches: Sequence[Match], shape: float, *, inverted: bool) -> Pairing:
+def fit_clicks(matches: Sequence[Correspondence], shape: float, *, inverted: bool) -> Pairing:
     """Raises UsageError for points that fix no pairing."""
     if len(matches) < LEAST_CLICKS:
         raise UsageError(f"pairing needs {LEAST_CLICKS} pairs of points, and has {len(matches)}.")
@@ -59,7 +59,7 @@ def fit_clicks(matches: Sequence[Match], shape: float, *, inverted: bool) -> Pai
     return problem.pairing(values, "clicks", errors.max(), "Mark spots near and far, left and right.")
 
 
-def fit_walk(matches: Sequence[Match], shape: float, *, inverted: bool) -> Pairing:
+def fit_walk(matches: Sequence[Correspondence], shape: float, *, inverted: bool) -> Pairing:
     """Raises UsageError for a walk that fixes no pairing."""
     if len(matches) < LEAST_WALK_POINTS:
         raise UsageError(
@@ -84,7 +84,7 @@ def fit_walk(matches: Sequence[Match], shape: float, *, inverted: bool) -> Pairi
 
 
 class _Problem(NamedTuple):
-    matches: Sequence[Match]
+    matches: Sequence[Correspondence]
     shape: float
     inverted: bool
     robust: bool
@@ -165,7 +165,7 @@ class _Problem(NamedTuple):
         )
 
 
-def _locate(place: PairGeometry, match: Match) -> tuple[RoomPoint, float]:
+def _locate(place: PairGeometry, match: Correspondence) -> tuple[RoomPoint, float]:
     """The point, and by how much a walker's face is above the usual height."""
     if not isinstance(match.seen, Figure):
         return place.on_floor(match.seen), 0.0

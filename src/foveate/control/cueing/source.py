@@ -27,7 +27,7 @@ FACE_SHARE = Stature().face_size_m / Stature().face_height_m
 SHAPE_TOLERANCE = 0.03
 
 
-class _Sighting(NamedTuple):
+class _HeadAngles(NamedTuple):
     exposed_s: float
     pan: float
     tilt: float
@@ -36,7 +36,7 @@ class _Sighting(NamedTuple):
 
 @dataclass
 class _Path:
-    sightings: deque[_Sighting] = field(default_factory=deque)
+    sightings: deque[_HeadAngles] = field(default_factory=deque)
     entered_s: float = -inf
     inside_s: float = -inf
     first: Figure | None = None
@@ -84,7 +84,7 @@ class CueSource:
             pairs = zip(self._usual, stature, strict=True)
             self._usual = Stature(*(old + (new - old) / frames for old, new in pairs))
         size = FACE_SHARE * self._usual.face_height_m / max(hypot(*face), 1e-3)
-        path.sightings.append(_Sighting(now_s, *place.direction(face), size))
+        path.sightings.append(_HeadAngles(now_s, *place.direction(face), size))
         while path.sightings[0].exposed_s < now_s - HISTORY_S:
             path.sightings.popleft()
         path.first = path.first or figure

@@ -3,7 +3,7 @@
 from collections import deque
 
 from foveate.bus.messages import Pose, Track, Tracks
-from foveate.control.cueing.fit import Match, fit_walk
+from foveate.control.cueing.fit import Correspondence, fit_walk
 from foveate.control.cueing.geometry import Figure, line_through, shape_of
 from foveate.control.cueing.pairing import Pairing
 
@@ -16,7 +16,7 @@ MOST_POINTS = 300
 
 class Walk:
     def __init__(self) -> None:
-        self.matches: list[Match] = []
+        self.matches: list[Correspondence] = []
         self.crowded = 0
         """Steps that were left out since several people were walking."""
         self._shape, self._inverted = 9 / 16, False
@@ -55,12 +55,12 @@ class Walk:
         thinned = self.matches[:: len(self.matches) // MOST_POINTS + 1]
         return fit_walk(thinned, self._shape, inverted=self._inverted)
 
-    def _match(self, arrived_s: float, figure: Figure) -> Match | None:
+    def _match(self, arrived_s: float, figure: Figure) -> Correspondence | None:
         near = [each for each in self._directions if -BEFORE_S <= each[0] - arrived_s <= AFTER_S]
         if len({each[1] for each in near}) != 1 or near[-1][0] - near[0][0] < (BEFORE_S + AFTER_S) / 2:
             return None
         pan, pan_dps = line_through([(t_s - arrived_s, pan) for t_s, _, pan, _ in near])
-        return Match(figure, (pan, sum(each[3] for each in near) / len(near)), pan_dps)
+        return Correspondence(figure, (pan, sum(each[3] for each in near) / len(near)), pan_dps)
 
 
 def _seen(track: Track) -> bool:
