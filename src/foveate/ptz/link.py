@@ -103,6 +103,24 @@ NEVER = 2**62
 """A time that does not come."""
 
 
+class LinkWrapper:
+    """The base of a link around another, which changes only what is sent and reported."""
+
+    _link: Link
+
+    def wake_ns(self) -> int:
+        return self._link.wake_ns()
+
+    def filenos(self) -> list[int]:
+        return self._link.filenos()
+
+    def stopped(self) -> bool:
+        return self._link.stopped()
+
+    def close(self) -> None:
+        self._link.close()
+
+
 class LinkGroup:
     """Several links behind one."""
 

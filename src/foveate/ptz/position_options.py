@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from foveate.ptz.address import PtzAddress
-from foveate.ptz.link import Link, Reading, Ready, Report, Sent
+from foveate.ptz.link import Link, LinkWrapper, Reading, Ready, Report, Sent
 from foveate.ptz.motion import Motion
 from foveate.ptz.position_map import PositionMap
 from foveate.ptz.profile import HeadProfile
@@ -26,7 +26,7 @@ def _units_per_deg(head: PtzAddress) -> list[float | None]:
     return [units if isinstance(units, int | float) else None for units in given]
 
 
-class _CorrectedLink:
+class _CorrectedLink(LinkWrapper):
     def __init__(self, link: Link, heads: Mapping[str, PtzAddress]) -> None:
         self._link, self._heads = link, heads
         self._maps: dict[str, PositionMap] = {}
@@ -36,18 +36,6 @@ class _CorrectedLink:
 
     def poll(self, now_ns: int) -> list[Report]:
         return [each for report in self._link.poll(now_ns) if (each := self._corrected(report))]
-
-    def wake_ns(self) -> int:
-        return self._link.wake_ns()
-
-    def filenos(self) -> list[int]:
-        return self._link.filenos()
-
-    def stopped(self) -> bool:
-        return self._link.stopped()
-
-    def close(self) -> None:
-        self._link.close()
 
     def _corrected(self, report: Report) -> Report | None:
         if not (head := self._heads.get(report.camera)):

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.connect import link_over, plugin_of
-from foveate.ptz.link import Exchange, Report
+from foveate.ptz.link import Exchange, LinkWrapper, Report
 from foveate.ptz.motion import Motion
 from foveate.ptz.transport.port import Port
 from foveate.ptz.transport.rpc import RpcCall, RpcReply
@@ -76,7 +76,7 @@ def _stored(message: Any) -> Any:
     return message.hex(" ") if isinstance(message, bytes) else message
 
 
-class RecordedLink:
+class RecordedLink(LinkWrapper):
     """A link to one head, whose camera is CAMERA."""
 
     def __init__(self, address: PtzAddress, port: Port[Any, Any] | None = None) -> None:
@@ -99,15 +99,3 @@ class RecordedLink:
         if len(self.transcript.polls) < MAX_POLLS:
             self.transcript.polls.append(record)
         return reports
-
-    def wake_ns(self) -> int:
-        return self._link.wake_ns()
-
-    def filenos(self) -> list[int]:
-        return self._link.filenos()
-
-    def stopped(self) -> bool:
-        return self._link.stopped()
-
-    def close(self) -> None:
-        self._link.close()

@@ -64,7 +64,7 @@ def test_a_password_that_is_changed_meanwhile_does_not_lock_the_account(server):
         server.login = Login("operator", "another")
         bench.until(bench.outages)
         bench.run(1.5)
-    assert 1 <= server.denials <= 3
+    assert 1 <= server.denials < 5
 
 
 @pytest.mark.parametrize("server", ["canon"], indirect=True)

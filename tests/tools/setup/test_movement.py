@@ -1,6 +1,5 @@
 """`doctor --move`, in virtual time."""
 
-import os
 import signal
 from pathlib import Path
 
@@ -96,7 +95,7 @@ def test_a_link_that_dies_in_the_middle_is_no_success():
 def test_a_signal_stops_the_head_first(kind, number):
     bench, handler = Bench(kind), signal.getsignal(number)
     with pytest.raises(KeyboardInterrupt):
-        trial(bench, meanwhile=lambda: bench.moving() and os.kill(os.getpid(), number))
+        trial(bench, meanwhile=lambda: bench.moving() and signal.raise_signal(number))
     assert bench.link.stopped() and at_rest(bench) and signal.getsignal(number) == handler
 
 
