@@ -193,7 +193,7 @@ def test_a_full_disk_is_reported_and_what_was_stored_plays_and_the_rest_is_the_n
     assert "No space left" in camera.writer.error
     camera.send(stream, packets[80:])
     first, second = camera.finished()
-    assert first[:20] == list(range(20)) and second[-40:] == list(range(80, 120)) and not camera.writer.error
+    assert first[:20] == list(range(20)) and second == list(range(20, 120)) and not camera.writer.error
     assert len(list(camera.folder.iterdir())) == 2
 
 

@@ -59,7 +59,7 @@ def test_the_oldest_pictures_go_and_other_files_stay(tmp_path, caps, kept):
     assert sorted(tmp_path.iterdir()) == files[:kept] + files[-1:]
 
 
-def test_a_disk_that_fails_is_reported_and_used_again_when_it_is_back(tmp_path):
+def test_a_disk_that_fails_is_reported_and_gets_the_waiting_pictures_when_it_is_back(tmp_path):
     (folder := tmp_path / "faces").touch()
     show(writer := BestShotWriter(folder, BestPictureSettings(save=True)), SHARP)
     assert "being lost" in wait_for(writer.poll).reason
@@ -67,4 +67,4 @@ def test_a_disk_that_fails_is_reported_and_used_again_when_it_is_back(tmp_path):
     show(writer, SHARP, target=2)
     assert wait_for(writer.poll).event == "recovered"
     writer.close()
-    assert len(list(folder.iterdir())) == 1 and not writer.poll()
+    assert len(list(folder.iterdir())) == 2 and not writer.poll()

@@ -36,6 +36,9 @@ class _OpenClip:
     paths: list[Path] = field(default_factory=list)
     """The names of `file`."""
     size: int = 0
+    """The bytes stored, in all parts."""
+    stored_ns: int | None = None
+    """All that had arrived by then is on the disk."""
     retry_ns: int = 0
 
 
@@ -86,7 +89,7 @@ class ClipWriter:
             if until_ns and clip.size < MAX_CAP_SHARE * self.settings.max_mb * 1e6:
                 clip.until_ns = until_ns
                 continue
-            if not clip.size and not clip.retry_ns:
+            if not (clip.file or clip.size or clip.retry_ns):
                 self.error = _NO_KEYFRAME
             self._close(clip)
             self._clips.remove(clip)
@@ -117,6 +120,7 @@ class ClipWriter:
             self._close(clip)
             self._fail(error)
             clip.retry_ns = now_ns + _RETRY_NS
+            clip.next_packet = self._packets.keyframe_before(clip.stored_ns or clip.from_ns)
 
     def _write(self, clip: _OpenClip, packet: CodedPacket) -> None:
         if not packet.stream.width or not (clip.file or packet.key):
@@ -127,8 +131,8 @@ class ClipWriter:
         file = clip.file or self._open(clip, packet)
         stored = file.size
         file.write(packet)
-        clip.size += len(packet.data)
         if file.size > stored:
+            clip.size, clip.stored_ns = clip.size + file.size - stored, packet.arrival_ns
             self._retention.wrote(file.size - stored)
             self.error = None
 

@@ -99,10 +99,7 @@ class ShotStore:
         error = None
         try:
             while self._unwritten:
-                name, picture = self._unwritten.popitem()
-                make_folder(self._folder)
-                replace_file(self._folder / name, jpeg := cv2.imencode(".jpg", picture)[1].tobytes(), 0o600)
-                self._retention.wrote(len(jpeg))
+                self._store(*self._unwritten.popitem())
         except (FoveateError, OSError) as failure:
             error = str(failure)
             self._retention.failed()
@@ -112,6 +109,16 @@ class ShotStore:
         except OSError as failure:
             return error or str(failure)
         return error
+
+    def _store(self, name: str, picture: Pixels) -> None:
+        try:
+            make_folder(self._folder)
+            replace_file(self._folder / name, jpeg := cv2.imencode(".jpg", picture)[1].tobytes(), 0o600)
+        except (FoveateError, OSError):
+            if self.settings.save:  # It is tried again, unless a better one has come meanwhile.
+                self._unwritten.setdefault(name, picture)
+            raise
+        self._retention.wrote(len(jpeg))
 
 
 class BestShotWriter(ShotStore):
