@@ -63,6 +63,7 @@ _TRACKING = WorkerType(
 )
 _CAPTURE = WorkerType("capture", beat_s=0.1, deadline_s=0.4, live=("clips",))
 _REFRAME = WorkerType("reframe", beat_s=0.5, deadline_s=2.0, niceness=5)
+_VISCA_PORT = WorkerType("visca_port", beat_s=0.5, deadline_s=2.0)
 _DETECTION = WorkerType(
     "detection", beat_s=0.5, deadline_s=2.0, live=("detection", "zones", "people"), niceness=5
 )
@@ -116,6 +117,10 @@ def _needed(config: Config) -> Iterator[WorkerSpec]:
     for name, head in config.heads().items():
         if not head.driver.physical:
             yield WorkerSpec(_REFRAME, (name,), settings.ReframeConfig(name, head.width_px))
+        if (port := config.cameras[name].visca_port).listen:
+            yield WorkerSpec(
+                _VISCA_PORT, (name,), settings.ViscaPortConfig(name, port, head.driver.passes_through)
+            )
 
     zones = {name: camera.zones for name, camera in config.cameras.items() if camera.zones}
     people = tuple(

@@ -186,7 +186,9 @@ class _Supervisor:
             self.server.answer(number, requests.Answer(False, error=explain(error)))
 
     def _forward(
-        self, number: int, request: requests.Follow | requests.ControlRequest | requests.SetupRequest
+        self,
+        number: int,
+        request: requests.Follow | requests.ControlRequest | requests.SetupRequest | requests.HeadRequest,
     ) -> None:
         settings = self.configs.settings
         camera = settings.config.camera_name(request.camera)

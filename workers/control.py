@@ -8,7 +8,7 @@ import msgspec
 
 from foveate import calibration
 from foveate.bus.messages import Event, Message, Step, Tracks
-from foveate.bus.requests import STOP_UNCONFIRMED, ControlRequest
+from foveate.bus.requests import STOP_UNCONFIRMED, ControlRequest, HeadRequest
 from foveate.calibration.store import store_identity_in_background
 from foveate.control import inputs
 from foveate.control.controller import Controller
@@ -19,6 +19,7 @@ from foveate.ptz.connect import open_link
 from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.link import Link
 from foveate.workers.control_setup import ControlSetup
+from foveate.workers.head_requests import HeadRequests
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import ControlConfig
 from foveate.workers.supervisor_link import ForwardedRequest, Reconfigured
@@ -46,6 +47,7 @@ class _Runner:
         self._unsent: list[tuple[str, Message]] = []
         """Wire messages wait for the next step, as each wakening of the bus has its cost."""
         self._setup = ControlSetup(worker, self._loop)
+        self._head_requests = HeadRequests(worker, self._loop, link)
         self._hours = dict.fromkeys(self._settings, inputs.Hours())
         self._hours_due_ns = 0
         for name in self._loop.controllers:
@@ -64,6 +66,8 @@ class _Runner:
                 elif isinstance(item, ForwardedRequest) and isinstance(item.request, ControlRequest):
                     self._requests[item.number] = item
                     loop.submit(item.request.camera, item.number, item.request)
+                elif isinstance(item, ForwardedRequest) and isinstance(item.request, HeadRequest):
+                    self._head_requests.on_request(item, item.request)
                 elif isinstance(item, ForwardedRequest):
                     self._setup.on_request(item)
                 elif isinstance(item, Reconfigured):
@@ -124,6 +128,7 @@ class _Runner:
                 worker.persist("patrol_place", controller.patrol_place, name)
                 worker.persist("activity", msgspec.to_builtins(controller.activity), name, lasting=False)
             _bind_calibrations(self._unbound)
+        self._head_requests.poll()
         for number, error in self._loop.answers():
             if error:
                 worker.refuse(self._requests.pop(number), error)

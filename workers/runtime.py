@@ -99,7 +99,7 @@ class Worker(Generic[_Config]):
             self._subscriber.socket.unsubscribe(topic(kind, sender))
 
     def wait(
-        self, timeout_s: float = math.inf, filenos: Iterable[int] = ()
+        self, timeout_s: float = math.inf, filenos: Iterable[int | zmq.Socket[bytes]] = ()
     ) -> list[Message | ForwardedRequest | Reconfigured]:
         """Send a heartbeat if one is due, and return all that has come, oldest first.
 

@@ -14,6 +14,7 @@ from foveate.ptz.address import PtzAddress
 from foveate.recording.settings import RecordingSettings
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source
+from foveate.visca_port.settings import ViscaPortSettings
 from foveate.vision.settings import DetectionSettings, TrackingSettings
 from foveate.visits.settings import VisitSettings
 
@@ -68,6 +69,12 @@ class ReframeConfig(_WorkerConfig, frozen=True):
     width_px: int
 
 
+class ViscaPortConfig(_WorkerConfig, frozen=True):
+    camera: str
+    port: ViscaPortSettings
+    passes_through: bool
+
+
 class RecorderConfig(_WorkerConfig, frozen=True):
     recording: RecordingSettings
     public_config: dict[str, Any]
@@ -92,6 +99,7 @@ WorkerConfig = (
     | DetectionConfig
     | ControlConfig
     | ReframeConfig
+    | ViscaPortConfig
     | RecorderConfig
     | RelayConfig
     | ConsoleConfig

@@ -5,6 +5,7 @@ it shows a path and a query only as far as they consist of known words and short
 """
 
 import re
+from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import NamedTuple, Self
 from urllib.parse import quote, unquote, urlsplit
@@ -118,6 +119,15 @@ def parse_url(scheme: str, rest: str, *, has_path: bool = True) -> Url:
 
 def listen_address(host: str) -> IpAddress:
     return ip_address({"localhost": "127.0.0.1", "*": "0.0.0.0"}.get(host, host))
+
+
+def listen_endpoint(text: str, example: str) -> tuple[IpAddress, int]:
+    """The address and port of a `listen` setting. Raises ValueError."""
+    with suppress(ValueError):
+        parts = urlsplit("//" + text.strip().lower().removeprefix("tcp://"))
+        if parts.port:
+            return listen_address(parts.hostname or ""), parts.port
+    raise ValueError(f"listen must be an IP address of this box and a port, such as {example}")
 
 
 def looks_like_url(text: str) -> bool:

@@ -1,11 +1,7 @@
 """Against programs that we did not write. Both would listen on every interface, and are held to loopback."""
 
-import importlib
-import socket
 import threading
-import types
 from http.server import ThreadingHTTPServer
-from importlib.util import find_spec
 
 import pytest
 
@@ -20,31 +16,16 @@ from foveate.sim.servers.serving import UdpServer
 from foveate.sim.servers.sony import SonyDevice
 from foveate.sim.servers.visca import ViscaCamera
 from support.heads import LiveBench
-from support.needs import need
+from support.peers import peer, visca_over_ip_client
 from support.waiting import wait_for
 
 LOGIN = {"username": "operator", "password": "a@b:/#?%41 &z"}
 
 
-def peer(module):
-    need(find_spec(module), "needs other programs: pip install --no-deps visca-over-ip==0.5.2 ipycam==1.3.0")
-    return importlib.import_module(module)
-
-
-class LoopbackSocket(socket.socket):
-    def bind(self, address):
-        super().bind(("127.0.0.1", address[1]))
-
-    def settimeout(self, seconds):
-        super().settimeout(5 * seconds)  # For a loaded machine.
-
-
-def test_the_visca_over_ip_client_drives_the_simulator(monkeypatch):
-    library = peer("visca_over_ip").camera
-    monkeypatch.setattr(library, "socket", types.SimpleNamespace(**vars(socket) | {"socket": LoopbackSocket}))
+def test_the_visca_over_ip_client_drives_the_simulator():
     camera = ViscaCamera(VirtualHead(MODELS["srg-300h"].profile))
     with UdpServer(SonyDevice(camera), "127.0.0.2") as server:
-        client = library.Camera("127.0.0.2", server.port)
+        client = visca_over_ip_client(server.port)
         try:
             client.pantilt(-8, 6)  # Its positive tilt is down.
             wait_for(lambda: max(client.get_pantilt_position()) < -20)

@@ -42,7 +42,8 @@ class RequestClient:
         self._pending: dict[bytes, Answer | float] = {}
         """By the tag that the daemon sends back: the answer or, until it comes, the deadline."""
 
-    def send(self, request: Request) -> None:
+    def send(self, request: Request) -> bytes:
+        """Returns the request's tag."""
         try:
             data = pack(request)
         except (OverflowError, ValueError, RecursionError):
@@ -50,6 +51,7 @@ class RequestClient:
         self._pending[tag := next(self._tags)] = time.monotonic() + self._timeout_s
         with suppress(zmq.Again):  # It times out.
             self.socket.send_multipart([tag, data], zmq.NOBLOCK)
+        return tag
 
     def add_answer(self, answer: Answer) -> None:
         """Give a place in the order to a request that was refused without being sent."""
@@ -57,15 +59,20 @@ class RequestClient:
 
     def answers(self) -> Iterator[Answer]:
         """Those that have come or timed out, in the order of their requests."""
-        while self._pending and self.socket.poll(0):
+        return (answer for _, answer in self.arrived(in_order=True))
+
+    def arrived(self, in_order: bool = False) -> Iterator[tuple[bytes, Answer]]:
+        """The answers that have come or timed out, each with its request's tag."""
+        while self.socket.poll(0):
             tag, data = self.socket.recv_multipart()
             if tag in self._pending:
                 self._pending[tag] = unpack(data, Answer)
         for tag, entry in list(self._pending.items()):
-            if isinstance(entry, float) and time.monotonic() < entry:
+            if isinstance(entry, Answer) or time.monotonic() >= entry:
+                del self._pending[tag]
+                yield tag, entry if isinstance(entry, Answer) else Answer.refusing(self._no_answer)
+            elif in_order:
                 return
-            del self._pending[tag]
-            yield entry if isinstance(entry, Answer) else Answer.refusing(self._no_answer)
 
     def result(self) -> Any:
         """The result of a single request, after the caller has waited for `socket`. A refusal raises."""

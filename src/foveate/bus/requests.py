@@ -70,6 +70,8 @@ class Move(CameraRequest, frozen=True, kw_only=True):
     tilt: _Speed = 0.0
     zoom: _Speed = 0.0
     seconds: Annotated[float, Meta(gt=0, le=10)] = 0.5
+    renew: bool = False
+    """Only prolong a move at these very speeds. It is refused once another request has ended that move."""
 
 
 class Goto(CameraRequest, frozen=True, kw_only=True):
@@ -148,9 +150,21 @@ class Pair(CameraRequest, frozen=True, kw_only=True):
     """One that `foveate pair` has fitted to a walk."""
 
 
+class Position(CameraRequest, frozen=True, kw_only=True):
+    """Report where the head, or the digital crop, points. The result is a `HeadPosition`."""
+
+
+class PassThrough(CameraRequest, frozen=True, kw_only=True, tag="pass_through"):
+    """Send a VISCA head a command or inquiry that moves nothing. The result is its reply's body, in hex."""
+
+    body: Annotated[str, Meta(pattern="^([0-9A-Fa-f]{2} ?){1,15}$")]
+    """In hex, without the header and the terminator."""
+
+
+HeadRequest = Position | PassThrough
 SetupRequest = Shots | StoreShot | RenameShot | DeleteShot | Pair
 ControlRequest = Pause | Resume | Move | Goto | Preset | Recall | Home | Stop
-Request = Status | Reload | Adjust | Follow | ControlRequest | SetupRequest
+Request = Status | Reload | Adjust | Follow | ControlRequest | SetupRequest | HeadRequest
 
 ANSWER_S = 2.0
 """A ControlRequest is answered within this time."""

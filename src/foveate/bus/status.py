@@ -1,14 +1,32 @@
-"""The result of a `status` request. On the wire, and for callers, it is a plain map."""
+"""The results of `status` and `position` requests. On the wire, and for callers, each is a plain map."""
 
 from typing import Any, Literal, TypedDict
 
 from foveate.bus.messages import Cause, WorkerState
 
 WorkerKind = Literal[
-    "capture", "tracking", "control", "detection", "recorder", "relay", "reframe", "console", "mqtt"
+    "capture",
+    "tracking",
+    "control",
+    "detection",
+    "recorder",
+    "relay",
+    "reframe",
+    "console",
+    "mqtt",
+    "visca_port",
 ]
 SUPERVISOR = "supervisor"
 """The sender of the supervisor's own events."""
+
+
+class HeadPosition(TypedDict):
+    pan: float
+    tilt: float
+    zoom: float
+    max_zoom: float
+    moving_to_pose: bool
+    paused: bool
 
 
 class CameraStatus(TypedDict):

@@ -1,13 +1,11 @@
 """The table `[publish]`: the bus over TCP, for subscribers on other boxes."""
 
 import re
-from contextlib import suppress
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 
 from foveate.bus.messages import KINDS
-from foveate.urls import IpAddress, listen_address
+from foveate.urls import IpAddress, listen_endpoint
 
 _PUBLIC_KEY = re.compile(r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}")  # Z85
 
@@ -44,8 +42,4 @@ class PublishSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
 
     @property
     def address(self) -> tuple[IpAddress, int]:
-        with suppress(ValueError):
-            parts = urlsplit("//" + (self.listen or "").strip().lower().removeprefix("tcp://"))
-            if parts.port:
-                return listen_address(parts.hostname or ""), parts.port
-        raise ValueError("listen must be an IP address of this box and a port, such as 127.0.0.1:5570")
+        return listen_endpoint(self.listen or "", "127.0.0.1:5570")

@@ -152,9 +152,7 @@ def _lens(rig: CalibrationRig, pan: _Baseline, tilt: _Baseline, notes: list[str]
         if rig.profile.scale_guessed:
             notes.append("The perspective does not show true degrees, so the head's own are believed.")
         return by_readings
-    notes.append(
-        f"The perspective does not show the view, so {view_deg(assumed.focal_px):.0f}° is assumed."
-    )
+    notes.append(f"The perspective does not show the view, so {view_deg(assumed.focal_px):.0f}° is assumed.")
     return assumed
 
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from foveate.bus.status import SUPERVISOR, WorkerKind
+from foveate.bus.status import SUPERVISOR
 from foveate.bus.tcp_bridge_settings import PublishSettings
 from foveate.clips.settings import ClipSettings, PictureSettings
 from foveate.console.settings import ConsoleSettings
@@ -20,6 +20,7 @@ from foveate.ptz.address import PtzAddress, group_by_link, parse_ptz
 from foveate.recording.settings import RecordingSettings
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source, parse_source
+from foveate.visca_port.settings import ViscaPortSettings
 from foveate.vision.settings import DetectionSettings, TrackingSettings
 from foveate.visits.settings import VisitSettings
 
@@ -29,8 +30,22 @@ MAX_CAMERAS = 64
 MAX_ZONES = 100
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
-_RESERVED_NAMES = (SUPERVISOR, *get_args(WorkerKind))
-"""These send under their own names, in the place of a topic where a camera's would stand."""
+_RESERVED_NAMES = (
+    SUPERVISOR,
+    "capture",
+    "tracking",
+    "control",
+    "detection",
+    "recorder",
+    "relay",
+    "reframe",
+    "console",
+    "mqtt",
+)
+"""These send under their own names, in the place of a topic where a camera's would stand.
+
+A further name would refuse configs that are in use, so a new kind of worker must send under `KIND/CAMERA`.
+"""
 
 
 class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -49,6 +64,7 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     zones: tuple[Zone, ...] = ()
     pictures: PictureSettings = PictureSettings()
     clips: ClipSettings = ClipSettings()
+    visca_port: ViscaPortSettings = ViscaPortSettings()
 
     def __post_init__(self) -> None:
         if len(self.zones) > MAX_ZONES:
@@ -56,6 +72,10 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         with suppress(UsageError):  # A wrong `ptz` is reported under its own name, when the file is loaded.
             if problem := self.cannot_place(self.zones):
                 raise ValueError(problem)
+            if self.visca_port.listen and not self.ptz_address:
+                raise ValueError(
+                    'a VISCA port needs a head to steer. Give the camera a `ptz`, such as "digital"'
+                )
 
     def cannot_place(self, zones: Sequence[Zone]) -> str | None:
         """Why some of these zones do not suit this camera, if so."""
@@ -109,6 +129,26 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
                 raise ValueError(f"the camera name {name[:40]!r} must be 1 to 32 letters, digits, - or _")
             if name in _RESERVED_NAMES:
                 raise ValueError(f"the name {name!r} belongs to a process; call the camera something else")
+        self._check_visca_ports()
+
+    def _check_visca_ports(self) -> None:
+        ports = [
+            (name, camera.visca_port) for name, camera in self.cameras.items() if camera.visca_port.listen
+        ]
+        for index, (name, port) in enumerate(ports):
+            for other, earlier in ports[:index]:
+                if earlier.shares_port_with(*port.address):
+                    raise ValueError(
+                        f"cameras {other} and {name} need different ports in `visca_port.listen`"
+                    )
+            host, number = port.address
+            with suppress(UsageError):  # A wrong `ptz` is reported under its own name.
+                for other, head in self.heads().items():
+                    if head.driver.transport == "udp" and head.port == number and not host.is_loopback:
+                        raise ValueError(
+                            f"the head of camera {other} may answer to port {number} of this box, "
+                            f"so `cameras.{name}.visca_port.listen` needs another, such as {number - 1}"
+                        )
 
     def heads(self) -> dict[str, PtzAddress]:
         """The address of each camera that has a head."""

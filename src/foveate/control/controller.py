@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from foveate.bus import requests
 from foveate.bus.messages import Activity, Command, Pose, Step
+from foveate.bus.status import HeadPosition
 from foveate.calibration import Calibration
 from foveate.control import inputs
 from foveate.control.activity import describe
@@ -173,8 +174,24 @@ class Controller:
 
     def refusal(self, request: requests.ControlRequest) -> str | None:
         """Why this request would be ignored."""
-        return (
-            "control is ending." if self._state.arbiter.ending else manual.refusal(request, self._context())
+        arbiter = self._state.arbiter
+        if arbiter.ending:
+            return "control is ending."
+        return manual.stale_renewal(request, arbiter.manual_move) or manual.refusal(request, self._context())
+
+    def position(self, now_ns: int) -> HeadPosition:
+        """Raises FoveateError while the head is out of reach."""
+        now_s, head, arbiter = now_ns / 1e9, self._state.head, self._state.arbiter
+        if not (head and head.located):
+            raise FoveateError("the head is not connected.")
+        pan, tilt = head.direction(now_s)
+        return HeadPosition(
+            pan=wrap_deg(pan) if head.profile.pan.endless else pan,
+            tilt=tilt,
+            zoom=head.magnification(now_s),
+            max_zoom=head.profile.magnification_at(1.0) if head.profile.zoom_speeds else 1.0,
+            moving_to_pose=arbiter.position_move is not None,
+            paused=arbiter.paused,
         )
 
     def present_view(self, now_ns: int) -> tuple[View, float]:

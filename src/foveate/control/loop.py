@@ -37,6 +37,8 @@ class ControlLoop:
         self._link, self.controllers = link, controllers
         self._slots = {camera: _CameraSlot(controller) for camera, controller in controllers.items()}
         self._answers: list[RequestResult] = []
+        self.other_receipts: list[Receipt] = []
+        """Those with a negative ticket, for whoever sent it to take away."""
         self.connected: set[str] = set()
         """The link's heads that have answered, and so have been stopped. Some may have no controller."""
 
@@ -123,6 +125,8 @@ class ControlLoop:
                     t_ns=report.t_ns, direction=report.direction, data=report.data, protocol=report.protocol
                 )
                 messages.append((report.camera, wire))
+            elif isinstance(report, Receipt) and report.ticket < 0:
+                self.other_receipts.append(report)
             elif isinstance(report, Receipt):
                 slot.pending.receive(report)
             else:

@@ -50,6 +50,8 @@ class Receipt(NamedTuple):
     t_ns: int
     ticket: int
     error: str = ""
+    reply: bytes = b""
+    """The body of the head's reply to a Verbatim."""
 
 
 class Exchange(NamedTuple):

@@ -46,4 +46,10 @@ class StopAll(_Motion, frozen=True, tag="stop"):
     """Stop pan, tilt and zoom. It overtakes everything that waits, and is repeated until the head answers."""
 
 
-Motion = Drive | Zoom | TurnTo | ZoomTo | GoHome | UsePreset | StopAll
+class Verbatim(_Motion, frozen=True):
+    """A command in the head's own protocol that moves nothing, for a driver whose row `passes_through`."""
+
+    body: bytes
+
+
+Motion = Drive | Zoom | TurnTo | ZoomTo | GoHome | UsePreset | StopAll | Verbatim

@@ -40,6 +40,11 @@ class DriverSpec(NamedTuple):
     """Whether the camera, or its make, tells the address of its video."""
 
     @property
+    def passes_through(self) -> bool:
+        """Whether the head takes the commands of our VISCA port as they are."""
+        return self.folder == "visca"
+
+    @property
     def physical(self) -> bool:
         """False for a head that is only a crop of the picture, and has no motors to stop or calibrate."""
         return self.transport != "none"

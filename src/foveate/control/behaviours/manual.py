@@ -68,6 +68,14 @@ class ManualMove(Struct):
         return limited
 
 
+def stale_renewal(request: requests.ControlRequest, move: ManualMove | None) -> str | None:
+    """Why a request that only prolongs a move cannot, given the move that is under way."""
+    if not (isinstance(request, requests.Move) and request.renew):
+        return None
+    going = move and move.shares == (request.pan, request.tilt, request.zoom)
+    return None if going else "that move has ended."
+
+
 def plan(request: requests.ControlRequest, context: Context) -> tuple[list[Decision], PositionMove | None]:
     """The motions for a goto, home, recall or preset request, and the move to a pose that they begin."""
     reason = "the operator asked for it"

@@ -24,6 +24,8 @@ INBOX_PACKETS = 16
 CANCEL_PAUSE_NS = 200_000_000
 OWN_TRACKING_NS, OWN_TRACKING_DPS = 500_000_000, 15.0
 """A camera's own tracking turns it at this speed, the other way each time, this often."""
+ASK_FOCUS, FOCUS_POSITION = bytes([9, 4, 0x48]), 0x1234
+"""Its answer has the layout of a zoom position."""
 FOUR_NIBBLE_SCALES = 190, 360
 """The most units a degree at which 170° of pan and 90° of tilt fit in four nibbles."""
 
@@ -207,6 +209,7 @@ class ViscaCamera:
             codec.ASK_ZOOM: codec.to_nibbles(round(pose.zoom_position * model.zoom_units)),
             codec.ASK_VERSION: ids[0].to_bytes(2) + ids[1].to_bytes(2) + bytes([1, 0, 2]),
             bytes([9, 4, 0]): bytes([2 if self.powered else 3]),
+            ASK_FOCUS: codec.to_nibbles(FOCUS_POSITION),
             codec.ASK_FLIP: bytes([2 if self.head.quirks.image_flip else 3]),
             codec.ASK_TOP_SPEEDS: bytes(
                 [len(model.profile.pan.speeds_dps), len(model.profile.tilt.speeds_dps)]

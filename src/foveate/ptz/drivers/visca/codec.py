@@ -7,6 +7,8 @@ from msgspec import Struct
 
 BROADCAST = 8
 END = b"\xff"
+INQUIRY = 0x09
+"""The first byte of an inquiry's body."""
 MAX_PACKET_BYTES = 17
 """One more than the classic limit, for an absolute move with five nibbles on each axis."""
 
@@ -84,6 +86,12 @@ class TopSpeeds(Struct, frozen=True):
     tilt: int
 
 
+class RawAnswer(Struct, frozen=True):
+    """The answer to someone else's inquiry, whatever its layout."""
+
+    data: bytes
+
+
 class ChainLength(Struct, frozen=True):
     """The address set, back from its way round the chain."""
 
@@ -103,6 +111,7 @@ Reply = (
     | Version
     | OnOff
     | TopSpeeds
+    | RawAnswer
     | ChainLength
     | NetworkChange
 )
@@ -194,6 +203,18 @@ def parse(data: bytes) -> Reply | None:
     return None
 
 
+def raw_answer(data: bytes) -> RawAnswer | None:
+    """The data of any whole packet from a camera that answers an inquiry."""
+    return RawAnswer(data[2:-1]) if len(data) > 3 and 0x50 <= data[1] <= 0x52 and data[-1] == 0xFF else None
+
+
+def reply_body(reply: Reply) -> bytes:
+    """An error or an answer in its standard form. Any other reply stands for a command's completion."""
+    if isinstance(reply, Error):
+        return bytes([0x60, reply.code])
+    return b"\x50" + reply.data if isinstance(reply, RawAnswer) else b"\x51"
+
+
 class PacketSplitter:
     """Cuts a stream after each terminator, and keeps no more of it than a packet can be long."""
 
@@ -221,6 +242,7 @@ class ReplyFramer:
         found: list[tuple[int | None, bytes]] = []
         for piece in self._pieces.cut(data):
             ends = [piece[header.start() :] for header in _HEADER.finditer(piece)]
-            if reply := next((end for end in reversed(ends) if parse(end)), None):
+            known = (end for end in reversed(ends) if parse(end))
+            if reply := next(known, None) or next(filter(raw_answer, ends), None):
                 found.append((None if self._only_head else (reply[0] >> 4) - 8 or None, reply))
         return found

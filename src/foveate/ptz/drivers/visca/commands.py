@@ -1,8 +1,20 @@
-"""The parser of VISCA commands that take arguments, shared by the dissector and the virtual camera."""
+"""The parser of VISCA commands that take arguments, for the dissector, the VISCA port and the simulator."""
 
 from typing import Literal, NamedTuple
 
 from foveate.ptz.drivers.visca import codec
+
+_PASSING = tuple(
+    bytes.fromhex(prefix)
+    for prefix in ("01 04", "01 06", "01 7E", "09 04", "09 06", "09 7E", "0A 02", "0A 04", "0A 11", "2A 02")
+)
+"""The categories of a camera's settings and inquiries: Sony's, and then those that PTZOptics adds."""
+_MOVING = (
+    *(bytes([1, 6, kind]) for kind in range(1, 6)),
+    *(bytes([1, 4, kind]) for kind in (0x07, 0x3F, 0x47)),
+    *(off[:-1] for off in (codec.AUTO_FRAMING_OFF, codec.PTZOPTICS_TRACKING_OFF)),
+)
+"""Pan, tilt, zoom, presets and the camera's own tracking."""
 
 
 class PanTiltDrive(NamedTuple):
@@ -45,3 +57,9 @@ def parse_command(body: bytes) -> PanTiltDrive | PanTiltMove | ZoomDrive | ZoomD
         case [1, 4, 0x3F, 0 | 1 | 2 as action, number]:
             return Memory(("erase", "store", "recall")[action], number)
     return None
+
+
+def may_pass_through(body: bytes) -> bool:
+    """Whether a body can go to a head as it is. What moves the head must pass the limits instead."""
+    whole = 3 <= len(body) <= codec.MAX_PACKET_BYTES - 2 and codec.END not in body
+    return whole and body.startswith(_PASSING) and not body.startswith(_MOVING)

@@ -6,6 +6,7 @@ from foveate.ptz.driver import MS, Coroutine, Driver, Priority, Wait
 from foveate.ptz.drivers.visca import codec, models, units
 from foveate.ptz.drivers.visca.codec import Ack, Done, Error, ErrorCode, PanTiltPosition, Reply, ZoomPosition
 from foveate.ptz.drivers.visca.identify import identify
+from foveate.ptz.drivers.visca.pass_through import PassThroughQueue
 from foveate.ptz.drivers.visca.transactions import (
     FIELD_NS,
     MAX_TIMEOUT_NS,
@@ -15,7 +16,7 @@ from foveate.ptz.drivers.visca.transactions import (
     ViscaTransactions,
 )
 from foveate.ptz.link import NEVER, Reading
-from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Zoom, ZoomTo
+from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Verbatim, Zoom, ZoomTo
 
 STOP_TIMEOUT_NS = 60 * MS
 """Just over the slowest answer of a sound head, so that a lost Stop is soon repeated."""
@@ -48,6 +49,7 @@ class ViscaDriver(Driver[bytes]):
         super().__init__(camera, address)
         self.protocol, self._framing = framing.protocol, framing(self)
         self._wire = ViscaTransactions(self, self._framing)
+        self._passing = PassThroughQueue(self, self._wire)
         self._reading_ns = READING_NS * max(2, heads_on_line) // 2
         self._early_ns = self._reading_ns // (2 if heads_on_line == 1 else 1)
         """On a shared line an early reading would be at a neighbour's cost."""
@@ -63,6 +65,26 @@ class ViscaDriver(Driver[bytes]):
         self._to_repeat = Motors.NONE
         """Motors whose stop goes out once more, after the next reading: a late or doubled packet can hide
         the loss of the first."""
+
+    def send(self, motion: Motion, ticket: int | None = None) -> None:
+        if not isinstance(motion, Verbatim):
+            super().send(motion, ticket)
+        elif ticket is not None:
+            self._passing.put(motion.body, ticket)
+            if self._coroutine is None:
+                self._passing.fail(self._outage or "the head is not connected")
+
+    def on_port_lost(self, reason: str) -> None:
+        super().on_port_lost(reason)
+        self._passing.fail(reason)
+
+    def expire(self) -> None:
+        super().expire()
+        self._passing.expire()
+
+    def due_ns(self) -> int:
+        idle = isinstance(self._step, Wait) and self._step.or_motion
+        return 0 if idle and self._passing else super().due_ns()
 
     def receive(self, message: bytes) -> None:
         if received := self._framing.unwrap(message):
@@ -118,6 +140,8 @@ class ViscaDriver(Driver[bytes]):
             if waiting and self.now_ns - began_ns > SILENCE_NS:
                 self._set_down(f"the head refuses to stop: {refusal}" if refusal else self._timeout_reason())
                 yield Wait(self.now_ns + DOWN_PAUSE_NS)
+            if waiting and not self.up:  # It may be in standby, and this its command to wake.
+                yield from self._passing.send_next()
 
     def _timeout_reason(self) -> str:
         device, length = self.address.device, self._wire.chain_length
@@ -190,6 +214,13 @@ class ViscaDriver(Driver[bytes]):
             self._set_down("the head has restarted, or its chain has changed")
             yield from self._number_chain()
             return
+        if self._passing.has_turn(bool(self._queue)):
+            yield from self._drain_replies()
+            yield from self._passing.send_next()
+            if self._wire.misses:  # A late answer must not pass for a zoom reading.
+                yield from self._drain_replies()
+            if not self._queue and self.now_ns - self._read_ns < self._reading_ns:
+                return
         if motion := self._queue.take():
             yield from self._execute(motion)
             since_ns = self.now_ns - self._read_ns

@@ -5,11 +5,13 @@ from collections import deque
 from typing import NamedTuple
 
 from foveate.ptz.driver import Coroutine, Driver, Send
+from foveate.ptz.drivers.visca import codec
 from foveate.ptz.drivers.visca.codec import Reply
 from foveate.ptz.drivers.visca.transactions import LOSSY_TIMEOUT_NS, Framing, Received
 from foveate.ptz.transport.rpc import wire_bytes
 
 COMMAND, INQUIRY, REPLY, CONTROL, CONTROL_REPLY = 0x0100, 0x0110, 0x0111, 0x0200, 0x0201
+SETTING = 0x0120
 RESET = b"\x01"
 BAD_SEQUENCE = b"\x0f\x01"
 BAD_MESSAGE = b"\x0f\x02"
@@ -101,7 +103,7 @@ class SonyFraming(Framing):
         self._resetting = False
         # A command that is repeated keeps its number, so that the camera runs it once. An inquiry does not,
         # so that its reply shows when the position was sampled.
-        kind = INQUIRY if packet[1] == 0x09 else COMMAND
+        kind = INQUIRY if packet[1] == codec.INQUIRY else COMMAND
         repeated = kind == COMMAND and packet == self._unanswered
         if not repeated and self._numbered:
             self._sequence = (self._sequence + 1) % 2**32

@@ -61,6 +61,8 @@ class ViscaTransactions:
         self.lossy = self._address.driver.transport == "udp"
         self.request = b""
         """The body that awaits its reply, or did last."""
+        self.verbatim = False
+        """Whether that is someone else's, so that the layout of its answer is unknown."""
         self.sockets = {UNKNOWN_SOCKET: Motors.ALL}
         """Commands that have not completed, each with the motors that it holds until then."""
         self.abort_error: Error | None = None
@@ -97,7 +99,10 @@ class ViscaTransactions:
                 self.abort_error = reply
                 self._driver.warn(f"the head gave up a command that it had accepted: {reply}")
                 return
-        if current and isinstance(reply, (_REPLY_TYPES.get(self.request, Ack | Done), Error)):
+        if self.verbatim and self.request[0] == codec.INQUIRY and not isinstance(reply, Error):
+            if current and (answer := codec.raw_answer(received.packet)):
+                self._driver.on_reply(answer)
+        elif current and isinstance(reply, (_REPLY_TYPES.get(self.request, Ack | Done), Error)):
             self._driver.on_reply(reply)
 
     def ask(
@@ -108,13 +113,14 @@ class ViscaTransactions:
         holds: Motors = Motors.NONE,
         priority: Priority = Priority.ROUTINE,
         timeout_ns: int | None = None,
+        verbatim: bool = False,
     ) -> Coroutine[Reply | None]:
         """Send a body and return its first reply, if one comes. `holds` marks a move that takes a while."""
         packet = codec.packet(codec.BROADCAST if body == codec.ADDRESS_SET else self._address.unit, body)
         wire_ns = len(packet) * self._byte_ns
         if holds:  # Until an ACK names it, or if none does.
             self.sockets[UNKNOWN_SOCKET] = holds
-        self.request = body
+        self.request, self.verbatim = body, verbatim
         timeout_ns = (timeout_ns or self.timeout_ns()) if self._address.replies else FIELD_NS
         reply = yield from self._framing.transmit(
             Send(packet, wire_ns + timeout_ns, priority, motion), self.misses
@@ -138,7 +144,7 @@ class ViscaTransactions:
 
     def post(self, body: bytes, motion: Motion | None, hold_ns: int) -> Coroutine[None]:
         """Send a body, and wait for no reply."""
-        self.request = b""
+        self.request, self.verbatim = b"", False
         send = Send(codec.packet(self._address.unit, body), 0, motion=motion, hold_ns=hold_ns)
         yield from self._framing.transmit(send, self.misses)
 

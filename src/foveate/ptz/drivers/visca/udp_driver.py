@@ -29,7 +29,7 @@ class ViscaUdpDriver(ViscaDriver):
         self._copies: dict[Motors, tuple[Motion, int]] = {}
         """The latest speed of each set of motors, and how many more times it is to be sent."""
         self._asked_ns: deque[int] = deque(maxlen=16)
-        self._position_ns = self._replied_ns = 0
+        self._position_ns = self._replied_ns = self._foreign_until_ns = 0
         self._streaming = self._refused = False
 
     def _handle(self, received: Received) -> None:
@@ -38,7 +38,13 @@ class ViscaUdpDriver(ViscaDriver):
             self._replied_ns = self.now_ns
         if self._streaming and isinstance(reply, Ack | Done):
             self._failing_since_ns.pop("command", None)
-        if not (self.up and self._reads_position and isinstance(reply, PanTiltPosition | ZoomPosition)):
+        # The answer to someone else's inquiry, such as the focus position, may look like one of our readings.
+        foreign = self._wire.verbatim or (
+            isinstance(reply, ZoomPosition) and self.now_ns < self._foreign_until_ns
+        )
+        if foreign or not (
+            self.up and self._reads_position and isinstance(reply, PanTiltPosition | ZoomPosition)
+        ):
             if self._streaming and isinstance(reply, Error) and reply.code != ErrorCode.CANCELLED:
                 self._refused = True
             super()._handle(received)
@@ -79,6 +85,8 @@ class ViscaUdpDriver(ViscaDriver):
             self._set_down(f"the head at {self.address} answers, but no longer tells its position")
         elif self.now_ns >= self._read_ns + READING_NS * (3 if self._queue else 2) // 2:
             yield from self._poll_position()
+        elif self._passing.has_turn(bool(self._queue) or copies_left):
+            yield from self._pass_through()
         elif motion := self._queue.take():
             yield from self._steer(motion)
         elif self._refused:
@@ -111,6 +119,16 @@ class ViscaUdpDriver(ViscaDriver):
             self._expect_zoom()
         self._copies[motors] = motion, COPIES - 1 + (2 if motion in AT_REST.values() else 0)
         yield from self._post(units.body_of(self._model, motion), motion)
+
+    def _pass_through(self) -> Coroutine[None]:
+        self._streaming = False
+        yield Wait(self.sent_ns + self._wire.timeout_ns())  # For the replies to what went before.
+        self._foreign_until_ns = self.now_ns + SILENCE_NS
+        yield from self._passing.send_next()
+        if not self._wire.misses:
+            self._foreign_until_ns = 0
+        if motion := self._queue.take():
+            yield from self._steer(motion)
 
     def _poll_position(self) -> Coroutine[None]:
         self._read_ns = self.now_ns
