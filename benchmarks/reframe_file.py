@@ -11,9 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from support.full_hd import FPS, FRAMES, clip
-
 from foveate.video.encoding import CRF, PRESET
+from support.full_hd import FPS, FRAMES, clip
 
 REPEATS = 2
 SCENES = {"walk": "a walker before a fixed camera", "handheld": "a face before a moving camera"}
