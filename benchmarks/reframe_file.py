@@ -52,9 +52,6 @@ def speed(folder, scenes):
         print(f"{REPEATS * FRAMES // FPS} s of {shows}: transcode {floor_s:.1f} s, CPU {floor_cpu_s:.1f} s")
         cpu = f"CPU {cpu_s:.1f} s = {cpu_s / floor_cpu_s:.2f}×"
         print(f"  reframe {took_s:.1f} s = {took_s / floor_s:.2f}×, {cpu}, {peak_mb:.0f} MB", flush=True)
-        if name == "walk":  # An enlarged, moving picture costs the encoder more than its still source does.
-            _, same_cpu_s, _ = timed("-c", TRANSCODE, folder / "framed.mp4", folder / "plain.mp4")
-            print(f"  transcode of the reframed video: CPU {same_cpu_s:.1f} s", flush=True)
 
 
 def hour(folder):

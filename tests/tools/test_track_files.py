@@ -107,6 +107,16 @@ def test_the_crop_cuts_where_the_video_does_and_opens_each_shot_on_its_subject(
     assert np.flatnonzero(np.abs(np.diff(greys, axis=0)).mean(axis=(1, 2)) > 2).tolist() == [9]
 
 
+@pytest.mark.parametrize(("rows", "colorspace"), [(576, 6), (720, 1)])
+def test_unmarked_video_is_marked_as_players_show_it_and_not_converted(foveate, tmp_path, rows, colorspace):
+    source = write_clip(tmp_path / "a.mp4", [card(0, 720, rows)])
+    assert foveate("track", source, "--reframe", "--video", "b.mp4").returncode == 0
+    with av.open("b.mp4") as written:
+        assert written.streams.video[0].codec_context.colorspace == colorspace
+    before, after = ([int(plane[9, 9]) for plane in frames_of(n)[0][0].planes] for n in (source, "b.mp4"))
+    assert after == pytest.approx(before, abs=1)
+
+
 def test_every_video_setting_that_bears_on_a_file_is_an_option(foveate):
     only_live = {"input", "standard", "transport", "verify_tls", "ca_file", "timeout_s", "idle"}
     usage = foveate("track", "--help").stdout

@@ -54,7 +54,7 @@ class TrackRun:
         elif video:
             with VideoWriter(video.output, self._file.fps, sound_of=self._file, draft=video.path) as writer:
                 for frame, tracks in self._counted():
-                    picture = Frame.from_bgr(annotated(frame, tracks))
+                    picture = Frame.from_bgr(annotated(self._file.as_played(frame), tracks))
                     writer.write(replace(picture, pixel_aspect=frame.pixel_aspect), tracks.t_ns / 1e9)
                     yield tracks
         else:
@@ -69,7 +69,7 @@ class TrackRun:
             # The file is read to its end, for the sound that follows the last picture.
             pairs = zip(self._readable(file), self._planner, strict=False)
             for count, ((frame, time_s), crop) in enumerate(pairs, 1):
-                writer.write(self._size.picture_of(frame, crop), time_s)
+                writer.write(self._size.picture_of(file.as_played(frame), crop), time_s)
                 yield count
 
     def advice(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from foveate.video.source import check_file
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 # Bare pixels, of which only the settings can give the size and the format.
 RAW_SUFFIXES = (".yuv", ".raw")
+_UNSPECIFIED, _MAX_SD_ROWS = 2, 576
 _ASSUMED_FPS = 25.0
 # A header's duration may overstate a whole file by this much, since the last frame's length is often unknown.
 _DURATION_SLACK_FRAMES = 2.5
@@ -70,6 +72,15 @@ class VideoFile(AbstractContextManager["VideoFile"]):
     def turns(self) -> int:
         """The quarter turns against the clock that the last frame was given."""
         return self._normalise.turns
+
+    def as_played(self, frame: Frame) -> Frame:
+        """The frame with the colours that players give it: they take unmarked HD video for BT.709."""
+        unmarked = self._decoder.colorspace == _UNSPECIFIED and (self._decoder.pix_fmt or "").startswith(
+            "yuv"
+        )
+        if unmarked and frame.colours == "bt601" and min(self.width, self.height) > _MAX_SD_ROWS:
+            return replace(frame, colours="bt709")
+        return frame
 
     def __exit__(self, *_: object) -> None:
         self.close()
