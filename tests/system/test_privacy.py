@@ -66,7 +66,10 @@ def test_no_host_is_tried_and_only_our_folders_are_written(yunet, runtime, tmp_p
     calls = log.read_text()
     tried, paths = addresses(calls), set(written(calls, work))
     assert ("127.0.0.1", 8080) in tried and work / "plots/success.png" in paths
-    own = [home / ".cache/foveate", home / ".local/state/foveate", runtime, work, "/dev/shm", "/dev/null"]
+    state_dir = home / ".local/state/foveate"
+    stored = {path.relative_to(state_dir).parts[0] for path in paths if state_dir in path.parents}
+    assert "visits" in stored and not stored & {"pictures", "clips", "faces"}, "none was asked for"
+    own = [home / ".cache/foveate", state_dir, runtime, work, "/dev/shm", "/dev/null"]
     strays = {
         str(path)
         for path in paths
