@@ -268,8 +268,13 @@ def ask(web, status, chunks):
         (307, [], "redirects"),
         (404, [b"<html><body>Not found</body></html>"], "HTTP 404"),
         (200, [b" " * 65536] * 2000, "longer than"),
+        (
+            500,
+            [b'<Envelope xmlns="http://www.w3.org/2003/05/soap-envelope"><Body><Fault/></Body></Envelope>'],
+            "no reason",
+        ),
     ],
-    ids=["redirect", "web page", "flood"],
+    ids=["redirect", "web page", "flood", "empty fault"],
 )
 def test_a_server_that_is_no_camera_gets_a_reason(web, status, chunks, reason):
     assert reason in ask(web, status, chunks).error

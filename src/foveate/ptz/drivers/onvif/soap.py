@@ -191,7 +191,9 @@ class SoapClient(HttpClient):
             codes = " ".join(str(code) for code in fault.subcodes or ())
             if _DENIAL.search(f"{codes}{fault.code}{fault.message}".lower().replace(" ", "")):
                 raise CallError("denied") from None
-            raise CallError("refused", str(fault.message or codes)) from None
+            raise CallError(
+                "refused", str(fault.message or "").strip() or codes.strip() or "it gives no reason"
+            ) from None
         # Some cameras refuse a call in these two ways. They are alive, so its fallback is worth trying.
         except aiohttp.ClientResponseError:
             raise CallError("refused", f"its answer to {name} is not HTTP; check its ONVIF port") from None
