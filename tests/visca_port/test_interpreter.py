@@ -8,7 +8,7 @@ from foveate.bus import requests
 from foveate.bus.requests import Answer
 from foveate.ptz.drivers.visca import codec
 from foveate.visca_port.interpreter import MAX_TASKS, ViscaInterpreter
-from foveate.visca_port.server import ViscaCommand
+from foveate.visca_port.server import PortCommand
 from foveate.visca_port.tasks import TaskRunner
 from support.virtual_control import VirtualControl
 
@@ -35,7 +35,7 @@ class Port:
         """The replies, as they come."""
         replies = []
         self.interpreter.handle(
-            ViscaCommand((sender,), 1, body, lambda data: replies.append(data.hex()), late)
+            PortCommand((sender,), 1, body, lambda data: replies.append(data.hex()), late)
         )
         return replies
 

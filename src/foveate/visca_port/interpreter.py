@@ -12,7 +12,7 @@ from foveate.ptz.drivers.visca.codec import ErrorCode
 from foveate.visca_port import replies, units
 from foveate.visca_port.drives import HeldDrives
 from foveate.visca_port.pose_move import PoseMove
-from foveate.visca_port.server import Sender, ViscaCommand
+from foveate.visca_port.server import PortCommand, Sender
 from foveate.visca_port.tasks import Task, TaskRunner
 
 MAX_TASKS = 16
@@ -54,7 +54,7 @@ class ViscaInterpreter:
         self._move = PoseMove()
         self._move.cancel()
 
-    def handle(self, command: ViscaCommand) -> None:
+    def handle(self, command: PortCommand) -> None:
         body = command.body
         parsed = _STANDARD_ZOOM.get(body) or commands.parse_command(body)
         if body == codec.ADDRESS_SET:
@@ -99,7 +99,7 @@ class ViscaInterpreter:
 
     # Drives and stops
 
-    def _drive(self, command: ViscaCommand, drive: commands.PanTiltDrive | commands.ZoomDrive) -> None:
+    def _drive(self, command: PortCommand, drive: commands.PanTiltDrive | commands.ZoomDrive) -> None:
         motors = Motors.ZOOM if isinstance(drive, commands.ZoomDrive) else Motors.TURN
         shares, held = units.drive_shares(drive), self._drives.held.get(motors)
         replies.complete(command)
@@ -131,7 +131,7 @@ class ViscaInterpreter:
         if not answer.ok:
             _log.warning("a stop failed: %s", answer.error)
 
-    def _cancel(self, command: ViscaCommand) -> None:
+    def _cancel(self, command: PortCommand) -> None:
         if self._move.ended:
             command.reply(replies.REFUSED | command.body[0] & 0xF, ErrorCode.NO_SOCKET)
         else:
@@ -139,7 +139,7 @@ class ViscaInterpreter:
 
     # Commands that wait for the daemon
 
-    def _start(self, command: ViscaCommand, task: Task[None]) -> None:
+    def _start(self, command: PortCommand, task: Task[None]) -> None:
         now_s, started_s = self._tasks.now_s, self._started_s
         if len(self._tasks) >= MAX_TASKS or (len(started_s) == MAX_RATE_HZ and now_s - started_s[0] < 1):
             command.reply(replies.REFUSED, ErrorCode.BUFFER_FULL)
@@ -147,7 +147,7 @@ class ViscaInterpreter:
             started_s.append(now_s)
             self._tasks.start(task)
 
-    def _task_for(self, command: ViscaCommand, parsed: object) -> Task[None] | None:
+    def _task_for(self, command: PortCommand, parsed: object) -> Task[None] | None:
         body = command.body
         match parsed:
             case commands.PanTiltMove() | commands.ZoomDirect():
@@ -168,7 +168,7 @@ class ViscaInterpreter:
 
     def _move_to_pose(
         self,
-        command: ViscaCommand,
+        command: PortCommand,
         change: commands.PanTiltMove | commands.ZoomDirect | None = None,
         recall: requests.Preset | requests.Home | None = None,
     ) -> Task[None]:
@@ -184,12 +184,12 @@ class ViscaInterpreter:
         yield from move.run(recall)
 
 
-def _carry_out(command: ViscaCommand, request: requests.ControlRequest) -> Task[None]:
+def _carry_out(command: PortCommand, request: requests.ControlRequest) -> Task[None]:
     command.reply(replies.ACK)
     replies.finish(command, (yield request))
 
 
-def _report_position(command: ViscaCommand) -> Task[None]:
+def _report_position(command: PortCommand) -> Task[None]:
     answer = yield requests.Position()
     if not answer.ok:
         replies.refuse(command, answer)
@@ -203,7 +203,7 @@ def _report_position(command: ViscaCommand) -> Task[None]:
         command.reply(replies.ANSWER, not head["paused"])
 
 
-def _pass_through(command: ViscaCommand) -> Task[None]:
+def _pass_through(command: PortCommand) -> Task[None]:
     answer = yield requests.PassThrough(body=command.body.hex())
     if not answer.ok:
         replies.refuse(command, answer)

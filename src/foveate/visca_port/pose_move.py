@@ -5,7 +5,7 @@ from foveate.bus.status import HeadPosition
 from foveate.ptz.drivers.visca.codec import ErrorCode
 from foveate.ptz.drivers.visca.commands import PanTiltMove, ZoomDirect
 from foveate.visca_port import replies, units
-from foveate.visca_port.server import ViscaCommand
+from foveate.visca_port.server import PortCommand
 from foveate.visca_port.tasks import Task
 
 ARRIVAL_POLL_S = 0.05
@@ -20,10 +20,10 @@ class PoseMove:
         self.ended = False
         self.goal: dict[str, float] = {}
         """The fields of its `goto`."""
-        self._commands: list[ViscaCommand] = []
+        self._commands: list[PortCommand] = []
         self._changes: list[PanTiltMove | ZoomDirect] = []
 
-    def add(self, command: ViscaCommand, change: PanTiltMove | ZoomDirect | None = None) -> None:
+    def add(self, command: PortCommand, change: PanTiltMove | ZoomDirect | None = None) -> None:
         command.reply(replies.ACK)
         self._commands.append(command)
         if len(self._commands) > MAX_COMMANDS:

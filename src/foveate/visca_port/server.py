@@ -34,7 +34,7 @@ Sender = tuple[Any, ...]
 """The transport, and the address of a controller."""
 
 
-class ViscaCommand(NamedTuple):
+class PortCommand(NamedTuple):
     sender: Sender
     unit: int
     body: bytes
@@ -47,10 +47,10 @@ class ViscaCommand(NamedTuple):
         self.write(bytes([0x88 if self.unit == codec.BROADCAST else (self.unit + 8) << 4, *body, 0xFF]))
 
 
-def _command(sender: Sender, packet: bytes, write: Callable[[bytes], object]) -> ViscaCommand | None:
+def _command(sender: Sender, packet: bytes, write: Callable[[bytes], object]) -> PortCommand | None:
     framed = 3 <= len(packet) <= codec.MAX_PACKET_BYTES and packet.find(codec.END) == len(packet) - 1
     if framed and 0x81 <= packet[0] <= 0x88:
-        return ViscaCommand(sender, packet[0] & 0xF, packet[1:-1], write)
+        return PortCommand(sender, packet[0] & 0xF, packet[1:-1], write)
     return None
 
 
@@ -85,7 +85,7 @@ class ViscaServer:
     def filenos(self) -> list[int]:
         return [each.fileno() for each in (self._udp, self._tcp, *self._connections)]
 
-    def receive(self, now_s: float) -> Iterator[ViscaCommand]:
+    def receive(self, now_s: float) -> Iterator[PortCommand]:
         self._numbered = {key: last for key, last in self._numbered.items() if now_s - last[0] < REPEAT_S}
         for _ in range(BURST):
             try:
@@ -121,7 +121,7 @@ class ViscaServer:
             _log.warning("%s is ignored, since it is not in `visca_port.allow`", host)
         return False
 
-    def _from_datagram(self, data: bytes, peer: Sender, now_s: float) -> Iterator[ViscaCommand]:
+    def _from_datagram(self, data: bytes, peer: Sender, now_s: float) -> Iterator[PortCommand]:
         sender, write = ("udp", *peer), partial(self._send_datagram, peer)
         if data[:1] >= b"\x80":
             *packets, rest = data.split(codec.END)
@@ -172,7 +172,7 @@ class ViscaServer:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._connections[connection] = ("tcp", *peer), codec.PacketSplitter()
 
-    def _from_connection(self, connection: socket.socket) -> Iterator[ViscaCommand]:
+    def _from_connection(self, connection: socket.socket) -> Iterator[PortCommand]:
         sender, splitter = self._connections[connection]
         try:
             data = connection.recv(READ_BYTES)
