@@ -4,7 +4,9 @@ Changes go one at a time through three stages: they are checked and then stored 
 to the workers. A change that is refused has changed nothing, and one that is acknowledged is in force.
 """
 
+import json
 import logging
+import textwrap
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -30,6 +32,7 @@ _STORE_S = 1.0
 _APPLY_S = 0.5
 """The longest wait for workers to confirm. One that is held up has the change before its next work."""
 _THREAD = "settings"
+_VALUE_CHARS = 60
 
 
 class ActiveSettings:
@@ -151,7 +154,7 @@ class ConfigManager:
             event = Event(event="reloaded", reason=f"changed: {', '.join(changed) or 'nothing'}")
         else:
             result = settings.status["overrides"]
-            event = Event(event="adjusted", reason=", ".join(adjusted))
+            event = Event(event="adjusted", reason="; ".join(map(_in_words, adjusted.items())))
         self._manager.emit_event(event)
         if number is not None:
             answer = Answer(True, result)
@@ -167,6 +170,13 @@ class ConfigManager:
         if number is not None:
             answer = Answer(False, error=reason, usage=isinstance(error, UsageError))
             self._server.answer(number, answer)
+
+
+def _in_words(change: tuple[str, object]) -> str:
+    name, value = change
+    if value is None:
+        return f"{name} is the config's again"
+    return f"{name} = {textwrap.shorten(json.dumps(value, default=str), _VALUE_CHARS, placeholder=' …')}"
 
 
 def _store(present: ActiveSettings, new: ActiveSettings, adjusted: overrides.Overrides | None) -> None:

@@ -2,13 +2,14 @@
 
 import itertools
 import math
+import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, cast
 
 import zmq
 
 from foveate.bus.codec import pack, unpack
-from foveate.bus.requests import Adjust, Answer, Pause, Reload, Request, Stop
+from foveate.bus.requests import TOO_LATE, Adjust, Answer, Pause, Reload, Request, Stop
 
 TIMEOUT_S = 3.0
 MAX_WAITING = 64
@@ -43,8 +44,12 @@ class RequestServer:
                 return
             try:
                 request = unpack(data, cast(type[Request], Request))
+                deadline_s = unpack(envelope[2], float) if len(envelope) == 3 else math.inf
             except Exception as error:  # No request may end the daemon.
                 self._send(envelope, Answer(False, error=f"the request is malformed: {error}", usage=True))
+                continue
+            if time.monotonic() > deadline_s:  # `now` is old if this process has just been frozen.
+                self._send(envelope, Answer(False, error=TOO_LATE))
                 continue
             if len(self._waiting) >= MAX_WAITING and not isinstance(request, Stop | Pause):
                 self._send(envelope, Answer(False, error="too many requests are waiting. Try again."))

@@ -148,7 +148,7 @@ class _Tracking:
         targets = request.tracks or (() if request.track is None else (request.track,))
         try:
             if request.box:
-                targets = (self._pipeline.follow_box(request.box),)
+                targets = (self._pipeline.follow_box(request.box, request.seen_from),)
                 self._reserve_id(targets[0])
             else:
                 self._pipeline.follow(targets)

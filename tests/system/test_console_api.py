@@ -109,7 +109,7 @@ def test_a_stalled_viewer_holds_up_neither_the_others_nor_tracking(console):
             (header, jpeg), _ = await next_picture(first), await next_picture(second)
             pictures += 1
         assert cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).shape[1] == 320
-        assert header["scene"]["width"] > 320
+        assert header["overlay"]["width"] > 320
         for _ in range(IN_FLIGHT):
             await stalled.receive_bytes()
         with pytest.raises(TimeoutError):

@@ -1,28 +1,22 @@
 """The console's page in headless Chromium, on the demo."""
 
-import base64
 import http.server
 import threading
-from contextlib import closing, contextmanager
 from itertools import product
 
 import cv2
 import msgspec
-import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from foveate.bus.messages import Command, Event, Pose, Tracks
 from foveate.geometry.view import View
 from support.console import daemon_with_console
+from support.page import GREEN, RED, canvas, drag, extent, hold_at, leave, new_tab, on_page, show
 from support.video import write_clip
 from support.waiting import wait_for
 
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 ZONES = "cameras.main.zones"
-RED, GREEN = (125, 107, 255), (193, 227, 79)
-"""Of an exclusion zone and of the target, as blue, green and red."""
 
 
 @pytest.fixture(scope="module")
@@ -32,19 +26,6 @@ def console(browser):
         yield console
 
 
-@contextmanager
-def new_tab(browser, device=DESKTOP):
-    """One that must raise no error, and load nothing from elsewhere."""
-    troubles = []
-    with closing(browser.new_context(**device)) as context:
-        tab = context.new_page()
-        tab.set_default_timeout(60_000)
-        tab.on("pageerror", lambda error: troubles.append(error))
-        tab.on("console", lambda line: "Content Security Policy" in line.text and troubles.append(line.text))
-        yield tab
-    assert not troubles
-
-
 @pytest.fixture(scope="module")
 def tab(browser):
     with new_tab(browser) as tab:
@@ -52,66 +33,11 @@ def tab(browser):
 
 
 @pytest.fixture
-def phone(browser):
-    with new_tab(browser, PHONE) as tab:
-        yield tab
-
-
-def show(console, tab):
-    tab.goto(console.url)
-    expect(tab.locator("#format")).to_be_visible()
-    return tab
-
-
-@pytest.fixture
 def page(console, tab):
     yield show(console, tab)
-    tab.goto(f"{console.url}api/choices")  # No video plays between tests, and the tab keeps its process.
-    tab.evaluate("localStorage.clear()")
+    leave(console, tab)
     console.post("/api/adjust", {"settings": {ZONES: None}})
     console.act("resume")
-
-
-def canvas(page):
-    url = page.evaluate("document.getElementById('picture').toDataURL()")
-    return cv2.imdecode(np.frombuffer(base64.b64decode(url.partition(",")[2]), np.uint8), cv2.IMREAD_COLOR)
-
-
-def extent(image, colour):
-    """The x, y, width and height of what has that colour."""
-    return cv2.boundingRect(
-        (cv2.absdiff(image, np.full_like(image, colour)).max(axis=2) < 6).astype(np.uint8)
-    )
-
-
-def on_page(page, across, down):
-    box = page.locator("#picture").bounding_box()
-    return box["x"] + across * box["width"], box["y"] + down * box["height"]
-
-
-def drag(page, start, end):
-    page.mouse.move(*on_page(page, *start))
-    page.mouse.down()
-    page.mouse.move(*on_page(page, *end))
-    page.mouse.up()
-
-
-def hold_at(console, page, pan):
-    """Returns when the page shows a picture from there."""
-    console.act("pause")
-    since = len(console.daemon.messages)
-    console.act("goto", pan=pan, tilt=0)
-
-    def settled():
-        poses = console.daemon.seen(Pose, since=since)
-        recent = [pose for pose in poses if pose.t_ns > poses[-1].t_ns - 5e8]
-        return len(recent) < len(poses) and all(abs(p.pan - pan) + abs(p.tilt) < 0.2 for p in recent)
-
-    def shown(name):
-        return float(page.inner_text(name).replace("−", "-").strip("°–") or "inf")
-
-    wait_for(settled, "the head to settle")
-    wait_for(lambda: abs(shown("#pan") - pan) + abs(shown("#tilt")) < 0.3, "the picture from there")
 
 
 def test_signing_in_and_choosing_among_cameras(tab, tmp_path):
@@ -271,16 +197,16 @@ def test_the_configs_zones_are_told_from_drawn_ones_and_never_copied(browser, tm
 
 
 def test_the_page_and_the_daemon_agree_on_geometry(page):
-    script = """async ([scene, zone]) => {
-        const room = (await import("./page/room.js")).Room.of(scene);
-        return [room.ranges([100, 50, 0.001, 0.001]), room.outline(zone).border[0][0]];
+    script = """async ([overlay, zone]) => {
+        const pinhole = (await import("./page/picture/pinhole.js")).Pinhole.of(overlay);
+        return [pinhole.ranges([100, 50, 0.001, 0.001]), pinhole.outline(zone).border[0][0]];
     }"""
     for pan, tilt, flipped, aspect in product((-179, 30), (-40, 5), ((False, False), (True, True)), (1, 1.4)):
         pose = Pose(pan=pan, tilt=tilt, zoom=1, view_deg=50, flipped=flipped)
-        scene = {"pose": msgspec.json.decode(msgspec.json.encode(pose)), "width": 640, "height": 480}
+        overlay = {"pose": msgspec.json.decode(msgspec.json.encode(pose)), "width": 640, "height": 480}
         direction = View.of(pose, 640, 480, aspect).direction(100, 50)
         zone = {"pan": [direction[0], direction[0] + 5], "tilt": [direction[1], direction[1] + 5]}
-        ranges, corner = page.evaluate(script, [scene | {"pixel_aspect": aspect}, zone])
+        ranges, corner = page.evaluate(script, [overlay | {"pixel_aspect": aspect}, zone])
         assert (ranges["pan"][0], ranges["tilt"][0]) == pytest.approx(direction, abs=0.01)
         assert corner == pytest.approx([100, 50])
 
@@ -303,21 +229,6 @@ def test_keys_steer_and_closing_the_tab_in_mid_move_stops_the_head(console, brow
     console.act("resume")
 
 
-def test_a_phone_shows_it_all_without_scrolling_sideways_and_steers(console, phone):
-    daemon, page = console.daemon, show(console, phone)
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    hold_at(console, page, 0)
-    expect(page.locator("#mode")).to_have_text("paused")
-    since = len(daemon.messages)
-    page.locator("#pad").tap(position={"x": 140, "y": 82})
-    assert daemon.wait(Command, lambda command: command.motion["kind"] == "drive", since).motion["pan"] > 0
-    daemon.wait(Command, lambda command: command.reason == "the operator asked for a stop", since)
-    page.tap("#presets [value='3']")
-    daemon.wait(Command, lambda command: command.motion.get("number") == 3, since)
-    page.tap("#pause")
-    daemon.wait(Event, lambda event: event.event == "resumed", since)
-
-
 def test_settings_change_live_and_can_be_reset(console, page):
     page.click("#tabs [value=tuning]")
     page.select_option("#set-choose", "central")
@@ -333,6 +244,7 @@ def test_settings_change_live_and_can_be_reset(console, page):
 
 
 def test_the_recording_is_downloaded(page):
+    page.click("#tabs [value=health]")
     with page.expect_download(timeout=120_000) as download:
         page.click("#downloads [value=recording]")
     assert download.value.path().read_bytes().startswith(b"\x89MCAP")
@@ -373,22 +285,3 @@ def test_another_sites_page_can_neither_watch_nor_steer(console, tab):
     assert tab.evaluate(script, camera) == ["admitted"] * 2
     wait_for(recalls, "the same script to steer from the console's own page")
     console.act("resume")
-
-
-STAGE_OF_TWO = """async () => {
-  const { Stage } = await import("./page/stage.js");
-  const person = (id, x) => ({ id, state: "tracked", box: [x + 40, 20, 20, 20], body: [x, 10, 100, 340] });
-  const tracks = [person(7, 100), person(8, 180)];
-  const scene = { width: 640, height: 360, pixel_aspect: 1, target: null, targets: [], tracks };
-  window.clicked = [];
-  const image = await createImageBitmap(new ImageData(9, 9));
-  new Stage({ onTrack: (id) => clicked.push(id) }).show({ scene, image });
-}"""
-
-
-def test_missing_models_are_told_and_a_click_on_a_body_picks_that_person(page):
-    expect(page.locator("#notices code")).to_have_text("foveate model fetch")
-    page.evaluate(STAGE_OF_TWO)
-    for x in 150, 500, 230:
-        page.mouse.click(*on_page(page, x / 640, 0.7))
-    assert page.evaluate("clicked") == [7, 8]

@@ -29,10 +29,10 @@ class AsyncClient:
         self._loop = asyncio.get_running_loop()
         self._loop.add_reader(self._subscriber.socket.fileno(), self._deliver)
 
-    async def ask(self, request: Request) -> Any:
+    async def ask(self, request: Request, deadline_s: float | None = None) -> Any:
         """The request's result. A refusal raises FoveateError with the daemon's reason."""
         with closing(RequestClient(self._folder, ROUTER)) as client:
-            client.send(request)
+            client.send(request, deadline_s)
             poller = zmq.asyncio.Poller()
             poller.register(client.socket, zmq.POLLIN)
             await poller.poll(TIMEOUT_S * 1000)

@@ -42,15 +42,16 @@ class RequestClient:
         self._pending: dict[bytes, Answer | float] = {}
         """By the tag that the daemon sends back: the answer or, until it comes, the deadline."""
 
-    def send(self, request: Request) -> bytes:
-        """Returns the request's tag."""
+    def send(self, request: Request, deadline_s: float | None = None) -> bytes:
+        """Returns the request's tag. The daemon refuses it after `deadline_s`, a time of CLOCK_MONOTONIC."""
         try:
             data = pack(request)
         except (OverflowError, ValueError, RecursionError):
             raise UsageError("the request holds a number that is too large, or nests too deeply.") from None
         self._pending[tag := next(self._tags)] = time.monotonic() + self._timeout_s
+        deadline = [] if deadline_s is None else [pack(deadline_s)]
         with suppress(zmq.Again):  # It times out.
-            self.socket.send_multipart([tag, data], zmq.NOBLOCK)
+            self.socket.send_multipart([tag, *deadline, data], zmq.NOBLOCK)
         return tag
 
     def add_answer(self, answer: Answer) -> None:

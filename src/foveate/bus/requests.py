@@ -45,12 +45,16 @@ class Follow(CameraRequest, frozen=True, kw_only=True):
     box: Box | None = None
     tracks: Annotated[tuple[int, ...], Meta(min_length=1, max_length=50)] | None = None
     """To be framed together."""
+    seen_from: tuple[_Degrees, _Degrees, Annotated[float, Meta(ge=0.01, lt=180)]] | None = None
+    """The `pan`, `tilt` and `view_deg` of the picture that `box` is in, if the head may have turned since."""
 
     def __post_init__(self) -> None:
         if self.track is not None and self.box is not None:
             raise ValueError("give a track or a box, not both")
         if self.tracks is not None and (self.track is not None or self.box is not None):
             raise ValueError("give tracks alone, without a track or a box")
+        if self.seen_from and not self.box:
+            raise ValueError("seen_from goes with a box")
         if self.box and not (all(abs(value) < 1e6 for value in self.box) and min(self.box[2:]) > 0):
             raise ValueError("a box is x, y, width and height in pixels, with some width and height")
 
@@ -168,6 +172,7 @@ Request = Status | Reload | Adjust | Follow | ControlRequest | SetupRequest | He
 
 ANSWER_S = 2.0
 """A ControlRequest is answered within this time."""
+TOO_LATE = "the command arrived too late, and was not carried out."
 STOP_UNCONFIRMED = "the head has not confirmed the stop, and may still be turning"
 """In the error of a `stop` or `pause` that control took and the head did not. Control goes on sending it."""
 

@@ -1,6 +1,7 @@
 """The HTTP API. An action's body holds the fields of the request that the CLI would send."""
 
 import asyncio
+import time
 from typing import Any, get_args
 
 import msgspec
@@ -13,6 +14,7 @@ from foveate.console.overlay import camera_state
 from foveate.console.preview import WIDTHS, Previews, Watcher
 from foveate.console.viewer import Viewer
 from foveate.errors import FoveateError, UsageError
+from foveate.vision import thresholds
 from foveate.vision.methods import METHODS
 from foveate.vision.settings import DetectorName, TargetRule
 
@@ -62,18 +64,25 @@ class Api:
         return await metrics.scrape(request, self._previews, self._history)
 
     async def _status(self, _: web.Request) -> web.Response:
-        return reply(await self._client.status())
+        status = await self._client.status()
+        return reply(
+            {**status, "clock_ms": time.monotonic() * 1000, "utc_offset_s": time.localtime().tm_gmtoff}
+        )
 
     async def _events(self, request: web.Request) -> web.Response:
         kept = list(self._history.events)
         return reply(kept[-query_number(request, "last", len(kept) or 1, 10**6) :])
 
     async def _choices(self, _: web.Request) -> web.Response:
-        return reply({"method": METHODS, "detector": get_args(DetectorName), "choose": get_args(TargetRule)})
+        names = {"method": METHODS, "detector": get_args(DetectorName), "choose": get_args(TargetRule)}
+        automatic = {"threshold": thresholds.DETECTION, "failure_threshold": thresholds.FAILURE}
+        return reply({**names, "automatic": automatic})
 
     async def _download(self, request: web.Request) -> web.Response:
         minutes = query_number(request, "minutes", 5, downloads.MAX_MINUTES)
         camera = await self._checked_camera(request.query["camera"]) if "camera" in request.query else None
+        if not (await self._client.status())["config"]["recording"]["enabled"]:
+            raise FoveateError("recording is off in the config, so this run has nothing to download.")
         return await self._downloads.fetch(request.match_info["kind"], minutes, camera)
 
     async def _act(self, request: web.Request, schema: Any = None) -> web.Response:
@@ -89,7 +98,7 @@ class Api:
             if action.camera not in ("", camera):
                 raise UsageError("the body names another camera than the address does. Leave it out.")
             action = msgspec.structs.replace(action, camera=await self._checked_camera(camera))
-        return reply({"result": await self._client.ask(action)})
+        return reply({"result": await self._client.ask(action, _deadline_s(request))})
 
     async def _overlay(self, request: web.Request) -> web.Response:
         return reply(
@@ -122,6 +131,16 @@ class Api:
                 text=f"there is no camera {camera[:40]!r}. Name one of {', '.join(cameras)}."
             )
         return camera
+
+
+def _deadline_s(request: web.Request) -> float | None:
+    if (text := request.headers.get("Foveate-Deadline")) is None:
+        return None
+    if not (text.isdecimal() and len(text) < 20):
+        raise UsageError(
+            "`Foveate-Deadline` must be whole milliseconds, on the clock of the status's `clock_ms`."
+        )
+    return int(text) / 1000
 
 
 def query_number(request: web.Request, name: str, default: int, maximum: int) -> int:

@@ -26,6 +26,7 @@ class Overlay(Struct, kw_only=True):
     frame: int | None = None
     tracking: bool = False
     """Whether the tracks are known. While tracking restarts, pictures come without them."""
+    detector: str = ""
     target: int | None = None
     targets: tuple[int, ...] = ()
     waiting_for: tuple[int, ...] = ()
@@ -55,6 +56,7 @@ def overlay_of(tracks: Tracks, pose: Pose | None, camera: dict[str, Any]) -> Ove
         pixel_aspect=tracks.pixel_aspect,
         frame=tracks.frame,
         tracking=True,
+        detector=tracks.detector,
         target=tracks.target,
         targets=tracks.targets,
         waiting_for=tracks.waiting_for,

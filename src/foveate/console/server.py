@@ -6,8 +6,7 @@ import resource
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
-from importlib.resources import files
-from pathlib import PurePath
+from pathlib import Path
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -33,6 +32,7 @@ _CONNECTION_SHARE = 1 / 6
 """Connections for each descriptor that the process may open. One takes three while it asks the daemon."""
 _BATCH = 16
 """asyncio accepts `backlog` connections at a time, and they are counted only a few iterations later."""
+_PAGE = Path(__file__).with_name("page")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": (
@@ -84,12 +84,12 @@ def _is_server_error(record: logging.LogRecord) -> bool:
 
 def create_app(auth: Auth, previews: Previews, history: History) -> web.Application:
     # Read now, so that an upgrade under a running daemon cannot mix two versions.
-    page = {file.name: file.read_bytes() for file in (files("foveate.console") / "page").iterdir()}
+    page = {str(file.relative_to(_PAGE)): file.read_bytes() for file in _PAGE.rglob("*.*")}
 
     async def serve_page(request: web.Request) -> web.Response:
         if (name := request.match_info.get("name", "index.html")) not in page:
             raise web.HTTPNotFound
-        return web.Response(body=page[name], content_type=_TYPES.get(PurePath(name).suffix), charset="utf-8")
+        return web.Response(body=page[name], content_type=_TYPES.get(Path(name).suffix), charset="utf-8")
 
     async def check_health(request: web.Request) -> web.Response:
         troubles = await _troubles(previews.client)
@@ -123,7 +123,7 @@ def create_app(auth: Auth, previews: Previews, history: History) -> web.Applicat
 
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
     app.on_response_prepare.append(add_headers)
-    app.add_routes([web.get("/", serve_page), web.get("/page/{name}", serve_page)])
+    app.add_routes([web.get("/", serve_page), web.get("/page/{name:.+}", serve_page)])
     app.add_routes([web.get("/healthz", check_health), *Api(previews, history).routes()])
     app.add_routes(VisitMedia(paths.state_dir()).routes())
     app.add_routes(VisitRoutes(auth.token).routes())

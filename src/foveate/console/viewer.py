@@ -1,15 +1,16 @@
 """One page's WebSocket: pictures go out, and acknowledgements and manual moves come in."""
 
 import asyncio
+import math
 import struct
 import time
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from aiohttp import WSMsgType, web
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from foveate.bus.requests import Move, Stop
 from foveate.console.overlay import PreviewImage
@@ -30,7 +31,13 @@ class _Shown(Struct, tag_field="request", tag="shown"):
     width: Annotated[int, Meta(ge=1)]
 
 
-_DECODER: msgspec.json.Decoder[_Shown | Move | Stop] = msgspec.json.Decoder(_Shown | Move | Stop)
+class _MoveWithDeadline(Move, frozen=True, kw_only=True, tag="move"):
+    deadline_ms: float = math.inf
+    """On the box's monotonic clock. A move that a hung network delivers later is not carried out."""
+
+
+_Message = _Shown | _MoveWithDeadline | Stop
+_DECODER: msgspec.json.Decoder[_Message] = msgspec.json.Decoder(_Message)
 
 
 class Viewer:
@@ -88,8 +95,12 @@ class Viewer:
 
     async def _ask(self, request: Move | Stop) -> str | None:
         """Returns why the daemon refused, if it did."""
+        fields: dict[str, Any] = {**asdict(request), "camera": self._camera}
+        deadline_s = fields.pop("deadline_ms", math.inf) / 1000
         try:
-            await self._previews.client.ask(replace(request, camera=self._camera))
+            await self._previews.client.ask(
+                (Move if isinstance(request, Move) else Stop)(**fields), deadline_s
+            )
         except FoveateError as error:
             return str(error)
         return None
@@ -103,5 +114,5 @@ class Viewer:
 def _packed(picture: PreviewImage) -> bytes:
     """Two lengths, then that much JSON, that much JPEG, and the close-up's JPEG if there is one."""
     box, close_up = picture.close_up or (None, b"")
-    header = msgspec.json.encode({"scene": picture.overlay, "close_up": box})
+    header = msgspec.json.encode({"overlay": picture.overlay, "close_up": box})
     return b"".join((struct.pack("<II", len(header), len(picture.jpeg)), header, picture.jpeg, close_up))

@@ -144,11 +144,20 @@ class Pipeline:
         self._saved = None
         self._selector.follow(tracks, self._time_s)
 
-    def follow_box(self, box: Box) -> int:
-        """Follow whatever is in that box of the last frame, and return its id."""
+    def follow_box(self, box: Box, seen_from: tuple[float, float, float] | None = None) -> int:
+        """Follow whatever is in that box, and return its id.
+
+        The box is in the last frame, or in a picture with the pan, tilt and field of view `seen_from`.
+        """
         if self._geometry is None:
             raise FoveateError("no picture has come from the camera yet.")
-        width, height, _ = self._geometry
+        width, height, view = self._geometry
+        if seen_from and view:
+            then = view._replace(pan_deg=seen_from[0], tilt_deg=seen_from[1], view_deg=seen_from[2])
+            moved = then.warp(box, view)
+            if moved is None or clip_to_picture(moved, width, height) is None:
+                raise FoveateError("what was in the box has left the picture, because the head has turned.")
+            box = moved
         if (inside := clip_to_picture(box, width, height)) is None:
             raise FoveateError(f"the box covers no part of the {width}×{height} picture.")
         self._saved = None

@@ -15,6 +15,7 @@ from cv2.typing import MatLike
 from foveate.geometry.box import Box
 from foveate.video.convert import to_grey
 from foveate.video.frame import Frame
+from foveate.vision import thresholds
 from foveate.vision.detector import NEAR_SPAN
 from foveate.vision.detectors.haar import Cascade, load, scan
 from foveate.vision.detectors.nms import group, in_frame, mean_box
@@ -57,7 +58,7 @@ NEAR_THRESHOLD = 0.45
 class CascadeDetector:
     name = "cascade"
 
-    def __init__(self, threshold: float = 0.84) -> None:
+    def __init__(self, threshold: float = thresholds.DETECTION["cascade"]) -> None:
         self._first, self._second, self._third = map(
             load, ("frontalface_alt", "frontalface_default", "frontalface_alt2")
         )

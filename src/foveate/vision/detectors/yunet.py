@@ -8,6 +8,7 @@ import onnxruntime
 
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame, Pixels
+from foveate.vision import thresholds
 from foveate.vision.detector import NEAR_SPAN
 from foveate.vision.detectors.nms import group, in_frame, mean_box
 from foveate.vision.detectors.preprocess import close_up, overview
@@ -26,7 +27,7 @@ NEAR_THRESHOLD = 0.45
 class YuNetDetector:
     name = "yunet"
 
-    def __init__(self, model: bytes, threshold: float = 0.75) -> None:
+    def __init__(self, model: bytes, threshold: float = thresholds.DETECTION["yunet"]) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # It keeps a plan for each size of picture, and saves no time.

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame
+from foveate.vision import thresholds
 from foveate.vision.tracker import CameraMotion, Result, Tracker
 from foveate.vision.trackers.correlation.appearance import REACH_CELLS, AppearanceModel, FilterSupport, Match
 
 # A score is the filter's response over its running mean, so one threshold suits rigid and changing targets.
-FAILURE_THRESHOLD = 0.35
+FAILURE_THRESHOLD = thresholds.FAILURE["object"]
 FOUND_SCORE = 0.55
 """The score that a match needs after a jump, or after more than `GRACE_FRAMES` without the target."""
 GRACE_FRAMES = 2

@@ -7,6 +7,7 @@ import numpy as np
 from foveate.geometry.box import Box
 from foveate.jit import kernel
 from foveate.video.frame import Frame
+from foveate.vision import thresholds
 from foveate.vision.tracker import STILL, CameraMotion, Result, Tracker
 from foveate.vision.trackers.meanshift import kernels
 from foveate.vision.trackers.meanshift.colour_spaces import HSV, HUE, NO_HUE
@@ -22,7 +23,7 @@ from foveate.vision.trackers.meanshift.sampling_grid import (
 )
 from foveate.vision.trackers.meanshift.search import MAX_ITERATIONS
 
-FAILURE_THRESHOLD = 0.2
+FAILURE_THRESHOLD = thresholds.FAILURE["camshift"]
 """The paper has no test for failure. Ours is the Bhattacharyya coefficient of the model and the ellipse."""
 FACE_ASPECT = 1.2
 """Bradski's window is this much taller than wide for a face. A first box nearer to square gets a square."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame
+from foveate.vision import thresholds
 from foveate.vision.tracker import CameraMotion, Result, Tracker
 from foveate.vision.trackers.meanshift.face_model import load_face_model, narrowed, sample_histogram
 from foveate.vision.trackers.meanshift.face_search import DETECTION_THRESHOLD, blobs
@@ -14,7 +15,7 @@ from foveate.vision.trackers.meanshift.kernels import Model
 from foveate.vision.trackers.meanshift.sampling_grid import Pair, clamp_half_size
 from foveate.vision.trackers.meanshift.search import Peak, find_peak_over_scales, peaks_over_scales
 
-FAILURE_THRESHOLD = 0.3
+FAILURE_THRESHOLD = thresholds.FAILURE["comaniciu-ramesh"]
 SCALE_RANGE = 0.5
 ROAM_FRAMES, ROAM_STARTS = 4, 3
 """A lost tracker searches the whole picture once in so many frames, from so many places."""

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from foveate.geometry.box import Box
 from foveate.jit import kernel
 from foveate.video.frame import Frame
+from foveate.vision import thresholds
 from foveate.vision.trackers.meanshift.colour_spaces import RG
 from foveate.vision.trackers.meanshift.face_model import narrowed, sample_histogram
 from foveate.vision.trackers.meanshift.kernels import Model
 from foveate.vision.trackers.meanshift.sampling_grid import Pair, SamplingGrid, clamp_half_size
 from foveate.vision.trackers.meanshift.search import Peak, find_peak_over_scales
 
-DETECTION_THRESHOLD = 0.45
+DETECTION_THRESHOLD = thresholds.DETECTION["colour"]
 """Far enough above the failure threshold that a weak candidate is not found and lost in turn."""
 PAPER_PICTURE_PX = (320, 240)
 PAPER_HALF_PX = (37, 51)

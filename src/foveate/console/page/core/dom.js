@@ -28,29 +28,44 @@ export function press(group, value) {
   for (const button of group.children) button.setAttribute("aria-pressed", button.value === value);
 }
 
+/** Calls `act` with the value of the button that was pressed in `group`, the button and the event. */
 export function onPress(group, act) {
-  group.addEventListener("click", ({ target }) => {
-    const button = target.closest("button");
-    if (button) act(button.value, button);
+  group.addEventListener("click", (event) => {
+    const button = event.target.closest("button");
+    if (button) act(button.value, button, event);
   });
 }
 
-/** Whether a key press is meant for a field or for the browser, and not for the camera. */
-export const isTyping = (event) =>
-  event.ctrlKey || event.metaKey || event.altKey || event.target.closest?.("input, select, dialog, #events");
+/** For a list whose rows move when one is used: the second click of a double click would hit another row. */
+export const ignoreDoubleClicks = (list) => list.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
 
-const TOAST_MS = 5000;
-let toastTimer;
-
-export function toast(text, tone = "bad") {
-  const node = byId("toast");
-  show(node, text[0].toUpperCase() + text.slice(1), tone);
-  node.hidden = false;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (node.hidden = true), TOAST_MS);
+/**
+ * Makes `list` show one row for each of `items`, in order. A row lasts as long as its key does, and the one
+ * with the focus is never moved, so typing and clicks survive. If that row goes, the list takes the focus.
+ */
+export function syncList(list, items, { key, create, update }) {
+  const focused = [...list.children].find((row) => row.contains(document.activeElement));
+  const unused = new Set(list.children);
+  const rows = items.map((item) => {
+    const wanted = String(key(item));
+    const row = [...unused].find(({ dataset }) => dataset.key === wanted) ?? create(item);
+    unused.delete(row);
+    row.dataset.key = wanted;
+    update?.(row, item);
+    return row;
+  });
+  if (unused.has(focused) && document.activeElement.matches("button")) Object.assign(list, { tabIndex: -1 }).focus();
+  for (const row of unused) row.remove();
+  if (rows.every((row, index) => row === list.children[index])) return;
+  const at = rows.indexOf(focused);
+  list.prepend(...rows.slice(0, Math.max(at, 0)));
+  list.append(...rows.slice(at + 1));
 }
 
-export const degrees = (value) => `${value < -0.05 ? "−" : ""}${Math.abs(value).toFixed(1)}°`;
+/** Loads a part's own styles: `addStyles(import.meta.resolve("./visits.css"))`. */
+export const addStyles = (href) => document.head.append(element("link", { rel: "stylesheet", href }));
+
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 const style = getComputedStyle(document.documentElement);
 export const FONT = style.fontFamily;

@@ -1,9 +1,10 @@
 // The WebSocket to one camera: pictures come in, and receipts and moves by hand go out.
 
-import { openSocket } from "./api.js";
-import { toast } from "./dom.js";
+import { deadlineIn, openSocket } from "../core/api.js";
+import { toast } from "../core/feedback.js";
 
 const RETRY_MS = 1000;
+const MOVE_DEADLINE_MS = 750;
 
 const decoded = (bytes) => createImageBitmap(new Blob([bytes], { type: "image/jpeg" }));
 
@@ -11,15 +12,15 @@ async function unpack(buffer) {
   const lengths = new DataView(buffer);
   const jpegAt = 8 + lengths.getUint32(0, true);
   const closeUpAt = jpegAt + lengths.getUint32(4, true);
-  const { scene, close_up: box } = JSON.parse(new TextDecoder().decode(buffer.slice(8, jpegAt)));
+  const { overlay, close_up: box } = JSON.parse(new TextDecoder().decode(buffer.slice(8, jpegAt)));
   const [image, detail] = await Promise.all([
     decoded(buffer.slice(jpegAt, closeUpAt)),
     box && decoded(buffer.slice(closeUpAt)),
   ]);
-  return { scene, image, closeUp: box && { box, image: detail } };
+  return { overlay, image, closeUp: box && { box, image: detail } };
 }
 
-export class Live {
+export class Stream {
   #socket = null;
   #camera = null;
   #retry;
@@ -34,18 +35,21 @@ export class Live {
   watch(camera) {
     if (camera === this.#camera) return;
     this.#camera = camera;
-    this.#connect();
+    this.reconnect();
   }
 
-  /** Moves never queue up behind a slow link, to be carried out late. A stop always goes. */
+  /** Tells whether there is a link. Moves never queue up behind a slow one, and a stop always goes. */
   steer(request) {
-    if (this.#socket?.readyState !== WebSocket.OPEN) return;
-    if (request.request === "move" && this.#unanswered) return;
+    if (this.#socket?.readyState !== WebSocket.OPEN) return false;
+    const isMove = request.request === "move";
+    if (isMove && this.#unanswered) return true;
     this.#unanswered++;
-    this.#socket.send(JSON.stringify(request));
+    this.#socket.send(JSON.stringify(isMove ? { ...request, deadline_ms: deadlineIn(MOVE_DEADLINE_MS) } : request));
+    return true;
   }
 
-  #connect() {
+  /** A socket can take minutes to notice that its network has gone. */
+  reconnect() {
     clearTimeout(this.#retry);
     this.#socket?.close();
     this.#socket = null;
@@ -59,7 +63,7 @@ export class Live {
       else inOrder = inOrder.then(() => this.#show(socket, data)).catch(reportError);
     };
     socket.onclose = () => {
-      if (socket === this.#socket) this.#retry = setTimeout(() => this.#connect(), RETRY_MS);
+      if (socket === this.#socket) this.#retry = setTimeout(() => this.reconnect(), RETRY_MS);
     };
   }
 

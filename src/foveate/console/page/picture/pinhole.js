@@ -34,9 +34,9 @@ function inFront([a, b]) {
 
 export const magnificationOf = (pose) => (pose.crop ? 1 / pose.crop[2] : pose.zoom);
 
-export class Room {
+export class Pinhole {
   /** Null where the camera does not report its pose. */
-  static of = (scene) => (scene.pose?.measured && scene.pose.view_deg ? new Room(scene) : null);
+  static of = (overlay) => (overlay.pose?.measured && overlay.pose.view_deg ? new Pinhole(overlay) : null);
 
   constructor({ pose, width, height, pixel_aspect: aspect }) {
     const focal = width / 2 / Math.tan((pose.view_deg * RADIANS) / 2);
@@ -58,7 +58,7 @@ export class Room {
   /** A zone in pixels: polygons that fill it, and the line segments of its border. */
   outline({ pan: [left, right], tilt }) {
     const pan = [left, left + Math.min(left <= right ? right - left : wrap(right - left - 180) + 180, 360)];
-    const tilts = tilt.map((angle) => Math.max(-90, Math.min(angle, 90)));
+    const tilts = (tilt ?? [-90, 90]).map((angle) => Math.max(-90, Math.min(angle, 90)));
     const edges = (pans, tilts) =>
       pairs(rim(pans, tilts, STEP_DEG).map((direction) => this.#ray(direction)))
         .map((edge) => inFront(edge).map((ray) => this.#pixel(ray)))

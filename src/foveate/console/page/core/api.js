@@ -1,10 +1,16 @@
-// Calls to the HTTP API, and the token that they carry.
+// Calls to the HTTP API, the token that they carry, and the box's clock.
 
-import { byId, toast } from "./dom.js";
+import { byId } from "./dom.js";
 
-const PATIENCE_MS = 15000;
+const TIMEOUT_MS = 15000;
+const CLOCK_SAMPLES = 8;
+
 const storedToken = () => localStorage.getItem("token");
-let signingIn;
+let signingIn = null;
+let clockOffsets = [];
+
+export const isSigningIn = () => Boolean(signingIn);
+export const isSignedIn = () => Boolean(storedToken());
 
 function signIn() {
   signingIn ??= new Promise((resolve) => {
@@ -21,17 +27,30 @@ function signIn() {
   return signingIn;
 }
 
+export function signOut() {
+  localStorage.removeItem("token");
+  location.reload();
+}
+
+/** Takes a reading of the box's monotonic clock that has just arrived. */
+export function syncClock(clockMs) {
+  clockOffsets = [...clockOffsets.slice(1 - CLOCK_SAMPLES), clockMs - performance.now()];
+}
+
+/** The box's clock `ms` from now. Readings are late by their time on the way, so it errs early. */
+export const deadlineIn = (ms) => Math.round(performance.now() + Math.max(...clockOffsets) + ms);
+
 /** The response, or an Error with the daemon's reason. A body makes it a POST. */
-export async function call(path, body, patienceMs = PATIENCE_MS) {
+export async function call(path, { body, headers, timeoutMs = TIMEOUT_MS } = {}) {
   for (;;) {
     const token = storedToken();
     const response = await fetch(`api/${path}`, {
       method: body ? "POST" : "GET",
       body: body && JSON.stringify(body),
-      headers: token ? { Authorization: `Bearer ${token}` } : {},
-      signal: AbortSignal.timeout(patienceMs),
+      headers: { ...headers, ...(token && { Authorization: `Bearer ${token}` }) },
+      signal: AbortSignal.timeout(timeoutMs),
     }).catch(() => {
-      throw new Error("the daemon does not answer.");
+      throw Object.assign(new Error("the daemon does not answer."), { unanswered: true });
     });
     if (response.ok) return response;
     if (response.status !== 401) {
@@ -41,14 +60,7 @@ export async function call(path, body, patienceMs = PATIENCE_MS) {
   }
 }
 
-export const get = async (path) => (await call(path)).json();
-
-/** Sends an action, shows its refusal, and tells whether it was done. */
-export const act = (path, body = {}) =>
-  call(path, body).then(
-    () => true,
-    (error) => (toast(error.message), false),
-  );
+export const get = async (path, timeoutMs) => (await call(path, { timeoutMs })).json();
 
 export function openSocket(path) {
   const url = new URL(`api/${path}`, location.href);

@@ -1,7 +1,8 @@
 // The pointing error over the last half minute, against the fovea.
 
-import { COLOURS, FONT, byId, freshContext, show } from "./dom.js";
-import { centreOf } from "./overlay.js";
+import { COLOURS, FONT, byId, freshContext, show } from "../core/dom.js";
+import { on, state } from "../core/state.js";
+import { centreOf } from "../picture/drawing.js";
 
 const SPAN_S = 30;
 const GAP_S = 1;
@@ -10,25 +11,25 @@ const LABEL_PX = 44;
 const AXIS_PX = 48;
 
 /** In degrees from the fovea's centre or, with no real head, in percent of the shot from its centre. */
-function sampleOf(scene) {
-  if (scene.fovea) {
-    const halfView = Math.tan((scene.pose.view_deg * Math.PI) / 360);
-    const fovea = (Math.atan((2 * halfView * scene.fovea[2]) / scene.width) * 180) / Math.PI;
-    return { unit: "°", fovea, error: scene.error_deg };
+function sampleOf(overlay) {
+  if (overlay.fovea) {
+    const halfView = Math.tan((overlay.pose.view_deg * Math.PI) / 360);
+    const fovea = (Math.atan((2 * halfView * overlay.fovea[2]) / overlay.width) * 180) / Math.PI;
+    return { unit: "°", fovea, error: overlay.error_deg };
   }
-  const box = scene.tracks.find(({ id, state }) => id === scene.target && state === "tracked")?.box;
+  const box = overlay.tracks.find(({ id, state }) => id === overlay.target && state === "tracked")?.box;
   if (!box) return { unit: "%", fovea: 0, error: null };
-  const shot = scene.pose?.crop ?? [0, 0, 1, 1];
+  const shot = overlay.pose?.crop ?? [0, 0, 1, 1];
   const [[x, y], middle] = [centreOf(box), centreOf(shot)];
-  const error = [(x / scene.width - middle[0]) / shot[2], (middle[1] - y / scene.height) / shot[3]];
+  const error = [(x / overlay.width - middle[0]) / shot[2], (middle[1] - y / overlay.height) / shot[3]];
   return { unit: "%", fovea: 0, error: error.map((share) => share * 100) };
 }
 
-export class Plot {
+class Plot {
   #samples = [];
 
-  add(scene) {
-    const sample = { at: performance.now() / 1000, ...sampleOf(scene) };
+  add(overlay) {
+    const sample = { at: performance.now() / 1000, ...sampleOf(overlay) };
     if (this.#samples.at(-1)?.unit !== sample.unit) this.clear();
     this.#samples.push(sample);
     while (this.#samples[0].at < sample.at - SPAN_S) this.#samples.shift();
@@ -74,4 +75,15 @@ export class Plot {
       context.stroke();
     }
   }
+}
+
+export function mount() {
+  const plot = new Plot();
+  on("camera", () => plot.clear());
+  on("picture", (overlay) => plot.add(overlay));
+  on("tick", () => {
+    const pose = state.overlay?.pose;
+    show(byId("controller"), pose?.mode ? `${pose.mode}: ${pose.reason}` : "");
+    if (state.screen === "live") plot.draw();
+  });
 }
