@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from foveate.bus.messages import Pose
+from foveate.bus.messages import Event, Pose
+from foveate.calibration import Calibration
 from foveate.calibration.procedure import calibrate
 from foveate.control.settings import ControlSettings
 from foveate.ptz.drivers.visca.models import MODELS
 from foveate.ptz.profile import HeadProfile, geometric_zoom, lens
 from foveate.sim.head import VirtualHead
-from foveate.sim.optics import Optics
+from foveate.sim.optics import Aim, Optics
 from foveate.sim.quirks import Quirks
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import scenario
@@ -33,20 +34,23 @@ class OddHead(NamedTuple):
     pose: tuple[float, float, float] = (10, -3, 0)
     """Where calibration finds it."""
 
+    @property
+    def flipped(self):
+        return self.optics.upside_down != self.optics.mirror, self.optics.upside_down
+
     def rig(self, scene, pose=(0, 0, 0), **optics):
         head = VirtualHead(self.profile, *pose, seed=self.seed, quirks=self.quirks)
         optics = replace(self.optics, **optics)
         return Rig(scene, head=head, optics=optics, video_delay_s=self.delay_s, seed=self.seed, url=self.url)
 
-    def calibrated(self, fps=25, limits=(None, None)):
+    def calibrated(self, fps=20, limits=(None, None)):
         """The rig, and the result. Its picture has the size that calibration shrinks every picture to."""
         rig = self.rig(scenario("empty", self.seed), self.pose, width=320, height=180, fps=fps)
         return rig, calibrate(rig.link, CAMERA, rig.look, limits)
 
     def loop(self, calibration, scene=None, pose=(0, 0, 0), **settings):
         """Uncalibrated, it is told its mounting, as its owner would do."""
-        flipped = self.optics.upside_down != self.optics.mirror, self.optics.upside_down
-        settings = ControlSettings(**{"style": "tight", "flipped": flipped} | settings)
+        settings = ControlSettings(**{"style": "tight", "flipped": self.flipped} | settings)
         rig = self.rig(scene or scenario("walk", self.seed), pose)
         return ClosedLoop.following(rig, NoisyGroundTruth(self.seed), calibration, settings)
 
@@ -55,17 +59,40 @@ class OddHead(NamedTuple):
         loop.run(loop.rig.camera.scene.seconds)
         return loop
 
-    def healthy(self):
-        """The same motors and lens on the same link."""
-        return self._replace(quirks=Quirks(position_scale=self.quirks.position_scale and (14.4, 14.4)))
+    def healthy_rms_deg(self):
+        """Of the same motors, lens and link with no quirk, when the controller is told the truth."""
+        healthy = self._replace(quirks=Quirks(position_scale=(14.4, 14.4)))
+        profile = healthy.rig(scenario("empty")).head.profile
+        return healthy.walk(
+            Calibration(profile=profile, video_delay_s=self.delay_s, flipped=self.flipped)
+        ).rms_deg()
 
 
 def angle_error(head, calibration):
-    """The largest share by which a published pan or tilt is wrong, with the head far from its centre."""
+    """The largest share by which a published pan or tilt is wrong. None if it is published as unmeasured."""
     loop = head.loop(calibration, scenario("empty"), pose=(80, 40, 0))
     loop.run(3)
     pose = [message for message in loop.messages if isinstance(message, Pose)][-1]
-    return max(abs(pose.pan / 80 - 1), abs(pose.tilt / 40 - 1))
+    return max(abs(pose.pan / 80 - 1), abs(pose.tilt / 40 - 1)) if pose.measured else None
+
+
+def ran_away(loop):
+    """Whether the head pointed a whole view beyond where the walker ever was, or turns on with nobody seen."""
+    view_deg, head = loop.samples[0].aim.view_deg, loop.rig.head
+    walked = [truth for t_s in range(60) for truth in loop.rig.camera.truth(t_s, Aim())]
+    beyond_deg = max(
+        max(abs(getattr(sample.aim, axis)) for sample in loop.samples)
+        - max(abs(getattr(t, axis)) for t in walked)
+        for axis in ("pan_deg", "tilt_deg")
+    )
+    look = loop.perception.look
+    loop.perception.look = lambda shot: replace(look(shot), subject=None)
+    loop.run(loop.rig.now_ns / 1e9 + 3)
+    return beyond_deg > view_deg or any(head.velocity(loop.rig.now_ns)[:2])
+
+
+def blames_operator(loop):
+    return any(isinstance(message, Event) and message.event == "yielded" for message in loop.messages)
 
 
 def _log_uniform(rng, low, high):

@@ -3,8 +3,6 @@
 from foveate.calibration.store import Calibration
 from foveate.ptz.kinematics import AXIS_NAMES
 
-ONE_SPEED_MEND = "so it follows coarsely. Keep the view wide, or use a camera with proportional speeds"
-
 
 def findings(calibration: Calibration) -> list[str]:
     profile, notes = calibration.profile, []
@@ -28,7 +26,10 @@ def findings(calibration: Calibration) -> list[str]:
         )
     axes = zip(AXIS_NAMES, (profile.pan, profile.tilt), strict=False)
     if names := [name for name, axis in axes if axis.speeds_dps[0] == axis.speeds_dps[-1]]:
-        notes.append(f"The head has only one speed in {' and '.join(names)}, {ONE_SPEED_MEND}.")
+        notes.append(
+            f"The head has only one speed in {' and '.join(names)}, so it follows in starts and stops."
+            " Keep the view wide. A calm picture needs a camera with proportional speeds."
+        )
     if profile.speed_by_zoom:
         notes.append(
             f"The head turns more slowly as it zooms in, down to {profile.speed_share_at(1):.0%} of its"

@@ -8,7 +8,7 @@ import numpy as np
 from foveate.calibration.optical_flow import FEWEST_CORNERS, FlowMatch, follow_far
 from foveate.calibration.perspective import VIEWS_DEG, LensFit, chained, fit_lens
 from foveate.calibration.positioner import Positioner
-from foveate.calibration.rig import LONGEST_LAG_S, STILL_PX, CalibrationRig, view_deg
+from foveate.calibration.rig import LONGEST_LAG_S, STILL_PX, CalibrationRig, MotorRun, view_deg
 from foveate.errors import FoveateError
 from foveate.ptz.kinematics import AXIS_NAMES, PAN, TILT
 
@@ -16,7 +16,7 @@ TOO_PLAIN = "the scene is too plain: point the camera at furniture or shelves, i
 
 _FIRST_MOVES = (1, 0.3), (-1, 0.9), (1, 1.8)
 """Ways and seconds. The head may be much faster or slower than its profile, or stand at an end stop."""
-_CLEARLY_MOVED_PX = 4
+_CLEARLY_MOVED_PX = 3
 _BASELINES_PX = 80, 45
 """How far a pan and a tilt should move the picture to show its perspective."""
 _BASELINE_RUNS, _LONGEST_RUN_S = 4, 4.0
@@ -48,6 +48,13 @@ def require_detail(rig: CalibrationRig) -> None:
         raise FoveateError(TOO_PLAIN)
 
 
+def _note_lag(rig: CalibrationRig, run: MotorRun, origin: float) -> None:
+    """Once the picture has shown a run. The faster the run, the sooner it shows."""
+    times_s, poses, _ = rig.odometer.path(run.axis, run.start_s)
+    resting = np.abs(poses - origin) * rig.odometer.px_per_unit(run.axis) < STILL_PX
+    rig.lag_s = min(rig.lag_s, times_s[resting].max(initial=run.start_s) - run.start_s)
+
+
 def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> int:
     """Turn one axis a little, and note the picture's direction and lag. Returns the way that it turned."""
     odometer, (low, high) = rig.odometer, positioner.ranges[axis]
@@ -57,6 +64,7 @@ def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> int:
     towards_middle = 1 if positioner.position(axis) <= middle_deg else -1
     scale = odometer.px_per_unit(axis)
     for way, seconds in _FIRST_MOVES:
+        before = odometer.pose[axis]
         code = way * towards_middle * positioner.gentle_codes[axis]
         # The position means nothing yet, so it is heeded only for the user's limits.
         run = (positioner if positioner.limits[axis] else rig).run(axis, code, seconds)
@@ -72,9 +80,7 @@ def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> int:
             )
         reason = rig.last_error or "check that it is the source's camera, and that its menu is closed"
         raise FoveateError(f"the picture stays still when the head is told to {AXIS_NAMES[axis]}: {reason}")
-    times_s, poses, _ = odometer.path(axis, run.start_s)
-    resting = np.abs(poses - origin[axis]) * scale < STILL_PX
-    rig.lag_s = min(rig.lag_s, times_s[resting].max(initial=run.start_s) - run.start_s)
+    _note_lag(rig, run, before)
     rig.settle(run.stop_s)
     moved = odometer.pose - origin
     if not odometer.path(axis, run.start_s)[2]:
@@ -84,9 +90,11 @@ def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> int:
             f"{AXIS_NAMES[axis]} moves the picture the way that {AXIS_NAMES[1 - axis]} should: turn off the"
             " camera's corridor or portrait mode"
         )
-    positioner.signs[axis] = 1 if moved[axis] * run.code > 0 else -1
-    positioner.rates[axis] = moved[axis] / math.copysign(run.stop_s - run.start_s, run.code)
-    positioner.slow_down(axis)
+    positioner.signs[axis] = 1 if (odometer.pose[axis] - before) * run.code > 0 else -1
+    positioner.rates[axis] = (odometer.pose[axis] - before) / math.copysign(
+        run.stop_s - run.start_s, run.code
+    )
+    positioner.adapt_gentle_code(axis)
     if reported_deg := rig.reported_turn(axis, first):
         factor = positioner.signs[axis] * moved[axis] / reported_deg
         near_one = 1 / _ROUGH_FACTOR < abs(factor) < _ROUGH_FACTOR
@@ -113,6 +121,7 @@ def _baseline(rig: CalibrationRig, positioner: Positioner, axis: int) -> _Baseli
         seconds = min(short_deg / abs(positioner.rates[axis]), _LONGEST_RUN_S)
         run = positioner.run(axis, way * positioner.gentle_codes[axis], seconds)
         rig.settle(run.stop_s)
+        _note_lag(rig, run, before)
         rate = (odometer.pose[axis] - before) / (way * seconds)
         if abs(rate) < 0.2 * abs(positioner.rates[axis]):
             way = -way  # It has met an end stop or a limit.

@@ -15,6 +15,8 @@ LimitPair = tuple[Range | None, Range | None]
 """The user's bounds on pan and tilt."""
 
 _GENTLE_DPS = 16.0
+_SPEED_POWER = 1.5
+"""Speeds rise with about this power of the code: tables lie between a line and a geometric series."""
 _GENTLE_ZOOM_PER_S = 0.17
 _BLIND_REACH_DEG = 45.0
 """How far to either side of its start a head may pan when nobody knows where its end stops are."""
@@ -98,12 +100,13 @@ class Positioner:
             self.gentle_codes[axis] = code_for(_GENTLE_DPS, speeds)
             self.rates[axis] = self.signs[axis] * speeds[self.gentle_codes[axis] - 1]
 
-    def slow_down(self, axis: int) -> None:
-        """Take a lower code if the gentle one has turned out to be fast. Its rate is then a guess."""
-        code = self.gentle_codes[axis]
-        if abs(self.rates[axis]) > 2 * _GENTLE_DPS:
-            self.gentle_codes[axis] = max(round(code * 1.5 * _GENTLE_DPS / abs(self.rates[axis])), 1)
-            self.rates[axis] *= self.gentle_codes[axis] / code
+    def adapt_gentle_code(self, axis: int) -> None:
+        """Take another code if the gentle one has turned out fast or slow. Its rate is then a guess."""
+        code, times = self.gentle_codes[axis], _GENTLE_DPS / abs(self.rates[axis])
+        if not 1 / 2 < times < 2:
+            most = max(len(speeds_of(self._rig.profile, axis)) * 2 // 3, code)
+            self.gentle_codes[axis] = min(max(round(code * times ** (1 / _SPEED_POWER)), 1), most)
+            self.rates[axis] *= (self.gentle_codes[axis] / code) ** _SPEED_POWER
 
     def first_pose(self) -> tuple[float, float]:
         if (rig := self._rig).readings:
@@ -123,9 +126,9 @@ class Positioner:
         rig = self._rig
         return rig.reported(axis) if rig.readings else self.signs[axis] * float(rig.odometer.pose[axis])
 
-    def run(self, axis: int, code: int, seconds: float) -> MotorRun:
+    def run(self, axis: int, code: int, seconds: float, within: Range | None = None) -> MotorRun:
         """Pan or tilt for a time, or until the readings say that the head must brake to stay in its range."""
-        rig, edge = self._rig, self.ranges[axis][code > 0]
+        rig, edge = self._rig, (within or self.ranges[axis])[code > 0]
         acceleration = (rig.profile.pan, rig.profile.tilt)[axis].acceleration_dps2
 
         def near_edge() -> bool:
@@ -153,9 +156,7 @@ class Positioner:
         if not self.by_position:
             for axis, goal_deg in ((PAN, pan_deg), (TILT, tilt_deg)):
                 way_deg = self.signs[axis] * (goal_deg - self.position(axis))
-                if self._rig.profile.pan.endless and not self.limits[PAN]:
-                    way_deg = math.remainder(way_deg, 360)
-                self.nudge(axis, self._rig.odometer.pose[axis] + way_deg)
+                self.nudge(axis, self._level(axis) + way_deg)
 
     def _turn_to(self, pan_deg: float, tilt_deg: float) -> None:
         """The first such move that is long enough shows whether they work."""
@@ -212,11 +213,19 @@ class Positioner:
             )
             rig.settle(run.stop_s - rig.lag_s)
 
+    def _level(self, axis: int) -> float:
+        """As one axis of the odometer's pose, but from the readings where there are some."""
+        rig = self._rig
+        by_readings = rig.readings and axis != ZOOM
+        return self.signs[axis] * rig.reported(axis) if by_readings else float(rig.odometer.pose[axis])
+
     def nudge(self, axis: int, goal: float) -> None:
-        """Bring one axis of the odometer's pose to a goal, learning the rate from each try."""
+        """Bring the level of one axis to a goal, learning the rate from each try."""
         rig, odometer = self._rig, self._rig.odometer
         for _ in range(_NUDGES):
-            before = odometer.pose[axis]
+            before = self._level(axis)
+            if axis == PAN and rig.readings and rig.profile.pan.endless and not self.limits[PAN]:
+                goal = before + math.remainder(goal - before, 360)
             if abs(goal - before) * odometer.px_per_unit(axis) < _CLOSE_PX:
                 return
             seconds = (goal - before) / self.rates[axis]
@@ -228,9 +237,10 @@ class Positioner:
             first = len(odometer.seen)
             run = rig.run(axis, code, min(abs(seconds), _MOVE_S))
             rig.settle(run.stop_s)
-            if 2 * sum(odometer.seen[first:]) < len(odometer.seen) - first:
+            unseen = 2 * sum(odometer.seen[first:]) < len(odometer.seen) - first
+            if unseen and (axis == ZOOM or not rig.readings):
                 raise FoveateError("the picture is too plain to steer by")
-            moved = odometer.pose[axis] - before
+            moved = self._level(axis) - before
             if slow and abs(moved) > 3 * abs(goal - before):
                 self._has_slow_codes = False
             gentle = abs(code) == self.gentle_codes[axis]

@@ -92,7 +92,10 @@ class _Sweep:
         if not (self.runs or self._rig.readings):  # The slowest code may be as fast as any other.
             speed = max(speed, abs(positioner.rates[self.axis]))
         return positioner.run(
-            self.axis, way * self.waiting[0], min(seconds * 1.5 ** min(self._failures, 1), room_deg / speed)
+            self.axis,
+            way * self.waiting[0],
+            min(seconds * 1.5 ** min(self._failures, 1), room_deg / speed),
+            self._range_deg,
         )
 
     def evaluate(self, motor_run: MotorRun) -> None:

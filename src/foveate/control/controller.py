@@ -290,6 +290,8 @@ class Controller:
             case LinkError(down=True):
                 self._state.head = None
                 arbiter.on_link_down(item.reason, context, out)
+            case LinkError() if self.calibration and "foveate calibrate" in item.reason:
+                pass  # A driver does not know that its advice has been taken.
             case LinkError():
                 out.emit("refused", item.reason)
             case inputs.SettingsChanged():

@@ -53,6 +53,8 @@ TIGHT_SACCADE = 0.6
 
 STEP_BELOW_S = 3.0
 """If even the slowest speed crosses the picture faster than this, a slow subject is followed in steps."""
+PULSE_ABOVE_S = 0.7
+"""In the tight style, a head with one speed is pulsed instead, unless it crosses the picture in this time."""
 STEP_S = 0.5
 """About how long a step takes."""
 STEP_LEAD_S, MOST_STEP_LEAD = 0.6, 0.15
@@ -95,7 +97,9 @@ class PanTiltController(Struct):
 
         slowest = context.head.motors[PAN].velocity_of(1)
         slow_subject = self.speed_dps < (0.8 if self.mode == "step" else 0.5) * slowest
-        if context.head.can_step and slowest * STEP_BELOW_S > points[PAN].view_deg and slow_subject:
+        pulses = context.head.motors[PAN].one_speed and context.settings.style == "tight"
+        crossing_s = PULSE_ABOVE_S if pulses else STEP_BELOW_S
+        if context.head.can_step and slowest * crossing_s > points[PAN].view_deg and slow_subject:
             return self._step(context, points, last)
         if jumped:
             self.saccade = self._plan(context, points)
@@ -245,7 +249,7 @@ class PanTiltController(Struct):
         self.mode = "step"
         speed = pan.code_for(min(max(map(abs, ways_deg)) / STEP_S, settings.max_speed_dps or inf))
         pan_deg = head.profile.pan.clamped(pan.position(t_s) + ways_deg[PAN])
-        return TurnTo(pan_deg, tilt.position(t_s) + ways_deg[TILT], max(speed, 1))
+        return TurnTo(pan_deg, tilt.position(t_s) + ways_deg[TILT], None if pan.one_speed else max(speed, 1))
 
 
 def _pursues_tightly(context: Context) -> bool:

@@ -21,6 +21,9 @@ MOST_DPS2 = 400.0
 UNCALIBRATED_GAIN_PER_S, UNCALIBRATED_DPS2 = 7.0, 95.0
 """No data sheet gives a head's acceleration. Until it is measured, the head is taken to be sluggish."""
 
+PULSE_LEAD_S = 0.04
+"""A head with one speed stops this far ahead of a walker, so that its error is as often ahead as behind."""
+
 STATIONARY_S = 3.0
 """Once the subject stands, the dead zone grows to its full size over this time."""
 DEAD_ZONE = (0.003, 0.055)
@@ -50,6 +53,8 @@ class TightPursuit(Struct):
             return 0.0
         head, error_deg = context.head, point.error_deg
         motor = head.motors[PAN]
+        if motor.one_speed:
+            return _pulse(motor, context.effect_s, point)
         gain, most_dps2 = (
             (GAIN_PER_S, MOST_DPS2) if head.calibrated else (UNCALIBRATED_GAIN_PER_S, UNCALIBRATED_DPS2)
         )
@@ -66,6 +71,16 @@ class TightPursuit(Struct):
         self.correcting = abs(point.error_deg) > max(0.0 if self.correcting else dead_deg, point.near_deg)
         going = self.stationary_s == 0 and abs(point.velocity_dps) > MOVING_SPEED[0] * point.unit_deg / 2
         return self.correcting or going
+
+
+def _pulse(motor: AxisEstimator, t_s: float, point: Setpoint) -> float:
+    """Bang-bang control of a motor with one speed: it runs while stopping now would leave it short."""
+    speed_dps = motor.path.state(t_s)[1]
+    braking_s = abs(speed_dps) / motor.acceleration
+    ahead_deg = point.velocity_dps * (braking_s + PULSE_LEAD_S)
+    short_deg = point.error_deg + ahead_deg - speed_dps * braking_s / 2
+    least_deg = motor.speeds[0] * point.command_s * (0.5 if short_deg * point.velocity_dps > 0 else 1.5)
+    return copysign(motor.speeds[0], short_deg) if abs(short_deg) > least_deg else 0.0
 
 
 def _widest_gap(motor: AxisEstimator) -> float:

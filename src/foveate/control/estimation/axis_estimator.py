@@ -63,6 +63,10 @@ class AxisEstimator(Struct):
         """How much earlier or later than reckoned the motor seems to obey."""
         return self.residual_sum / (self.speed_change_sum + self.speeds[-1]) if self.speeds else 0.0
 
+    @property
+    def one_speed(self) -> bool:
+        return self.speeds[0] == self.speeds[-1]
+
     def position(self, t_s: float) -> float:
         return self.path.state(t_s)[0] + self._offset(t_s)
 
