@@ -77,7 +77,7 @@ def angle_error(head, calibration):
 
 
 def ran_away(loop):
-    """Whether the head pointed a whole view beyond where the walker ever was, or turns on with nobody seen."""
+    """Whether the head pointed a whole view beyond where the walker went, or turns on with nobody seen."""
     view_deg, head = loop.samples[0].aim.view_deg, loop.rig.head
     walked = [truth for t_s in range(60) for truth in loop.rig.camera.truth(t_s, Aim())]
     beyond_deg = max(

@@ -93,7 +93,7 @@ class PositionCheck(Struct):
         elif "external" in kinds and not self.fault and (self.doubted_s or pan.shift_deg or tilt.shift_deg):
             self._trust(t_s, head, scene)
         elif self.doubted_s and not self.fault:
-            heard = self.seen or self._scale == 1
+            heard = self.seen or head.calibrated or not self.found.scale_guessed
             if (heard and pan.at_rest and tilt.at_rest) or t_s > self.doubted_s + CONFIRM_S:
                 self.fault = self._reason()
         self._restrict(head)
