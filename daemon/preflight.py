@@ -37,6 +37,9 @@ def prepare(config: Config) -> None:
         if camera.video.ca_file and camera.source_address.is_encrypted:
             with blaming(f"`cameras.{name}.video.ca_file`"):
                 _check_readable(camera.video.ca_file)
+        if camera.program.ca_file:
+            with blaming(f"`cameras.{name}.program.ca_file`"):
+                _check_readable(camera.program.ca_file)
     if config.publish.listen and config.publish.secret_key_file:
         from foveate.bus.tcp_bridge import read_secret_key
 

@@ -63,6 +63,7 @@ _TRACKING = WorkerType(
 )
 _CAPTURE = WorkerType("capture", beat_s=0.1, deadline_s=0.4, live=("clips",))
 _REFRAME = WorkerType("reframe", beat_s=0.5, deadline_s=2.0, niceness=5)
+_PROGRAM = WorkerType("program", beat_s=0.5, deadline_s=20.0, niceness=5)  # A write may wait for seconds.
 _VISCA_PORT = WorkerType("visca_port", beat_s=0.5, deadline_s=2.0)
 _DETECTION = WorkerType(
     "detection", beat_s=0.5, deadline_s=2.0, live=("detection", "zones", "people"), niceness=5
@@ -79,6 +80,7 @@ def specs(config: Config) -> dict[str, WorkerSpec]:
 def _control_config(config: Config, heads: dict[str, PtzAddress]) -> settings.ControlConfig:
     control = {name: config.cameras[name].control for name in heads}
     cueing = {cue.camera for each in control.values() for cue in each.cues}
+    crop = next((config.cameras[name] for name in heads if config.cameras[name].fixed), None)
     return settings.ControlConfig(
         heads,
         control,
@@ -86,6 +88,7 @@ def _control_config(config: Config, heads: dict[str, PtzAddress]) -> settings.Co
             name: each.zones for name, each in config.cameras.items() if name in cueing and each.fixed
         },
         head_zones={name: config.cameras[name].zones for name in heads if control[name].cues},
+        crop_aspect=crop.program.size_options.wanted_aspect if crop else None,
     )
 
 
@@ -116,11 +119,16 @@ def _needed(config: Config) -> Iterator[WorkerSpec]:
         yield WorkerSpec(_CAPTURE, (name,), capture)
     for name, head in config.heads().items():
         if not head.driver.physical:
-            yield WorkerSpec(_REFRAME, (name,), settings.ReframeConfig(name, head.width_px))
+            size = config.cameras[name].program.size_options
+            yield WorkerSpec(_REFRAME, (name,), settings.ReframeConfig(name, head.width_px, size))
         if (port := config.cameras[name].visca_port).listen:
             yield WorkerSpec(
                 _VISCA_PORT, (name,), settings.ViscaPortConfig(name, port, head.driver.passes_through)
             )
+    for name, camera in config.cameras.items():
+        if camera.program.url:
+            is_crop = camera.fixed and camera.ptz_address is not None
+            yield WorkerSpec(_PROGRAM, (name,), settings.ProgramConfig(name, camera.program, is_crop))
 
     zones = {name: camera.zones for name, camera in config.cameras.items() if camera.zones}
     people = tuple(

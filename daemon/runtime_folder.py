@@ -8,7 +8,7 @@ from pathlib import Path
 import zmq
 
 from foveate.bus.broker import Broker
-from foveate.bus.sockets import BUS, CONTROL, INBOX, OUTBOX, ROUTER
+from foveate.bus.sockets import BUS, CONTROL, DEMAND_IN, DEMAND_OUT, INBOX, OUTBOX, ROUTER
 from foveate.daemon.threads import Threads, explain
 from foveate.errors import FoveateError
 
@@ -58,7 +58,7 @@ class RuntimeFolder:
 
     def _find_sockets(self) -> dict[str, int]:
         inodes = {}
-        for name in (BUS, CONTROL, INBOX, OUTBOX, ROUTER):
+        for name in (BUS, CONTROL, DEMAND_IN, DEMAND_OUT, INBOX, OUTBOX, ROUTER):
             with suppress(OSError):
                 inodes[name] = (self.path / name).stat().st_ino
         return inodes

@@ -157,7 +157,7 @@ def _create_loop(worker: Worker[ControlConfig], link: Link) -> ControlLoop:
     control = worker.config.control
     if isinstance(link, DigitalLink):
         (name,) = control
-        return EptzLoop(link, name, control[name])
+        return EptzLoop(link, name, control[name], worker.config.crop_aspect)
     controllers = {
         name: Controller(
             settings,

@@ -10,8 +10,10 @@ from foveate.console.settings import ConsoleSettings
 from foveate.control.settings import ControlSettings
 from foveate.geometry.zones import Zone
 from foveate.mqtt.settings import MqttSettings
+from foveate.program.settings import ProgramSettings
 from foveate.ptz.address import PtzAddress
 from foveate.recording.settings import RecordingSettings
+from foveate.video.picture_size import SizeOptions
 from foveate.video.settings import VideoSettings
 from foveate.video.source import Source
 from foveate.visca_port.settings import ViscaPortSettings
@@ -62,11 +64,20 @@ class ControlConfig(_WorkerConfig, frozen=True):
     fixed_zones: dict[str, tuple[Zone, ...]] = {}
     head_zones: dict[str, tuple[Zone, ...]] = {}
     """Of each fixed camera that cues one of the heads, and of each head that is cued."""
+    crop_aspect: float | None = None
+    """For a digital crop: its width over its height, unless that is the picture's."""
 
 
 class ReframeConfig(_WorkerConfig, frozen=True):
     camera: str
     width_px: int
+    size: SizeOptions
+
+
+class ProgramConfig(_WorkerConfig, frozen=True):
+    camera: str
+    program: ProgramSettings
+    is_crop: bool
 
 
 class ViscaPortConfig(_WorkerConfig, frozen=True):
@@ -99,6 +110,7 @@ WorkerConfig = (
     | DetectionConfig
     | ControlConfig
     | ReframeConfig
+    | ProgramConfig
     | ViscaPortConfig
     | RecorderConfig
     | RelayConfig

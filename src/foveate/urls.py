@@ -138,7 +138,7 @@ def looks_like_url(text: str) -> bool:
 def redact(text: str) -> str:
     """Any text that may be a URL, such as an argument, in a form that may be shown."""
     if match := re.search(
-        r"(rtsps?|https?|onvif|panasonic|canon|mqtts?):/+(.*)", text, re.IGNORECASE | re.DOTALL
+        r"(rtsps?|rtmps?|https?|onvif|panasonic|canon|mqtts?):/+(.*)", text, re.IGNORECASE | re.DOTALL
     ):
         try:
             return text[: match.start()] + str(parse_url(match[1], match[2]))

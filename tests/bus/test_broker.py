@@ -70,7 +70,7 @@ def test_a_folder_has_one_broker_whose_sockets_are_private_and_go_with_it(runtim
     with closing(Broker(runtime, serve_requests=True)):
         with pytest.raises(FoveateError, match="already running"):
             Broker(runtime)
-        assert [stat.S_IMODE(path.stat().st_mode) for path in runtime.iterdir()] == [0o600] * 5
+        assert [stat.S_IMODE(path.stat().st_mode) for path in runtime.iterdir()] == [0o600] * 7
     assert not list(runtime.iterdir())
     Broker(runtime).close()
 

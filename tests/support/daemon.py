@@ -34,7 +34,8 @@ class Daemon:
     It serves no console unless given `--console-port`.
     """
 
-    def __init__(self, *arguments, command=FOVEATE, **options):
+    def __init__(self, *arguments, command=FOVEATE, topics=(b"",), **options):
+        self._topics = topics
         if arguments[0] in ("run", "demo") and "--console-port" not in arguments:
             arguments += ("--no-console",)
         self.folder = paths.runtime_dir()
@@ -120,7 +121,7 @@ class Daemon:
         return [*self.folder.iterdir(), *SHM.glob(f"{name_prefix(self.folder)}*")]
 
     def _listen(self):
-        with closing(Subscriber(self.folder)) as subscriber:
+        with closing(Subscriber(self.folder, self._topics)) as subscriber:
             while self._listening:
                 self.messages += subscriber.messages(0.05)
 

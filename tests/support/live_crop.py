@@ -11,6 +11,7 @@ from foveate.ptz.drivers.digital.driver import DigitalLink
 from foveate.ptz.registry import DIGITAL_WIDTH
 from foveate.video.convert import to_bgr
 from foveate.video.frame import Frame, Pixels
+from foveate.video.picture_size import SizeOptions
 
 _CAMERA = "main"
 _START_NS = 10**9
@@ -20,9 +21,15 @@ _START_NS = 10**9
 class Reframer:
     """Call it with each frame and its tracks, in order, for the reframed BGR picture."""
 
-    def __init__(self, settings: ControlSettings | None = None, width: int = DIGITAL_WIDTH) -> None:
-        self._loop = EptzLoop(DigitalLink(_CAMERA), _CAMERA, settings or ControlSettings())
-        self.cropper = Cropper(width)
+    def __init__(
+        self,
+        settings: ControlSettings | None = None,
+        width: int = DIGITAL_WIDTH,
+        size: SizeOptions | None = None,
+    ) -> None:
+        aspect = size and size.wanted_aspect
+        self._loop = EptzLoop(DigitalLink(_CAMERA), _CAMERA, settings or ControlSettings(), aspect)
+        self.cropper = Cropper(width, size)
         self._first_ns: int | None = None
         self._now_ns = _START_NS
 
@@ -36,4 +43,5 @@ class Reframer:
         for _, message in self._loop.tick(self._now_ns):
             if isinstance(message, Pose) and message.crop:
                 self.cropper.aim = message.crop
-        return to_bgr(self.cropper.crop(frame, self._now_ns)[0])
+        picture, self.crop = self.cropper.crop(frame, self._now_ns)
+        return to_bgr(picture)

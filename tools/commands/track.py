@@ -122,11 +122,11 @@ def track(
     from foveate.tools.models.offer import offer_models
     from foveate.tools.offline.drafts import Draft
     from foveate.tools.offline.outputs import Table, check_outputs, table_file
-    from foveate.tools.offline.picture_size import SizeOptions
     from foveate.tools.offline.run import TrackRun
     from foveate.tools.offline.settings import TrackSettings
     from foveate.tools.visits.table import VisitTable
     from foveate.video.files.reader import RAW_SUFFIXES, VideoFile
+    from foveate.video.picture_size import SizeOptions
     from foveate.vision.detectors import describe
 
     if reframe and not video:

@@ -9,14 +9,15 @@ from foveate.errors import FoveateError
 from foveate.geometry.box import Box
 from foveate.tools.offline.drafts import Draft
 from foveate.tools.offline.outputs import annotated
-from foveate.tools.offline.picture_size import PictureSize, SizeOptions
 from foveate.tools.offline.settings import TrackSettings
 from foveate.tools.offline.tracking import PeopleRun, box_run
 from foveate.tools.picture_advice import Samples, as_option, shape_advice, turn_advice
 from foveate.tracking.scene_cut import CutDetector, layout_of
+from foveate.video.crop import cropped_to
 from foveate.video.files.reader import VideoFile
 from foveate.video.frame import Frame
 from foveate.video.output import VideoWriter
+from foveate.video.picture_size import PictureSize, SizeOptions
 from foveate.vision.detectors import detector_for
 
 
@@ -69,7 +70,7 @@ class TrackRun:
             # The file is read to its end, for the sound that follows the last picture.
             pairs = zip(self._readable(file), self._planner, strict=False)
             for count, ((frame, time_s), crop) in enumerate(pairs, 1):
-                writer.write(self._size.picture_of(file.as_played(frame), crop), time_s)
+                writer.write(cropped_to(file.as_played(frame), crop, self._size), time_s)
                 yield count
 
     def advice(self) -> list[str]:
@@ -105,7 +106,7 @@ class TrackRun:
         cuts, last_ns = CutDetector(), 0
         for frame, tracks in self._counted():
             if self.frames == 1:
-                self._size: PictureSize = options.size_for(frame)
+                self._size: PictureSize = options.size_for(frame.size)
                 self._planner = CropPlanner(self._settings.control, self._size.shape)
             cut, last_ns = cuts.is_cut(layout_of(frame), (tracks.t_ns - last_ns) / 1e9), tracks.t_ns
             if cut and self._people and tracks.target is None:

@@ -12,7 +12,17 @@ from socket import AF_UNIX, SOMAXCONN, create_server
 import zmq
 
 from foveate.bus.gateway import REQUESTER_SHARE, SUBSCRIBER_SHARE, Gateway
-from foveate.bus.sockets import BUS, CONTROL, INBOX, OUTBOX, QUEUE_LENGTH, ROUTER, address
+from foveate.bus.sockets import (
+    BUS,
+    CONTROL,
+    DEMAND_IN,
+    DEMAND_OUT,
+    INBOX,
+    OUTBOX,
+    QUEUE_LENGTH,
+    ROUTER,
+    address,
+)
 from foveate.errors import FoveateError, UsageError
 
 MAX_REQUEST_BYTES = 256 * 1024
@@ -56,6 +66,8 @@ class Broker:
             inbox = self._bind(zmq.PULL, INBOX, -1)
             outbox = self._bind(zmq.PUB, OUTBOX, _MAX_SUBSCRIPTION_BYTES)
             threading.Thread(target=_forward, args=(inbox, outbox), name="bus", daemon=True).start()
+            demand = self._bind(zmq.XSUB, DEMAND_OUT, -1), self._bind(zmq.XPUB, DEMAND_IN, -1)
+            threading.Thread(target=_forward, args=demand, name="demand", daemon=True).start()
             self.requests: zmq.Socket[bytes] | None = None
             if serve_requests:  # First, so that whoever finds the bus can also ask.
                 self.requests = stack.enter_context(self._bind(zmq.ROUTER, ROUTER, MAX_REQUEST_BYTES))
@@ -84,7 +96,7 @@ def public_socket(path: Path, target: str, limit_share: float, group: str | None
     with private_files():
         listener = create_server(os.fspath(path), family=AF_UNIX, backlog=SOMAXCONN)
     try:
-        with closing(Gateway(listener, path.with_name(target), limit_share, path.name)):
+        with closing(Gateway(listener, path.with_name(target), limit_share, path.name, target == OUTBOX)):
             set_group_access(path, group, 0o660)
             yield
     finally:

@@ -1,7 +1,7 @@
 """A listening socket in front of a ZeroMQ socket, which limits the number of connections.
 
 libzmq accepts every connection, has no option to limit them, and aborts the process when it runs out of
-descriptors. So other programs connect here, and the bytes of those that are admitted are passed on unread.
+descriptors. So other programs connect here, and the bytes of those that are admitted are passed on unchanged.
 """
 
 import logging
@@ -12,9 +12,11 @@ import socket
 import threading
 import time
 from collections.abc import Hashable
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from foveate.bus.demand import SubscriptionReader, Taker
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +39,19 @@ class _End:
     socket: socket.socket
     other_fd: int
     unsent: bytes = b""
+    subscriptions: SubscriptionReader | None = None
 
 
 class Gateway:
-    """Takes over `listener`, and serves it on a thread until closed. `target` is a Unix socket."""
+    """Takes over `listener`, and serves it on a thread until closed. `target` is a Unix socket.
 
-    def __init__(self, listener: socket.socket, target: Path, share: float, name: str) -> None:
+    With `declares_demand`, whoever connects counts as a taker of the topics that they subscribe to.
+    """
+
+    def __init__(
+        self, listener: socket.socket, target: Path, share: float, name: str, declares_demand: bool = False
+    ) -> None:
+        self._taker = Taker(target.parent) if declares_demand else None
         self._listener, self._target, self._name = listener, target, name
         self._limit = int(resource.getrlimit(resource.RLIMIT_NOFILE)[0] * share)
         self._ends: dict[int, _End] = {}
@@ -64,7 +73,9 @@ class Gateway:
         self._thread.join()
 
     def _run(self) -> None:
-        with self._listener, self._wake_r, self._epoll:
+        with self._listener, self._wake_r, self._epoll, ExitStack() as stack:
+            if self._taker:
+                stack.enter_context(closing(self._taker))
             while not self._closing:
                 self._poll(None)
             self._epoll.unregister(self._listener)
@@ -103,7 +114,9 @@ class Gateway:
             with socket.socket(socket.AF_UNIX) as inner:
                 inner.connect(os.fspath(self._target))
                 self._peers[outer.fileno()] = peer
-                self._join(outer.detach(), inner.detach())
+                self._join(outer_fd := outer.detach(), inner.detach())
+                if self._taker:
+                    self._ends[outer_fd].subscriptions = SubscriptionReader(self._taker)
 
     def _join(self, first_fd: int, second_fd: int) -> None:
         for fd, other_fd in ((first_fd, second_fd), (second_fd, first_fd)):
@@ -124,10 +137,14 @@ class Gateway:
                     raise ConnectionResetError
                 other.unsent = data
                 _flush(other)
+                if end.subscriptions:
+                    end.subscriptions.feed(data)
         except OSError:
             for closed_fd in (fd, end.other_fd):
                 self._epoll.unregister(closed_fd)  # A child between fork and exec would keep it registered.
-                self._ends.pop(closed_fd).socket.close()
+                (closed := self._ends.pop(closed_fd)).socket.close()
+                if closed.subscriptions:
+                    closed.subscriptions.close()
                 self._peers.pop(closed_fd, None)
             return
         if blocked != (bool(end.unsent), bool(other.unsent)):

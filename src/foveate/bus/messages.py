@@ -266,7 +266,7 @@ EventKind = (
 StopCause = NewType("StopCause", str)
 """`stop ADDRESS`: the supervisor could not stop that head."""
 Cause = (
-    Literal["", "source", "zones", "best_pictures", "visits", "pictures", "clips"]
+    Literal["", "source", "zones", "best_pictures", "visits", "pictures", "clips", "program"]
     | Literal["head", "position", "calibration", "limits", "reversed", "runaway", "shots", "cues"]
     | Literal["overrides", "sockets", "memos", "list of heads"]
     | StopCause

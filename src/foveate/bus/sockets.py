@@ -21,6 +21,9 @@ ROUTER = "router.sock"
 """What lies behind BUS and CONTROL. The daemon's own processes connect here, and so are never refused."""
 RELAY = "relay.sock"
 """What lies behind the TCP port."""
+DEMAND_IN = "takers.sock"
+DEMAND_OUT = "demand.sock"
+"""Those who take a topic say so at the first, and its publisher learns of them at the second."""
 
 QUEUE_LENGTH = 10_000
 """Messages that may wait for one peer, about a minute of one camera's. Past it they are dropped."""

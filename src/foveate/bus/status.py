@@ -15,6 +15,7 @@ WorkerKind = Literal[
     "console",
     "mqtt",
     "visca_port",
+    "program",
 ]
 SUPERVISOR = "supervisor"
 """The sender of the supervisor's own events."""

@@ -10,6 +10,7 @@ import zmq.auth
 from zmq.auth.thread import ThreadAuthenticator
 
 from foveate.bus.broker import private_files
+from foveate.bus.demand import Taker, subscription_changes
 from foveate.bus.gateway import SUBSCRIBER_SHARE, Gateway
 from foveate.bus.sockets import OUTBOX, QUEUE_LENGTH, RELAY, Subscriber, address
 from foveate.bus.tcp_bridge_settings import PublishSettings
@@ -38,7 +39,7 @@ class TcpBridge:
                 authenticator.start()  # Before the port opens: without it, libzmq would let in any key.
                 stack.callback(authenticator.stop)
                 authenticator.configure_curve_callback("*", _AllowedKeys(settings.subscribers))
-            self._port = port = stack.enter_context(context.socket(zmq.PUB))
+            self._port = port = stack.enter_context(context.socket(zmq.XPUB))
             port.linger, port.hwm, port.maxmsgsize = 0, QUEUE_LENGTH, _MAX_INCOMING_BYTES
             port.heartbeat_ivl, port.heartbeat_timeout = _HEARTBEAT_MS, _SILENCE_MS
             if settings.secret_key_file:
@@ -51,10 +52,13 @@ class TcpBridge:
             prefixes = [f"{topic.rstrip('/')}/".encode() for topic in settings.topics]
             self._bus = Subscriber(folder, prefixes, OUTBOX)
             stack.callback(self._bus.close)
+            self._prefixes, self._taker = prefixes, Taker(folder)
+            stack.callback(self._taker.close)
             self._stack = stack.pop_all()
 
     def forward(self, timeout_s: float) -> int:
         """Pass on what has come, and return how many messages that was."""
+        self._declare_demand()
         count = 0
         for message in self._bus.packed(timeout_s):
             self._port.send_multipart(message)
@@ -63,6 +67,15 @@ class TcpBridge:
 
     def close(self) -> None:
         self._stack.close()
+
+    def _declare_demand(self) -> None:
+        """A topic is taken only while it is both published here and asked for by a subscriber."""
+        self._taker.poll()
+        for subscribes, asked in subscription_changes(self._port):
+            for offered in self._prefixes:
+                shorter, longer = sorted((asked, offered), key=len)
+                if longer.startswith(shorter):
+                    (self._taker.take if subscribes else self._taker.release)(longer)
 
 
 def read_secret_key(path: str) -> bytes:

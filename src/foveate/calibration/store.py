@@ -81,6 +81,7 @@ class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         return replace(
             self.profile,
             tilt=tilt,
+            view_deg=found.view_deg if found.lens_exact else self.profile.view_deg,
             reports_position=found.reports_position and self.position_is_real,
             can_goto=found.can_goto and self.goto_works,
             home_at_zero=found.home_at_zero,

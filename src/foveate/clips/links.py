@@ -1,4 +1,4 @@
-"""The console's addresses of pictures and clips.
+"""The console's addresses of pictures, clips and the program.
 
 A browser sends no token with `<img>`, `<video>` or a link in an alert. So where the console has a token, an
 address carries a signature made with it, which opens that one file for a limited time.
@@ -9,6 +9,7 @@ import time
 
 VALID_S = 7 * 86_400
 _STEP_S = 3600  # A list that is fetched again keeps its addresses, and a page need not load them anew.
+_FOR_EVER = 10**11 - 1
 
 
 def picture_url(camera: str, visit: str, token: str | None) -> str:
@@ -19,6 +20,12 @@ def picture_url(camera: str, visit: str, token: str | None) -> str:
 def clip_url(camera: str, visit: str, token: str | None, part: int = 1) -> str:
     file = "clip.mp4" if part == 1 else f"clip.{part}.mp4"
     return _signed(f"/api/cameras/{camera}/visits/{visit}/{file}", token)
+
+
+def program_url(camera: str, token: str | None) -> str:
+    """It is typed into a player once, so it holds until the token changes."""
+    path = f"/api/cameras/{camera}/program.mjpg"
+    return f"{path}?key={_key(path, _FOR_EVER, token)}" if token else path
 
 
 def is_signed(path: str, key: str, token: str) -> bool:

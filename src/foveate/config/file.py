@@ -107,14 +107,14 @@ def _parsed(text: str) -> dict[str, Any]:
 
 
 def _resolve_files(table: _Table, folder: Path, name: str) -> _Table:
-    """Makes each `*_file` absolute, and reads a `password_file` or `token_file` into the field beside it."""
+    """Makes each `*_file` absolute, and reads that of a password, token or key into the field beside it."""
     values, origin = asdict(table), name.rstrip(".")
     for key, value in list(values.items()):
         if isinstance(value, Struct):
             values[key] = _resolve_files(value, folder, f"{name}{key}.")
         elif isinstance(value, dict):
             values[key] = {n: _resolve_files(item, folder, f"{name}{key}.{n}.") for n, item in value.items()}
-        elif key in ("password_file", "token_file") and value:
+        elif key in ("password_file", "token_file", "stream_key_file") and value:
             secret, origin = key.removesuffix("_file"), name + key
             if values[secret] is not None:
                 raise UsageError(f"`{name}{secret}` and `{name}{key}` are both set. Keep one.")

@@ -16,6 +16,7 @@ from foveate.control.settings import ControlSettings
 from foveate.errors import UsageError
 from foveate.geometry.zones import NEEDS_FIXED_PICTURE, NEEDS_MEASURED_POSE, Zone
 from foveate.mqtt.settings import MqttSettings
+from foveate.program.settings import ProgramSettings
 from foveate.ptz.address import PtzAddress, group_by_link, parse_ptz
 from foveate.recording.settings import RecordingSettings
 from foveate.video.settings import VideoSettings
@@ -65,6 +66,7 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     pictures: PictureSettings = PictureSettings()
     clips: ClipSettings = ClipSettings()
     visca_port: ViscaPortSettings = ViscaPortSettings()
+    program: ProgramSettings = ProgramSettings()
 
     def __post_init__(self) -> None:
         if len(self.zones) > MAX_ZONES:
@@ -183,6 +185,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
                 "source": str(camera.source_address),
                 "ptz": str(camera.ptz_address or "none"),
             }
+            data["cameras"][name]["program"]["url"] = camera.program.shown_url
         return data
 
 
@@ -190,5 +193,5 @@ def _without_passwords(table: dict[str, Any]) -> dict[str, Any]:
     return {
         key: _without_passwords(value) if isinstance(value, dict) else value
         for key, value in table.items()
-        if isinstance(value, dict) or key not in ("password", "token")
+        if isinstance(value, dict) or key not in ("password", "token", "stream_key")
     }

@@ -83,6 +83,8 @@ class HeadProfile(Struct, frozen=True):
     """Whether the axes end where the head's range of positions does, so that another scale moves the ends."""
     speed_by_zoom: tuple[tuple[float, float], ...] = ()
     """For a head that turns more slowly as it zooms in: (zoom position, share of the speeds), from 0 up."""
+    lens_exact: bool = False
+    """Whether the driver defines `view_deg`, as that of a crop does, so that no calibration replaces it."""
 
     def speed_share_at(self, zoom_position: float) -> float:
         """The share of the listed speeds at which the head turns. It falls geometrically between rows."""

@@ -1,5 +1,6 @@
 """Cuts a part out of a frame and scales it, to a fraction of a pixel: whole pixels make a slow pan judder."""
 
+from dataclasses import replace
 from typing import cast
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from foveate.geometry.box import Box
 from foveate.video.frame import Frame, Pixels
+from foveate.video.picture_size import PictureSize
 
 
 def cropped(frame: Frame, crop: Box, width: int, height: int) -> Frame:
@@ -18,6 +20,11 @@ def cropped(frame: Frame, crop: Box, width: int, height: int) -> Frame:
     )
     frame.verify()
     return Frame(planes, width, height, frame.colours, frame.chroma_shift, frame.pixel_aspect)
+
+
+def cropped_to(frame: Frame, crop: Box, size: PictureSize) -> Frame:
+    """As `cropped`, with pixels of that size's shape."""
+    return replace(cropped(frame, crop, size.width, size.height), pixel_aspect=size.pixel_aspect)
 
 
 def _cut(plane: Pixels, crop: Box, width: int, height: int, shift: tuple[int, int]) -> Pixels:

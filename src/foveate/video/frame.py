@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.geometry.box import Box
+from foveate.video.picture_size import PictureSize
 
 Pixels = NDArray[np.uint8]
 
@@ -59,6 +60,16 @@ class Frame:
     @property
     def bounds(self) -> Box:
         return Box(0, 0, self.width, self.height)
+
+    @property
+    def size(self) -> PictureSize:
+        return PictureSize(self.width, self.height, self.pixel_aspect)
+
+    def middle(self, size: PictureSize) -> "Frame":
+        """A view of the largest part around the centre that has the shape of `size`."""
+        across, down = self.size.shares_for(1 / size.shape)
+        left, top = int(self.width * (1 - across) / 4) * 2, int(self.height * (1 - down) / 4) * 2
+        return self.crop(left, top, self.width - left, self.height - top)[0]
 
     def crop(self, left: int, top: int, right: int, bottom: int) -> tuple["Frame", Box]:
         """A view of this rectangle, and where it lies. It is clipped, and starts on a chroma sample."""

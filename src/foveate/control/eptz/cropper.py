@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from foveate.geometry.box import Box
-from foveate.video.crop import cropped
+from foveate.video.crop import cropped_to
 from foveate.video.frame import Frame
+from foveate.video.picture_size import SizeOptions
 
 WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 SMOOTHING_S = 0.08
@@ -14,10 +15,11 @@ SMOOTHING_S = 0.08
 
 
 class Cropper:
-    def __init__(self, max_width: int) -> None:
+    def __init__(self, max_width: int, size: SizeOptions | None = None) -> None:
+        """`max_width` limits the picture unless `size` sets both its sides."""
         self.aim = WHOLE
         """The latest crop of a Pose, in shares of the picture."""
-        self._max_width = max_width
+        self._max_width, self._size = max_width, size or SizeOptions()
         self._stages = np.array([WHOLE, WHOLE])
         self._t_ns: int | None = None
 
@@ -28,6 +30,9 @@ class Cropper:
         self._stages[0] += share * (np.array(self.aim) - self._stages[0])
         self._stages[1] += share * (self._stages[0] - self._stages[1])
         crop = Box(*map(float, self._stages[1] * ((frame.width, frame.height) * 2)))
-        scale = min(self._max_width / frame.width, 1.0)
-        width, height = (max(2 * round(side * scale / 2), 2) for side in (frame.width, frame.height))
-        return cropped(frame, crop, width, height), crop
+        size = self._size.size_for(frame.size, self._max_width)
+        if aspect := self._size.wanted_aspect:
+            # The aim lacks this shape without control, and for a moment when the source's has changed.
+            width = min(crop.w, crop.h * aspect / frame.pixel_aspect)
+            crop = Box.around(*crop.centre, width, width * frame.pixel_aspect / aspect)
+        return cropped_to(frame, crop, size), crop

@@ -15,6 +15,7 @@ from foveate.control.settings import ControlSettings
 from foveate.geometry.box import Box
 from foveate.geometry.view import View
 from foveate.ptz.drivers.digital.driver import PROFILE, VIEW_DEG, DigitalLink
+from foveate.video.picture_size import PictureSize
 
 FACE_SIZE = 0.22
 """Head and shoulders, unless the settings choose a zoom. At its widest a crop could not move at all."""
@@ -35,9 +36,12 @@ def _eased_into(value: float, most: float) -> float:
 
 
 class EptzLoop(ControlLoop):
-    def __init__(self, link: DigitalLink, camera: str, settings: ControlSettings) -> None:
-        self._head, self._settings = link, settings
-        self._whole = View(0.0, 0.0, VIEW_DEG, 16, 9)
+    def __init__(
+        self, link: DigitalLink, camera: str, settings: ControlSettings, aspect: float | None = None
+    ) -> None:
+        """`aspect` is the crop's width over its height. Unset, it is the picture's."""
+        self._head, self._settings, self._aspect = link, settings, aspect
+        self._set_whole(View(0.0, 0.0, VIEW_DEG, 16, 9))
         calibration = Calibration(profile=PROFILE, video_delay_s=LEAD_S)
         super().__init__(link, {camera: Controller(self._crop_settings(), calibration)})
 
@@ -48,7 +52,7 @@ class EptzLoop(ControlLoop):
         elif isinstance(item, inputs.Observation):
             whole = View(0.0, 0.0, VIEW_DEG, item.width, item.height, item.pixel_aspect)
             if whole != self._whole:
-                self._whole = whole
+                self._set_whole(whole)
                 self.enqueue(camera, inputs.SettingsChanged(self._settings))
             item = self._as_seen_by_crop(item)
         super().enqueue(camera, item)
@@ -58,6 +62,11 @@ class EptzLoop(ControlLoop):
             (camera, self._as_fixed_camera(message) if isinstance(message, Pose) else message)
             for camera, message in super().tick(now_ns)
         ]
+
+    def _set_whole(self, whole: View) -> None:
+        self._whole = whole
+        self._widest = PictureSize(whole.width, whole.height, whole.pixel_aspect).shares_for(self._aspect)
+        self._head.set_widest(self._widest[0])
 
     def _crop_settings(self) -> ControlSettings:
         settings, top_deg = self._settings, self._whole.direction(self._whole.width / 2, 0)[1]
@@ -70,13 +79,19 @@ class EptzLoop(ControlLoop):
         )
 
     def _as_seen_by_crop(self, observation: inputs.Observation) -> inputs.Observation:
+        width = max(round(observation.width * self._widest[0]), 1)
+        height = max(round(observation.height * self._widest[1]), 1)
+        if self._aspect:
+            observation = replace(observation, width=width, height=height)
         if (subject := observation.subject) is None:
             return observation
         pan_deg, tilt_deg, zoom = self._head.pose(observation.arrived_ns - round(LEAD_S * 1e9))
         # Tilt stands for the picture's row alone, or the crop would rise and sink as it pans along one.
         x, y = subject.aim_px
         tilt_deg += self._whole.direction(x, y)[1] - self._whole.direction(self._whole.width / 2, y)[1]
-        crop = self._whole._replace(pan_deg=pan_deg, tilt_deg=tilt_deg, view_deg=PROFILE.view_at(zoom))
+        crop = View(
+            pan_deg, tilt_deg, self._head.profile.view_at(zoom), width, height, observation.pixel_aspect
+        )
         return replace(observation, subject=subject.in_crop(self._whole, crop))
 
     def _as_fixed_camera(self, pose: Pose) -> Pose:
@@ -84,8 +99,9 @@ class EptzLoop(ControlLoop):
         pan_deg, tilt_deg, zoom = self._head.pose(pose.t_ns)
         x, _ = whole.pixel(pan_deg, 0.0) or (0.0, 0.0)
         _, y = whole.pixel(0.0, tilt_deg) or (0.0, 0.0)
-        side = 1 / PROFILE.magnification_at(zoom)
-        left, top = (_eased_into(at - side / 2, 1 - side) for at in (x / whole.width, y / whole.height))
+        width, height = (share / PROFILE.magnification_at(zoom) for share in self._widest)
+        left = _eased_into(x / whole.width - width / 2, 1 - width)
+        top = _eased_into(y / whole.height - height / 2, 1 - height)
         return replace(
             pose,
             pan=0.0,
@@ -95,5 +111,5 @@ class EptzLoop(ControlLoop):
             tilt_dps=0.0,
             view_deg=VIEW_DEG,
             video_delay_s=0.0,
-            crop=Box(left, top, side, side),
+            crop=Box(left, top, width, height),
         )

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from foveate.geometry.view import field_of_view_deg, half_width
 from foveate.ptz.command_queue import CommandQueue
 from foveate.ptz.kinematics import HeadPose
 from foveate.ptz.link import LinkError, Reading, Ready, Receipt, Report, Sent
@@ -24,17 +27,26 @@ PROFILE = HeadProfile(
     lens(VIEW_DEG, geometric_zoom(MAX_MAGNIFICATION)),
     even_speeds(0.04, 0.4, 10),
     command_delay_s=0.0,
+    lens_exact=True,
 )
 
 
 class DigitalLink:
     def __init__(self, camera: str, presets: Path | None = None) -> None:
         self._camera = camera
+        self.profile = PROFILE
         self._head = SoftwareHead(PROFILE, HeadPose(0.0, 0.0, 0.0), presets)
         self._queue = CommandQueue()
         self._tickets = Tickets()
         self._announced = False
         self._reading_ns = 0
+
+    def set_widest(self, share: float) -> None:
+        """Have the widest crop take this share of the picture's width. The head then connects anew."""
+        widest_deg = VIEW_DEG if share == 1 else field_of_view_deg(share * half_width(VIEW_DEG))
+        profile = replace(PROFILE, view_deg=lens(widest_deg, geometric_zoom(MAX_MAGNIFICATION)))
+        if profile != self.profile:
+            self.profile, self._announced = profile, False
 
     def pose(self, t_ns: int) -> HeadPose:
         return self._head.motors.pose(t_ns)
@@ -49,7 +61,7 @@ class DigitalLink:
         reports: list[Report] = []
         if not self._announced:
             self._announced, self._reading_ns = True, now_ns
-            reports.append(Ready(camera, now_ns, PROFILE))
+            reports.append(Ready(camera, now_ns, self.profile))
         while motion := self._queue.take():
             refusal = self._head.execute(motion, now_ns)
             reports.append(
