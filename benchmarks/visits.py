@@ -1,4 +1,4 @@
-"""The store with a million visits. With `--live`, labelled footage through the daemon over RTSP."""
+"""The store with a million visits. With `--crowds`, labelled footage; with `--live`, also over RTSP."""
 
 import asyncio
 import json
@@ -31,6 +31,7 @@ from support.visits import visit
 COUNT, DAYS = 1_000_000, 89
 EVERY = VisitFilter()
 LABELLED = (6, 19), (23, 44), (51, 69), (75, 86), (93, 119), (124, 136)
+CROWDS = {"PETS09-S2L1": 19, "TUD-Stadtmitte": 10, "ETH-Sunnyday": 30, "MOT16-09": 25}
 LIVE = {"clips/one-by-one-person-detection.mp4": (10, 1394), "crowds/PETS09-S2L1/video.mp4": (7, 795)}
 """Frames a second, and frames."""
 
@@ -130,8 +131,20 @@ def live(name, fps, frames):
         print(f"  the worst end is {max(errors):.1f} s from its label")
 
 
+def crowds():
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder, "visits.csv")
+        for name, labelled in CROWDS.items():
+            video = Path(os.environ["FOVEATE_FOOTAGE"], "crowds", name, "video.mp4")
+            foveate("track", video, "--visits", table).check_returncode()
+            found = len(table.read_text().splitlines()) - 1
+            print(f"{name}: {found} visits of {labelled} labelled, {found / labelled - 1:+.0%}", flush=True)
+
+
 if __name__ == "__main__":
-    if "--live" in sys.argv:
+    if "--crowds" in sys.argv:
+        crowds()
+    elif "--live" in sys.argv:
         for name, (fps, frames) in LIVE.items():
             with fresh_places():
                 live(name, fps, frames)

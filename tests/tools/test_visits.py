@@ -125,6 +125,11 @@ def test_six_people_in_turn_are_six_visits(command, footage, yunet, tmp_path):  
     assert all(0 < zones["exit"] < end_s - start_s for (start_s, end_s), zones in found)
 
 
+@pytest.mark.parametrize(("video", "visits"), [("three-faces.mp4", 3), ("intel_asl_book.mp4", 1)])
+def test_people_who_keep_their_place_are_counted(command, footage, yunet, tmp_path, video, visits):  # noqa: F811
+    assert len(tracked_visits(command, footage / "clips" / video, tmp_path)) == visits
+
+
 def test_the_table_never_overwrites_the_video(command, tmp_path):  # noqa: F811
     (video := tmp_path / "a.mp4").write_bytes(b"video")
     done = command("track", video, "--visits", video)

@@ -1,6 +1,7 @@
 """One person's stay is one visit."""
 
 import re
+from math import sin
 
 import pytest
 
@@ -152,3 +153,48 @@ def test_their_visit_ends_once_the_head_looks_back_and_finds_nobody():
 def test_someone_at_the_same_pixel_of_another_shot_is_someone_else():
     scene = Scene().play(4, standing(1), view=lambda t: view_at(0))
     assert len(scene.play(4, standing(2), view=lambda t: view_at(90)).spans()) == 2
+
+
+def signing(number, x=500, sway_px=1.5, arms_px=8):
+    """They keep their place, so the tracker takes them to be still."""
+
+    def track(t):
+        each = person(number, x, still=True, face=True)
+        wide = arms_px * sin(3 * t)
+        each.box = each.box.shifted(sway_px * sin(2 * t), 0)
+        each.body = Box.around(*each.body.centre, each.body.w + wide, each.body.h)
+        return each
+
+    return track
+
+
+def test_someone_who_only_gestures_from_the_first_frame_has_a_visit():
+    assert Scene().play(3, signing(1)).spans() == [(0, 3)]
+
+
+@pytest.mark.parametrize("jitter", [{"sway_px": 0}, {"arms_px": 0}])
+def test_a_picture_of_which_one_box_jitters_makes_none(jitter):
+    assert Scene().play(30, signing(1, **jitter)).spans() == []
+
+
+def test_nor_does_one_whose_boxes_a_passer_by_disturbs():
+    scene = Scene().play(3, standing(1, still=True)).play(3, signing(1), walking(2, 460, 25))
+    assert scene.play(3, standing(1, still=True)).spans() == [(3, 6)]
+
+
+def test_nor_a_small_face_that_is_found_late_and_once_seems_to_have_a_body():
+    def face(t):
+        return Track(1, "tracked", person(1, 500).box, 0.9, still=True, face=True)
+
+    assert Scene().play(5).play(5, face).play(0.2, standing(1, still=True)).spans() == []
+
+
+def test_one_still_visitor_does_not_hide_the_next_who_stands_there():
+    scene = Scene().play(5).play(5, standing(1, still=True)).play(20)
+    assert len(scene.play(5, standing(2, height=225, still=True)).spans()) == 2
+
+
+def test_after_a_restart_nobody_takes_the_visit_of_a_neighbour_who_is_slower_to_move():
+    scene = Scene().play(4, standing(1), standing(2, 600, still=True)).outage(5, restart=True)
+    scene.play(3, standing(3, still=True), standing(4, 600)).play(3, standing(3), standing(4, 600))
+    assert scene.tracker.by_track[3] == scene.visits("started")[0].id

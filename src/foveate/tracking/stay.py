@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from foveate.bus.messages import Track
 from foveate.geometry.box import Box
 from foveate.tracking.frame_geometry import FrameGeometry
+from foveate.tracking.gestures import Gestures
 from foveate.tracking.visit_path import VisitPath
 from foveate.tracking.zone_presence import ZonePresence
 
@@ -45,7 +46,11 @@ class PersonPlace(NamedTuple):
     def turned_by(self, geometry: FrameGeometry) -> bool:
         """Whether the camera's motion up to that picture has moved this place by more than a head."""
         moved = self.seen_from(geometry)
-        return moved is None or abs(_centre(moved.head_box) - _centre(self.head_box)) > self.head_box.h
+        return moved is None or self.head_distance(moved) > 1
+
+    def head_distance(self, other: "PersonPlace") -> float:
+        """In the heights of this head. Both places must be in one picture."""
+        return abs(_centre(other.head_box) - _centre(self.head_box)) / self.head_box.h
 
     def in_view_of(self, geometry: FrameGeometry) -> bool:
         moved = self.seen_from(geometry)
@@ -71,7 +76,11 @@ class Stay(Struct):
     score: float = 0.0
     """The mean of the track's scores."""
     sightings: int = 0
+    bodies: int = 0
+    """How many of the sightings had a body."""
+    gestures: Gestures = field(default_factory=Gestures)
     moved: bool = False
+    """The person has shown that they are no picture."""
 
     def see(self, track: Track, placed: PersonPlace) -> None:
         if placed.time_ns - self.last.time_ns > _PACE_S * 1e9 and self.unseen_s:
@@ -80,6 +89,7 @@ class Stay(Struct):
             self.earlier = self.earlier[1], placed
         self.last, self.unseen_s = placed, 0.0
         self.sightings += 1
+        self.bodies += track.body is not None
         self.score += (track.score - self.score) / self.sightings
 
     @property

@@ -1,6 +1,7 @@
 """Decides when a track has shown itself to be a person, and not a picture, an arm or a false detection."""
 
 from collections import deque
+from collections.abc import Sequence
 
 from foveate.bus.messages import Track
 from foveate.geometry.box import Box
@@ -10,7 +11,7 @@ from foveate.tracking.stay import PersonPlace, Stay
 _SURE_SCORE, _MOVING_S, _STILL_S = 0.65, 1.5, 2.0
 """A person needs this mean score, and for how long: if the tracker has seen them move, and if it has not."""
 _SHIFT_HEADS = 0.55
-"""One who is still must also have arrived, or shift by this much. Light shifts a picture by up to 0.4."""
+"""One who is still must also arrive, gesture, or shift by this much. Light shifts a picture by up to 0.4."""
 _DASH_WIDTHS = 2.5
 """Someone who passes too fast for all that has crossed this many times their own width."""
 _EMPTY_NS = 1_500_000_000
@@ -32,6 +33,18 @@ class VisitEvidence:
             corner = Box(0, 0, geometry.height / 100, geometry.height / 100)
             self._steady = PersonPlace(time_ns, corner, corner, geometry)
 
+    def note_gestures(self, stay: Stay, track: Track, seen: Sequence[Track]) -> None:
+        """Set `moved` for someone who gestures. `seen` has everyone who is tracked in that frame."""
+        if stay.moved or not (track.face and track.body):
+            return
+        body, time_ns = track.body, stay.last.time_ns
+        turned = self._steady is not None and self._steady.time_ns > stay.gestures.since_ns
+        passing = (other for other in seen if other is not track and not other.still)
+        if turned or any(track.box.shared_area(other.body or other.box) for other in passing):
+            stay.gestures.restart(time_ns)
+        else:
+            stay.moved = stay.gestures.see(track.box, body, time_ns)
+
     def is_person(self, stay: Stay, track: Track) -> bool:
         if track.headless or (track.still and track.body is None and not track.face):  # An arm, a drawn box.
             return False
@@ -44,9 +57,9 @@ class VisitEvidence:
             return True
         if stay.seconds < _STILL_S or stay.score < _SURE_SCORE:
             return False
-        return distance_px >= _SHIFT_HEADS * stay.last.head_box.h or (
-            bool(track.body) and self._arrived(stay.first)
-        )
+        if stay.moved or distance_px >= _SHIFT_HEADS * stay.last.head_box.h:
+            return True
+        return 2 * stay.bodies > stay.sightings and self._arrived(stay.first)
 
     def note_picture(self, stay: Stay) -> None:
         """That track has ended, and never moved."""
@@ -59,4 +72,7 @@ class VisitEvidence:
 
     def _is_picture(self, placed: PersonPlace) -> bool:
         known = (picture.seen_from(placed.geometry) for picture in self._pictures)
-        return any(each and each.extent.iou(placed.extent) >= _SAME_PICTURE_IOU for each in known)
+        return any(
+            each.extent.iou(placed.extent) >= _SAME_PICTURE_IOU and each.head_distance(placed) < _SHIFT_HEADS
+            for each in filter(None, known)
+        )

@@ -92,6 +92,7 @@ class VisitTracker:
         if (elapsed_ns := time_ns - self._checked_ns) >= _CHECK_NS:
             self._checked_ns = time_ns
             for track in seen:
+                self._evidence.note_gestures(self._stays[track.id], track, seen)
                 self._check_seen(self._stays[track.id], track)
             for stay in [stay for stay in self._stays.values() if stay.last.time_ns < time_ns]:
                 self._check_unseen(stay, geometry, time_ns, elapsed_ns / 1e9)
@@ -148,12 +149,7 @@ class VisitTracker:
     def _begin(self, new: Stay) -> Stay:
         """The track is a person's: go on with the visit of whoever they replace, or start one."""
         held = self._held.pop(new.track, [])
-        missed = [old for old in self._stays.values() if old.visit and old.last.time_ns < new.last.time_ns]
-        around = new.last.extent.scaled(_CROWD_SCALE)
-        seen = (stay for stay in self._stays.values() if stay.last.time_ns == new.last.time_ns)
-        crowded = sum(around.shared_area(stay.last.extent) > 0 for stay in seen) > _CROWD
-        old = min(missed, key=lambda old: old.misfit(new, crowded=crowded), default=None)
-        if old and old.misfit(new, crowded=crowded) < 1:
+        if old := self._continued_by(new):
             reason = f"it continues the visit of #{old.track}"
             del self._stays[old.track]
             old.track, old.last, old.earlier, old.unseen_s = new.track, new.last, new.earlier, 0.0
@@ -165,6 +161,20 @@ class VisitTracker:
         self._news.append(self._message(new))
         self._report(new, held)
         return new
+
+    def _continued_by(self, new: Stay) -> Stay | None:
+        """The missed person whom `new` fits best, unless another young track fits that person better."""
+        around = new.last.extent.scaled(_CROWD_SCALE)
+        seen = [stay for stay in self._stays.values() if stay.last.time_ns == new.last.time_ns]
+        crowded = sum(around.shared_area(stay.last.extent) > 0 for stay in seen) > _CROWD
+        rivals = [stay for stay in seen if not stay.visit and stay is not new]
+        missed = (old for old in self._stays.values() if old.visit and old.last.time_ns < new.last.time_ns)
+        fitting = (
+            old
+            for old in missed
+            if old.misfit(new, crowded=crowded) < min([1.0, *(old.misfit(rival) for rival in rivals)])
+        )
+        return min(fitting, key=lambda old: old.misfit(new, crowded=crowded), default=None)
 
     def _end(self, stay: Stay) -> None:
         if stay.visit:
