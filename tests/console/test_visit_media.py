@@ -78,6 +78,7 @@ def test_a_signed_link_opens_its_own_file_from_anywhere_until_it_expires(get, mo
     others = [f"{CLIP}?{key}", f"/api/status?{key}", link[:-1], links.picture_url("door", A, "another-token")]
     others += [link.replace("key=", "key=1"), f"{PICTURE}?key=%C2%B2-%FF", f"{PICTURE}?key="]
     assert {status for status, _ in get(*((address, {}) for address in others))} == {401}
+    assert get((link, {"Host": "another-site.example"}))[0][0] == 403
     later_s = time.time() + links.VALID_S + 1
     monkeypatch.setattr(links.time, "time", lambda: later_s)
     assert get((link, {}))[0][0] == 401

@@ -57,17 +57,20 @@ def test_it_filters_by_time_camera_and_zone(get, query, tracks):
 
 
 @pytest.mark.parametrize(
-    "query", ["since=soon", "until=1e99", "limit=0", "before=x", "camra=p", f"since={T}&until=0"]
+    "query", ["since=soon", "until=1e99", "limit=0", "before=x", "camra=p", "signed=x", f"since={T}&until=0"]
 )
 def test_a_wrong_parameter_is_refused_by_name(get, query):
     status, body, _ = get(f"/api/visits?{query}")
     assert status == 400 and query.partition("=")[0] in body["error"]
 
 
-def test_visits_need_the_token_and_a_pictures_address_opens_without_it(get):
+def test_visits_need_the_token_and_so_does_a_picture_unless_its_address_was_asked_for_signed(get):
     address = f"/api/visits/{VISITS[0].id}"
     assert [get(each, "wrong")[0] for each in ("/api/visits", address)] == [401, 401]
     assert get("/api/visits/none")[0] == 404 and get(address)[1]["picture"] is None
     (folder := pictures_folder(paths.state_dir(), "p")).mkdir(parents=True)
     (folder / f"{VISITS[0].id}.jpg").write_bytes(b"jpeg")
-    assert get(get(address)[1]["picture"], "")[:2] == (200, b"jpeg")
+    for plain in get(address)[1]["picture"], get("/api/visits")[1][-1]["picture"]:
+        assert get(plain, "")[0] == 401 and get(plain)[:2] == (200, b"jpeg")
+    for signed in get(f"{address}?signed=1")[1], get("/api/visits?signed=1")[1][-1]:
+        assert get(signed["picture"], "")[:2] == (200, b"jpeg")

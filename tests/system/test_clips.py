@@ -100,7 +100,7 @@ def test_a_visit_gets_its_picture_and_a_clip_from_before_it_which_outlasts_a_kil
         capture = daemon.running("capture/door")["pid"]
         visit, console, state_dir = daemon.wait(Visit), Console(daemon, TOKEN), paths.state_dir()
         picture = wait_for(lambda: picture_of(state_dir, "door", visit.id))
-        row = wait_for(lambda: [row for row in console.get("/api/visits").json if row["clip"]])[-1]
+        row = wait_for(lambda: [row for row in console.get("/api/visits?signed=1").json if row["clip"]])[-1]
         assert console.get(row["picture"], Authorization=None).body[:2] == b"\xff\xd8"
         (clip,) = clips_of(state_dir, "door", visit.id)
         config.write_text(f"{config.read_text()}\nclips.max_mb = 100")

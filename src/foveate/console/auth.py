@@ -44,7 +44,9 @@ class Auth:
     def has_signature(self, request: web.Request) -> bool:
         """Whether it fetches a picture or a clip by an address that was signed with the token."""
         key = request.query.get("key")
-        return bool(key and self.token and is_signed(request.path, key, self.token))
+        # Under another site's name for this box, that site's page could read the file with a leaked key.
+        own_host = self._is_own_host(request.headers.get("Host", "").lower(), request)
+        return bool(key and self.token and own_host and is_signed(request.path, key, self.token))
 
     def require_token(self, request: web.Request) -> None:
         if not self.has_token(request):

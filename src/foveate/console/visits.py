@@ -15,12 +15,12 @@ from foveate.visits.ids import start_ms_of
 from foveate.visits.search import StoredVisit, VisitFilter, VisitSearch
 
 PAGE, MAX_PAGE = 100, 1000
-_PARAMETERS = ("since", "until", "camera", "zone", "limit", "before")
+_PARAMETERS = ("since", "until", "camera", "zone", "limit", "before", "signed")
 
 
 class VisitRoutes:
     def __init__(self, token: str | None) -> None:
-        """The addresses of pictures and clips are signed with `token`."""
+        """On request, the addresses of pictures and clips are signed with `token`."""
         self._token = token
         self._search = VisitSearch(paths.state_dir())
 
@@ -41,8 +41,9 @@ class VisitRoutes:
                 start_ms_of(before)
         except ValueError:
             raise UsageError("`before` must be the id of a visit: the last of the page before.") from None
+        token = self._signing_token(request)
         found = await asyncio.to_thread(self._search.page, wanted, limit + 1, before, newest_first=True)
-        response = reply([self._linked(visit) for visit in found[:limit]])
+        response = reply([_linked(visit, token) for visit in found[:limit]])
         response.headers["X-Total-Count"] = str(await asyncio.to_thread(self._search.count, wanted))
         if len(found) > limit:
             following = request.rel_url.update_query(before=found[limit - 1].id)
@@ -51,19 +52,23 @@ class VisitRoutes:
 
     async def _one(self, request: web.Request) -> web.Response:
         if visit := await asyncio.to_thread(self._search.by_id, request.match_info["visit"]):
-            return reply(self._linked(visit))
+            return reply(_linked(visit, self._signing_token(request)))
         raise web.HTTPNotFound(text="there is no such visit. It may be past `visits.max_days`.")
 
-    def _linked(self, visit: StoredVisit) -> StoredVisit:
-        return replace(
-            visit,
-            picture=visit.picture and picture_url(visit.camera, visit.id, self._token),
-            clip=visit.clip and clip_url(visit.camera, visit.id, self._token),
-            more_clips=[
-                clip_url(visit.camera, visit.id, self._token, part + 2)
-                for part in range(len(visit.more_clips))
-            ],
-        )
+    def _signing_token(self, request: web.Request) -> str | None:
+        """Lists get saved and passed on, so one holds keys only if it was asked to."""
+        if (signed := request.query.get("signed", "0")) not in ("0", "1"):
+            raise UsageError("`signed` must be 0 or 1.")
+        return self._token if signed == "1" else None
+
+
+def _linked(visit: StoredVisit, token: str | None) -> StoredVisit:
+    return replace(
+        visit,
+        picture=visit.picture and picture_url(visit.camera, visit.id, token),
+        clip=visit.clip and clip_url(visit.camera, visit.id, token),
+        more_clips=[clip_url(visit.camera, visit.id, token, n + 2) for n in range(len(visit.more_clips))],
+    )
 
 
 def _time_ms(name: str, text: str) -> int:
