@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 
 import cv2
 import numpy as np
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from foveate.bus.messages import Pose
@@ -22,15 +23,19 @@ def phone(width=360, height=740):
 RED, GREEN = (125, 107, 255), (193, 227, 79)
 """Of an exclusion zone and of the target, as blue, green and red."""
 
-_LATER_DEADLINES = """
+_WATCH_COMMANDS = """
+    window.sent = [];
     const [plainFetch, plainSend] = [fetch, WebSocket.prototype.send];
     const later = (ms) => Number(ms) + (window.graceMs ?? 60000);
     window.fetch = (url, options) => {
         const deadline = options?.headers?.["Foveate-Deadline"];
         if (deadline) options.headers["Foveate-Deadline"] = later(deadline);
+        const request = String(url).split("/").at(-1);
+        if (options?.method === "POST") sent.push({ request, ...JSON.parse(options.body) });
         return plainFetch(url, options);
     };
     WebSocket.prototype.send = function (text) {
+        if (!text.includes("shown")) sent.push(JSON.parse(text));
         plainSend.call(this, text.replace(/(?<="deadline_ms":)\\d+/, later));
     };
 """
@@ -44,7 +49,7 @@ def new_tab(browser, device=None):
     """
     troubles = []
     with closing(browser.new_context(**device or desk())) as context:
-        context.add_init_script(_LATER_DEADLINES)
+        context.add_init_script(_WATCH_COMMANDS)
         tab = context.new_page()
         tab.set_default_timeout(60_000)
         tab.on("pageerror", lambda error: troubles.append(error))
@@ -64,6 +69,30 @@ def leave(console, tab):
     """No video plays between tests, and the tab keeps its process."""
     tab.goto(f"{console.url}api/choices")
     tab.evaluate("localStorage.clear()")
+
+
+def sent(page):
+    """The commands that the page has sent since the last call, each with its name as `request`."""
+    return page.evaluate("sent.splice(0)")
+
+
+def sent_by(page, gesture):
+    """Repeats the gesture until it sends something, since a page whose video has stalled takes none."""
+    sent(page)
+    return wait_for(lambda: gesture() or sent(page), "a command")
+
+
+def violations(page):
+    """The serious faults of accessibility that axe-core finds in what is on show."""
+    found = Axe().run(page).response["violations"]
+    serious = [fault for fault in found if fault["impact"] in ("serious", "critical")]
+    return [(fault["id"], node["html"]) for fault in serious for node in fault["nodes"]]
+
+
+def tab_to(page, selector):
+    """Presses Tab until that element has the focus."""
+    has_focus = "(selector) => document.activeElement.matches(selector)"
+    wait_for(lambda: page.keyboard.press("Tab") or page.evaluate(has_focus, selector), f"focus on {selector}")
 
 
 def canvas(page):
@@ -89,6 +118,11 @@ def drag(page, start, end):
     page.mouse.down()
     page.mouse.move(*on_page(page, *end))
     page.mouse.up()
+
+
+def draw(page, start, end, gesture=drag):
+    """Draws a box with the tool that is armed."""
+    wait_for(lambda: gesture(page, start, end) or not page.locator("#picture.armed").count(), "a drawn box")
 
 
 def swipe(page, start, end, steps=6):

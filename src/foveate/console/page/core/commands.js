@@ -12,13 +12,16 @@ const UNANSWERED = {
   other: "no answer came. If the command was not carried out, it will not be later.",
 };
 
+/** For a command that follows some waiting: take it at the operator's gesture. */
+export const newDeadline = () => deadlineIn(DEADLINE_MS);
+
 /**
  * Resolves to `{ result }` once the command has been carried out, or else shows why not and resolves to null.
  * Tell of success only after that. Stop alone has no deadline, since a late one is better than none.
  */
-export async function command(path, body = {}) {
+export async function command(path, body = {}, deadline = newDeadline()) {
   const kind = path.endsWith("/stop") ? "stop" : "other";
-  const headers = kind === "stop" ? {} : { "Foveate-Deadline": deadlineIn(DEADLINE_MS) };
+  const headers = kind === "stop" ? {} : { "Foveate-Deadline": deadline };
   try {
     const answer = await (await call(path, { body, headers, timeoutMs: DEADLINE_MS + ANSWER_MS })).json();
     await refresh();
@@ -33,4 +36,4 @@ export async function command(path, body = {}) {
 export const ask = async (action, body, camera = state.camera) => camera && command(`cameras/${camera}/${action}`, body);
 
 /** Changes one setting, by its dotted name. Null restores the config's value. */
-export const adjust = (name, value) => command("adjust", { settings: { [name]: value } });
+export const adjust = (name, value, deadline) => command("adjust", { settings: { [name]: value } }, deadline);

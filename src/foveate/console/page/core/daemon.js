@@ -25,6 +25,12 @@ function beginOutage(reason) {
   if (state.camera) emit("status");
 }
 
+/** The whole list is fetched only when it has changed. */
+async function fetchEvents() {
+  const [last] = await get("events?last=1", POLL_TIMEOUT_MS);
+  return JSON.stringify(last) === JSON.stringify(state.events.at(-1)) ? state.events : get("events", POLL_TIMEOUT_MS);
+}
+
 /** Fetches the status now. It resolves when every part shows it, or the outage. */
 export async function refresh() {
   const number = ++asked;
@@ -32,7 +38,7 @@ export async function refresh() {
     state.choices ??= await get("choices", POLL_TIMEOUT_MS);
     const [status, events] = await Promise.all([
       get("status", POLL_TIMEOUT_MS).then((status) => (syncClock(status.clock_ms), status)),
-      get("events", POLL_TIMEOUT_MS),
+      fetchEvents(),
     ]);
     if (number < newest) return;
     [newest, answeredAt] = [number, performance.now()];
@@ -52,8 +58,5 @@ export async function watchDaemon() {
     emit("tick");
   }, TICK_MS);
   addEventListener("visibilitychange", () => document.hidden || refresh());
-  for (;;) {
-    if (!document.hidden) await refresh();
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-  }
+  for (;;) await Promise.all([document.hidden || refresh(), new Promise((resolve) => setTimeout(resolve, POLL_MS))]);
 }

@@ -3,7 +3,7 @@
 import { undoLast } from "./feedback.js";
 import { state } from "./state.js";
 
-const TEXT_FIELDS = "textarea, input:not([type=range], [type=number], [type=checkbox], [type=radio], [readonly])";
+const TEXT_FIELDS = "textarea, input:not([type=range], [type=number], [type=checkbox], [type=radio])";
 const OWN_KEYS = "input, select, [data-own-keys]";
 const TYPING_PAUSE_MS = 1000;
 

@@ -38,6 +38,7 @@ export function noteChoice(ids) {
 function checkChoice(overlay) {
   if (!overlay.tracking) return;
   const kept = [...targetsOf(overlay), ...overlay.waiting_for];
+  for (const id of overlay.waiting_for) if (!chosen.some((person) => person.id === id)) chosen.push({ id });
   for (const person of chosen) person.seen ||= kept.includes(person.id);
   const gone = chosen.filter(({ id, seen }) => seen && !kept.includes(id));
   if (!gone.length) return;
@@ -45,14 +46,13 @@ function checkChoice(overlay) {
   dropped = { text: `${people(gone.map(({ id }) => id))}, whom you chose, was dropped`, at: performance.now() };
 }
 
-function detailOf({ state: name, text, tracks = [], resumes_in_s: seconds, off_schedule: offSchedule }) {
+function detailOf({ state: name, text, tracks = [], resumes_in_s: seconds }) {
   const awaited = state.overlay?.waiting_for.length ? state.overlay.waiting_for : tracks;
-  if (offSchedule) return text;
-  if (name === "manual") return seconds === undefined ? "until you resume" : `following resumes in ${seconds} s`;
-  if (name === "paused" && text === "following is paused") return "the shot is kept until you resume";
+  if (name === "manual") return seconds === undefined ? "until you resume" : `following resumes in ${seconds}\u00a0s`;
+  if (name === "paused" && text.startsWith("following is paused")) return "the shot is kept until you resume";
   if (name === "following" && tracks.length) return people(tracks);
   if (name === "waiting" && awaited.length) return `for ${people(awaited)}, chosen by hand`;
-  return text.replace(/^(patrolling,|at home,|cued) /, "");
+  return text.split("; ")[0].replace(/^(patrolling,|at home,|cued) /, "");
 }
 
 /** The title, its tone and a line of detail. */
@@ -66,7 +66,8 @@ function describe() {
   if (!now) return ["Starting", "plain", "the head has not reported yet"];
   const headFault = state.status.faults.find(({ sender, cause }) => sender === state.camera && cause === "head");
   const catchingUp = now.state === "following" && state.overlay?.pose?.mode === "saccade";
-  return [catchingUp ? "Catching up" : title, tone, [detailOf(now), headFault?.reason].filter(Boolean).join("; ")];
+  const schedule = now.off_schedule && now.state !== "off_schedule" && now.text.split("; ").at(-1);
+  return [catchingUp ? "Catching up" : title, tone, [detailOf(now), schedule, headFault?.reason].filter(Boolean).join("; ")];
 }
 
 function showActivity() {

@@ -52,7 +52,7 @@ function onBox(box, { pose }) {
 }
 
 export function mount() {
-  stage.gestures.defaultTool = { hint: "Click someone to follow, or drag a box", onClick, onBox, isClickable: trackAt };
+  stage.gestures.defaultTool = { hint: "Click someone to follow", onClick, onBox, isClickable: trackAt };
   const tool = { hint: "Drag a box around what to follow", onBox };
   byId("tools").prepend(toolButton(tool, { id: "box", className: "quiet", title: "Draw a box around anything, to follow it" }, "Draw box"));
 }

@@ -1,6 +1,6 @@
 // The settings of tracking and detection that can be changed while the daemon runs.
 
-import { element } from "../core/dom.js";
+import { capitalised, element } from "../core/dom.js";
 import { addPanel } from "../core/panels.js";
 import { settingControl, settingGroup } from "../core/setting.js";
 import { cameraConfig, state } from "../core/state.js";
@@ -23,7 +23,7 @@ function createGroups({ method, choose, detector, automatic }) {
   const [tracking, detection] = [() => `cameras.${state.camera}.tracking`, () => "detection"].map(control);
   const ofCamera = [
     tracking("choose", "Who becomes the target", { options: asOptions(choose) }),
-    tracking("method", "Method", { options: asOptions(Object.keys(method)), help: (name) => method[name].replaceAll("`", "") }),
+    tracking("method", "Method", { options: asOptions(Object.keys(method)), help: (name) => `${capitalised(method[name].replaceAll("`", ""))}.` }),
     tracking("failure_threshold", "Failure threshold", {
       automatic: () => automatic.failure_threshold[methodInUse()],
       help: () => "A track is lost below this score.",

@@ -1,7 +1,7 @@
 // A camera's zones: their list, their outlines on the picture, and the tools that draw them as ranges of angles.
 
 import { get } from "../core/api.js";
-import { adjust } from "../core/commands.js";
+import { adjust, newDeadline } from "../core/commands.js";
 import { element, ignoreDoubleClicks, show, syncList } from "../core/dom.js";
 import { confirm, offerUndo, toast } from "../core/feedback.js";
 import { degrees } from "../core/format.js";
@@ -32,10 +32,12 @@ let lastEdit = Promise.resolve();
  * Edits go one at a time, so that neither our last one nor another operator's is lost.
  */
 export function changeZones(edit, camera = state.camera) {
+  const deadline = newDeadline();
   const carryOut = async () => {
-    const status = await get("status", 2000);
+    const status = await get("status");
     const changes = changesOf(status, camera);
-    return adjust(`cameras.${camera}.zones`, { ...changes, ...edit(changes, status.config.cameras[camera].zones) });
+    const edited = { ...changes, ...edit(changes, status.config.cameras[camera].zones) };
+    return adjust(`cameras.${camera}.zones`, edited, deadline);
   };
   return (lastEdit = lastEdit.then(carryOut).catch((error) => toast(`the zones were not changed: ${error.message}`)));
 }

@@ -133,8 +133,8 @@ export function drawTracks(context, transform, overlay, asEllipses) {
     if (track.body) {
       context.beginPath();
       context.roundRect(...transform.rectangle(track.body), 4);
-      context.globalAlpha = followed ? 0.85 : 0.5; // The head is what the camera aims at.
-      stroke(context, colour, 1, coasting ? [5, 4] : []);
+      context.globalAlpha = followed ? 0.9 : 0.6; // The head is what the camera aims at.
+      stroke(context, colour, 1.25, coasting ? [5, 4] : []);
       context.globalAlpha = 1;
     }
     context.beginPath();
