@@ -151,3 +151,11 @@ def test_a_stalled_disk_holds_up_no_frame_and_is_reported_until_it_is_back(tmp_p
         capture.run_to(9.8)
         assert [event.event for event in capture.events] == ["fault", "recovered"]
     assert numbers(parts_in(capture.folder, A)[0])[:95] == list(range(95))
+
+
+def test_someone_who_kept_still_for_longer_than_the_limit_gets_a_clip_once_they_move(tmp_path):
+    with capturing(film(tmp_path / "a.mp4", count=20, g="10"), max_minutes=0.2) as capture:
+        capture.run_to(30)
+        capture.announce("started", 0, 30)
+        capture.run_to(33)
+    assert not capture.events and len(numbers(*parts_in(capture.folder, A))) > 10 * FPS

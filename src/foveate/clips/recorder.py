@@ -53,8 +53,10 @@ class ClipRecorder:
     def on_visit(self, visit: Visit) -> None:
         settings = self._settings
         if visit.phase == "started":
-            from_ns = visit.start_ns - round(settings.before_s * 1e9)
-            self._begin(visit.id, from_ns, visit.start_ns + round(settings.max_minutes * 60e9))
+            # Someone who long kept still is announced late, and their first packets are gone.
+            start_ns = max(visit.start_ns, visit.end_ns - round(_CONFIRM_S * 1e9))
+            from_ns = start_ns - round(settings.before_s * 1e9)
+            self._begin(visit.id, from_ns, start_ns + round(settings.max_minutes * 60e9))
         elif self.visits.pop(visit.id, None) is not None:
             until_ns = visit.end_ns + round(settings.after_s * 1e9)
             self._thread.submit(partial(self._writer.end, visit.id, until_ns), size=0)
