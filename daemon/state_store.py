@@ -1,7 +1,8 @@
 """State that workers persist across their restarts, such as a pause and the next track id.
 
 It is kept by kind of worker and camera, so it does not matter how cameras are grouped into workers. The file
-in the runtime folder goes with a clean exit. Pauses are also kept in the state folder, until they are ended.
+in the runtime folder goes with a clean exit, but for visits that the disk has refused. Pauses are also kept
+in the state folder, until they are ended.
 """
 
 import logging
@@ -19,6 +20,7 @@ from foveate.daemon.threads import FileUpdater, Threads
 log = logging.getLogger(__name__)
 
 _CONTROL, _HOLD, _PAUSE = "control", "hold", msgspec.to_builtins(Pause())
+_TRACKING, _UNSAVED_VISITS = "tracking", "unsaved_visits"
 
 SavedState = dict[str, dict[str, Any]]
 """By camera, or "" for the box, and then by key."""
@@ -65,8 +67,7 @@ class WorkerStateStore:
             kind: {camera: self._lasting(values) for camera, values in saved_state.items()}
             for kind, saved_state in self._by_kind.items()
         }
-        content = msgspec.msgpack.encode(_StoredState(2, lasting))
-        self._writer.write(lambda: replace_runtime_file(self._path, content))
+        self._write(lasting)
         self._save_pauses()
 
     def poll(self, now: float) -> str | None:
@@ -76,7 +77,20 @@ class WorkerStateStore:
 
     def clear(self) -> None:
         """For a clean exit."""
-        self._writer.write(lambda: self._path.unlink(missing_ok=True))
+        waiting = {
+            camera: {_UNSAVED_VISITS: values[_UNSAVED_VISITS]}
+            for camera, values in self._by_kind[_TRACKING].items()
+            if values.get(_UNSAVED_VISITS, {}).get("refused")
+        }
+        if waiting:
+            log.warning("some visits could not be stored. They wait in %s for the next run", self._path)
+            self._write({_TRACKING: waiting})
+        else:
+            self._writer.write(lambda: self._path.unlink(missing_ok=True))
+
+    def _write(self, by_kind: dict[str, SavedState]) -> None:
+        content = msgspec.msgpack.encode(_StoredState(2, by_kind))
+        self._writer.write(lambda: replace_runtime_file(self._path, content))
 
     def _lasting(self, values: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in values.items() if key not in self.memory_only}

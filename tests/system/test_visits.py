@@ -79,5 +79,6 @@ def test_no_visit_is_split_or_lost(runtime, footage, yunet, tmp_path):
         closed = ended(second.visit)
         assert (closed.end_wall_ns - closed.start_wall_ns) / 1e9 == rows[second.visit]["seconds"] > 0
         third = daemon.wait(Event, lambda event: event.event == "entered")
+        wait_for(lambda: search.by_id(third.visit), "the open visit's row")
         assert daemon.interrupt() == 0 and "Traceback" not in daemon.output
     assert not search.by_id(second.visit).open and not search.by_id(third.visit).open

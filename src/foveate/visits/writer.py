@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from math import inf
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypedDict
 
 import msgspec
 
@@ -28,6 +28,12 @@ class _Unsaved(msgspec.Struct):
     reported: bool = False
 
 
+class SavedVisits(TypedDict):
+    visits: bytes
+    refused: bool
+    """They wait for a disk that fails or does not answer, so a stop of the daemon must keep them."""
+
+
 class _Written(NamedTuple):
     saved: list[str]
     """The ids of the ended visits that are now on the disk."""
@@ -42,12 +48,12 @@ class VisitWriter:
     outlives this process, and only then report what `poll` gave.
     """
 
-    def __init__(self, store: VisitStore, settings: VisitSettings, saved: bytes | None = None) -> None:
+    def __init__(self, store: VisitStore, settings: VisitSettings, saved: SavedVisits | None = None) -> None:
         self.settings = settings
         self.changed = False
         self.dropped = 0
         self._store = store
-        self._unsaved = msgspec.msgpack.decode(saved, type=list[_Unsaved]) if saved else []
+        self._unsaved = msgspec.msgpack.decode(saved["visits"], type=list[_Unsaved]) if saved else []
         self._thread = BackgroundWriter("visits", close_s=_CLOSE_S)
         self._job: Future[_Written] | None = None
         self._submitted_s = self._pruned_s = -inf
@@ -61,9 +67,10 @@ class VisitWriter:
             del self._unsaved[0]
             self.dropped += 1
 
-    def save(self) -> bytes:
+    def save(self) -> SavedVisits:
         self.changed = False
-        return msgspec.msgpack.encode(self._unsaved)
+        refused = bool(self._unsaved and (self._error or self._fault))
+        return {"visits": msgspec.msgpack.encode(self._unsaved), "refused": refused}
 
     def poll(self, open_visits: Callable[[], list[Visit]], now_s: float, wall_ns: int) -> list[Visit | Event]:
         """Start a write if one is due. Returns ended visits, and an event if writing fails or recovers."""
@@ -81,7 +88,7 @@ class VisitWriter:
         stalled = self._job and now_s - self._submitted_s > _STALL_S
         fault = "the disk does not answer" if stalled else self._error
         if fault != self._fault:
-            self._fault = fault
+            self._fault, self.changed = fault, True
             reason = f"visits are waiting to be stored: {fault}" if fault else "visits are stored again"
             news.append(Event(event="fault" if fault else "recovered", reason=reason, cause=_CAUSE))
         return news
@@ -131,7 +138,7 @@ class VisitWriter:
         ids = set(saved)
         news = self._report(lambda unsaved: unsaved.visit.id in ids)
         self._unsaved = [unsaved for unsaved in self._unsaved if unsaved.visit.id not in ids]
-        self.changed |= bool(ids)
+        self.changed |= bool(ids or self._error)
         return abandoned + news
 
     def _report(self, ready: Callable[[_Unsaved], bool]) -> list[Visit]:
