@@ -85,3 +85,9 @@ def test_stored_clips_tell_the_bit_rate_of_a_camera_that_the_daemon_holds():
     files.make_folder(folder := files.clips_folder(paths.state_dir(), "door"))
     clip = write_clip(files.part_path(folder, visit_id(0, "door", 1), 1), 60)
     assert clips._of_stored_clips("door").bytes_per_s == pytest.approx(clip.stat().st_size / 2)
+
+
+def test_it_warns_that_clips_show_exclusion_zones(check):
+    zone = "zones = [{name = 'street', kind = 'exclude', polygon = [[0, 0], [1, 0], [1, 1]]}]"
+    assert "warning: clips show the whole picture" in check(BOTH + zone)["privacy"]
+    assert "privacy" not in check(BOTH) and "privacy" not in check(zone)

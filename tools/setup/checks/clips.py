@@ -58,6 +58,11 @@ def check_clips(name: str, config: Config, source: SourceCheck) -> Iterator[Find
         yield _pictures(name, camera, traffic)
     if not camera.clips.save:
         return
+    if any(zone.kind == "exclude" for zone in camera.zones):
+        advice = "Use the camera's privacy masks for what must not be filmed."
+        yield Finding(
+            "privacy", "warning", f"clips show the whole picture, `exclude` zones included. {advice}"
+        )
     rate = _measured(camera) if source.frame else _of_stored_clips(name)
     flowing = source.held and source.findings[0].state == "ok"  # Or each try may be a failed login.
     if rate is None and flowing and camera.source_address.kind != "device":
