@@ -21,6 +21,7 @@ from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
 from foveate.tools.rehearsal.perception import NoisyGroundTruth
 
 GENERIC = MODELS["generic"].profile
+WALK_S = 20
 QUIRKS = ("", "frozen_position", "ignores_goto", "one_speed", "slows_with_zoom")
 
 
@@ -56,7 +57,7 @@ class OddHead(NamedTuple):
 
     def walk(self, calibration, **settings):
         loop = self.loop(calibration, **settings)
-        loop.run(loop.rig.camera.scene.seconds)
+        loop.run(WALK_S)
         return loop
 
     def healthy_rms_deg(self):

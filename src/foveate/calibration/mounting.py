@@ -20,6 +20,8 @@ _CLEARLY_MOVED_PX = 3
 _BASELINES_PX = 80, 45
 """How far a pan and a tilt should move the picture to show its perspective."""
 _BASELINE_RUNS, _LONGEST_RUN_S = 4, 4.0
+_TRIAL_S = 0.3
+"""For a code whose speed is only a guess."""
 _ROOM_DEG, _LEVEL_DEG = 20, 10
 _ROUGH_FACTOR = 2
 """Until the lens is measured, angles in the picture may be wrong by this."""
@@ -94,7 +96,6 @@ def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> int:
     positioner.rates[axis] = (odometer.pose[axis] - before) / math.copysign(
         run.stop_s - run.start_s, run.code
     )
-    positioner.adapt_gentle_code(axis)
     if reported_deg := rig.reported_turn(axis, first):
         factor = positioner.signs[axis] * moved[axis] / reported_deg
         near_one = 1 / _ROUGH_FACTOR < abs(factor) < _ROUGH_FACTOR
@@ -109,6 +110,7 @@ def _baseline(rig: CalibrationRig, positioner: Positioner, axis: int) -> _Baseli
         way = -way
     elif axis == TILT and rig.readings and way * positioner.position(axis) > _LEVEL_DEG:
         way = -way if rooms_deg[0] > _ROOM_DEG else way
+    longest_s = _TRIAL_S if positioner.adapt_gentle_code(axis) else _LONGEST_RUN_S
     odometer.restart()
     odometer.key_matches.clear()
     picture, origin, first = odometer.picture, odometer.pose[axis], len(rig.readings) - 1
@@ -118,7 +120,8 @@ def _baseline(rig: CalibrationRig, positioner: Positioner, axis: int) -> _Baseli
         if abs(before - origin) > 0.6 * wanted_deg:
             break
         short_deg = wanted_deg - way * positioner.signs[axis] * (before - origin)
-        seconds = min(short_deg / abs(positioner.rates[axis]), _LONGEST_RUN_S)
+        seconds = min(short_deg / abs(positioner.rates[axis]), longest_s)
+        longest_s = _LONGEST_RUN_S
         run = positioner.run(axis, way * positioner.gentle_codes[axis], seconds)
         rig.settle(run.stop_s)
         _note_lag(rig, run, before)

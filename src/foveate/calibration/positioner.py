@@ -100,13 +100,14 @@ class Positioner:
             self.gentle_codes[axis] = code_for(_GENTLE_DPS, speeds)
             self.rates[axis] = self.signs[axis] * speeds[self.gentle_codes[axis] - 1]
 
-    def adapt_gentle_code(self, axis: int) -> None:
-        """Take another code if the gentle one has turned out fast or slow. Its rate is then a guess."""
+    def adapt_gentle_code(self, axis: int) -> bool:
+        """Take another code, at a guessed rate, if the gentle one is fast or slow. Returns whether it did."""
         code, times = self.gentle_codes[axis], _GENTLE_DPS / abs(self.rates[axis])
         if not 1 / 2 < times < 2:
-            most = max(len(speeds_of(self._rig.profile, axis)) * 2 // 3, code)
+            most = max(len(speeds_of(self._rig.profile, axis)) * 3 // 5, code)
             self.gentle_codes[axis] = min(max(round(code * times ** (1 / _SPEED_POWER)), 1), most)
             self.rates[axis] *= (self.gentle_codes[axis] / code) ** _SPEED_POWER
+        return self.gentle_codes[axis] != code
 
     def first_pose(self) -> tuple[float, float]:
         if (rig := self._rig).readings:
