@@ -58,6 +58,14 @@ def test_if_the_error_grows_under_correction_it_stops_and_says_why(optics, calib
     assert loop.order(Resume()).until(8.2).events(8) == ["recovered", "resumed"]
 
 
+@each_style
+@pytest.mark.parametrize("off_deg", [15, 20])
+def test_a_mirrored_head_that_pushes_its_subject_out_of_the_picture_says_why(off_deg, style):
+    loop = Loop(person().stand(5), rig={"optics": Optics(mirror=True)}, known=None, style=style)
+    loop.head.turn_to(-(10**10), off_deg, None)
+    assert "mirrored or upside down" in loop.until(4).event("fault").reason and not loop.moving
+
+
 def test_a_move_whose_completion_never_comes_is_judged_by_position():
     loop = Loop(person()).until(1)
     loop.visca.faults.never_completes = True

@@ -48,6 +48,8 @@ MIN_REVERSED_SHARE = 0.6
 Someone who walks to and fro mimics a weaker response."""
 MIN_DOUBTED_SHARE = 0.4
 """And the share that is enough to stand and wait for more evidence."""
+MIN_LOST_SHARE, MIN_LOST_CHI2, LOST_SCALES = 0.65, 20.0, (0.6, 1.6)
+"""What it must explain, and at which scales, to be believed once the subject is lost."""
 EVIDENT_CHI2, MIN_EVIDENT_SHARE, MIN_EVIDENT_TICKS = 40.0, 0.3, 20
 """What a scale must explain to be believed, however far it is from 1."""
 SCALE_RANGE = (0.3, 3.0)
@@ -162,6 +164,20 @@ class LatencyEstimator(Struct):
     def doubts_sign(self, now_s: float) -> bool:
         """Whether the head should stand, until a picture that may be mirrored has had time to answer."""
         return self.doubted_s is not None and now_s < self.doubted_s + self.horizon_s + GAP_S
+
+    def on_unseen(self, now_s: float, view_deg: float) -> None:
+        """A mirrored head may push its subject out of the picture before every lag has evidence."""
+        if self.doubted_s is None or self.doubts_sign(now_s):
+            return
+        for axis, fit in enumerate(self.fits):
+            explained, noise = fit.explained(-1.0), fit.noise(view_deg)
+            cross, power = min(
+                zip(fit.cross, fit.power, strict=True), key=lambda s: s[0] / (s[1] + 1e-9) ** 0.5
+            )
+            like_the_head = LOST_SCALES[0] * power < -cross < LOST_SCALES[1] * power
+            if like_the_head and explained > max(MIN_LOST_SHARE * fit.total, MIN_LOST_CHI2 * noise):
+                self.reversed_axis = axis
+        self.doubted_s = None
 
     def can_pair(self, head: HeadEstimator, arrived_s: float) -> bool:
         """Whether a frame's pose is known: the delay is, or the head was still whichever it may be."""

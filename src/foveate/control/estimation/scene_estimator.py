@@ -5,7 +5,7 @@ from math import hypot
 from msgspec import Struct, field
 
 from foveate.control.estimation.head_estimator import HeadEstimator
-from foveate.control.estimation.latency_estimator import LatencyEstimator
+from foveate.control.estimation.latency_estimator import GAP_S, LatencyEstimator
 from foveate.control.estimation.runaway_detector import RunawayDetector
 from foveate.control.estimation.subject_estimator import Measurement, SubjectEstimator
 from foveate.control.inputs import Observation
@@ -66,6 +66,8 @@ class SceneEstimator(Struct):
             self._time_reading(max(arrived_s - head.read_s, 0.0), arrived_s)
         latency.learn(head, arrived_s)
         if not (seen and seen.plausible):
+            if arrived_s > self.seen_s + GAP_S:
+                latency.on_unseen(arrived_s, head.view_deg(arrived_s))
             return
         self.seen_s = arrived_s
         if self.subject is None or self.subject.members != seen.members:
