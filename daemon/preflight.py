@@ -46,6 +46,10 @@ def prepare(config: Config) -> None:
         with blaming("`publish.secret_key_file`"):
             _check_readable(config.publish.secret_key_file)
             read_secret_key(config.publish.secret_key_file)
+    for name, alert in config.alerts.items():
+        if alert.ca_file:
+            with blaming(f"`alerts.{name}.ca_file`"):
+                _check_readable(alert.ca_file)
     if broker := config.mqtt.address:
         from foveate.mqtt.client import create_client
 

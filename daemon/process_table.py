@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from foveate.bus.codec import worker_name
 from foveate.bus.status import WorkerKind
 from foveate.config import Config
+from foveate.mqtt.settings import CameraFeatures
 from foveate.ptz.address import PtzAddress
 from foveate.vision.detectors.model_files import installed_models
 from foveate.workers import settings
@@ -26,6 +27,8 @@ class WorkerType(NamedTuple):
     """Work that can wait yields the processor to the path from frame to motor."""
     starts_first: bool = False
     """It starts first and stops last, so that it sees all that the others publish."""
+    sender: str = ""
+    """What it sends under, in place of `name`. With a dot in it, it cannot be a camera's name."""
 
 
 class WorkerSpec(NamedTuple):
@@ -38,7 +41,7 @@ class WorkerSpec(NamedTuple):
 
     @property
     def name(self) -> str:
-        return worker_name(self.kind.name, self.cameras)
+        return worker_name(self.kind.sender or self.kind.name, self.cameras)
 
     @property
     def heads(self) -> dict[str, PtzAddress]:
@@ -69,7 +72,16 @@ _DETECTION = WorkerType(
     "detection", beat_s=0.5, deadline_s=2.0, live=("detection", "zones", "people"), niceness=5
 )
 _CONSOLE = WorkerType("console", beat_s=1.0, deadline_s=2.5, niceness=10)
-_MQTT = WorkerType("mqtt", beat_s=0.5, deadline_s=2.5, niceness=5, starts_first=True)
+_MQTT = WorkerType("mqtt", beat_s=0.5, deadline_s=2.5, live=("cameras",), niceness=5, starts_first=True)
+_ALERTS = WorkerType(
+    "alerts",
+    beat_s=0.5,
+    deadline_s=2.5,
+    live=settings.AlertsConfig.__struct_fields__,
+    niceness=5,
+    starts_first=True,
+    sender="alerts.webhooks",
+)
 
 
 def specs(config: Config) -> dict[str, WorkerSpec]:
@@ -90,6 +102,19 @@ def _control_config(config: Config, heads: dict[str, PtzAddress]) -> settings.Co
         head_zones={name: config.cameras[name].zones for name in heads if control[name].cues},
         crop_aspect=crop.program.size_options.wanted_aspect if crop else None,
     )
+
+
+def _mqtt_config(config: Config) -> settings.MqttConfig:
+    cameras = {
+        name: CameraFeatures(
+            tuple(dict.fromkeys(zone.name for zone in camera.zones if zone.kind != "exclude")),
+            camera.pictures.save,
+            switch=config.mqtt.commands and camera.ptz_address is not None,
+        )
+        for name, camera in config.cameras.items()
+        if config.mqtt.home_assistant
+    }
+    return settings.MqttConfig(config.mqtt, cameras)
 
 
 def _needed(config: Config) -> Iterator[WorkerSpec]:
@@ -138,4 +163,10 @@ def _needed(config: Config) -> Iterator[WorkerSpec]:
     if config.console.enabled:
         yield WorkerSpec(_CONSOLE, (), settings.ConsoleConfig(config.console))
     if config.mqtt.broker:
-        yield WorkerSpec(_MQTT, (), settings.MqttConfig(config.mqtt))
+        yield WorkerSpec(_MQTT, (), _mqtt_config(config))
+    if config.alerts:
+        pictures = tuple(name for name, camera in config.cameras.items() if camera.pictures.save)
+        clips = {name: camera.clips for name, camera in config.cameras.items() if camera.clips.save}
+        yield WorkerSpec(
+            _ALERTS, (), settings.AlertsConfig(config.alerts, zones, pictures, clips, config.console)
+        )

@@ -20,6 +20,11 @@ def daemon_status(manager: WorkerManager, settings: SettingsStatus, uptime_s: fl
         "faults": _standing_faults(manager),
         "console": next(consoles, None),
         "heads": _activities(manager),
+        "present": {
+            camera: saved.get("present", {})
+            for worker in manager.serving("tracking")
+            for camera, saved in worker.saved_state.items()
+        },
         "workers": [_worker_status(worker) for worker in manager.workers.values()],
         **settings,
     }

@@ -32,9 +32,9 @@ def test_the_readme_leads_to_every_page():
 
 @pytest.mark.parametrize("text", examples("toml"))
 def test_every_config_loads(text, tmp_path):
-    for name in re.findall(r'(?:password|token)_file = "([^/~].*?)"', text):
+    for name in re.findall(r'(?:password|token|url)_file = "([^/~].*?)"', text):
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text("a-secret-that-is-long-enough")
+        (tmp_path / name).write_text("https://127.0.0.1/a-secret-that-is-long-enough")
     camera = "" if "source" in text else "\n[cameras.main]\nsource = '/dev/video0'"
     (tmp_path / "foveate.toml").write_text(text + camera)
     assert load(tmp_path / "foveate.toml").cameras

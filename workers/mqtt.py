@@ -1,17 +1,20 @@
-"""The MQTT bridge: it publishes this box's events, tracks and health, and relays commands."""
+"""The MQTT bridge: it publishes events, tracks, health and Home Assistant's entities, and relays commands."""
 
 import math
 import time
 from contextlib import closing, suppress
 
+from foveate import paths
 from foveate.bus.client import RequestClient, ask
-from foveate.bus.messages import Event, Tracks
+from foveate.bus.messages import Event, Tracks, Visit
 from foveate.bus.requests import Answer, Status
 from foveate.errors import FoveateError
 from foveate.mqtt.bridge import HEALTH_S, MAX_WAITING_COMMANDS, Bridge
 from foveate.mqtt.health import box_health
+from foveate.mqtt.home_assistant import HomeAssistant
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import MqttConfig
+from foveate.workers.supervisor_link import Reconfigured
 
 _TICK_S = 0.05  # The longest that a command waits.
 _ASK_S = 1.0
@@ -28,15 +31,20 @@ def main(worker: Worker[MqttConfig]) -> None:
         closing(Bridge(worker.config.mqtt)) as bridge,
         closing(RequestClient(worker.runtime_dir)) as daemon,
     ):
+        assistant = _home_assistant(worker, bridge)
         while worker.running:
             messages, now = worker.wait(_TICK_S), time.monotonic()
+            news = assistant is not None and assistant.poll()
             for message in messages:
                 if isinstance(message, Tracks):
                     latest[message.sender] = message
                     bridge.send_tracks(message)
                 elif isinstance(message, Event):
                     bridge.send_event(message)
-                    health_at = min(health_at, now + _HEALTH_SOON_S)
+                elif isinstance(message, Reconfigured) and assistant:
+                    assistant.configure(worker.config.cameras)
+            if news or any(isinstance(message, Event | Visit | Reconfigured) for message in messages):
+                health_at = min(health_at, now + _HEALTH_SOON_S)
             _relay_commands(worker, bridge, daemon)
             worker.set_state("running" if bridge.connected else "connecting")
             if not bridge.connected:
@@ -48,15 +56,30 @@ def main(worker: Worker[MqttConfig]) -> None:
                 reported = None
             elif now >= health_at:
                 health_at = now + HEALTH_S
-                _send_health(worker, bridge, latest)
+                _send_health(worker, bridge, latest, assistant)
             while bridge.drops:
                 worker.dropped(*bridge.drops.popitem())
 
 
-def _send_health(worker: Worker[MqttConfig], bridge: Bridge, latest: dict[str, Tracks]) -> None:
+def _home_assistant(worker: Worker[MqttConfig], bridge: Bridge) -> HomeAssistant | None:
+    """After a reload that turned discovery off, it has no cameras, and so removes them all."""
+    settings = worker.config.mqtt
+    if settings.home_assistant:
+        worker.subscribe("visit")
+        worker.persist("discovery_prefix", settings.discovery_prefix)
+    prefix = worker.restore("discovery_prefix")
+    return HomeAssistant(bridge, prefix, worker.config.cameras, paths.state_dir()) if prefix else None
+
+
+def _send_health(
+    worker: Worker[MqttConfig], bridge: Bridge, latest: dict[str, Tracks], assistant: HomeAssistant | None
+) -> None:
     recent = {name: m for name, m in latest.items() if time.monotonic_ns() - m.ready_ns < HEALTH_S * 1e9}
     with suppress(FoveateError):  # While the supervisor does not answer, `online` lapses.
-        bridge.send_health(box_health(ask(Status(), timeout_s=_ASK_S), recent, time.time_ns()))
+        status = ask(Status(), timeout_s=_ASK_S)
+        if assistant:  # First, or `online` would show the states that the last run left.
+            assistant.update(status)
+        bridge.send_health(box_health(status, recent, time.time_ns()))
         worker.record_work()
 
 

@@ -4,12 +4,13 @@ from typing import Any
 
 from msgspec import Struct
 
+from foveate.alerts.settings import AlertSettings
 from foveate.bus.tcp_bridge_settings import PublishSettings
 from foveate.clips.settings import ClipSettings, PictureSettings
 from foveate.console.settings import ConsoleSettings
 from foveate.control.settings import ControlSettings
 from foveate.geometry.zones import Zone
-from foveate.mqtt.settings import MqttSettings
+from foveate.mqtt.settings import CameraFeatures, MqttSettings
 from foveate.program.settings import ProgramSettings
 from foveate.ptz.address import PtzAddress
 from foveate.recording.settings import RecordingSettings
@@ -102,6 +103,17 @@ class ConsoleConfig(_WorkerConfig, frozen=True):
 
 class MqttConfig(_WorkerConfig, frozen=True):
     mqtt: MqttSettings
+    cameras: dict[str, CameraFeatures] = {}
+    """Those that Home Assistant is told of."""
+
+
+class AlertsConfig(_WorkerConfig, frozen=True):
+    alerts: dict[str, AlertSettings]
+    zones: dict[str, tuple[Zone, ...]]
+    pictures: tuple[str, ...]
+    clips: dict[str, ClipSettings]
+    """The cameras that save each."""
+    console: ConsoleSettings
 
 
 WorkerConfig = (
@@ -116,4 +128,5 @@ WorkerConfig = (
     | RelayConfig
     | ConsoleConfig
     | MqttConfig
+    | AlertsConfig
 )

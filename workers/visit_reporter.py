@@ -5,11 +5,13 @@ import time
 from collections.abc import Sequence
 from math import inf
 
+import msgspec
 from msgspec.structs import replace
 
 from foveate import paths
 from foveate.bus.messages import Event, Tracks, Visit
 from foveate.geometry.view import View
+from foveate.tracking.stay import Stay
 from foveate.tracking.visits import VisitNews, VisitTracker
 from foveate.visits.store import VisitStore
 from foveate.visits.writer import VisitWriter
@@ -61,7 +63,9 @@ class VisitReporter:
     def _pass_on(self, news: VisitNews) -> None:
         """The end of a visit goes by way of the writer."""
         self._saved_s = time.monotonic()
-        self._worker.persist(_OPEN, self.tracker.save(), self._camera, lasting=False)
+        self._worker.persist(_OPEN, saved := self.tracker.save(), self._camera, lasting=False)
+        if news:
+            self._worker.persist("present", _present(saved), self._camera, lasting=False)
         prompt = []
         for message in news:
             if isinstance(message, Visit) and message.phase == "ended":
@@ -75,3 +79,11 @@ class VisitReporter:
             self._worker.persist(_UNSAVED, self._writer.save(), self._camera)
         for message in news:
             self._worker.publish(self._camera, replace(message))  # A copy, as publishing fills in fields.
+
+
+def _present(saved: bytes) -> dict[str, list[str]]:
+    """For `status`: the zones that each person is in, by the id of their visit."""
+    stays = msgspec.msgpack.decode(saved, type=list[Stay])
+    return {
+        stay.visit: [name for name, state in stay.zones.inside.items() if state.entered] for stay in stays
+    }

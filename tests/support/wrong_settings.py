@@ -37,6 +37,7 @@ def valid_tables(port):
     return {
         "cameras": {"main": {"source": f"rtsps://127.0.0.1:{port}/", "ptz": "digital", "zones": [ZONE]}},
         "mqtt": {"broker": f"mqtts://127.0.0.1:{port}"},
+        "alerts": {"main": {"url": f"https://127.0.0.1:{port}/"}},
         "publish": {"listen": f"127.0.0.1:{port}"},
     }
 

@@ -16,6 +16,7 @@ from foveate.ptz.transcript import CAMERA, RecordedLink, Transcript
 from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_STATE_DIR
 from foveate.tools.setup import config_file, network_heads
 from foveate.tools.setup.checks import box, permissions
+from foveate.tools.setup.checks.alerts import check_alerts
 from foveate.tools.setup.checks.calibration import check_calibration
 from foveate.tools.setup.checks.clips import check_clips
 from foveate.tools.setup.checks.finding import Finding
@@ -88,6 +89,7 @@ class Doctor:
             findings, profile = check_head(lone_head, daemons, self._scan, self.transcripts)
             yield from findings
             yield from self._trial(lone_head, profile, limited=False)
+        yield from check_alerts(config)
         yield box.check_shared_memory(self._ring_bytes)
         yield box.check_model(config)
         yield box.check_state_folder(config, self._as_service)

@@ -265,11 +265,14 @@ EventKind = (
 )
 StopCause = NewType("StopCause", str)
 """`stop ADDRESS`: the supervisor could not stop that head."""
+AlertCause = NewType("AlertCause", str)
+"""`alert NAME`: that webhook takes no alerts. `alert NAME zones`: its zones can raise none."""
 Cause = (
-    Literal["", "source", "zones", "best_pictures", "visits", "pictures", "clips", "program"]
+    Literal["", "alerts", "source", "zones", "best_pictures", "visits", "pictures", "clips", "program"]
     | Literal["head", "position", "calibration", "limits", "reversed", "runaway", "shots", "cues"]
     | Literal["overrides", "sockets", "memos", "list of heads"]
     | StopCause
+    | AlertCause
 )
 WorkerState = Literal[
     "waiting", "starting", "running", "connecting", "stalled", "blocked", "finished", "failed", "crash-loop"

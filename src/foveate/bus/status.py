@@ -15,6 +15,7 @@ WorkerKind = Literal[
     "console",
     "mqtt",
     "visca_port",
+    "alerts",
     "program",
 ]
 SUPERVISOR = "supervisor"
@@ -82,4 +83,6 @@ class DaemonStatus(SettingsStatus):
     console: str | None
     heads: dict[str, dict[str, Any]]
     """By camera, who has its head: the `activity` of its poses."""
+    present: dict[str, dict[str, list[str]]]
+    """By camera, the id of each open visit, and the zones that the person is in."""
     workers: list[WorkerStatus]

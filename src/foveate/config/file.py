@@ -14,7 +14,7 @@ from foveate.config.model import DEFAULT_CAMERA, VERSION, Camera, Config
 from foveate.config.validation import blaming, check_text, convert
 from foveate.errors import UsageError
 from foveate.ptz.address import parse_ptz
-from foveate.urls import redact
+from foveate.urls import looks_like_url, redact
 from foveate.video.source import parse_source
 from foveate.vision.detectors.model_files import named_model
 from foveate.vision.trackers.meanshift.model_file import EMBEDDED, model_file
@@ -107,17 +107,19 @@ def _parsed(text: str) -> dict[str, Any]:
 
 
 def _resolve_files(table: _Table, folder: Path, name: str) -> _Table:
-    """Makes each `*_file` absolute, and reads that of a password, token or key into the field beside it."""
+    """Makes each `*_file` absolute, and reads that of a password, token, key or URL into its own field."""
     values, origin = asdict(table), name.rstrip(".")
     for key, value in list(values.items()):
         if isinstance(value, Struct):
             values[key] = _resolve_files(value, folder, f"{name}{key}.")
         elif isinstance(value, dict):
             values[key] = {n: _resolve_files(item, folder, f"{name}{key}.{n}.") for n, item in value.items()}
-        elif key in ("password_file", "token_file", "stream_key_file") and value:
+        elif key in ("password_file", "token_file", "stream_key_file", "url_file") and value:
             secret, origin = key.removesuffix("_file"), name + key
             if values[secret] is not None:
                 raise UsageError(f"`{name}{secret}` and `{name}{key}` are both set. Keep one.")
+            if key == "url_file" and looks_like_url(value):
+                raise UsageError(f"`{origin}` names a file that holds the address. Write `url` for this one.")
             text = read_text(_credential(value) or folder / _expanded(value), f"`{origin}`").rstrip("\n")
             with blaming(f"`{origin}`"):
                 check_text(text)

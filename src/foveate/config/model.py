@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from foveate.alerts.settings import MAX_ALERTS, AlertSettings
 from foveate.bus.status import SUPERVISOR
 from foveate.bus.tcp_bridge_settings import PublishSettings
 from foveate.clips.settings import ClipSettings, PictureSettings
@@ -45,7 +46,8 @@ _RESERVED_NAMES = (
 )
 """These send under their own names, in the place of a topic where a camera's would stand.
 
-A further name would refuse configs that are in use, so a new kind of worker must send under `KIND/CAMERA`.
+A further name would refuse configs that are in use, so a new kind of worker must send under `KIND/CAMERA`,
+or under a name with a dot.
 """
 
 
@@ -121,6 +123,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     publish: PublishSettings = PublishSettings()
     console: ConsoleSettings = ConsoleSettings()
     mqtt: MqttSettings = MqttSettings()
+    alerts: dict[str, AlertSettings] = {}
     cameras: dict[str, Camera] = {}
 
     def __post_init__(self) -> None:
@@ -132,6 +135,18 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             if name in _RESERVED_NAMES:
                 raise ValueError(f"the name {name!r} belongs to a process; call the camera something else")
         self._check_visca_ports()
+        self._check_alerts()
+
+    def _check_alerts(self) -> None:
+        if len(self.alerts) > MAX_ALERTS:
+            raise ValueError(f"there can be at most {MAX_ALERTS} alerts")
+        for name, alert in self.alerts.items():
+            if not _NAME.fullmatch(name):
+                raise ValueError("the names of alerts must be 1 to 32 letters, digits, - or _")
+            for camera in (camera for camera in alert.cameras if camera not in self.cameras):
+                raise ValueError(
+                    f"`alerts.{name}.cameras` names {camera[:40]!r}. Choose from {', '.join(self.cameras)}"
+                )
 
     def _check_visca_ports(self) -> None:
         ports = [
@@ -180,6 +195,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         """The settings as plain data without any password, fit for a recording or a page."""
         data: dict[str, Any] = _without_passwords(msgspec.to_builtins(self))
         data["mqtt"]["broker"] = self.mqtt.address and str(self.mqtt.address)
+        data["alerts"] = {name: alert.public() for name, alert in self.alerts.items()}
         for name, camera in self.cameras.items():
             data["cameras"][name] |= {
                 "source": str(camera.source_address),

@@ -33,6 +33,7 @@ _KEEPALIVE_S = 10  # It also bounds what can queue up for a broker that has stop
 _ONLINE_S = 6 * HEALTH_S  # `online` lapses, since a broker that was down when we died has no will to publish.
 _LONGEST_RETRY_S = 8
 _CLOSE_S = 1.0
+_MAX_HEARD = 20_000
 _LOGIN_REFUSALS = (134, 135)  # Bad user name or password, and Not authorized.
 
 
@@ -50,19 +51,24 @@ class Bridge:
         """Why there is no connection, once that is known."""
         self.drops: Counter[str] = Counter()
         """For the caller to empty."""
+        self.heard: deque[tuple[str, bytes]] = deque(maxlen=_MAX_HEARD)
+        """The topics and payloads that came for `watch`, for the caller to take."""
+        self.connections = 0
+        """How many there have been."""
+        self._watched: tuple[str, ...] = ()
         self._settings = settings
         self._broker = broker = settings.address
-        self._root = f"{broker.prefix}/{settings.box_name}"
+        self.root = f"{broker.prefix}/{settings.box_name}"
         self._closed = threading.Event()
         self._gate = logins.LoginGate(broker.host, broker.username, broker.password, f"mqtt {broker.port}")
         self._commands: deque[MQTTMessage] = deque(maxlen=MAX_WAITING_COMMANDS)
         self._track_due_ns: dict[str, int] = {}
         # With a fixed id the broker ends our last connection, and publishes its will, before this one begins.
-        client = self._client = create_client(broker, self._root.replace("/", "-"))
+        client = self._client = create_client(broker, self.root.replace("/", "-"))
         client.on_connect, client.on_disconnect = self._connected, self._disconnected
         client.on_connect_fail = self._failed
-        client.on_message = lambda _client, _data, message: self._commands.append(message)
-        client.will_set(f"{self._root}/online", b"false", qos=1, retain=True)
+        client.on_message = self._received
+        client.will_set(f"{self.root}/online", b"false", qos=1, retain=True)
         client.max_queued_messages_set(MAX_WAITING_EVENTS)
         client.reconnect_delay_set(1, _LONGEST_RETRY_S)
         limit = _properties(PacketTypes.CONNECT, MaximumPacketSize=MAX_COMMAND_BYTES)
@@ -73,6 +79,15 @@ class Bridge:
     @property
     def connected(self) -> bool:
         return self._client.is_connected()
+
+    def watch(self, *filters: str) -> None:
+        """Have these topics put in `heard`, on this connection and each later one."""
+        self._watched += filters
+        self._subscribe(filters)
+
+    def retain(self, topic: str, payload: bytes) -> None:
+        """It is lost without a connection, so send it again on the next."""
+        self._client.publish(topic, payload, retain=True)
 
     def send_health(self, health: BoxHealth) -> None:
         self._publish("health", health, retain=True)
@@ -115,7 +130,17 @@ class Bridge:
         self._client.disconnect()
 
     def _publish(self, subtopic: str, value: object, **options: Any) -> MQTTMessageInfo:
-        return self._client.publish(f"{self._root}/{subtopic}", msgspec.json.encode(value), **options)
+        return self._client.publish(f"{self.root}/{subtopic}", msgspec.json.encode(value), **options)
+
+    def _subscribe(self, filters: tuple[str, ...]) -> None:
+        for each in filters if self.connected else ():
+            self._client.subscribe(each, options=SubscribeOptions(noLocal=True))
+
+    def _received(self, _client: Any, _data: Any, message: MQTTMessage) -> None:
+        if message.topic == f"{self.root}/command":
+            self._commands.append(message)
+        else:
+            self.heard.append((message.topic, bytes(message.payload)))
 
     def _connected(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
         self.error = refused(self._broker, reason) if reason.is_failure else None
@@ -123,12 +148,14 @@ class Bridge:
             self._gate.refused()
         elif not reason.is_failure:
             self._gate.accepted()
+            self.connections += 1
+            self._subscribe(self._watched)
         if self._settings.commands and not reason.is_failure:
             # Without retainAsPublished, the broker would clear the flag of a command that we get at once.
             options = SubscribeOptions(
                 retainAsPublished=True, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND
             )
-            self._client.subscribe(f"{self._root}/command", options=options)
+            self._client.subscribe(f"{self.root}/command", options=options)
 
     def _failed(self, *_: Any) -> None:
         # paho calls this while it handles the error.

@@ -51,6 +51,14 @@ def parse_broker(
     return BrokerAddress(url.scheme, url.host, port, prefix, url.username, url.password, ca_file)
 
 
+class CameraFeatures(Struct, frozen=True):
+    """What Home Assistant is shown of a camera, besides its occupancy and count."""
+
+    zones: tuple[str, ...] = ()
+    pictures: bool = False
+    switch: bool = False
+
+
 class MqttSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     broker: str | None = None
     """Unset, there is no bridge."""
@@ -65,10 +73,17 @@ class MqttSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     """The most track messages a second for each camera. 0 sends none."""
     commands: bool = False
     """Let whoever may publish to this box's command topic steer its cameras."""
+    home_assistant: bool = False
+    """Announce each camera by Home Assistant's discovery."""
+    discovery_prefix: str = "homeassistant"
 
     def __post_init__(self) -> None:
         if self.box is not None and not re.fullmatch(_LEVEL, self.box):
             raise ValueError("box must be 1 to 64 letters, digits, dots, - or _")
+        if not re.fullmatch(f"{_LEVEL}(/{_LEVEL}){{0,3}}", self.discovery_prefix):
+            raise ValueError("discovery_prefix must be a topic of letters, digits, dots, - or _")
+        if self.home_assistant and not self.broker:
+            raise ValueError("home_assistant needs a broker, which is the one that Home Assistant uses")
         self.address  # noqa: B018
 
     def __repr__(self) -> str:

@@ -129,8 +129,8 @@ class VisitSearch:
         return StoredVisit(
             visit,
             camera,
-            _iso(start_ms),
-            _iso(end_ms),
+            iso_time(start_ms),
+            iso_time(end_ms),
             (end_ms - start_ms) / 1000,
             bool(is_open) and time.time() * 1000 - end_ms < _STALE_MS and self._has_writer(),
             msgspec.json.decode(zones, type=dict[str, float]),
@@ -159,7 +159,7 @@ def _select(columns: str, wanted: VisitFilter, paging: str = "") -> tuple[str, d
     return query, wanted._asdict() | {"first_ms": wanted.since_ms - _LONG_MS, "key": key}
 
 
-def _iso(time_ms: int) -> str:
+def iso_time(time_ms: int) -> str:
     seconds, ms = divmod(time_ms, 1000)
     moment = datetime.fromtimestamp(seconds).astimezone().replace(microsecond=ms * 1000)
     return moment.isoformat(timespec="milliseconds")

@@ -26,6 +26,11 @@ def check_secrecy(path: Path, config: Config) -> Iterator[Finding]:
         or ((head := camera.ptz_address) and head.password and not camera.password)
         for camera in config.cameras.values()
     )
+    has_password |= any(
+        secret and secret in text
+        for alert in config.alerts.values()
+        for secret in (alert.token, alert.password, alert.url)
+    )
     if has_password and path.stat().st_mode & stat.S_IROTH:
         yield Finding(
             "permissions", "warning", f"anyone may read the password in {path}. Run `chmod o-r` on it."

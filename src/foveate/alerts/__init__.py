@@ -1,0 +1,1 @@
+"""Alerts: which visits are reported, and the webhooks that they are posted to."""
