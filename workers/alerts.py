@@ -127,7 +127,7 @@ class _Dispatcher:
                 wait_s, clips = 0.0, self._worker.config.clips.get(alert.visit.camera)
                 if clips and alert.event == "ended":  # Until the clip is whole.
                     wait_s = clips.after_s + _CLIP_TAIL_S - max(0, wall_s - seconds_of(alert.visit.end))
-                outbox.add(alert, now_s + wait_s)
+                outbox.add(alert, now_s + wait_s if wait_s > 0 else -inf)
 
     def _awaits_console(self, alert: Alert, now_s: float) -> bool:
         """Also learns its address, whose port the console may have chosen itself."""

@@ -2,13 +2,14 @@
 
 import io
 import json
-import os
-import signal
+import struct
 import urllib.request
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import av
 import psutil
+from mcap.exceptions import McapError
+from mcap.stream_reader import StreamReader
 
 from foveate import paths
 from foveate.bus.client import ask
@@ -47,12 +48,22 @@ def fetch(url):
         return response.read()
 
 
+def content(path):
+    """A recording is decompressed, as far as it was written."""
+    records = []
+    if path.suffix == ".mcap":
+        with suppress(McapError, struct.error), path.open("rb") as file:
+            records.extend(StreamReader(file).records)
+    return repr([path.read_bytes(), records])
+
+
 def test_alerts_get_through_whatever_fails_and_no_secret_shows(runtime, footage, yunet, tmp_path):
     with ExitStack() as stack:
         good, hung, refusing, down = (stack.enter_context(receiving()) for _ in range(4))
         hung.status, refusing.status, down.status = None, 401, 503
         (config := tmp_path / "foveate.toml").write_text(
             f"console.token_required = true\n{camera(footage)}pictures.save = true\nclips.save = true\n"
+            "clips.after_s = 1\n"
             + "".join(
                 f"[alerts.{name}]\nurl = '{each.url}/{SECRET}?k={SECRET}'\ntoken = '{SECRET}'\n"
                 f"zones = ['{ZONE}']\nagain_at_end = true\nmax_per_minute = 0\n"
@@ -71,17 +82,19 @@ def test_alerts_get_through_whatever_fails_and_no_secret_shows(runtime, footage,
         assert fetch(ended["picture"]).startswith(b"\xff\xd8") and not ended["visit"]["open"]
         with av.open(io.BytesIO(fetch(ended["clip"]))) as clip:
             assert next(clip.decode(video=0)).width
-        wait_for(lambda: daemon.running(WORKER)["drops"].get("refused", 0) >= 2, "the refusals' count")
+        wait_for(
+            lambda: (daemon.running(WORKER)["drops"] or {}).get("refused", 0) >= 2, "the refusals' count"
+        )
         assert len(daemon.seen(Event, lambda event: event.cause == "alert refusing")) == 1
         assert not daemon.seen(Event, lambda event: event.event == "restart" and event.worker == WORKER)
         since = len(daemon.messages)
-        os.kill(pid := daemon.running(WORKER)["pid"], signal.SIGSTOP)
+        (frozen := psutil.Process(daemon.running(WORKER)["pid"])).suspend()
         hide_everyone(False)
         missed = daemon.wait(Event, lambda event: event.event == "entered", since).visit
         hide_everyone(True)
         daemon.wait(Visit, lambda visit: (visit.id, visit.phase) == (missed, "ended"))
-        if daemon.workers()[WORKER]["pid"] == pid:  # Else the watchdog has done it.
-            os.kill(pid, signal.SIGKILL)
+        with suppress(psutil.NoSuchProcess):  # The watchdog has done it.
+            frozen.kill()
         wait_for(lambda: good.taken(id=f"good.{missed}.ended"), "the missed visit's alerts")
         assert good.taken(id=f"good.{missed}.entered") and len(good.taken(id=first["id"])) == 1
 
@@ -101,7 +114,8 @@ def test_alerts_get_through_whatever_fails_and_no_secret_shows(runtime, footage,
         for each in daemon, again:
             outputs += [each.output, repr(each.messages)]
         files = [path for path in runtime.parent.rglob("*") if path.is_file()]
-        outputs += [path.read_bytes().decode("latin-1") for path in files]
+        outputs += map(content, files)
+        assert any(f"{good.url}/***" in content(path) for path in files if path.suffix == ".mcap")
         assert not [text[:200] for text in outputs if SECRET in text or "Traceback" in text]
 
 
@@ -187,5 +201,9 @@ def test_with_nothing_set_a_visit_opens_no_socket_and_leaves_no_picture(runtime,
         ]
         assert daemon.interrupt() == 0
     files = [path for path in paths.state_dir().rglob("*") if path.is_file()]
-    assert {path.relative_to(paths.state_dir()).parts[0] for path in files} == {"recordings", "visits"}
-    assert not [path for path in files if b"JFIF" in path.read_bytes()]
+    assert {path.relative_to(paths.state_dir()).parts[0] for path in files} == {
+        "recordings",
+        "visits",
+        "overrides.json",
+    }
+    assert not [path for path in files if "JFIF" in content(path)]
