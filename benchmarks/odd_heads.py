@@ -55,7 +55,7 @@ def try_uncalibrated(head, figures):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--heads", type=int, default=12)
-    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--first-seed", type=int, default=3000)
     parser.add_argument("--uncalibrated", action="store_true", help="skip calibration, which takes longest")
     args = parser.parse_args()
     figures, counts = defaultdict(list), Counter()

@@ -119,8 +119,8 @@ def measure_lens(
     video_delay_s: float,
     progress: Callable[[float], None],
     notes: list[str],
-) -> tuple[tuple[tuple[float, float], ...], tuple[float, ...]]:
-    """The profile's `view_deg` and `zoom_speeds`."""
+) -> tuple[tuple[tuple[float, float], ...], tuple[float, ...], float]:
+    """The profile's `view_deg` and `zoom_speeds`, and the zoom position up to which views were seen."""
     odometer, profile = rig.odometer, rig.profile
     positions, growth, speeds = np.zeros(1), np.zeros(1), profile.zoom_speeds
     wide = odometer.pose[ZOOM]
@@ -131,7 +131,7 @@ def measure_lens(
     if reached > _WHOLE and growth[-1] <= _FIXED_GROWTH:
         notes.append("The picture does not change with the zoom, so the lens is taken to be fixed.")
         fixed_deg = round(view_deg(odometer.focal_px), 3)
-        return ((0.0, fixed_deg), (1.0, fixed_deg)), ()
+        return ((0.0, fixed_deg), (1.0, fixed_deg)), (), reached
     beyond = np.log(
         [profile.magnification_at(max(at, reached)) / profile.magnification_at(reached) for at in _POSITIONS]
     )
@@ -146,4 +146,4 @@ def measure_lens(
     if reached > 0.4:
         speeds = _zoom_speeds(rig, table, wide, reached, progress)
     views_deg = (round(view_deg(odometer.focal_px * math.exp(value)), 3) for value in table)
-    return tuple(zip(_POSITIONS.round(2).tolist(), views_deg, strict=True)), speeds
+    return tuple(zip(_POSITIONS.round(2).tolist(), views_deg, strict=True)), speeds, reached

@@ -28,7 +28,7 @@ _ROUGH_FACTOR = 2
 _LARGEST_SIGMA = 0.04
 
 
-class _Baseline(NamedTuple):
+class _LongTurn(NamedTuple):
     """One turn of one axis, from rest to rest."""
 
     matches: list[FlowMatch]
@@ -103,7 +103,7 @@ def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> int:
     return 1 if run.code > 0 else -1
 
 
-def _baseline(rig: CalibrationRig, positioner: Positioner, axis: int) -> _Baseline:
+def _baseline(rig: CalibrationRig, positioner: Positioner, axis: int) -> _LongTurn:
     way, odometer = _probe(rig, positioner, axis), rig.odometer
     rooms_deg = [abs(end - positioner.position(axis)) for end in positioner.ranges[axis][::way]]
     if rig.readings and rooms_deg[1] < min(rooms_deg[0], _ROOM_DEG):
@@ -139,10 +139,10 @@ def _baseline(rig: CalibrationRig, positioner: Positioner, axis: int) -> _Baseli
         raise FoveateError(
             f"the head began to {AXIS_NAMES[axis]}, and then stayed still: see that it is free"
         )
-    return _Baseline([whole] if whole else steps, moved_deg, rig.reported_turn(axis, first))
+    return _LongTurn([whole] if whole else steps, moved_deg, rig.reported_turn(axis, first))
 
 
-def _lens_by_readings(pan: _Baseline, lens: LensFit) -> LensFit | None:
+def _lens_by_readings(pan: _LongTurn, lens: LensFit) -> LensFit | None:
     """The lens with which the picture turned as far as the head says that it did, if there can be one."""
     for _ in range(12):
         lens = lens._replace(focal_px=lens.focal_px * abs(pan.turn_deg(lens) / pan.reported_deg))
@@ -151,7 +151,7 @@ def _lens_by_readings(pan: _Baseline, lens: LensFit) -> LensFit | None:
     return lens
 
 
-def _lens(rig: CalibrationRig, pan: _Baseline, tilt: _Baseline, notes: list[str]) -> LensFit:
+def _lens(rig: CalibrationRig, pan: _LongTurn, tilt: _LongTurn, notes: list[str]) -> LensFit:
     """Readings are more exact than perspective, so they decide wherever it bears them out or says nothing."""
     lens = fit_lens(pan.matches + tilt.matches, rig.odometer.focal_px)
     if lens.sigma < _LARGEST_SIGMA:

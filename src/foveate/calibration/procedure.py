@@ -72,7 +72,9 @@ class _Session:
         positioner.use_profile(replace(rig.profile, pan=turning.pan, tilt=turning.tilt))
         zooming = partial(self._stage, "Measuring the zoom", 0.72, 0.9)
         zooming(0)
-        view_deg, zoom_speeds = measure_lens(rig, positioner, turning.video_delay_s, zooming, self.notes)
+        view_deg, zoom_speeds, seen_to = measure_lens(
+            rig, positioner, turning.video_delay_s, zooming, self.notes
+        )
         rig.profile = replace(
             rig.profile,
             view_deg=view_deg,
@@ -83,7 +85,9 @@ class _Session:
         self._progress("Timing turns while zoomed in", 0.9)
         zoom_position = rig.profile.zoom_position_for(math.exp(rig.odometer.pose[ZOOM] - wide))
         calibration = Calibration(
-            profile=replace(rig.profile, speed_by_zoom=measure_slowdown(rig, positioner, zoom_position)),
+            profile=replace(
+                rig.profile, speed_by_zoom=measure_slowdown(rig, positioner, zoom_position, seen_to)
+            ),
             video_delay_s=turning.video_delay_s,
             flipped=flipped,
             position_scale=rig.position_map.scale,

@@ -64,11 +64,14 @@ def _share(rig: CalibrationRig, positioner: Positioner, position: float, expecte
 
 
 def measure_slowdown(
-    rig: CalibrationRig, positioner: Positioner, position: float
+    rig: CalibrationRig, positioner: Positioner, position: float, seen_to: float
 ) -> tuple[tuple[float, float], ...]:
-    """The profile's `speed_by_zoom`. The rig's profile must be measured, and the zoom be at `position`."""
+    """The profile's `speed_by_zoom`. The rig's profile must be measured, and the zoom be at `position`.
+
+    The picture shows a speed only where the view is known, which is up to the zoom position `seen_to`.
+    """
     profile = rig.profile
-    if not profile.zoom_speeds:
+    if not profile.zoom_speeds or (not rig.readings and seen_to < _FIRST_POSITION + _FIRST_SLACK):
         return ()
     position = _zoom_position(rig, position)
     if abs(position - _FIRST_POSITION) > _FIRST_SLACK:

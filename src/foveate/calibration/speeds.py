@@ -138,7 +138,9 @@ class _Sweep:
         across, up = (values[:, None] - values for values in (speeds, lates_s))
         # Theil and Sen's line, which a few late commands cannot bend.
         apart = across > 2 * _TIMING_DPS
-        slope = float(np.median(up[apart] / across[apart])) if apart.any() else 0.5 / self._acceleration
+        # Runs at one speed show only the sum of the delay and the ramp, so the profile's ramp stays.
+        listed = (self._rig.profile.pan, self._rig.profile.tilt)[self.axis].acceleration_dps2
+        slope = float(np.median(up[apart] / across[apart])) if apart.any() else 0.5 / listed
         acceleration = float(np.clip(0.5 / max(slope, 1e-9), *_ACCELERATIONS_DPS2))
         return acceleration, float(np.median(lates_s - speeds / (2 * acceleration)))
 

@@ -150,6 +150,7 @@ class AxisEstimator(Struct):
         weights = [
             exp(-(((other - code) / SPEED_LEARNING_REACH) ** 2)) for other in range(1, len(self.speeds) + 1)
         ]
+        weights = [1.0] * len(weights) if self.one_speed else weights
         for index, learnt in enumerate(self.learnt):
             self.learnt[index] += weights[index]
             weights[index] = max(weights[index], UNTRIED_WEIGHT * exp(-learnt))
