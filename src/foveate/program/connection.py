@@ -1,10 +1,14 @@
 """One connection to an RTSP or RTMP server, its encoder, and why it failed in words that hide the URL."""
 
 import errno
+import os
+import socket
 import ssl
+import time
 from contextlib import suppress
 
 import av
+import psutil
 
 from foveate.errors import FoveateError
 from foveate.program.settings import ProgramSettings
@@ -19,7 +23,8 @@ _SEND_BUFFER_BYTES = 128 * 1024
 
 _SILENT = "it does not answer, or has stopped reading"
 _CLOSED = (
-    "it closed the connection: check that it runs, the path or stream key, and that nobody else sends there"
+    "it closed the connection, or has stopped reading: check that it runs, the path or stream key, "
+    "and that nobody else sends there"
 )
 _UNREACHABLE = "the host cannot be reached: check the address and the network"
 _REASONS: dict[int | None, str] = {
@@ -40,6 +45,19 @@ class PushLoginError(PushError):
     pass
 
 
+def _tcp_descriptors() -> set[int]:
+    """FFmpeg does not give out its socket, so it is found as the one that is new."""
+    return {each.fd for each in psutil.Process().net_connections("tcp")}
+
+
+def _tune(descriptor: int) -> None:
+    """The RTSP muxer ignores a write that times out, so the kernel must end a connection that stalls."""
+    with socket.socket(fileno=os.dup(descriptor)) as tcp:
+        tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, round(TIMEOUT_S * 1000))
+        tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        tcp.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
+
+
 class PushConnection:
     """Connecting and closing hold the GIL while they wait, so this belongs in a process of its own."""
 
@@ -54,8 +72,7 @@ class PushConnection:
             muxer, options = "rtsp", {"rtsp_transport": "tcp", "timeout": timeout_us}
         else:
             muxer = "flv"
-            options = {"rw_timeout": timeout_us, "flvflags": "no_duration_filesize", "tcp_nodelay": "1"}
-            options |= {"flush_packets": "1", "send_buffer_size": str(_SEND_BUFFER_BYTES)}
+            options = {"rw_timeout": timeout_us, "flvflags": "no_duration_filesize", "flush_packets": "1"}
         if self._encrypted:
             options["tls_verify"] = str(int(settings.verify_tls))
             if ca_file := settings.ca_file or ssl.get_default_verify_paths().cafile:
@@ -65,11 +82,15 @@ class PushConnection:
         self._stream = add_h264(
             self._container, picture, fps, bit_rate=settings.bit_rate_kbps * 1000, live=True
         )
+        earlier, started_s = _tcp_descriptors(), time.monotonic()
         try:
             self._container.start_encoding()
         except av.FFmpegError as error:
+            silent = time.monotonic() - started_s >= TIMEOUT_S and error.errno not in _REASONS
             self.close()
-            raise self._explained(error) from None
+            raise PushError(_SILENT) if silent else self._explained(error) from None
+        for descriptor in _tcp_descriptors() - earlier:
+            _tune(descriptor)
 
     def picture(self, frame: Frame) -> av.VideoFrame:
         """A copy in the stream's size, cut to its shape. It may raise TornFrameError."""

@@ -1,0 +1,58 @@
+"""One connection of the push against mediamtx: logins, TLS, and a server that freezes."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import psutil
+import pytest
+
+from foveate.program import connection
+from foveate.program.connection import PushError, PushLoginError
+from foveate.video.frame import Frame
+from support.needs import need
+from support.program import StreamingServer, push
+from support.streams import free_port
+
+PROTOCOLS = pytest.mark.parametrize("scheme", ["rtsp", "rtmp"])
+
+
+@PROTOCOLS
+def test_a_server_that_stops_reading_is_given_up(tmp_path, scheme, monkeypatch):
+    monkeypatch.setattr(connection, "TIMEOUT_S", 1)
+    noise = np.random.default_rng(0).integers(0, 256, (2, 180, 320, 3), np.uint8)
+
+    def frames():
+        psutil.Process(server._process.pid).suspend()
+        yield from (Frame.from_bgr(noise[number % 2]) for number in range(500))
+
+    with StreamingServer(tmp_path) as server, pytest.raises(PushError, match="stopped reading"):
+        push(server.url("live/a", scheme), frames(), bit_rate_kbps=100_000)
+
+
+def test_a_login_is_sent_and_a_wrong_one_is_named(tmp_path):
+    users = [{"user": "me", "pass": "open@sesame", "permissions": [{"action": "publish"}]}]
+    with StreamingServer(tmp_path, authInternalUsers=users) as server:
+        push(server.url("a").replace("//", "//me:open%40sesame@"))
+        push(server.url("live/b?user=me&pass=open@sesame", "rtmp").replace("@", "%40"))
+        with pytest.raises(PushLoginError):
+            push(server.url("a").replace("//", "//me:wrong@"))
+
+
+def test_over_tls_the_certificate_is_checked(tmp_path):
+    certificate, key = tmp_path / "server.pem", tmp_path / "key.pem"
+    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+    openssl = need(shutil.which("openssl"), "needs the openssl program")
+    subprocess.run([openssl, *make.split(), "-keyout", key, "-out", certificate], check=True)
+    ports = {"rtsps": free_port(), "rtmps": free_port()}
+    settings = {"rtspEncryption": "optional", "rtmpEncryption": "optional"}
+    for scheme, port in ports.items():
+        settings[f"{scheme}Address"] = f"127.0.0.1:{port}"
+        settings |= {f"{scheme[:4]}ServerCert": str(certificate), f"{scheme[:4]}ServerKey": str(key)}
+    with StreamingServer(tmp_path, **settings):
+        for scheme, port in ports.items():
+            url = f"{scheme}://localhost:{port}/live/{scheme}"
+            push(url, ca_file=str(certificate))
+            push(url + "2", verify_tls=False)
+            with pytest.raises(PushError, match="ca_file"):
+                push(url + "3")
