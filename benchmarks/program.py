@@ -50,9 +50,7 @@ def play(daemon, name, url):
                 delays_ms.append((got_ns - max(t_ns for t_ns in times_ns if t_ns < got_ns)) / 1e6)
             fps = (MEASURED - 1) * 1e9 / (timed[-1][1] - timed[0][1])
             median, worst = np.percentile(delays_ms, (50, 99))
-            print(
-                f"{name}: {fps:.1f} fps, at the player after {median:.0f} ms ({worst:.0f} at the 99th centile)"
-            )
+            print(f"{name}: {fps:.1f} fps, at the player after {median:.0f} ms (99%: {worst:.0f})")
 
 
 def kill_and_return(daemon, serving, server, url):
@@ -67,7 +65,7 @@ def kill_and_return(daemon, serving, server, url):
     back_s, frames = time.monotonic() - started_s, [each.frame for each in daemon.seen(Tracks, since=since)]
     skipped = sum(later - earlier - 1 for earlier, later in pairwise(frames))
     print(
-        f"    a picture {back_s:.1f} s after the server's restart; tracking skipped {skipped} of {len(frames)}"
+        f"    server killed: back {back_s:.1f} s after its restart; tracking skipped {skipped} of {len(frames)}"
     )
 
 
@@ -88,7 +86,7 @@ def main(folder):
             time.sleep(4)
         play(daemon, "mjpg", f"http://{Console(daemon).host}/api/cameras/main/program.mjpg")
         for scheme in ("rtsp", "rtmp"):
-            url = server.url(f"live/{scheme}", scheme)
+            url = server.url(f"talk/{scheme}", scheme)
             config.write_text(f'{CONFIG}url = "{url}"')
             ask(requests.Reload(), timeout_s=30)
             play(daemon, scheme, url)
