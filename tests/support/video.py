@@ -27,6 +27,16 @@ def card(number, width=192, height=144):
     return image
 
 
+def still_scene(count, moving=(), size=(128, 96)):
+    """Noisy pictures of one scene. In those whose numbers are in `moving`, a striped block crosses it."""
+    rng = np.random.default_rng(0)
+    scene = cv2.resize(rng.integers(60, 190, (6, 8, 3), np.uint8), size, interpolation=cv2.INTER_CUBIC)
+    images = [cv2.add(scene, rng.integers(0, 4, scene.shape, np.uint8)) for _ in range(count)]
+    for step, number in enumerate(moving):
+        images[number][20:80, 2 * step : 2 * step + 30] = rng.integers(0, 255, (60, 1, 3), np.uint8)
+    return images
+
+
 def number_in(frame):
     cells = to_bgr(frame, 3 * _BITS, 9)[7, 1::3, 1]
     return sum(1 << bit for bit, value in enumerate(cells) if value > 128)
@@ -50,7 +60,7 @@ def add_encoder(container, codec, size, *, pix_fmt=None, fps=30, colours=None, *
     return stream
 
 
-def encode(stream, image, pts, colours=None):
+def encode(stream, image, pts, colours=None, keyframe=False):
     full = stream.pix_fmt.startswith(("yuvj", "gray")) or (colours or "").endswith("full")
     picture = av.VideoFrame.from_ndarray(image, format="bgr24").reformat(
         format=stream.pix_fmt,
@@ -58,10 +68,14 @@ def encode(stream, image, pts, colours=None):
         dst_color_range="JPEG" if full else "MPEG",
     )
     picture.pts, picture.time_base = pts, 1 / Fraction(stream.codec_context.framerate)
+    if keyframe:
+        picture.pict_type = av.video.frame.PictureType.I
     return stream.encode(picture)
 
 
-def write_clip(path, images=10, codec="libx264", *, muxer=None, prepare=None, colours=None, **settings):
+def write_clip(
+    path, images=10, codec="libx264", *, muxer=None, prepare=None, colours=None, keyframes=(), **settings
+):
     """`images` is a list of pictures, or a number of cards. `prepare` may adjust the stream."""
     images = [card(number) for number in range(images)] if isinstance(images, int) else images
     with av.open(f"file:{path}", "w", container_options=muxer) as container:
@@ -69,6 +83,6 @@ def write_clip(path, images=10, codec="libx264", *, muxer=None, prepare=None, co
         if prepare:
             prepare(stream)
         for number, image in enumerate(images):
-            container.mux(encode(stream, image, number, colours))
+            container.mux(encode(stream, image, number, colours, number in keyframes))
         container.mux(stream.encode(None))
     return path

@@ -20,6 +20,8 @@ class Captured(NamedTuple):
     """Counts the source's frames from 0, those that were skipped included."""
     t_ns: int
     """When the frame reached this box, with the network's jitter taken out."""
+    idle_s: float = 0.0
+    """While only keyframes are decoded, the longest that the next frame may take."""
 
 
 class SourceEvent(NamedTuple):
@@ -39,8 +41,15 @@ class Feed(Protocol):
     stream: CodedStream | None
     """The one that the last frame came from."""
 
+    @property
+    def idle(self) -> bool:
+        """Whether only keyframes are being decoded."""
+
     def idle_s(self) -> float:
         """How long the caller may sleep before `read`, unless one of `filenos` becomes readable."""
+
+    def allow_idle(self, allowed: bool) -> None:
+        """Say whether only keyframes need be decoded for as long as nothing happens. At first, not."""
 
     def read(self) -> Captured | None:
         """Do at most one frame's work, and never wait."""

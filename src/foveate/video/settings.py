@@ -49,6 +49,8 @@ class VideoSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     """Whether the camera's timestamps keep real time. If not, a frame's time is simply its arrival."""
     timeout_s: Annotated[float, Meta(ge=0.2, le=120)] = 3.0
     """How long a stream may be silent before it is connected afresh."""
+    idle: Literal["all", "keyframes"] = "all"
+    """Which frames are decoded while nobody is in view, the head is still, and nobody takes the picture."""
 
     def __post_init__(self) -> None:
         if (self.width is None) != (self.height is None):

@@ -140,9 +140,9 @@ def test_a_burst_of_old_frames_is_dropped(server):
 
 
 def test_delay_does_not_build_up_when_decoding_is_too_slow(server, monkeypatch):
-    def slowly(self, received, decode=StreamDecoder.decode):
+    def slowly(self, decode=StreamDecoder.decode):
         time.sleep(0.08)
-        return decode(self, received)
+        return decode(self)
 
     monkeypatch.setattr(StreamDecoder, "decode", slowly)
     with Sender(server.url("cam")) as sender, watching(server.url("cam")) as watcher:
@@ -152,11 +152,11 @@ def test_delay_does_not_build_up_when_decoding_is_too_slow(server, monkeypatch):
 
 
 def test_a_stream_too_heavy_for_one_core_gets_more(server, monkeypatch):
-    def heavily(self, received, decode=StreamDecoder.decode):
+    def heavily(self, decode=StreamDecoder.decode):
         if self.connection.decoder.thread_count == 1:
             time.sleep(0.1)
             self.cpu_ns = 1e9
-        return decode(self, received)
+        return decode(self)
 
     monkeypatch.setattr(StreamDecoder, "decode", heavily)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})

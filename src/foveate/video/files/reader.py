@@ -61,12 +61,14 @@ class VideoFile(AbstractContextManager["VideoFile"]):
         """What the header promises, good for a progress bar. None if it does not say."""
         self.timeline = Timeline(1 / self.fps)
         self.sound_streams = [each for each in self._container.streams.audio if each.codec_context]
-        self.on_packet: Callable[[av.Packet[Any]], None] | None = None
-        """It is given each packet of the video, before that is decoded."""
         self.on_sound: Callable[[av.Packet[Any]], None] | None = None
         """It is given each packet of `sound_streams`."""
         self._normalise = Normaliser(self._settings.deinterlace, self._settings.rotate)
-        self._damaged, self._whole = 0, True
+        self.damaged = 0
+        """How many packets could not be decoded."""
+        self._aspect = self._settings.pixel_aspect or float(stream.sample_aspect_ratio or 1)
+        self._tick_s = float(stream.time_base or 0)
+        self._count, self._time_s, self._whole = 0, 0.0, True
 
     @property
     def turns(self) -> int:
@@ -89,24 +91,35 @@ class VideoFile(AbstractContextManager["VideoFile"]):
         self._container.close()
 
     def __iter__(self) -> Iterator[tuple[Frame, float]]:
-        aspect = self._settings.pixel_aspect or float(self.stream.sample_aspect_ratio or 1)
-        tick_s, time_s, count = float(self.stream.time_base or 0), 0.0, 0
-        for picture in self._pictures():
-            stamp = picture.dts if self._is_avi else picture.pts  # AVI keeps only the order of decoding.
-            known = stamp is not None and (self.stamped or not count)
-            time_s = self.timeline.place(stamp * tick_s if stamp is not None and known else None)
-            count += 1
-            yield self._normalise(picture, aspect), time_s
+        for packet in self.packets():
+            yield from map(self.place, self.decode(packet))
+        yield from map(self.place, self.decode(None))
+        self.check_whole()
+
+    def place(self, picture: av.VideoFrame, skipped: int = 0) -> tuple[Frame, float]:
+        """The next decoded picture as a frame, and its time. That many before it were left undecoded."""
+        stamp = picture.dts if self._is_avi else picture.pts  # AVI keeps only the order of decoding.
+        known = stamp is not None and (self.stamped or not self._count)
+        self._time_s = self.timeline.place(
+            stamp * self._tick_s if stamp is not None and known else None, skipped
+        )
+        self._count += 1 + skipped
+        return self._normalise(picture, self._aspect), self._time_s
+
+    def check_whole(self) -> None:
+        """After the last picture, raise FoveateError if the file was cut off or damaged."""
+        count, time_s = self._count, self._time_s
         if not count:
             raise FoveateError(f"{self.path} holds no picture that can be decoded: it is cut off or damaged")
         if not self._whole:
             raise FoveateError(f"{self.path} is cut off: it ends after {count} frames, at {time_s:.1f} s")
-        if self._damaged:
+        if self.damaged:
             raise FoveateError(
-                f"{self.path} is damaged: {count} frames were read, and at least {self._damaged} could not be"
+                f"{self.path} is damaged: {count} frames were read, and at least {self.damaged} could not be"
             )
 
-    def _pictures(self) -> Iterator[av.VideoFrame]:
+    def packets(self) -> "Iterator[av.Packet[Any]]":
+        """Those of the video, for a caller that decodes only some."""
         packets, start_s, end_s, broken = 0, 0.0, 0.0, False
         sound = {stream.index for stream in self.sound_streams}
         try:
@@ -117,22 +130,20 @@ class VideoFile(AbstractContextManager["VideoFile"]):
                     end_s = max(end_s, (stamp + (packet.duration or 0)) * float(packet.time_base))
                 if packet.size and packet.stream_index == self.stream.index:
                     packets, broken = packets + 1, packet.is_corrupt
-                    if self.on_packet:
-                        self.on_packet(packet)
-                    yield from self._decode(packet)
+                    yield packet
                 elif packet.size and self.on_sound and packet.stream_index in sound:
                     self.on_sound(packet)
         except av.FFmpegError:
             broken = True
-        yield from self._decode(None)
         # A duration counts from zero or from the start, which is negative if the clock is about to wrap.
         self._whole = not broken and not self._falls_short(packets, end_s - start_s)
 
-    def _decode(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
+    def decode(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
+        """With None, the pictures that the decoder still holds at the end."""
         try:
             return self._decoder.decode(packet)
         except av.FFmpegError:
-            self._damaged += 1
+            self.damaged += 1
             return []
 
     def _falls_short(self, packets: int, end_s: float) -> bool:

@@ -14,12 +14,12 @@ class Timeline:
         self._period_s, self._time_s = period_s, -period_s
         self._first_s = self._latest_s = inf
 
-    def place(self, stamp_s: float | None) -> float:
-        """The time of the next frame. One without a timestamp comes a period after the last."""
+    def place(self, stamp_s: float | None, skipped: int = 0) -> float:
+        """The time of the next frame. Without a timestamp it takes a period, as did each that was `skipped`."""
         if stamp_s is None:
-            self._time_s += self._period_s
+            self._time_s += (1 + skipped) * self._period_s
         elif stamp_s <= self._first_s or stamp_s < self._latest_s - JOINT_S:
-            self._time_s += self._period_s
+            self._time_s += (1 + skipped) * self._period_s
             self._first_s = self._latest_s = stamp_s
             self.origins_s.append(stamp_s - self._time_s)
         else:

@@ -16,6 +16,10 @@ class ArrivalClock:
         self._last: tuple[int, int] | None = None
         self._offset_ns = 0
 
+    def restart(self) -> None:
+        """The delays so far do not hold for the frames to come."""
+        self._last = None
+
     def place(self, pts_ns: int | None, arrival_ns: int) -> int:
         """The frame's time on this box's clock, which is never after its arrival."""
         if self._first_ns is None:

@@ -28,6 +28,8 @@ class Receiver:
         self._buffer = buffer
         self.threads = 1
         """For the next connection's decoder."""
+        self.keyframes_wake = False
+        """While it is set, only a keyframe makes `fileno` readable."""
         self._source, self._settings = source, settings
         self._gate = source.url and logins.gate_for_stream(source.url)
         self._failures: SimpleQueue[Exception] = SimpleQueue()
@@ -107,7 +109,8 @@ class Receiver:
                 self.packets.put(ReceivedPacket(connection, packet, now_ns, stream))
                 self._first_at = min(self._first_at, now_ns / 1e9)
                 self._stuck_at = now_ns / 1e9 + self._hang_timeout_s
-                self._wake()
+                if packet.is_keyframe or not self.keyframes_wake:
+                    self._wake()
                 self._buffer.add(stream, packet, now_ns)
 
     def _wake(self) -> None:

@@ -5,10 +5,10 @@ import time
 from collections import Counter
 
 from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, FeedState, SourceEvent
+from foveate.video.idle import POLL_NS
 from foveate.video.live.connection import Connection
 from foveate.video.live.decoding import StreamDecoder
 from foveate.video.live.outage_reporter import OutageReporter
-from foveate.video.live.packet_queue import ReceivedPacket
 from foveate.video.live.receiver import Receiver
 from foveate.video.packet_buffer import CodedStream, PacketBuffer
 from foveate.video.settings import VideoSettings
@@ -47,22 +47,35 @@ class LiveStream:
         self.decoding: StreamDecoder | None = None
         """That of the latest connection to have sent anything."""
         self._number = self._shown_ns = 0
+        self._idle_allowed = False
+        self._catching_up = False
+        """True from the first idle frame until the next that is not. Frames skipped meanwhile are no drops."""
+
+    @property
+    def idle(self) -> bool:
+        return self.decoding is not None and self.decoding.decoder.idle
+
+    def allow_idle(self, allowed: bool) -> None:
+        self._idle_allowed = allowed
+        if self.decoding:
+            self.decoding.decoder.allow(allowed)
 
     def idle_s(self) -> float:
-        return 0 if self._receiver.packets else _STALL_NS / 1e10
+        return 0 if self._backlog or self._receiver.packets else POLL_NS / 1e9
 
     def read(self) -> Captured | None:
         for reason in self._receiver.failures():
             self._fail("connecting", reason)
-        received, dropped = self._receiver.packets.take()
-        self._drop("overload", dropped)
-        captured = self._decode(received) if received else None
+        busy = self._take_packets()
+        captured = self._decode(self.decoding) if self.decoding and self._backlog else None
+        self._receiver.keyframes_wake = self.idle
         now_ns = time.monotonic_ns()
         if captured:
-            self.state, self._shown_ns = "running", now_ns
+            self.state, self._shown_ns, self._catching_up = "running", now_ns, self.idle
             self._outages.flowing(now_ns / 1e9)
+        elif self._catching_up and ((busy and self.idle) or self._backlog):
+            self._shown_ns = now_ns
         elif self.state == "running" and now_ns - self._shown_ns > self._stall_ns():
-            busy = received or dropped
             self._fail("stalled", "its frames come late, or too fast to decode" if busy else "it has stalled")
         return captured
 
@@ -72,12 +85,29 @@ class LiveStream:
     def _stall_ns(self) -> float:
         return max(_STALL_NS, _STALL_PERIODS * self.decoding.period_ns if self.decoding else 0)
 
-    def _decode(self, received: ReceivedPacket) -> Captured | None:
-        connection, _, arrival_ns, _ = received
-        if self.decoding is None or self.decoding.connection is not connection:
-            self.decoding = StreamDecoder(received, self._settings)
-        decoding, packets = self.decoding, self._receiver.packets
-        pictures = decoding.decode(received)
+    @property
+    def _backlog(self) -> bool:
+        return self.decoding is not None and self.decoding.decoder.backlog
+
+    def _take_packets(self) -> bool:
+        """Hand packets to the decoder until it has one to decode. Returns whether any had come."""
+        busy = False
+        while not self._backlog:
+            received, dropped = self._receiver.packets.take()
+            self._drop("overload", dropped)
+            if received is None:
+                return busy or dropped > 0
+            if self.decoding is None or self.decoding.connection is not received.connection:
+                self.decoding, self._catching_up = StreamDecoder(received, self._settings), False
+                self.decoding.decoder.allow(self._idle_allowed)
+            self.decoding.put(received)
+            busy = True
+        return busy
+
+    def _decode(self, decoding: StreamDecoder) -> Captured | None:
+        connection, decoder, packets = decoding.connection, decoding.decoder, self._receiver.packets
+        pictures, arrival_ns = decoding.decode(), decoder.decoded_ns
+        self._number, decoder.skipped = self._number + decoder.skipped, 0
         now_ns = time.monotonic_ns()
         if len(packets) * decoding.wall_ns > _MAX_BACKLOG_NS:
             packets.skip_to_keyframe(now_ns)
@@ -91,15 +121,19 @@ class LiveStream:
             return None
         self._drop("overload", len(pictures) - 1)
         t_ns = decoding.place(pictures[-1], arrival_ns)
+        overtaken = packets and now_ns - self._shown_ns < MAX_SKIP_NS
         if arrival_ns - t_ns > MAX_AGE_NS or not decoding.clock.settled:
             if arrival_ns - decoding.late_since_ns > _LATE_NS:
                 self._reconnect(connection, _LATE)
             self._drop("late", int(self._shown_ns > 0))
-        elif now_ns - t_ns > MAX_AGE_NS or (packets and now_ns - self._shown_ns < MAX_SKIP_NS):
+        elif now_ns - t_ns > MAX_AGE_NS or decoder.backlog or (overtaken and not decoder.idle):
             self._drop("overload")
         else:
             self._number, self.stream = self._number + 1, decoding.stream
-            return Captured(decoding.frame(pictures[-1]), self._number - 1, t_ns)
+            frame = decoding.frame(pictures[-1])
+            return Captured(frame, self._number - 1, t_ns, decoder.inspect(pictures[-1], frame))
+        if decoder.idle:  # This keyframe is not seen, and the next is too long to wait for.
+            decoder.wake()
         return None
 
     def _add_threads(self, connection: Connection) -> None:
@@ -115,10 +149,14 @@ class LiveStream:
         self._fail("connecting", reason)
 
     def _fail(self, state: FeedState, reason: str) -> None:
-        self.state = state
+        self.state, self._catching_up = state, self.idle
+        if self.decoding:
+            if state == "connecting":  # Its last frame would pass for the end of the outage.
+                self.decoding.decoder.discard()
+            self.decoding.decoder.wake()
         self._outages.failed(reason, time.monotonic())
 
     def _drop(self, cause: str, count: int = 1) -> None:
-        if count:
+        self._number += count
+        if count and not (self._catching_up and cause == "overload"):
             self.drops[cause] += count
-            self._number += count

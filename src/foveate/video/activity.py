@@ -1,0 +1,96 @@
+"""Two cheap signs that something is happening in a video: its keyframes differ, or its packets have grown.
+
+Each learns what is usual for its camera, from the times when nobody turned out to be there.
+"""
+
+from collections import deque
+from math import exp, sqrt
+from statistics import median_high
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foveate.video.frame import Frame
+
+_CELLS, _SAMPLES_PER_SIDE = 64 * 36, 6
+_CHANGE_LEVELS, _CHANGED_CELLS = 7, 2
+"""Less change in a cell's brightness, or in fewer cells, is taken for noise."""
+_IGNORED_AFTER, _FORGET_NS = 2.5, 50e9
+"""A cell that has changed this often in about this time shows a clock, a screen or leaves."""
+_CONFIRM_NS = 2_000_000_000
+"""If nobody is found within this time of a change, it was no person."""
+
+_WINDOW_PACKETS = 8
+"""Sizes are summed over enough packets to hold every kind of predicted picture."""
+_GROWTH, _GROWTH_BYTES = 1.15, 400
+_USUAL_GROUPS = 5
+
+
+class KeyframeChange:
+    def __init__(self) -> None:
+        self._cells: NDArray[np.float32] | None = None
+        self._changes = np.zeros(0, np.float32)
+        self._t_ns = 0
+        self._unconfirmed: deque[tuple[int, NDArray[np.bool_]]] = deque()
+
+    def changed(self, frame: Frame, t_ns: int) -> bool:
+        """Whether the frame differs from the last one given, outside the cells that often do."""
+        before, cells = self._cells, _brightness(frame)
+        if before is None or before.shape != cells.shape:
+            self.discard()
+            self._cells = cells
+            if self._changes.shape != cells.shape:
+                self._changes = np.zeros_like(cells)
+            return before is not None
+        self._cells = cells
+        self._changes *= exp(min(self._t_ns - t_ns, 0) / _FORGET_NS)
+        self._t_ns = t_ns
+        while self._unconfirmed and self._unconfirmed[0][0] + _CONFIRM_NS <= t_ns:
+            self._changes += self._unconfirmed.popleft()[1]
+        moved = np.abs(cells - before) > _CHANGE_LEVELS
+        self._unconfirmed.append((t_ns, moved))
+        return int(np.count_nonzero(moved & (self._changes < _IGNORED_AFTER))) >= _CHANGED_CELLS
+
+    def discard(self) -> None:
+        """Learn nothing from the latest changes: they may have been a person."""
+        self._cells = None
+        self._unconfirmed.clear()
+
+
+def _brightness(frame: Frame) -> NDArray[np.float32]:
+    """The mean of each cell. The tracker's sampling would load numba into every capture worker."""
+    side = min(max(round(sqrt(frame.width * frame.height / _CELLS)), 4), frame.width, frame.height)
+    step = max(side // _SAMPLES_PER_SIDE, 1)
+    samples, count = frame.planes[0][: frame.height : step, : frame.width : step], side // step
+    rows, columns = samples.shape[0] // count, samples.shape[1] // count
+    bands = samples[: rows * count, : columns * count].reshape(rows, count, -1).sum(axis=1, dtype=np.uint16)
+    return np.asarray(bands.reshape(rows, columns, count).sum(axis=2) / count**2, np.float32)
+
+
+class PacketGrowth:
+    """At a variable bit rate, motion makes the packets between keyframes larger."""
+
+    def __init__(self) -> None:
+        self._window: deque[int] = deque(maxlen=_WINDOW_PACKETS)
+        self._peaks: deque[int] = deque(maxlen=_USUAL_GROUPS)
+        self._peak = 0
+        self._limit = float("inf")
+
+    def grown(self, size: int) -> bool:
+        """Take the size of a packet that is no keyframe."""
+        self._window.append(size)
+        total = sum(self._window)
+        self._peak = max(self._peak, total)
+        return total > self._limit
+
+    def end_group(self) -> None:
+        """Call it at each keyframe."""
+        if self._peak and len(self._window) == _WINDOW_PACKETS:
+            self._peaks.append(self._peak)
+            self._limit = _GROWTH * median_high(self._peaks) + _GROWTH_BYTES
+        self._peak = 0
+
+    def discard(self) -> None:
+        """Learn nothing from the latest packets: they may have shown a person."""
+        self._window.clear()
+        self._peak = 0
