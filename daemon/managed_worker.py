@@ -16,6 +16,7 @@ from foveate.workers import supervisor_link as link
 _STOP_GRACE_S = 2.0  # Time to stop a head or to finish a file.
 _EXIT_S = 0.1  # A worker whose channel has closed is exiting; this lets its own exit status show.
 _POLL_S = 0.01
+_IDLE_GRACE_S = 1.5 * link.IDLE_BEAT_S
 
 
 class ManagedWorker:
@@ -98,8 +99,9 @@ class ManagedWorker:
         received = self.process.channel.receive()
         for message in received:
             match message:
-                case link.Heartbeat(state, grace_s):
-                    self.watchdog.beat(now, watchdog.STARTING_S if state == "starting" else grace_s)
+                case link.Heartbeat(state, grace_s, idle):
+                    extra_s = grace_s + idle * _IDLE_GRACE_S
+                    self.watchdog.beat(now, watchdog.STARTING_S if state == "starting" else extra_s)
                     self.state, self._in_long_job = state, grace_s > 0
                     if state != "starting":
                         self._running_since = min(self._running_since, now)

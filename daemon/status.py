@@ -60,6 +60,7 @@ def _worker_status(worker: ManagedWorker) -> WorkerStatus:
         "cpu": health.cpu if health else None,
         "memory_mb": health.memory_mb if health else None,
         "drops": health.drops if health else None,
+        "idle": health.idle if health else False,
     }
 
 

@@ -68,7 +68,7 @@ def _row(worker: WorkerStatus) -> tuple[str, ...]:
     return (
         worker["name"],
         shown("pid", "{}"),
-        worker["state"],
+        "idle" if worker.get("idle") and worker["state"] == "running" else worker["state"],
         str(worker["restarts"]),
         shown("rate_hz", "{:.1f}/s"),
         shown("latency_ms", "{:.1f} ms"),

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from foveate import paths
+from foveate.bus.codec import topic
+from foveate.bus.demand import Demand
 from foveate.bus.messages import Event, FrameNotice, Visit
 from foveate.bus.ring import RingWriter
 from foveate.clips.files import clips_folder
@@ -48,11 +50,18 @@ def _await_peers(worker: Worker[CaptureConfig]) -> None:
 
 def _capture(worker: Worker[CaptureConfig], feed: Feed) -> None:
     ring = RingWriter(worker.reserve)
-    with closing(feed), closing(_Clips(worker, feed)) as clips:
+    with closing(feed), closing(_Clips(worker, feed)) as clips, ExitStack() as stack:
+        demand = None
+        if worker.config.video.idle == "keyframes":
+            frames = topic("frame", worker.config.camera)
+            demand = stack.enter_context(closing(Demand(worker.runtime_dir, frames, by_name=True)))
         while worker.running:
-            items = worker.wait(feed.idle_s(), feed.filenos)
+            items = worker.wait(feed.idle_s(), (*feed.filenos, demand.socket) if demand else feed.filenos)
+            if demand:
+                feed.allow_idle(not (demand.taken() or clips.need_frames))
             if captured := feed.read():
                 _publish_frame(worker, ring, captured)
+            worker.set_idle(feed.idle)
             clips.update(items, captured)
             while feed.drops:
                 worker.dropped(*feed.drops.popitem())
@@ -74,6 +83,11 @@ class _Clips:
         self._configure()
         if self._recorder:
             self._recorder.resume(worker.restore(_OPEN_VISITS, self._camera) or {})
+
+    @property
+    def need_frames(self) -> bool:
+        """Whether clips are encoded from the frames, and not copied from the packets."""
+        return bool(self._recorder and self._feed.stream and not self._feed.stream.kept)
 
     def update(self, items: Sequence[object], captured: Captured | None) -> None:
         if any(isinstance(item, Reconfigured) for item in items):
@@ -116,7 +130,7 @@ class _Clips:
 
 
 def _publish_frame(worker: Worker[CaptureConfig], ring: RingWriter, captured: Captured) -> None:
-    frame, number, t_ns = captured
+    frame, number, t_ns, idle_s = captured
     name, generation, ticket = ring.write(frame)
     ready_ns = time.monotonic_ns()
     notice = FrameNotice(
@@ -128,6 +142,7 @@ def _publish_frame(worker: Worker[CaptureConfig], ring: RingWriter, captured: Ca
         ring=name,
         generation=generation,
         ticket=ticket,
+        idle_s=idle_s,
     )
     worker.publish(worker.config.camera, notice)
     worker.record_work(ready_ns - t_ns)

@@ -127,6 +127,8 @@ class _Runner:
                 worker.persist("engaged", controller.engaged, name)
                 worker.persist("patrol_place", controller.patrol_place, name)
                 worker.persist("activity", msgspec.to_builtins(controller.activity), name, lasting=False)
+                worker.take_frames(name, self._loop.needs_frames(name))
+            worker.set_idle(self._loop.resting)
             _bind_calibrations(self._unbound)
         self._head_requests.poll()
         for number, error in self._loop.answers():

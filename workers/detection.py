@@ -87,7 +87,9 @@ def _search(
     worker: Worker[DetectionConfig], notice: FrameNotice, camera: _CameraState, exclusions: Exclusions | None
 ) -> None:
     try:
-        searches = camera.scheduler.search(camera.ring.frame(notice), notice.frame, notice.t_ns, exclusions)
+        searches = camera.scheduler.search(
+            camera.ring.frame(notice), notice.frame, notice.t_ns, exclusions, idle=notice.idle_s > 0
+        )
     except TornFrameError:
         worker.dropped("torn")
         return

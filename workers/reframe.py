@@ -36,6 +36,7 @@ def _reframe(worker: Worker[ReframeConfig], demand: Demand) -> None:
     source, ring = RingReader(), RingWriter(worker.reserve)
     for kind in _KINDS:
         worker.subscribe(kind, camera)
+    worker.take_frames(camera, True)
     start_at = time.monotonic() + _FIRST_POSE_S
     while worker.running and demand.taken():
         items = worker.wait(filenos=[demand.socket])
@@ -62,5 +63,6 @@ def _reframe(worker: Worker[ReframeConfig], demand: Demand) -> None:
             )
             worker.publish(camera, reframed)
             worker.record_work(ready_ns - notice.ready_ns)
+    worker.take_frames(camera, False)
     for kind in _KINDS:
         worker.unsubscribe(kind, camera)

@@ -17,6 +17,7 @@ from typing import Any, Generic, TypeVar, cast
 import zmq
 
 from foveate.bus.codec import topic
+from foveate.bus.demand import Taker
 from foveate.bus.messages import Event, FrameNotice, Health, Message, WorkerState
 from foveate.bus.requests import Answer, Stop
 from foveate.bus.sockets import OUTBOX, Publisher, Subscriber
@@ -53,7 +54,9 @@ class Worker(Generic[_Config]):
         self._publisher = Publisher(folder)
         self._subscriber: Subscriber | None = None
         self._state: WorkerState = "starting"
-        self._stopping = False
+        self._stopping = self._idle = False
+        self._taker: Taker | None = None
+        self._taken: set[str] = set()
         self._applying: int | None = None
         self._heartbeat_at = self._stats_at = time.monotonic()
         self._done = 0
@@ -77,16 +80,29 @@ class Worker(Generic[_Config]):
         """Name the state that `status` shows. After `starting`, the short heartbeat deadline applies."""
         if state != self._state:
             self._state = state
-            self._channel.send(link.Heartbeat(state))
+            self._send_heartbeat()
+
+    def set_idle(self, idle: bool) -> None:
+        """Say whether its camera decodes only keyframes. Meanwhile heartbeats are few."""
+        if idle != self._idle:
+            self._idle = idle
+            self._send_heartbeat()
+
+    def take_frames(self, camera: str, wanted: bool) -> None:
+        """Say whether this worker needs every frame of that camera, which then does not idle."""
+        if wanted != (camera in self._taken):
+            self._taker = self._taker or Taker(self.runtime_dir)
+            self._taken ^= {camera}
+            (self._taker.take if wanted else self._taker.release)(topic("frame", camera))
 
     @contextmanager
     def extended_deadline(self, seconds: float) -> Iterator[None]:
         """Allow up to `seconds` without a heartbeat, to compile or to connect."""
-        self._channel.send(link.Heartbeat(self._state, seconds))
+        self._send_heartbeat(seconds)
         try:
             yield
         finally:
-            self._channel.send(link.Heartbeat(self._state))
+            self._send_heartbeat()
 
     def subscribe(self, kind: str, sender: str | None = None) -> None:
         """Have `wait` return these messages."""
@@ -206,22 +222,32 @@ class Worker(Generic[_Config]):
         self._publisher.close()
         if self._subscriber:
             self._subscriber.close()
+        if self._taker:
+            self._taker.close()
 
     def _heartbeat(self) -> float:
         """Send a heartbeat if it is time, and return the time left until the next."""
         now = time.monotonic()
-        if now - self._heartbeat_at >= self._beat_s:
+        beat_s = max(self._beat_s, link.IDLE_BEAT_S * self._idle)
+        if now - self._heartbeat_at >= beat_s:
             self._heartbeat_at = now
-            self._channel.send(link.Heartbeat(self._state))
+            self._send_heartbeat()
             if now - self._stats_at >= _STATS_S:
                 self._send_stats(now)
-        return self._heartbeat_at + _BEAT_SLACK * self._beat_s - now
+                if self._taker:
+                    self._taker.poll()
+        return self._heartbeat_at + _BEAT_SLACK * beat_s - now
+
+    def _send_heartbeat(self, grace_s: float = 0.0) -> None:
+        self._channel.send(link.Heartbeat(self._state, grace_s, self._idle))
 
     def _send_stats(self, now: float) -> None:
         drops = self._drops + Counter(bus=self._publisher.dropped)
         ordered = sorted(self._latencies_ns)
         latency_ms = ordered[len(ordered) // 2] / 1e6 if ordered else None
         rate_hz = self._done / (now - self._stats_at)
-        health = Health(state=self._state, rate_hz=rate_hz, drops=drops, latency_ms=latency_ms)
+        health = Health(
+            state=self._state, rate_hz=rate_hz, drops=drops, latency_ms=latency_ms, idle=self._idle
+        )
         self._channel.send(link.Stats(health))
         self._stats_at, self._done, self._latencies_ns = now, 0, []

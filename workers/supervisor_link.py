@@ -15,6 +15,9 @@ from foveate.bus.messages import Event, Health, WorkerState
 from foveate.bus.requests import Answer, Request
 from foveate.workers.settings import WorkerConfig
 
+IDLE_BEAT_S = 1.0
+"""The time between the heartbeats of a worker whose camera idles. No head is moving then."""
+
 _READ_BYTES = 1 << 16
 _MAX_QUEUED = 1000
 """Messages that may wait beyond the kernel's buffer. Then all but settings and saved state are dropped."""
@@ -64,6 +67,8 @@ class Heartbeat(_LinkMessage, frozen=True):
     state: WorkerState
     grace_s: float = 0.0
     """How much longer than usual the next heartbeat may take."""
+    idle: bool = False
+    """If so, the next may take `IDLE_BEAT_S`."""
 
 
 class Stats(_LinkMessage, frozen=True):

@@ -14,6 +14,7 @@ from foveate.bus.requests import Follow
 from foveate.bus.ring import SLOTS, RingReader
 from foveate.clips.files import pictures_folder
 from foveate.errors import FoveateError
+from foveate.tracking.frame_demand import FrameDemand
 from foveate.tracking.pipeline import Pipeline
 from foveate.tracking.reacquire import SavedTargets
 from foveate.tracking.visits import view_of
@@ -62,6 +63,7 @@ class _Tracking:
             frames_group=worker.config.frames_group,
         )
         self._persisted_ns = 0
+        self._demand = FrameDemand()
         self._visits = VisitReporter(worker)
 
     def run(self) -> None:
@@ -84,15 +86,19 @@ class _Tracking:
                     self._notices.append(item)
                 elif isinstance(item, Detections):
                     self._add_detections(item)
+                    self._demand.on_detections(item)
                 elif isinstance(item, ForwardedRequest):
                     self._answer(item)
+                    self._demand.renew()
                 elif isinstance(item, Reconfigured):
                     self._reconfigure()
+                    self._demand.renew()
             if newest := worker.newest_frame(items):
                 self._track(newest)
                 if not announced:
                     announced = True
                     worker.publish(self._name, Event(event=WATCHING, reason="tracking has its first frame"))
+            worker.take_frames(self._name, self._demand.wanted or bool(self._visits.tracker.by_track))
             for store in self._best_shots, self._pictures:
                 if store and (event := store.poll()):
                     worker.publish(self._name, event)
@@ -116,9 +122,12 @@ class _Tracking:
         except TornFrameError:
             worker.dropped("torn")
             return
+        tracks.idle_s = notice.idle_s
         self._reserve_id(max((*tracks.targets, *(track.id for track in tracks.tracks)), default=0))
         worker.publish(self._name, tracks)
         worker.record_work(time.monotonic_ns() - notice.ready_ns)
+        worker.set_idle(notice.idle_s > 0)
+        self._demand.on_tracks(tracks)
         worker.dropped("faces", pipeline.dropped_faces - dropped)
         self._visits.update(tracks, view_of(tracks, pipeline.exclusions.poses))
         with suppress(TornFrameError):

@@ -28,6 +28,7 @@ class VirtualControl:
         self.head, self.now_ns = self.bench.head, self.bench.now_ns
         self.settings = ControlSettings(**settings)
         self.person = None
+        self.frame_interval_ns, self.idle_s = FRAME_NS, 0.0
         self.messages, self.answers = [], {}
         self.saved = {"hold": None, "engaged": False}
         self._calibration = Calibration(profile=self.bench.profile, video_delay_s=VIDEO_DELAY_NS / 1e9)
@@ -66,8 +67,8 @@ class VirtualControl:
         end_ns, spins = self.now_ns + round(seconds * 1e9), 0
         while True:
             if self.now_ns >= self._frame_ns:
-                self._frame_ns = self.now_ns + FRAME_NS
-                self.loop.enqueue("main", self._observation())
+                self._frame_ns = self.now_ns + self.frame_interval_ns
+                self.loop.enqueue("main", msgspec.structs.replace(self._observation(), idle_s=self.idle_s))
             self.messages += [message for _, message in self.loop.tick(self.now_ns)]
             self.saved = {
                 "hold": msgspec.to_builtins(self.controller.hold),

@@ -81,7 +81,9 @@ def summary(message: m.Message) -> str:
             latency = "" if message.latency_ms is None else f", {message.latency_ms:.1f} ms"
             drops = "".join(f", {count} dropped ({cause})" for cause, count in message.drops.items())
             usage = f"{message.cpu:.1%} CPU, {message.memory_mb:.0f} MB"
-            return f"{message.state}, {message.rate_hz:.1f}/s{latency}, {usage}{drops}"
+            return (
+                f"{message.state}{', idle' * message.idle}, {message.rate_hz:.1f}/s{latency}, {usage}{drops}"
+            )
         case m.Detections():
             found = [f"{_box(face.box)} score {face.score:.2f}" for face in message.faces]
             found += [f"body {_box(body.box)} score {body.score:.2f}" for body in message.bodies]

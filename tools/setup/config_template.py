@@ -9,6 +9,7 @@ from foveate.ptz.address import PtzAddress
 from foveate.tools.setup.v4l2 import VideoDevice
 
 _SOURCES = "A V4L2 device, rtsp://host/path, http://host/path or a video file"
+_NETWORK_SCHEMES = "rtsp://", "rtsps://", "http://", "https://"
 _HEADS = "visca:///dev/ttyUSB0, visca+udp://host, pelco-d:///dev/ttyUSB0, uvc:///dev/video0"
 _HTTP_HEADS = "onvif://host, panasonic://host, canon://host"
 
@@ -86,6 +87,9 @@ def _video(template: ConfigTemplate) -> list[str]:
     if template.device and (mode := template.device.best_mode()):
         settings = [_setting(key, value) for key, value in mode._asdict().items()]
         return [*table, _comment("A smaller picture takes less processor time."), *settings]
+    if template.source.lower().startswith(_NETWORK_SCHEMES):
+        saving = 'While nobody is in view, decode only keyframes. "all" decodes every frame.'
+        return [*table, _comment(saving), _setting("idle", "keyframes")]
     return []
 
 

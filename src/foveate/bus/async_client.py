@@ -11,6 +11,7 @@ import zmq.asyncio
 
 from foveate.bus.client import TIMEOUT_S, RequestClient
 from foveate.bus.codec import KIND_OF, topic
+from foveate.bus.demand import Taker
 from foveate.bus.messages import Message
 from foveate.bus.requests import Request, Status
 from foveate.bus.sockets import OUTBOX, ROUTER, Subscriber
@@ -23,6 +24,8 @@ class AsyncClient:
     def __init__(self, folder: Path) -> None:
         self.config: dict[str, Any] = {}
         """The daemon's settings, as of the last `status`."""
+        self.idle_cameras: set[str] = set()
+        """Those that decoded only keyframes then."""
         self._folder = folder
         self._subscriber = Subscriber(folder, (), OUTBOX)
         self._listeners: dict[tuple[type[Message], str], list[Callable[[Any], object]]] = {}
@@ -41,6 +44,7 @@ class AsyncClient:
     async def status(self) -> DaemonStatus:
         status: DaemonStatus = await self.ask(Status())
         self.config = status["config"]
+        self.idle_cameras = {name for row in status["workers"] if row["idle"] for name in row["cameras"]}
         return status
 
     @contextmanager
@@ -58,6 +62,17 @@ class AsyncClient:
             if not socket.closed:
                 socket.unsubscribe(name)
                 self._loop.call_soon(self._deliver)
+
+    @contextmanager
+    def taking(self, schema: type[Message], sender: str) -> Iterator[None]:
+        """For the length of the block, have a publisher that rests when it can send every message."""
+        with closing(Taker(self._folder)) as taker:
+            taker.take(topic(KIND_OF[schema], sender))
+            self._loop.add_reader(taker.fileno(), taker.poll)
+            try:
+                yield
+            finally:
+                self._loop.remove_reader(taker.fileno())
 
     async def next(self, schema: type[_M], sender: str, timeout_s: float) -> _M | None:
         received: asyncio.Queue[_M] = asyncio.Queue()

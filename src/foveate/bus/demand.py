@@ -45,20 +45,23 @@ class Taker:
 
 
 class Demand:
-    """Whether one topic is taken. `socket` becomes readable when that may have changed."""
+    """Whether one topic is taken. `socket` becomes readable when that may have changed.
 
-    def __init__(self, folder: Path, topic: bytes) -> None:
+    With `by_name`, a subscriber to the whole bus does not count.
+    """
+
+    def __init__(self, folder: Path, topic: bytes, *, by_name: bool = False) -> None:
         self.socket = open_socket(zmq.XPUB)
         self.socket.immediate = True  # So that subscriptions end with the connection that brought them.
         self.socket.connect(address(folder, DEMAND_OUT))
-        self._topic = topic
+        self._topic, self._by_name = topic, by_name
         self._prefixes: set[bytes] = set()
 
     def taken(self) -> bool:
         for subscribes, prefix in subscription_changes(self.socket):
             if not subscribes:
                 self._prefixes.discard(prefix)
-            elif self._topic.startswith(prefix):
+            elif self._topic.startswith(prefix) and (prefix or not self._by_name):
                 self._prefixes.add(prefix)
         return bool(self._prefixes)
 

@@ -37,6 +37,8 @@ class FrameNotice(Message, kw_only=True):
     generation: int
     ticket: int
     """Counts the frames written to this ring, from 1. It gives the slot, and shows an overwrite."""
+    idle_s: float = 0.0
+    """While only keyframes are decoded, the longest that the next frame may take. Otherwise 0."""
 
 
 class Reframed(FrameNotice, kw_only=True):
@@ -115,6 +117,8 @@ class Tracks(Message, kw_only=True):
     """The ids that the operator chose and that are unseen. Nobody else is followed in their place."""
     detector: str = ""
     """The face detector in use, which bounds how small a face can be found."""
+    idle_s: float = 0.0
+    """That of the frame's notice."""
 
 
 ActivityState = Literal[
@@ -315,6 +319,8 @@ class Health(Message, kw_only=True):
     """The share of one core."""
     memory_mb: float = 0.0
     """Resident memory."""
+    idle: bool = False
+    """Its camera decodes only keyframes, so a low rate is no fault."""
 
 
 KINDS: dict[str, type[Message]] = {

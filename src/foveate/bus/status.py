@@ -51,6 +51,7 @@ class WorkerStatus(TypedDict):
     cpu: float | None
     memory_mb: float | None
     drops: dict[str, int] | None
+    idle: bool
 
 
 class FaultStatus(TypedDict):

@@ -17,6 +17,8 @@ from foveate.geometry.view import View, wrap_deg
 
 _STATE_WAIT_S = 2.0
 """Several times the gap between the poses of a still head."""
+_KEYFRAME_WAIT_S = 4.0
+"""With that, longer than the gap between the frames of an idle camera."""
 
 
 class Overlay(Struct, kw_only=True):
@@ -82,7 +84,7 @@ async def camera_state(client: AsyncClient, name: str) -> Overlay:
     """A camera's next tracks and pose. What does not come in time is left out."""
     camera = client.config["cameras"][name]
     tracks, pose = await asyncio.gather(
-        client.next(Tracks, name, _STATE_WAIT_S),
+        client.next(Tracks, name, _STATE_WAIT_S + _KEYFRAME_WAIT_S * (name in client.idle_cameras)),
         client.next(Pose, name, _STATE_WAIT_S * (camera["ptz"] != "none")),
     )
     return overlay_of(tracks, pose, camera) if tracks else Overlay(pose=pose)

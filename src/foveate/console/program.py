@@ -3,17 +3,14 @@
 import asyncio
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from typing import NamedTuple, TypeVar
 
 from aiohttp import web
 
-from foveate import paths
 from foveate.bus.async_client import AsyncClient
 from foveate.bus.client import NoAnswerError
-from foveate.bus.codec import topic
-from foveate.bus.demand import Taker
 from foveate.bus.messages import FrameNotice, Reframed
 from foveate.clips.links import program_url
 from foveate.program.settings import ProgramSettings
@@ -49,14 +46,10 @@ class _JpegFeed:
         with ExitStack() as stack:
             thread = ThreadPoolExecutor(1, "program")
             stack.callback(thread.shutdown, wait=False)
-            taker = stack.enter_context(closing(Taker(paths.runtime_dir())))
-            if source.is_crop:
-                taker.take(topic("reframed", source.camera))
-            loop.add_reader(taker.fileno(), taker.poll)
-            stack.callback(loop.remove_reader, taker.fileno())
+            kind = Reframed if source.is_crop else FrameNotice
+            stack.enter_context(client.taking(kind, source.camera))
             module = await loop.run_in_executor(thread, import_module, "foveate.program.jpeg")
             encode = module.JpegEncoder(source.settings).encode
-            kind = Reframed if source.is_crop else FrameNotice
             stack.enter_context(client.listening(kind, source.camera, lambda new: _put(notices, new)))
             while notice := await notices.get():
                 if any(not viewer.full() for viewer in self.viewers) and (

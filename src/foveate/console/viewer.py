@@ -12,6 +12,7 @@ from aiohttp import WSMsgType, web
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
+from foveate.bus.messages import FrameNotice
 from foveate.bus.requests import Move, Stop
 from foveate.console.overlay import PreviewImage
 from foveate.console.preview import Previews, Watcher
@@ -52,7 +53,10 @@ class Viewer:
         self._steering: set[asyncio.Task[None]] = set()
 
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
-        with self._previews.watching(self._camera, self._watcher):
+        with (
+            self._previews.watching(self._camera, self._watcher),
+            self._previews.client.taking(FrameNotice, self._camera),
+        ):
             await self._socket.prepare(request)
             sending = asyncio.create_task(self._send_pictures())
             try:

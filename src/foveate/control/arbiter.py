@@ -33,13 +33,15 @@ from foveate.control.behaviours.position_move import PositionMove
 from foveate.control.behaviours.recall import way_to
 from foveate.control.decision import Decision, Mode, StepOutput
 from foveate.control.faults import NEEDS_POSITION, StandingFaults
-from foveate.control.output import OutputStage
+from foveate.control.output import HALT, OutputStage
 from foveate.control.settings import ControlSettings
 from foveate.ptz.kinematics import AXIS_NAMES, ZOOM
 from foveate.ptz.motion import StopAll
 
 WIDE_ZOOM = 0.02
 """Up to this zoom position there is no widening to announce."""
+SETTLING_S = 0.5
+"""For this long after readings last showed it moving, the head needs every frame."""
 
 REVERSED = "the picture is mirrored or upside down. Run `foveate calibrate`, then `foveate resume`"
 EXTERNAL = "someone else steers the head"
@@ -128,7 +130,14 @@ class Arbiter(Struct):
         if self.output.detour and (leg := self.output.next_leg(context.limits)):
             mode, _ = self.status(context)
             self._send(context, out, Decision(leg, mode, "the short way round would cross a limit"))
+        out.needs_frames = self._moves(context)
+        out.resting = context.scene.idle_s > 0 and not out.needs_frames
         return True
+
+    def _moves(self, context: Context) -> bool:
+        steered = self.manual_move or self.position_move or self.patrol.shot or self.cue.person
+        driven = self.output.zoom or self.output.drive not in (None, HALT)
+        return bool(steered or driven) or context.now_s < context.head.moved_s + SETTLING_S
 
     # The rows
 

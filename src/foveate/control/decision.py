@@ -28,6 +28,10 @@ class StepOutput(Struct):
     pose: Pose | None = None
     refusal: str | None = None
     """Why the step's last request was not carried out."""
+    needs_frames: bool = False
+    """The head moves or is about to, whoever steers it, so keyframes will not do."""
+    resting: bool = False
+    """The camera decodes only keyframes, and may go on doing so."""
 
     def emit(self, event: EventKind, reason: str, track: int | None = None, cause: Cause = "") -> None:
         self.events.append(Event(event=event, reason=reason, track=track, cause=cause))

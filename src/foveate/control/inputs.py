@@ -31,11 +31,14 @@ class Observation(_Input, frozen=True, tag="sight"):
     """None while it is unseen."""
     waiting: bool = False
     """Tracking waits for someone whom the operator chose."""
+    idle_s: float = 0.0
+    """While only keyframes are decoded, the longest that the next frame may take."""
 
     @classmethod
     def of(cls, message: Tracks) -> "Observation":
         subject, waiting = frame_tracks(message), bool(message.waiting_for)
-        return cls(message.arrived_ns, message.width, message.height, message.pixel_aspect, subject, waiting)
+        shape = message.width, message.height, message.pixel_aspect
+        return cls(message.arrived_ns, *shape, subject, waiting, message.idle_s)
 
 
 class OperatorRequest(_Input, frozen=True, tag="order"):

@@ -13,6 +13,8 @@ from foveate.ptz.link import Exchange, Link, LinkError, Reading, Ready, Receipt,
 ACTIVE_STEP_NS = 40_000_000
 """While the head moves, a step follows each frame or, failing that, comes this often."""
 IDLE_STEP_NS = 100_000_000
+RESTING_STEP_NS = 300_000_000
+"""While the head is still and its camera decodes only keyframes."""
 SNAPSHOT_NS = 10_000_000_000
 _LAST_STOP = -1
 """In place of a request's number."""
@@ -27,6 +29,9 @@ class _CameraSlot:
     pending: PendingAnswers = field(default_factory=PendingAnswers)
     stopping: bool = False
     """The last Stop was asked for, and has not been confirmed."""
+    needs_frames: bool = False
+    resting: bool = False
+    """These two are those of the last step."""
     steps: int = 0
     step_due_ns: int = 0
     snapshot_due_ns: int = 0
@@ -71,6 +76,14 @@ class ControlLoop:
         """After `end`: the cameras whose heads were once connected, and have not confirmed the last Stop."""
         return [camera for camera, slot in self._slots.items() if slot.stopping]
 
+    def needs_frames(self, camera: str) -> bool:
+        return self._slots[camera].needs_frames
+
+    @property
+    def resting(self) -> bool:
+        """Whether every head is still, and every camera decodes only keyframes."""
+        return all(slot.resting for slot in self._slots.values())
+
     def wake_ns(self) -> int:
         """When the next tick is due even if nothing arrives."""
         due_ns = (min(slot.step_due_ns, slot.pending.deadline_ns()) for slot in self._slots.values())
@@ -98,7 +111,9 @@ class ControlLoop:
             items.append(inputs.Shutdown() if number == _LAST_STOP else inputs.OperatorRequest(request))
         output = slot.controller.step(now_ns, items)
         slot.steps += 1
-        slot.step_due_ns = now_ns + (ACTIVE_STEP_NS if slot.controller.active else IDLE_STEP_NS)
+        step_ns = ACTIVE_STEP_NS if slot.controller.active else IDLE_STEP_NS
+        slot.step_due_ns = now_ns + (RESTING_STEP_NS if output.resting else step_ns)
+        slot.needs_frames, slot.resting = output.needs_frames, output.resting
         if request and output.refusal and number != _LAST_STOP:
             self._answers.append(RequestResult(number, output.refusal))
         elif request:

@@ -21,6 +21,8 @@ OVERVIEW_PIXELS, OVERVIEW_S = 90_000, 0.125
 """The size of the whole picture in an overview, and their interval. Often beats large, for keeping ids."""
 STILL_S, WHOLE_S = 0.5, 2.0
 """How often the people in a still picture are searched for, and how often all of any picture is."""
+IDLE_WHOLE_S = 5.9
+"""The latter while only keyframes are decoded. It finds someone who came too slowly to show as a change."""
 FACE_SEARCH_S = 0.75
 """How often an overview includes a search for faces."""
 CLOSE_PIXELS_PER_S, CLOSE_PIXELS = 120_000, 60_000
@@ -60,6 +62,7 @@ class DetectionScheduler:
         self._faces, self._bodies = faces, bodies
         self._picture = Box(0, 0, 0, 0)
         self._zones: list[Zone] = []
+        self._idle = False
         self._time_s = self._overview_due_s = self._refresh_due_s = self._whole_due_s = inf
 
     def due(self, t_ns: int) -> bool:
@@ -68,12 +71,20 @@ class DetectionScheduler:
         return time_s < self._time_s or time_s >= self._overview_due_s or self._close_look_due(time_s)
 
     def search(
-        self, frame: Frame, number: int, t_ns: int, exclusions: Exclusions | None = None
+        self,
+        frame: Frame,
+        number: int,
+        t_ns: int,
+        exclusions: Exclusions | None = None,
+        *,
+        idle: bool = False,
     ) -> list[Detections]:
         """The result of each search that is due, often none, without those whom `exclusions` withhold.
 
-        After TornFrameError the search is still due.
+        While the camera is `idle`, what has not changed is searched more rarely. After TornFrameError the
+        search is still due.
         """
+        self._idle = idle
         exclusions = exclusions or Exclusions()
         blind = exclusions.covers_all(t_ns)
         if blind or exclusions.in_force != self._zones:
@@ -131,12 +142,13 @@ class DetectionScheduler:
             return [_Search([], self._faces.search(frame), self._scale)]
         cells = brightness(frame)
         moving = changed(self._cells, cells)
-        if not (moving.any() or time_s >= self._refresh_due_s):
+        whole_due_s = self._whole_due_s + self._idle * (IDLE_WHOLE_S - WHOLE_S)
+        if not (moving.any() or time_s >= (whole_due_s if self._idle else self._refresh_due_s)):
             return []
         with_faces = time_s >= self._faces_due_s
         if not (self._bodies or with_faces):
             return []
-        region = self._region(moving) if time_s < self._whole_due_s else self._picture
+        region = self._region(moving) if time_s < whole_due_s else self._picture
         bodies = self._detect(frame, region, self._scale, self._overviews)
         faces = self._faces.search(frame, region) if with_faces else None
 

@@ -47,6 +47,8 @@ class VisitTracker:
         """The crossings of tracks that are no visits yet."""
         self._evidence = VisitEvidence()
         self._frame_ns: int | None = None
+        self._gap_ns: float = _FRAME_GAP_NS
+        """A longer wait for the next frame is an outage."""
         self._checked_ns = -_CHECK_NS
         self._news: VisitNews = []
 
@@ -75,7 +77,8 @@ class VisitTracker:
         before_ns, geometry = self._frame_ns, FrameGeometry(tracks.width, tracks.height, view)
         # The time of exposure steps back when the estimate of the video's delay grows.
         time_ns = self._frame_ns = tracks.t_ns if before_ns is None else max(tracks.t_ns, before_ns)
-        after_gap = before_ns is None or time_ns - before_ns > _FRAME_GAP_NS
+        after_gap = before_ns is None or time_ns - before_ns > self._gap_ns
+        self._gap_ns = _FRAME_GAP_NS + tracks.idle_s * 1e9
         if after_gap:
             self._expire_in_outage(time_ns)
             self._checked_ns = time_ns - _CHECK_NS
@@ -100,7 +103,7 @@ class VisitTracker:
 
     def poll(self, now_ns: int) -> VisitNews:
         """End the visits that an outage of the video has outlasted."""
-        if self._frame_ns is None or now_ns - self._frame_ns > _FRAME_GAP_NS:
+        if self._frame_ns is None or now_ns - self._frame_ns > self._gap_ns:
             self._expire_in_outage(now_ns)
         return self._take_news()
 

@@ -4,8 +4,8 @@ Each learns what is usual for its camera, from the times when nobody turned out 
 """
 
 from collections import deque
+from itertools import zip_longest
 from math import exp, sqrt
-from statistics import median_high
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +20,10 @@ _IGNORED_AFTER, _FORGET_NS = 2.5, 50e9
 _CONFIRM_NS = 2_000_000_000
 """If nobody is found within this time of a change, it was no person."""
 
-_WINDOW_PACKETS = 8
+_WINDOW_PACKETS = 6
 """Sizes are summed over enough packets to hold every kind of predicted picture."""
-_GROWTH, _GROWTH_BYTES = 1.15, 400
-_USUAL_GROUPS = 5
+_GROWTH, _GROWTH_BYTES = 1.15, 1000
+_USUAL_GROUPS, _MAX_GROUP_PACKETS = 8, 1000
 
 
 class KeyframeChange:
@@ -68,29 +68,36 @@ def _brightness(frame: Frame) -> NDArray[np.float32]:
 
 
 class PacketGrowth:
-    """At a variable bit rate, motion makes the packets between keyframes larger."""
+    """At a variable bit rate, motion makes the packets between keyframes larger.
+
+    Each is held against those at the same place after earlier keyframes, as the first few are always large.
+    """
 
     def __init__(self) -> None:
         self._window: deque[int] = deque(maxlen=_WINDOW_PACKETS)
-        self._peaks: deque[int] = deque(maxlen=_USUAL_GROUPS)
-        self._peak = 0
-        self._limit = float("inf")
+        self._sums: list[int] | None = None
+        """Those of the present group, if it has been seen from its start."""
+        self._groups: deque[list[int]] = deque(maxlen=_USUAL_GROUPS)
+        self._limits: list[float] = []
 
     def grown(self, size: int) -> bool:
         """Take the size of a packet that is no keyframe."""
+        if self._sums is None or len(self._sums) >= _MAX_GROUP_PACKETS:
+            return False
         self._window.append(size)
-        total = sum(self._window)
-        self._peak = max(self._peak, total)
-        return total > self._limit
+        self._sums.append(total := sum(self._window))
+        return len(self._sums) <= len(self._limits) and total > self._limits[len(self._sums) - 1]
 
     def end_group(self) -> None:
         """Call it at each keyframe."""
-        if self._peak and len(self._window) == _WINDOW_PACKETS:
-            self._peaks.append(self._peak)
-            self._limit = _GROWTH * median_high(self._peaks) + _GROWTH_BYTES
-        self._peak = 0
+        if self._sums:
+            self._groups.append(self._sums)
+            self._limits = [
+                _GROWTH * max(sums) + _GROWTH_BYTES for sums in zip_longest(*self._groups, fillvalue=0)
+            ]
+        self._sums = []
+        self._window.clear()
 
     def discard(self) -> None:
         """Learn nothing from the latest packets: they may have shown a person."""
-        self._window.clear()
-        self._peak = 0
+        self._sums = None

@@ -47,7 +47,7 @@ class IdleDecoder:
         self.decoded_ns = 0
         """The time of the packet last decoded."""
         self.repeating = False
-        """The decoder holds pictures back, and was drained for the last keyframe. It must start there again."""
+        """The decoder holds pictures back, and was drained for the last keyframe, so it restarts there."""
         self._decoder: VideoCodecContext
         self._allowed = self._keyframe_due = False
         self._waiting: deque[_Waiting] = deque()
@@ -113,7 +113,7 @@ class IdleDecoder:
         """Begin or end idling. Returns the most seconds until the next frame if idle, and otherwise 0."""
         if not self._allowed:
             return 0.0
-        # With intra refresh, what is marked as a keyframe is a predicted picture, and cannot be decoded alone.
+        # With intra refresh, what is marked as a keyframe is predicted, and cannot be decoded alone.
         whole = picture.key_frame and picture.pict_type == PictureType.I
         if self.idle or (whole and self._t_ns - self._inspected_ns >= _MIN_INTERVAL_NS):
             self._inspected_ns = self._t_ns

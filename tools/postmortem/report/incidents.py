@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 from foveate.bus.codec import split_worker_name
 from foveate.bus.messages import Event, Track, Tracks
@@ -60,6 +61,8 @@ class Incident:
 class _CameraHistory:
     frame_ns: int | None = None
     interval_ns: float | None = None
+    idle_ns: float = 0.0
+    """If the camera idles, how long the last frame said that the next may take."""
     target: int | None = None
     """Kept until a `lost` or `released` event. A `track` message names no target once its track has ended."""
     unseen_ns: tuple[int, int] | None = None
@@ -77,7 +80,7 @@ class _CameraHistory:
     def stalled(self, time_ns: int) -> bool:
         if self.frame_ns is None or self.interval_ns is None:
             return False
-        return time_ns - self.frame_ns > max(_STALL_NS, _STALL_FRAMES * self.interval_ns)
+        return time_ns - self.frame_ns > self.idle_ns + max(_STALL_NS, _STALL_FRAMES * self.interval_ns)
 
 
 def target_in(tracks: Tracks) -> Track | None:
@@ -132,15 +135,15 @@ class IncidentDetector:
             self._stopping = None
         self._epoch, self._daemon_ns = epoch, time_ns
 
-    def on_frame(self, name: str, time_ns: int) -> None:
+    def on_frame(self, name: str, time_ns: int, idle_s: float = 0.0) -> None:
         camera = self._cameras[name]
         self.on_capture_alive(name, time_ns + _STALL_NS)
         self._close((name, "stall"), time_ns, "frames come again")
-        if camera.frame_ns is not None:
+        if camera.frame_ns is not None and not (camera.idle_ns and camera.interval_ns):
             took_ns = min(time_ns - camera.frame_ns, 10 * _STALL_NS)
             usual_ns = took_ns if camera.interval_ns is None else camera.interval_ns
             camera.interval_ns = usual_ns + (took_ns - usual_ns) / 8
-        camera.frame_ns = time_ns
+        camera.frame_ns, camera.idle_ns = time_ns, idle_s * 1e9
 
     def on_capture_alive(self, name: str, time_ns: int) -> None:
         """Begin a stall if frames are overdue by one more second, in which a recording gap would show."""
@@ -210,9 +213,14 @@ class IncidentDetector:
             case "stopping":
                 self._stopping = reason
 
+    def may_idle(self, camera: str) -> bool:
+        return bool(self._settings_of(camera).get("video", {}).get("idle") == "keyframes")
+
     def _is_fixed(self, camera: str) -> bool:
-        cameras = self._manifest.config.get("cameras", {}) if self._manifest else {}
-        return bool(cameras.get(camera, {}).get("ptz") == "none")
+        return bool(self._settings_of(camera).get("ptz") == "none")
+
+    def _settings_of(self, camera: str) -> Any:
+        return (self._manifest.config.get("cameras", {}) if self._manifest else {}).get(camera, {})
 
     def _stall(self, name: str, time_ns: int, reason: str) -> None:
         ended = self._latest.get(("stall", name))

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from foveate.bus.codec import split_worker_name
-from foveate.bus.messages import Event, Health, Tracks, Visit
+from foveate.bus.messages import Event, FrameNotice, Health, Tracks, Visit
 from foveate.errors import UsageError
 from foveate.recording.format import Manifest, kind_of, moment_ns, sender_of
 from foveate.recording.reader import Selection
@@ -82,7 +82,12 @@ def scan_recording(excerpt: Excerpt, only: str | None = None) -> Findings:
                 detector.on_gap(topic_ns, last_ns, sent_ns)
             last_by_topic[topic], last_ns, camera = (seq, sent_ns), sent_ns, camera_by_topic[topic]
             if topic in frame_topics:
-                detector.on_frame(camera, sent_ns)
+                frame = (
+                    recording.typed(record) if detector.may_idle(camera) else None
+                )  # Most need no decoding.
+                detector.on_frame(
+                    camera, sent_ns, frame.idle_s if isinstance(frame, FrameNotice | Tracks) else 0
+                )
             if topic.startswith("frame/") or (message := recording.typed(record)) is None:
                 continue
             time_ns = moment_ns(record, message, clock_ns)

@@ -79,6 +79,7 @@ def _finding_from_daemon(source: Source, held: DaemonCamera) -> Finding:
     row = held.workers.get("capture")
     if row and row["state"] == "running":
         rate = f", at {row['rate_hz']:.0f} frames a second" if row["rate_hz"] else ""
+        rate += " while it idles" if rate and row.get("idle") else ""
         return Finding("source", "ok", f"{source}: the running daemon has its pictures{rate}.")
     if row and row["fault"]:
         return Finding("source", "failed", f"the running daemon says: {row['fault']}.")

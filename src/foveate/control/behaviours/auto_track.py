@@ -57,7 +57,9 @@ class AutoTracker(Struct):
 
     def next_phase(self, context: Context) -> Phase:
         scene, settings = context.scene, context.settings
-        unseen_s, stale = scene.frame_s - scene.seen_s, context.now_s - scene.frame_s > STALE_S
+        unseen_s = scene.frame_s - scene.seen_s
+        idle_s = 0.0 if self.phase in ("follow", "coast") else scene.idle_s
+        stale = context.now_s - scene.frame_s > STALE_S + idle_s
         may_go_home = settings.home_after_s > 0 and not context.framer.waiting
         if self.phase == "idle" and (scene.subject is None or unseen_s > DROPOUT_S or stale):
             due = self.away or (settings.home is not None and self._idle_s(context) > settings.home_after_s)

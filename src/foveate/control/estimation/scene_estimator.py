@@ -45,6 +45,8 @@ class SceneEstimator(Struct):
     learn_from_s: float = 0.0
     """Frames that arrive before this may show a stretch of the head's path that we do not know."""
     runaway: RunawayDetector = field(default_factory=RunawayDetector)
+    idle_s: float = 0.0
+    """How much longer the next frame may take, as only keyframes are decoded. 0 with a subject in view."""
 
     @property
     def track(self) -> int | None:
@@ -60,7 +62,7 @@ class SceneEstimator(Struct):
         if arrived_s <= self.frame_s:
             return
         self._time_frame(arrived_s - self.frame_s)
-        self.frame_s = arrived_s
+        self.frame_s, self.idle_s = arrived_s, 0.0 if seen else observation.idle_s
         self.shape = observation.height / observation.width / observation.pixel_aspect
         if head.profile.reports_position:
             self._time_reading(max(arrived_s - head.read_s, 0.0), arrived_s)

@@ -15,7 +15,7 @@ class Timeline:
         self._first_s = self._latest_s = inf
 
     def place(self, stamp_s: float | None, skipped: int = 0) -> float:
-        """The time of the next frame. Without a timestamp it takes a period, as did each that was `skipped`."""
+        """The time of the next frame. Without a timestamp it takes a period, as did each `skipped` one."""
         if stamp_s is None:
             self._time_s += (1 + skipped) * self._period_s
         elif stamp_s <= self._first_s or stamp_s < self._latest_s - JOINT_S:

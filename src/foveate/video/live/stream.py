@@ -49,7 +49,7 @@ class LiveStream:
         self._number = self._shown_ns = 0
         self._idle_allowed = False
         self._catching_up = False
-        """True from the first idle frame until the next that is not. Frames skipped meanwhile are no drops."""
+        """From the first idle frame until the next that is not. Frames skipped meanwhile are no drops."""
 
     @property
     def idle(self) -> bool:
