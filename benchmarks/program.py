@@ -64,9 +64,7 @@ def kill_and_return(daemon, serving, server, url):
         next(container.decode(video=0))
     back_s, frames = time.monotonic() - started_s, [each.frame for each in daemon.seen(Tracks, since=since)]
     skipped = sum(later - earlier - 1 for earlier, later in pairwise(frames))
-    print(
-        f"    server killed: back {back_s:.1f} s after its restart; tracking skipped {skipped} of {len(frames)}"
-    )
+    print(f"    back {back_s:.1f} s after the server restarts; tracking skipped {skipped} of {len(frames)}")
 
 
 def main(folder):
