@@ -188,6 +188,13 @@ def test_after_a_restart_missed_visits_raise_theirs_and_none_is_repeated():
     ]
 
 
+def test_an_end_that_overtakes_the_entry_loses_no_alert():
+    site = Site(zones=("porch",))
+    site.leave(person := site.arrive(), porch=1)
+    site.cross(person, "entered", "porch")
+    assert site.raised == [("entered", "porch")] and not site.sightings.present()
+
+
 def test_a_missed_visit_goes_by_its_own_hours_and_its_time_in_the_zone():
     site = Site(hours="02:00-03:00", when="loitering")
     site.recall(visit(site.wall_s - 9.5 * 3600, track=1), 60, porch=29)

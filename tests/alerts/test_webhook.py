@@ -13,6 +13,7 @@ from foveate.config import load
 from foveate.daemon.process_table import specs
 from foveate.errors import UsageError
 from foveate.tools.setup.checks.alerts import check_alerts
+from foveate.tools.setup.checks.permissions import check_secrecy
 from support.commands import command  # noqa: F401
 from support.streams import serving
 from support.webhooks import receiving
@@ -124,6 +125,12 @@ def test_secrets_come_from_files_and_credentials_and_are_never_public(config, tm
     assert (loaded.alerts["a"].address.tail.reveal(), loaded.alerts["a"].token) == ("/live/1", "S3CRET")
     public = json.dumps(loaded.public()) + repr(loaded)
     assert "S3CRET" not in public and "live/1" not in public and "https://127.0.0.1/***" in public
+
+
+@pytest.mark.parametrize(("tail", "warnings"), [("/", 0), ("/S3CRET", 1)])
+def test_doctor_warns_of_a_secret_that_anyone_may_read(config, tail, warnings):
+    (path := config(f"url = 'http://127.0.0.1{tail}'")).chmod(0o644)
+    assert len(list(check_secrecy(path, load(path)))) == warnings
 
 
 def test_a_camera_may_be_called_alerts(config):

@@ -2,6 +2,7 @@
 
 import queue
 import shutil
+import signal
 import socket
 import subprocess
 from contextlib import contextmanager
@@ -44,6 +45,15 @@ class Mosquitto:
     def __exit__(self, *_):
         self._process.kill()
         self._process.wait()
+
+    @contextmanager
+    def frozen(self):
+        """It keeps its connections, and reads nothing."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     @contextmanager
     def client(self, topic):

@@ -158,7 +158,9 @@ def test_home_assistant_is_shown_each_camera_as_it_is(runtime, footage, yunet, t
             for position in "off", "on":
                 client.publish(switch["command_topic"], switch[f"payload_{position}"])
                 shows("Following", lambda state, wanted=switch[f"state_{position}"]: state == wanted.encode())
-            hide_everyone(True)
+            with broker.frozen():
+                hide_everyone(True)
+                daemon.next(Tracks, lambda tracks: not tracks.tracks)
             shows(f"{ZONE} occupancy", lambda state: state == b"OFF")
             latest.clear()
             client.publish("homeassistant/status", "online")

@@ -76,6 +76,11 @@ class AlertSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
         url = self.address
         return f"{url.scheme}://{url.authority}/{HIDDEN * bool(url.tail.reveal().strip('/'))}"
 
+    @property
+    def has_secret_url(self) -> bool:
+        url = _web_address("url", self.url or "")
+        return bool(url.username or url.password or url.tail.reveal().strip("/"))
+
     def public(self) -> dict[str, Any]:
         """As plain data without the secrets. A user name may be a token too."""
         data: dict[str, Any] = to_builtins(self) | {"url": self.receiver}

@@ -40,12 +40,12 @@ class Sightings:
         """The visit that a message of the bus is about, as it now stands."""
         if isinstance(message, Visit):
             visit = visit_of(message.id, message.sender, message.end_wall_ns // _MS)
-            visit = replace(visit, zones=message.zones, path=message.path, path_unit=message.path_unit)
+            visit = replace(visit, path=message.path, path_unit=message.path_unit)
             if message.phase == "ended":
-                return self._end(replace(visit, open=False))
+                return self._end(replace(visit, open=False, zones=message.zones))
             self._seen_from_start.add(visit.id)
             # Events travel by another way, and may have come first.
-            return self._keep(self._open.get(visit.id, VisitSighting(visit))._replace(visit=visit))
+            return self._open.get(visit.id) or self._keep(VisitSighting(visit))
         if isinstance(message, Event) and message.zone and message.visit and message.visit not in self._ended:
             return self._cross(message)
         return None
@@ -81,7 +81,9 @@ class Sightings:
         last, whole = self._open.pop(visit.id, VisitSighting(visit)), visit.id in self._seen_from_start
         self._seen_from_start.discard(visit.id)
         self._ended.append(visit.id)
-        return last._replace(visit=visit) if whole else self._in_hindsight(visit)
+        if whole and visit.zones.keys() <= last.visit.zones.keys():  # Or the end has overtaken an entry.
+            return last._replace(visit=visit)
+        return self._in_hindsight(visit)
 
     def _in_hindsight(self, visit: StoredVisit) -> VisitSighting:
         loitering = tuple(

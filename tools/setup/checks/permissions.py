@@ -29,7 +29,7 @@ def check_secrecy(path: Path, config: Config) -> Iterator[Finding]:
     has_password |= any(
         secret and secret in text
         for alert in config.alerts.values()
-        for secret in (alert.token, alert.password, alert.url)
+        for secret in (alert.token, alert.password, alert.url if alert.has_secret_url else None)
     )
     if has_password and path.stat().st_mode & stat.S_IROTH:
         yield Finding(
