@@ -101,7 +101,7 @@ class _Pusher:
         self._taker.poll()
         notices = [item for item in self._worker.wait(timeout_s) if isinstance(item, FrameNotice)]
         for notice in notices:
-            self._clock.on_frame(notice.t_ns / 1e9)
+            self._clock.on_frame(notice.frame, notice.t_ns / 1e9)
         return notices
 
     @contextmanager

@@ -4,10 +4,10 @@ import pytest
 from foveate.program.frame_clock import FrameClock
 
 
-def stamps_of(times_s):
+def stamps_of(times_s, step=1):
     clock, stamps = FrameClock(), []
-    for time_s in times_s:
-        clock.on_frame(time_s)
+    for index, time_s in enumerate(times_s):
+        clock.on_frame(step * index, time_s)
         stamps.append(clock.stamp(time_s) if clock.knows_rate else np.nan)
     return np.array(stamps), clock
 
@@ -25,6 +25,10 @@ def test_missing_frames_leave_a_gap_and_do_not_lower_the_rate():
     times_s = np.delete(np.arange(100), [40, *range(60, 80)]) / 30
     stamps, clock = stamps_of(times_s)
     assert clock.fps == 30 and stamps[10:] == pytest.approx(times_s[10:])
+
+
+def test_a_box_that_loses_every_other_frame_keeps_the_sources_rate():
+    assert stamps_of(np.arange(100) / 15, step=2)[1].fps == 30
 
 
 @pytest.mark.parametrize("seed", range(5))

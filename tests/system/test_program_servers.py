@@ -1,17 +1,19 @@
-"""One connection of the push against mediamtx: logins, TLS, and a server that freezes."""
+"""One connection of the push against mediamtx: logins, TLS, a server that freezes, and a new size."""
 
 import shutil
 import subprocess
+from contextlib import closing
 
 import numpy as np
 import psutil
 import pytest
 
 from foveate.program import connection
-from foveate.program.connection import PushError, PushLoginError
+from foveate.program.connection import PushConnection, PushError, PushLoginError
+from foveate.program.settings import ProgramSettings
 from foveate.video.frame import Frame
 from support.needs import need
-from support.program import StreamingServer, push
+from support.program import FRAME, StreamingServer, push
 from support.streams import free_port
 
 PROTOCOLS = pytest.mark.parametrize("scheme", ["rtsp", "rtmp"])
@@ -56,3 +58,15 @@ def test_over_tls_the_certificate_is_checked(tmp_path):
             push(url + "2", verify_tls=False)
             with pytest.raises(PushError, match="ca_file"):
                 push(url + "3")
+
+
+def test_the_stream_keeps_its_size_and_shape_when_the_sources_change(tmp_path):
+    upright = np.zeros((640, 360, 3), np.uint8)
+    upright[200:440] = 255
+    with StreamingServer(tmp_path) as server:
+        settings = ProgramSettings(url=server.url("a"))
+        with closing(PushConnection(settings, FRAME, FRAME.size, 30)) as pushed:
+            pushed.send(pushed.picture(FRAME), 0)
+            pushed.send(picture := pushed.picture(Frame.from_bgr(upright)), 1 / 30)
+    image = picture.to_ndarray(format="bgr24")
+    assert image.shape == (180, 320, 3) and image.min() > 245

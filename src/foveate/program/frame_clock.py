@@ -16,21 +16,21 @@ class FrameClock:
     """A first-order phase-locked loop. Missing frames leave gaps of whole periods."""
 
     def __init__(self) -> None:
-        self._times_s: deque[float] = deque(maxlen=_WINDOW)
+        self._frames: deque[tuple[int, float]] = deque(maxlen=_WINDOW)
         self._stamp_s: float | None = None
 
-    def on_frame(self, time_s: float) -> None:
-        """Call it for every frame of the source, also those that are not sent."""
-        self._times_s.append(time_s)
+    def on_frame(self, number: int, time_s: float) -> None:
+        """`number` counts the source's frames, so that those lost on the way do not lower the rate."""
+        self._frames.append((number, time_s))
 
     @property
     def knows_rate(self) -> bool:
-        return len(self._times_s) >= _ENOUGH
+        return len(self._frames) >= _ENOUGH
 
     @property
     def fps(self) -> float:
         """The mean rate without the stalls, or a usual rate that is close to it."""
-        steps_s = [later - earlier for earlier, later in pairwise(self._times_s)]
+        steps_s = [(t1 - t0) / max(n1 - n0, 1) for (n0, t0), (n1, t1) in pairwise(self._frames)]
         longest_s = 1.75 * median(steps_s)
         usual_s = [step_s for step_s in steps_s if step_s <= longest_s] or [_MIN_PERIOD_S]
         fps = 1 / min(max(sum(usual_s) / len(usual_s), _MIN_PERIOD_S), _MAX_PERIOD_S)

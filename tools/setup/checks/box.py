@@ -21,10 +21,12 @@ _FULL_HD_BYTES = 1920 * 1080 * 3 // 2
 
 
 def ring_bytes(camera: Camera, frame: Frame | None) -> int:
-    """A picture that was not seen is taken for 1080p. A digital crop is at most as large as its source."""
+    """A picture that was not seen is taken for 1080p. A crop with no `size` is as large as its source."""
     picture = sum(plane.nbytes for plane in frame.planes) if frame else _FULL_HD_BYTES
     head = camera.ptz_address
-    return SLOTS * picture * (2 if head and not head.driver.physical else 1)
+    size = camera.program.size_options.size
+    crop = size.width * size.height * 2 if size else picture  # Enough for 4:2:2.
+    return SLOTS * (picture + (crop if head and not head.driver.physical else 0))
 
 
 def check_shared_memory(needed_bytes: int) -> Finding:
