@@ -16,11 +16,12 @@ from support.papers import scene
 
 FACE, HAND = Box(120, 30, 44, 58), Box(190, 150, 26, 34)
 BLUE = (160, 70, 30)
+PAPERS = {"detector": "colour", "method": "comaniciu-ramesh"}
 
 
 def watch(*stretches, **settings):
     """Each stretch is a number of frames and the ellipses in them. Gives the last tracks of each."""
-    tracker, number, results = MultiTracker(**{"detector": "colour"} | settings), 0, []
+    tracker, number, results = MultiTracker(**PAPERS | settings), 0, []
     for frames, *faces in stretches:
         images = [scene(*faces, size=(320, 240), wall=BLUE, seed=seed) for seed in range(2)]
         for _ in range(frames):
@@ -57,7 +58,7 @@ def test_the_zoom_holds_the_size_of_a_face_that_approaches():
 def test_a_track_lasts_while_gamma_holds_though_the_detector_sees_nothing(monkeypatch):
     search, calls = ColourDetector.search, iter(range(1))
     monkeypatch.setattr(ColourDetector, "search", lambda *a: search(*a) if next(calls, None) == 0 else [])
-    ((track,),) = watch((200, FACE), method="comaniciu-ramesh")
+    ((track,),) = watch((200, FACE))
     assert (track.id, track.state, track.face) == (1, "tracked", False)
     assert track.box.iou(FACE) > 0.6
 
@@ -74,7 +75,7 @@ def test_the_detection_threshold_reaches_the_tracker(threshold, state, monkeypat
     monkeypatch.setattr(
         ColourDetector, "search", lambda _, *a: search(plain, *a) if next(calls, None) == 0 else []
     )
-    *_, back = watch((5, FACE), (1,), (1, FACE), threshold=threshold, method="comaniciu-ramesh")
+    *_, back = watch((5, FACE), (1,), (1, FACE), threshold=threshold)
     assert states(back) == [(1, state)]
 
 
@@ -82,6 +83,26 @@ def test_a_hand_that_came_first_yields_to_the_face_and_is_no_track_beside_it():
     first, both = watch((6, HAND), (12, HAND, FACE))
     assert states(first) == states(both) == [(1, "tracked")]
     assert both.target == 1 and both[0].box.iou(FACE) > 0.6
+
+
+def test_a_false_target_that_never_fails_yields_to_a_face_after_four_seconds(monkeypatch):
+    search, calls, ornament = ColourDetector.search, iter(range(1)), FACE.shifted(130, 0)
+
+    def sees_the_ornament_once(*arguments):
+        first = next(calls, None) == 0
+        return [face for face in search(*arguments) if first or not face.box.shared_area(ornament)]
+
+    monkeypatch.setattr(ColourDetector, "search", sees_the_ornament_once)
+    both = ornament, FACE.shifted(-60, 0)
+    _, before, after = watch((6, ornament), (105, *both), (20, *both))
+    assert states(before) == states(after) == [(1, "tracked"), (2, "tracked")]
+    assert (before.target, after.target) == (1, 2)
+
+
+@pytest.mark.parametrize(("method", "has_gamma"), [("face", False), ("comaniciu-ramesh", True)])
+def test_the_colour_detector_leaves_the_method_as_it_is_named(method, has_gamma):
+    ((track,),) = watch((6, FACE), method=method)
+    assert track.state == "tracked" and (track.gamma is not None) == has_gamma
 
 
 @pytest.mark.parametrize(("max_faces", "count"), [(20, 2), (1, 1)])

@@ -6,8 +6,6 @@ from itertools import count
 from math import inf
 from typing import Any
 
-from msgspec.structs import replace
-
 from foveate.bus.messages import Detections, Event, Pose, Track, Tracks
 from foveate.errors import FoveateError
 from foveate.geometry.box import Box
@@ -352,8 +350,6 @@ def _track_factory(
 ) -> partial[Tracker]:
     """Its trackers do not search the whole picture, which the detector does."""
     detection = detection or DetectionSettings()
-    if detector.name == "colour" and settings.method == "face":
-        settings = replace(settings, method="comaniciu-ramesh")
     options: dict[str, Any] = {"face_model": detection.face_model, "detector": detector, "roam": False}
     if settings.method == "comaniciu-ramesh":
         options["detection_threshold"] = detection.threshold
