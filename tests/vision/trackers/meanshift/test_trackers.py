@@ -233,6 +233,13 @@ def test_comaniciu_ramesh_finds_a_lost_face_anywhere_unless_told_not_to_roam():
         assert (not results[-1].lost and results[-1].box.iou(back) > 0.6) == roam
 
 
+def test_comaniciu_ramesh_with_a_face_model_finds_the_face_again_in_another_light():
+    cool, warm = (scene(FACE, colour=skin, noise=2) for skin in ((150, 165, 195), (70, 115, 185)))
+    tracker = started("comaniciu-ramesh", cool, FACE, face_model="skin")
+    *_, result = (tracker.update(warm) for _ in range(6))
+    assert not result.lost and result.box.iou(FACE) > 0.6
+
+
 def test_comaniciu_ramesh_needs_more_to_find_a_face_than_to_keep_it():
     def lost_at_last(*between):
         thresholds = {"failure_threshold": 0.3, "detection_threshold": 0.99}

@@ -10,7 +10,7 @@ from foveate.video.frame import Frame
 from foveate.vision import thresholds
 from foveate.vision.tracker import CameraMotion, Result, Tracker
 from foveate.vision.trackers.meanshift.face_model import load_face_model, narrowed, sample_histogram
-from foveate.vision.trackers.meanshift.face_search import DETECTION_THRESHOLD, blobs
+from foveate.vision.trackers.meanshift.face_search import DETECTION_THRESHOLD, blobs, fit_face
 from foveate.vision.trackers.meanshift.kernels import Model
 from foveate.vision.trackers.meanshift.sampling_grid import Pair, clamp_half_size
 from foveate.vision.trackers.meanshift.search import Peak, find_peak_over_scales, peaks_over_scales
@@ -75,6 +75,8 @@ class ComaniciuRamesh(Tracker):
             iterations += sum(each.iterations for each in peaks)
             if found := list(filter(self._detected, peaks)):
                 peak, lost = max(found, key=attrgetter(measure)), False
+            elif relit := self._narrow_again(frame, peak.centre, half):
+                peak, lost = relit, False
         if not lost:
             growth = 1 + gain * (peak.half[0] / half[0] - 1)
             half = (half[0] * growth, half[1] * growth)
@@ -87,6 +89,16 @@ class ComaniciuRamesh(Tracker):
     def _search_picture(self, frame: Frame, half: Pair) -> list[Peak]:
         starts = blobs(frame, self._model, [half], ROAM_STARTS)
         return [find_peak_over_scales(frame, self._model, *start, ()) for start in starts]
+
+    def _narrow_again(self, frame: Frame, centre: Pair, half: Pair) -> Peak | None:
+        """In another light the face has other colours, which only the whole face model knows."""
+        if self._given_model is None:
+            return None
+        peak = fit_face(frame, self._given_model, (centre, half), self._failure)
+        if peak is None or not self._detected(peak):
+            return None
+        self._model = narrowed(self._given_model, sample_histogram(frame, peak.box))
+        return peak
 
     def _detected(self, peak: Peak) -> bool:
         return peak.gamma > self._detection and (not self._given_model or peak.contrast >= MIN_CONTRAST)
