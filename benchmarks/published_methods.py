@@ -26,7 +26,7 @@ from foveate.vision.detectors import create_detector
 RECIPE = "opencv-camshift"
 FULL_HD, FULL_HD_FRAMES = (1920, 1080), 60
 PAPERS_THRESHOLDS = "comaniciu-ramesh, 0.2/0.3"
-DETECTOR_STRIDE, FOUND_IOU = 10, 0.3
+DETECTOR_STRIDE, FOUND_IOU = 20, 0.3
 
 console = Console(width=100, highlight=False, markup=False)
 
@@ -72,7 +72,7 @@ def colour_detector(sequences: list[Sequence]) -> None:
             pictures, found, others = pictures + 1, found + any(hits), others + hits.count(False)
     console.print(
         f"Colour detector, embedded model, {pictures} pictures of faces: finds the labelled face in "
-        f"{found / pictures:.0%} (IoU > {FOUND_IOU}), and {others / pictures:.1f} other regions a picture"
+        f"{found} (IoU > {FOUND_IOU}), and {others / pictures:.1f} other regions a picture"
     )
 
 

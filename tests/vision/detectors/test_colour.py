@@ -1,9 +1,12 @@
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
 
 from foveate.geometry.box import Box
 from foveate.sim.art.appearance import SKINS
+from foveate.tools.evaluation.sequences import find_sequences
 from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.video.frame import Frame
 from foveate.vision.detectors import create_detector
@@ -90,3 +93,13 @@ def test_a_local_detection_finds_only_what_is_close():
     (found,) = detector.near(picture(FACE), FACE.shifted(15, -10))
     assert found.box.iou(FACE) > 0.7
     assert detector.near(picture(FACE), FACE.shifted(-120, 0)) == []
+
+
+@pytest.mark.parametrize(("threshold", "share"), [(None, 0.3), (0.3, 0.37)])
+def test_the_embedded_model_finds_real_faces(footage, threshold, share):
+    detector, found = create_detector("colour", threshold), []
+    for sequence in find_sequences(footage / "faces"):
+        for image, truth in islice(zip(sequence.images(), sequence.truth, strict=True), 0, None, 20):
+            faces = detector.search(Frame.from_bgr(image))
+            found.append(any(face.box.iou(Box(*truth)) > 0.3 for face in faces))
+    assert np.mean(found) >= share

@@ -27,7 +27,7 @@ PART_SIZE, PART_REACH = 0.6, 3.0
 
 
 class ColourDetector:
-    """Finds up to five skin-coloured ellipses. It knows nothing of eyes or mouths; the score is γ."""
+    """Finds skin-coloured ellipses. It knows nothing of eyes or mouths; the score is γ."""
 
     name = "colour"
 
