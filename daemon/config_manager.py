@@ -6,7 +6,6 @@ to the workers. A change that is refused has changed nothing, and one that is ac
 
 import json
 import logging
-import textwrap
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -154,7 +153,7 @@ class ConfigManager:
             event = Event(event="reloaded", reason=f"changed: {', '.join(changed) or 'nothing'}")
         else:
             result = settings.status["overrides"]
-            event = Event(event="adjusted", reason="; ".join(map(_in_words, adjusted.items())))
+            event = Event(event="adjusted", reason="; ".join(_in_words(*change, settings.config) for change in adjusted.items()))
         self._manager.emit_event(event)
         if number is not None:
             answer = Answer(True, result)
@@ -172,11 +171,14 @@ class ConfigManager:
             self._server.answer(number, answer)
 
 
-def _in_words(change: tuple[str, object]) -> str:
-    name, value = change
+def _in_words(name: str, value: object, config: Config) -> str:
     if value is None:
         return f"{name} is the config's again"
-    return f"{name} = {textwrap.shorten(json.dumps(value, default=str), _VALUE_CHARS, placeholder=' …')}"
+    for camera, table in config.cameras.items():
+        if name == f"cameras.{camera}.zones":
+            value = [zone.name for zone in table.zones]
+    text = json.dumps(value, default=str, ensure_ascii=False)
+    return f"{name} = {text[:_VALUE_CHARS]}{'…' * (len(text) > _VALUE_CHARS)}"
 
 
 def _store(present: ActiveSettings, new: ActiveSettings, adjusted: overrides.Overrides | None) -> None:

@@ -1,6 +1,7 @@
 """The console's page in a browser: tabs of several sizes, and what an operator does in them."""
 
 import base64
+import re
 from contextlib import closing, contextmanager
 
 import cv2
@@ -25,6 +26,11 @@ RED, GREEN = (125, 107, 255), (193, 227, 79)
 
 _WATCH_COMMANDS = """
     window.sent = [];
+    window.told = [];
+    new MutationObserver((changes) => {
+        const added = changes.filter(({ target }) => target.id === "toasts").map((c) => [...c.addedNodes]);
+        told.push(...added.flat().map((toast) => toast.textContent));
+    }).observe(document, { childList: true, subtree: true });
     const [plainFetch, plainSend] = [fetch, WebSocket.prototype.send];
     const later = (ms) => Number(ms) + (window.graceMs ?? 60000);
     window.fetch = (url, options) => {
@@ -48,7 +54,7 @@ def new_tab(browser, device=None):
     A loaded machine can miss a command's deadline, so each is put off by a minute, or by `window.graceMs`.
     """
     troubles = []
-    with closing(browser.new_context(**device or desk())) as context:
+    with closing(browser.new_context(reduced_motion="reduce", **device or desk())) as context:
         context.add_init_script(_WATCH_COMMANDS)
         tab = context.new_page()
         tab.set_default_timeout(60_000)
@@ -82,9 +88,15 @@ def sent_by(page, gesture):
     return wait_for(lambda: gesture() or sent(page), "a command")
 
 
-def violations(page):
+def told(page, pattern):
+    """Waits until a passing message has matched, and returns all so far, whether they still show or not."""
+    wait_for(lambda: re.search(pattern, "\n".join(page.evaluate("told"))), f"the message {pattern!r}")
+    return page.evaluate("told")
+
+
+def violations(page, within="html"):
     """The serious faults of accessibility that axe-core finds in what is on show."""
-    found = Axe().run(page).response["violations"]
+    found = Axe().run(page, within).response["violations"]
     serious = [fault for fault in found if fault["impact"] in ("serious", "critical")]
     return [(fault["id"], node["html"]) for fault in serious for node in fault["nodes"]]
 

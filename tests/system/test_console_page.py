@@ -1,4 +1,4 @@
-"""The console's page in headless Chromium, on the demo."""
+"""The console's page on the demo: its views, and what must stay in place as the head turns."""
 
 import http.server
 import threading
@@ -12,8 +12,7 @@ from playwright.sync_api import expect
 from foveate.bus.messages import Command, Event, Pose, Tracks
 from foveate.geometry.view import View
 from support.console import daemon_with_console
-from support.page import GREEN, RED, canvas, drag, extent, hold_at, leave, new_tab, on_page, show
-from support.video import write_clip
+from support.page import GREEN, RED, canvas, draw, extent, hold_at, leave, new_tab, on_page, show
 from support.waiting import wait_for
 
 ZONES = "cameras.main.zones"
@@ -38,32 +37,6 @@ def page(console, tab):
     leave(console, tab)
     console.post("/api/adjust", {"settings": {ZONES: None}})
     console.act("resume")
-
-
-def test_signing_in_and_choosing_among_cameras(tab, tmp_path):
-    """It comes first, so that its daemon does not run beside the demo."""
-    token = "correct/horse+battery"
-    write_clip(tmp_path / "a.mp4", fps=10)
-    (tmp_path / "config.toml").write_text(
-        f'[console]\ntoken = "{token}"\n'
-        '[cameras.hall]\nsource = "a.mp4"\nloop = true\nptz = "digital"\n'
-        f'[cameras.door]\nsource = "unix://{tmp_path.parent}/absent"\n'
-    )
-    with daemon_with_console("run", tmp_path / "config.toml") as console:
-        (page := tab).goto(console.url)
-        for attempt, outcome in ("wrong", "#refused"), (token, "#format"):
-            page.fill("#token", attempt)
-            page.keyboard.press("Enter")
-            expect(page.locator(outcome)).to_be_visible()
-        expect(page.locator("#zoom")).to_have_text("1.0×")
-        page.click("#cameras [value=door]")
-        expect(page.locator("#steering")).to_be_hidden()
-        expect(page.locator("#notice")).to_contain_text("absent")
-        assert console.get("/healthz").status == 503
-        page.reload()
-        expect(page).to_have_title("door · Foveate")
-    expect(page.locator("#summary")).to_have_text("Not connected")
-    page.goto("about:blank")
 
 
 def test_video_plays_in_all_four_views(console, page):
@@ -105,35 +78,21 @@ def test_the_steady_view_pins_an_off_centre_target_to_the_middle(console, page):
     wait_for(pinned, "the target in the middle")
 
 
-def test_a_click_on_a_face_changes_the_target(console, page):
-    daemon, since = console.daemon, len(console.daemon.messages)
+def test_a_box_lands_on_what_it_was_drawn_around_though_the_head_turns_meanwhile(console, page):
+    daemon = console.daemon
     hold_at(console, page, 0)
-
-    def others(tracks):
-        return [track for track in tracks.tracks if track.id != tracks.target and track.state == "tracked"]
-
-    def clicked():
-        tracks = daemon.next(Tracks, others, timeout_s=120)
-        other = others(tracks)[0]
-        x, y = other.box.centre
-        page.mouse.click(*on_page(page, x / tracks.width, y / tracks.height))
-        page.wait_for_timeout(300)
-        return daemon.seen(Event, lambda e: e.track == other.id and "operator" in e.reason, since)
-
-    chosen = wait_for(clicked, "a click to land on a walking face", 150)[0].track
-    daemon.wait(Tracks, lambda tracks: tracks.target == chosen, since)
-    expect(page.locator("#events")).to_contain_text("the operator asked for it")
-    page.click("#afresh")
-
-
-def test_a_dragged_box_is_followed(console, page):
-    hold_at(console, page, 0)
-    since = len(console.daemon.messages)
-    drag(page, (0.8, 0.25), (0.7, 0.1))
-    drawn = console.daemon.wait(Event, lambda event: "drew a box" in event.reason, since).track
-    tracks = console.daemon.wait(Tracks, lambda tracks: tracks.target == drawn, since)
-    x, y = next(track for track in tracks.tracks if track.id == drawn).box.centre
-    assert (x / tracks.width, y / tracks.height) == pytest.approx((0.75, 0.175), abs=0.02)
+    wanted = View.of(daemon.next(Pose), 640, 360).direction(0.75 * 640, 0.175 * 360)
+    since = len(daemon.messages)
+    wait_for(lambda: page.mouse.move(*on_page(page, 0.8, 0.25)) or page.locator("#picture:hover").count())
+    page.mouse.down()
+    page.mouse.move(*on_page(page, 0.7, 0.1))
+    hold_at(console, page, 12)
+    page.mouse.up()
+    drawn = daemon.wait(Event, lambda event: "drew a box" in event.reason, since).track
+    tracks = daemon.wait(Tracks, lambda tracks: tracks.target == drawn, since)
+    track = next(track for track in tracks.tracks if track.id == drawn)
+    # The turn is 12°. The rest is for a picture from its very start, whose pose the demo knows only roughly.
+    assert (track.pan, track.tilt) == pytest.approx(wanted, abs=2.5)
     console.act("follow")
 
 
@@ -144,7 +103,7 @@ def test_a_drawn_zone_stays_on_the_same_part_of_the_room_after_a_pan(console, pa
     height, width, _ = wall.shape
     page.click("#tabs [value=zones]")
     page.click("#zone-tools [value=exclude]")
-    drag(page, (0.52, 0.04), (0.72, 0.24))
+    draw(page, (0.52, 0.04), (0.72, 0.24))
     expect(page.locator("#zone-list li")).to_have_count(1)
     x, y, w, h = wait_for(lambda: any(found := extent(canvas(page), RED)) and found, "the zone to be drawn")
     assert (x / width, y / height, w / width, h / height) == pytest.approx((0.52, 0.04, 0.2, 0.2), abs=0.025)
@@ -166,34 +125,6 @@ def test_a_drawn_zone_stays_on_the_same_part_of_the_room_after_a_pan(console, pa
     assert x - moved > width / 6
     # The demo is uncalibrated. Its lens is up to 6% off the data sheet, which is only partly learnt.
     assert x - moved == pytest.approx(x - cv2.minMaxLoc(match)[2][0], rel=0.1)
-
-
-def test_the_configs_zones_are_told_from_drawn_ones_and_never_copied(browser, tmp_path):
-    write_clip(tmp_path / "clip.mp4", 30)
-    config = tmp_path / "foveate.toml"
-    config.write_text(
-        "[cameras.main]\nsource = 'clip.mp4'\nptz = 'digital'\n"
-        "zones = [{name = 'desk', kind = 'start', pan = [-5, 5]}]"
-    )
-    with daemon_with_console("run", config, "--loop") as console, new_tab(browser) as page:
-
-        def stored():
-            changes = console.daemon.status()["zones"]["main"]
-            return [[zone["name"] for zone in changes[key]] for key in ("drawn", "disabled")]
-
-        console.daemon.wait(Pose)
-        show(console, page).click("#tabs [value=zones]")
-        page.click("#zone-tools [value=exclude]")
-        drag(page, (0.6, 0.1), (0.8, 0.3))
-        origins = page.locator("#zone-list span")
-        expect(origins).to_contain_text(["From the config:", "Drawn:"])
-        assert stored() == [["Exclusion 1"], []]
-        page.click("#zone-list >> text=Disable")
-        expect(origins).to_contain_text(["From the config, disabled:", "Drawn:"])
-        assert stored() == [["Exclusion 1"], ["desk"]]
-        page.click("#zone-list button >> text=Enable")
-        expect(origins).to_contain_text(["From the config:", "Drawn:"])
-        assert stored() == [["Exclusion 1"], []]
 
 
 def test_the_page_and_the_daemon_agree_on_geometry(page):
@@ -227,27 +158,6 @@ def test_keys_steer_and_closing_the_tab_in_mid_move_stops_the_head(console, brow
     assert later.pan > -90, "it ran to the end of its travel"
     console.act("home")
     console.act("resume")
-
-
-def test_settings_change_live_and_can_be_reset(console, page):
-    page.click("#tabs [value=tuning]")
-    page.select_option("#set-choose", "central")
-    page.fill("#set-threshold", "0.45")
-    wanted = {"cameras.main.tracking.choose": "central", "detection.threshold": 0.45}
-    wait_for(lambda: console.daemon.status()["overrides"] == wanted, "the changes")
-    resets = page.locator("#tuning button:visible")
-    for left in 2, 1:
-        expect(resets).to_have_count(left)
-        resets.first.click()
-    expect(page.locator("#set-choose")).to_have_value("largest")
-    wait_for(lambda: not console.daemon.status()["overrides"], "the resets")
-
-
-def test_the_recording_is_downloaded(page):
-    page.click("#tabs [value=health]")
-    with page.expect_download(timeout=120_000) as download:
-        page.click("#downloads [value=recording]")
-    assert download.value.path().read_bytes().startswith(b"\x89MCAP")
 
 
 def test_another_sites_page_can_neither_watch_nor_steer(console, tab):

@@ -81,9 +81,10 @@ class Viewer:
                 self._watcher.credit = min(self._watcher.credit + 1, IN_FLIGHT)
             else:  # An answer waits for the head, and neither Stop nor the pictures may wait for that.
                 self._newest = command
-                self._moving_until_s = (
-                    time.monotonic() + command.seconds if isinstance(command, Move) else 0.0
-                )
+                if isinstance(command, Stop):
+                    self._moving_until_s = 0.0
+                elif (now_s := time.monotonic()) <= command.deadline_ms / 1000:
+                    self._moving_until_s = now_s + command.seconds
                 if len(self._steering) >= _MAX_UNANSWERED:
                     await asyncio.wait(self._steering, return_when=asyncio.FIRST_COMPLETED)
                 self._steering.add(task := asyncio.create_task(self._steer(command)))

@@ -5,7 +5,7 @@ import { applyAddress } from "./screens.js";
 import { emit, state } from "./state.js";
 
 /** With one tick to notice it, nothing stale passes for live for over 2 s. */
-export const STALE_MS = 1750;
+export const STALE_MS = 1600;
 const TICK_MS = 200;
 const POLL_MS = 600;
 const POLL_TIMEOUT_MS = 6000;

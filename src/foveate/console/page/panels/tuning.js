@@ -3,14 +3,16 @@
 import { capitalised, element } from "../core/dom.js";
 import { addPanel } from "../core/panels.js";
 import { settingControl, settingGroup } from "../core/setting.js";
-import { cameraConfig, state } from "../core/state.js";
+import { cameraConfig, on, state } from "../core/state.js";
 
 const asOptions = (names) => names.map((name) => [name, name]);
 
-/** What `auto` stands for is known from the tracks. */
+/** What `auto` stands for, which only the tracks tell. */
+let lastDetector;
+
 function detectorInUse() {
   const { detector } = state.status.config.detection;
-  return detector === "auto" ? state.overlay?.detector : detector;
+  return detector === "auto" ? lastDetector : detector;
 }
 
 function methodInUse() {
@@ -49,5 +51,6 @@ export function mount() {
     if (!groups) node.append(...(groups = createGroups(state.choices)).map((group) => group.node));
     for (const group of groups) group.update();
   }
+  on("picture", (overlay) => (lastDetector = overlay.detector || lastDetector));
   addPanel({ name: "tuning", title: "Tuning", node, update });
 }

@@ -56,7 +56,8 @@ export class Gestures {
     const [last, { canvas }] = [this.armed, this.#stage];
     this.armed = tool;
     canvas.classList.toggle("armed", Boolean(tool));
-    if (tool) canvas.focus();
+    const { top, bottom } = canvas.getBoundingClientRect();
+    if (tool) canvas.focus({ preventScroll: top >= 0 && bottom <= innerHeight });
     this.cancel();
     if (last !== tool) last?.onEnd?.();
   }
