@@ -153,7 +153,10 @@ class ConfigManager:
             event = Event(event="reloaded", reason=f"changed: {', '.join(changed) or 'nothing'}")
         else:
             result = settings.status["overrides"]
-            event = Event(event="adjusted", reason="; ".join(_in_words(*change, settings.config) for change in adjusted.items()))
+            event = Event(
+                event="adjusted",
+                reason="; ".join(_in_words(*change, settings.config) for change in adjusted.items()),
+            )
         self._manager.emit_event(event)
         if number is not None:
             answer = Answer(True, result)

@@ -286,7 +286,9 @@ def test_shift_hurries_a_held_arrow_and_enter_holds_the_zoom(lobby):
             lobby.keyboard.up(key)
         return len(speeds) == len(keys) and "stop" in names(sent(lobby)) and speeds
 
-    wait_for(lambda: (pan := while_held("pan", "ArrowLeft", "Shift")) and pan[1] < 2 * pan[0] < 0, "a faster move")
+    wait_for(
+        lambda: (pan := while_held("pan", "ArrowLeft", "Shift")) and pan[1] < 2 * pan[0] < 0, "a faster move"
+    )
     tab_to(lobby, "[data-zoom='1']")
     assert wait_for(lambda: while_held("zoom", "Enter"), "a zoom") == [0.5]
 

@@ -17,7 +17,12 @@ function signIn() {
     const dialog = byId("login");
     byId("refused").hidden = !storedToken();
     dialog.onclose = () => {
-      localStorage.setItem("token", byId("token").value.trim().replace(/[^!-~]/g, "?"));
+      localStorage.setItem(
+        "token",
+        byId("token")
+          .value.trim()
+          .replace(/[^!-~]/g, "?"),
+      );
       byId("token").value = "";
       signingIn = null;
       resolve();

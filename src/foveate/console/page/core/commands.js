@@ -33,7 +33,8 @@ export async function command(path, body = {}, deadline = newDeadline()) {
 }
 
 /** A command to a camera. Name the camera if anything was awaited since the operator's gesture. */
-export const ask = async (action, body, camera = state.camera) => camera && command(`cameras/${camera}/${action}`, body);
+export const ask = async (action, body, camera = state.camera) =>
+  camera && command(`cameras/${camera}/${action}`, body);
 
 /** Changes one setting, by its dotted name. Null restores the config's value. */
 export const adjust = (name, value, deadline) => command("adjust", { settings: { [name]: value } }, deadline);

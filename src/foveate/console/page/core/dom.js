@@ -37,7 +37,8 @@ export function onPress(group, act) {
 }
 
 /** For a list whose rows move when one is used: the second click of a double click would hit another row. */
-export const ignoreDoubleClicks = (list) => list.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+export const ignoreDoubleClicks = (list) =>
+  list.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
 
 /**
  * Makes `list` show one row for each of `items`, in order. A row lasts as long as its key does, and the one

@@ -37,9 +37,25 @@ export const undoLast = () => [...byId("toasts").querySelectorAll(".undo:enabled
  * Esc answers no, and so does a change of camera.
  */
 export function confirm({ title, text, action, fields = [] }) {
-  const cancel = element("button", { type: "button", autofocus: !fields.length, onclick: () => dialog.close() }, "Cancel");
-  const buttons = element("div", { className: "pair" }, cancel, element("button", { value: "yes", className: "primary" }, action));
-  const form = element("form", { method: "dialog" }, element("h3", {}, title), element("p", {}, text), ...fields, buttons);
+  const cancel = element(
+    "button",
+    { type: "button", autofocus: !fields.length, onclick: () => dialog.close() },
+    "Cancel",
+  );
+  const buttons = element(
+    "div",
+    { className: "pair" },
+    cancel,
+    element("button", { value: "yes", className: "primary" }, action),
+  );
+  const form = element(
+    "form",
+    { method: "dialog" },
+    element("h3", {}, title),
+    element("p", {}, text),
+    ...fields,
+    buttons,
+  );
   const dialog = element("dialog", { className: "question", ariaLabel: title }, form);
   document.body.append(dialog);
   dialog.showModal();

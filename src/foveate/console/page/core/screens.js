@@ -5,7 +5,8 @@ import { cameraNames, emit, state } from "./state.js";
 
 const screens = new Map();
 
-export const addressOf = (camera, screen = state.screen) => `#${camera}${screen && screen !== "live" ? `/${screen}` : ""}`;
+export const addressOf = (camera, screen = state.screen) =>
+  `#${camera}${screen && screen !== "live" ? `/${screen}` : ""}`;
 
 /** `node` fills the page under the header while the address names it. `state.screen` then is `name`. */
 export function addScreen({ name, title, node }) {

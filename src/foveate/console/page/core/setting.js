@@ -16,7 +16,11 @@ export function settingControl({ id, label, name, options, automatic, help = () 
     ? element("select", { id }, ...options.map(([value, words]) => new Option(words, value ?? "")))
     : element("input", { id, type: "range", min: 0, max: 1, step: 0.01 });
   const output = element("span", { className: "faint value" });
-  const reset = element("button", { className: "quiet", ariaLabel: `Reset: ${label}`, title: "Back to the config's value" }, "Reset");
+  const reset = element(
+    "button",
+    { className: "quiet", ariaLabel: `Reset: ${label}`, title: "Back to the config's value" },
+    "Reset",
+  );
   const note = element("p", { className: "faint" });
   const title = element("div", { className: "spread" }, element("label", { htmlFor: id }, label), output, reset);
   let dragging = false;
@@ -65,7 +69,10 @@ export function settingGroup(controls, { wholeBox = false } = {}) {
   const heading = element("h2");
   function update() {
     const count = cameraNames().length;
-    show(heading, wholeBox ? `The whole box${count > 1 ? `: all ${count} cameras` : ""}` : `This camera: ${state.camera}`);
+    show(
+      heading,
+      wholeBox ? `The whole box${count > 1 ? `: all ${count} cameras` : ""}` : `This camera: ${state.camera}`,
+    );
     for (const control of controls) control.update();
   }
   return { node: element("div", { className: "settings" }, heading, ...controls.map(({ node }) => node)), update };

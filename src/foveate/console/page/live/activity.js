@@ -59,7 +59,8 @@ function detailOf({ state: name, text, tracks = [], resumes_in_s: seconds }) {
 function describe() {
   const now = activity();
   const [title, tone] = STATES[now?.state] ?? [capitalised(now?.state ?? ""), "plain"];
-  if (state.outage) return ["Not connected", "bad", `${now ? `last known: ${title.toLowerCase()}. ` : ""}${capitalised(state.outage)}`];
+  if (state.outage)
+    return ["Not connected", "bad", `${now ? `last known: ${title.toLowerCase()}. ` : ""}${capitalised(state.outage)}`];
   if (!state.status) return ["Connecting", "plain", ""];
   if (!state.camera) return ["No camera", "bad", "nothing is shown or steered"];
   if (!hasHead()) return ["Watching", "plain", "this camera has no head to steer"];
@@ -67,7 +68,11 @@ function describe() {
   const headFault = state.status.faults.find(({ sender, cause }) => sender === state.camera && cause === "head");
   const catchingUp = now.state === "following" && state.overlay?.pose?.mode === "saccade";
   const schedule = now.off_schedule && now.state !== "off_schedule" && now.text.split("; ").at(-1);
-  return [catchingUp ? "Catching up" : title, tone, [detailOf(now), schedule, headFault?.reason].filter(Boolean).join("; ")];
+  return [
+    catchingUp ? "Catching up" : title,
+    tone,
+    [detailOf(now), schedule, headFault?.reason].filter(Boolean).join("; "),
+  ];
 }
 
 function showActivity() {
@@ -77,7 +82,10 @@ function showActivity() {
   show(byId("mode"), title, tone);
   show(byId("reason"), recently ? `${dropped.text}; ${detail}` : detail, recently ? "wary" : "plain");
   byId("reason").title = byId("reason").textContent;
-  show(byId("spoken"), [title.replace("Catching up", "Following"), recently && dropped.text].filter(Boolean).join(": "));
+  show(
+    byId("spoken"),
+    [title.replace("Catching up", "Following"), recently && dropped.text].filter(Boolean).join(": "),
+  );
   byId("pause").hidden = !hasHead();
   byId("pause").ariaPressed = name === "paused" && !state.outage;
   const resumable = hasHead() && ["paused", "manual"].includes(name);

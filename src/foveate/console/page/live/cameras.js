@@ -31,7 +31,11 @@ async function fetchThumbnail(button) {
 function showCamera(button, name) {
   const { workers, faults } = state.status;
   const running = workers.every((worker) => !worker.cameras.includes(name) || worker.state === "running");
-  const [tone, words] = faults.some(({ sender }) => sender === name) ? ["bad", "has a fault"] : running ? ["good", "is well"] : ["wary", "is not running"];
+  const [tone, words] = faults.some(({ sender }) => sender === name)
+    ? ["bad", "has a fault"]
+    : running
+      ? ["good", "is well"]
+      : ["wary", "is not running"];
   button.dataset.tone = tone;
   button.ariaLabel = `Camera ${name}${state.outage ? "" : ` ${words}`}`;
   button.ariaCurrent = name === state.camera;
@@ -41,7 +45,8 @@ function showCamera(button, name) {
 function showCameras() {
   strip.hidden = cameraNames().length < 2;
   if (strip.hidden) return;
-  const create = (name) => element("button", { value: name }, element("canvas"), element("span", { className: "dot" }, name));
+  const create = (name) =>
+    element("button", { value: name }, element("canvas"), element("span", { className: "dot" }, name));
   syncList(strip, cameraNames(), { key: (name) => name, create, update: showCamera });
   const filming = [...strip.children].filter(({ value }) => isFilming(value));
   if (filming.length && performance.now() > nextAt) fetchThumbnail(filming[count++ % filming.length]);

@@ -68,7 +68,9 @@ const unlistedFaults = () =>
 
 function createRow({ event, reason, track, zone, wall_ns: wallNs }) {
   const tone = Object.keys(WORDS).find((name) => event in WORDS[name]) ?? "plain";
-  const title = [WORDS[tone][event] ?? capitalised(event), zone, track].filter((part) => part || part === 0).join(" · ");
+  const title = [WORDS[tone][event] ?? capitalised(event), zone, track]
+    .filter((part) => part || part === 0)
+    .join(" · ");
   return element(
     "li",
     { dataset: { tone, event } },

@@ -54,5 +54,7 @@ function onBox(box, { pose }) {
 export function mount() {
   stage.gestures.defaultTool = { hint: "Click someone to follow", onClick, onBox, isClickable: trackAt };
   const tool = { hint: "Drag a box around what to follow", onBox };
-  byId("tools").prepend(toolButton(tool, { id: "box", className: "quiet", title: "Draw a box around anything, to follow it" }, "Draw box"));
+  byId("tools").prepend(
+    toolButton(tool, { id: "box", className: "quiet", title: "Draw a box around anything, to follow it" }, "Draw box"),
+  );
 }

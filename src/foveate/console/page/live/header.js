@@ -15,7 +15,8 @@ function showHeader() {
   const { status, outage } = state;
   const summary = byId("summary");
   if (outage) show(summary, "Not connected", "bad");
-  else if (status) show(summary, status.summary, status.faults.length ? "bad" : status.troubles.length ? "wary" : "good");
+  else if (status)
+    show(summary, status.summary, status.faults.length ? "bad" : status.troubles.length ? "wary" : "good");
   summary.title = summary.textContent;
   showNotices(status?.notices ?? []);
   byId("sign-out").hidden = !isSignedIn();

@@ -65,7 +65,10 @@ class Plot {
     context.textAlign = "left";
     if (y(-fovea) - y(fovea) > LABEL_PX) context.fillText("fovea", AXIS_PX + 6, y(fovea) + 9);
 
-    for (const [axis, colour] of [[1, COLOURS.blue], [0, COLOURS.accent]]) {
+    for (const [axis, colour] of [
+      [1, COLOURS.blue],
+      [0, COLOURS.accent],
+    ]) {
       context.beginPath();
       samples.forEach(({ at, error }, index) => {
         const joined = samples[index - 1]?.error && at - samples[index - 1].at < GAP_S;

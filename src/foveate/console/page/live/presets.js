@@ -18,7 +18,8 @@ async function store() {
     fields: [element("label", { className: "spread" }, "Preset number", input)],
   });
   const number = input.valueAsNumber;
-  if (agreed && (await ask("preset", { number, store: true }, camera))) toast(`This pose is now preset ${number}.`, "good");
+  if (agreed && (await ask("preset", { number, store: true }, camera)))
+    toast(`This pose is now preset ${number}.`, "good");
 }
 
 export function mount() {

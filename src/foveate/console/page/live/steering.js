@@ -41,11 +41,21 @@ function showKnob(x, y) {
 
 function renew() {
   const pushes = [...held.values()].map((push) => push());
-  const [x, y, z] = [0, 1, 2].map((axis) => Math.max(-1, Math.min(pushes.reduce((sum, push) => sum + push[axis], 0), 1)));
+  const [x, y, z] = [0, 1, 2].map((axis) =>
+    Math.max(
+      -1,
+      Math.min(
+        pushes.reduce((sum, push) => sum + push[axis], 0),
+        1,
+      ),
+    ),
+  );
   showKnob(x, y);
   // Fine near the centre, as slow on the screen when zoomed in, and in the picture's directions.
   const gain = Math.min(Math.hypot(x, y), 1) / (pose ? Math.max(magnificationOf(pose), 1) : 1);
-  const [pan, tilt] = [x, y].map((push, axis) => (Math.abs(push) < PAD_DEAD ? 0 : push * gain * (pose?.flipped[axis] ? -1 : 1)));
+  const [pan, tilt] = [x, y].map((push, axis) =>
+    Math.abs(push) < PAD_DEAD ? 0 : push * gain * (pose?.flipped[axis] ? -1 : 1),
+  );
   if (stream.steer({ request: "move", pan, tilt, zoom: z * ZOOM_SPEED, seconds: MOVE_S })) return;
   releaseAll();
   toast("the page is not connected, so it cannot steer.");
@@ -109,7 +119,8 @@ function onKeyDown(event) {
   const push = zoom ? [0, 0, Number(zoom)] : KEYS[event.key];
   if (!push || !hasHead() || !isForCamera(event)) return;
   event.preventDefault();
-  if (!event.repeat) hold(event.code, () => push.map((sign, axis) => sign * (axis < 2 ? KEY_PUSH[shifted ? "brisk" : "gentle"] : 1)));
+  if (!event.repeat)
+    hold(event.code, () => push.map((sign, axis) => sign * (axis < 2 ? KEY_PUSH[shifted ? "brisk" : "gentle"] : 1)));
 }
 
 function showPose() {
@@ -121,7 +132,8 @@ function showPose() {
 
 export function mount() {
   whilePressed(byId("pad"), "pad", pushOnPad);
-  for (const button of document.querySelectorAll("[data-zoom]")) whilePressed(button, "zoom", () => [0, 0, Number(button.dataset.zoom)]);
+  for (const button of document.querySelectorAll("[data-zoom]"))
+    whilePressed(button, "zoom", () => [0, 0, Number(button.dataset.zoom)]);
   addEventListener("keydown", onKeyDown);
   addEventListener("keyup", (event) => {
     shifted = event.shiftKey;

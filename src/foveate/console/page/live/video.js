@@ -72,7 +72,10 @@ function showFreshness() {
   showHint();
   if (!overlay) return show(byId("notice"), whyNoVideo());
   const rate = (1000 * (arrivals.length - 1)) / (arrivals.at(-1) - arrivals[0]) || 0;
-  show(byId("format"), `${overlay.width}×${overlay.height} · ${rate.toFixed(0)} fps${overlay.tracking ? "" : " · not tracked"}`);
+  show(
+    byId("format"),
+    `${overlay.width}×${overlay.height} · ${rate.toFixed(0)} fps${overlay.tracking ? "" : " · not tracked"}`,
+  );
 }
 
 /** A hidden page, or another screen, costs the box no video. */
@@ -102,5 +105,6 @@ export function mount() {
   setView(VIEWS.find((view) => view === localStorage.getItem("view")) ?? VIEWS[0]);
   // The whole page goes full screen, so that the head's state, the pad and every message stay in sight.
   byId("fullscreen").hidden = !document.fullscreenEnabled;
-  byId("fullscreen").onclick = () => (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen());
+  byId("fullscreen").onclick = () =>
+    document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen();
 }

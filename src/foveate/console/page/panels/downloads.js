@@ -11,7 +11,12 @@ const SPANS = { 1: "last minute", 5: "last 5 minutes", 15: "last 15 minutes", 60
 
 const spans = Object.entries(SPANS).map(([value, words]) => new Option(words, value, false, value === "5"));
 const minutes = element("select", { id: "minutes", ariaLabel: "How much to download" }, ...spans);
-const scope = element("select", { id: "scope", ariaLabel: "What to download" }, new Option("", "camera"), new Option("The whole box", "box"));
+const scope = element(
+  "select",
+  { id: "scope", ariaLabel: "What to download" },
+  new Option("", "camera"),
+  new Option("The whole box", "box"),
+);
 
 async function download(kind, button) {
   if (button.ariaBusy === "true") return;
@@ -31,9 +36,22 @@ async function download(kind, button) {
 
 export function mount() {
   const kinds = { report: "Report", recording: "Recording" };
-  const buttons = element("div", { className: "pair" }, ...Object.entries(kinds).map(([value, title]) => element("button", { value }, title)));
+  const buttons = element(
+    "div",
+    { className: "pair" },
+    ...Object.entries(kinds).map(([value, title]) => element("button", { value }, title)),
+  );
   const off = element("p", { className: "faint" }, "Recording is off in the config, so there is nothing to download.");
-  byId("health").append(element("div", { id: "downloads", className: "settings" }, element("h2", {}, "Download", minutes), scope, buttons, off));
+  byId("health").append(
+    element(
+      "div",
+      { id: "downloads", className: "settings" },
+      element("h2", {}, "Download", minutes),
+      scope,
+      buttons,
+      off,
+    ),
+  );
   onPress(buttons, download);
   on("status", () => {
     const { enabled } = state.status.config.recording;

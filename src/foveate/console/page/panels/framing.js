@@ -21,9 +21,30 @@ const control = (key, label, options, help) =>
 
 export function mount() {
   const group = settingGroup([
-    control("style", "Style", [["smooth", "Smooth"], ["tight", "Tight"]], (style) => STYLES[style]),
-    control("shot", "Shot", [[null, "Not set"], ["close", "Close: head and shoulders"], ["medium", "Medium: to the waist"], ["full", "Full: the whole person"]], shotHelp),
-    control("frame", "Who is in the shot", [["one", "One person"], ["group", "Everyone, as a group"]]),
+    control(
+      "style",
+      "Style",
+      [
+        ["smooth", "Smooth"],
+        ["tight", "Tight"],
+      ],
+      (style) => STYLES[style],
+    ),
+    control(
+      "shot",
+      "Shot",
+      [
+        [null, "Not set"],
+        ["close", "Close: head and shoulders"],
+        ["medium", "Medium: to the waist"],
+        ["full", "Full: the whole person"],
+      ],
+      shotHelp,
+    ),
+    control("frame", "Who is in the shot", [
+      ["one", "One person"],
+      ["group", "Everyone, as a group"],
+    ]),
   ]);
   addPanel({ name: "framing", title: "Framing", applies: hasHead, ...group });
 }

@@ -34,13 +34,27 @@ export function mount() {
   const head = element("thead", {}, element("tr", {}, ...COLUMNS.map((title) => element("th", {}, title))));
   const body = element("tbody", { id: "workers" });
   const about = element("p", { className: "faint", id: "about" });
-  const troubles = element("ul", { id: "troubles", ariaLabel: "All that is wrong on the box", dataset: { tone: "bad" } });
+  const troubles = element("ul", {
+    id: "troubles",
+    ariaLabel: "All that is wrong on the box",
+    dataset: { tone: "bad" },
+  });
   function update() {
     const { workers, cameras, version } = state.status;
     const { source, ptz } = cameras.find(({ name }) => name === state.camera);
-    body.replaceChildren(...workers.filter(({ cameras }) => !cameras.length || cameras.includes(state.camera)).flatMap(rowsOf));
-    syncList(troubles, state.outage ? [] : state.status.troubles, { key: String, create: (text) => element("li", {}, text) });
+    body.replaceChildren(
+      ...workers.filter(({ cameras }) => !cameras.length || cameras.includes(state.camera)).flatMap(rowsOf),
+    );
+    syncList(troubles, state.outage ? [] : state.status.troubles, {
+      key: String,
+      create: (text) => element("li", {}, text),
+    });
     show(about, `Video: ${source}\nHead: ${ptz}\nFoveate ${version}`);
   }
-  addPanel({ name: "health", title: "Health", node: element("div", {}, troubles, element("table", {}, head, body), about), update });
+  addPanel({
+    name: "health",
+    title: "Health",
+    node: element("div", {}, troubles, element("table", {}, head, body), about),
+    update,
+  });
 }

@@ -21,11 +21,15 @@ function methodInUse() {
 }
 
 function createGroups({ method, choose, detector, automatic }) {
-  const control = (table) => (key, label, rest) => settingControl({ id: `set-${key}`, label, name: () => `${table()}.${key}`, ...rest });
+  const control = (table) => (key, label, rest) =>
+    settingControl({ id: `set-${key}`, label, name: () => `${table()}.${key}`, ...rest });
   const [tracking, detection] = [() => `cameras.${state.camera}.tracking`, () => "detection"].map(control);
   const ofCamera = [
     tracking("choose", "Who becomes the target", { options: asOptions(choose) }),
-    tracking("method", "Method", { options: asOptions(Object.keys(method)), help: (name) => `${capitalised(method[name].replaceAll("`", ""))}.` }),
+    tracking("method", "Method", {
+      options: asOptions(Object.keys(method)),
+      help: (name) => `${capitalised(method[name].replaceAll("`", ""))}.`,
+    }),
     tracking("failure_threshold", "Failure threshold", {
       automatic: () => automatic.failure_threshold[methodInUse()],
       help: () => "A track is lost below this score.",

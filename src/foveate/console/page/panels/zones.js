@@ -21,7 +21,8 @@ const NAMES = { start: "Start", exclude: "Exclusion", count: "Count" };
 const TONES = { start: "busy", exclude: "bad", count: "wary" };
 const UNCHANGED = { drawn: [], disabled: [] };
 
-const shapeOf = ({ kind, pan, tilt, polygon }) => [kind, pan, tilt, polygon].map((part) => String(part ?? "")).join(" ");
+const shapeOf = ({ kind, pan, tilt, polygon }) =>
+  [kind, pan, tilt, polygon].map((part) => String(part ?? "")).join(" ");
 const same = (one, other) => one.name === other.name && shapeOf(one) === shapeOf(other);
 const changesOf = (status, camera) => status.zones[camera] ?? UNCHANGED;
 
@@ -55,7 +56,9 @@ const replaced = (zones, zone, ...by) => zones.flatMap((other) => (shapeOf(other
 
 async function remove(zone, camera) {
   if (!(await changeZones(({ drawn }) => ({ drawn: replaced(drawn, zone) }), camera))) return;
-  offerUndo(`Deleted the zone “${zone.name}”.`, () => changeZones(({ drawn }) => ({ drawn: [...replaced(drawn, zone), zone] }), camera));
+  offerUndo(`Deleted the zone “${zone.name}”.`, () =>
+    changeZones(({ drawn }) => ({ drawn: [...replaced(drawn, zone), zone] }), camera),
+  );
 }
 
 async function reset() {
@@ -63,13 +66,20 @@ async function reset() {
   const before = changesOf(state.status, camera);
   const text = `This deletes every zone drawn for ${camera} (${before.drawn.length}), and enables all of the config's.`;
   if (!(await confirm({ title: "Back to the config's zones?", text, action: "Delete them" }))) return;
-  if (await adjust(`cameras.${camera}.zones`, null)) offerUndo("The config's zones are back.", () => changeZones(() => before, camera));
+  if (await adjust(`cameras.${camera}.zones`, null))
+    offerUndo("The config's zones are back.", () => changeZones(() => before, camera));
 }
 
 function createRow({ zone, drawn, camera }) {
   const input = element("input", { maxLength: 80, ariaLabel: `Name of the ${zone.kind} zone`, readOnly: !drawn });
   const button = element("button", { className: "quiet" });
-  const row = element("li", { dataset: { tone: TONES[zone.kind] } }, input, button, element("span", { className: "faint" }));
+  const row = element(
+    "li",
+    { dataset: { tone: TONES[zone.kind] } },
+    input,
+    button,
+    element("span", { className: "faint" }),
+  );
   input.oninput = () => (row.edited = true);
   input.onkeydown = ({ key }) => {
     if (key !== "Escape") return;
@@ -84,7 +94,10 @@ function createRow({ zone, drawn, camera }) {
   button.onclick = () => {
     const { zone, enabled } = row.item;
     if (drawn) return remove(zone, camera);
-    changeZones(({ disabled }) => ({ disabled: [...disabled.filter((other) => !same(zone, other)), ...(enabled ? [zone] : [])] }), camera);
+    changeZones(
+      ({ disabled }) => ({ disabled: [...disabled.filter((other) => !same(zone, other)), ...(enabled ? [zone] : [])] }),
+      camera,
+    );
   };
   return row;
 }
@@ -93,7 +106,9 @@ function showRow(row, item) {
   const { zone, drawn, enabled } = (row.item = item);
   const [input, button, words] = row.children;
   const range = (axis) => zone[axis] && `${axis} ${zone[axis].map(degrees).join(" to ")}`;
-  const extent = zone.polygon?.length ? `${zone.polygon.length} corners` : ["pan", "tilt"].map(range).filter(Boolean).join(", ");
+  const extent = zone.polygon?.length
+    ? `${zone.polygon.length} corners`
+    : ["pan", "tilt"].map(range).filter(Boolean).join(", ");
   if (!row.edited && input.value !== zone.name) input.value = zone.name;
   input.disabled = !enabled;
   show(button, drawn ? "Delete" : enabled ? "Disable" : "Enable");
@@ -118,14 +133,27 @@ function drawButton(kind, title) {
     const pinhole = Pinhole.of(overlay);
     return pinhole ? addZone(kind, pinhole.ranges(box)) : toast(HELP.unusable);
   }
-  return toolButton({ hint: "Drag over the picture to draw the zone", colour: ZONE_COLOURS[kind], onBox }, { value: kind }, title);
+  return toolButton(
+    { hint: "Drag over the picture to draw the zone", colour: ZONE_COLOURS[kind], onBox },
+    { value: kind },
+    title,
+  );
 }
 
 export function mount() {
   const help = element("p", { className: "faint", id: "zones-help" });
   const list = element("ul", { id: "zone-list", ariaLabel: "Zones" });
-  const tools = element("div", { className: "pair", id: "zone-tools" }, drawButton("start", "Draw start"), drawButton("exclude", "Draw exclusion"));
-  const back = element("button", { className: "quiet", id: "zones-reset", onclick: reset }, "Back to the config's zones");
+  const tools = element(
+    "div",
+    { className: "pair", id: "zone-tools" },
+    drawButton("start", "Draw start"),
+    drawButton("exclude", "Draw exclusion"),
+  );
+  const back = element(
+    "button",
+    { className: "quiet", id: "zones-reset", onclick: reset },
+    "Back to the config's zones",
+  );
   const key = ({ zone, drawn, camera }) => `${camera} ${drawn || zone.name} ${shapeOf(zone)}`;
   function update() {
     tools.hidden = !hasHead() || state.overlay?.pose?.measured === false;
@@ -134,6 +162,14 @@ export function mount() {
     syncList(list, listedZones(), { key, create: createRow, update: showRow });
   }
   ignoreDoubleClicks(list);
-  stage.layers.push((context, transform, overlay) => drawZones(context, transform, overlay, cameraConfig()?.zones ?? []));
-  addPanel({ name: "zones", title: "Zones", node: element("div", {}, tools, list, back, help), update, leave: () => useTool(null) });
+  stage.layers.push((context, transform, overlay) =>
+    drawZones(context, transform, overlay, cameraConfig()?.zones ?? []),
+  );
+  addPanel({
+    name: "zones",
+    title: "Zones",
+    node: element("div", {}, tools, list, back, help),
+    update,
+    leave: () => useTool(null),
+  });
 }

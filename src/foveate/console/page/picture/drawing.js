@@ -25,7 +25,10 @@ export class Transform {
 /** Strokes the present path on a dark edge, so that it shows on any picture. */
 export function stroke(context, colour, width, dashes = []) {
   context.setLineDash(dashes);
-  for (const [style, extra] of [["#0005", 2], [colour, 0]]) {
+  for (const [style, extra] of [
+    ["#0005", 2],
+    [colour, 0],
+  ]) {
     Object.assign(context, { strokeStyle: style, lineWidth: width + extra });
     context.stroke();
   }
@@ -82,7 +85,12 @@ export function drawFovea(context, transform, [x, y, radius]) {
   Object.assign(context, { strokeStyle: "#fff9", lineWidth: 1.25 });
   context.stroke();
   context.beginPath();
-  for (const [across, down] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
+  for (const [across, down] of [
+    [1, 0],
+    [-1, 0],
+    [0, 1],
+    [0, -1],
+  ]) {
     context.moveTo(cx + across * reach, cy + down * reach);
     context.lineTo(cx + across * (reach + 8), cy + down * (reach + 8));
   }
@@ -114,8 +122,14 @@ function traceEllipse(context, transform, track) {
 function traceCorners(context, transform, track) {
   const [x, y, w, h] = transform.rectangle(track.box);
   const arm = Math.min(w, h) / 4;
-  for (const [cx, across] of [[x, arm], [x + w, -arm]]) {
-    for (const [cy, down] of [[y, arm], [y + h, -arm]]) {
+  for (const [cx, across] of [
+    [x, arm],
+    [x + w, -arm],
+  ]) {
+    for (const [cy, down] of [
+      [y, arm],
+      [y + h, -arm],
+    ]) {
       context.moveTo(cx + across, cy);
       context.lineTo(cx, cy);
       context.lineTo(cx, cy + down);
@@ -158,7 +172,10 @@ export function drawBox(context, transform, box, colour) {
 /** The keyboard's pointer, at a place on the canvas. */
 export function drawCursor(context, [x, y]) {
   context.beginPath();
-  for (const [across, down] of [[12, 0], [0, 12]]) {
+  for (const [across, down] of [
+    [12, 0],
+    [0, 12],
+  ]) {
     context.moveTo(x - across, y - down);
     context.lineTo(x + across, y + down);
   }

@@ -77,11 +77,14 @@ export class Gestures {
   /** A place on the canvas as a point of the picture, kept within it. */
   #pointAt(place) {
     const { transform, overlay } = this.#stage;
-    return transform.inSource(place).map((value, axis) => Math.max(0, Math.min(value, axis ? overlay.height : overlay.width)));
+    return transform
+      .inSource(place)
+      .map((value, axis) => Math.max(0, Math.min(value, axis ? overlay.height : overlay.width)));
   }
 
   #begin(place, mayDraw) {
-    if (this.#stage.transform) this.#drag = { place, from: this.#pointAt(place), overlay: this.#stage.overlay, mayDraw };
+    if (this.#stage.transform)
+      this.#drag = { place, from: this.#pointAt(place), overlay: this.#stage.overlay, mayDraw };
   }
 
   #move(place) {

@@ -135,7 +135,12 @@ export class Stage {
     if (!track) return;
     const box = track.body && !track.face ? upperBody(track) : track.box;
     const [context, side] = freshContext(canvas);
-    const transform = new Transform(centreOf(box), [side / 2, side / 2], side / spanOf(box, overlay), overlay.pixel_aspect);
+    const transform = new Transform(
+      centreOf(box),
+      [side / 2, side / 2],
+      side / spanOf(box, overlay),
+      overlay.pixel_aspect,
+    );
     context.drawImage(image, ...transform.rectangle([0, 0, overlay.width, overlay.height]));
   }
 }
