@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from foveate.bus.messages import Command, Event, Pose, Tracks
 from foveate.geometry.view import View
 from support.console import daemon_with_console
-from support.page import GREEN, RED, canvas, draw, extent, hold_at, leave, new_tab, on_page, show
+from support.page import GREEN, RED, canvas, draw, extent, hold_at, leave, new_tab, on_page, show, told
 from support.waiting import wait_for
 
 ZONES = "cameras.main.zones"
@@ -90,7 +90,7 @@ def test_a_box_lands_on_what_it_was_drawn_around_though_the_head_turns_meanwhile
     drawn = daemon.wait(Event, lambda event: "drew a box" in event.reason, since).track
     tracks = daemon.wait(Tracks, lambda tracks: tracks.target == drawn, since)
     track = next(track for track in tracks.tracks if track.id == drawn)
-    # The turn is 12°. The rest is for a picture from its very start, whose pose the demo knows only roughly.
+    # The turn is 12°. The margin is for the field of view, which the demo is still learning.
     assert (track.pan, track.tilt) == pytest.approx(wanted, abs=2.5)
     console.act("follow")
 
@@ -103,20 +103,22 @@ def test_a_drawn_zone_stays_on_the_same_part_of_the_room_after_a_pan(console, pa
     page.click("#zone-tools [value=exclude]")
     draw(page, (0.52, 0.04), (0.72, 0.24))
     expect(page.locator("#zone-list li")).to_have_count(1)
-    x, y, w, h = wait_for(lambda: any(found := extent(canvas(page), RED)) and found, "the zone to be drawn")
-    assert (x / width, y / height, w / width, h / height) == pytest.approx((0.52, 0.04, 0.2, 0.2), abs=0.025)
-
-    hold_at(console, page, 11)
     (zone,) = console.daemon.status()["overrides"][ZONES]
 
-    def in_place():
-        """By the daemon's geometry, since the demo is uncalibrated and is still learning its lens."""
-        view = View.of(console.daemon.next(Pose), width, height)
-        left = min(view.pixel(zone["pan"][0], tilt)[0] for tilt in zone["tilt"])
-        return x - left > width / 8 and abs(extent(canvas(page), RED)[0] - left) < 4
+    def view():
+        """The demo is uncalibrated, and its field of view moves by a tenth while it is being learnt."""
+        return View.of(console.daemon.next(Pose), width, height)
 
+    def in_place():
+        left = min(view().pixel(zone["pan"][0], tilt)[0] for tilt in zone["tilt"])
+        return abs(extent(canvas(page), RED)[0] - left) < 4
+
+    assert (zone["pan"][1], zone["tilt"][1]) == pytest.approx(
+        view().direction(0.72 * width, 0.04 * height), abs=2.5
+    )
+    wait_for(in_place, "the zone to be drawn")
+    hold_at(console, page, 11)
     wait_for(in_place, "the zone to move with the room")
-    print("VIEWS", sorted({round(p.view_deg, 1) for p in console.daemon.seen(Pose)}))
     page.fill("#zone-list input", "<b>Door</b>")
     page.keyboard.press("Enter")
     wait_for(lambda: console.daemon.status()["overrides"][ZONES][0]["name"] == "<b>Door</b>", "the name")
@@ -124,7 +126,7 @@ def test_a_drawn_zone_stays_on_the_same_part_of_the_room_after_a_pan(console, pa
     expect(page.locator("#zone-list input")).to_have_value("<b>Door</b>")
     expect(page.locator("#format")).to_be_visible()
     page.click("#zone-list button")
-    expect(page.locator("#toasts")).to_contain_text("<b>Door</b>")
+    told(page, "<b>Door</b>")
     wait_for(lambda: not any(extent(canvas(page), RED)), "the zone to go")
 
 

@@ -14,7 +14,7 @@ import { drawBox, drawCursor } from "./drawing.js";
 
 const SLIP_PX = 24; // A press that travels less than this is a click.
 const MIN_SIDE_PX = 12;
-const STEP_PX = { plain: 10, shifted: 40 };
+const STEP_PX = { fine: 1, plain: 10, shifted: 40 };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class Gestures {
@@ -114,7 +114,8 @@ export class Gestures {
     if (!this.armed || !(ARROWS[event.key] || event.key === "Enter")) return;
     event.preventDefault();
     const size = [this.#stage.canvas.clientWidth, this.#stage.canvas.clientHeight];
-    const step = (ARROWS[event.key] ?? [0, 0]).map((sign) => sign * STEP_PX[event.shiftKey ? "shifted" : "plain"]);
+    const stepPx = STEP_PX[event.altKey ? "fine" : event.shiftKey ? "shifted" : "plain"];
+    const step = (ARROWS[event.key] ?? [0, 0]).map((sign) => sign * stepPx);
     const from = this.#cursor ?? size.map((side) => side / 2);
     this.#cursor = from.map((value, axis) => Math.max(0, Math.min(value + step[axis], size[axis])));
     if (event.key !== "Enter") this.#move(this.#cursor);
