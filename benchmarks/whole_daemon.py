@@ -59,12 +59,12 @@ def opencv_with_csrt(path):
         tracker.update(cv2.resize(picture, (640, 360)))
 
 
-def baseline(script, path):
+def baseline(script, path, settle_s=3, watch_s=WATCH_S):
     process = multiprocessing.get_context("spawn").Process(target=script, args=(path,))
     process.start()
     try:
-        time.sleep(3)
-        return sum(cpu_shares(tree(process.pid), WATCH_S))
+        time.sleep(settle_s)
+        return sum(cpu_shares(tree(process.pid), watch_s))
     finally:
         process.kill()
         process.join()

@@ -1,6 +1,7 @@
 """One row of the process table while the daemon runs: it starts, watches and restarts its worker."""
 
 import math
+from collections.abc import Container
 from typing import Any
 
 from msgspec.structs import replace
@@ -76,6 +77,13 @@ class ManagedWorker:
         if self.process is None:
             return math.inf if self.stop_requested else self.restart_at
         return now + _POLL_S if self.process.ending else self.watchdog.due
+
+    def quiet(self, now: float, ready: Container[object]) -> bool:
+        """Whether it runs, has sent nothing and is not overdue. `ready` has the descriptors that woke us."""
+        process = self.process
+        if process is None or process.ending or not process.channel.open:
+            return False
+        return now < self.watchdog.due and process.channel.fileno() not in ready
 
     def send(self, message: link.ToWorker) -> bool:
         return self.process is not None and self.process.channel.send(message)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Container
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -114,8 +115,10 @@ class WorkerManager:
             and (camera is None or not worker.spec.cameras or camera in worker.spec.cameras)
         ]
 
-    def poll(self, now: float) -> None:
+    def poll(self, now: float, ready: Container[object]) -> None:
         for name, worker in list(self.workers.items()):
+            if worker.quiet(now, ready) and not worker.events:
+                continue
             ended = worker.process is None or worker.process.ended
             for message in worker.receive(now):
                 self._handle(worker, message, now)

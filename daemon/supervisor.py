@@ -154,7 +154,7 @@ class _Supervisor:
                 worker.watchdog.extend_deadline(late_s)
         if self.threads.fileno in ready:
             self.threads.clear()
-        self.manager.poll(self._now)
+        self.manager.poll(self._now, ready)
         if self.server.socket in ready:
             for number, request in self.server.requests(self._now):
                 self._handle(number, request)

@@ -29,7 +29,7 @@ def clip(name: str, repeats: int = 1, height: int = 1080) -> Path:
         if repeats == 1:
             _encode(_pictures(name, *size), draft, *size)
         else:
-            _repeat(clip(name, 1, height), repeats, draft)
+            repeat(clip(name, 1, height), repeats, draft)
         draft.rename(path)
     return path
 
@@ -54,7 +54,7 @@ def _encode(pictures: Iterator[Pixels], path: Path, width: int, height: int) -> 
         container.mux(stream.encode(None))
 
 
-def _repeat(source: Path, repeats: int, path: Path) -> None:
+def repeat(source: Path, repeats: int, path: Path) -> None:
     with av.open(path, "w") as container:
         stream = None
         for turn in range(repeats):

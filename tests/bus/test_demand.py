@@ -37,6 +37,15 @@ def test_a_subscriber_takes_a_topic_until_it_cancels_or_leaves(runtime, opened, 
     wait_for(lambda: not demand.taken())
 
 
+def test_a_subscriber_to_the_whole_bus_does_not_take_a_topic_that_must_be_named(runtime, opened):
+    named, anyhow = opened(Demand(runtime, TOPIC, by_name=True)), opened(Demand(runtime, TOPIC))
+    subscriber = opened(Subscriber(runtime))
+    wait_for(anyhow.taken)
+    assert not named.taken()
+    subscriber.socket.subscribe(b"reframed/")
+    wait_for(named.taken)
+
+
 def test_the_black_box_and_another_cameras_subscriber_take_nothing(runtime, opened):
     demand, other = opened(Demand(runtime, TOPIC)), opened(Demand(runtime, OTHER))
     opened(Subscriber(runtime, name=OUTBOX))

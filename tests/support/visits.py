@@ -34,7 +34,7 @@ class Scene:
         self.tracker = VisitTracker("door")
         self.tracker.configure(*self._settings)
 
-    def play(self, seconds, *people, view=lambda t: None):
+    def play(self, seconds, *people, view=lambda t: None, idle_s=0.0):
         for step in range(round(seconds * self._fps)):
             t = step / self._fps
             tracks = [track for each in people if (track := each(t))]
@@ -42,6 +42,7 @@ class Scene:
             frame = Tracks(
                 t_ns=t_ns, frame=0, ready_ns=0, width=WIDTH, height=HEIGHT, target=None, tracks=tracks
             )
+            frame.idle_s = idle_s
             self.news += self.tracker.update(frame, view(t))
         self.time_s += seconds
         return self

@@ -96,6 +96,12 @@ def test_a_picture_that_is_found_anew_each_morning_makes_none_but_someone_still_
     assert scene.play(5, standing(2, still=True), standing(3, 200, still=True)).spans() == [(25, 30)]
 
 
+@pytest.mark.parametrize(("idle_s", "visits"), [(8, 1), (0, 0)])
+def test_a_place_counts_as_watched_between_keyframes_and_not_in_an_outage(idle_s, visits):
+    scene = Scene().play(0.1, idle_s=idle_s).outage(4)
+    assert len(scene.play(5, standing(1, still=True)).spans()) == visits
+
+
 def test_someone_who_keeps_still_at_first_has_been_there_from_their_first_sighting():
     assert Scene().play(30, standing(1, still=True)).play(3, standing(1)).spans() == [(0, 33)]
 

@@ -4,6 +4,7 @@ Each learns what is usual for its camera, from the times when nobody turned out 
 """
 
 from collections import deque
+from collections.abc import Iterable
 from itertools import zip_longest
 from math import exp, sqrt
 
@@ -22,8 +23,8 @@ _CONFIRM_NS = 2_000_000_000
 
 _WINDOW_PACKETS = 6
 """Sizes are summed over enough packets to hold every kind of predicted picture."""
-_GROWTH, _GROWTH_BYTES = 1.15, 1000
-_USUAL_GROUPS, _MAX_GROUP_PACKETS = 8, 1000
+_GROWTH, _GROWTH_BYTES = 0.2, 500
+_FEWEST_GROUPS, _USUAL_GROUPS, _MAX_GROUP_PACKETS = 2, 8, 1000
 
 
 class KeyframeChange:
@@ -92,12 +93,18 @@ class PacketGrowth:
         """Call it at each keyframe."""
         if self._sums:
             self._groups.append(self._sums)
-            self._limits = [
-                _GROWTH * max(sums) + _GROWTH_BYTES for sums in zip_longest(*self._groups, fillvalue=0)
-            ]
+            if len(self._groups) >= _FEWEST_GROUPS:
+                self._limits = _limits(self._groups)
         self._sums = []
         self._window.clear()
 
     def discard(self) -> None:
         """Learn nothing from the latest packets: they may have shown a person."""
         self._sums = None
+
+
+def _limits(groups: Iterable[list[int]]) -> list[float]:
+    """For each place in a group. The spread is large at a constant bit rate, whose sizes say little."""
+    places = [[total for total in sums if total] or [0] for sums in zip_longest(*groups, fillvalue=0)]
+    usual = sum(map(max, places)) / len(places)
+    return [2 * max(sums) - min(sums) + _GROWTH * max(usual, *sums) + _GROWTH_BYTES for sums in places]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from foveate.bus.messages import Event, Pose, Track
+from foveate.bus.messages import Event, FrameNotice, Pose, Track
 from foveate.geometry.box import Box
 from foveate.recording.format import Picture
 from foveate.recording.reader import Selection
@@ -69,6 +69,17 @@ def test_a_report_of_a_stall_that_overtakes_a_frame_or_lags_behind_it_makes_no_s
         ("stall", 2.9, 5),
         ("stall", 5.9, 8),
     ]
+
+
+def test_the_keyframes_of_an_idle_camera_are_no_stall_until_one_is_overdue(found, tmp_path):
+    script = Script().film(0, 3).idle(3, 40).film(15, 17)
+    for seconds in 3, 7, 11, 17:
+        size = {"frame": 0, "ready_ns": 0, "width": 640, "height": 360}
+        script.add(seconds, FrameNotice(ring="ring", generation=1, ticket=1, idle_s=8, **size))
+    records = sorted(script.records, key=lambda record: record.time_ns)
+    records = [record._replace(seq=0) for record in records]
+    manifest = replace(MANIFEST, config={"cameras": {"main": {"video": {"idle": "keyframes"}}}})
+    assert spans(found(save(tmp_path / "idle.mcap", records, manifest))) == [("stall", 17, None)]
 
 
 def test_a_hole_in_the_recording_is_one_incident_and_no_stall(found, tmp_path):

@@ -120,6 +120,7 @@ def test_a_password_is_stored_as_typed_for_its_owner_alone_and_never_shown(comma
     done = command("init", "--source", f"rtsp://{login}127.0.0.1:1/a", *named, "--json")
     camera = written()["main"]
     assert (camera.source, camera.username, camera.password) == ("rtsp://127.0.0.1:1/a", USER, PASSWORD)
+    assert camera.video.idle == "keyframes"
     assert json.loads(done.stdout)["cameras"] == [{"name": "main", "source": camera.source, "ptz": "none"}]
     assert CONFIG.stat().st_mode & 0o077 == 0
 
