@@ -56,7 +56,7 @@ def _capture(worker: Worker[CaptureConfig], feed: Feed) -> None:
             frames = topic("frame", worker.config.camera)
             demand = stack.enter_context(closing(Demand(worker.runtime_dir, frames, by_name=True)))
         while worker.running:
-            items = worker.wait(feed.idle_s(), (*feed.filenos, demand.socket) if demand else feed.filenos)
+            items = worker.wait(feed.sleep_s(), (*feed.filenos, demand.socket) if demand else feed.filenos)
             if demand:
                 feed.allow_idle(not (demand.taken() or clips.need_frames))
             if captured := feed.read():

@@ -37,7 +37,7 @@ class Capture:
     def run_to(self, second, patient=True):
         """A `patient` run lets the other threads keep up, as they would in real time."""
         while self.now_ns < second * S:
-            self.now_ns += round(self.feed.idle_s() * S)
+            self.now_ns += round(self.feed.sleep_s() * S)
             if captured := self.feed.read():
                 self.frames += 1
                 self.recorder.on_frame(captured)

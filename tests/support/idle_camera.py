@@ -33,7 +33,7 @@ def play(path, *, idles=True, costs=False):
         return work(*arguments, **options), (time.thread_time_ns() - start_ns) * costs
 
     while feed.state != "ended":
-        now_ns = min([now_ns + round(feed.idle_s() * 1e9), *(max(now_ns, each[0]) for each in searched[:1])])
+        now_ns = min([now_ns + round(feed.sleep_s() * 1e9), *(max(now_ns, each[0]) for each in searched[:1])])
         while searched and searched[0][0] <= now_ns:
             _, found, frame = searched.pop(0)
             pipeline.add_detections(found, frame)

@@ -224,7 +224,7 @@ class Watcher:
         deadline = time.monotonic() + DEADLINE_S
         while not condition():
             assert time.monotonic() < deadline, (self.stream.state, self.stream.events, self.stream.drops)
-            select.select(self.stream.filenos, [], [], min(0.02, self.stream.idle_s()))
+            select.select(self.stream.filenos, [], [], min(0.02, self.stream.sleep_s()))
             if captured := self.stream.read():
                 self.captured.append(captured)
                 self.read_ns.append(time.monotonic_ns())

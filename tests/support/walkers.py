@@ -49,6 +49,7 @@ class Street:
         self.walkers, self.size, self.backdrop, self.pan_px = walkers, size, 0, 0
         self.looks = []
         """The time and the pixels of each search for bodies."""
+        self.idle = False
         self.scheduler = DetectionScheduler(self, self if bodies else None)
         self.tracker = PeopleTracker(
             self, lambda: create_tracker(method, detector=self, roam=False), **options
@@ -88,7 +89,7 @@ class Street:
     def step(self, time_s):
         frame = self.shoot(time_s)
         self.tracker.step(frame, time_s)
-        searches = self.scheduler.search(frame, 0, round(time_s * 1e9))
+        searches = self.scheduler.search(frame, 0, round(time_s * 1e9), idle=self.idle)
         self._pending.append([scan_of(found, frame)._replace(time_s=time_s) for found in searches])
         if len(self._pending) > self._late_frames:
             for scan in self._pending.pop(0):

@@ -26,6 +26,13 @@ def test_an_empty_room_is_seldom_searched_but_a_newcomer_is_found_at_once():
     assert id_on(run[15.4], walker.body(15.4)) == 1
 
 
+def test_unchanged_keyframes_are_searched_only_every_six_seconds_and_a_changed_one_at_once():
+    street = Street(Walker(BLUE, lambda t: 300 if t > 20.5 else None), size=FULL_HD)
+    street.idle = True
+    street.run(0, 21, fps=1)
+    assert sorted({time_s for time_s, _ in street.looks}) == [0, 6, 12, 18, 21]
+
+
 @pytest.mark.parametrize(("x", "top", "from_s"), [(30, 30, 0), (930, 490, 0), (1850, 950, 0), (600, 700, 3)])
 def test_someone_too_small_for_the_overview_is_found_and_kept_by_closer_looks(x, top, from_s):
     walker = Walker(RED, lambda t: x if t >= from_s else None, top=top, height=100)

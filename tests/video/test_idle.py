@@ -34,7 +34,7 @@ class Player:
     def play(self, until_s):
         """The frames that come until then."""
         first, until_ns = len(self.captured), round(until_s * S)
-        while self.feed.state != "ended" and (wake_ns := self.now_ns + self.feed.idle_s() * S) < until_ns:
+        while self.feed.state != "ended" and (wake_ns := self.now_ns + self.feed.sleep_s() * S) < until_ns:
             self.now_ns = round(wake_ns)
             if captured := self.feed.read():
                 self.captured.append(captured)

@@ -46,7 +46,7 @@ class _Waiter:
         if self._interrupted:
             self._interrupted = False
             raise FoveateError("calibration was broken off")
-        idle_s = min((min(until_ns, self._link.wake_ns()) - time.monotonic_ns()) / 1e9, self._feed.idle_s())
+        idle_s = min((min(until_ns, self._link.wake_ns()) - time.monotonic_ns()) / 1e9, self._feed.sleep_s())
         select.select([*self._link.filenos(), *self._feed.filenos], [], [], max(idle_s, 0))
         captured = self._feed.read()
         return time.monotonic_ns(), captured and (captured.t_ns, captured.frame)

@@ -118,7 +118,7 @@ class DetectionScheduler:
         if time_s >= self._overview_due_s:
             searches += self._overview(frame, time_s)
             self._overview_due_s = max(self._overview_due_s + OVERVIEW_S, time_s + OVERVIEW_S / 2)
-        if self._close_look_due(time_s):
+        if self._close_look_due(time_s) and (searches or not self._idle):
             searches.append(self._close_look(frame, time_s))
         if any(found.faces or any(body.score >= SURE_SCORE for body in found.bodies) for found in searches):
             self._refresh_due_s = min(self._refresh_due_s, time_s + STILL_S)

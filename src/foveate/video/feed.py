@@ -45,7 +45,7 @@ class Feed(Protocol):
     def idle(self) -> bool:
         """Whether only keyframes are being decoded."""
 
-    def idle_s(self) -> float:
+    def sleep_s(self) -> float:
         """How long the caller may sleep before `read`, unless one of `filenos` becomes readable."""
 
     def allow_idle(self, allowed: bool) -> None:

@@ -20,7 +20,7 @@ class Player:
 
     def play(self, frames=1000, work_ns=0):
         while self.feed.state != "ended" and len(self.captured) < frames:
-            self.now_ns += round(self.feed.idle_s() * 1e9)
+            self.now_ns += round(self.feed.sleep_s() * 1e9)
             if captured := self.feed.read():
                 self.captured.append(captured)
                 self.ages_ns.append(self.now_ns - captured.t_ns)

@@ -152,7 +152,7 @@ def _watch(feed: Feed, encoder: ClipEncoder) -> _BitRate | None:
     feed.packets.keep(MAX_WATCH_S)
     deadline_s, first_ns, size, rate, wanted = time.monotonic() + MAX_WATCH_S, None, 0, None, 0
     while time.monotonic() < deadline_s:
-        select.select(feed.filenos, [], [], feed.idle_s())
+        select.select(feed.filenos, [], [], feed.sleep_s())
         if (captured := feed.read()) and feed.stream and not feed.stream.kept:
             encoder.submit(captured.frame, captured.t_ns)
         for packet in feed.packets.read(wanted):

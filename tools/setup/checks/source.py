@@ -119,7 +119,7 @@ def _next_frame(stream: LiveStream, source: Source) -> Captured:
     deadline_s = time.monotonic() + _FIRST_FRAME_S
     faults = [f"no picture from {source} in {_FIRST_FRAME_S:.0f} s: check the camera and the network"]
     while time.monotonic() < deadline_s and not (faults[1:] and stream.state == "connecting"):
-        select.select(stream.filenos, [], [], stream.idle_s())
+        select.select(stream.filenos, [], [], stream.sleep_s())
         if captured := stream.read():
             return captured
         faults[1:] = [reason for event, reason in stream.events if event == "fault"]

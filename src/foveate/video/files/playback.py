@@ -52,7 +52,7 @@ class Playback:
             self._wake_ns = 0
         self._decoder.allow(allowed)
 
-    def idle_s(self) -> float:
+    def sleep_s(self) -> float:
         return max(0, self._wake_ns - self._now_ns()) / 1e9
 
     def read(self) -> Captured | None:

@@ -60,7 +60,7 @@ class LiveStream:
         if self.decoding:
             self.decoding.decoder.allow(allowed)
 
-    def idle_s(self) -> float:
+    def sleep_s(self) -> float:
         return 0 if self._backlog or self._receiver.packets else POLL_NS / 1e9
 
     def read(self) -> Captured | None:
