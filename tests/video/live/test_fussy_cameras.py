@@ -1,22 +1,36 @@
 """RTSP cameras that insist on a SHA-256 digest, or on one transport: mediamtx, behind a gate of our own."""
 
+import base64
 import hashlib
 import re
 import select
 import socket
+from contextlib import suppress
+from urllib.parse import urlsplit
 from urllib.request import parse_http_list, parse_keqv_list
 
 import pytest
 
+from foveate.urls import parse_url
+from foveate.video.live.digest_relay import DigestRelay
 from support.streams import PASSWORD, USER, RtspServer, Sender, free_port, serving, watching
 from support.video import number_in
 
 pytestmark = pytest.mark.usefixtures("runtime")
 
 
+def free_rtp_port():
+    """An even one, whose neighbour is free too."""
+    while True:
+        port = free_port(socket.SOCK_DGRAM)
+        with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as neighbour:
+            neighbour.bind(("127.0.0.1", port ^ 1))
+            return port & ~1
+
+
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    rtp = free_port(socket.SOCK_DGRAM) & ~1
+    rtp = free_rtp_port()
     udp = {"rtpAddress": f"127.0.0.1:{rtp}", "rtcpAddress": f"127.0.0.1:{rtp + 1}"}
     with (
         RtspServer(tmp_path_factory.mktemp("rtsp"), rtspTransports=["udp", "tcp"], **udp) as server,
@@ -84,6 +98,25 @@ def assert_tells(words, gate, *login, scheme="rtsp", **settings):
 def test_a_camera_that_wants_sha_256_is_watched(server, algorithms, qop):
     gate = Gate(server.port, algorithms, qop)
     assert_shows_pictures(gate, USER, PASSWORD)
+    assert not gate.failed_logins
+
+
+def test_another_client_of_the_relay_gets_no_login_and_does_not_free_its_port(server):
+    def describe(client, login=""):
+        client.sendall(f"DESCRIBE rtsp://camera/cam RTSP/1.0\r\nCSeq: 1\r\n{login}\r\n".encode())
+        return client.recv(4096).decode()
+
+    with serving(gate := Gate(server.port, ["SHA-256"])) as port:
+        relay = urlsplit(
+            DigestRelay(parse_url("rtsp", f"127.0.0.1:{port}").with_login(USER, PASSWORD), 60).url
+        )
+        with socket.create_connection(("127.0.0.1", relay.port), 60) as other:
+            assert [describe(other).split()[1] for _ in range(2)] == ["401", "401"]
+            with socket.create_connection(("127.0.0.1", relay.port), 60) as ours:
+                token = base64.b64encode(f"{relay.username}:{relay.password}".encode()).decode()
+                describe(ours)
+                assert describe(ours, f"Authorization: Basic {token}\r\n").split()[1] == "200"
+            assert describe(other).split()[1] == "401"
     assert not gate.failed_logins
 
 

@@ -1,8 +1,9 @@
 """Lets FFmpeg watch an RTSP camera that wants a SHA-256 digest, by relaying one connection over loopback.
 
 FFmpeg logs in to the relay with a password that is made up for this connection, and the relay puts the
-camera's login in its place. So another user of this box who connects first gets nothing, and the camera's
-password costs one failed login at most, as it does without the relay.
+camera's login in its place. Another user of this box who connects is relayed with no login. The port stays
+ours for as long as FFmpeg may connect, so nobody can take it over and be sent the made-up password. The
+camera's password costs one failed login at most, as it does without the relay.
 """
 
 import base64
@@ -11,6 +12,7 @@ import secrets
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from io import BufferedReader
@@ -20,6 +22,7 @@ from foveate.video.live import digest
 from foveate.video.settings import VideoSettings
 
 MAX_HEAD_BYTES, MAX_BODY_BYTES = 16_384, 1 << 20
+MAX_CLIENTS = 8
 _PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 _CHALLENGES = re.compile(r"^WWW-Authenticate:.*\n", re.IGNORECASE | re.MULTILINE)
 
@@ -58,32 +61,49 @@ def ask_challenges(url: Url, settings: VideoSettings, timeout_s: float) -> list[
 
 
 class DigestRelay:
-    """Its threads end when either side hangs up, or if nobody connects within `timeout_s`."""
+    """It listens for `timeout_s`. A connection's threads end when either side hangs up."""
 
     def __init__(self, camera: Url, timeout_s: float) -> None:
-        self._camera, self._timeout_s = camera, timeout_s
+        listener = socket.create_server(("127.0.0.1", 0))
+        authority, login = f"127.0.0.1:{listener.getsockname()[1]}", f"relay:{secrets.token_hex(16)}"
+        self.url = camera._replace(username="", authority=f"{login}@{authority}").reveal()
+        """For FFmpeg."""
+
+        def listen() -> None:
+            end_s = time.monotonic() + timeout_s
+            with suppress(OSError), listener:
+                for _ in range(MAX_CLIENTS):
+                    listener.settimeout(max(end_s - time.monotonic(), 0))
+                    _start(
+                        _RelayedConnection(camera, authority, login).serve, listener.accept()[0], timeout_s
+                    )
+                time.sleep(max(end_s - time.monotonic(), 0))
+
+        _start(listen)
+
+
+def _start(function: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, name="rtsp relay", daemon=True)
+    thread.start()
+    return thread
+
+
+class _RelayedConnection:
+    def __init__(self, camera: Url, authority: str, login: str) -> None:
+        """`authority` and `login` are the relay's own."""
+        self._camera, self._authority = camera, authority
+        self._own_login = f"Authorization: Basic {base64.b64encode(login.encode()).decode()}\r\n"
         self._challenge: digest.Challenge | None = None
         self._count = 0
-        listener = socket.create_server(("127.0.0.1", 0))
-        listener.settimeout(timeout_s)
-        self._authority, login = f"127.0.0.1:{listener.getsockname()[1]}", f"relay:{secrets.token_hex(16)}"
-        self._own_login = f"Authorization: Basic {base64.b64encode(login.encode()).decode()}\r\n"
-        self.url = camera._replace(username="", authority=f"{login}@{self._authority}").reveal()
-        """For FFmpeg."""
-        threading.Thread(target=self._serve, args=(listener,), name="rtsp relay", daemon=True).start()
 
-    def _serve(self, listener: socket.socket) -> None:
-        with suppress(OSError):
-            with listener:
-                client, _ = listener.accept()
-            with client, _connect(self._camera, self._timeout_s) as camera:
-                for side in (client, camera):
-                    side.settimeout(None)  # FFmpeg notices a silence, and hangs up.
-                    side.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                responses = threading.Thread(target=_pump, args=(camera, client, self._response), daemon=True)
-                responses.start()
-                _pump(client, camera, self._request)
-                responses.join()
+    def serve(self, client: socket.socket, timeout_s: float) -> None:
+        with suppress(OSError), client, _connect(self._camera, timeout_s) as camera:
+            for side in (client, camera):
+                side.settimeout(None)  # FFmpeg notices a silence, and hangs up.
+                side.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            responses = _start(_pump, camera, client, self._response)
+            _pump(client, camera, self._request)
+            responses.join()
 
     def _request(self, head: str) -> str:
         head = head.replace(f"//{self._authority}", f"//{self._camera.authority}", 1)
