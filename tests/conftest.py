@@ -73,6 +73,19 @@ def _away_from_the_users_files():
         yield
 
 
+@pytest.fixture
+def patient_stops(monkeypatch):
+    """For tests that count failed logins. On a busy box a Stop tries its login without waiting for leave."""
+    monkeypatch.setattr("foveate.ptz.transport.http_client._GATE_WAIT_S", 60)
+
+
+@pytest.fixture
+def unpaced_panasonic(monkeypatch):
+    """For tests in real time that are not about its pace, at which connecting takes over a second."""
+    monkeypatch.setattr("foveate.ptz.drivers.panasonic.driver.PanasonicDriver.gap_ns", 10_000_000)
+    monkeypatch.setattr("foveate.sim.servers.panasonic.PanasonicCamera.gap_ns", 0)
+
+
 @pytest.fixture(autouse=True)
 def _no_earlier_logins(_away_from_the_users_files):
     """Every test's camera is 127.0.0.1, so one test's failed logins would count against the next."""

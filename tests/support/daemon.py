@@ -137,7 +137,8 @@ def alive(processes):
 @contextmanager
 def fresh_places():
     """Empty runtime and state folders, with a path short enough for a socket. Gives the runtime folder."""
-    with tempfile.TemporaryDirectory(prefix="fov") as folder:
+    # A head's link notes its last login on a thread of its own, which may still be at it.
+    with tempfile.TemporaryDirectory(prefix="fov", ignore_cleanup_errors=True) as folder:
         names = {"FOVEATE_RUNTIME_DIR": f"{folder}/run", "FOVEATE_STATE_DIR": f"{folder}/state"}
         with mock.patch.dict(os.environ, names):
             yield Path(folder, "run")

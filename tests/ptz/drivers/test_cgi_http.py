@@ -19,7 +19,7 @@ from support.streams import serving
 from support.waiting import wait_for
 
 LOGIN = {"username": "operator", "password": "p@ss: wörd"}
-pytestmark = pytest.mark.usefixtures("runtime")
+pytestmark = pytest.mark.usefixtures("runtime", "patient_stops", "unpaced_panasonic")
 each_login = pytest.mark.parametrize(
     ("server", "digest"), [("panasonic", False), ("canon", True)], indirect=["server"]
 )

@@ -99,6 +99,7 @@ def test_once_the_password_is_changed_only_a_stop_that_is_asked_for_goes_out(ser
 
 
 @pytest.mark.parametrize("http_digest", [False, True], ids=["token", "digest"])
+@pytest.mark.usefixtures("patient_stops")
 def test_a_wrong_password_costs_one_login_whoever_asks(server, http_digest):
     server.login = Login("operator", "another", http_digest)
     address = parse_ptz(server.url, **LOGIN)
@@ -111,6 +112,7 @@ def test_a_wrong_password_costs_one_login_whoever_asks(server, http_digest):
 
 
 @pytest.mark.parametrize("http_digest", [False, True], ids=["token", "digest"])
+@pytest.mark.usefixtures("patient_stops")
 def test_the_emergency_stop_of_a_head_whose_login_has_worked_is_not_held_back(server, http_digest):
     address, right = parse_ptz(server.url, **LOGIN), Login("operator", PASSWORD, http_digest)
     server.login = right

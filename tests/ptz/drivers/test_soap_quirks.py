@@ -17,6 +17,8 @@ from foveate.sim.servers.onvif import OnvifCamera
 from foveate.sim.servers.serving import serve
 from support.heads import LiveBench
 
+pytestmark = pytest.mark.usefixtures("patient_stops")
+
 LACKING = "lacks-calls=GetServices,GetSystemDateAndTime,GetConfigurationOptions,Stop"
 
 

@@ -54,7 +54,10 @@ def doctor(command):  # noqa: F811
 
 @pytest.fixture(autouse=True)
 def usual_ports(monkeypatch):
-    """By scheme: where the search of a host looks. No test meets a port that is not its own."""
+    """By scheme: where the search of a host looks. No test meets a port that is not its own.
+
+    That of `visca+tcp` is held, and refuses connections.
+    """
     ports, candidates = {}, host_scan.candidates
 
     def own(host, port):

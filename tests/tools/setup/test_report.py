@@ -13,6 +13,8 @@ from foveate.tools.setup.report import read_report
 from support.head_reports import replay
 from support.streams import serving
 
+pytestmark = pytest.mark.usefixtures("unpaced_panasonic")
+
 REPORT, PASSWORD = Path("report.json"), "hunter2 secret"
 STORED = Path(__file__).parents[2] / "stored" / "doctor-report-1.json"
 
@@ -22,7 +24,10 @@ def with_login(url):
 
 
 @pytest.mark.parametrize("kind", ["visca", "visca+udp", "pelco-d+tcp", "panasonic", "canon", "onvif"])
-def test_a_report_replays_to_the_same_requests_and_position(doctor, served, kind):
+def test_a_report_replays_to_the_same_requests_and_position(doctor, served, kind, monkeypatch):
+    monkeypatch.setattr(
+        "foveate.ptz.drivers.pelco.driver.TIMEOUT_NS", 10**10
+    )  # Or a late head counts as mute.
     with served(kind) as server:
         server.camera.head.apply(TurnTo(20, 10), 0)
         assert doctor("--ptz", server.url, "--report", REPORT)[0] == 0
@@ -61,6 +66,23 @@ def test_a_server_that_echoes_the_login_does_not_get_it_into_the_report(doctor, 
         doctor("--ptz", with_login(f"panasonic://127.0.0.1:{port}"), "--report", REPORT)
     assert "Authorization" in REPORT.read_text()
     assert_no_secret(REPORT.read_text())
+
+
+def test_a_report_holds_no_secret_of_the_config(doctor, usual_ports):
+    place = f"127.0.0.1:{usual_ports['visca+tcp'][0]}"
+    camera = f"""[cameras.main]
+        source = "rtsp://{place}/user=admin_password=hunter2_channel=1"
+        ptz = "canon://admin:hunter2@{place}"
+        """
+    for rest in (
+        f'[alerts.door]\nurl = "http://{place}/hook/hunter2"',
+        "password = hunter2",
+        "pasword = 'hunter2'",
+    ):
+        Path("foveate.toml").write_text(camera + rest)
+        status, found = doctor("--report", REPORT)
+        assert status and ("alert door" in found) == ("alerts" in rest)
+        assert_no_secret(REPORT.read_text())
 
 
 def assert_no_secret(text):
