@@ -2,6 +2,8 @@
 
 import errno
 
+from msgspec.structs import replace
+
 from foveate.ptz.address import parse_ptz
 from foveate.ptz.transcript import CAMERA, RecordedLink
 from foveate.ptz.transport.port import Port, byte_ns
@@ -38,7 +40,7 @@ class _ReplayPort(Port):
 
 def replay(transcript):
     """The driver's reports, and a new transcript, which equals the old one unless the driver has changed."""
-    address = parse_ptz(transcript.address)
+    address = replace(parse_ptz(transcript.address), keeps_settings=transcript.keeps_settings)
     port, reports = _ReplayPort(address.baud), []
     link = RecordedLink(address, port)
     for port.poll in transcript.polls:

@@ -55,7 +55,7 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     source: str
     ptz: str = "none"
     username: str | None = None
-    """For the video and, over ONVIF, the head. This and the password count exactly as typed."""
+    """For the video, and for a head that has a login. This and the password count exactly as typed."""
     password: str | None = None
     password_file: str | None = None
     """A file that holds the password. Loading the config reads it into `password`."""

@@ -31,6 +31,8 @@ class PtzAddress(Struct, frozen=True, omit_defaults=True):
     port: int = 0
     username: str = ""
     password: Secret = Secret()
+    keeps_settings: bool = False
+    """For a check: the driver changes nothing in the camera's menu, such as its own tracking."""
 
     @property
     def driver(self) -> DriverSpec:

@@ -5,6 +5,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from foveate.errors import FoveateError
 from foveate.ptz.address import PtzAddress, device_address
 from foveate.ptz.connect import check_reachable, open_link, plugin_of
@@ -32,7 +34,7 @@ class MisaddressedError(FoveateError):
 
 
 def probe(address: PtzAddress, transcripts: list[Transcript] | None = None) -> ProbeResult:
-    """Stop the head and identify it, as control does. Raises FoveateError with the reason.
+    """Stop the head and identify it, leaving its settings as they are. Raises FoveateError with the reason.
 
     What passes through its port is added to `transcripts`.
     """
@@ -49,10 +51,11 @@ def probe(address: PtzAddress, transcripts: list[Transcript] | None = None) -> P
         )
 
     link: Link
+    checked = replace(address, keeps_settings=True)
     if transcripts is None:
-        link = open_link({CAMERA: address})
+        link = open_link({CAMERA: checked})
     else:
-        link = recorded = RecordedLink(address)
+        link = recorded = RecordedLink(checked)
         transcripts.append(recorded.transcript)
     with closing(link):
         run_until(link, settled, DEADLINE_S)

@@ -38,6 +38,7 @@ class RecordedPoll(Struct, omit_defaults=True):
 
 class Transcript(Struct):
     address: str
+    keeps_settings: bool = False
     polls: list[RecordedPoll] = []
 
 
@@ -83,7 +84,7 @@ class RecordedLink(LinkWrapper):
         self._plugin = plugin_of(address.driver)
         self._port = _RecordingPort(port or self._plugin.port_for(address, exclusive=True))
         self._link = link_over(self._port, {CAMERA: address})
-        self.transcript = Transcript(str(address))
+        self.transcript = Transcript(str(address), address.keeps_settings)
 
     def send(self, camera: str, motion: Motion, ticket: int | None = None) -> None:
         self._port.record.motions.append((motion, ticket))

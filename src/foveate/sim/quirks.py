@@ -66,7 +66,9 @@ class Quirks:
     ] = None
     model_id: Annotated[int | None, Quirk("Calls itself this Sony model", _VISCA, "HEX", _model_id)] = None
     image_flip: Annotated[bool, Quirk("Hangs from a ceiling, so its tilt range is mirrored", _VISCA)] = False
-    own_tracking: Annotated[bool, Quirk("Steers itself until its tracking is switched off", _VISCA)] = False
+    own_tracking: Annotated[
+        bool, Quirk("Steers itself until its tracking is switched off", ("visca", "panasonic"))
+    ] = False
     slow_cancel: Annotated[bool, Quirk("Needs 200 ms before and after a cancel", _VISCA)] = False
     socket_in_answers: Annotated[bool, Quirk("Answers inquiries with a socket number", _VISCA)] = False
     wrong_sender: Annotated[bool, Quirk("Answers as camera 2", _VISCA_IP)] = False

@@ -128,6 +128,23 @@ def test_a_setting_that_comes_back_is_named_and_not_written_again():
     assert bench.camera.eeprom_writes == 1 and "off in its menu" in bench.warnings()[-1]
 
 
+def test_panasonics_own_tracking_is_switched_off():
+    bench = Bench("panasonic", quirks=["own-tracking"]).ready()
+    bench.send(Drive(9, 0))
+    bench.until(bench.moving)
+    assert "Auto Tracking was on, and is now off" in bench.warnings()[-1]
+
+
+@pytest.mark.parametrize("answer", [CgiAnswer("ER1:QSL"), CgiAnswer("ER2:QSL"), CgiAnswer("", 404)])
+def test_a_panasonic_that_will_not_tell_of_its_tracking_is_steered(answer):
+    bench = Bench("panasonic")
+    usual = bench.camera._answer
+    bench.camera._answer = lambda path, query, *rest: (
+        answer if query["cmd"] == "QSL:B6" else usual(path, query, *rest)
+    )
+    assert not bench.ready().outages()
+
+
 def test_an_older_panasonic_is_read_and_moved_with_the_commands_that_it_has():
     bench = Bench("panasonic")
     bench.camera.lacks = ("#PTV", "#APS", "#INS", "#SWZ")

@@ -14,7 +14,9 @@ from foveate.sim.servers.http_server import Login
 from foveate.sim.servers.serving import serve
 from foveate.tools.setup import daemons
 from foveate.tools.setup.network_heads import bare_host
-from support.streams import LoginCounter, free_port, serving
+from support.streams import LoginCounter, serving
+
+pytestmark = pytest.mark.usefixtures("patient_stops", "unpaced_panasonic")
 
 
 def test_each_transport_is_a_candidate_on_its_usual_port(monkeypatch):
@@ -35,9 +37,21 @@ def test_only_a_host_alone_is_searched(text):
 def test_doctor_prints_the_address_that_works_and_moves_nothing(doctor, served, usual_ports, kind):
     with served(kind) as server:
         usual_ports[kind.partition("?")[0]] = (server.port,)
-        status, found = doctor("--ptz", f"visca+tcp://127.0.0.1:{free_port()}")
+        status, found = doctor("--ptz", f"visca+tcp://127.0.0.1:{usual_ports['visca+tcp'][0]}")
         assert status == 1 and f'Set ptz = "{server.url}"' in found["head"]
         assert server.camera.head.pose(10**18) == (0, 0, 0)
+
+
+def test_a_check_leaves_the_cameras_settings_alone(doctor, served):
+    address = virtual_address("visca+tcp")
+    visca = camera_for(head_for(address, Quirks(own_tracking=True)), address)
+    with serve(address, visca) as server, served("panasonic") as panasonic:
+        panasonic.camera.tracks = True
+        assert doctor("--ptz", server.url)[0] == 0
+        status, found = doctor("--ptz", panasonic.url)
+    assert visca.tracks
+    assert panasonic.camera.tracks and not panasonic.camera.eeprom_writes
+    assert status == 0 and found["head"].count("Foveate switches it off when it steers") == 2
 
 
 def test_the_right_port_with_the_wrong_protocol_is_mended(doctor, served, usual_ports):
@@ -55,7 +69,7 @@ def test_a_camera_with_visca_over_ip_switched_off_is_told_from_a_dead_one(doctor
 
 
 def test_the_search_spends_no_login(doctor, usual_ports):
-    web, closed = LoginCounter(), free_port()
+    web, (closed,) = LoginCounter(), usual_ports["visca+tcp"]
     with serving(web) as port:
         usual_ports |= dict.fromkeys(("panasonic", "canon", "onvif"), (port,))
         _, found = doctor("--ptz", f"onvif://admin:guess@127.0.0.1:{closed}")

@@ -29,10 +29,12 @@ class PanasonicCamera(CgiCamera):
         self.lacks: tuple[str, ...] = ()
         """The commands that this model does not have, such as #PTV and #APS on the older ones."""
         self.speed_with_zoom = True
+        self.tracks = head.quirks.own_tracking
+        """While its own tracking is on, it takes no speeds for pan and tilt."""
         self.eeprom_writes = 0
 
     def is_inquiry(self, path: str) -> bool:
-        return bool(re.search("cmd=(%23(APC|PTV|GZ|O|INS|SWZ)|QID)&", path))
+        return bool(re.search("cmd=(%23(APC|PTV|GZ|O|INS|SWZ)|QID|QSL:B6)&", path))
 
     def _answer(self, script: str, query: dict[str, str], busy: bool, t_ns: int) -> CgiAnswer:
         command = query.get("cmd", "")
@@ -59,6 +61,7 @@ class PanasonicCamera(CgiCamera):
             "#INS": f"iNS{int(self.head.profile.tilt.min_deg < -60)}",
             "#SWZ": f"sWZ{int(self.speed_with_zoom)}",
             "QID": "OID:AW-VIRTUAL",
+            "QSL:B6": f"OSL:B6:{int(self.tracks)}",
         }.get(command)
 
     def _obey(self, command: str, t_ns: int) -> str | None:
@@ -66,8 +69,9 @@ class PanasonicCamera(CgiCamera):
         if match := re.fullmatch(r"#PTS(\d\d)(\d\d)", command):
             pan, tilt = _speed(match[1], profile.pan.speeds_dps), _speed(match[2], profile.tilt.speeds_dps)
             self._link_speed_to_zoom(self.speed_with_zoom)
-            head.drive(t_ns, head.pan, pan)
-            head.drive(t_ns, head.tilt, tilt)
+            if not self.tracks:
+                head.drive(t_ns, head.pan, pan)
+                head.drive(t_ns, head.tilt, tilt)
             return f"p{command[2:]}"
         if match := re.fullmatch(r"#Z(\d\d)", command):
             head.drive(t_ns, head.zoom, _speed(match[1], profile.zoom_speeds))
@@ -88,4 +92,8 @@ class PanasonicCamera(CgiCamera):
             self.speed_with_zoom = match[1] == "1"
             self.eeprom_writes += 1
             return f"s{command[2:]}"
+        if match := re.fullmatch("OSL:B6:([01])", command):
+            self.tracks = match[1] == "1"
+            self.eeprom_writes += 1
+            return command
         return None

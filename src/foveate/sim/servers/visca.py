@@ -89,13 +89,13 @@ class ViscaCamera:
         """The last field in which anything happened."""
         self._tracking_ns = NEVER
         """When its own tracking next steers."""
-        self._tracking = head.quirks.own_tracking
+        self.tracks = head.quirks.own_tracking
         self._turns_from_ns = 0
 
     def receive(self, packet: Packet) -> None:
         if self.head.quirks.switched_off:
             return
-        if self._tracking and self._tracking_ns == NEVER:
+        if self.tracks and self._tracking_ns == NEVER:
             self._tracking_ns = packet.t_ns + OWN_TRACKING_NS
         for piece in self._splitter.cut(packet.data):
             if piece[0] in (0x80 | self.address, 0x80 | codec.BROADCAST) and len(self._inbox) < INBOX_PACKETS:
@@ -159,9 +159,9 @@ class ViscaCamera:
         elif body == (
             self.model.tracking_off or (self.head.quirks.own_tracking and codec.PTZOPTICS_TRACKING_OFF)
         ):
-            if self._tracking:
+            if self.tracks:
                 self._stop_motors(Motors.TURN, self._field_ns)
-            self._tracking, self._tracking_ns = False, NEVER
+            self.tracks, self._tracking_ns = False, NEVER
             self._execute(ViscaCommand(Motors.NONE), peer)
         elif answer := self._answer(body):
             self._reply(peer, 0x51 if self.head.quirks.socket_in_answers else 0x50, *answer)

@@ -60,6 +60,7 @@ _ANSWERS = {
     r"#INS": r"iNS\d",
     r"#SWZ\d?": r"sWZ\d",
     r"QID": r"OID:.{1,40}",
+    r"QSL:B6|OSL:B6:\d": r"OSL:B6:\d",
 }
 _ERROR = r"[eE]R([123])(:.{0,20})?"
 DIALECT = CgiDialect(
@@ -68,7 +69,7 @@ DIALECT = CgiDialect(
 
 
 def path_of(command: str) -> str:
-    return f"/cgi-bin/aw_{'ptz' if command[0] == '#' else 'cam'}?cmd={quote(command)}&res=1"
+    return f"/cgi-bin/aw_{'ptz' if command[0] == '#' else 'cam'}?cmd={quote(command, safe=':')}&res=1"
 
 
 def command_in(path: str) -> str:

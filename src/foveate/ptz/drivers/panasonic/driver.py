@@ -1,6 +1,7 @@
 """A Panasonic AW head. It takes seven requests a second, for steering and reading together."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 from foveate.ptz.address import PtzAddress
 from foveate.ptz.cgi.dialect import CgiAnswer, CgiError, asleep, garbled
@@ -19,6 +20,19 @@ _AWAKE = ("p1", "pn")
 _REFUSALS = {1: "this model lacks that command", 3: "the value is out of its range"}
 
 
+class _MenuSetting(NamedTuple):
+    name: str
+    inquiry: str
+    switch_off: str
+
+
+_HINDRANCES = (
+    _MenuSetting("Speed With Zoom Pos.", "#SWZ", "#SWZ0"),
+    _MenuSetting("Auto Tracking", "QSL:B6", "OSL:B6:0"),
+)
+"""Following needs these off. The answer to either command ends in 1 for on, and 0 for off."""
+
+
 class PanasonicDriver(CgiDriver):
     protocol = "panasonic"
     dialect = codec.DIALECT
@@ -31,7 +45,7 @@ class PanasonicDriver(CgiDriver):
         super().__init__(camera, address)
         self._profile = codec.AW_HEAD
         self._has_move_speed = self._reads_all = True
-        self._wrote_setting = False
+        self._written: set[_MenuSetting] = set()
         self._zoom, self._zoom_due_ns, self._zoom_was_last = 0.0, 0, False
 
     def _stop_motors(self) -> Coroutine[None]:
@@ -44,25 +58,38 @@ class PanasonicDriver(CgiDriver):
         model = (yield from self._optional("QID")).removeprefix("OID:")
         hangs = (yield from self._optional("#INS")) == "iNS1"
         self._profile = codec.HANGING_AW_HEAD if hangs else codec.AW_HEAD
-        if (yield from self._optional("#SWZ")) == "sWZ1":
-            yield from self._unlink_speed_from_zoom()
+        for setting in _HINDRANCES:
+            if (yield from self._setting(setting.inquiry, "Get")).endswith("1"):
+                yield from self._switch_off(setting)
         self._reads_all = bool((yield from self._optional("#PTV")))
         if not self._reads_all:
             self._take_zoom((yield from self._insist(path_of("#GZ")))[2:])
         return self._profile, f"Panasonic {model}"
 
-    def _unlink_speed_from_zoom(self) -> Coroutine[None]:
-        """The setting is kept in an EEPROM that wears, so it is written only once, whatever comes of that."""
-        wrote, self._wrote_setting = self._wrote_setting, True
-        if not wrote and (yield from self._optional("#SWZ0", "Set")) == "sWZ0":
-            self.warn("the camera's Speed With Zoom Pos. was on, and is now off, as following needs")
+    def _switch_off(self, setting: _MenuSetting) -> Coroutine[None]:
+        """Settings are kept in an EEPROM that wears, so each is written only once, whatever comes of that."""
+        what, wrote = f"the camera's {setting.name}", setting in self._written
+        self._written.add(setting)
+        if self.address.keeps_settings:
+            self.warn(f"{what} is on. Foveate switches it off when it steers, and it stays off")
+        elif not wrote and (yield from self._setting(setting.switch_off, "Set")).endswith("0"):
+            self.warn(f"{what} was on, and is now off, as following needs")
         else:
-            self.warn("the camera slows down as it zooms in; turn Speed With Zoom Pos. off in its menu")
+            self.warn(f"{what} is on, which upsets following; turn it off in its menu")
 
-    def _optional(self, command: str, name: str = "Get") -> Coroutine[str]:
-        """Empty if this model lacks the command."""
+    def _setting(self, command: str, name: str) -> Coroutine[str]:
+        """Empty however the camera declines. A model without the setting may also answer HTTP 404."""
         try:
             return (yield from self._insist(path_of(command), name))
+        except CgiError as error:
+            if error.kind in ("lost", "denied"):
+                raise
+        return ""
+
+    def _optional(self, command: str) -> Coroutine[str]:
+        """Empty if this model lacks the command."""
+        try:
+            return (yield from self._insist(path_of(command)))
         except CgiError as error:
             if error.kind != "refused":
                 raise

@@ -182,7 +182,7 @@ class ViscaDriver(Driver[bytes]):
             zoom = yield from self._inquire(codec.ASK_ZOOM)
         elif not self._named_model:
             self.warn("a head that is wired one way cannot tell its model; name it with ?profile=")
-        if self._model.tracking_off:
+        if self._model.tracking_off and not self.address.keeps_settings:
             yield from self._inquire(self._model.tracking_off)
         self._wire.cancel_pause_ns = round(self._model.cancel_pause_s * 1e9)
         self._reads_position = isinstance(position, PanTiltPosition)
