@@ -9,12 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from foveate.bus.messages import Command, Wire
+from foveate.bus.messages import Command, Pose, Tracks, Wire
 from foveate.ptz.drivers.visca import codec
 from support.peers import visca_over_ip_client
 from support.visca_ports import HOST, daemon_with_visca_ports
 
-ROUNDS = 15
+ROUNDS = 6
+SPEEDS = 8, 12, 0
+"""Far enough apart to be different codes on the head, since a repeated one is not sent."""
 FLOOD_HZ = 20_000
 FLOODS = {
     "quiet": None,
@@ -49,12 +51,16 @@ def delay_ms(daemon, client, camera, speed):
 
 
 def measure(daemon, camera, port):
+    daemon.wait(Tracks, lambda tracks: tracks.sender == camera)
     client = visca_over_ip_client(port)
+    if camera == "crop":  # At its widest it has no room to pan.
+        client.zoom_to(0.5)
+        daemon.next(Pose, lambda pose: pose.crop and pose.crop.w < 0.51)
     for name, packet in FLOODS.items():
-        flooding = multiprocessing.get_context("fork").Process(target=flood, args=(port, packet))
+        flooding = multiprocessing.get_context("fork").Process(target=flood, args=(port, packet), daemon=True)
         if packet:
             flooding.start()
-        speeds = [speed for turn in range(ROUNDS) for speed in (4 * (-1) ** turn, 5 * (-1) ** turn, 0)]
+        speeds = [speed * (-1) ** turn for turn in range(ROUNDS) for speed in SPEEDS]
         delays = np.reshape([delay_ms(daemon, client, camera, speed) for speed in speeds], (-1, 3))
         cells = "".join(f"{np.median(column):9.1f}{column.max():7.1f}" for column in delays.T)
         print(f"{camera:7}{name:17}{cells}", flush=True)

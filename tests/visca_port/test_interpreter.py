@@ -5,7 +5,9 @@ import random
 import pytest
 
 from foveate.bus import requests
+from foveate.bus.messages import Command
 from foveate.bus.requests import Answer
+from foveate.errors import FoveateError
 from foveate.ptz.drivers.visca import codec
 from foveate.visca_port.interpreter import MAX_TASKS, ViscaInterpreter
 from foveate.visca_port.server import PortCommand
@@ -28,14 +30,18 @@ class Port:
         self.requests.append(request)
         if not isinstance(request, requests.Position):
             return self.control.submit(request)
-        self._positions[tag := object()] = self.control.controller.position(self.control.now_ns)
+        try:
+            answer = Answer(True, self.control.controller.position(self.control.now_ns))
+        except FoveateError as error:
+            answer = Answer.refusing(error)
+        self._positions[tag := object()] = answer
         return tag
 
-    def send(self, body, sender="joystick", late=False):
+    def send(self, body, sender="joystick", late=False, strict=False):
         """The replies, as they come."""
         replies = []
         self.interpreter.handle(
-            PortCommand((sender,), 1, body, lambda data: replies.append(data.hex()), late)
+            PortCommand((sender,), 1, body, lambda data: replies.append(data.hex()), late, strict)
         )
         return replies
 
@@ -45,7 +51,7 @@ class Port:
     def _turn(self):
         self.tasks.poll(self.control.now_ns / 1e9)
         for tag in list(self._positions):
-            self.tasks.on_answer(tag, Answer(True, self._positions.pop(tag)))
+            self.tasks.on_answer(tag, self._positions.pop(tag))
         for tag in [tag for tag in self.control.answers if tag in self.tasks._asking]:
             error = self.control.answers[tag]
             self.tasks.on_answer(tag, Answer(error is None, error=error))
@@ -204,6 +210,44 @@ def test_limits_apply_and_a_refusal_is_an_error_with_its_reason_in_the_log(caplo
     port.send(codec.drive(15, 0))
     port.run(3)
     assert 5 < port.pose.pan_deg < 10.5
+
+
+def test_over_tcp_no_reply_is_one_that_makes_companion_hang_up(caplog):
+    """Its PTZOptics module ends its connection at an error after an ACK, or "not now" for an inquiry."""
+    port = Port(pan_limits=(-60, 60))
+    overtaken = port.send(go_to(50, 0), strict=True)
+    port.run(0.3)
+    port.send(codec.HOME, strict=True)
+    port.run(3)
+    refused = port.send(go_to(90, 0), strict=True)
+    port.run(1)
+    assert overtaken == refused == [ACK, DONE] and "limit" in caplog.text
+    cancelled = port.send(go_to(50, 0), strict=True)
+    port.send(codec.cancel(1), strict=True)
+    assert cancelled == [ACK, CANCELLED]
+    port.control.start()
+    unanswerable = port.send(codec.ASK_POSITION, strict=True)
+    port.run(0.1)
+    assert unanswerable == ["906002ff"]
+
+
+def test_a_renewal_does_not_hold_up_the_next_speed():
+    port = Port()
+    port.send(RIGHT)
+    assert port.control.run(1, lambda: port._turn() or port.requests[-1].renew)
+    port.send(codec.drive(-6, 0))
+    assert port.requests[-1].pan < 0
+
+
+def test_a_drive_takes_a_turning_head_from_following_without_waiting_for_a_stop():
+    port = Port()
+    port.control.person = (-15, 0)
+    assert port.control.run(4, lambda: port.pose.pan_deg < -2)
+    since = len(port.control.messages)
+    port.send(RIGHT)
+    port.run(2)
+    motions = [each.motion for each in port.control.messages[since:] if isinstance(each, Command)]
+    assert motions[0]["kind"] == "drive" and motions[0]["pan"] > 0 and port.pose.pan_deg > 0
 
 
 def test_a_head_of_another_protocol_refuses_what_would_pass_through():

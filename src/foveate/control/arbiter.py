@@ -237,7 +237,9 @@ class Arbiter(Struct):
         if isinstance(request, requests.Stop):
             out.decisions.append(self.output.force_stop("manual", "the operator asked for a stop"))
             return
-        if not renewed:
+        # New speeds replace the old ones, and on a serial line a Stop would hold them up for five exchanges.
+        by_speeds = self.output.drive is not None and self.output.zoom is not None
+        if not (renewed or (by_speeds and isinstance(request, requests.Move))):
             self._send(context, out, Decision(StopAll(), "manual", "the operator takes over"))
         if isinstance(request, requests.Move):
             shares, at_limit = (request.pan, request.tilt, request.zoom), bool(renewed and renewed.at_limit)

@@ -34,7 +34,7 @@ class HeldDrives:
         self._tasks = tasks
         self.sent: Move | None = None
         """The move that the daemon was last asked for, until it is released."""
-        self._sent_s = -math.inf
+        self._sent_s = self._changed_s = -math.inf
 
     def hold(self, motors: Motors, shares: tuple[float, ...], sender: Sender, seconds: float) -> None:
         self.held[motors] = _HeldDrive(shares, sender, self._tasks.now_s + seconds)
@@ -52,7 +52,8 @@ class HeldDrives:
             move = self._wanted()
             self._sent_s = self._tasks.now_s
             renew = move == self.sent
-            self.sent = move
+            if not renew:
+                self.sent, self._changed_s = move, self._sent_s
             self._tasks.start(self._send(move, renew))
 
     def wake_s(self) -> float:
@@ -61,7 +62,7 @@ class HeldDrives:
     def _due_s(self) -> float:
         if not self.held:
             return math.inf
-        return self._sent_s + (RENEW_S if self._wanted() == self.sent else PACE_S)
+        return self._sent_s + RENEW_S if self._wanted() == self.sent else self._changed_s + PACE_S
 
     def _wanted(self) -> Move:
         pan, tilt = self.held[Motors.TURN].shares if Motors.TURN in self.held else (0.0, 0.0)

@@ -135,6 +135,7 @@ class ViscaInterpreter:
         if self._move.ended:
             command.reply(replies.REFUSED | command.body[0] & 0xF, ErrorCode.NO_SOCKET)
         else:
+            self._move.cancel(command.sender)
             self._release(Motors.ALL)
 
     # Commands that wait for the daemon
@@ -209,8 +210,8 @@ def _pass_through(command: PortCommand) -> Task[None]:
         replies.refuse(command, answer)
         return
     kind, *rest = bytes.fromhex(answer.result)
-    if kind >> 4 == replies.REFUSED >> 4:
-        command.reply(replies.REFUSED, *rest)
+    if kind >> 4 == replies.REFUSED >> 4 and rest:
+        replies.reject(command, rest[0])
     elif rest:
         command.reply(replies.ANSWER, *rest)
     else:

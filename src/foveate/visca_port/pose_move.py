@@ -5,7 +5,7 @@ from foveate.bus.status import HeadPosition
 from foveate.ptz.drivers.visca.codec import ErrorCode
 from foveate.ptz.drivers.visca.commands import PanTiltMove, ZoomDirect
 from foveate.visca_port import replies, units
-from foveate.visca_port.server import PortCommand
+from foveate.visca_port.server import PortCommand, Sender
 from foveate.visca_port.tasks import Task
 
 ARRIVAL_POLL_S = 0.05
@@ -27,15 +27,18 @@ class PoseMove:
         command.reply(replies.ACK)
         self._commands.append(command)
         if len(self._commands) > MAX_COMMANDS:
-            self._commands.pop(0).reply(replies.FAILED, ErrorCode.CANCELLED)
+            replies.fail(self._commands.pop(0), ErrorCode.CANCELLED)
         if change:
             self._changes.append(change)
 
-    def cancel(self) -> None:
-        """The caller stops the head, or gives it another move."""
+    def cancel(self, asked_by: Sender | None = None) -> None:
+        """The caller stops the head, or gives it another move. Whoever sent a cancel expects its error."""
         self.ended = True
         while self._commands:
-            self._commands.pop(0).reply(replies.FAILED, ErrorCode.CANCELLED)
+            if (command := self._commands.pop(0)).sender == asked_by:
+                command.reply(replies.FAILED, ErrorCode.CANCELLED)
+            else:
+                replies.fail(command, ErrorCode.CANCELLED)
 
     def run(self, first: requests.Preset | requests.Home | None = None) -> Task[None]:
         answer = (yield first) if first else requests.Answer(True)

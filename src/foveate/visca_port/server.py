@@ -42,6 +42,8 @@ class PortCommand(NamedTuple):
     """Sends a whole packet back."""
     late: bool = False
     """It is a copy of the last command, or a later one has overtaken it."""
+    strict: bool = False
+    """It came over TCP, where Companion hangs up at any error that a PTZOptics camera never sends."""
 
     def reply(self, *body: int) -> None:
         self.write(bytes([0x88 if self.unit == codec.BROADCAST else (self.unit + 8) << 4, *body, 0xFF]))
@@ -186,7 +188,7 @@ class ViscaServer:
                 self.drops["malformed"] += 1
                 data = b""
                 break
-            yield command
+            yield command._replace(strict=True)
         if not data:
             self._disconnect(connection)
 

@@ -86,6 +86,8 @@ def test_stop_overtakes_them_and_each_gets_one_receipt(kind, after_s):
         "01 04 3F 02 01",
         "0A 11 54 02",
         "01 7E 04 3A 01",
+        "01 7E 04 17 02 07 0F 0F 0E",
+        "01 7E 04 20 01 00 02",
         "01 00 01",
         "01 04 38 FF 81 01 06 04",
         "01 04",
@@ -94,3 +96,8 @@ def test_stop_overtakes_them_and_each_gets_one_receipt(kind, after_s):
 )
 def test_nothing_that_moves_the_head_passes(body):
     assert not may_pass_through(bytes.fromhex(body))
+
+
+@pytest.mark.parametrize("body", ["01 04 0B 02", "01 05 34 02", "09 05 39", "09 7E 7E 00", "0A 04 68 02"])
+def test_the_settings_and_inquiries_of_companions_modules_pass(body):
+    assert may_pass_through(bytes.fromhex(body))

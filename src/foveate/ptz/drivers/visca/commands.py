@@ -4,17 +4,18 @@ from typing import Literal, NamedTuple
 
 from foveate.ptz.drivers.visca import codec
 
-_PASSING = tuple(
-    bytes.fromhex(prefix)
-    for prefix in ("01 04", "01 06", "01 7E", "09 04", "09 06", "09 7E", "0A 02", "0A 04", "0A 11", "2A 02")
+_PASSING = (
+    *(bytes([kind, category]) for kind in (1, codec.INQUIRY) for category in (4, 5, 6, 0x7E)),
+    *map(bytes.fromhex, ("0A 02", "0A 04", "0A 11", "2A 02")),
 )
 """The categories of a camera's settings and inquiries: Sony's, and then those that PTZOptics adds."""
 _MOVING = (
     *(bytes([1, 6, kind]) for kind in range(1, 6)),
     *(bytes([1, 4, kind]) for kind in (0x07, 0x3F, 0x47)),
+    *(bytes([1, 0x7E, 4, kind]) for kind in (0x17, 0x20)),
     *(off[:-1] for off in (codec.AUTO_FRAMING_OFF, codec.PTZOPTICS_TRACKING_OFF)),
 )
-"""Pan, tilt, zoom, presets and the camera's own tracking."""
+"""Pan, tilt, zoom, presets, Sony's finer zoom and recorded paths, and the camera's own tracking."""
 
 
 class PanTiltDrive(NamedTuple):
