@@ -89,6 +89,9 @@ def test_tls_is_verified(tmp_path):
         url = receiver.url.replace("http", "https")
         assert "not trusted" in str(failure(url)) and not receiver.posts
         assert post(AlertSettings(url=url, ca_file=str(tmp_path / "certificate")), "id", b"{}") == 200
+        for name in "missing", "key":
+            with pytest.raises(DeliveryError, match="cannot read a certificate from `ca_file`"):
+                post(AlertSettings(url=url, ca_file=str(tmp_path / name)), "id", b"{}")
 
 
 @pytest.mark.parametrize(

@@ -59,9 +59,8 @@ def connected(settings: AlertSettings, timeout_s: float = TIMEOUT_S) -> Iterator
     url, receiver = settings.address, settings.receiver
     try:
         if url.scheme == "https":
-            context = ssl.create_default_context(cafile=settings.ca_file)
             connection: http.client.HTTPConnection = http.client.HTTPSConnection(
-                url.host, url.port or 443, timeout=timeout_s, context=context
+                url.host, url.port or 443, timeout=timeout_s, context=_tls_context(settings.ca_file)
             )
         else:
             connection = http.client.HTTPConnection(url.host, url.port or 80, timeout_s)
@@ -78,6 +77,15 @@ def connected(settings: AlertSettings, timeout_s: float = TIMEOUT_S) -> Iterator
     except (OSError, http.client.HTTPException) as error:
         cause = getattr(error, "strerror", None) or "it gave no HTTP answer"
         raise DeliveryError(f"cannot reach {receiver} ({cause}). Check its address.") from None
+
+
+def _tls_context(ca_file: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise DeliveryError(
+            f"cannot read a certificate from `ca_file` {ca_file}: {error.strerror}."
+        ) from None
 
 
 @contextmanager
