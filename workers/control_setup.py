@@ -42,6 +42,8 @@ class ControlSetup:
         self._jobs: deque[tuple[Future[Any], Callable[[Any], object], ForwardedRequest | None]] = deque()
         self._sources: dict[str, dict[str, CueSource]] = {camera: {} for camera in loop.controllers}
         """By the head's camera, and then by the fixed one."""
+        self._cue_problems: dict[str, dict[str, str]] = {}
+        """In the same way."""
         self._clicks: list[tuple[float, ForwardedRequest, requests.Pair]] = []
         """Requests that wait for the fixed camera's next track message, each with its deadline."""
         self._shots: dict[str, shot_store.Shots] = {}
@@ -61,21 +63,23 @@ class ControlSetup:
                     partial(_cue_sources, self._worker.config, camera), partial(self._use_cues, camera)
                 )
             elif self._jobs:  # Behind a job that may yet bring the old ones.
-                self._submit(lambda: ({}, []), partial(self._use_cues, camera))
+                self._submit(lambda: ({}, {}), partial(self._use_cues, camera))
             else:
-                self._use_cues(camera, ({}, []))
+                self._use_cues(camera, ({}, {}))
 
     def on_tracks(self, message: Tracks) -> None:
         """Those of a fixed camera."""
         for camera, sources in self._sources.items():
             if not (source := sources.get(message.sender)):
                 continue
-            if not source.fits(message):
-                self._set_fault(camera, "cues", _RESHAPED.format(message.sender))
-                continue
-            if not self._jobs and self._faults.get((camera, "cues")) == _RESHAPED.format(message.sender):
-                self.load_cues()
-            if cues := source.update(message):
+            problems, fits = self._cue_problems[camera], source.fits(message)
+            if fits == (message.sender in problems):
+                if fits:
+                    del problems[message.sender]
+                else:
+                    problems[message.sender] = _RESHAPED.format(message.sender)
+                self._set_fault(camera, "cues", " ".join(problems.values()) or None)
+            if fits and (cues := source.update(message, self._loop.controllers[camera].position_map.scale)):
                 self._loop.enqueue(camera, cues)
         for waiting in [each for each in self._clicks if each[2].fixed == message.sender]:
             self._clicks.remove(waiting)
@@ -162,11 +166,11 @@ class ControlSetup:
 
     # Cues
 
-    def _use_cues(self, camera: str, loaded: tuple[dict[str, CueSource], list[str]]) -> None:
+    def _use_cues(self, camera: str, loaded: tuple[dict[str, CueSource], dict[str, str]]) -> None:
         for fixed in self._sources[camera]:
             self._loop.enqueue(camera, inputs.Cues(fixed))
-        self._sources[camera], problems = loaded
-        self._set_fault(camera, "cues", " ".join(problems) or None)
+        self._sources[camera], self._cue_problems[camera] = loaded
+        self._set_fault(camera, "cues", " ".join(self._cue_problems[camera].values()) or None)
         self._subscribe()
 
     def _pair(self, asked: ForwardedRequest) -> None:
@@ -211,8 +215,10 @@ class ControlSetup:
     def _store_pairing(
         self, asked: ForwardedRequest, request: requests.Pair, make: Callable[[], Pairing]
     ) -> None:
+        scale = self._loop.controllers[request.camera].position_map.scale
+
         def store() -> Pairing:
-            pairing.save(request.camera, request.fixed, made := make())
+            pairing.save(request.camera, request.fixed, made := replace(make(), position_scale=scale))
             return made
 
         def use(made: Pairing) -> dict[str, object]:
@@ -243,16 +249,16 @@ class ControlSetup:
             )
 
 
-def _cue_sources(config: ControlConfig, camera: str) -> tuple[dict[str, CueSource], list[str]]:
+def _cue_sources(config: ControlConfig, camera: str) -> tuple[dict[str, CueSource], dict[str, str]]:
     """Those that can be used, and what is wrong with the others."""
-    sources, problems = {}, []
+    sources, problems = {}, {}
     for cue in config.control[camera].cues:
         try:
             zones = cueing_zones(cue, config.fixed_zones)
             stored = pairing.load(camera, cue.camera)
             sources[cue.camera] = CueSource(cue.camera, stored, zones, config.head_zones[camera])
         except FoveateError as error:
-            problems.append(str(error))
+            problems[cue.camera] = str(error)
     return sources, problems
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from foveate.bus.messages import Command, Snapshot, Step
 from foveate.bus.requests import Goto, Pause
 from foveate.control.controller import Controller
+from foveate.control.cueing.fit import fit_clicks
 from foveate.control.cueing.source import CueSource, cueing_zones
 from foveate.control.inputs import Hours, ShotsChanged
 from foveate.control.settings import CueSettings
@@ -18,6 +19,7 @@ from foveate.sim.routes import Route
 from support.two_cameras import (
     Site,
     TwoCameras,
+    clicks_on,
     entry,
     paired_by_clicks,
     scene_of,
@@ -121,6 +123,19 @@ def test_when_the_fixed_camera_falls_silent_the_head_stops_and_goes_home(pairing
     room.source, room.head_tracks.hidden = None, (1,)
     assert room.until(9).events() == ["cued", "missed", "homing"]
     assert room.head.pose(room.rig.now_ns) == pytest.approx((0, 0, 0), abs=0.2)
+
+
+def test_a_pairing_holds_when_a_later_calibration_changes_the_scale_of_the_heads_degrees():
+    """When it was paired, the head's pan was taken to be a tenth too large."""
+    head = replace(SITE.head, placement=replace(SITE.head.placement, heading_deg=-70))
+    site = SITE._replace(head=head)
+    clicks = [
+        each._replace(direction=(1.1 * each.direction[0], each.direction[1])) for each in clicks_on(site)
+    ]
+    made = replace(fit_clicks(clicks, 9 / 16, inverted=False), position_scale=(1.1, 1.0))
+    room = TwoCameras(site, scene_of(0, walk_through([(0.5, 6), (0, 3)], 1.0)), made, pan_deg=20)
+    room.head_tracks.hidden = (1,)
+    assert pan_deg(room.until(6)) == pytest.approx(site.direction(0, 3)[0], abs=2.5)
 
 
 def test_a_cue_replays(pairing):

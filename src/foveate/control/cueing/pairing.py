@@ -26,6 +26,12 @@ class Pairing(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """How far the head would miss: the worst of the clicks, or four in five of the walk's points."""
     coverage: float
     """The share of the fixed picture's width that the points span."""
+    position_scale: tuple[float, float] = (1.0, 1.0)
+    """That of the head's calibration at the time, in whose degrees the geometry is."""
+
+    def __post_init__(self) -> None:
+        if not all(1e-4 < abs(factor) < 1e4 for factor in self.position_scale):
+            raise ValueError("position_scale is none that a calibration could have")
 
     def quality(self) -> dict[str, object]:
         """For the user, who can hold the view and the distance against what they know."""

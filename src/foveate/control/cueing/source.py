@@ -58,13 +58,16 @@ class CueSource:
         """Whether the picture still has the shape with which it was paired."""
         return abs(shape_of(message) / self.pairing.geometry.shape - 1) < SHAPE_TOLERANCE
 
-    def update(self, message: Tracks) -> Cues | None:
-        """None while there is nothing new to tell the controller."""
+    def update(self, message: Tracks, position_scale: tuple[float, float] = (1.0, 1.0)) -> Cues | None:
+        """None while there is nothing new to tell. `position_scale` is that of the head's calibration now."""
+        pan, tilt = (
+            now / then for now, then in zip(position_scale, self.pairing.position_scale, strict=True)
+        )
         now_s = message.arrived_ns / 1e9 - self.pairing.video_delay_s
         self._paths = {track.id: self._paths.get(track.id) or _Path() for track in message.tracks}
         for track in message.tracks:
             if track.state == "tracked":
-                self._extend(self._paths[track.id], track, message, now_s)
+                self._extend(self._paths[track.id], track, message, now_s, (pan, tilt))
         cued = [track for track, path in self._paths.items() if now_s < path.inside_s + KEPT_S]
         reported_s, reported = self._reported
         if cued == reported and (not cued or now_s < reported_s + REPORT_S):
@@ -74,7 +77,9 @@ class CueSource:
         allowed = (each for each in people if may_start(self._head_zones, Spot(0, 0, (each.pan, each.tilt))))
         return Cues(self._camera, tuple(allowed))
 
-    def _extend(self, path: _Path, track: Track, message: Tracks, now_s: float) -> None:
+    def _extend(
+        self, path: _Path, track: Track, message: Tracks, now_s: float, rescale: tuple[float, float]
+    ) -> None:
         place, figure = self.pairing.geometry, Figure.of(track, message)
         if self._usual_frames:
             figure = place.checked(figure, self._usual)
@@ -84,7 +89,8 @@ class CueSource:
             pairs = zip(self._usual, stature, strict=True)
             self._usual = Stature(*(old + (new - old) / frames for old, new in pairs))
         size = FACE_SHARE * self._usual.face_height_m / max(hypot(*face), 1e-3)
-        path.sightings.append(_HeadAngles(now_s, *place.direction(face), size))
+        pan, tilt = place.direction(face)
+        path.sightings.append(_HeadAngles(now_s, pan * rescale[0], tilt * rescale[1], size))
         while path.sightings[0].exposed_s < now_s - HISTORY_S:
             path.sightings.popleft()
         path.first = path.first or figure
