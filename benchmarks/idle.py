@@ -14,6 +14,7 @@ from collections import Counter
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from random import Random
 
 import av
 import psutil
@@ -122,7 +123,7 @@ def virtual_trial(rate, trial):
     with tempfile.NamedTemporaryFile(suffix=".h264") as file:
         Path(file.name).write_bytes(video)
         messages = []
-        for tracks, time_s in play(file.name, costs=True):
+        for tracks, time_s in play(file.name, costs=True, phase=Random(trial).random()):
             messages.append(tracks)
             if is_tracked(tracks):
                 return time_s - enters / FPS, idled_before(messages, enters)
@@ -177,6 +178,7 @@ def cameras():
     busy = {f"busy{n}": looping_clip("walk") for n in range(2)}
     empty = {f"empty{n}": looping_clip("empty") for n in range(OPTIONS.cameras - len(busy))}
     with running(busy | empty, "--loop") as run:
+        run.wait(Tracks, timeout_s=600)  # Some fifty processes start at once.
         await_idle(run, empty)
         since = len(run.messages)
         cores, parts = usage(run)

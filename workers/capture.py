@@ -1,5 +1,6 @@
 """Capture: decodes one camera's video into the frame ring, announces each frame, and records clips."""
 
+import random
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -35,7 +36,7 @@ def main(worker: Worker[CaptureConfig]) -> None:
         _capture(worker, LiveStream(source, settings.video))
         return
     try:
-        playback = Playback(source.location, settings.video, loop=settings.loop)
+        playback = Playback(source.location, settings.video, loop=settings.loop, phase=random.random())
         _await_peers(worker)
         _capture(worker, playback)
     except FoveateError as error:

@@ -17,13 +17,13 @@ def _detectors():
     return detector_for(DetectionSettings()), body_detector_for(DetectionSettings())
 
 
-def play(path, *, idles=True, costs=False):
+def play(path, *, costs=False, phase=0.0):
     """Yields each `track` message, and when it is ready in seconds from the first frame.
 
     With `costs`, decoding, searching and tracking take the processor time that they really do.
     """
     now_ns, searched = 0, []
-    feed = Playback(str(path), VideoSettings(), loop=False, now_ns=lambda: now_ns)
+    feed = Playback(str(path), VideoSettings(), loop=False, now_ns=lambda: now_ns, phase=phase)
     faces, bodies = _detectors()
     scheduler, pipeline = DetectionScheduler(faces, bodies), Pipeline(TrackingSettings(), faces)
     demand = FrameDemand()
@@ -38,7 +38,7 @@ def play(path, *, idles=True, costs=False):
             _, found, frame = searched.pop(0)
             pipeline.add_detections(found, frame)
             demand.on_detections(found)
-        feed.allow_idle(idles and not demand.wanted)
+        feed.allow_idle(not demand.wanted)
         captured, cost_ns = timed(feed.read)
         now_ns += cost_ns
         if captured:

@@ -26,9 +26,9 @@ CODINGS = {
 
 
 class Player:
-    def __init__(self, path, loop=False):
+    def __init__(self, path, loop=False, phase=0.0):
         self.now_ns, self.path, self.captured, self.shown_ns = 0, path, [], []
-        self.feed = Playback(str(path), VideoSettings(), loop=loop, now_ns=lambda: self.now_ns)
+        self.feed = Playback(str(path), VideoSettings(), loop=loop, now_ns=lambda: self.now_ns, phase=phase)
         self.feed.allow_idle(True)
 
     def play(self, until_s):
@@ -77,6 +77,13 @@ def test_a_still_video_idles_and_catches_up_as_soon_as_its_frames_are_wanted(tmp
     assert not any(each.idle_s for each in awake)
     assert awake[0].t_ns >= 6.3 * S
     player.assert_right()
+
+
+def test_files_with_different_phases_decode_their_keyframes_at_different_moments(tmp_path):
+    path = clip(tmp_path, "h264.mp4", still_scene(5 * FPS))
+    players = [Player(path, phase=phase) for phase in (0, 0.4, 0.8)]
+    assert [player.play(4.5)[-1].t_ns for player in players] == [4 * S] * 3
+    assert [player.shown_ns[-1] / S for player in players] == [4, 4.1, 4.2]
 
 
 def test_a_feed_that_is_not_allowed_to_idle_gives_every_frame(tmp_path):

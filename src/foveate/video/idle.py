@@ -16,8 +16,6 @@ from foveate.video.frame import Frame
 
 MAX_INTERVAL_NS = 5_100_000_000
 """With keyframes further apart a video never idles: people could pass unseen, and waking would take long."""
-POLL_NS = 100_000_000
-"""While idle, packets are looked at in batches, this often."""
 
 _MIN_INTERVAL_NS = 250_000_000
 """Keyframes that come sooner, as every picture of MJPEG or raw video does, are not all decoded."""

@@ -8,7 +8,7 @@ import av
 
 from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, FeedState, SourceEvent
 from foveate.video.files.reader import VideoFile
-from foveate.video.idle import POLL_NS, IdleDecoder
+from foveate.video.idle import IdleDecoder
 from foveate.video.packet_buffer import CodedStream, PacketBuffer
 from foveate.video.settings import VideoSettings
 
@@ -16,6 +16,8 @@ from foveate.video.settings import VideoSettings
 _MAX_GAP_NS = 5_000_000_000
 # With more pixels a second than this, one core of a small box does not keep up.
 _ONE_CORE_PIXELS_PER_S = 1920 * 1088 * 31
+# While idle, packets are read in batches, this often.
+_BATCH_NS = 250_000_000
 
 
 class Playback:
@@ -24,8 +26,16 @@ class Playback:
     filenos: tuple[int, ...] = ()
 
     def __init__(
-        self, path: str, settings: VideoSettings, *, loop: bool, now_ns: Callable[[], int] = time.monotonic_ns
+        self,
+        path: str,
+        settings: VideoSettings,
+        *,
+        loop: bool,
+        now_ns: Callable[[], int] = time.monotonic_ns,
+        phase: float = 0.0,
     ) -> None:
+        """`phase`, from 0 to 1, shifts the batches, so that idle files do not all decode at one moment."""
+        self._phase_ns = round(phase * _BATCH_NS)
         self.state: FeedState = "running"
         self.drops: Counter[str] = Counter()
         self.events: list[SourceEvent] = []
@@ -120,7 +130,7 @@ class Playback:
             self._packet_ns += round(step_ns) if 0 < step_ns <= _MAX_GAP_NS else self._period_ns
             last_dts = packet.dts
             while decoder.idle and self._now_ns() < self._packet_ns:
-                self._wake_ns = self._packet_ns + (0 if packet.is_keyframe else POLL_NS)
+                self._wake_ns = self._packet_ns + (self._phase_ns - self._packet_ns) % _BATCH_NS
                 yield None
             self.packets.add(stream, packet, self._packet_ns if decoder.idle else self._now_ns())
             decoder.put(packet, self._packet_ns)

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 
 from foveate.video.feed import MAX_AGE_NS, MAX_SKIP_NS, Captured, FeedState, SourceEvent
-from foveate.video.idle import POLL_NS
 from foveate.video.live.connection import Connection
 from foveate.video.live.decoding import StreamDecoder
 from foveate.video.live.outage_reporter import OutageReporter
@@ -17,6 +16,8 @@ from foveate.video.source import Source
 # Silence is a stall after this long, or after this many frame periods of a slow camera.
 _STALL_NS = 1_000_000_000
 _STALL_PERIODS = 3
+# How often to look for a stall and, while idle, at the packets between keyframes.
+_POLL_S = 0.1
 # A connection that yields no usable frame for this long is made afresh. It outlasts any wait for a keyframe.
 _UNDECODABLE_NS = 15_000_000_000
 # Frames that keep arriving too late for this long are queued up on the way, and only reconnecting sheds them.
@@ -61,7 +62,7 @@ class LiveStream:
             self.decoding.decoder.allow(allowed)
 
     def sleep_s(self) -> float:
-        return 0 if self._backlog or self._receiver.packets else POLL_NS / 1e9
+        return 0 if self._backlog or self._receiver.packets else _POLL_S
 
     def read(self) -> Captured | None:
         for reason in self._receiver.failures():

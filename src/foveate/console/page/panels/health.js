@@ -20,7 +20,7 @@ function rowsOf(worker) {
   const row = element(
     "tr",
     { dataset, title: worker.memory_mb ? `${worker.memory_mb.toFixed(0)} MB resident` : "" },
-    element("td", { className: "dot" }, worker.kind),
+    element("td", { className: "dot" }, worker.idle ? `${worker.kind} (idle)` : worker.kind),
     figure(worker.rate_hz?.toFixed(0)),
     figure(worker.latency_ms?.toFixed(1)),
     figure(worker.cpu !== null && `${(worker.cpu * 100).toFixed(0)}%`),
