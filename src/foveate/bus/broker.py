@@ -28,6 +28,7 @@ from foveate.errors import FoveateError, UsageError
 MAX_REQUEST_BYTES = 256 * 1024
 _MAX_SUBSCRIPTION_BYTES = 512
 _MAX_SOCKET_PATH_BYTES = 107
+_ANSWERS = 128  # Twice the requests that may be open, as ZeroMQ can take a half-full queue for a full one.
 _LINGER_MS = 200  # Lets subscribers have the last messages.
 
 
@@ -82,7 +83,7 @@ class Broker:
         socket = self._context.socket(kind)
         socket.linger = _LINGER_MS
         socket.maxmsgsize = max_bytes
-        socket.hwm = 16 if kind == zmq.ROUTER else QUEUE_LENGTH
+        socket.rcvhwm, socket.sndhwm = (16, _ANSWERS) if kind == zmq.ROUTER else (QUEUE_LENGTH, QUEUE_LENGTH)
         with private_files():
             socket.bind(address(self.folder, name))
         self._stack.callback((self.folder / name).unlink, missing_ok=True)
