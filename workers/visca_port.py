@@ -40,6 +40,8 @@ def main(worker: Worker[ViscaPortConfig]) -> None:
                 worker.record_work()
             for sender in server.closed():
                 interpreter.on_closed(sender)
+            if server.overflowed:
+                interpreter.on_overflow()
             interpreter.poll()
             while server.drops:
                 worker.dropped(*server.drops.popitem())

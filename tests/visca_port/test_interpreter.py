@@ -123,6 +123,16 @@ def test_a_drive_whose_stop_never_comes_ends(ending):
     assert not port.moving and port.pose == at_rest
 
 
+@pytest.mark.parametrize("transport", ["udp", "tcp"])
+def test_a_flood_that_may_have_cost_a_stop_ends_the_drive(transport):
+    port = Port()
+    port.send(RIGHT, transport)
+    port.run(1)
+    port.interpreter.on_overflow()
+    port.run(0.5)
+    assert port.moving == (transport == "tcp")
+
+
 def test_following_yields_and_resumes_though_the_joystick_repeats_its_stop():
     port = Port(resume_after_s=2)
     port.control.person = (-10, 0)

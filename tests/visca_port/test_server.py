@@ -101,6 +101,18 @@ def test_garbage_is_counted_and_no_move_comes_of_it(server, udp):
     assert not commands and server.drops["malformed"] == 3000
 
 
+def test_an_overflow_is_known_until_all_that_came_before_it_has_been_read(server, udp):
+    for _ in range(5000):
+        udp.send(HOME)
+    read = 0
+    while commands := list(server.receive(0)):
+        read += len(commands)
+        assert server.overflowed
+    assert read + server.drops["overflow"] == 5000
+    udp.send(HOME)
+    assert received(server) and not server.overflowed
+
+
 def test_only_loopback_and_listed_addresses_are_served(server, caplog):
     hosts = ["127.0.0.9", "::1", "10.1.2.3", "::ffff:10.1.2.3", "10.1.3.3", "192.168.1.4"]
     assert [server._admits(host, 0) for host in hosts] == [True] * 4 + [False] * 2

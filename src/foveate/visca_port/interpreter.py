@@ -80,6 +80,12 @@ class ViscaInterpreter:
         for motors in [motors for motors, drive in self._drives.held.items() if drive.sender == sender]:
             self._release(motors)
 
+    def on_overflow(self) -> None:
+        """A flood has cost datagrams, and any of them may have been a stop."""
+        for sender in {drive.sender for drive in self._drives.held.values() if drive.sender[0] == "udp"}:
+            _log.warning("a drive was ended, since a flood on the port may have cost its stop")
+            self.on_closed(sender)
+
     def poll(self) -> None:
         now_s = self._tasks.now_s
         self._stopped_s = {key: at_s for key, at_s in self._stopped_s.items() if now_s - at_s < IDLE_STOP_S}

@@ -6,6 +6,7 @@ UDP takes Sony's framing or bare packets, and answers in kind to the port that s
 import logging
 import os
 import socket
+import struct
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
@@ -23,10 +24,15 @@ MAX_CONNECTIONS = 16
 BURST = 256
 """The most datagrams taken at a time, so that a flood leaves room for everything else."""
 READ_BYTES = 1024
+QUEUE_BYTES = 400_000
+"""About a thousand datagrams, where the system allows it. More would only make a stop wait."""
 REPEAT_S = 0.3
 """A datagram that bears an earlier sequence number within this time is a copy, or was overtaken."""
 REPEAT_NUMBERS = 16
 UNLISTED_WARNING_S = 60.0
+
+_SO_MEMINFO, _MEMINFO = 55, struct.Struct("32xI")
+"""Linux's option, and in its result the count of datagrams that found the socket's queue full."""
 
 _log = logging.getLogger(__name__)
 
@@ -61,6 +67,9 @@ class ViscaServer:
 
     def __init__(self, settings: ViscaPortSettings) -> None:
         self.drops: Counter[str] = Counter()
+        self.overflowed = False
+        """Datagrams were lost that came after those of the last `receive`, or among them."""
+        self._lost, self._drained = 0, True
         self._networks = settings.networks
         self._is_listed = lru_cache(maxsize=1024)(self._lists)
         self._connections: dict[socket.socket, tuple[Sender, codec.PacketSplitter]] = {}
@@ -74,6 +83,7 @@ class ViscaServer:
             try:
                 self._tcp = stack.enter_context(socket.create_server((str(host), port), family=family))
                 self._udp = stack.enter_context(socket.socket(family, socket.SOCK_DGRAM))
+                self._udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, QUEUE_BYTES)
                 self._udp.bind((str(host), port))
             except OSError as error:
                 reason = os.strerror(error.errno or 0)
@@ -89,13 +99,7 @@ class ViscaServer:
 
     def receive(self, now_s: float) -> Iterator[PortCommand]:
         self._numbered = {key: last for key, last in self._numbered.items() if now_s - last[0] < REPEAT_S}
-        for _ in range(BURST):
-            try:
-                data, peer = self._udp.recvfrom(READ_BYTES)
-            except BlockingIOError:
-                break
-            if self._admits(peer[0], now_s):
-                yield from self._from_datagram(data, peer, now_s)
+        yield from self._from_udp(now_s)
         self._accept(now_s)
         for connection in list(self._connections):
             yield from self._from_connection(connection)
@@ -122,6 +126,22 @@ class ViscaServer:
             self._warn_from_s = now_s + UNLISTED_WARNING_S
             _log.warning("%s is ignored, since it is not in `visca_port.allow`", host)
         return False
+
+    def _from_udp(self, now_s: float) -> Iterator[PortCommand]:
+        self.overflowed &= not self._drained
+        self._drained = False
+        for _ in range(BURST):
+            try:
+                data, peer = self._udp.recvfrom(READ_BYTES)
+            except BlockingIOError:
+                self._drained = True
+                break
+            if self._admits(peer[0], now_s):
+                yield from self._from_datagram(data, peer, now_s)
+        (lost,) = _MEMINFO.unpack(self._udp.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, _MEMINFO.size))
+        if lost != self._lost:
+            self.drops["overflow"] += (lost - self._lost) % 2**32
+            self._lost, self.overflowed = lost, True
 
     def _from_datagram(self, data: bytes, peer: Sender, now_s: float) -> Iterator[PortCommand]:
         sender, write = ("udp", *peer), partial(self._send_datagram, peer)
