@@ -29,7 +29,7 @@ def test_a_renewed_move_goes_on_without_a_jolt():
     loop = walking()
     for tenth in range(23, 40, 3):
         loop.order(Move(pan=-0.1)).until(tenth / 10)
-    assert loop.motions(2) == [motion.StopAll(), motion.Drive(-2, 0)]
+    assert loop.motions(2) == [motion.Drive(-2, 0)]
 
 
 def test_a_move_keeps_within_the_limits():
