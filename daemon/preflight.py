@@ -1,7 +1,9 @@
 """What can be found wrong before any worker starts."""
 
 import multiprocessing
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from foveate.atomic_write import ordinary_file
@@ -12,25 +14,30 @@ from foveate.errors import UsageError
 from foveate.ptz.connect import check_reachable
 from foveate.video.source import check_source
 from foveate.vision import detectors
-from foveate.vision.detectors.model_files import person_model
+from foveate.vision.detectors.model_files import FACE, person_model
 from foveate.vision.detectors.yolox_model import prepared_export
+from foveate.vision.detectors.yunet_model import prepared_model
 from foveate.vision.trackers.meanshift.model_file import check_face_model
+
+_FileVersion = tuple[Path, int, int, int]
+_sound_models: set[_FileVersion] = set()
 
 
 def preflight(config: Config) -> None:
     """Call before ZeroMQ has threads: it forks, so that the supervisor keeps none of the libraries used."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-        pool.submit(_preflight, config).result()
+        _sound_models.update(pool.submit(_preflight, config).result())
 
 
 def prepare(config: Config) -> None:
     """Do the one-time work that settings call for, and refuse those that no worker could run with."""
-    with blaming("`detection.detector`"):
-        detectors.prepare(config.detection.detector)
+    if detectors.resolved(config.detection.detector) == "yunet":
+        with blaming("`detection.detector`"):
+            _check_model(FACE.path, prepared_model)
     if any(camera.tracking.finds_bodies(config.detection) for camera in config.cameras.values()):
         with blaming("`detection.person_model`"):
             if model := person_model(config.detection.person_model):
-                prepared_export(model)
+                _check_model(model, partial(prepared_export, model))
     with blaming("`detection.face_model`"):
         check_face_model(config.detection.face_model)
     for name, camera in config.cameras.items():
@@ -59,6 +66,19 @@ def prepare(config: Config) -> None:
             create_client(broker)
 
 
+def _check_model(path: Path, check: Callable[[], object]) -> None:
+    """Checking reads and hashes megabytes, so it is done once for each version of a file."""
+    try:
+        stat = path.stat()
+    except (OSError, ValueError):
+        check()  # It says what is wrong.
+        return
+    version = path, stat.st_ino, stat.st_size, stat.st_ctime_ns
+    if version not in _sound_models:
+        check()
+        _sound_models.add(version)
+
+
 def _check_readable(path: str) -> None:
     try:
         ordinary_file(Path(path)).open("rb").close()
@@ -66,11 +86,12 @@ def _check_readable(path: str) -> None:
         raise UsageError(f"cannot read {path}: {error.strerror}.") from None
 
 
-def _preflight(config: Config) -> None:
+def _preflight(config: Config) -> set[_FileVersion]:
     # Someone who starts one camera by hand wants to hear at once. Otherwise its workers keep trying.
     if len(config.cameras) == 1 and not under_systemd():
         _check(*config.cameras.values())
     prepare(config)
+    return _sound_models
 
 
 def _check(camera: Camera) -> None:

@@ -1,33 +1,29 @@
 """One run of one worker, from its start until it is reaped and its heads are stopped."""
 
+import atexit
 import os
 import signal
 import socket
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import psutil
 
-from foveate import paths
+from foveate.daemon.fork_client import ForkClient
 from foveate.daemon.process_table import WorkerSpec
 from foveate.ptz.emergency_stop import prepare, unstopped_heads
+from foveate.workers.fork_server import ForkRequest
+from foveate.workers.settings import TrackingConfig
 from foveate.workers.supervisor_link import Channel, Init, ToSupervisor
 
 _REAP_S = 1.0  # A process stuck in a driver may never die, and its head must not wait for that.
-_SYSTEMD_ONLY = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
 
 _spawner = ThreadPoolExecutor(1, "spawn")
-"""Starting a program reads the disk. This thread lives as long as we do, since the kernel signals a worker
-when the thread that started it ends."""
-
-
-class _Spawned(NamedTuple):
-    popen: subprocess.Popen[bytes]
-    stats: psutil.Process
+"""Starting a worker reads the disk. Only this thread uses `_forks`."""
+_forks = ForkClient()
+atexit.register(_forks.close)
 
 
 class WorkerProcess:
@@ -45,24 +41,24 @@ class WorkerProcess:
 
     @property
     def pid(self) -> int | None:
-        return self._spawned.popen.pid if self._spawned else None
+        return self._spawned.pid if self._spawned else None
 
     @property
-    def _spawned(self) -> _Spawned | None:
+    def _spawned(self) -> psutil.Process | None:
         return self._spawning.result() if self._spawning.done() and not self._spawning.exception() else None
 
     def activity(self) -> tuple[bool, float]:
         busy = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
         with suppress(psutil.Error):
             if spawned := self._spawned:
-                return spawned.stats.status() in busy, sum(spawned.stats.cpu_times()[:2])
+                return spawned.status() in busy, sum(spawned.cpu_times()[:2])
         return False, 0.0
 
     def usage(self) -> tuple[float, float]:
         """Its share of one core since the last call, and its resident memory in MB."""
         with suppress(psutil.Error):
             if spawned := self._spawned:
-                return spawned.stats.cpu_percent() / 100, spawned.stats.memory_info().rss / 1e6
+                return spawned.cpu_percent() / 100, spawned.memory_info().rss / 1e6
         return 0.0, 0.0
 
     @property
@@ -81,45 +77,36 @@ class WorkerProcess:
 
     def _end(self, grace_s: float) -> None:
         try:
-            popen = self._spawning.result().popen
+            process = self._spawning.result()
         except OSError as error:
             self.exit_reason = f"could not be started: {error.strerror}"
             return
-        if grace_s:
-            popen.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                popen.wait(grace_s)
-        # A frozen worker still holds its port and may thaw, so it dies before anyone else opens the link.
-        popen.kill()
-        with suppress(subprocess.TimeoutExpired):
-            popen.wait(_REAP_S)
-        status = popen.returncode or 0
+        returncode = _signal_and_reap(process, signal.SIGTERM, grace_s) if grace_s else None
+        if returncode is None:
+            # A frozen worker still holds its port and may thaw, so it dies before anyone else opens the link.
+            returncode = _signal_and_reap(process, signal.SIGKILL, _REAP_S)
+        status = returncode or 0
         self.exit_reason = (
             f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
         )
-        if self._spec.heads and popen.returncode != 0:
+        if self._spec.heads and returncode != 0:
             self.unstopped = dict.fromkeys(self._spec.heads, "the attempt to stop it failed")
             self.unstopped = unstopped_heads(self._spec.heads)
 
 
-def _spawn(spec: WorkerSpec, peer: socket.socket) -> _Spawned:
+def _signal_and_reap(process: psutil.Process, number: int, timeout_s: float) -> int | None:
+    """Its exit status, or minus the signal that killed it. None if it lives on."""
+    os.kill(process.pid, number)  # Nobody else reaps it, so the pid is still its own.
+    try:
+        return int(process.wait(timeout_s))
+    except psutil.TimeoutExpired:
+        return None
+
+
+def _spawn(spec: WorkerSpec, peer: socket.socket) -> psutil.Process:
     with peer:
         prepare(spec.heads)
-        popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", "foveate.workers", spec.kind.name, str(peer.fileno())],
-            env=_environment(),
-            pass_fds=[peer.fileno()],
-            stdin=subprocess.DEVNULL,
-            process_group=0,  # Ctrl-C reaches the supervisor alone, which stops the workers in order.
-        )
-    stats = psutil.Process(popen.pid)
-    with suppress(psutil.Error):
-        stats.nice(min(os.nice(0) + spec.kind.niceness, 19))
-    return _Spawned(popen, stats)
-
-
-def _environment() -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in _SYSTEMD_ONLY}
-    # Processes are our parallelism: idle thread pools would only cost memory.
-    one_thread = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
-    return inherited | one_thread | {"FOVEATE_RUNTIME_DIR": str(paths.runtime_dir())}
+        request = ForkRequest(spec.kind.name, spec.kind.niceness)
+        if isinstance(settings := spec.settings, TrackingConfig):
+            request.trackers = settings.tracking.method, settings.detection.detector
+        return psutil.Process(_forks.fork(request, peer))

@@ -26,10 +26,10 @@ def run(tmp_path):
     (tmp_path / "install/kernels.py").write_text(KERNELS)
     environment = new_home(tmp_path / "home")
 
-    def run(*names, mounts=()):
+    def run(*names, mounts=(), script=RUN):
         command = [*(with_mounts(*mounts) if mounts else []), "env", "-C", tmp_path / "install"]
         done = subprocess.run(
-            [*command, sys.executable, "-c", RUN, *names], env=environment, capture_output=True, text=True
+            [*command, sys.executable, "-c", script, *names], env=environment, capture_output=True, text=True
         )
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout.splitlines()
@@ -65,3 +65,17 @@ def test_a_read_only_installation_caches_in_our_folder_or_nowhere(run, tmp_path)
     assert run("whole", mounts=[read_only(install), read_only(home)]) == ["100 compiled"]
     assert [run("whole", mounts=[read_only(install)]) for _ in range(2)] == [["100 compiled"], ["100 cached"]]
     assert list(home.glob("*/*")) == [home / ".cache/foveate"]
+
+
+def test_stored_code_runs_without_the_compiler_and_compiling_can_be_forbidden(run):
+    script = """
+import sys, kernels
+from contextlib import suppress
+from foveate.jit import stored_code_only
+with stored_code_only(), suppress(LookupError):
+    print(kernels.whole(100))
+    print(kernels.cut_code(100))
+print("numba.np.linalg" in sys.modules, kernels.cut_code(100))
+"""
+    run("whole")
+    assert run(script=script) == ["100", "False 104"]

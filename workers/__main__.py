@@ -1,4 +1,4 @@
-"""The start of every worker process: `python -m foveate.workers KIND FD`, run by the supervisor."""
+"""The start of the fork server, `python -m foveate.workers FD`, and of every worker that it forks."""
 
 import ctypes
 import faulthandler
@@ -13,6 +13,7 @@ from setproctitle import setproctitle
 
 from foveate import paths
 from foveate.errors import FoveateError
+from foveate.workers import fork_server
 from foveate.workers import supervisor_link as link
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import WorkerConfig
@@ -32,12 +33,16 @@ class _SupervisorLogHandler(logging.Handler):
         self._channel.send(link.Logged(record.levelno, self.format(record)[-_MAX_LOG_CHARACTERS:]))
 
 
+def _signal_when_orphaned(number: int) -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
+
+
 def main(kind: str, fileno: int) -> int:
     # Control must outlive the supervisor to stop its heads: it is only thawed, and then sees the channel end.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGCONT if kind == "control" else signal.SIGKILL)
+    _signal_when_orphaned(signal.SIGCONT if kind == "control" else signal.SIGKILL)
     faulthandler.enable()
     channel: link.Channel[link.ToWorker] = link.Channel(socket.socket(fileno=fileno), link.ToWorker)
-    logging.basicConfig(format="%(message)s", handlers=[_SupervisorLogHandler(channel)])
+    logging.basicConfig(format="%(message)s", handlers=[_SupervisorLogHandler(channel)], force=True)
     logging.getLogger("foveate").setLevel(logging.INFO)
     worker: Worker[WorkerConfig] = Worker(channel, paths.runtime_dir())
     setproctitle(f"foveate {worker.name}")
@@ -61,4 +66,6 @@ def main(kind: str, fileno: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], int(sys.argv[2])))
+    _signal_when_orphaned(signal.SIGKILL)
+    setproctitle("foveate fork server")
+    sys.exit(main(*fork_server.serve(socket.socket(fileno=int(sys.argv[1])))))

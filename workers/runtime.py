@@ -5,6 +5,7 @@ A worker is a module with `main(worker)`, which sets up, calls `worker.set_state
 is started again after a while.
 """
 
+import ctypes
 import math
 import select
 import time
@@ -32,6 +33,11 @@ _RESERVE_S = 5.0
 _READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
 
 _Config = TypeVar("_Config", bound=WorkerConfig)
+
+
+def release_free_memory() -> None:
+    """Hand the heap's free pages back to the system. Loading and compiling leave tens of MB of them."""
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 class Worker(Generic[_Config]):
@@ -102,6 +108,7 @@ class Worker(Generic[_Config]):
         try:
             yield
         finally:
+            release_free_memory()
             self._send_heartbeat()
 
     def subscribe(self, kind: str, sender: str | None = None) -> None:

@@ -6,12 +6,14 @@ cannot be written is compiled afresh, where numba's own cache would raise or run
 
 import pickle
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any, ParamSpec, TypeVar
 
 import numba
 from numba.core import caching, serialize
+from numba.core.runtime import nrt
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -20,10 +22,29 @@ _R = TypeVar("_R")
 def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Compile `function` on its first call, and keep the machine code on disk for later runs."""
     dispatcher = numba.njit(fastmath=True, nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # No folder can be written.
+    try:
         dispatcher._cache = _KernelCache(function)
+    except RuntimeError:  # No folder can be written.
+        dispatcher._cache = _NoCache()
     compiled: Callable[_P, _R] = dispatcher
     return compiled
+
+
+@contextmanager
+def stored_code_only() -> Iterator[None]:
+    """Within this, a kernel that would have to be compiled raises LookupError."""
+    _NoCache.may_compile = False
+    try:
+        yield
+    finally:
+        _NoCache.may_compile = True
+
+
+@cache
+def _export_runtime() -> None:
+    """Stored code calls these C functions of numba's, to allocate arrays."""
+    for name, address in nrt._nrt.c_helpers.items():
+        nrt.ll.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 class _OwnFolderLocator(caching.UserWideCacheLocator):  # type: ignore[misc]
@@ -67,6 +88,14 @@ class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
         return {}
 
 
+class _NoCache(caching.NullCache):  # type: ignore[misc]
+    may_compile = True
+
+    def load_overload(self, signature: object, _context: object) -> None:
+        if not self.may_compile:
+            raise LookupError(f"no machine code is stored for {signature}")
+
+
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _CacheLayout
 
@@ -74,6 +103,15 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         name, source_stamp = f"{self._impl.filename_base}.crc", self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self.cache_path, name, source_stamp)
+
+    def load_overload(self, signature: object, context: object) -> object:
+        """numba's own first sets up its compiler, which takes 50 MB that stored code has no use for."""
+        _export_runtime()
+        with suppress(OSError):
+            if stored := self._load_overload(signature, context):
+                return stored
+        _NoCache().load_overload(signature, context)
+        return None
 
     def save_overload(self, signature: object, result: object) -> None:
         with suppress(OSError):

@@ -21,7 +21,7 @@ def create_detector(
     `face_model` is the file of skin colours for the colour detector.
     """
     options = {} if threshold is None else {"threshold": threshold}
-    match _resolved(name):
+    match resolved(name):
         case "yunet":
             from foveate.vision.detectors.yunet import YuNetDetector
 
@@ -52,7 +52,7 @@ def body_detector_for(settings: DetectionSettings) -> BodyDetector | None:
 
 def prepare(name: str = "auto") -> None:
     """Do the detector's one-time work, and report a missing or damaged model, before any worker starts."""
-    if _resolved(name) == "yunet":
+    if resolved(name) == "yunet":
         prepared_model()
 
 
@@ -61,13 +61,14 @@ def describe(detection: DetectionSettings, *tracking: TrackingSettings) -> str:
     people = any(each.finds_bodies(detection) for each in tracking) and person_model(detection.person_model)
     sentences = [
         f"Detecting people with {people.name}." if people else None,
-        f"Detecting faces with {_FACE_DETECTORS[_resolved(detection.detector)]}.",
+        f"Detecting faces with {_FACE_DETECTORS[resolved(detection.detector)]}.",
         missing_notice(detection, *tracking),
     ]
     return " ".join(filter(None, sentences))
 
 
-def _resolved(name: str) -> str:
+def resolved(name: str) -> str:
+    """The face detector that a setting stands for."""
     if name != "auto":
         return name
     return "yunet" if FACE.installed else "cascade"
