@@ -1,7 +1,6 @@
 """One run of one worker, from its start until it is reaped and its heads are stopped."""
 
 import atexit
-import os
 import signal
 import socket
 import threading
@@ -96,11 +95,11 @@ class WorkerProcess:
 
 def _signal_and_reap(process: psutil.Process, number: int, timeout_s: float) -> int | None:
     """Its exit status, or minus the signal that killed it. None if it lives on."""
-    os.kill(process.pid, number)  # Nobody else reaps it, so the pid is still its own.
-    try:
-        return int(process.wait(timeout_s))
-    except psutil.TimeoutExpired:
-        return None
+    with suppress(psutil.NoSuchProcess):
+        process.send_signal(number)
+    with suppress(psutil.TimeoutExpired):
+        return process.wait(timeout_s)
+    return None
 
 
 def _spawn(spec: WorkerSpec, peer: socket.socket) -> psutil.Process:

@@ -75,7 +75,8 @@ def _load_trackers(method: Method, detector: DetectorName) -> None:
 def _fork_twice() -> bool:
     """True in the grandchild, once the supervisor has adopted it."""
     if child := os.fork():
-        os.waitpid(child, 0)
+        with suppress(ChildProcessError):  # Whoever started the daemon may have had SIGCHLD ignored.
+            os.waitpid(child, 0)
         return False
     child = os.getpid()
     if os.fork():
