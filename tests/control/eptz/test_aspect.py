@@ -31,13 +31,14 @@ def crops_of(faces, size, aspect, pixel_aspect=1.0):
     ("size", "aspect", "pixel_aspect"),
     [((320, 180), "9:16", 1), ((240, 180), "9:16", 1), ((240, 180), "1:1", 4 / 3), ((180, 320), "16:9", 1)],
 )
-def test_a_medium_shot_has_the_shape_and_the_same_headroom_in_any_source(size, aspect, pixel_aspect):
-    face = Box.around(0.68 * size[0], 0.39 * size[1], 12, 14)
+@pytest.mark.parametrize("row", [0.15, 0.39, 0.65])
+def test_a_medium_shot_has_the_shape_and_the_same_headroom_in_any_source(size, aspect, pixel_aspect, row):
+    face = Box.around(0.68 * size[0], row * size[1], 12, 14)
     *_, crop = crops_of([face] * 10 * FPS, size, aspect, pixel_aspect)
     assert crop.w * pixel_aspect / crop.h == pytest.approx(SizeOptions.parse(None, aspect).aspect)
     assert (face.centre[0] - crop.x) / crop.w == pytest.approx(0.5, abs=0.1)
     assert face.h / crop.h == pytest.approx(0.2, abs=0.04)
-    assert (face.y - crop.y) / crop.h == pytest.approx(0.19, abs=0.06)
+    assert (face.y - crop.y) / crop.h == pytest.approx(0.19, abs=0.03)
 
 
 def test_an_upright_crop_keeps_a_walker_and_reaches_both_edges():

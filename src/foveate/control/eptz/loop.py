@@ -4,6 +4,8 @@ Tracking sees the whole picture, which never moves. So each subject is warped in
 pose that leaves is that of the fixed camera, with the crop attached.
 """
 
+from math import atan, degrees
+
 from msgspec.structs import replace
 
 from foveate.bus.messages import Message, Pose
@@ -86,13 +88,15 @@ class EptzLoop(ControlLoop):
         if (subject := observation.subject) is None:
             return observation
         pan_deg, tilt_deg, zoom = self._head.pose(observation.arrived_ns - round(LEAD_S * 1e9))
-        # Tilt stands for the picture's row alone, or the crop would rise and sink as it pans along one.
-        x, y = subject.aim_px
-        tilt_deg += self._whole.direction(x, y)[1] - self._whole.direction(self._whole.width / 2, y)[1]
+        # Tilt stands for the picture's row alone, or the crop would rise and sink as it pans along one. And a
+        # crop has no perspective of its own: far from the middle row, a degree spans up to twice the rows.
+        (x, y), whole = subject.aim_px, self._whole
+        _, row = whole.pixel(0.0, tilt_deg) or (0.0, 0.0)
+        tilt_deg = whole.direction(x, y)[1] + degrees(atan((row - y) / whole.focal_px[1]))
         crop = View(
             pan_deg, tilt_deg, self._head.profile.view_at(zoom), width, height, observation.pixel_aspect
         )
-        return replace(observation, subject=subject.in_crop(self._whole, crop))
+        return replace(observation, subject=subject.in_crop(whole, crop))
 
     def _as_fixed_camera(self, pose: Pose) -> Pose:
         whole = self._whole
