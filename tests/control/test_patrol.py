@@ -173,7 +173,7 @@ def test_each_schedule_limits_only_its_own_and_the_recording_replays_without_a_c
     assert visited(loop) == ["door", "Desk", "yard"]
     assert give(loop, Hours(patrol=False)).until(22).last_pose.activity.state == "following"
     assert visited(loop.hide().until(42), 15) == []
-    for snapshot in loop.seen(Snapshot)[:3]:
+    for snapshot in loop.seen(Snapshot)[:4]:
         controller = Controller.restore(msgspec.msgpack.decode(msgspec.msgpack.encode(snapshot.state)))
         steps = msgspec.msgpack.encode(loop.seen(Step)[snapshot.next_step :])
         commands = [

@@ -31,7 +31,7 @@ def replayed(loop, snapshot, **changes):
 
 def test_every_snapshot_replays_to_the_same_commands(loop):
     snapshots = loop.seen(Snapshot)
-    assert len(snapshots) == 3
+    assert len(snapshots) == 4
     for snapshot in snapshots:
         commands = [command for command in loop.seen(Command) if command.t_ns >= snapshot.t_ns]
         assert commands and replayed(loop, snapshot) == commands

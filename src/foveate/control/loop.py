@@ -16,6 +16,8 @@ IDLE_STEP_NS = 100_000_000
 RESTING_STEP_NS = 300_000_000
 """While the head is still and its camera decodes only keyframes."""
 SNAPSHOT_NS = 10_000_000_000
+_EARLY_SNAPSHOT_NS = 2_000_000_000
+"""There is one more this soon after the first, which a recorder that is slow to start has missed."""
 _LAST_STOP = -1
 """In place of a request's number."""
 
@@ -34,6 +36,7 @@ class _CameraSlot:
     """These two are those of the last step."""
     steps: int = 0
     step_due_ns: int = 0
+    snapshots: int = 0
     snapshot_due_ns: int = 0
 
 
@@ -102,7 +105,9 @@ class ControlLoop:
     def _step(self, now_ns: int, camera: str, slot: _CameraSlot, messages: list[tuple[str, Message]]) -> bool:
         """Take one step, with at most one request. Returns whether it decided on a motion."""
         if now_ns >= slot.snapshot_due_ns:
-            slot.snapshot_due_ns = now_ns + SNAPSHOT_NS
+            waits_ns = _EARLY_SNAPSHOT_NS, SNAPSHOT_NS - _EARLY_SNAPSHOT_NS, SNAPSHOT_NS
+            slot.snapshot_due_ns = now_ns + waits_ns[min(slot.snapshots, 2)]
+            slot.snapshots += 1
             state = slot.controller.snapshot()
             messages.append((camera, Snapshot(t_ns=now_ns, next_step=slot.steps, state=state)))
         items, slot.queued = slot.queued, []

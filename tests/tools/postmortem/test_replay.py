@@ -49,7 +49,12 @@ def test_a_minute_replays_to_identical_commands(replay, records):
 def test_a_file_from_the_middle_of_a_run_replays_from_its_first_snapshot(replay, records):
     result = replay([record for record in records if at(25) < record.time_ns < at(40)])
     assert not result["difference"] and result["commands"] and result["skipped_steps"]
-    assert result["start_ns"] == of("snapshot", records)[3].time_ns
+    assert result["start_ns"] == of("snapshot", records)[4].time_ns
+
+
+def test_a_recorder_that_starts_late_loses_only_the_first_seconds(replay, records):
+    result = replay([record for record in records if at(1) < record.time_ns < at(5)])
+    assert not result["difference"] and result["steps"] > result["skipped_steps"] > 0
 
 
 def test_a_changed_setting_fails_and_shows_where(bus, replay, records, tmp_path):
