@@ -11,12 +11,20 @@ import pytest
 from foveate.program import connection
 from foveate.program.connection import PushConnection, PushError, PushLoginError
 from foveate.program.settings import ProgramSettings
+from foveate.tools.setup.checks.program import check_program
 from foveate.video.frame import Frame
 from support.needs import need
 from support.program import FRAME, StreamingServer, push
 from support.streams import free_port
 
 PROTOCOLS = pytest.mark.parametrize("scheme", ["rtsp", "rtmp"])
+
+
+@pytest.fixture(autouse=True)
+def _long_timeout(monkeypatch):
+    """mediamtx waits for seconds before it refuses a login, and on a busy box for longer."""
+    monkeypatch.setattr(connection, "TIMEOUT_S", 60)
+    monkeypatch.setattr("foveate.tools.setup.checks.program._CONNECT_S", 60)
 
 
 @PROTOCOLS
@@ -58,6 +66,9 @@ def test_over_tls_the_certificate_is_checked(tmp_path):
             push(url + "2", verify_tls=False)
             with pytest.raises(PushError, match="ca_file"):
                 push(url + "3")
+            trusts = {"ca_file": str(certificate)}, {"verify_tls": False}, {}
+            found = [next(check_program(ProgramSettings(url=url, **trust))) for trust in trusts]
+            assert [each.state for each in found] == ["ok", "ok", "warning"] and "ca_file" in found[2].message
 
 
 def test_the_stream_keeps_its_size_and_shape_when_the_sources_change(tmp_path):

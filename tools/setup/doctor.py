@@ -22,6 +22,7 @@ from foveate.tools.setup.checks.clips import check_clips
 from foveate.tools.setup.checks.finding import Finding
 from foveate.tools.setup.checks.head import check_head
 from foveate.tools.setup.checks.movement import HeadTrial
+from foveate.tools.setup.checks.program import check_program
 from foveate.tools.setup.checks.source import check_source
 from foveate.tools.setup.daemons import Daemons
 
@@ -124,6 +125,7 @@ class Doctor:
         yield from checked.findings
         self._ring_bytes += 0 if checked.held else box.ring_bytes(camera, checked.frame)
         yield from check_clips(name, config, checked)
+        yield from check_program(camera.program)
         head = camera.ptz_address
         findings, profile = check_head(head, daemons, self._scan, self.transcripts)
         yield from findings

@@ -8,7 +8,8 @@ from msgspec import Meta, Struct
 from foveate.urls import HIDDEN, AmbiguousLoginError, Secret, Url, parse_url
 from foveate.video.picture_size import PictureSize, SizeOptions
 
-SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps")
+SCHEMES = {"rtsp": 554, "rtsps": 322, "rtmp": 1935, "rtmps": 443}
+"""Each with its usual port."""
 MAX_DEFAULT_WIDTH = 1920
 """Of a picture that is no digital crop and has no `size`. Encoding 4K would take the cores from tracking."""
 
@@ -69,6 +70,11 @@ class ProgramSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
             raise ValueError("`url` needs a path or a stream key, as in rtsp://127.0.0.1:8554/talk")
         # A line break would end a line of the protocol, and FFmpeg reads options after a space.
         return url._replace(tail=Secret(quote(path + mark + query, safe="!#$%&'()*+,/:;=?@[]")))
+
+    @property
+    def port(self) -> int:
+        """0 without a `url`."""
+        return url.port or SCHEMES[url.scheme] if (url := self.address) else 0
 
     @property
     def shown_url(self) -> str | None:

@@ -24,6 +24,8 @@ def check_secrecy(path: Path, config: Config) -> Iterator[Finding]:
         (camera.password and "password_file" not in text)
         or ((url := parse_source(camera.source).url) and url.has_login)
         or ((head := camera.ptz_address) and head.password and not camera.password)
+        or ((url := camera.program.address) and url.has_login)
+        or (camera.program.stream_key and "stream_key_file" not in text)
         for camera in config.cameras.values()
     )
     has_password |= any(
@@ -51,7 +53,7 @@ def check_for_service(camera: Camera, config: Config) -> Iterator[Finding]:
                     f"the service's user may not open {device}. Give it to the group {group}, with mode"
                     " 0660, in a udev rule.",
                 )
-    files = [source.location if source.is_file else None, camera.video.ca_file]
+    files = [source.location if source.is_file else None, camera.video.ca_file, camera.program.ca_file]
     if config.detection.person_model:
         files.append(str(person_model(config.detection.person_model)))
     for path in (Path(os.path.realpath(file)) for file in files if file):
