@@ -57,6 +57,15 @@ def test_a_wrong_setting_is_refused_without_repeating_a_secret(config_with, prog
     assert "sesame" not in str(refusal.value)
 
 
+def test_two_cameras_cannot_push_to_one_address(config_with):
+    both = 'url = "rtmp://host/live/sesame"\n[cameras.b]\nsource = "rtsp://host/b"\n[cameras.b.program]\n'
+    both += 'url = "rtmp://HOST:1935/live"\nstream_key = '
+    assert len(config_with(both + '"another"').cameras) == 2
+    with pytest.raises(UsageError, match="cameras a and b need different paths or keys") as refusal:
+        config_with(both + '"sesame"')
+    assert "sesame" not in str(refusal.value)
+
+
 def test_only_an_address_starts_a_process_and_only_a_crop_steers_by_the_aspect(config_with):
     assert not {"program/a", "reframe/a"} & specs(config_with('aspect = "1:1"')).keys()
     assert not specs(config_with('url = "rtsp://host/a"'))["program/a"].settings.is_crop

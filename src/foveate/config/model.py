@@ -136,6 +136,18 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
                 raise ValueError(f"the name {name!r} belongs to a process; call the camera something else")
         self._check_visca_ports()
         self._check_alerts()
+        self._check_programs()
+
+    def _check_programs(self) -> None:
+        """Two senders at one address would put each other off the air for ever."""
+        senders: dict[tuple[str, int, str], str] = {}
+        for name, camera in self.cameras.items():
+            if url := camera.program.address:
+                first = senders.setdefault((url.host, camera.program.port, url.tail.reveal()), name)
+                if first != name:
+                    raise ValueError(
+                        f"cameras {first} and {name} need different paths or keys in `program.url`"
+                    )
 
     def _check_alerts(self) -> None:
         if len(self.alerts) > MAX_ALERTS:
