@@ -173,6 +173,15 @@ def test_a_config_gives_its_settings_and_zones_and_options_win(foveate, tmp_path
     assert not ids_in(foveate(*run, "--camera", "stage", "--rotate", 0, "--threshold", 0.9))
 
 
+@pytest.mark.parametrize(("source", "last_s"), [("rtsp://127.0.0.1/x", 0.2), ("a.mp4", 0.4)])
+def test_a_live_cameras_rate_and_clock_do_not_retime_a_file(foveate, tmp_path, picture, source, last_s):
+    write_clip(tmp_path / "a.mp4", [picture] * 3, fps=10)
+    video = "video = { fps = 5, timestamps = false }"
+    (tmp_path / "f.toml").write_text(f'[cameras.a]\nsource = "{source}"\n{video}')
+    table = foveate("track", "a.mp4", "--config", "f.toml", "--box", "50,50,60,60").stdout
+    assert float([*csv.DictReader(table.splitlines())][-1]["time_s"]) == pytest.approx(last_s)
+
+
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [

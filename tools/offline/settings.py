@@ -33,7 +33,9 @@ class TrackSettings(NamedTuple):
         if name not in config.cameras and (name or len(config.cameras) > 1):
             raise UsageError(f"{path} has {', '.join(config.cameras)}: name one of those with --camera")
         camera = config.cameras[name or next(iter(config.cameras))]
-        control = camera.control
+        video, control = camera.video, camera.control
+        if not camera.source_address.is_file:  # A device's mode and a camera's clock say nothing of a file.
+            video = msgspec.structs.replace(video, fps=None, timestamps=True)
         if (head := camera.ptz_address) and head.driver.physical:
             if any(zone.pan for zone in camera.zones):
                 raise UsageError(
@@ -41,7 +43,7 @@ class TrackSettings(NamedTuple):
                     " pointed. Use a config without them."
                 )
             control = msgspec.structs.replace(control, pan_limits=None, tilt_limits=None, max_speed_dps=None)
-        return cls(camera.video, config.detection, camera.tracking, control, camera.zones, config.visits)
+        return cls(video, config.detection, camera.tracking, control, camera.zones, config.visits)
 
     def with_options(self, options: Mapping[str, Any]) -> "TrackSettings":
         """`options` are by the settings' names, and None where they were not given."""
