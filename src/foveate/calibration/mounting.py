@@ -90,7 +90,7 @@ def _probe(rig: CalibrationRig, positioner: Positioner, axis: int) -> int:
     if abs(moved[axis]) < abs(moved[1 - axis]):
         raise FoveateError(
             f"{AXIS_NAMES[axis]} moves the picture the way that {AXIS_NAMES[1 - axis]} should: turn off the"
-            " camera's corridor or portrait mode"
+            " camera's corridor or portrait mode, and check `video.rotate`"
         )
     positioner.signs[axis] = 1 if (odometer.pose[axis] - before) * run.code > 0 else -1
     positioner.rates[axis] = (odometer.pose[axis] - before) / math.copysign(
