@@ -1,6 +1,6 @@
 """A streaming server that takes RTSP and RTMP, and a player of what it serves."""
 
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 
 import av
 
@@ -34,12 +34,6 @@ def opened(url):
             return [av.open(url, options=options, timeout=30)]
 
     return wait_for(attempt, "the stream", 120)[0]
-
-
-@contextmanager
-def playing(url):
-    with opened(url) as container:
-        yield container.decode(video=0)
 
 
 def push(url, frames=(FRAME,) * 3, **settings):

@@ -144,9 +144,9 @@ class ProgramRoutes:
     async def _source(self, request: web.Request) -> _ProgramSource:
         name, cameras = request.match_info["camera"], (await self._client.status())["config"]["cameras"]
         if name not in cameras:
-            raise web.HTTPNotFound(
-                text=f"there is no camera {name[:40]!r}. Name one of {', '.join(cameras)}."
-            )
+            # Whoever holds only the link of a removed camera is not to learn the others' names.
+            advice = "" if "key" in request.query else f" Name one of {', '.join(cameras)}."
+            raise web.HTTPNotFound(text=f"there is no camera {name[:40]!r}.{advice}")
         program = cameras[name]["program"]
         settings = ProgramSettings(size=program["size"], aspect=program["aspect"])
         return _ProgramSource(name, cameras[name]["ptz"].partition("?")[0] == "digital", settings)
