@@ -1,6 +1,7 @@
 """One run of one worker, from its start until it is reaped and its heads are stopped."""
 
 import atexit
+import os
 import signal
 import socket
 import threading
@@ -95,8 +96,8 @@ class WorkerProcess:
 
 def _signal_and_reap(process: psutil.Process, number: int, timeout_s: float) -> int | None:
     """Its exit status, or minus the signal that killed it. None if it lives on."""
-    with suppress(psutil.NoSuchProcess):
-        process.send_signal(number)
+    with suppress(ProcessLookupError):
+        os.kill(process.pid, number)  # psutil's own needs a descriptor, and we may have none left.
     with suppress(psutil.TimeoutExpired):
         return process.wait(timeout_s)
     return None
