@@ -14,6 +14,7 @@ from foveate.bus import requests
 from foveate.bus.client import ask
 from foveate.bus.messages import Event, FrameNotice, Health, Tracks
 from foveate.clips.links import program_url
+from foveate.daemon.shared_memory import name_prefix
 from foveate.video.frame import Frame
 from support.console import Console
 from support.daemon import Daemon, fresh_places
@@ -52,8 +53,7 @@ def console(tmp_path_factory):
         daemon.running("recorder")
         daemon.wait(Tracks)
         rests(daemon)
-        cropper = psutil.Process(daemon.running("reframe/crop")["pid"])
-        console.loaded_before_use = [each.path for each in cropper.memory_maps()]
+        console.rings_before_use = rings_of_cropper(daemon)
         yield console
         assert daemon.interrupt() == 0 and not daemon.leftovers()
         assert not any(word in daemon.output for word in ("Traceback", KEY, "key="))
@@ -74,6 +74,11 @@ def reloaded(console, **programs):
 
 def rests(daemon):
     daemon.next(Health, lambda health: health.sender == "reframe/crop" and not health.rate_hz)
+
+
+def rings_of_cropper(daemon):
+    maps = psutil.Process(daemon.running("reframe/crop")["pid"]).memory_maps()
+    return [each.path for each in maps if name_prefix(daemon.folder) in each.path]
 
 
 def link_to(console, camera):
@@ -108,7 +113,7 @@ def unbroken(run):
 
 
 def test_nothing_is_cropped_for_the_black_box_and_other_subscribers(console):
-    assert console.loaded_before_use and not any("cv2" in path for path in console.loaded_before_use)
+    assert not console.rings_before_use
 
 
 def test_a_subscriber_takes_the_crop_and_gets_frame_after_frame_until_it_leaves(console):
@@ -117,6 +122,7 @@ def test_a_subscriber_takes_the_crop_and_gets_frame_after_frame_until_it_leaves(
 
     with closing(foveate.subscribe("reframed", camera="crop", timeout_s=60)) as notices:
         run_of(notices, 6, numbered_in_a_row)
+        wait_for(lambda: rings_of_cropper(console.daemon), "the cropper's rings")
     rests(console.daemon)
 
 
