@@ -1,6 +1,7 @@
 """Two people on a stage, webhooks that work, hang and refuse, and a real broker for Home Assistant."""
 
 import io
+import itertools
 import json
 import struct
 import urllib.request
@@ -8,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import av
 import psutil
+import pytest
 from mcap.exceptions import McapError
 from mcap.stream_reader import StreamReader
 
@@ -19,6 +21,7 @@ from support.broker import Mosquitto
 from support.console import Console
 from support.daemon import Daemon, alive
 from support.discovery import entities, shown
+from support.video import write_clip
 from support.waiting import wait_for
 from support.webhooks import receiving
 
@@ -28,14 +31,23 @@ WHOLE = [[0, 0], [1, 0], [1, 1], [0, 1]]
 CAMERA = """
 visits.hidden_s = 1
 [cameras.alerts]
-source = "{footage}/rooms/debate.avi"
+source = "{source}"
 loop = true
 zones = [{{ name = '{zone}', kind = "count", polygon = {whole}, anchor = "head" }}]
 """
 
 
-def camera(footage, zone=ZONE):
-    return CAMERA.format(footage=footage, zone=zone, whole=WHOLE)
+@pytest.fixture(scope="module")
+def stage(footage, tmp_path_factory):
+    """Two seconds of the debate, at a twelfth of its pixel rate."""
+    with av.open(footage / "rooms/debate.avi") as video:
+        frames = itertools.islice(video.decode(video=0), 0, 60, 3)
+        images = [frame.to_ndarray(width=640, height=360, format="bgr24") for frame in frames]
+    return write_clip(tmp_path_factory.mktemp("stage") / "stage.mp4", images, fps=10)
+
+
+def camera(stage, zone=ZONE):
+    return CAMERA.format(source=stage, zone=zone, whole=WHOLE)
 
 
 def hide_everyone(hidden):
@@ -57,12 +69,12 @@ def content(path):
     return repr([path.read_bytes(), records])
 
 
-def test_alerts_get_through_whatever_fails_and_no_secret_shows(runtime, footage, yunet, tmp_path):
+def test_alerts_get_through_whatever_fails_and_no_secret_shows(runtime, stage, yunet, tmp_path):
     with ExitStack() as stack:
         good, hung, refusing, down = (stack.enter_context(receiving()) for _ in range(4))
         hung.status, refusing.status, down.status = None, 401, 503
         (config := tmp_path / "foveate.toml").write_text(
-            f"console.token_required = true\n{camera(footage)}pictures.save = true\nclips.save = true\n"
+            f"console.token_required = true\n{camera(stage)}pictures.save = true\nclips.save = true\n"
             "clips.after_s = 1\n"
             + "".join(
                 f"[alerts.{name}]\nurl = '{each.url}/{SECRET}?k={SECRET}'\ntoken = '{SECRET}'\n"
@@ -134,10 +146,10 @@ def retained_by(broker):
         yield client, retained, latest
 
 
-def test_home_assistant_is_shown_each_camera_as_it_is(runtime, footage, yunet, tmp_path):
+def test_home_assistant_is_shown_each_camera_as_it_is(runtime, stage, yunet, tmp_path):
     def configure(zone, more, on="true"):
         config.write_text(
-            f"{camera(footage, zone)}{more}\n[mqtt]\nbroker = '{broker.url}'\nbox = 'box.example'\n"
+            f"{camera(stage, zone)}{more}\n[mqtt]\nbroker = '{broker.url}'\nbox = 'box.example'\n"
             f"password_file = '{broker.password_file}'\nhome_assistant = {on}\ncommands = true"
         )
 
@@ -187,8 +199,8 @@ def test_home_assistant_is_shown_each_camera_as_it_is(runtime, footage, yunet, t
             )
 
 
-def test_with_nothing_set_a_visit_opens_no_socket_and_leaves_no_picture(runtime, footage, yunet, tmp_path):
-    (config := tmp_path / "foveate.toml").write_text(camera(footage))
+def test_with_nothing_set_a_visit_opens_no_socket_and_leaves_no_picture(runtime, stage, yunet, tmp_path):
+    (config := tmp_path / "foveate.toml").write_text(camera(stage))
     with Daemon("run", config, "--console-port", 0) as daemon:
         console = Console(daemon)
         entered = daemon.wait(Event, lambda event: event.event == "entered")
