@@ -6,7 +6,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from aiohttp import web
 
@@ -49,11 +49,13 @@ async def _run_export(arguments: list[str], suffix: str) -> BinaryIO:
         return path.open("rb")
 
 
-async def run_program(module_and_arguments: list[str], timeout_s: float, advice: str) -> None:
+async def run_program(
+    module_and_arguments: list[str], timeout_s: float, advice: str, output: IO[bytes] | None = None
+) -> None:
     """Run one of our modules, or raise FoveateError with its last line. `advice` is for a timeout."""
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", *module_and_arguments),
-        stdout=asyncio.subprocess.DEVNULL,
+        stdout=output or asyncio.subprocess.DEVNULL,
         stderr=asyncio.subprocess.PIPE,
     )
     try:

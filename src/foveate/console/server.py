@@ -21,6 +21,7 @@ from foveate.console.history import History
 from foveate.console.overlay import camera_states
 from foveate.console.preview import Previews
 from foveate.console.program import ProgramRoutes
+from foveate.console.visit_exports import VisitExports
 from foveate.console.visit_media import VisitMedia
 from foveate.console.visits import VisitRoutes
 from foveate.errors import FoveateError, UsageError
@@ -126,6 +127,7 @@ def create_app(auth: Auth, previews: Previews, history: History) -> web.Applicat
     app.on_response_prepare.append(add_headers)
     app.add_routes([web.get("/", serve_page), web.get("/page/{name:.+}", serve_page)])
     app.add_routes([web.get("/healthz", check_health), *Api(previews, history).routes()])
+    app.add_routes(VisitExports(paths.state_dir()).routes())
     app.add_routes(VisitMedia(paths.state_dir()).routes())
     app.add_routes(VisitRoutes(auth.token).routes())
     app.add_routes(ProgramRoutes(previews.client, auth.token).routes())

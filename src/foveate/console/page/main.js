@@ -8,6 +8,7 @@ const PARTS = [
   "./live/activity.js",
   "./live/cameras.js",
   "./live/video.js",
+  "./live/program.js",
   "./live/follow.js",
   "./live/people.js",
   "./live/steering.js",
@@ -15,10 +16,15 @@ const PARTS = [
   "./live/plot.js",
   "./live/events.js",
   "./panels/framing.js",
+  "./panels/shots.js",
+  "./panels/patrol.js",
   "./panels/zones.js",
+  "./panels/polygons.js",
   "./panels/tuning.js",
   "./panels/health.js",
   "./panels/downloads.js",
+  "./screens/visits.js",
+  "./screens/pairing.js",
 ];
 
 for (const part of await Promise.all(PARTS.map((path) => import(path)))) part.mount();
