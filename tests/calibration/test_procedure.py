@@ -90,7 +90,7 @@ def test_limits_hold_and_neither_automatic_exposure_nor_a_clock_in_the_picture_m
     assert calibration.profile.view_at(1) == pytest.approx(55, rel=0.05)
     assert calibration.profile.pan.speeds_dps[:12] == pytest.approx(UNLIKE.pan.speeds_dps[:12], rel=0.05)
     assert not calibration.profile.zoom_speeds
-    assert any("fixed" in note for note in notes) and any("estimated" in note for note in notes)
+    assert any("fixed" in note for note in notes) and any("will not be used" in note for note in notes)
 
 
 @pytest.mark.parametrize("url", ["visca", BLIND])

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from foveate.calibration import Calibration, load, path_of, save
 from foveate.errors import FoveateError
@@ -21,6 +22,12 @@ def test_each_camera_has_its_own():
 def test_it_fits_only_the_kind_of_head_that_it_was_made_for():
     assert not CALIBRATION.mismatch(EVI_D30)
     assert "srg-300h" in CALIBRATION.mismatch(MODELS["srg-300h"].profile)
+
+
+def test_it_may_have_fewer_speed_codes_than_the_driver_but_not_more():
+    short = replace(EVI_D30, pan=replace(EVI_D30.pan, speeds_dps=EVI_D30.pan.speeds_dps[:12]))
+    assert not replace(CALIBRATION, profile=short).mismatch(EVI_D30)
+    assert "another head" in CALIBRATION.mismatch(short)
 
 
 def test_a_file_saved_by_a_windows_editor_is_read():

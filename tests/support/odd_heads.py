@@ -23,6 +23,15 @@ from foveate.tools.rehearsal.perception import NoisyGroundTruth
 GENERIC = MODELS["generic"].profile
 WALK_S = 20
 QUIRKS = ("", "frozen_position", "ignores_goto", "one_speed", "slows_with_zoom")
+"""The first stands for one of `LINK_QUIRKS`."""
+LINK_QUIRKS = {
+    "slow_cancel": "visca",
+    "socket_in_answers": "visca",
+    "wrong_sender": "visca+tcp",
+    "clear_resets_flip": "visca+udp",
+    "stuck_sequence": "visca+udp",
+}
+"""Each with a link on which it occurs."""
 
 
 class OddHead(NamedTuple):
@@ -38,6 +47,10 @@ class OddHead(NamedTuple):
     @property
     def flipped(self):
         return self.optics.upside_down != self.optics.mirror, self.optics.upside_down
+
+    @property
+    def quirk(self):
+        return next(name for name in (*QUIRKS[1:], *LINK_QUIRKS) if getattr(self.quirks, name))
 
     def rig(self, scene, pose=(0, 0, 0), **optics):
         head = VirtualHead(self.profile, *pose, seed=self.seed, quirks=self.quirks)
@@ -75,6 +88,14 @@ def angle_error(head, calibration):
     loop.run(3)
     pose = [message for message in loop.messages if isinstance(message, Pose)][-1]
     return max(abs(pose.pan / 80 - 1), abs(pose.tilt / 40 - 1)) if pose.measured else None
+
+
+def speed_error(head, calibration):
+    """The largest share by which a stored speed of pan or tilt is wrong."""
+    profile = head.rig(scenario("empty")).head.profile
+    axes = (calibration.profile.pan, profile.pan), (calibration.profile.tilt, profile.tilt)
+    pairs = (zip(stored.speeds_dps, true.speeds_dps, strict=False) for stored, true in axes)
+    return max(abs(stored / true - 1) for pair in pairs for stored, true in pair)
 
 
 def ran_away(loop):
@@ -116,12 +137,12 @@ def odd_head(seed):
     rng = Random(f"odd head {seed}")
     pan_scale = _log_uniform(rng, 5, 1000)
     tilt_scale = min(max(pan_scale * rng.choice((1, _log_uniform(rng, 0.7, 1.4))), 5), 1000)
-    quirk = rng.choice(QUIRKS)
+    quirk = rng.choice(QUIRKS) or Random(f"link quirk {seed}").choice(list(LINK_QUIRKS))
     quirks = Quirks(
         position_scale=(pan_scale, tilt_scale),
         reversed_pan=rng.random() < 0.5,
         reversed_tilt=rng.random() < 0.5,
-        **({quirk: True} if quirk else {}),
+        **{quirk: True},
     )
     view_deg = rng.uniform(45, 85)
     profile = replace(
@@ -137,4 +158,6 @@ def odd_head(seed):
         distortion=rng.uniform(0, 0.03) / corner_squared,
     )
     pose = rng.uniform(-60, 60), rng.uniform(-10, 10), rng.choice((0, rng.uniform(0, 0.4)))
-    return OddHead(quirks, profile, "visca", optics, rng.uniform(0.07, 0.4), seed, pose)
+    return OddHead(
+        quirks, profile, LINK_QUIRKS.get(quirk, "visca"), optics, rng.uniform(0.07, 0.4), seed, pose
+    )

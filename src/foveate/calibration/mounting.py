@@ -12,7 +12,7 @@ from foveate.calibration.rig import LONGEST_LAG_S, STILL_PX, CalibrationRig, Mot
 from foveate.errors import FoveateError
 from foveate.ptz.kinematics import AXIS_NAMES, PAN, TILT
 
-TOO_PLAIN = "the scene is too plain: point the camera at furniture or shelves, in good light, and try again"
+TOO_PLAIN = "the scene is too plain: zoom out, aim at furniture or shelves in good light, and try again"
 
 _FIRST_MOVES = (1, 0.3), (-1, 0.9), (1, 1.8)
 """Ways and seconds. The head may be much faster or slower than its profile, or stand at an end stop."""

@@ -33,6 +33,12 @@ _BRIDGED_FRAMES = 2
 _ONE_SPEED = 1.2
 """A head whose fastest code is within this factor of its slowest has one speed."""
 _ACCELERATIONS_DPS2 = 10, 5000
+_BACKLASHES_DEG = np.linspace(0, 0.3, 16)
+"""Play in the gears makes slow runs late, which would pass for a higher acceleration."""
+_AGREEMENT = 0.12
+"""Two measures of one speed or travel may differ by this share."""
+_FEWEST_TRAVELS = 3
+"""So many runs show how the picture's degrees relate to the readings'."""
 
 
 class SpeedRun(NamedTuple):
@@ -63,6 +69,41 @@ def cruise(rig: CalibrationRig, motor_run: MotorRun, origin: float) -> SpeedRun 
     return SpeedRun(abs(motor_run.code), abs(speed), late_s)
 
 
+def reported_speed_dps(rig: CalibrationRig, motor_run: MotorRun) -> float | None:
+    """A run's reported travel over its time, in which speeding up and braking cancel.
+
+    None unless the run's last readings show that speed too, which rules out an end stop or too short a run.
+    """
+    read_s, reported = rig.reported_path(motor_run.axis, motor_run.start_s)
+    seconds = motor_run.stop_s - motor_run.start_s
+    late = (read_s > motor_run.stop_s - seconds / 2) & (read_s < motor_run.stop_s)
+    if late.sum() < 2:
+        return None
+    speed = (reported[-1] - reported[0]) / seconds
+    slope = np.polyfit(read_s[late] - motor_run.start_s, reported[late], 1)[0]
+    return abs(float(speed)) if abs(slope - speed) < _AGREEMENT * abs(speed) else None
+
+
+def fit_timing(speeds: Floats, lates_s: Floats, listed_dps2: float) -> tuple[float, float]:
+    """The acceleration and the lag in `late = lag + speed / (2 acceleration) + backlash / speed`.
+
+    For each backlash the line is Theil and Sen's, which a few late commands cannot bend.
+    """
+    across = speeds[:, None] - speeds
+    apart = across > 2 * _TIMING_DPS
+    if not apart.any():  # Runs at one speed show only the sum, so the profile's acceleration stays.
+        return listed_dps2, float(np.median(lates_s - speeds / (2 * listed_dps2)))
+    fits = []
+    for backlash_deg in _BACKLASHES_DEG:
+        rest_s = lates_s - backlash_deg / speeds
+        slope = float(np.median((rest_s[:, None] - rest_s)[apart] / across[apart]))
+        acceleration = float(np.clip(0.5 / max(slope, 1e-9), *_ACCELERATIONS_DPS2))
+        lags_s = rest_s - speeds / (2 * acceleration)
+        lag_s = float(np.median(lags_s))
+        fits.append((np.abs(lags_s - lag_s).sum(), acceleration, lag_s))
+    return min(fits)[1:]
+
+
 class _Sweep:
     """The runs of one axis, from slow to fast, to and fro about the middle of its range."""
 
@@ -74,6 +115,12 @@ class _Sweep:
         count = len(self._listed)
         self.waiting: list[int] = np.linspace(1, count, min(count, MOST_CODES)).round().astype(int).tolist()
         self.runs: list[SpeedRun] = []
+        """Those that the picture showed."""
+        self._speeds: dict[int, float] = {}
+        """By code, in the picture's degrees. They include those that only the readings showed."""
+        self._last_dps = 0.0
+        self._picture_failed = False
+        """Whether it did so in the last run."""
         self.travels_deg: list[tuple[float, float]] = []
         """Of each run, as reported and as seen."""
         self.video_delays_s: list[float] = []
@@ -82,7 +129,7 @@ class _Sweep:
 
     def run(self) -> MotorRun:
         positioner, odometer = self._positioner, self._rig.odometer
-        speed = self.runs[-1].speed_dps * _GROWTH if self.runs else self._listed[0]
+        speed = self._last_dps * _GROWTH or self._listed[0]
         cruise_s = min(_CRUISE_PX / odometer.px_per_unit(self.axis) / speed, _LONGEST_CRUISE_S)
         seconds = speed / self._acceleration + max(cruise_s, _CRUISE_S, 9 * odometer.period_s)
         here_deg = positioner.position(self.axis)
@@ -94,22 +141,28 @@ class _Sweep:
         return positioner.run(
             self.axis,
             way * self.waiting[0],
-            min(seconds * 1.5 ** min(self._failures, 1), room_deg / speed),
+            min(seconds * (1.5 if self._picture_failed else 1), room_deg / speed),
             self._range_deg,
         )
 
     def evaluate(self, motor_run: MotorRun) -> None:
         """Once the picture has shown the whole run."""
-        run = cruise(self._rig, motor_run, self._origin)
-        if run and (not self.runs or run.speed_dps > 0.8 * self.runs[-1].speed_dps):
+        run, least_dps = cruise(self._rig, motor_run, self._origin), 0.8 * self._last_dps
+        failed_before, self._picture_failed = self._picture_failed, True
+        if run and run.speed_dps > least_dps and self._agrees_with_readings(motor_run):
             self.runs.append(run)
-            self._failures = 0
-            del self.waiting[0]
+            self._picture_failed = False
+            self._accept(run.speed_dps)
             if run.speed_dps > 4 * _TIMING_DPS:
                 self._acceleration = run.speed_dps / max(2 * (run.late_s - self._rig.lag_s), 0.02)
             if self._rig.readings and run.speed_dps > _TIMING_DPS:
                 self._compare_with_readings(motor_run)
             return
+        if failed_before and (ratio := self._reported_per_seen()):
+            speed_dps = (reported_speed_dps(self._rig, motor_run) or 0) / ratio
+            if speed_dps > least_dps:
+                self._accept(speed_dps)
+                return
         # Most often the run met an end stop or a blank wall, so the next ones keep away from there.
         self._middle_deg = self._positioner.position(self.axis) - math.copysign(15, motor_run.code)
         self._middle_deg = float(np.clip(self._middle_deg, *self._range_deg))
@@ -117,6 +170,27 @@ class _Sweep:
         if self._failures % 2 == 0:
             # After two codes in a row, the rest are too fast for the head's travel or for optical flow.
             del self.waiting[: None if self._failures == 4 and self.runs else 1]
+
+    def _accept(self, speed_dps: float) -> None:
+        self._speeds[self.waiting.pop(0)] = self._last_dps = speed_dps
+        self._failures = 0
+
+    def _reported_per_seen(self) -> float | None:
+        ratios = [reported / seen for reported, seen in self.travels_deg]
+        return float(np.median(ratios)) if self._rig.readings and len(ratios) >= _FEWEST_TRAVELS else None
+
+    def _agrees_with_readings(self, motor_run: MotorRun) -> bool:
+        """Optical flow can slip on a repeating pattern, and still give a steady speed."""
+        if not (ratio := self._reported_per_seen()):
+            return True
+        rig = self._rig
+        reported = rig.reported_path(self.axis, motor_run.start_s)[1]
+        reported_deg, seen_deg = (
+            abs(reported[-1] - reported[0]),
+            abs(rig.odometer.pose[self.axis] - self._origin),
+        )
+        step_deg = (rig.profile.pan, rig.profile.tilt)[self.axis].step_deg
+        return bool(abs(seen_deg * ratio - reported_deg) < _AGREEMENT * reported_deg + 2 * step_deg)
 
     def _compare_with_readings(self, motor_run: MotorRun) -> None:
         """A reading from part of the way says when the head was there, and the picture when that showed."""
@@ -134,15 +208,8 @@ class _Sweep:
     def timing(self) -> tuple[float, float]:
         """The acceleration, and the time from a command until the picture begins to move."""
         runs = np.array([run for run in self.runs if run.speed_dps > _TIMING_DPS] or self.runs)
-        speeds, lates_s = runs[:, 1], runs[:, 2]
-        across, up = (values[:, None] - values for values in (speeds, lates_s))
-        # Theil and Sen's line, which a few late commands cannot bend.
-        apart = across > 2 * _TIMING_DPS
-        # Runs at one speed show only the sum of the delay and the ramp, so the profile's ramp stays.
-        listed = (self._rig.profile.pan, self._rig.profile.tilt)[self.axis].acceleration_dps2
-        slope = float(np.median(up[apart] / across[apart])) if apart.any() else 0.5 / listed
-        acceleration = float(np.clip(0.5 / max(slope, 1e-9), *_ACCELERATIONS_DPS2))
-        return acceleration, float(np.median(lates_s - speeds / (2 * acceleration)))
+        listed = (self._rig.profile.pan, self._rig.profile.tilt)[self.axis]
+        return fit_timing(runs[:, 1], runs[:, 2], listed.acceleration_dps2)
 
     def settle_scale(self) -> float:
         """Refine the scale by the longer runs. Returns the head's degrees to one of the picture."""
@@ -158,17 +225,26 @@ class _Sweep:
 
     def result(self, listed: Axis, ratio: float, notes: list[str]) -> Axis:
         count, name = len(self._listed), AXIS_NAMES[self.axis]
-        if len(self.runs) < min(count, MOST_CODES) / 3:
-            raise FoveateError(f"only {len(self.runs)} {name} speeds could be seen; {TOO_PLAIN}")
-        measured = {run.code: run.speed_dps * ratio for run in self.runs}
+        measured = {code: speed_dps * ratio for code, speed_dps in self._speeds.items()}
+        if len(measured) < min(count, MOST_CODES) / 3:
+            raise FoveateError(f"only {len(measured)} {name} speeds could be seen; {TOO_PLAIN}")
         speeds = fill_table(measured, self._listed)
         if max(measured.values()) < _ONE_SPEED * min(measured.values()):
             speeds = (float(f"{np.median(list(measured.values())):.4g}"),) * count
-        elif (last := self.runs[-1].code) < count:
+        elif (last := max(measured)) < count:
+            usable = _has_shape(measured, self._listed)
+            speeds = speeds if usable else speeds[:last]
             notes.append(
-                f"The {name} codes above {last} are estimated: the head held no steady speed at them."
+                f"The {name} codes above {last} {'are estimated' if usable else 'will not be used'}:"
+                " no steady speed could be seen at them."
             )
         return replace(listed, speeds_dps=speeds, acceleration_dps2=round(self.timing()[0]))
+
+
+def _has_shape(measured: dict[int, float], listed: tuple[float, ...]) -> bool:
+    """Whether the faster half of the measured speeds is in proportion to the listed ones."""
+    shares = [measured[code] / listed[code - 1] for code in sorted(measured)[len(measured) // 2 :]]
+    return max(shares) < (1 + _AGREEMENT) * min(shares)
 
 
 def fill_table(measured: dict[int, float], listed: tuple[float, ...]) -> tuple[float, ...]:
@@ -204,11 +280,16 @@ def measure_turning(
     for wanted_deg, most_deg, (low, high) in zip((pan_deg, 0), (45, 22), positioner.ranges, strict=True):
         reach_deg = min(most_deg, (high - low) / 2)
         middles_deg.append(min(max(wanted_deg, low + reach_deg), high - reach_deg))
+    level_deg = rig.odometer.pose[TILT] - positioner.signs[TILT] * positioner.position(TILT)
     positioner.go(*middles_deg)
     pan, tilt = sweeps = [_Sweep(rig, positioner, axis, middles_deg[axis]) for axis in (PAN, TILT)]
     most = max(len(sweep.waiting) for sweep in sweeps)
     while active := [sweep for sweep in sweeps if sweep.waiting]:
         progress(1 - max(len(sweep.waiting) for sweep in sweeps) / most)
+        if rig.readings:
+            # The odometer needs its tilt to tell a pan, and loses count of it whenever a fast run blurs.
+            tilt_deg = level_deg + positioner.signs[TILT] * positioner.position(TILT)
+            rig.odometer.restart(rig.odometer.pose * (1, 0, 1) + (0, tilt_deg, 0))
         # The tilt runs while the pan's pictures are still on their way.
         origin, first = rig.odometer.pose, len(rig.odometer.seen)
         motor_runs = [sweep.run() for sweep in active]

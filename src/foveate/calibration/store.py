@@ -90,10 +90,10 @@ class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     def mismatch(self, found: HeadProfile, command: str = "foveate calibrate") -> str | None:
         """Why it is not for the head that a driver has found, and what to do. None if it may be used."""
-        mine, theirs = (
-            (p.name, len(p.pan.speeds_dps), len(p.tilt.speeds_dps)) for p in (self.profile, found)
-        )
-        if mine != theirs:
+        # A calibration leaves out the fast codes that it could not measure.
+        axes = (self.profile.pan, found.pan), (self.profile.tilt, found.tilt)
+        more_codes = any(len(mine.speeds_dps) > len(theirs.speeds_dps) for mine, theirs in axes)
+        if self.profile.name != found.name or more_codes:
             return _of_another_head(self.profile.name, found.name, command)
         return self.identity_mismatch(found.identity, command)
 
