@@ -1,5 +1,7 @@
 """Without a calibration, a position that disagrees with our commands is named, and following goes on."""
 
+from unittest import mock
+
 import pytest
 
 from foveate.bus.messages import Event, Pose
@@ -97,6 +99,30 @@ def test_a_calibration_of_the_first_version_does_not_vouch_for_the_sign():
     loop = followed(head, calibration=Calibration(version=1, profile=profile, video_delay_s=0.2))
     (reason,) = alarms(loop)
     assert "pan backwards" in reason and loop.rms_deg(8) < 2
+
+
+@pytest.mark.parametrize("kind", ["visca", "onvif"])
+def test_a_calibration_of_the_first_version_steers_a_sound_head_exactly_as_a_new_one(kind):
+    head = OddHead(Quirks(), ONVIF_DOME if kind == "onvif" else EVI_D30, kind)
+    profile = head.rig(scenario("empty")).head.profile
+    old, new = (
+        followed(head, 6, Calibration(version=version, profile=profile, video_delay_s=0.2))
+        for version in (1, 2)
+    )
+    assert old.samples == new.samples and not alarms(old)
+
+
+@pytest.mark.parametrize("calibrated", [False, True], ids=["known model", "first version"])
+def test_a_head_with_limits_that_ignores_its_first_commands_follows_once_it_obeys(calibrated):
+    head = OddHead(Quirks(), EVI_D30)
+    profile = head.rig(scenario("empty")).head.profile
+    calibration = Calibration(version=1, profile=profile, video_delay_s=0.2) if calibrated else None
+    loop = head.loop(calibration, pan_limits=(-60, 60))
+    with mock.patch.multiple(loop.rig.head, drive=mock.DEFAULT, go_to=mock.DEFAULT):  # Its menu is open.
+        loop.run(6)
+    assert alarms(loop)
+    loop.run(20)
+    assert loop.rms_deg(15) < 3
 
 
 def test_steps_that_are_ignored_give_way_to_speeds():

@@ -320,7 +320,7 @@ class Controller:
                 head.on_reading(self.position_map.reading(reading)) if head.profile.reports_position else []
             )
         fault, stepped = check.fault, head.goto_check.works is not False
-        faults = check.on_reading(reading, head, state.scene)
+        faults = check.on_reading(reading, head, state.scene, state.settings.limited)
         if check.fault != fault:
             out.emit(
                 "fault" if check.fault else "recovered",

@@ -37,7 +37,7 @@ IMPOSSIBLE_DEG = 360, 100
 MEND = "Run `foveate calibrate`: until then there are no limits, zones or `goto`"
 FROZEN = (
     "the position never changes although the head is driven, so it is steered without one. Either the camera"
-    " makes it up: run `foveate calibrate`. Or it ignores commands: close its menu"
+    " makes it up: run `foveate calibrate`. Or it ignores commands: close its menu, and turn it once"
 )
 
 
@@ -70,9 +70,9 @@ class PositionCheck(Struct):
         return abs(self.axes[PAN].factor)
 
     def on_reading(
-        self, reading: Reading, head: HeadEstimator, scene: SceneEstimator
+        self, reading: Reading, head: HeadEstimator, scene: SceneEstimator, limited: bool
     ) -> list[tuple[int, AxisFault]]:
-        """Pass the reading on to `head`, as far as it is believed."""
+        """Pass the reading on to `head`, as far as it is believed. `limited` is for travel limits."""
         t_s, (pan, tilt) = reading.t_ns / 1e9, self.axes
         for axis in (PAN, TILT):
             self._compare_with_commands(axis, reading, head, scene)
@@ -87,7 +87,9 @@ class PositionCheck(Struct):
             monitor.any_speed = not head.calibrated
         faults = head.on_reading(replace(reading, pan_deg=pan.position_deg, tilt_deg=tilt.position_deg))
         kinds = [fault for axis, fault in faults if axis in (PAN, TILT)]
-        if "stalled" in kinds and frozen:
+        # With limits, a head without a position is not driven, so nothing would ever undo that verdict.
+        surely_real = head.calibrated or (limited and not self.found.scale_guessed)
+        if "stalled" in kinds and frozen and not surely_real:
             self._trust(t_s, head, scene)
             self.fault, faults = FROZEN, []
         elif "external" in kinds and not self.fault and (self.doubted_s or pan.shift_deg or tilt.shift_deg):
