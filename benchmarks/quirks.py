@@ -1,7 +1,7 @@
 """Pointing error of heads with the quirks of real cameras, against a healthy head on the same link.
 
-In virtual time, in the tight style, with no option set. Quirks of HTTP and XML show only on a real port:
-tests/ptz/drivers/test_soap_quirks.py has those.
+In virtual time, in the tight style, with no option set. Heads with quirks of HTTP and XML are called on a
+real port, while the clock waits.
 """
 
 import argparse

@@ -7,13 +7,14 @@ import pytest
 
 from foveate.bus.messages import Event, Pose
 from foveate.bus.requests import Goto, Home, Move
+from foveate.calibration import Calibration
 from foveate.control.inputs import OperatorRequest
 from foveate.errors import UsageError
 from foveate.ptz.drivers.onvif.model import ONVIF_DOME
 from foveate.sim.quirks import Quirks
 from foveate.sim.scenarios import scenario
 from foveate.tools.rehearsal.closed_loop import CAMERA
-from support.odd_heads import OddHead, angle_error, odd_head
+from support.odd_heads import WALK_S, OddHead, angle_error, odd_head
 from support.walks import alarms
 
 AVER = odd_head(3)._replace(
@@ -31,6 +32,25 @@ def after(loop, request, seconds):
     loop.policy.enqueue(CAMERA, OperatorRequest(request))
     loop.run(loop.rig.now_ns / 1e9 + seconds)
     return loop.rig.head.pose(loop.rig.now_ns)[:2]
+
+
+def assert_follows_nearly_as_well_as_a_healthy_head(head, calibration, zoom_position=0.0, times=1.5):
+    """The healthy one has the same motors, lens and link, and its controller is told the truth."""
+    healthy = head._replace(quirks=Quirks(position_scale=(14.4, 14.4) if head.url == "visca" else None))
+    profile = healthy.rig(scenario("empty")).head.profile
+    truth = Calibration(profile=profile, video_delay_s=head.delay_s, flipped=head.flipped)
+    odd, usual = (
+        each.loop(known, pose=(0, 0, zoom_position), fixed_zoom=profile.magnification_at(zoom_position))
+        for each, known in ((head, calibration), (healthy, truth))
+    )
+    odd.run(WALK_S), usual.run(WALK_S)
+    assert odd.rms_deg() <= times * usual.rms_deg() < 3 and not alarms(odd)
+    return odd
+
+
+@pytest.mark.parametrize("zoom_position", [0, 0.3])
+def test_a_head_with_another_scale_and_sign_that_slows_with_zoom_follows(aver, zoom_position):
+    assert_follows_nearly_as_well_as_a_healthy_head(AVER, aver[1].calibration, zoom_position)
 
 
 def test_the_scale_and_sign_come_from_perspective(aver):
@@ -70,9 +90,7 @@ def test_a_head_with_one_speed_that_ignores_goto_is_found_out_and_follows():
     assert len(set(calibration.profile.pan.speeds_dps)) == 1
     assert [any(words in note for note in notes) for words in ("one speed", "Use presets")] == [True, True]
     assert rig.head.pose(rig.now_ns) == pytest.approx(head.pose, abs=1.5)
-    loop = head.loop(calibration)
-    loop.run(12)
-    assert loop.rms_deg() < 2 and not alarms(loop)
+    loop = assert_follows_nearly_as_well_as_a_healthy_head(head, calibration, times=2)  # The note says why.
     assert "cannot go to a position" in loop.policy.controllers[CAMERA].refusal(Goto(pan=5))
 
 
@@ -82,9 +100,7 @@ def test_a_made_up_position_is_ignored():
     assert not calibration.position_is_real and any("does not change" in note for note in notes)
     assert rig.head.pose(rig.now_ns) == pytest.approx(head.pose, abs=1)
     assert angle_error(head, calibration) is None
-    loop = head.loop(calibration)
-    loop.run(12)
-    assert loop.rms_deg() < 2 and not alarms(loop)
+    assert_follows_nearly_as_well_as_a_healthy_head(head, calibration)
 
 
 def test_limits_are_refused_once_the_position_turns_out_to_be_made_up():

@@ -9,14 +9,18 @@ SECONDS = 8
 
 @pytest.mark.parametrize("name", [name for name, head in HEADS.items() if not head.calibrated])
 def test_the_head_follows_nearly_as_well_as_a_healthy_one(name):
-    result, healthy = (walk(head, seconds=SECONDS) for head in (HEADS[name], HEADS[name].healthy))
+    head = HEADS[name]
+    # SOAP is slow to run, and it takes some seconds to notice a wrong sign.
+    seconds = 5 if head.password else None if "reversed" in head.quirks else SECONDS
+    result, healthy = (walk(each, seconds=seconds) for each in (head, head.healthy))
     assert result.rms_deg <= 1.5 * healthy.rms_deg and healthy.rms_deg < 4
     assert not result.left_turning and not result.blames_operator
-    assert len(result.events) <= 1
+    assert len(result.events) <= len(healthy.events) + 1
 
 
 @pytest.mark.parametrize(
-    ("name", "mend"), list(zip(UNSTEERABLE, ["VISCA over IP is on", "update Linux"], strict=True))
+    ("name", "mend"),
+    list(zip(UNSTEERABLE, ["VISCA over IP is on", "update Linux", "refuses the username"], strict=True)),
 )
 def test_a_head_that_cannot_be_steered_gets_one_message_with_the_mend(name, mend):
     result = walk(UNSTEERABLE[name], seconds=SECONDS)

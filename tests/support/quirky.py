@@ -1,5 +1,6 @@
 """A walker followed by heads with the quirks of real cameras, each beside a healthy head on the same link."""
 
+from contextlib import nullcontext
 from functools import cache
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from foveate.sim.scenarios import scenario
 from foveate.sim.servers.cameras import head_for, virtual_address
 from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
 from foveate.tools.rehearsal.perception import NoisyGroundTruth
+from support.soap_link import soap_link
 
 CEILING, FLOOR = Placement(z_m=0.5, height_m=2.8), Placement(z_m=0.5, height_m=0.4)
 """The walker's face is as far below the one as it is above the other."""
@@ -31,6 +33,9 @@ class QuirkyHead(NamedTuple):
     """The VISCA model that the head is. The driver is not told."""
     calibrated: bool = False
     placement: Placement = Placement()
+    password: str = ""
+    """With one, ONVIF calls go through HTTP and SOAP to a camera whose password is `right`."""
+    zoom_position: float = 0.0
 
     @property
     def healthy(self):
@@ -50,6 +55,11 @@ def _sony(quirks, model="brc-x400", kind="visca+udp", **fields):
     return QuirkyHead(kind, quirks, model, **fields)
 
 
+def _soap(quirks, password="right"):
+    return QuirkyHead("onvif", quirks, password=password)
+
+
+_FEW_CALLS = "lacks-calls=GetConfigurationOptions,GetNodes,Stop"
 HEADS = {
     "Sony SRG-X120": _sony("model-id=0618 position-scale=51.2", "srg-x120"),
     "Sony BRC-AM7": _sony("model-id=051F position-scale=1000", "brc-am7"),
@@ -63,7 +73,16 @@ HEADS = {
     "NewTek, one sequence number": _sony("stuck-sequence", "ptzoptics-20x"),
     "Hiseeu, deaf to Stop": QuirkyHead("onvif", "ignores-stop ignores-timeout"),
     "onvif_simple_server": QuirkyHead("onvif", "ignores-zero ignores-timeout", placement=CORNER),
-    "Tapo, few calls": QuirkyHead("onvif", "lacks-calls=GetConfigurationOptions,GetNodes,Stop"),
+    "Tapo, few calls": QuirkyHead("onvif", _FEW_CALLS),
+    "Hikvision, with a login": _soap("locks-account"),
+    "Tapo, garbled refusals": _soap(f"garbled-refusals {_FEW_CALLS}"),
+    "Tapo that hangs up": _soap(f"hangs-up {_FEW_CALLS}"),
+    "Xiongmai": _soap("bare-ampersands doubled-port broken-time"),
+    "Panasonic that tracks": QuirkyHead("panasonic", "own-tracking"),
+    "Panasonic, signs not as assumed": QuirkyHead(
+        "panasonic", "reversed-pan reversed-tilt", placement=CORNER
+    ),
+    "Sony FR7, sign not as assumed": _sony("reversed-pan", "ilme-fr7"),
     "Insta360 Link 2": QuirkyHead("uvc", "wild-first-position position-step=1"),
     "UVC with 2° steps": QuirkyHead("uvc", "position-step=2"),
     "OBSBOT": QuirkyHead("uvc", "slow-left"),
@@ -75,11 +94,12 @@ HEADS = {
     "A made-up position": QuirkyHead("onvif", "frozen-position", calibrated=True),
     "Reolink C2 Pro": QuirkyHead("onvif", "one-speed", calibrated=True),
     "Reolink RLC-823S1": QuirkyHead("onvif", "ignores-goto", calibrated=True),
-    "Slower when zoomed in": QuirkyHead("onvif", "slows-with-zoom", calibrated=True),
+    "Slower when zoomed in": QuirkyHead("onvif", "slows-with-zoom", calibrated=True, zoom_position=0.3),
 }
 UNSTEERABLE = {
     "VISCA over IP switched off": _sony("switched-off"),
     "UVC, slow left, no positions": QuirkyHead("uvc", "slow-left speeds-only"),
+    "Hikvision, wrong password": _soap("locks-account", "wrong"),
 }
 
 
@@ -104,14 +124,17 @@ def walk(head, seed=0, seconds=None):
     """The head starts a little above the walker, so that both axes turn. It is told to stop at the end."""
     scene = scenario("walk", seed)
     person = SimulatedCamera(scene, Optics(placement=head.placement)).truth(0, Aim())[0]
-    rig = head.rig(scene, seed, (0, person.tilt_deg + 5))
+    rig = head.rig(scene, seed, (0, person.tilt_deg + 5, head.zoom_position))
     calibration = _calibration(head, seed) if head.calibrated else None
-    loop = ClosedLoop.following(rig, NoisyGroundTruth(seed), calibration, ControlSettings(style="tight"))
-    loop.run(seconds or scene.seconds)
-    rig.link.send(CAMERA, StopAll())
-    until_ns = rig.now_ns + 2 * 10**9
-    while rig.now_ns < until_ns:
-        rig.link.poll(rig.now_ns)
-        rig.wait(until_ns)
+    zoom = rig.head.profile.magnification_at(head.zoom_position) if head.zoom_position else None
+    settings = ControlSettings(style="tight", fixed_zoom=zoom)
+    with soap_link(rig.head, head.password) if head.password else nullcontext(rig.link) as link:
+        loop = ClosedLoop.following(rig, NoisyGroundTruth(seed), calibration, settings, link)
+        loop.run(seconds or scene.seconds)
+        link.send(CAMERA, StopAll())
+        until_ns = rig.now_ns + 2 * 10**9
+        while rig.now_ns < until_ns:
+            link.poll(rig.now_ns)
+            rig.wait(until_ns)
     events = [message for message in loop.messages if isinstance(message, Event)]
     return WalkResult(loop.rms_deg(), events, rig.head.moving(rig.now_ns))
