@@ -23,7 +23,7 @@ _CONFIRM_NS = 2_000_000_000
 
 _WINDOW_PACKETS = 6
 """Sizes are summed over enough packets to hold every kind of predicted picture."""
-_GROWTH, _GROWTH_BYTES = 0.2, 500
+_GROWTH, _GROWTH_BYTES = 0.3, 500
 _FEWEST_GROUPS, _USUAL_GROUPS, _MAX_GROUP_PACKETS = 2, 8, 1000
 
 
