@@ -29,14 +29,8 @@ def fork(runtime):
             stack.callback(ours.close)
             return worker, ours
 
-        others = set(psutil.Process().children())
-        fork.server = lambda: min(set(psutil.Process().children()) - others, key=_is_no_server)
+        fork.server = lambda: psutil.Process(client._server[0].pid)
         yield fork
-
-
-def _is_no_server(process):
-    """A worker has the server's title until its settings come, but only the server's socket keeps records."""
-    return all(each.type != socket.SOCK_SEQPACKET for each in process.net_connections("unix"))
 
 
 def test_a_worker_is_our_child_in_a_group_of_its_own_and_has_only_its_own_channel(fork):

@@ -10,7 +10,8 @@ from foveate.geometry.box import Box
 from foveate.video.frame import Frame
 from foveate.video.sampling import patch
 from foveate.vision.detectors.nms import in_frame
-from foveate.vision.detectors.yolox_graph import OBJECTNESS, PADDING, PERSON_CLASS, STRIDES, open_session
+from foveate.vision.detectors.session import open_session
+from foveate.vision.detectors.yolox_graph import OBJECTNESS, PADDING, PERSON_CLASS, STRIDES
 from foveate.vision.detectors.yolox_model import prepared_export
 from foveate.vision.tracker import Detection
 

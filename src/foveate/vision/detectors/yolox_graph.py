@@ -1,7 +1,8 @@
-"""The form of a YOLOX export: rewriting one for any picture size, trying it, and opening it."""
+"""The form of a YOLOX export: rewriting one for any picture size, and trying it."""
 
 import numpy as np
-import onnxruntime
+
+from foveate.vision.detectors.session import open_session
 
 STRIDES = (8, 16, 32)
 PADDING = 114
@@ -9,14 +10,6 @@ OBJECTNESS, PERSON_CLASS = 4, 5
 """Columns of the output. Before them come the offsets and the log sizes, in cells."""
 
 _TRIAL_HEIGHT, _TRIAL_WIDTH = 64, 96
-
-
-def open_session(graph: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_mem_pattern = False  # It would keep a plan for each size of picture.
-    options.log_severity_level = 4  # Failures are raised, and need not be printed too.
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def with_free_size(content: bytes) -> bytes:

@@ -12,6 +12,7 @@ from foveate.vision import thresholds
 from foveate.vision.detector import NEAR_SPAN
 from foveate.vision.detectors.nms import group, in_frame, mean_box
 from foveate.vision.detectors.preprocess import close_up, overview
+from foveate.vision.detectors.session import open_session
 from foveate.vision.tracker import Detection
 
 STRIDES = (8, 16, 32)
@@ -28,10 +29,7 @@ class YuNetDetector:
     name = "yunet"
 
     def __init__(self, model: bytes, threshold: float = thresholds.DETECTION["yunet"]) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = False  # It keeps a plan for each size of picture, and saves no time.
-        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        session = open_session(model)
         # Local detections come in a few small sizes. Searches come in any, with buffers of megabytes.
         self._near_network = lru_cache(maxsize=8)(partial(_Network, session))
         self._search_network = lru_cache(maxsize=1)(partial(_Network, session))
