@@ -1,13 +1,16 @@
-"""`foveate track` on long 1080p files, start-up included, beside decoding them on all cores."""
+"""`foveate track` on 1080p files with one person, start-up included, beside decoding them on all cores.
 
-import resource
+Each scene runs at two lengths, one ten times the other.
+"""
+
+import os
 import subprocess
 import sys
 import time
 
 from support.full_hd import FPS, FRAMES, clip
 
-REPEATS = 20
+REPEATS = 2, 20
 SCENES = {"walk": "a walker before a fixed camera", "handheld": "a face before a moving camera"}
 DECODE = """
 import av, sys
@@ -17,30 +20,32 @@ with av.open(sys.argv[1]) as file:
 """
 
 
-def cpu_s():
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-
 def timed(*command):
-    start_s, start_cpu_s = time.monotonic(), cpu_s()
-    subprocess.run([sys.executable, *map(str, command)], check=True, capture_output=True)
-    return time.monotonic() - start_s, cpu_s() - start_cpu_s
+    """Its time, its processor time, and its peak memory in MB."""
+    start_s = time.monotonic()
+    process = subprocess.Popen([sys.executable, *map(str, command)], stderr=subprocess.DEVNULL)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    assert process.returncode == 0, command
+    return time.monotonic() - start_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
-def track(path, detector):
-    return timed("-m", "foveate", "track", path, "--detector", detector, "--out", "/dev/null")
+def track(path):
+    return timed("-m", "foveate", "track", path, "--out", "/dev/null")
 
 
-def main(repeats):
-    track(clip("walk"), "yunet")  # Whatever is compiled once is compiled now.
+def main(lengths):
+    track(clip("walk"))  # Whatever is compiled once is compiled now.
+    print("Goal: 1.5 × decoding")
     for name, shows in SCENES.items():
-        path = clip(name, repeats)
-        floor_s, floor_cpu_s = timed("-c", DECODE, path)
-        print(f"{repeats * FRAMES // FPS} s of {shows}: decoding {floor_s:.1f} s, CPU {floor_cpu_s:.1f} s")
-        for detector in "yunet", "cascade":
-            took_s, took_cpu_s = track(path, detector)
-            cpu = f"CPU {took_cpu_s:.1f} s = {took_cpu_s / floor_cpu_s:.2f}×"
-            print(f"  {detector:8}{took_s:5.1f} s = {took_s / floor_s:.2f}×, {cpu}", flush=True)
+        for repeats in lengths:
+            floor_s, floor_cpu_s, _ = timed("-c", DECODE, path := clip(name, repeats))
+            took_s, cpu_s, peak_mb = track(path)
+            print(
+                f"{repeats * FRAMES // FPS} s of {shows}: decoding {floor_s:.1f} s, CPU {floor_cpu_s:.1f} s\n"
+                f"  {took_s:.1f} s = {took_s / floor_s:.2f}×, CPU {cpu_s:.1f} s = {cpu_s / floor_cpu_s:.2f}×,"
+                f" {peak_mb:.0f} MB",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -1,28 +1,35 @@
-"""Processor time and memory of all the daemon's processes, for one 1080p30 camera at 8 Mbit/s.
+"""Processor time and memory of all the daemon's processes, for a 1080p30 camera that follows a person.
 
-The baselines play the same file at the same rate. A file cannot turn with the head, so the last row runs the
-closed loop on the virtual camera, to show what control costs while it pursues.
+The baselines play the same file at the same rate. The usual script's ByteTrack needs an environment of its
+own, and is left out without `--peers`:
+
+    python -m venv /tmp/peers && /tmp/peers/bin/pip install trackers==2.6.1 onnxruntime
+    python benchmarks/whole_daemon.py --peers /tmp/peers/bin/python
 """
 
+import argparse
 import multiprocessing
 import os
+import subprocess
+import sys
 import tempfile
 import time
-from itertools import count
-from unittest import mock
+from contextlib import contextmanager
+from pathlib import Path
 
 import av
-import cv2
 
 from foveate.bus.messages import Tracks
 from foveate.sim.live import Setup, VirtualCamera
-from foveate.vision.detectors.model_files import FACE
+from foveate.vision.detectors.model_files import PERSON
+from foveate.vision.detectors.yolox_model import prepared_export
 from support.daemon import Daemon, fresh_places
 from support.full_hd import FPS, FRAMES, clip
-from support.usage import cpu_shares, pss_mb, tree
+from support.usage import cpu_shares, memory_mb, pss_mb, tree
 
 WATCH_S = FRAMES / FPS
 REPEATS = 4
+SCRIPT = Path(__file__).parent / "support" / "usual_script.py"
 
 
 def paced(frames):
@@ -39,27 +46,7 @@ def decoding_alone(path):
             pass
 
 
-def _opencv_frames(path):
-    cv2.setNumThreads(1)
-    capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, (cv2.CAP_PROP_N_THREADS, 1))
-    return paced(capture.read()[1] for _ in count())
-
-
-def opencv_with_yunet(path):
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-    detector = cv2.FaceDetectorYN.create(str(FACE.path), "", (640, 360))
-    for picture in _opencv_frames(path):
-        detector.detect(cv2.resize(picture, (640, 360)))
-
-
-def opencv_with_csrt(path):
-    frames, tracker = _opencv_frames(path), cv2.TrackerCSRT.create()
-    tracker.init(cv2.resize(next(frames), (640, 360)), (280, 130, 80, 100))
-    for picture in frames:
-        tracker.update(cv2.resize(picture, (640, 360)))
-
-
-def baseline(script, path, settle_s=3, watch_s=WATCH_S):
+def baseline(script, path, settle_s=2, watch_s=WATCH_S):
     process = multiprocessing.get_context("spawn").Process(target=script, args=(path,))
     process.start()
     try:
@@ -70,39 +57,72 @@ def baseline(script, path, settle_s=3, watch_s=WATCH_S):
         process.join()
 
 
-def report(title, source, ptz, floor=None, usual=None):
-    with (
-        fresh_places(),
-        Daemon("run", "--source", source, "--ptz", ptz, "--loop", "--console-port", 0) as daemon,
-    ):
-        daemon.wait(Tracks, lambda message: message.frame >= 2 * FPS)
-        processes, before = tree(daemon.process.pid), len(daemon.messages)
-        shares, memory = cpu_shares(processes, WATCH_S), pss_mb(processes)
-        tracks = daemon.seen(Tracks, since=before)
-        names = {row["pid"]: name for name, row in daemon.workers().items()} | {
-            daemon.process.pid: "supervisor"
-        }
-    followed = sum(message.target is not None for message in tracks) / len(tracks)
-    ratios = (
-        f" = {sum(shares) / floor:.2f} × decoding, {sum(shares) / usual:.2f} × the script" if floor else ""
-    )
-    print(f"  {title}: {sum(shares):.1%} of a core{ratios}; {sum(memory):.0f} MB; followed {followed:.0%}")
-    parts = zip(processes, shares, memory, strict=True)
+def usual_script(path, peers, watch_s=WATCH_S):
+    """Its share of a core."""
+    with tempfile.NamedTemporaryFile() as model:
+        Path(model.name).write_bytes(prepared_export(PERSON.path))
+        command = [peers or sys.executable, "-I", SCRIPT, path, model.name, *["bytetrack"] * bool(peers)]
+        one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "ORT_DISABLE_TELEMETRY": "1"}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=one_thread) as process:
+            try:
+                assert process.stdout.readline(), "the script failed"
+                return sum(cpu_shares(tree(process.pid), watch_s))
+            finally:
+                process.kill()
+
+
+@contextmanager
+def running(path, ptz, cameras=1, settings=""):
+    """The daemon with its default workers and one subscriber to the tracks, two seconds into the file."""
+    with fresh_places() as runtime:
+        names, config = [f"cam{n}" for n in range(cameras)], runtime.with_name("foveate.toml")
+        table = f"source = '{path}'\nptz = '{ptz}'\n{settings}\n"
+        config.write_text("".join(f"[cameras.{name}]\n{table}" for name in names))
+        with Daemon("run", config, "--loop", "--console-port", 0, topics=[b"track/"]) as daemon:
+            for name in names:
+                daemon.wait(Tracks, lambda each, name=name: each.sender == name and each.frame >= 2 * FPS)
+            yield daemon
+
+
+def report(title, daemon, floor, usual, watch_s=WATCH_S):
+    """Returns its memory in MB."""
+    processes, before = tree(daemon.process.pid), len(daemon.messages)
+    shares = cpu_shares(processes, watch_s)
+    tracks, cpu, total_mb = daemon.seen(Tracks, since=before), sum(shares), memory_mb(processes)
+    followed = sum(message.target is not None for message in tracks)
     print(
-        "    " + ", ".join(f"{names.get(p.pid, 'other')} {share:.1%} {mb:.0f} MB" for p, share, mb in parts)
+        f"  {title}: {cpu:.1%} of a core = {cpu / floor:.2f} × decoding, {cpu / usual:.2f} × the script;"
+        f" {total_mb:.0f} MB; {followed} of {len(tracks)} tracked frames have a target"
     )
+    names = {row["pid"]: row["kind"] for row in daemon.workers().values()}
+    names[daemon.process.pid] = "supervisor"
+    parts = zip(processes, shares, pss_mb(processes), strict=True)
+    print("    " + ", ".join(f"{names.get(p.pid, 'other')} {s:.1%} {mb:.0f} MB" for p, s, mb in parts))
+    return total_mb
+
+
+def peers_option(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--peers", metavar="PYTHON", help="the Python of the peers' environment")
+    if (peers := parser.parse_args().peers) is None:
+        print("Without --peers, the script only detects.")
+    return peers
+
+
+def main(peers):
+    print("Goals: 1.6 × decoding, 0.67 × the script, 380 MB, and 100 MB for each further camera")
+    for scene in "handheld", "walk":
+        path = clip(scene, REPEATS)
+        floor, usual = baseline(decoding_alone, path), usual_script(path, peers)
+        print(f"{scene}: decoding alone {floor:.1%} of a core, the usual script {usual:.1%}")
+        with VirtualCamera(Setup(scenario="walk")) as head, running(path, head.ptz) as daemon:
+            report("a VISCA head", daemon, floor, usual)
+    with running(path, "digital") as daemon:
+        one_mb = report("the digital crop", daemon, floor, usual)
+    with running(path, "digital", cameras=3) as daemon:
+        time.sleep(WATCH_S / 2)
+        print(f"  each of two further crops: {(memory_mb(tree(daemon.process.pid)) - one_mb) / 2:.0f} MB")
 
 
 if __name__ == "__main__":
-    with VirtualCamera(Setup(scenario="walk")) as camera, tempfile.TemporaryDirectory() as no_models:
-        for scene in ("walk", "handheld", "empty"):
-            path = clip(scene, REPEATS)
-            floor = baseline(decoding_alone, path)
-            usual = min(baseline(script, path) for script in (opencv_with_yunet, opencv_with_csrt))
-            print(f"{scene}: decoding alone {floor:.1%} of a core, the cheaper OpenCV script {usual:.1%}")
-            report("both models", path, camera.ptz, floor, usual)
-            with mock.patch.dict(os.environ, FOVEATE_MODELS=no_models):
-                report("cascades", path, camera.ptz, floor, usual)
-    with VirtualCamera(Setup(scenario="walk")) as camera:
-        print("the virtual camera, at its own size:")
-        report("both models", camera.source, camera.ptz)
+    main(peers_option(__doc__))
