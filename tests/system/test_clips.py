@@ -3,11 +3,12 @@
 import base64
 import json
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import av
 import cv2
 import numpy as np
+import psutil
 
 from foveate import paths
 from foveate.bus.client import ask
@@ -111,7 +112,8 @@ def test_a_visit_gets_its_picture_and_a_clip_from_before_it_which_outlasts_a_kil
         processes = daemon.descendants()
         stored_s = duration_s(clip)
         for process in daemon.process, *processes:
-            process.kill()
+            with suppress(psutil.NoSuchProcess):  # Most die with the supervisor.
+                process.kill()
         wait_for(lambda: not alive(processes))
     with av.open(source) as film:
         room = next(film.decode(video=0)).to_ndarray(width=192, height=108, format="bgr24")
