@@ -1,14 +1,14 @@
 // The chosen head's named shots: store, recall, rename and delete.
 
 import { get } from "../core/api.js";
-import { isFixed } from "../core/cameras.js";
+import { configOf, isFixed } from "../core/cameras.js";
 import { ask } from "../core/commands.js";
 import { capitalised, element, show, syncList } from "../core/dom.js";
 import { confirm, toast } from "../core/feedback.js";
 import { editControl, textField } from "../core/field.js";
 import { degrees } from "../core/format.js";
 import { addPanel } from "../core/panels.js";
-import { cameraConfig, on, state } from "../core/state.js";
+import { on, state } from "../core/state.js";
 
 const REFRESH_MS = 3000;
 const MAX_NAME = 64;
@@ -27,7 +27,7 @@ export const sameName = (one, other) => nameKey(one) === nameKey(other);
 /** The patrol's stops, each as `{ shot, dwell_s }`. The setting also allows a bare name. */
 export const stopsOf = (patrol) => patrol.map((stop) => (typeof stop === "string" ? { shot: stop, dwell_s: null } : stop));
 
-const isToured = (name) => stopsOf(cameraConfig().control.patrol).some(({ shot }) => sameName(shot, name));
+const isToured = (name, camera) => stopsOf(configOf(camera).control.patrol).some(({ shot }) => sameName(shot, name));
 
 async function fetchShots() {
   const number = ++changes;
@@ -71,16 +71,14 @@ async function store(name, preset) {
 
 /** The patrol follows the new name, or it would skip the shot. */
 async function rename(name, to, camera) {
-  const toured = camera === state.camera && isToured(name);
-  if (!to || !(await change("rename", { name, to }, camera)) || !toured) return;
+  if (!to || !(await change("rename", { name, to }, camera)) || !isToured(name, camera)) return;
   await editControl(camera, "patrol", (patrol) => stopsOf(patrol).map((stop) => (sameName(stop.shot, name) ? { ...stop, shot: to } : stop)));
 }
 
 async function remove(name, camera) {
-  const toured = isToured(name);
-  const text = `This cannot be undone.${toured ? " The shot also leaves the patrol." : ""}`;
+  const text = `This cannot be undone.${isToured(name, camera) ? " The shot also leaves the patrol." : ""}`;
   if (!(await confirm({ title: `Delete “${name}”?`, text, action: "Delete" }))) return;
-  if (!(await change("delete", { name }, camera)) || !toured) return;
+  if (!(await change("delete", { name }, camera)) || !isToured(name, camera)) return;
   await editControl(camera, "patrol", (patrol) => stopsOf(patrol).filter(({ shot }) => !sameName(shot, name)));
 }
 
