@@ -14,6 +14,7 @@ from foveate.bus.client import NoAnswerError
 from foveate.bus.messages import FrameNotice, Reframed
 from foveate.clips.links import program_url
 from foveate.program.settings import ProgramSettings
+from foveate.ptz.registry import DRIVERS
 
 MAX_VIEWERS = 32
 _REPEAT_S = 1.0
@@ -149,7 +150,8 @@ class ProgramRoutes:
             raise web.HTTPNotFound(text=f"there is no camera {name[:40]!r}.{advice}")
         program = cameras[name]["program"]
         settings = ProgramSettings(size=program["size"], aspect=program["aspect"])
-        return _ProgramSource(name, cameras[name]["ptz"].partition("?")[0] == "digital", settings)
+        driver = DRIVERS.get(cameras[name]["ptz"].partition("?")[0])
+        return _ProgramSource(name, bool(driver and not driver.physical), settings)
 
 
 def _part(jpeg: bytes) -> bytes:
