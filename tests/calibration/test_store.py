@@ -30,6 +30,12 @@ def test_it_may_have_fewer_speed_codes_than_the_driver_but_not_more():
     assert "another head" in CALIBRATION.mismatch(short)
 
 
+def test_a_position_that_was_not_reported_during_calibration_is_still_to_be_checked():
+    mute = replace(CALIBRATION, profile=replace(UNLIKE, reports_position=False))
+    assert CALIBRATION.position_checked and not mute.position_checked
+    assert replace(mute, position_is_real=False).position_checked
+
+
 def test_a_file_saved_by_a_windows_editor_is_read():
     path = save("hall", CALIBRATION)
     path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")

@@ -68,8 +68,8 @@ class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     @property
     def position_checked(self) -> bool:
-        """Whether the position was compared with the picture."""
-        return self.version > 1
+        """Whether the position was compared with the picture. A head may have reported none then."""
+        return self.version > 1 and (self.profile.reports_position or not self.position_is_real)
 
     def applied_to(self, found: HeadProfile) -> HeadProfile:
         """What was measured, and from the driver's profile what depends on the link."""
