@@ -4,6 +4,8 @@ import pytest
 
 from foveate.bus.messages import Step
 from foveate.bus.requests import Goto, Move
+from foveate.control.inputs import CuedPerson, Cues, ShotsChanged
+from foveate.control.shots import NamedShot
 from support.virtual_control import FRAME_NS, VirtualControl
 
 KIND = "visca"
@@ -56,6 +58,26 @@ def test_a_move_by_hand_needs_every_frame_until_the_head_is_still(request_):
     assert control.ask(request_) is None
     assert control.loop.needs_frames("main")
     assert control.run(5, lambda: control.loop.resting)
+
+
+def test_a_patrol_sets_out_on_keyframes_alone_and_needs_every_frame():
+    control = idle(VirtualControl(KIND, patrol=("door",)))
+    assert control.run(3, lambda: control.loop.resting)
+    control.loop.enqueue("main", ShotsChanged((NamedShot(name="door", direction=(-30, 0)),)))
+    assert control.run(5, lambda: control.controller.mode == "patrol")
+    assert control.loop.needs_frames("main")
+    assert control.run(5, lambda: control.head.pose(control.now_ns)[0] < -29)
+
+
+def test_a_cue_turns_a_resting_head_which_needs_every_frame_until_the_cue_ends():
+    control = idle(VirtualControl(KIND))
+    assert control.run(3, lambda: control.loop.resting)
+    now_s = control.now_ns / 1e9
+    control.loop.enqueue("main", Cues("wide", (CuedPerson(1, now_s, now_s, 30, 0, 0, 0.04),)))
+    assert control.run(0.7, lambda: control.controller.mode == "cued")
+    assert control.loop.needs_frames("main")
+    assert control.run(1.5, lambda: control.head.pose(control.now_ns)[0] > 20)
+    assert control.run(20, lambda: control.loop.resting)
 
 
 def test_a_resting_head_takes_a_third_of_the_steps():
