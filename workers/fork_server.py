@@ -8,8 +8,8 @@ may die without harm to any.
 import gc
 import importlib
 import os
+import select
 import socket
-import time
 from contextlib import suppress
 from functools import cache
 
@@ -82,5 +82,5 @@ def _fork_twice() -> bool:
     if os.fork():
         os._exit(0)
     while os.getppid() == child:
-        time.sleep(_REPARENT_POLL_S)
+        select.select([], [], [], _REPARENT_POLL_S)  # Under libfaketime, `time.sleep` raises.
     return True
