@@ -68,7 +68,7 @@ def test_idle_workers_are_no_trouble_and_the_console_still_has_a_picture(daemon)
     wait_for(
         lambda: all(daemon.workers().get(f"{kind}/room", {}).get("idle") for kind in kinds), "idling", 150
     )
-    assert daemon.status()["troubles"] == []
+    wait_for(lambda: daemon.status()["troubles"] == [], "the other workers to start", 150)
     assert ["capture/room", "idle"] in [line.split()[:3:2] for line in foveate("status").stdout.splitlines()]
     console = Console(daemon)
     assert console.get("/api/cameras/room/picture.jpg").status == 200
@@ -100,19 +100,22 @@ def test_a_request_to_move_wakes_it(daemon):
 
 def test_someone_who_comes_makes_a_visit_whose_clip_begins_before_it(daemon):
     idle = daemon.wait(Tracks, lambda tracks: tracks.sender == "door" and tracks.idle_s)
-    visit = daemon.wait(Visit, lambda visit: visit.phase == "ended" and visit.start_ns > idle.t_ns)
 
-    def frames():
+    def visits():
+        """A busy box may see only part of one, and the video then brings another."""
+        return daemon.seen(Visit, lambda visit: visit.phase == "ended" and visit.start_ns > idle.t_ns)
+
+    def frames(visit):
         with suppress(FoveateError), VideoFile(paths.state_dir() / f"clips/door/{visit.id}.mp4") as video:
             return sum(1 for _ in video)
         return 0
 
-    wait_for(lambda: frames() >= 5 * FPS, "a clip that is longer than the visit")
+    wait_for(lambda: any(frames(each) >= 5 * FPS for each in visits()), "a clip longer than its visit", 150)
 
 
 def test_nothing_has_counted_as_a_stall_but_a_frozen_worker_does(daemon):
     assert not daemon.seen(Event, lambda event: event.event in ("fault", "stall", "restart", "stopped"))
     await_frames(daemon, idle=True)
     os.kill(daemon.workers()["capture/room"]["pid"], signal.SIGSTOP)
-    daemon.wait(Event, lambda event: event.reason == "capture/room hung, and was killed", timeout_s=60)
-    await_frames(daemon, idle=False)
+    restart = daemon.wait(Event, lambda event: event.reason == "capture/room hung, and was killed")
+    daemon.wait(Tracks, lambda tracks: tracks.sender == "room" and tracks.arrived_ns > restart.t_ns)

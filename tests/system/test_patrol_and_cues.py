@@ -101,8 +101,8 @@ def test_shots_are_named_toured_and_kept(site, command):
 
     assert command("patrol", ODD, "yard").returncode == command("resume").returncode == 0
     assert at(daemon, ODD).zoom == pytest.approx(2, abs=0.1)
-    os.kill(daemon.workers()["control/main"]["pid"], signal.SIGKILL)
-    epoch = daemon.seen(Pose)[-1].epoch
+    epoch = daemon.next(Pose).epoch
+    os.kill(daemon.running("control/main")["pid"], signal.SIGKILL)
     daemon.next(Pose, lambda pose: pose.epoch != epoch and pose.activity.shot == "yard")
     assert "The patrol skips 'yard'" in command("shot", "delete", "yard").stderr
     assert at(daemon, ODD).pan == pytest.approx(-30, abs=0.5)

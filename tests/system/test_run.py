@@ -17,6 +17,7 @@ from foveate.errors import UsageError
 from support.daemon import FOVEATE, Daemon, foveate
 from support.needs import need
 from support.video import card, write_clip
+from support.waiting import wait_for
 
 
 @pytest.fixture
@@ -67,7 +68,8 @@ def test_several_cameras_fail_reload_and_are_adjusted_one_by_one(runtime, clip):
     with Daemon("run", config, "--loop") as daemon:
         first = daemon.wait(Tracks)
         daemon.wait(Event, lambda event: event.event == "started")
-        assert first.sender == "hall" and "videoAbsent" in daemon.workers()["capture/door"]["fault"]
+        assert first.sender == "hall"
+        wait_for(lambda: "videoAbsent" in (daemon.workers()["capture/door"]["fault"] or ""), "the fault")
 
         second = foveate("run", config)
         assert (

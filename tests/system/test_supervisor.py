@@ -21,7 +21,7 @@ from support.waiting import wait_for
 RAISES, BLOCKS = 0.123, 0.321
 WITH_FAULTY_CHECK = f"""
 import os, time
-from foveate.daemon import preflight
+from foveate.daemon import preflight, process
 from foveate.tools import cli
 
 def prepare(config, prepare=preflight.prepare):
@@ -31,7 +31,12 @@ def prepare(config, prepare=preflight.prepare):
         time.sleep(0.01)
     prepare(config)
 
-preflight.prepare = prepare
+def spawn(*arguments, spawn=process._spawn):
+    while os.path.exists("no-starts"):
+        time.sleep(0.01)
+    return spawn(*arguments)
+
+preflight.prepare, process._spawn = prepare, spawn
 cli.main()
 """
 
@@ -74,13 +79,17 @@ def test_control_settings_apply_with_no_restart_and_are_recorded(daemon, room):
     assert pids(daemon) == before
 
 
-def test_the_last_of_many_adjustments_reaches_a_worker_that_was_held_up(daemon):
+def test_the_last_of_many_adjustments_reaches_a_worker_that_was_held_up(daemon, room):
     zones = [{"name": f"{n:080}", "kind": "exclude", "pan": [n, n + 1]} for n in range(100)]
     ask(requests.Adjust(settings={"cameras.a.zones": zones}))
-    os.kill(held_up := kill(daemon, "recorder"), signal.SIGSTOP)  # One that is starting is given time.
-    for faces in range(1, 33):
-        ask(requests.Adjust(settings={"cameras.a.tracking.max_faces": faces}))
-    os.kill(held_up, signal.SIGCONT)
+    (no_starts := room.folder / "no-starts").touch()
+    try:
+        os.kill(daemon.running("recorder")["pid"], signal.SIGKILL)
+        wait_for(lambda: daemon.workers()["recorder"]["state"] == "starting", "a successor")
+        for faces in range(1, 33):
+            ask(requests.Adjust(settings={"cameras.a.tracking.max_faces": faces}))
+    finally:
+        no_starts.unlink()
     wait_for(
         lambda: (config := recorded_config()) and config["cameras"]["a"]["tracking"]["max_faces"] == 32,
         "the last value",
