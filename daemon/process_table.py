@@ -71,7 +71,8 @@ _VISCA_PORT = WorkerType("visca_port", beat_s=0.5, deadline_s=2.0)
 _DETECTION = WorkerType(
     "detection", beat_s=0.5, deadline_s=2.0, live=("detection", "zones", "people"), niceness=5
 )
-_CONSOLE = WorkerType("console", beat_s=1.0, deadline_s=2.5, niceness=10)
+_CONSOLE = WorkerType("console", beat_s=1.0, deadline_s=20.0, niceness=10)
+"""On a busy box, a thread that loads OpenCV holds up its loop for seconds. Its moves end by themselves."""
 _MQTT = WorkerType("mqtt", beat_s=0.5, deadline_s=2.5, live=("cameras",), niceness=5, starts_first=True)
 _ALERTS = WorkerType(
     "alerts",

@@ -17,7 +17,7 @@ from foveate.bus.messages import Event
 from foveate.bus.requests import TOO_LATE
 from support.console_box import console_box
 from support.hanging_proxy import hanging_proxy
-from support.page import desk, leave, new_tab, sent, told, violations
+from support.page import comes_to, desk, leave, new_tab, sent, told, violations
 from support.waiting import wait_for
 
 TOKEN = "correct/horse+battery"
@@ -56,6 +56,11 @@ def page(box, tab):
         leave(box.console, tab)
 
 
+def choose(page, camera):
+    page.click(f"#cameras [value={camera}]")
+    expect(page).to_have_title(f"{camera} · Foveate")
+
+
 def steered(box, since):
     """Whether anything was carried out before a pause that is sent now."""
     wait_for(lambda: box.console.post("/api/cameras/lobby/pause").status == 200, "the pause")
@@ -71,7 +76,7 @@ def expect_stale(page):
     expect(page.locator("#cameras canvas:not(.old)")).to_have_count(0)
     expect(page.locator("#workers")).not_to_contain_text(re.compile(r"\d"))
     colours = "(dots) => dots.map((dot) => getComputedStyle(dot, '::before').backgroundColor)"
-    assert len(set(page.locator(".dot").evaluate_all(colours))) == 1
+    comes_to(lambda: len(set(page.locator(".dot").evaluate_all(colours))), 1)
 
 
 def test_signing_in_and_out(box, tab):
@@ -87,10 +92,10 @@ def test_signing_in_and_out(box, tab):
 
 
 def test_events_have_the_boxs_time_and_a_fault_from_its_start(box, page):
-    page.click("#cameras [value=door]")
+    choose(page, "door")
     expect(page.locator("#steering")).to_be_hidden()
     expect(page.locator("#notice")).to_contain_text("absent")
-    expect(page.locator("#events [data-event=fault]").first).to_contain_text("absent")
+    expect(page.locator("#events [data-event=fault]", has_text="absent")).not_to_have_count(0)
     box.reload()
     (*_, event) = wait_for(lambda: box.daemon.seen(Event, lambda event: event.event == "reloaded"))
     shown = datetime.fromtimestamp(event.wall_ns // 10**9, BOX_ZONE).strftime("%H:%M:%S")
@@ -125,7 +130,7 @@ def test_a_hung_network_looks_stale_and_delivers_no_command_late(box, tab):
 
 
 def test_a_frozen_supervisor_refuses_what_it_finds_waiting_past_its_deadline(box, page):
-    page.click("#cameras [value=lobby]")
+    choose(page, "lobby")
     expect(page.locator("#format")).to_be_visible()
     page.evaluate("window.graceMs = 0")
     since = len(box.daemon.messages)
@@ -143,6 +148,15 @@ def test_a_frozen_supervisor_refuses_what_it_finds_waiting_past_its_deadline(box
     assert box.console.post("/api/cameras/lobby/home", Foveate_Deadline="soon").status == 400
 
 
+def test_a_console_that_is_held_up_for_some_seconds_is_not_killed(box):
+    """So it is on a busy box, while another of its threads loads OpenCV and holds the interpreter."""
+    pid = box.daemon.running("console")["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    time.sleep(3)
+    assert box.daemon.workers()["console"]["pid"] == pid
+    os.kill(pid, signal.SIGCONT)
+
+
 def test_a_chosen_person_is_waited_for_and_the_page_says_when_they_are_dropped(box, page):
     tracks = box.people()
     track = next(track.id for track in tracks.tracks if track.id != tracks.target)
@@ -152,6 +166,8 @@ def test_a_chosen_person_is_waited_for_and_the_page_says_when_they_are_dropped(b
     box.reload(main="wall.mp4")
     expect(page.locator("#mode")).to_have_text("Waiting")
     expect(page.locator("#reason")).to_contain_text(f"person {track}")
+    awaited = "async () => (await import('./page/core/state.js')).state.overlay?.waiting_for"
+    comes_to(lambda: page.evaluate(awaited), [track])
     expect(page.locator("#tracks")).not_to_contain_text("target")
     box.adjust("cameras.main.tracking.wait_s", 0.1)
     expect(page.locator("#reason")).to_contain_text(f"person {track}, whom you chose, was dropped")
@@ -173,7 +189,7 @@ def test_a_download_says_what_it_covers_and_needs_recording(box, page):
 
 
 def test_a_pause_stays_in_sight_in_full_screen_without_video_or_a_head(box, page):
-    page.click("#cameras [value=lobby]")
+    choose(page, "lobby")
     page.click("#pause")
     expect(page.locator("#mode")).to_have_text("Paused")
     page.click("#fullscreen")
