@@ -11,9 +11,13 @@ from foveate.bus.messages import Command, Event, Tracks
 from support.console_box import console_box
 from support.firefox import firefox
 from support.page import (
+    GREEN,
+    canvas,
+    comes_to,
     desk,
     drag,
     draw,
+    extent,
     leave,
     new_tab,
     on_page,
@@ -124,6 +128,16 @@ def test_a_swipe_scrolls_and_only_a_tap_or_the_box_tool_chooses(box, browser):
         box.daemon.wait(Event, lambda event: event.event == "manual", since)
 
 
+def test_the_steady_view_pins_an_off_centre_target_to_the_middle(box, page):
+    def pinned():
+        x, _, w, _ = extent(image := canvas(page), GREEN)
+        return w and abs(x + w / 2 - image.shape[1] / 2) < 3 and not image[:, -20:].any()
+
+    box.console.act("follow", track=max(box.people().tracks, key=lambda track: track.box.x).id)
+    page.click("#views [value=steady]")
+    wait_for(pinned, "the target in the middle")
+
+
 def test_a_held_head_shows_its_countdown_and_pause_keeps_the_shot(box, lobby):
     since = len(box.daemon.messages)
     lobby.click("#home")
@@ -142,7 +156,7 @@ def test_a_held_head_shows_its_countdown_and_pause_keeps_the_shot(box, lobby):
 
 
 def test_a_patrol_and_closed_hours_are_named(box, lobby):
-    box.console.post("/api/cameras/lobby/shots/store", {"name": "<b>gate</b>"})
+    comes_to(lambda: box.console.post("/api/cameras/lobby/shots/store", {"name": "<b>gate</b>"}).status, 200)
     box.adjust("cameras.lobby.control.patrol", ["<b>gate</b>"])
     expect(lobby.locator("#mode")).to_have_text("Patrolling")
     expect(lobby.locator("#reason")).to_contain_text("<b>gate</b>")
@@ -198,7 +212,7 @@ def test_deleting_zones_takes_one_at_a_time_or_asks_and_can_be_undone(box, page)
     page.click("#zones-reset")
     assert not sent(page)
     page.click("dialog.question .primary")
-    expect(page.locator("#toasts")).to_contain_text("The config's zones are back")
+    told(page, "The config's zones are back")
     assert not zone_names(box)
     page.keyboard.press("Control+z")
     wait_for(lambda: sorted(zone_names(box)) == ["a", "b", "c"], "the zones to come back")
@@ -347,13 +361,13 @@ def test_the_state_the_picture_and_the_pad_are_on_screen_together_at_every_size(
         expect(show(box.console, page).locator("#resume")).to_be_visible()
         for width, height in (320, 568), (568, 320), (390, 844), (844, 390), (768, 1024), (1024, 600):
             page.set_viewport_size({"width": width, "height": height})
-            assert page.evaluate(FITS) == [width]
+            comes_to(lambda: page.evaluate(FITS), [width])
     with new_tab(browser, desk(1366, 650)) as page:
         track, _ = bystander(box)
         box.console.act("follow", track=track)
         expect(show(box.console, page).locator("#tracks li")).to_have_count(3)
         expect(page.locator(f"#tracks li:first-child [value='{track}']")).to_be_in_viewport(ratio=1)
-        assert page.evaluate(FITS) == [1366]
+        comes_to(lambda: page.evaluate(FITS), [1366])
 
 
 def test_firefox_plays_the_video_and_operates_the_camera(box):

@@ -2,6 +2,7 @@
 
 import http.server
 import threading
+import time
 from itertools import product
 
 import msgspec
@@ -11,7 +12,20 @@ from playwright.sync_api import expect
 from foveate.bus.messages import Command, Event, Pose, Tracks
 from foveate.geometry.view import View
 from support.console import daemon_with_console
-from support.page import GREEN, RED, canvas, draw, extent, hold_at, leave, new_tab, on_page, show, told
+from support.page import (
+    GREEN,
+    RED,
+    canvas,
+    comes_to,
+    draw,
+    extent,
+    hold_at,
+    leave,
+    new_tab,
+    on_page,
+    show,
+    told,
+)
 from support.waiting import wait_for
 
 ZONES = "cameras.main.zones"
@@ -59,30 +73,12 @@ def test_video_plays_in_all_four_views(console, page):
         wait_for(plays, f"three pictures in the view {view}")
 
 
-def test_the_steady_view_pins_an_off_centre_target_to_the_middle(console, page):
-    console.act("pause")
-    page.click("#views [value=steady]")
-
-    def pinned():
-        tracks = console.daemon.next(Tracks, lambda tracks: tracks.target is not None)
-        target = next(track for track in tracks.tracks if track.id == tracks.target)
-        if abs(target.box.centre[0] / tracks.width - 0.5) < 0.1:
-            console.act("goto", pan=target.pan + 8)
-            return False
-        image = canvas(page)
-        x, _, w, _ = extent(image, GREEN)
-        shifted = not (image[:, :20].any() and image[:, -20:].any())
-        return shifted and w and abs(x + w / 2 - image.shape[1] / 2) < 3
-
-    wait_for(pinned, "the target in the middle")
-
-
 def test_a_box_lands_on_what_it_was_drawn_around_though_the_head_turns_meanwhile(console, page):
     daemon = console.daemon
     hold_at(console, page, 0)
     wanted = View.of(daemon.next(Pose), 640, 360).direction(0.75 * 640, 0.175 * 360)
     since = len(daemon.messages)
-    wait_for(lambda: page.mouse.move(*on_page(page, 0.8, 0.25)) or page.locator("#picture:hover").count())
+    page.mouse.move(*on_page(page, 0.8, 0.25))
     page.mouse.down()
     page.mouse.move(*on_page(page, 0.7, 0.1))
     hold_at(console, page, 12)
@@ -151,11 +147,14 @@ def test_keys_steer_and_closing_the_tab_in_mid_move_stops_the_head(console, brow
         hold_at(console, show(console, page), 40)
         since = len(daemon.messages)
         page.keyboard.down("ArrowLeft")
-        moving = daemon.wait(Pose, lambda pose: pose.pan_dps < 0 and pose.pan < 38, since)
+        daemon.wait(Pose, lambda pose: pose.pan_dps < 0 and pose.pan < 38, since)
         page.close()
-    stop = daemon.wait(Command, lambda c: c.motion["kind"] == "stop" and c.t_ns > moving.t_ns, since)
-    assert stop.mode == "manual"
-    rest = daemon.wait(Pose, lambda pose: pose.t_ns > stop.t_ns + 1e9, since)
+    # An earlier move may have run out before it was renewed, so only what follows the closing counts.
+    comes_to(lambda: console.metrics()["foveate_console_viewers",], 0)
+    closed_ns = time.monotonic_ns()
+    rest = daemon.wait(Pose, lambda pose: pose.t_ns > closed_ns + 1.5e9, since)
+    stop = daemon.seen(Command, since=since)[-1]
+    assert (stop.motion["kind"], stop.mode) == ("stop", "manual")
     later = daemon.wait(Pose, lambda pose: pose.t_ns > rest.t_ns + 3e8, since)
     assert later.pan == pytest.approx(rest.pan, abs=0.1)
     assert later.pan > -90, "it ran to the end of its travel"

@@ -1,5 +1,6 @@
 """Shots, the patrol, polygons, pairing and the program on the page, with a head and a fixed camera."""
 
+import select
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 
@@ -15,6 +16,7 @@ from foveate.sim.optics import Aim, Optics
 from foveate.sim.placement import Placement
 from support.console import daemon_with_console
 from support.page import (
+    comes_to,
     drag,
     hold_at,
     leave,
@@ -25,6 +27,7 @@ from support.page import (
     show,
     swipe,
     tab_to,
+    told,
     violations,
 )
 from support.room import connected, room_with
@@ -84,17 +87,8 @@ def enter(field, text=None):
     field.press("Enter")
 
 
-def show_fixed(console, page):
-    """On a loaded machine the video may stall, and its notice would then take the clicks."""
-    show(console, page, "#wide").evaluate("document.getElementById('notice').style.pointerEvents = 'none'")
-
-
 def config(console, camera):
     return console.daemon.status()["config"]["cameras"][camera]
-
-
-def comes_to(read, wanted):
-    wait_for(lambda: read() == wanted, str(wanted))
 
 
 def polygons(console):
@@ -130,10 +124,11 @@ def test_by_keyboard_shots_are_stored_toured_renamed_and_deleted(console, page):
         enter(page.locator("#patrol-add"))
         expect(page.locator("#patrol-stops .name")).to_have_text(stops)
     enter(button(page, "Move gate earlier"))
+    expect(page.locator("#patrol-stops .name")).to_have_text(["gate", ODD])
     enter(page.get_by_label("Seconds at gate"), "3")
     comes_to(tour, [("gate", 3), (ODD, None)])
     enter(page.locator("#patrol_hours"), "mon-fry")
-    expect(page.locator("#toasts")).to_contain_text("'fry' is no day")
+    told(page, "'fry' is no day")
     expect(page.locator("#patrol_hours")).to_have_value("")
     enter(page.locator("#patrol_hours"), "mon-sun")
     comes_to(lambda: config(console, "main")["control"]["patrol_hours"], "mon-sun")
@@ -142,7 +137,7 @@ def test_by_keyboard_shots_are_stored_toured_renamed_and_deleted(console, page):
     connected(console.daemon, "main", lambda pose: pose.activity.shot == "gate")
     page.press("#patrol-on", "Space")
     expect(page.locator("#patrol-on")).not_to_be_checked()
-    assert not config(console, "main")["control"]["patrol_enabled"]
+    comes_to(lambda: config(console, "main")["control"]["patrol_enabled"], False)
 
     enter(button(page, "Shots"))
     enter(page.get_by_label("Name of the shot gate"), "yard")
@@ -152,22 +147,23 @@ def test_by_keyboard_shots_are_stored_toured_renamed_and_deleted(console, page):
         enter(button(page, "Delete yard"))
         enter(button(page, answer))
     comes_to(tour, [(ODD, None)])
-    assert [shot.name for shot in shot_store.load("main")] == [ODD]
+    comes_to(lambda: [shot.name for shot in shot_store.load("main")], [ODD])
 
 
 def test_a_polygon_is_drawn_and_reshaped_by_mouse_and_one_that_crosses_itself_can_be_mended(console, page):
-    show_fixed(console, page)
+    show(console, page, "#wide")
     button(page, "Zones").click()
     button(page, "Draw a polygon: Exclusion").click()
     for corner in (0.2, 0.2), (0.6, 0.2), (0.2, 0.5), (0.6, 0.5):
         page.mouse.click(*on_page(page, *corner))
     page.click("#polygon-save")
-    expect(page.locator("#toasts")).to_contain_text("crosses itself")
+    told(page, "crosses itself")
     assert not violations(page)
     drag(page, (0.2, 0.5), (0.8, 0.4))
     page.mouse.click(*on_page(page, 0.2, 0.2))
     drawn = near([(0.2, 0.2), (0.6, 0.2), (0.8, 0.4), (0.6, 0.5)])
     comes_to(lambda: polygons(console).get("Exclusion 1"), drawn)
+    expect(page.locator("#polygon-save")).to_be_hidden()  # The list moves when the editor closes.
 
     button(page, "Corners of floor").click()
     page.mouse.click(*on_page(page, 0.5, 0.55))
@@ -179,7 +175,7 @@ def test_a_polygon_is_drawn_and_reshaped_by_mouse_and_one_that_crosses_itself_ca
 
 
 def test_a_polygon_is_drawn_reshaped_and_deleted_by_keyboard(console, page):
-    show_fixed(console, page)
+    show(console, page, "#wide")
     enter(button(page, "Zones"))
     tab_to(page, "#polygon-tools [value=start]")
     for key in "Enter", "Enter", "Shift+ArrowRight", "Enter", "Shift+ArrowUp", "Enter", "Enter":
@@ -199,7 +195,7 @@ def test_a_polygon_is_drawn_reshaped_and_deleted_by_keyboard(console, page):
 def test_a_polygon_is_drawn_by_touch(console, browser, page):
     with new_tab(browser, phone(320, 640)) as small:
         small.add_init_script(f"localStorage.setItem('token', '{TOKEN}')")
-        show_fixed(console, small)
+        show(console, small, "#wide")
         button(small, "Zones").tap()
         button(small, "Draw a polygon: Count").tap()
         for corner in (0.2, 0.3), (0.7, 0.3), (0.5, 0.8):
@@ -262,18 +258,27 @@ def test_clicks_in_both_pictures_pair_the_cameras_and_a_zone_is_chosen_to_cue(co
 def test_the_program_is_taken_only_while_it_shows(console, page):
     """Other viewers take every place but one, so the daemon's refusal tells whether the page has that."""
     address = "/api/cameras/wide/program.mjpg"
+    sockets = []
+
+    def answer():
+        """The others read on, or they would be dropped as stalled."""
+        for ready in select.select(sockets, [], [], 0)[0]:
+            ready.recv(1 << 22)
+        return console.call("HEAD", address).status
+
     with ExitStack() as others:
         for _ in range(program.MAX_VIEWERS - 1):
             viewer = others.enter_context(closing(HTTPConnection(console.host, timeout=60)))
             viewer.request("GET", address, headers=console.headers)
             assert others.enter_context(viewer.getresponse()).status == 200
+            sockets.append(viewer.sock)
         show(console, page)
         for other in button(page, "Ellipse"), page.locator("#box"), page.get_by_role("link", name="Visits"):
-            assert console.call("HEAD", address).status == 200
+            assert answer() == 200
             enter(page.locator("#views [value=program]"))
             wait_for(
                 lambda: page.evaluate("document.querySelector('#program img')?.naturalWidth"), "a picture"
             )
-            comes_to(lambda: console.call("HEAD", address).status, 429)
+            comes_to(answer, 429)
             enter(other)
-            comes_to(lambda: console.call("HEAD", address).status, 200)
+            comes_to(answer, 200)
