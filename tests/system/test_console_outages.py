@@ -236,3 +236,5 @@ def test_a_stopped_daemon_looks_stale_and_no_success_is_shown(box, page):
     page.click("#store")
     page.keyboard.type("2\n")
     assert len(told(page, "No answer came")) == 1
+    page.get_by_role("link", name="Visits").click()
+    expect(page.locator("#visits-summary")).to_contain_text("Not up to date")

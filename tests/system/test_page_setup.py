@@ -206,6 +206,17 @@ def test_a_polygon_is_drawn_by_touch(console, browser, page):
         comes_to(lambda: polygons(console).get("Count 1"), near([(0.2, 0.3), (0.9, 0.5), (0.5, 0.8)]))
 
 
+def test_a_narrow_phone_shows_the_chosen_camera_and_readable_steps_of_pairing(console, browser):
+    with new_tab(browser, phone(240, 640)) as small:
+        small.add_init_script(f"localStorage.setItem('token', '{TOKEN}')")
+        small.goto(f"{console.url}#wide/visits")
+        expect(small.locator("#cameras [value=wide]")).to_be_in_viewport(ratio=0.98)
+        console.act("resume")
+        small.goto(f"{console.url}#main/pairing")
+        expect(small.locator("#pairing-hold")).to_be_visible()
+        comes_to(lambda: small.locator("#pairing-step").bounding_box()["width"] > 200, True)
+
+
 def test_clicks_in_both_pictures_pair_the_cameras_and_a_zone_is_chosen_to_cue(console, page):
     def click(picture, point):
         box = page.locator(f"#pairing-{picture}").bounding_box()

@@ -1,7 +1,7 @@
 // The strip of cameras, for a box that has several.
 
 import { call } from "../core/api.js";
-import { byId, element, onPress, syncList } from "../core/dom.js";
+import { byId, element, onChange, onPress, syncList } from "../core/dom.js";
 import { addressOf } from "../core/screens.js";
 import { cameraNames, on, state } from "../core/state.js";
 
@@ -42,12 +42,21 @@ function showCamera(button, name) {
   if (!isFilming(name)) button.firstChild.classList.add("old");
 }
 
+/** Once for each choice, so that the strip can still be scrolled by hand. */
+const scrollTo = onChange((camera) => {
+  const button = [...strip.children].find(({ value }) => value === camera);
+  if (!button) return;
+  const [inner, outer] = [button, strip].map((node) => node.getBoundingClientRect());
+  strip.scrollLeft += Math.min(inner.left - outer.left, 0) + Math.max(inner.right - outer.right, 0);
+});
+
 function showCameras() {
   strip.hidden = cameraNames().length < 2;
   if (strip.hidden) return;
   const create = (name) =>
     element("button", { value: name }, element("canvas"), element("span", { className: "dot" }, name));
   syncList(strip, cameraNames(), { key: (name) => name, create, update: showCamera });
+  scrollTo(state.camera);
   const filming = [...strip.children].filter(({ value }) => isFilming(value));
   if (filming.length && performance.now() > nextAt) fetchThumbnail(filming[count++ % filming.length]);
 }

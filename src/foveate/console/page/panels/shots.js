@@ -108,7 +108,7 @@ function showRow(row, shot) {
 
 function showShots() {
   // A shot is known by its pose, so that its row keeps the focus when it is renamed.
-  const key = ({ pan, tilt, preset }) => `${pan} ${tilt} ${preset}`;
+  const key = ({ pan, tilt, zoom, preset }) => `${pan} ${tilt} ${zoom} ${preset}`;
   list.dataset.empty = shots ? "None yet. Steer to a view, and give it a name." : "Not known yet";
   syncList(list, shots ?? [], { key, create: createRow, update: showRow });
 }

@@ -53,7 +53,8 @@ export class PairingPicture {
 
   #show(picture) {
     this.#arrivedAt = performance.now();
-    // Tracks have numbers too, and would be taken for marks.
-    this.stage.show({ ...picture, overlay: { ...picture.overlay, tracks: [], fovea: null } });
+    // Tracks have numbers too, and would be taken for marks. A digital crop would dim the floor.
+    const pose = picture.overlay.pose?.crop ? null : picture.overlay.pose;
+    this.stage.show({ ...picture, overlay: { ...picture.overlay, tracks: [], fovea: null, pose } });
   }
 }
