@@ -29,7 +29,8 @@ from foveate.workers.supervisor_link import Channel, ForwardedRequest, Reconfigu
 
 _STATS_S = 1.0
 _BEAT_SLACK = 1.4  # A heartbeat may wait a little for the next frame, which saves a wake-up.
-_RESERVE_S = 5.0
+_RESERVE_S = 60.0
+"""The supervisor fills one ring after another, which takes seconds when dozens of cameras start at once."""
 _READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
 
 _Config = TypeVar("_Config", bound=WorkerConfig)
