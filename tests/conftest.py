@@ -1,6 +1,7 @@
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -102,3 +103,13 @@ def yunet(models, monkeypatch):
 def runtime():
     with fresh_places() as folder:
         yield folder
+
+
+@pytest.fixture
+def in_berlin():
+    """A zone with summer time that is ahead of UTC, so that local time and UTC cannot be confused."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        yield
+    time.tzset()

@@ -1,4 +1,3 @@
-import time
 from datetime import datetime
 
 import msgspec
@@ -23,13 +22,7 @@ ZONES = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _in_berlin():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        time.tzset()
-        yield
-    time.tzset()
+pytestmark = pytest.mark.usefixtures("in_berlin")
 
 
 class Site:

@@ -22,25 +22,21 @@ def at(text):
 
 
 @pytest.fixture
-def visits(runtime, command, monkeypatch):  # noqa: F811
+def visits(runtime, command, monkeypatch, in_berlin):  # noqa: F811
     """It is 17:00 in Berlin, on the day when summer time began."""
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        time.tzset()
-        patch.setattr(time, "time_ns", lambda: round(at("2026-03-29 17:00")) * 10**9)
-        with closing(VisitStore(paths.state_dir(), "door")) as store:
-            store.write(
-                [
-                    visit(at("2026-03-28 14:30"), track=1),
-                    visit(at("2026-03-28 23:00"), 15 * 3600, "yard", track=2),
-                    visit(at("2026-03-29 13:00"), track=3),
-                    visit(at("2026-03-29 13:59:55"), track=4, porch=4.0),
-                    visit(at("2026-03-29 15:30"), track=5, **{ODD: 2.0}),
-                    visit(at("2026-03-29 16:30"), track=6),
-                ]
-            )
-        yield lambda *options: command("visits", *options)
-    time.tzset()
+    monkeypatch.setattr(time, "time_ns", lambda: round(at("2026-03-29 17:00")) * 10**9)
+    with closing(VisitStore(paths.state_dir(), "door")) as store:
+        store.write(
+            [
+                visit(at("2026-03-28 14:30"), track=1),
+                visit(at("2026-03-28 23:00"), 15 * 3600, "yard", track=2),
+                visit(at("2026-03-29 13:00"), track=3),
+                visit(at("2026-03-29 13:59:55"), track=4, porch=4.0),
+                visit(at("2026-03-29 15:30"), track=5, **{ODD: 2.0}),
+                visit(at("2026-03-29 16:30"), track=6),
+            ]
+        )
+    return lambda *options: command("visits", *options)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-import time
 from typing import NamedTuple
 
 import pytest
@@ -25,10 +24,5 @@ def bus(capfd, monkeypatch, tmp_path, runtime):
 
 
 @pytest.fixture(autouse=True)
-def _in_berlin():
+def _in_berlin(in_berlin):
     """Two hours ahead of UTC at the scripts' start, so that local time and UTC cannot be confused."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        time.tzset()
-        yield
-    time.tzset()
