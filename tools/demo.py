@@ -27,7 +27,7 @@ _STARTING = "Starting. The first run compiles the trackers, which can take half 
 
 
 def paper_system(config: Config) -> Config:
-    """Comaniciu and Ramesh's whole system on each camera, as docs/methods.md gives it."""
+    """Comaniciu and Ramesh's whole system on each camera, as docs/reference/methods.md gives it."""
     control = ControlSettings(style="tight", face_size=0.3, headroom=0.35, widen_after_s=0.5)
     tracking = TrackingSettings(method="comaniciu-ramesh")
     return replace(

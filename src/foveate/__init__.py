@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from foveate.tracking.multi_tracker import MultiTracker, track_video
     from foveate.vision.methods import create_tracker
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["MultiTracker", "create_tracker", "subscribe", "track_video"]
 
 # onnxruntime reads this as it loads. Otherwise it stores a device id and reports to its maker.

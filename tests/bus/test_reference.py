@@ -1,4 +1,4 @@
-"""docs/messages.md has a table for each schema, with the same fields and types."""
+"""docs/reference/messages.md has a table for each schema, with the same fields and types."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ from foveate.bus.messages import Detected, Message, Track
 from foveate.ptz.motion import Motion
 from foveate.recording.format import RECORDED_KINDS
 
-PAGE = (Path(__file__).parents[2] / "docs/messages.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/messages.md").read_text()
 SECTIONS = dict(re.findall(r"^#+ (.+)\n((?:[^#\n].*\n|\n)*)", PAGE, re.MULTILINE))
 SCHEMAS = {
     "Common fields": Message,

@@ -118,6 +118,6 @@ def test_naming_either_part_leaves_out_the_person_detector(detector, method):
 
 
 def test_the_config_in_the_docs_is_the_demos(tmp_path):
-    page = (Path(__file__).parents[2] / "docs/methods.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/methods.md").read_text()
     (file := tmp_path / "foveate.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
     assert paper_system(config := load(file)) == config
