@@ -38,8 +38,16 @@ _SHOW = """async ([address, times]) => {
     for (const time of times) {
         video.currentTime = time;
         await next("seeked");
+        // The event can come before the picture does, while the element still holds the last one.
+        let frame = new VideoFrame(video);
+        while (time * 1e6 < frame.timestamp || time * 1e6 > frame.timestamp + Math.max(frame.duration, 1e4)) {
+            frame.close();
+            await new Promise((done) => setTimeout(done, 10));
+            frame = new VideoFrame(video);
+        }
         const canvas = Object.assign(document.createElement("canvas"), {width: 192, height: 108});
-        canvas.getContext("2d").drawImage(video, 0, 0, 192, 108);
+        canvas.getContext("2d").drawImage(frame, 0, 0, 192, 108);
+        frame.close();
         pictures.push(canvas.toDataURL().split(",")[1]);
     }
     Object.assign(video, {currentTime: 0, playbackRate: 8});
