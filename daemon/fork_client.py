@@ -22,7 +22,9 @@ _SYSTEMD_ONLY = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
 class ForkClient:
     """For one thread that lives as long as we do, since the kernel kills the server when that thread ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, wake_fd: int) -> None:
+        """Every worker inherits `wake_fd`."""
+        self._wake_fd = wake_fd
         self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
         self._environment: dict[str, str] = {}
 
@@ -49,9 +51,9 @@ class ForkClient:
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with ours, theirs:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "foveate.workers", str(theirs.fileno())],
+                [sys.executable, "-P", "-m", "foveate.workers", str(theirs.fileno()), str(self._wake_fd)],
                 env=self._environment,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[theirs.fileno(), self._wake_fd],
                 stdin=subprocess.DEVNULL,
                 process_group=0,  # Ctrl-C reaches the supervisor alone, which stops the workers in order.
             )

@@ -79,7 +79,7 @@ class ManagedWorker:
         return now + _POLL_S if self.process.ending else self.watchdog.due
 
     def quiet(self, now: float, ready: Container[object]) -> bool:
-        """Whether it runs, has sent nothing and is not overdue. `ready` has the descriptors that woke us."""
+        """Whether it runs, has sent nothing and is not overdue. `ready` has the readable descriptors."""
         process = self.process
         if process is None or process.ending or not process.channel.open:
             return False
@@ -107,9 +107,11 @@ class ManagedWorker:
         received = self.process.channel.receive()
         for message in received:
             match message:
-                case link.Heartbeat(state, grace_s, idle):
+                case link.Heartbeat(state, grace_s, idle, sent_at):
                     extra_s = grace_s + idle * _IDLE_GRACE_S
-                    self.watchdog.beat(now, watchdog.STARTING_S if state == "starting" else extra_s)
+                    self.watchdog.beat(
+                        sent_at or now, watchdog.STARTING_S if state == "starting" else extra_s
+                    )
                     self.state, self._in_long_job = state, grace_s > 0
                     if state != "starting":
                         self._running_since = min(self._running_since, now)

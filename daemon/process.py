@@ -20,9 +20,12 @@ from foveate.workers.supervisor_link import Channel, Init, ToSupervisor
 
 _REAP_S = 1.0  # A process stuck in a driver may never die, and its head must not wait for that.
 
+WAKE_FD = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+"""It turns readable when a worker has sent something that cannot wait."""
+
 _spawner = ThreadPoolExecutor(1, "spawn")
 """Starting a worker reads the disk. Only this thread uses `_forks`."""
-_forks = ForkClient()
+_forks = ForkClient(WAKE_FD)
 atexit.register(_forks.close)
 
 

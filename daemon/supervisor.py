@@ -24,6 +24,7 @@ from foveate.daemon import status
 from foveate.daemon.config_manager import ConfigManager
 from foveate.daemon.manager import WorkerManager
 from foveate.daemon.preflight import preflight
+from foveate.daemon.process import WAKE_FD
 from foveate.daemon.request_server import TIMEOUT_S, RequestServer
 from foveate.daemon.runtime_folder import RuntimeFolder
 from foveate.daemon.sd_notify import Notifier
@@ -36,7 +37,7 @@ from foveate.workers.supervisor_link import ForwardedRequest
 
 log = logging.getLogger(__name__)
 
-_TICK_S = 0.1  # The longest wait, which bounds how late a signal is seen.
+_TICK_S = 0.1  # The longest wait, which bounds how late a signal or a routine message is seen.
 _STALL_S = 0.2  # A tick this much later than planned means that the whole box stood still.
 _SWITCH_INTERVAL_S = 0.0005  # How long a thread that checks a config may keep the gateway or a Stop waiting.
 _NOTIFY_S = 0.5
@@ -137,23 +138,12 @@ class _Supervisor:
     def _tick(self) -> None:
         workers = self.manager.workers.values()
         wake_at = min([self._now + _TICK_S, *(worker.due(self._now) for worker in workers)])
-        channels = (worker.process.channel for worker in workers if worker.process)
-        sources: list[tuple[Any, int]] = [
-            (channel.fileno(), _READABLE | _WRITABLE * channel.backlogged)
-            for channel in channels
-            if channel.open
-        ]
-        sources.append((self.threads.fileno, _READABLE))
-        if self.server.socket is not None:
-            sources.append((self.server.socket, _READABLE))
-        ready = dict(zmq.zmq_poll(sources, math.ceil(max(0, wake_at - time.monotonic()) * 1000)))
-        late_s = time.monotonic() - max(wake_at, self._now)
-        self._now = time.monotonic()
+        before = self._now
+        ready = self._wait(wake_at)
+        late_s = self._now - max(wake_at, before)
         if late_s > _STALL_S:
             for worker in workers:
-                worker.watchdog.extend_deadline(late_s)
-        if self.threads.fileno in ready:
-            self.threads.clear()
+                worker.watchdog.extend_deadline(late_s, self._now)
         self.manager.poll(self._now, ready)
         if self.server.socket in ready:
             for number, request in self.server.requests(self._now):
@@ -165,6 +155,23 @@ class _Supervisor:
             self.manager.heads.save(again=True)
         self.server.socket = self.folder.requests
         self.manager.set_fault("sockets", self.folder.fault)
+
+    def _wait(self, wake_at: float) -> dict[object, int]:
+        """Returns all that is ready. Workers' routine messages end no wait, and so are read in batches."""
+        processes = (worker.process for worker in self.manager.workers.values())
+        channels = [process.channel for process in processes if process and process.channel.open]
+        # A channel's end is reported whatever the flags.
+        sources: list[tuple[Any, int]] = [(each.fileno(), _WRITABLE * each.backlogged) for each in channels]
+        sources += (WAKE_FD, _READABLE), (self.threads.fileno, _READABLE)
+        if self.server.socket is not None:
+            sources.append((self.server.socket, _READABLE))
+        ready = dict(zmq.zmq_poll(sources, math.ceil(max(0, wake_at - time.monotonic()) * 1000)))
+        self._now = time.monotonic()
+        if WAKE_FD in ready:
+            os.eventfd_read(WAKE_FD)
+        if self.threads.fileno in ready:
+            self.threads.clear()
+        return ready | dict(zmq.zmq_poll([(each.fileno(), _READABLE) for each in channels], 0))
 
     def _handle(self, number: int, request: requests.Request) -> None:
         """Answer a request, or pass it to whoever can."""

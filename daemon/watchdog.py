@@ -22,15 +22,19 @@ class Watchdog:
     """Tells a hung worker from one that an overloaded box starves, which a restart would only set back."""
 
     def __init__(self, deadline_s: float, now: float) -> None:
-        self._deadline_s = deadline_s
+        self._deadline_s, self._resumed_at = deadline_s, now
         self.beat(now, STARTING_S)
 
     def beat(self, now: float, grace_s: float = 0.0) -> None:
-        self.due = self._deadline = now + self._deadline_s + grace_s
+        self.due = self._deadline = max(now, self._resumed_at) + self._deadline_s + grace_s
         self._sample: tuple[float, float] | None = None
 
-    def extend_deadline(self, seconds: float) -> None:
-        """The supervisor was itself held up this long, and the worker may have been too."""
+    def extend_deadline(self, seconds: float, now: float) -> None:
+        """The supervisor was itself held up this long, and the worker may have been too.
+
+        Heartbeats that were sent before, and are still unread, count from `now`.
+        """
+        self._resumed_at = now
         self.due += seconds
         self._deadline += seconds
 

@@ -1,4 +1,4 @@
-"""The start of the fork server, `python -m foveate.workers FD`, and of every worker that it forks."""
+"""The start of the fork server, `python -m foveate.workers FD WAKE_FD`, and of every worker that it forks."""
 
 import ctypes
 import faulthandler
@@ -37,11 +37,11 @@ def _signal_when_orphaned(number: int) -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
 
 
-def main(kind: str, fileno: int) -> int:
+def main(kind: str, fileno: int, wake_fd: int) -> int:
     # Control must outlive the supervisor to stop its heads: it is only thawed, and then sees the channel end.
     _signal_when_orphaned(signal.SIGCONT if kind == "control" else signal.SIGKILL)
     faulthandler.enable()
-    channel: link.Channel[link.ToWorker] = link.Channel(socket.socket(fileno=fileno), link.ToWorker)
+    channel: link.Channel[link.ToWorker] = link.Channel(socket.socket(fileno=fileno), link.ToWorker, wake_fd)
     logging.basicConfig(format="%(message)s", handlers=[_SupervisorLogHandler(channel)], force=True)
     logging.getLogger("foveate").setLevel(logging.INFO)
     worker: Worker[WorkerConfig] = Worker(channel, paths.runtime_dir())
@@ -68,4 +68,5 @@ def main(kind: str, fileno: int) -> int:
 if __name__ == "__main__":
     _signal_when_orphaned(signal.SIGKILL)
     setproctitle("foveate fork server")
-    sys.exit(main(*fork_server.serve(socket.socket(fileno=int(sys.argv[1])))))
+    requests_fd, wake_fd = map(int, sys.argv[1:])
+    sys.exit(main(*fork_server.serve(socket.socket(fileno=requests_fd)), wake_fd))

@@ -59,7 +59,8 @@ class Worker(Generic[_Config]):
         self._channel = channel
         self._beat_s = init.beat_s
         self._publisher = Publisher(folder)
-        self._subscriber: Subscriber | None = None
+        self._subscribers: dict[bool, Subscriber] = {}
+        """By whether their messages end a wait."""
         self._state: WorkerState = "starting"
         self._stopping = self._idle = False
         self._taker: Taker | None = None
@@ -112,23 +113,28 @@ class Worker(Generic[_Config]):
             release_free_memory()
             self._send_heartbeat()
 
-    def subscribe(self, kind: str, sender: str | None = None) -> None:
-        """Have `wait` return these messages."""
-        if self._subscriber is None:
-            self._subscriber = Subscriber(self.runtime_dir, (), OUTBOX)
-        self._subscriber.socket.subscribe(topic(kind, sender))
+    def subscribe(self, kind: str, sender: str | None = None, *, wakes: bool = True) -> None:
+        """Have `wait` return these messages. Without `wakes` they end no wait, and come first in the next."""
+        if wakes not in self._subscribers:
+            self._subscribers[wakes] = Subscriber(self.runtime_dir, (), OUTBOX)
+        self._subscribers[wakes].socket.subscribe(topic(kind, sender))
 
     def unsubscribe(self, kind: str, sender: str | None = None) -> None:
-        if self._subscriber:
-            self._subscriber.socket.unsubscribe(topic(kind, sender))
+        for subscriber in self._subscribers.values():
+            subscriber.socket.unsubscribe(topic(kind, sender))
 
     def wait(
-        self, timeout_s: float = math.inf, filenos: Iterable[int | zmq.Socket[bytes]] = ()
+        self,
+        timeout_s: float = math.inf,
+        filenos: Iterable[int | zmq.Socket[bytes]] = (),
+        *,
+        for_messages: bool = True,
     ) -> list[Message | ForwardedRequest | Reconfigured]:
         """Send a heartbeat if one is due, and return all that has come, oldest first.
 
         It returns when something arrives, one of `filenos` is readable, the time is up or a heartbeat is due.
-        A loop that blocks elsewhere calls `wait(0)` on each iteration.
+        A loop that blocks elsewhere calls `wait(0)` on each iteration. Without `for_messages`, those of the
+        bus collect meanwhile and do not end the wait.
         """
         if self._applying is not None:  # The caller has dealt with the settings that it got last time.
             self._channel.send(link.Applied(self._applying))
@@ -136,13 +142,16 @@ class Worker(Generic[_Config]):
         channel_fd = self._channel.fileno()
         sources: list[tuple[Any, int]] = [(fileno, _READABLE) for fileno in filenos]
         sources.append((channel_fd, _READABLE | _WRITABLE * self._channel.backlogged))
-        if self._subscriber:
-            sources.append((self._subscriber.socket, _READABLE))
+        waking, quiet = self._subscribers.get(True), self._subscribers.get(False)
+        if waking and for_messages:
+            sources.append((waking.socket, _READABLE))
         timeout_s = 0 if self._unread else max(0, min(timeout_s, self._heartbeat()))
         ready = dict(zmq.zmq_poll(sources, math.ceil(timeout_s * 1000)))
         items: list[Message | ForwardedRequest | Reconfigured] = []
-        if self._subscriber and self._subscriber.socket in ready:
-            items += self._subscriber.messages()
+        if quiet:
+            items += quiet.messages()
+        if waking and (waking.socket in ready or not for_messages):
+            items += waking.messages()
         if channel_fd in ready or self._unread:
             self._channel.flush()
             received, self._unread = self._unread + self._channel.receive(), []
@@ -228,8 +237,8 @@ class Worker(Generic[_Config]):
 
     def close(self) -> None:
         self._publisher.close()
-        if self._subscriber:
-            self._subscriber.close()
+        for subscriber in self._subscribers.values():
+            subscriber.close()
         if self._taker:
             self._taker.close()
 
@@ -239,7 +248,7 @@ class Worker(Generic[_Config]):
         beat_s = max(self._beat_s, link.IDLE_BEAT_S * self._idle)
         if now - self._heartbeat_at >= beat_s:
             self._heartbeat_at = now
-            self._send_heartbeat()
+            self._channel.send(link.Heartbeat(self._state, 0.0, self._idle, now))
             if now - self._stats_at >= _STATS_S:
                 self._send_stats(now)
                 if self._taker:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import socket
 import threading
 from collections import OrderedDict
@@ -69,6 +70,8 @@ class Heartbeat(_LinkMessage, frozen=True):
     """How much longer than usual the next heartbeat may take."""
     idle: bool = False
     """If so, the next may take `IDLE_BEAT_S`."""
+    sent_at: float | None = None
+    """Set on those that only repeat the last, since the supervisor reads them later."""
 
 
 class Stats(_LinkMessage, frozen=True):
@@ -138,10 +141,22 @@ ToSupervisor = (
 _In = TypeVar("_In")
 
 
-class Channel(Generic[_In]):
-    """One end of a stream socket pair. It never blocks, and a message may have any size."""
+def _is_routine(message: _LinkMessage) -> bool:
+    """Whether it can wait for the supervisor's next tick."""
+    if isinstance(message, Heartbeat):
+        return message.sent_at is not None
+    return isinstance(message, Stats) or (isinstance(message, SaveState) and not message.lasting)
 
-    def __init__(self, peer: socket.socket, schema: object) -> None:
+
+class Channel(Generic[_In]):
+    """One end of a stream socket pair. It never blocks, and a message may have any size.
+
+    The supervisor does not wake for what arrives here, but for `wake_fd`: an eventfd that a worker writes
+    unless its message is routine.
+    """
+
+    def __init__(self, peer: socket.socket, schema: object, wake_fd: int | None = None) -> None:
+        self._wake_fd, self._urgent = wake_fd, False
         peer.setblocking(False)
         self._socket = peer
         self._schema = cast(type[_In], schema)
@@ -177,6 +192,7 @@ class Channel(Generic[_In]):
             return False
         with self._lock:
             self._queued[key] = message
+            self._urgent |= not _is_routine(message)
             return self.flush()
 
     def flush(self) -> bool:
@@ -188,10 +204,14 @@ class Channel(Generic[_In]):
                 try:
                     self._sending = self._sending[self._socket.send(self._sending) :]
                 except BlockingIOError:
+                    self._urgent = True
                     break
                 except OSError:
                     self._sending, self._queued = memoryview(b""), OrderedDict()
                     return False
+            if self._urgent and self._wake_fd is not None:
+                os.eventfd_write(self._wake_fd, 1)
+            self._urgent = self.backlogged
         return True
 
     def receive(self) -> list[_In]:

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from foveate.daemon.fork_client import ForkClient
+from foveate.daemon.process import WAKE_FD
 from foveate.workers.fork_server import ForkRequest
 from support.waiting import wait_for
 
@@ -18,7 +19,7 @@ from support.waiting import wait_for
 def fork(runtime):
     """Gives a worker that waits for its settings, and the end of the channel that would bring them."""
     with ThreadPoolExecutor(1) as thread, ExitStack() as stack:
-        client = ForkClient()
+        client = ForkClient(WAKE_FD)
         stack.callback(client.close)
 
         def fork(kind="relay", niceness=0, trackers=None):
@@ -39,7 +40,7 @@ def test_a_worker_is_our_child_in_a_group_of_its_own_and_has_only_its_own_channe
     assert first.ppid() == second.ppid() == os.getpid()
     assert [os.getpgid(each.pid) for each in (first, second)] == [first.pid, second.pid]
     assert (first.nice(), second.nice()) == (os.nice(0), min(os.nice(0) + 5, 19))
-    wait_for(lambda: first.num_fds() == second.num_fds() == 4, "the standard streams and a channel each")
+    wait_for(lambda: first.num_fds() == second.num_fds() == 5, "the standard streams, a channel and WAKE_FD")
     channel.close()
     assert first.wait(60) == 1
 

@@ -31,11 +31,18 @@ def test_only_a_starved_worker_gets_more_time(activity, expected_s):
 
 def test_starting_asking_for_grace_and_a_pause_of_the_whole_box_each_move_the_deadline():
     extended = beaten()
-    extended.extend_deadline(5)
+    extended.extend_deadline(5, 5)
     times = [
         declared_hung_at(dog, lambda now: (False, 0.0)) for dog in (Watchdog(0.4, 0), beaten(2), extended)
     ]
     assert times == pytest.approx([STARTING_S + 0.4, 2.4, 5.4], abs=0.02)
+
+
+def test_a_heartbeat_from_before_a_pause_of_the_whole_box_counts_from_its_end():
+    dog = beaten()
+    dog.extend_deadline(5, 5)
+    dog.beat(0.1)
+    assert declared_hung_at(dog, lambda now: (False, 0.0)) == pytest.approx(5.4, abs=0.02)
 
 
 def test_the_first_restart_is_at_once_and_the_wait_has_a_ceiling():

@@ -10,6 +10,7 @@ from foveate.bus.messages import KINDS, Message
 _T = TypeVar("_T")
 
 KIND_OF = {schema: kind for kind, schema in KINDS.items()}
+_DECODERS = {kind.encode(): msgspec.msgpack.Decoder(schema) for kind, schema in KINDS.items()}
 
 
 def topic(kind: str, sender: str | None = None) -> bytes:
@@ -33,7 +34,7 @@ def _from_numpy(scalar: Any) -> Any:
 
 
 def pack(value: object) -> bytes:
-    return msgpack.packb(msgspec.to_builtins(value, builtin_types=(bytes,), enc_hook=_from_numpy))
+    return msgspec.msgpack.encode(value, enc_hook=_from_numpy)
 
 
 def unpack(data: bytes, schema: type[_T]) -> _T:
@@ -46,5 +47,5 @@ def unpack(data: bytes, schema: type[_T]) -> _T:
 
 def decode(topic: bytes, data: bytes) -> Message | None:
     """The typed message, or None for a kind that only a newer daemon knows."""
-    schema = KINDS.get(topic.partition(b"/")[0].decode())
-    return unpack(data, schema) if schema else None
+    decoder = _DECODERS.get(topic.partition(b"/")[0])
+    return decoder.decode(data) if decoder else None

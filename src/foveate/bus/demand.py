@@ -10,7 +10,7 @@ from pathlib import Path
 
 import zmq
 
-from foveate.bus.sockets import DEMAND_IN, DEMAND_OUT, address, open_socket
+from foveate.bus.sockets import DEMAND_IN, DEMAND_OUT, address, is_readable, open_socket
 
 _GREETING_BYTES = 64
 _LONG, _COMMAND = 2, 4
@@ -38,7 +38,7 @@ class Taker:
 
     def poll(self) -> None:
         """Only in a call does ZeroMQ repeat the subscriptions to a broker that has been opened afresh."""
-        self._socket.poll(0)
+        is_readable(self._socket)
 
     def close(self) -> None:
         self._socket.close()
@@ -71,7 +71,7 @@ class Demand:
 
 def subscription_changes(socket: zmq.Socket[bytes]) -> Iterator[tuple[bool, bytes]]:
     """Those that wait at an XPUB socket: a prefix's first subscriber has come, or its last has gone."""
-    while socket.poll(0):
+    while is_readable(socket):
         data = socket.recv()
         if data[:1] in _MARKS:
             yield _MARKS[data[:1]], data[1:]

@@ -1,5 +1,6 @@
 """The bus's publisher and subscriber. Neither ever blocks its caller for longer than it asks."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -29,6 +30,7 @@ QUEUE_LENGTH = 10_000
 """Messages that may wait for one peer, about a minute of one camera's. Past it they are dropped."""
 
 _LINGER_MS = 200  # Long enough for an exiting worker's last messages.
+_READABLE = int(zmq.POLLIN)
 _NOBLOCK, _MORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)  # Plain integers: enum arithmetic costs microseconds.
 
 
@@ -41,6 +43,11 @@ def open_socket(kind: int) -> zmq.Socket[bytes]:
     socket.linger = 0
     socket.hwm = QUEUE_LENGTH
     return socket
+
+
+def is_readable(socket: zmq.Socket[bytes], timeout_ms: int = 0) -> bool:
+    """Several times cheaper than `socket.poll`, or than catching `zmq.Again`."""
+    return bool(zmq.zmq_poll([(socket, _READABLE)], timeout_ms))
 
 
 class Publisher:
@@ -85,14 +92,12 @@ class Subscriber:
 
     def packed(self, timeout_s: float = 0.0) -> Iterator[tuple[bytes, bytes]]:
         """The (topic, data) pairs that are waiting, at most a queue's worth; waits only for the first."""
-        if timeout_s > 0 and not self.socket.poll(max(1, round(timeout_s * 1000))):
-            return
+        timeout_ms = math.ceil(max(timeout_s, 0) * 1000)
         for _ in range(QUEUE_LENGTH):
-            try:
-                name = self.socket.recv(_NOBLOCK)
-            except zmq.Again:
+            if not is_readable(self.socket, timeout_ms):
                 return
-            yield name, self.socket.recv()
+            yield self.socket.recv(), self.socket.recv()
+            timeout_ms = 0
 
     def messages(self, timeout_s: float = 0.0) -> list[Message]:
         """As `packed`, but typed."""
