@@ -26,7 +26,7 @@ from support.video import number_in
 from support.waiting import wait_for
 
 TOKEN = "correct-horse-battery"
-_SHOW = """async ([address, times]) => {
+_SHOW = """async ([address, times, within]) => {
     const video = document.body.appendChild(document.createElement("video"));
     const next = (event) => new Promise((done, fail) => {
         video.addEventListener(event, done, {once: true});
@@ -39,8 +39,9 @@ _SHOW = """async ([address, times]) => {
         video.currentTime = time;
         await next("seeked");
         // The event can come before the picture does, while the element still holds the last one.
-        let frame = new VideoFrame(video);
-        while (time * 1e6 < frame.timestamp || time * 1e6 > frame.timestamp + Math.max(frame.duration, 1e4)) {
+        let frame = new VideoFrame(video), tries = 0;
+        while (Math.abs(time - frame.timestamp / 1e6) > within) {
+            if (++tries > 2000) throw new Error(`at ${time} s it shows ${frame.timestamp} µs`);
             frame.close();
             await new Promise((done) => setTimeout(done, 10));
             frame = new VideoFrame(video);
@@ -56,11 +57,11 @@ _SHOW = """async ([address, times]) => {
 }"""
 
 
-def in_chromium(browser, page, address, times_s):
-    """Seek to each time and take the picture, then play the clip through."""
+def in_chromium(browser, page, address, times_s, within_s=0.5):
+    """Seek to each time and take a picture from within `within_s` of it, then play the clip through."""
     with closing(browser.new_page()) as tab:
         tab.goto(page)
-        pngs = tab.evaluate(_SHOW, [address, times_s])
+        pngs = tab.evaluate(_SHOW, [address, times_s, within_s])
     return [cv2.imdecode(np.frombuffer(base64.b64decode(png), np.uint8), cv2.IMREAD_COLOR) for png in pngs]
 
 
@@ -93,7 +94,7 @@ def test_a_stream_that_changes_size_and_reconnects_plays_while_open_and_when_fin
     rejoined = sum(packet.stream is not packets[-1].stream for packet in packets)
     probes = [pictures[n] for n in (2, rejoined - 2, rejoined + 3, rejoined + 12)]
     for stored in unfinished, clip.read_bytes():
-        images = in_chromium(browser, "about:blank", as_data(stored), [t + 0.005 for t, _ in probes])
+        images = in_chromium(browser, "about:blank", as_data(stored), [t + 0.005 for t, _ in probes], 0.02)
         assert [number_in(Frame.from_bgr(image)) for image in images] == [card for _, card in probes]
 
 
