@@ -1,4 +1,4 @@
-"""The trackers keep the accuracy that docs/reference/trackers.md and docs/reference/methods.md state.
+"""The trackers keep the accuracy that docs/figures.md states.
 
 Each figure is a mean over shifted starts. Processors round differently, which can decide whether one start
 survives a hard moment.
