@@ -88,7 +88,9 @@ class WorkerProcess:
         if returncode is None:
             # A frozen worker still holds its port and may thaw, so it dies before anyone else opens the link.
             returncode = _signal_and_reap(process, signal.SIGKILL, _REAP_S)
-        status = returncode or 0
+        if returncode is None:  # The signal takes effect when the kernel lets go of it.
+            threading.Thread(target=process.wait, name=f"reap {self._spec.name}", daemon=True).start()
+        status = -signal.SIGKILL if returncode is None else returncode
         self.exit_reason = (
             f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
         )
