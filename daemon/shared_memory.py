@@ -3,16 +3,13 @@
 import hashlib
 import os
 import secrets
-import shutil
 from contextlib import suppress
 from multiprocessing import resource_tracker
 from multiprocessing.shared_memory import SharedMemory
 from pathlib import Path
 
 from foveate.bus.broker import group_id
-from foveate.errors import FoveateError
-
-SHM = Path("/dev/shm")
+from foveate.bus.segments import SHM, no_room
 
 
 def name_prefix(runtime_dir: Path) -> str:
@@ -34,25 +31,19 @@ class RingAllocator:
                 leftover.unlink()
 
     def reserve(self, worker: str, size: int) -> tuple[str, int]:
-        """A new segment in place of the worker's last. Its name is never used again."""
+        """A new segment without pages, in place of the worker's last. Its name is never used again."""
         self.release(worker)
         self._generation += 1
         name = f"{self._prefix}{secrets.token_hex(4)}"
         try:
             segment = self._segments[worker] = SharedMemory(name, create=True, size=size)
             segment.close()
-            with (SHM / name).open("r+b") as file:
-                # Or a full folder would kill the writer with SIGBUS.
-                os.posix_fallocate(file.fileno(), 0, size)
-                if self._group is not None:
-                    os.fchown(file.fileno(), -1, self._group)
-                    os.fchmod(file.fileno(), 0o640)
+            if self._group is not None:
+                os.chown(SHM / name, -1, self._group)
+                (SHM / name).chmod(0o640)
         except OSError as error:
             self.release(worker)
-            raise FoveateError(
-                f"no frame ring in {SHM} ({error.strerror}): it needs {size:,} bytes, and "
-                f"{shutil.disk_usage(SHM).free:,} are free. Enlarge {SHM}, or use a smaller picture."
-            ) from None
+            raise no_room(error, size) from None
         return name, self._generation
 
     def close(self) -> None:

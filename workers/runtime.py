@@ -21,6 +21,7 @@ from foveate.bus.codec import topic
 from foveate.bus.demand import Taker
 from foveate.bus.messages import Event, FrameNotice, Health, Message, WorkerState
 from foveate.bus.requests import Answer, Stop
+from foveate.bus.segments import allocate
 from foveate.bus.sockets import OUTBOX, Publisher, Subscriber
 from foveate.errors import FoveateError
 from foveate.workers import supervisor_link as link
@@ -30,7 +31,7 @@ from foveate.workers.supervisor_link import Channel, ForwardedRequest, Reconfigu
 _STATS_S = 1.0
 _BEAT_SLACK = 1.4  # A heartbeat may wait a little for the next frame, which saves a wake-up.
 _RESERVE_S = 60.0
-"""The supervisor fills one ring after another, which takes seconds when dozens of cameras start at once."""
+"""When dozens of cameras start at once, each process gets a small share of the processor."""
 _READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
 
 _Config = TypeVar("_Config", bound=WorkerConfig)
@@ -222,6 +223,7 @@ class Worker(Generic[_Config]):
                     if isinstance(message, link.Reserved):
                         if message.error:
                             raise FoveateError(message.error)
+                        allocate(message.ring, size)
                         return message.ring, message.generation
         raise FoveateError("the supervisor did not reserve a frame ring.")
 

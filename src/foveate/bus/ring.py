@@ -9,15 +9,14 @@ import mmap
 import os
 import struct
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from foveate.bus.messages import FrameNotice
+from foveate.bus.segments import SHM
 from foveate.video.frame import Colours, Frame, Pixels, TornFrameError
 
-SHM = Path("/dev/shm")
 SLOTS = 6
 """At 30 frames a second, this leaves a reader 130 ms or more."""
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from foveate import paths
 from foveate.bus.broker import lock_folder
-from foveate.bus.ring import SHM, SLOTS
+from foveate.bus.ring import SLOTS
+from foveate.bus.segments import SHM
 from foveate.config import Camera, Config
 from foveate.errors import FoveateError
 from foveate.tools.setup.checks.finding import Finding
