@@ -5,13 +5,17 @@ sees no address or password. Each worker is forked twice, which makes it the sup
 may die without harm to any.
 """
 
+import ctypes
 import gc
 import importlib
+import mmap
 import os
+import re
 import select
 import socket
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import msgspec
 
@@ -20,6 +24,7 @@ from foveate.workers.runtime import release_free_memory
 
 _MAX_REQUEST_BYTES = 4096
 _REPARENT_POLL_S = 0.0005
+_CODE_MAPPING = re.compile(rb"^(\w+)-(\w+) r-xp \S+ \S+ [1-9].*?^Anonymous: +(\d+)", re.MULTILINE | re.DOTALL)
 
 
 class ForkRequest(msgspec.Struct):
@@ -60,6 +65,19 @@ def _preload(kind: str, trackers: tuple[Method, DetectorName] | None) -> None:
     gc.collect()
     gc.freeze()  # A worker's collections would write to every shared page, and so copy it.
     release_free_memory()
+    _unmap_code()
+
+
+def _unmap_code() -> None:
+    """Let go of the code that loading ran through, most of it LLVM's, which is never run again.
+
+    Only unchanged code is unmapped, so a page that is needed comes back from its file.
+    """
+    libc, mappings = ctypes.CDLL(None), Path("/proc/self/smaps").read_bytes()
+    for start, end, changed_kb in _CODE_MAPPING.findall(mappings):
+        if changed_kb == b"0":
+            start, end = int(start, 16), int(end, 16)
+            libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
 
 
 def _load_trackers(method: Method, detector: DetectorName) -> None:

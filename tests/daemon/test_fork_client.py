@@ -62,3 +62,11 @@ def test_the_server_has_one_thread_and_no_open_file_when_it_has_loaded_all(fork,
     assert any("onnxruntime" in each.path for each in server.memory_maps())
     assert server.num_threads() == 1
     assert not [each for each in server.open_files() if each.fd > 2]
+
+
+def test_the_server_keeps_none_of_the_compilers_code_in_memory(fork):
+    fork("tracking", trackers=("face", "colour"))
+    (code,) = (
+        m for m in fork.server().memory_maps(grouped=False) if "llvmlite.so" in m.path and "x" in m.perms
+    )
+    assert code.rss < 1e6
