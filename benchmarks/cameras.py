@@ -1,33 +1,73 @@
-"""More and more 720p30 cameras, each with a face in view: frames skipped, processor time and memory."""
+"""Start-up time, processor time and memory for 1, 10 and 20 cameras, each with a person in view.
 
+Both detectors run. The pictures are small, so that two cores have room for all; `--height 1080` shows how
+many large ones a box holds. Costs are linear if each further camera takes as much at 20 as at 10.
+"""
+
+import argparse
 import os
+import time
+from itertools import pairwise
+from typing import NamedTuple
 
 from foveate.bus.messages import Tracks
 from support.daemon import Daemon, fresh_places
 from support.full_hd import FPS, clip
-from support.usage import cpu_shares, pss_mb, tree
+from support.usage import cpu_s, cpu_shares, memory_mb, tree
 
-WATCH_S = 10
+WATCH_S = 8
+
+
+class Cost(NamedTuple):
+    start_s: float
+    """Until every camera has sent tracks."""
+    start_cpu_s: float
+    cores: float
+    memory_mb: float
+
+    def __str__(self):
+        return f"{self.start_s:9.2f}{self.start_cpu_s:13.2f}{self.cores:7.3f}{self.memory_mb:6.0f}"
+
+
+def await_frame(daemon, names, number):
+    for name in names:
+        daemon.wait(Tracks, lambda message, name=name: message.sender == name and message.frame >= number)
 
 
 def measure(cameras, path):
     with fresh_places() as runtime:
         names, config = [f"cam{n}" for n in range(cameras)], runtime.with_name("foveate.toml")
-        config.write_text("".join(f"[cameras.{name}]\nsource = '{path}'\n" for name in names))
-        with Daemon("run", config, "--loop", "--console-port", 0) as daemon:
-            for name in names:
-                daemon.wait(
-                    Tracks, lambda message, name=name: message.sender == name and message.frame > 3 * FPS
-                )
+        config.write_text("".join(f"[cameras.{name}]\nsource = '{path}'\nptz = 'none'\n" for name in names))
+        began = time.monotonic()
+        with Daemon("run", config, "--loop", "--console-port", 0, topics=[b"track/"]) as daemon:
+            await_frame(daemon, names, 0)
+            start = time.monotonic() - began, sum(map(cpu_s, tree(daemon.process.pid)))
+            await_frame(daemon, names, 2 * FPS)
             processes, before = tree(daemon.process.pid), len(daemon.messages)
-            cpu, memory_mb = sum(cpu_shares(processes, WATCH_S)), sum(pss_mb(processes))
-            tracks = daemon.seen(Tracks, since=before)
+            cores, tracks = sum(cpu_shares(processes, WATCH_S)), daemon.seen(Tracks, since=before)
+            cost = Cost(*start, cores, memory_mb(processes))
+            restarts = sum(row["restarts"] for row in daemon.workers().values())
     by_camera = [[message.frame for message in tracks if message.sender == name] for name in names]
     skipped = 1 - len(tracks) / sum(frames[-1] - frames[0] + 1 for frames in by_camera)
-    print(f"{cameras:7}{len(tracks) / cameras / WATCH_S:14.1f}{skipped:9.1%}{cpu:7.2f}{memory_mb:8.0f}")
+    followed = sum(message.target is not None for message in tracks) / len(tracks)
+    rate_hz = len(tracks) / cameras / WATCH_S
+    print(f"{cameras:13}{cost}{rate_hz:10.1f}{skipped:9.1%}{followed:10.0%}{restarts:10}")
+    return cost
+
+
+def main(counts, height):
+    path = clip("walk", 2, height)
+    print(f"{height}p30 on {len(os.sched_getaffinity(0))} cores")
+    print("      cameras  start s  start cpu s  cores    MB  tracks/s  skipped  followed  restarts")
+    costs = [(count, measure(count, path)) for count in counts]
+    print("Each further camera")
+    for (few, less), (many, more) in pairwise(costs):
+        each = Cost(*((b - a) / (many - few) for a, b in zip(less, more, strict=True)))
+        print(f"{f'{few} to {many}':>13}{each}")
 
 
 if __name__ == "__main__":
-    print(f"On {len(os.sched_getaffinity(0))} cores\ncameras tracks/s each  skipped  cores  PSS MB")
-    for cameras in (1, 2, 4, 8, 12):
-        measure(cameras, clip("walk", 2, height=720))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("counts", nargs="*", type=int, default=[1, 10, 20])
+    parser.add_argument("--height", type=int, default=270)
+    main(**vars(parser.parse_args()))

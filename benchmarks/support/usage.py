@@ -17,7 +17,7 @@ def tree(pid):
     return [top, *top.children(recursive=True)]
 
 
-def _cpu_s(process):
+def cpu_s(process):
     """From the scheduler, which counts nanoseconds where the process table counts hundredths."""
     return (
         sum(
@@ -29,10 +29,10 @@ def _cpu_s(process):
 
 def cpu_shares(processes, seconds):
     """The share of one core that each uses over the next `seconds`."""
-    start, before = time.monotonic(), [_cpu_s(process) for process in processes]
+    start, before = time.monotonic(), [cpu_s(process) for process in processes]
     time.sleep(seconds)
     elapsed_s = time.monotonic() - start
-    return [(_cpu_s(process) - then) / elapsed_s for process, then in zip(processes, before, strict=True)]
+    return [(cpu_s(process) - then) / elapsed_s for process, then in zip(processes, before, strict=True)]
 
 
 def pss_mb(processes):

@@ -4,9 +4,11 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 import zmq
+import zmq.backend
 
 from foveate.bus.codec import KIND_OF, decode, pack, topic
 from foveate.bus.messages import Message
@@ -32,6 +34,7 @@ QUEUE_LENGTH = 10_000
 _LINGER_MS = 200  # Long enough for an exiting worker's last messages.
 _READABLE = int(zmq.POLLIN)
 _NOBLOCK, _MORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)  # Plain integers: enum arithmetic costs microseconds.
+_send = zmq.backend.Socket.send  # Without the wrapper in Python, which only adds options that we do not use.
 
 
 def address(folder: Path, name: str) -> str:
@@ -50,6 +53,11 @@ def is_readable(socket: zmq.Socket[bytes], timeout_ms: int = 0) -> bool:
     return bool(zmq.zmq_poll([(socket, _READABLE)], timeout_ms))
 
 
+@cache
+def _topic_of(schema: type[Message], sender: str) -> bytes:
+    return topic(KIND_OF[schema], sender)
+
+
 class Publisher:
     """Stamps messages and hands them to the broker. A topic must have only one publisher."""
 
@@ -62,7 +70,7 @@ class Publisher:
 
     def publish(self, sender: str, message: Message) -> None:
         """Fill in the message's common fields, `t_ns` only if it is 0, and send it."""
-        name = topic(KIND_OF[type(message)], sender)
+        name = _topic_of(type(message), sender)
         message.sender, message.epoch, message.seq = sender, self._epoch, self._sent[name]
         message.t_ns = message.t_ns or time.monotonic_ns()
         message.wall_ns = time.time_ns()
@@ -72,8 +80,8 @@ class Publisher:
     def forward(self, name: bytes, data: bytes) -> None:
         """Send a message that is already stamped and packed."""
         try:
-            self._socket.send(name, _NOBLOCK | _MORE)
-            self._socket.send(data, _NOBLOCK)
+            _send(self._socket, name, _NOBLOCK | _MORE)
+            _send(self._socket, data, _NOBLOCK)
         except zmq.Again:
             self.dropped += 1
 

@@ -121,17 +121,20 @@ class VideoFile(AbstractContextManager["VideoFile"]):
     def packets(self) -> "Iterator[av.Packet[Any]]":
         """Those of the video, for a caller that decodes only some."""
         packets, start_s, end_s, broken = 0, 0.0, 0.0, False
-        sound = {stream.index for stream in self.sound_streams}
+        video, sound = self.stream.index, {stream.index for stream in self.sound_streams}
+        ticks_s: dict[int, float] = {}
         try:
             # Sound is demuxed too, since the file's stated duration may be that of its sound.
             for packet in self._container.demux():
+                index = packet.stream_index
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-                    start_s = min(start_s, stamp * float(packet.time_base))
-                    end_s = max(end_s, (stamp + (packet.duration or 0)) * float(packet.time_base))
-                if packet.size and packet.stream_index == self.stream.index:
+                    tick_s = ticks_s.get(index) or ticks_s.setdefault(index, float(packet.time_base))
+                    start_s = min(start_s, stamp * tick_s)
+                    end_s = max(end_s, (stamp + (packet.duration or 0)) * tick_s)
+                if packet.size and index == video:
                     packets, broken = packets + 1, packet.is_corrupt
                     yield packet
-                elif packet.size and self.on_sound and packet.stream_index in sound:
+                elif packet.size and self.on_sound and index in sound:
                     self.on_sound(packet)
         except av.FFmpegError:
             broken = True
