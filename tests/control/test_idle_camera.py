@@ -69,6 +69,17 @@ def test_a_patrol_sets_out_on_keyframes_alone_and_needs_every_frame():
     assert control.run(5, lambda: control.head.pose(control.now_ns)[0] < -29)
 
 
+def test_a_patrol_lets_the_camera_idle_while_it_dwells_and_then_goes_on():
+    control = idle(VirtualControl(KIND, patrol=("door", "desk")))
+    shots = NamedShot(name="door", direction=(-30, 0)), NamedShot(name="desk", direction=(30, 0))
+    control.loop.enqueue("main", ShotsChanged(shots))
+    for pan in -30, 30, -30:
+        assert control.run(30, lambda: control.loop.needs_frames("main"))
+        assert control.run(8, lambda: control.loop.resting)
+        assert control.controller.mode == "patrol"
+        assert control.head.pose(control.now_ns)[0] == pytest.approx(pan, abs=1)
+
+
 def test_a_cue_turns_a_resting_head_which_needs_every_frame_until_the_cue_ends():
     control = idle(VirtualControl(KIND))
     assert control.run(3, lambda: control.loop.resting)

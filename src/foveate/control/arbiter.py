@@ -135,7 +135,7 @@ class Arbiter(Struct):
         return True
 
     def _moves(self, context: Context) -> bool:
-        steered = self.manual_move or self.position_move or self.patrol.shot or self.cue.person
+        steered = self.manual_move or self.position_move or self.patrol.travelling or self.cue.person
         driven = self.output.zoom or self.output.drive not in (None, HALT)
         return bool(steered or driven) or context.now_s < context.head.moved_s + SETTLING_S
 
