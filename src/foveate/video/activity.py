@@ -18,6 +18,8 @@ _CHANGE_LEVELS, _CHANGED_CELLS = 7, 2
 """Less change in a cell's brightness, or in fewer cells, is taken for noise."""
 _IGNORED_AFTER, _FORGET_NS = 2.5, 50e9
 """A cell that has changed this often in about this time shows a clock, a screen or leaves."""
+_NEW_VIEW_SHARE = 0.25
+"""If this share of the cells has changed over a pause, the head has turned, and what was learnt is void."""
 _CONFIRM_NS = 2_000_000_000
 """If nobody is found within this time of a change, it was no person."""
 
@@ -31,30 +33,31 @@ class KeyframeChange:
     def __init__(self) -> None:
         self._cells: NDArray[np.float32] | None = None
         self._changes = np.zeros(0, np.float32)
-        self._t_ns = 0
+        self._t_ns, self._paused = 0, False
         self._unconfirmed: deque[tuple[int, NDArray[np.bool_]]] = deque()
 
     def changed(self, frame: Frame, t_ns: int) -> bool:
         """Whether the frame differs from the last one given, outside the cells that often do."""
         before, cells = self._cells, _brightness(frame)
+        self._cells, paused, self._paused = cells, self._paused, False
         if before is None or before.shape != cells.shape:
-            self.discard()
-            self._cells = cells
-            if self._changes.shape != cells.shape:
-                self._changes = np.zeros_like(cells)
-            return before is not None
-        self._cells = cells
+            self._unconfirmed.clear()
+            self._changes = np.zeros_like(cells)
+            return before is not None and not paused
+        moved = np.abs(cells - before) > _CHANGE_LEVELS
+        if paused:
+            self._changes *= np.mean(moved & (self._changes < _IGNORED_AFTER)) < _NEW_VIEW_SHARE
+            return False
         self._changes *= exp(min(self._t_ns - t_ns, 0) / _FORGET_NS)
         self._t_ns = t_ns
         while self._unconfirmed and self._unconfirmed[0][0] + _CONFIRM_NS <= t_ns:
             self._changes += self._unconfirmed.popleft()[1]
-        moved = np.abs(cells - before) > _CHANGE_LEVELS
         self._unconfirmed.append((t_ns, moved))
         return int(np.count_nonzero(moved & (self._changes < _IGNORED_AFTER))) >= _CHANGED_CELLS
 
     def discard(self) -> None:
         """Learn nothing from the latest changes: they may have been a person."""
-        self._cells = None
+        self._paused = True
         self._unconfirmed.clear()
 
 
