@@ -18,7 +18,7 @@ from random import Random
 
 import av
 import psutil
-from whole_daemon import baseline, decoding_alone, paced
+from whole_daemon import decoding_alone, decoding_share, paced
 
 from foveate.bus.messages import Tracks
 from support.daemon import Daemon, fresh_places
@@ -95,12 +95,11 @@ def send(path, url):
 def receiving_alone(url):
     with av.open(url, options=TCP | {"probesize": "32"}) as container:
         container.streams.video[0].thread_count = 1
-        for _ in container.decode(video=0):
-            pass
+        return decoding_share(container.decode(video=0))
 
 
 def compare(title, decoding, source):
-    floor = baseline(decoding, source, settle_s=2, watch_s=5)
+    floor = decoding(source)
     with running({"room": source}) as daemon:
         await_idle(daemon, ["room"])
         cores, parts = usage(daemon)

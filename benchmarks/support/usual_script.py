@@ -1,7 +1,7 @@
 """The script that people write: OpenCV's capture, a person detector on every frame, and ByteTrack.
 
 `python usual_script.py VIDEO MODEL [bytetrack]` plays a video at 30 frames a second on one thread, and prints
-a line when it has begun. It needs no Foveate. ByteTrack needs roboflow's `trackers`.
+its processor time after every 30. It needs no Foveate. ByteTrack needs roboflow's `trackers`.
 """
 
 import sys
@@ -47,8 +47,8 @@ def main(video, model, bytetrack=None):
         boxes, scores = detect(session, capture.read()[1])
         if bytetrack:
             tracker.update(supervision.Detections(boxes, confidence=scores))
-        if number == FPS // 2:
-            print("running", flush=True)
+        if number % FPS == FPS // 2:
+            print(time.process_time(), flush=True)
         time.sleep(max(0, start_s + number / FPS - time.monotonic()))
 
 
