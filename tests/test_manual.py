@@ -53,6 +53,21 @@ def test_every_command_line_is_accepted():
         command.make_context(text, words)
 
 
+def test_every_command_and_option_named_in_the_text_exists():
+    """Such a mention may leave out its arguments, so it is not parsed whole."""
+    text = "".join(page.read_text() for page in [*PAGES, ROOT / "CHANGELOG.md"])
+    mentions = set(re.findall(r"`(?:sudo )?foveate ([a-z][^`\n]*)`", text))
+    assert len(mentions) > 50
+    root = typer.main.get_command(app)
+    for mention in sorted(mentions):
+        command, words = root, mention.split()
+        while words and hasattr(command, "commands"):
+            assert words[0] in command.commands, mention
+            command = command.commands[words.pop(0)]
+        known = {"--help"} | {name for each in command.params for name in each.opts + each.secondary_opts}
+        assert set(re.findall(r"--[a-z-]+", mention)) <= known, mention
+
+
 def settings(kind):
     if isinstance(kind, inspect.StructType):
         return {name for field in kind.fields for name in (field.name, *settings(field.type))}
