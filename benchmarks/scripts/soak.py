@@ -1,193 +1,204 @@
-"""The daemon on a virtual camera, with a seeded random fault every ten seconds. Run it with `make soak`.
+"""One daemon with every kind of worker and output, under seeded random faults. Run it with `make soak`.
 
-It exits with 1 unless every fault was recovered, no torn frame was accepted, the head stopped whenever it
-had to, and memory and descriptors stayed flat.
+A third of the faults overlap another, and each round starts when the last has recovered. It exits with 1
+unless every check in its table passes. It needs mediamtx, mosquitto and the models.
 """
 
 import argparse
-import os
-import random
-import signal
+import re
 import statistics
 import sys
-import threading
 import time
 from collections import Counter, defaultdict
-from contextlib import contextmanager, suppress
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, nullcontext, suppress
+from random import Random
 
 import numpy as np
-import zmq
+import psutil
 
-from foveate.bus import requests
-from foveate.bus.client import ask, subscribe
-from foveate.bus.messages import Detections, FrameNotice, Pose, Tracks
-from foveate.bus.ring import SHM, RingReader
-from foveate.bus.sockets import BUS, CONTROL, address, open_socket
+from foveate.bus.messages import Event
 from foveate.control.estimation.scene_estimator import STALE_S
-from foveate.sim.live import VirtualCamera
-from foveate.video.frame import TornFrameError
-from support.daemon import Daemon, fresh_places
-from support.turning import wait_for_pursuit
-from support.usage import pss_mb, tree
+from foveate.errors import FoveateError
+from foveate.visca_port.drives import MOVE_S
+from support.soak import checks
+from support.soak.checks import Check
+from support.soak.faults import Target, draw, kinds
+from support.soak.head import HeadWatcher
+from support.soak.outputs import FREQUENT, RARE, Outputs
+from support.soak.site import running_site
 from support.waiting import wait_for
 
-PERIOD_S, FAULT_S = 10, 3
-STILL_WITHIN_S = 1.0  # A Stop is due in 0.7 s, and the head then takes a moment to brake.
-MEMORY_SLACK = 0.05
-
-
-class SlowReader(threading.Thread):
-    """Reads each frame at once and again after a pause. Whatever the ring lets pass must be equal."""
-
-    def __init__(self):
-        super().__init__(daemon=True)
-        self.counts = Counter()
-
-    def run(self):
-        reader, chance = RingReader(), random.Random(0)
-        while True:
-            try:
-                frame = reader.frame(next(subscribe("frame")))
-                first = frame.planes[0].copy()
-                time.sleep(chance.uniform(0, 0.4))
-                second = frame.planes[0].copy()
-                frame.verify()
-                self.counts["whole" if np.array_equal(first, second) else "torn"] += 1
-            except TornFrameError:
-                self.counts["refused"] += 1
+START_S, RECOVERY_S = 180, 60
+OVERLAP_S = 0.4
+"""The second fault of a round starts at most this long after the first."""
+STOP_S = 1.0
+"""From a fault until the head must have its Stop. A joystick's last move may first have to run out."""
+REOPEN_S = 1.0
+"""What a port that has come back may take on top of that."""
+SAMPLE_EVERY = 3
+MISSES = AssertionError, FoveateError, OSError, psutil.Error
 
 
 class Soak:
-    def __init__(self, daemon, camera):
-        self.daemon, self.camera = daemon, camera
-        self.stops = Counter()
-        self.faults = {
-            "video stalled": partial(self.staged, video_stalled=True),
-            "people hidden": partial(self.staged, people_hidden=True),
-            "port unplugged": partial(self.staged, port="unplugged"),
-            "port deaf": partial(self.staged, port="deaf"),
-            "head slow": partial(self.staged, reply_delay_s=2.0),
-            "ring deleted": self.delete_ring,
-            "garbage on the sockets": self.send_garbage,
-            "supervisor held up": self.hold_supervisor,
-        }
-        for name in daemon.workers():
-            self.faults[f"{name} killed"] = partial(self.signal, name, signal.SIGKILL)
-            self.faults[f"{name} frozen"] = partial(self.signal, name, signal.SIGSTOP)
+    def __init__(self, site, outputs, head):
+        self.site, self.outputs, self.head = site, outputs, head
+        self.recoveries_s, self.stops_s = defaultdict(list), []
+        self.faults, self.stops = Counter(), Counter()
 
-    def signal(self, name, number):
-        pid = self.daemon.running(name)["pid"]
-        with self.head_must_stop("/" in name, name.startswith("control")):
-            os.kill(pid, number)
-        wait_for(lambda: self.daemon.workers()[name]["pid"] != pid, f"the end of {name}", PERIOD_S)
+    def await_outputs(self, names, timeout_s=RECOVERY_S):
+        """Returns how long it took until all had worked, and which was the last."""
+        since_ns, last = time.monotonic_ns(), names
+        while missing := self.outputs.missing(names, since_ns):
+            assert self.site.daemon.process.poll() is None, "the daemon has exited"
+            late = time.monotonic_ns() - since_ns > timeout_s * 1e9
+            assert not late, f"no {', '.join(missing)}. {'; '.join(self.outputs.troubles)}"
+            last = missing
+            time.sleep(0.1)
+        return (time.monotonic_ns() - since_ns) / 1e9, last[0]
 
-    def staged(self, **fault):
-        with self.head_must_stop("video_stalled" in fault):
-            self.camera.stage(**fault)
-        time.sleep(FAULT_S)
-        since_ns = self.camera.stage(
-            video_stalled=False, people_hidden=False, port="plugged", reply_delay_s=0.0
-        ).t_ns
-        if "port" in fault:  # No Stop can pass a dead line, so one is due as soon as it is back.
-            wait_for(lambda: max(self.camera.status().stops_ns) > since_ns, "a Stop", PERIOD_S)
+    def run_round(self, faults, rng):
+        """Returns a line for the log. Raises if something does not recover."""
+        cuts = {fault.cuts for fault in faults}
+        steering = "joystick" if "joystick" in cuts else "pursuit" if "pursuit" in cuts else None
+        faults = sorted(faults, key=lambda fault: fault.cuts != steering)
+        target = Target(self.site, self.head, self.site.processes(), Random(rng.random()))
+        turning = {"joystick": self.head.driven, "pursuit": self.head.pursuing, None: nullcontext}[steering]
+        with turning(), ThreadPoolExecutor() as pool:
+            began_ns, acts = time.monotonic_ns(), []
+            for fault in faults:
+                time.sleep(rng.uniform(0, OVERLAP_S) * len(acts))
+                acts.append(pool.submit(lambda act=fault.act: (act(target), time.monotonic_ns())[1]))
+            ended_ns = [act.result() for act in acts]
+            verdict = self.judge_stop(faults, began_ns, ended_ns) if steering else ""
+        took_s, last = self.await_outputs([*FREQUENT, *(name for fault in faults for name in fault.harms)])
+        for fault in faults:
+            self.recoveries_s[fault.name].append(took_s)
+        return f"{took_s:.1f} s ({last}) {verdict}"
 
-    def delete_ring(self):
-        notice = self.daemon.next(FrameNotice)
-        (SHM / notice.ring).unlink()
-        self.daemon.next(FrameNotice, lambda later: later.ring != notice.ring, PERIOD_S)
+    def judge_stop(self, faults, began_ns, ended_ns):
+        """No Stop passes a dead port, and none is sent while both control and the supervisor are out."""
+        parts = {part: t_ns for fault, t_ns in zip(faults, ended_ns, strict=True) for part in fault.parts}
+        from_ns, limit_s = began_ns, STOP_S
+        if "port" in parts:
+            from_ns, limit_s = parts["port"], STOP_S + REOPEN_S
+        elif {"supervisor", "control/stage"} <= parts.keys():
+            from_ns = parts["supervisor"]
+        elif parts.keys() & {"supervisor", "visca_port/stage"}:
+            limit_s += MOVE_S / 2
+        due_ns = from_ns + limit_s * 1e9
+        wait_for(lambda: time.monotonic_ns() > due_ns or self.head.stopped_ns(began_ns))
+        if (stopped_ns := self.head.stopped_ns(began_ns)) and stopped_ns <= due_ns:
+            verdict = "stopped"
+            self.stops_s.append(max(0, stopped_ns - from_ns) / 1e9)
+        else:
+            # A worker can be back so soon that tracks never go stale.
+            tracks_ns = [t_ns for t_ns in self.outputs.stage_tracks_ns.copy() if began_ns < t_ns < due_ns]
+            fresh = np.diff([began_ns, *tracks_ns, due_ns]).max() < STALE_S * 1e9
+            verdict = "steered throughout" if fresh and faults[0].cuts == "pursuit" else "LEFT TURNING"
+        self.stops[verdict] += 1
+        return verdict + (f" {(stopped_ns - from_ns) / 1e9:.2f}" if stopped_ns else "")
 
-    def send_garbage(self):
-        for name, kind in ((CONTROL, zmq.DEALER), (BUS, zmq.XSUB)):
-            with open_socket(kind) as line:
-                line.connect(address(self.daemon.folder, name))
-                for size in (0, 10, 1000, 5_000_000):
-                    with suppress(zmq.Again):
-                        line.send_multipart([b"", random.randbytes(size)], zmq.NOBLOCK)
-                    time.sleep(0.1)
-
-    def hold_supervisor(self):
-        self.daemon.process.send_signal(signal.SIGSTOP)
-        time.sleep(FAULT_S)
-        self.daemon.process.send_signal(signal.SIGCONT)
-
-    @contextmanager
-    def head_must_stop(self, must, control=False):
-        if must:
-            wait_for_pursuit(self.camera)
-        since_ns, before = time.monotonic_ns(), max(len(self.daemon.messages) - 30, 0)
-        yield
-        if must:
-            time.sleep(STILL_WITHIN_S)
-            stopped = any(
-                0 < t_ns - since_ns < STILL_WITHIN_S * 1e9 for t_ns in self.camera.status().stops_ns
-            )
-            # Capture can be back so soon that tracks never go stale, and the head is steered throughout.
-            times_ns = [m.ready_ns for m in self.daemon.seen(Tracks, since=before)] + [time.monotonic_ns()]
-            steered = not control and len(times_ns) > 1 and np.diff(times_ns).max() < STALE_S * 1e9
-            self.stops["stopped" if stopped else "steered throughout" if steered else "left running"] += 1
-
-    def recover(self):
-        wait_for(lambda: "workers running" in self.daemon.status()["summary"], "the workers", PERIOD_S)
-        for schema in (Tracks, Pose):
-            self.daemon.next(schema, timeout_s=PERIOD_S)
-        self.daemon.next(Tracks, lambda message: message.target is not None, 3 * PERIOD_S)
-
-    def usage(self):
-        processes = tree(self.daemon.process.pid)
-        memory, descriptors = pss_mb(processes), [process.num_fds() for process in processes]
-        return {
-            "MB, all": sum(memory),
-            "MB, supervisor": memory[0],
-            "descriptors, all": sum(descriptors),
-            "descriptors, supervisor": descriptors[0],
-        }
-
-
-def main(minutes, seed):
-    chance, recoveries_s, failures, samples = random.Random(seed), defaultdict(list), [], []
-    with (
-        fresh_places(),
-        VirtualCamera() as camera,
-        Daemon("run", "--source", camera.source, "--ptz", camera.ptz, "--console-port", 0) as daemon,
-    ):
-        daemon.wait(Detections)
-        soak, reader, start = Soak(daemon, camera), SlowReader(), time.monotonic()
-        reader.start()
-        for turn in range(1, round(minutes * 60 / PERIOD_S) + 1):
-            time.sleep(max(0, start + turn * PERIOD_S - time.monotonic()))
-            daemon.messages.clear()
-            samples.append(soak.usage())
-            name = chance.choice(sorted(soak.faults))
+    def run(self, rounds, rng):
+        """Returns samples of what the daemon uses."""
+        samples, start_s = [], time.monotonic()
+        for number, faults in enumerate(rounds):
+            seen = len(self.site.daemon.messages)
+            self.faults.update(made=len(faults), overlapping=len(faults) * (len(faults) > 1))
             try:
-                ask(requests.Resume())
-                soak.faults[name]()
-                ended = time.monotonic()
-                soak.recover()
-                recoveries_s[name].append(time.monotonic() - ended)
-            except AssertionError as failure:
-                failures.append(f"fault {turn}, {name}: {failure}")
-                print(failures[-1], daemon.output[-1500:], sep="\n", flush=True)
-        if daemon.interrupt() or daemon.leftovers():
-            failures.append("the daemon did not end cleanly")
-    recovered = sum(map(len, recoveries_s.values()))
-    print(f"{recovered} of {turn} faults recovered in {time.monotonic() - start:.0f} s")
-    for name, times_s in sorted(recoveries_s.items()):
-        print(f"  {name:24}{len(times_s):3} times, following again within {max(times_s):.1f} s of its end")
-    print(f"Head: {dict(soak.stops)}\nFrames of a slow reader: {dict(reader.counts)}")
-    quarter = max(1, len(samples) // 4)
-    for what in samples[0]:
-        first, last = (
-            statistics.median(s[what] for s in part) for part in (samples[:quarter], samples[-quarter:])
+                outcome = self.run_round(faults, rng)
+                self.faults["recovered"] += len(faults)
+            except MISSES as miss:
+                events = self.site.daemon.seen(Event, lambda event: not event.visit, seen)[:40]
+                outcome = "\n    ".join(
+                    [f"MISSED: {miss}", *(f"{e.sender}: {e.event}: {e.reason}" for e in events)]
+                )
+            names = " + ".join(fault.name for fault in faults)
+            print(
+                f"{self.faults['made']:4}{time.monotonic() - start_s:6.0f} s  {names}: {outcome}", flush=True
+            )
+            if "MISSED" in outcome and not self.works(FREQUENT):
+                break
+            if number % SAMPLE_EVERY == 0:
+                with suppress(psutil.Error, OSError):  # A worker ended while it was measured.
+                    samples.append(checks.usage(self.site))
+                    print(" " * 13, *(f"{what} {value:.4g}." for what, value in samples[-1].items()))
+        return samples
+
+    def works(self, names):
+        try:
+            return bool(self.await_outputs(names))
+        except AssertionError as miss:
+            print(f"MISSED: {miss}")
+            return False
+
+    def finish(self, count):
+        """Ends the daemon in mid-pan, and yields the checks that do not concern its usage."""
+        site, faults = self.site, self.faults
+        times_s = [each for times_s in self.recoveries_s.values() for each in times_s] or [np.nan]
+        yield Check(
+            "Recovered",
+            faults["recovered"] == count,
+            f"{faults['recovered']} of {count} faults, {faults['overlapping']} overlapping, of "
+            f"{len(self.recoveries_s)} kinds; "
+            f"median {statistics.median(times_s):.1f} s, worst {max(times_s):.1f} s",
         )
-        print(f"{what}: {first:.1f} in the first quarter, {last:.1f} in the last")
-        if last > first * (1 + MEMORY_SLACK * what.startswith("MB")):
-            failures.append(f"{what} grew")
-    return bool(failures or reader.counts["torn"] or soak.stops["left running"])
+        ended = checks.ended_on_the_bus(site)
+        yield Check("Every output at the end", self.works(FREQUENT + RARE), f"{len(FREQUENT + RARE)} outputs")
+        with suppress(AssertionError):
+            wait_for(lambda: not checks.unalerted(site, ended), timeout_s=RECOVERY_S / 2)
+        missed = sorted(checks.unalerted(site, ended))
+        yield Check(
+            "Alerts", not missed, f"{len(missed)} of {len(ended)} ends raised none {' '.join(missed[:3])}"
+        )
+        stops = ", ".join(f"{number} {verdict}" for verdict, number in self.stops.most_common())
+        worst = f"; the latest Stop after {max(self.stops_s):.2f} s" if self.stops_s else ""
+        yield Check("Head, when steering was cut", not self.stops["LEFT TURNING"], stops + worst)
+        yield checks.never_ran_away(self.head)
+        frames = self.outputs.frames
+        yield Check(
+            "Torn frames", frames["whole"] > 0 == frames["torn"], f"{frames['torn']} of {frames.total()}"
+        )
+        stopped, status = False, None
+        with suppress(*MISSES), self.head.driven():
+            status = site.daemon.interrupt()
+            stopped = wait_for(lambda: not site.camera.status().moving, timeout_s=STOP_S)
+        site.daemon.interrupt()
+        tracebacks = re.findall(r"Traceback.*(?:\n .*)*\n.*", site.daemon.output)
+        print(*set(tracebacks), sep="\n")
+        left = [path.name for path in site.daemon.leftovers() if path.name != "logins"]  # Those are to last.
+        yield Check(
+            "Exit",
+            status == 0 and stopped and not (left or tracebacks),
+            f"status {status}, head {'still' if stopped else 'turning'}, files left: {left}, "
+            f"{len(tracebacks)} tracebacks in the log",
+        )
+        yield from checks.visits_kept(site, self.outputs)
+
+
+def main(faults, seed, only, log):
+    rng = Random(seed)
+    with (
+        running_site() as site,
+        closing(Outputs(site)) as outputs,
+        closing(HeadWatcher(site, outputs)) as head,
+    ):
+        soak = Soak(site, outputs, head)
+        soak.await_outputs(FREQUENT + RARE, START_S)
+        chosen = [fault for fault in kinds(sorted(site.daemon.workers())) if re.search(only, fault.name)]
+        samples = soak.run(list(draw(chosen, faults, rng)), rng)
+        table = [*soak.finish(faults), *checks.flat(samples or [checks.usage(site)])]
+        if log:
+            log.write(site.daemon.output)
+    for check in table:
+        print(f"{'ok' if check.passed else 'FAILED':8}{check.name:30}{check.measured}")
+    return not all(check.passed for check in table)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--faults", type=int, default=400)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", default="", help="a regular expression for the names of the faults to draw")
+    parser.add_argument("--log", type=argparse.FileType("w"), help="a file for the daemon's log")
     sys.exit(main(**vars(parser.parse_args())))
