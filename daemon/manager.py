@@ -188,9 +188,8 @@ class WorkerManager:
         name = worker.spec.name
         match message:
             case link.Stats(health) if worker.process:
-                cpu, memory_mb = worker.process.usage()
-                worker.health = replace(health, cpu=cpu, memory_mb=memory_mb)
-                self._publisher.publish(name, worker.health)
+                worker.health = health
+                self._publisher.publish(name, health)
             case link.EventReport(camera, event):
                 self.emit_event(replace(event, worker=name), camera)
             case link.Exiting(str(error), True) if self._reloaded or len(self.serving("capture")) > 1:

@@ -57,13 +57,6 @@ class WorkerProcess:
                 return spawned.status() in busy, sum(spawned.cpu_times()[:2])
         return False, 0.0
 
-    def usage(self) -> tuple[float, float]:
-        """Its share of one core since the last call, and its resident memory in MB."""
-        with suppress(psutil.Error):
-            if spawned := self._spawned:
-                return spawned.cpu_percent() / 100, spawned.memory_info().rss / 1e6
-        return 0.0, 0.0
-
     @property
     def ending(self) -> bool:
         return self._ending is not None

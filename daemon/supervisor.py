@@ -37,7 +37,8 @@ from foveate.workers.supervisor_link import ForwardedRequest
 
 log = logging.getLogger(__name__)
 
-_TICK_S = 0.1  # The longest wait, which bounds how late a signal or a routine message is seen.
+_TICK_S, _SLOW_TICK_S = 0.1, 0.5  # The longest waits, which bound how late a routine message is seen.
+_ALERT_S = TIMEOUT_S + 1  # Ticks stay short for this long after a request or an urgent message.
 _STALL_S = 0.2  # A tick this much later than planned means that the whole box stood still.
 _SWITCH_INTERVAL_S = 0.0005  # How long a thread that checks a config may keep the gateway or a Stop waiting.
 _NOTIFY_S = 0.5
@@ -94,7 +95,7 @@ class _Supervisor:
         self.store = WorkerStateStore(threads, folder.path, paths.state_dir() if keep_pauses else None)
         self.manager = WorkerManager(publisher, rings, self.store, self.server, threads, folder.path)
         self.configs = ConfigManager(self.manager, self.server, threads, config, load_config)
-        self._started_at = self._now = time.monotonic()
+        self._started_at = self._now = self._woken_at = time.monotonic()
         self.stop_reason: str | None = None
         self.reload_wanted = False
 
@@ -105,7 +106,7 @@ class _Supervisor:
         self.manager.apply(self.configs.settings.specs)
         ready, end_at, video_end_at, notified_at = False, math.inf, math.inf, -math.inf
         while self.stop_reason is None:
-            self._tick()
+            self._tick(min(end_at, video_end_at))
             if self._now - notified_at >= _NOTIFY_S:
                 notified_at = self._now
                 notifier.alive(status.summary(self.manager, self.configs.settings.status))
@@ -135,10 +136,13 @@ class _Supervisor:
             while workers.keys() - remaining.keys() or not self.manager.heads.settled:
                 self._tick()
 
-    def _tick(self) -> None:
+    def _tick(self, until: float = math.inf) -> None:
         workers = self.manager.workers.values()
-        wake_at = min([self._now + _TICK_S, *(worker.due(self._now) for worker in workers)])
-        before = self._now
+        before, due = self._now, min((worker.due(self._now) for worker in workers), default=math.inf)
+        longest_s = _TICK_S if before < self._woken_at + _ALERT_S else _SLOW_TICK_S
+        # Near a deadline ticks are short, or a stall of the box that ends there would go unnoticed.
+        tick_s = min(max(due - before - _STALL_S - _TICK_S, _TICK_S), longest_s)
+        wake_at = min(before + tick_s, due, until)
         ready = self._wait(wake_at)
         late_s = self._now - max(wake_at, before)
         if late_s > _STALL_S:
@@ -167,6 +171,8 @@ class _Supervisor:
             sources.append((self.server.socket, _READABLE))
         ready = dict(zmq.zmq_poll(sources, math.ceil(max(0, wake_at - time.monotonic()) * 1000)))
         self._now = time.monotonic()
+        if ready.keys() - {self.threads.fileno}:
+            self._woken_at = self._now
         if WAKE_FD in ready:
             os.eventfd_read(WAKE_FD)
         if self.threads.fileno in ready:
@@ -218,6 +224,7 @@ def _signals(supervisor: _Supervisor) -> Iterator[None]:
             supervisor.reload_wanted = True
         else:
             supervisor.stop_reason = f"asked to by {signal.Signals(number).name}"
+        os.eventfd_write(WAKE_FD, 1)
 
     previous = {n: signal.signal(n, handle) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     try:

@@ -6,12 +6,14 @@ is started again after a while.
 """
 
 import ctypes
+import io
 import math
+import mmap
 import select
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
@@ -42,6 +44,13 @@ def release_free_memory() -> None:
     ctypes.CDLL(None).malloc_trim(0)
 
 
+def _resident_mb() -> float:
+    """0 in a process that has no descriptor left."""
+    with suppress(OSError), io.FileIO("/proc/self/statm") as sizes:
+        return int(sizes.read(100).split()[1]) * mmap.PAGESIZE / 1e6
+    return 0.0
+
+
 class Worker(Generic[_Config]):
     def __init__(self, channel: Channel[link.ToWorker], folder: Path) -> None:
         while not (received := channel.receive()):
@@ -68,7 +77,7 @@ class Worker(Generic[_Config]):
         self._taken: set[str] = set()
         self._applying: int | None = None
         self._heartbeat_at = self._stats_at = time.monotonic()
-        self._done = 0
+        self._done, self._cpu_s = 0, time.process_time()
         self._latencies_ns: list[int] = []
         self._drops: Counter[str] = Counter()
 
@@ -264,9 +273,15 @@ class Worker(Generic[_Config]):
         drops = self._drops + Counter(bus=self._publisher.dropped)
         ordered = sorted(self._latencies_ns)
         latency_ms = ordered[len(ordered) // 2] / 1e6 if ordered else None
-        rate_hz = self._done / (now - self._stats_at)
+        elapsed_s, cpu_s = now - self._stats_at, time.process_time()
         health = Health(
-            state=self._state, rate_hz=rate_hz, drops=drops, latency_ms=latency_ms, idle=self._idle
+            state=self._state,
+            rate_hz=self._done / elapsed_s,
+            drops=drops,
+            latency_ms=latency_ms,
+            cpu=round((cpu_s - self._cpu_s) / elapsed_s, 3),
+            memory_mb=_resident_mb(),
+            idle=self._idle,
         )
         self._channel.send(link.Stats(health))
-        self._stats_at, self._done, self._latencies_ns = now, 0, []
+        self._stats_at, self._cpu_s, self._done, self._latencies_ns = now, cpu_s, 0, []

@@ -76,7 +76,6 @@ class Heartbeat(_LinkMessage, frozen=True):
 
 class Stats(_LinkMessage, frozen=True):
     health: Health
-    """The supervisor fills in `cpu` and `memory_mb`."""
 
 
 class EventReport(_LinkMessage, frozen=True):
