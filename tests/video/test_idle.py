@@ -79,6 +79,21 @@ def test_a_still_video_idles_and_catches_up_as_soon_as_its_frames_are_wanted(tmp
     player.assert_right()
 
 
+@pytest.mark.parametrize("changed", [False, True])
+def test_once_its_frames_are_not_wanted_it_idles_at_the_next_keyframe_unless_that_differs(tmp_path, changed):
+    images = still_scene(8 * FPS)
+    for image in images[132:] if changed else ():
+        image[:40, :40] = 255
+    player = Player(clip(tmp_path, "h264.mp4", images))
+    player.play(3.5)
+    player.feed.allow_idle(False)
+    player.play(6.5)
+    player.feed.allow_idle(True)
+    player.play(7.2)
+    assert player.feed.idle != changed
+    player.assert_right()
+
+
 def test_files_with_different_phases_decode_their_keyframes_at_different_moments(tmp_path):
     path = clip(tmp_path, "h264.mp4", still_scene(5 * FPS))
     players = [Player(path, phase=phase) for phase in (0, 0.4, 0.8)]

@@ -48,6 +48,8 @@ class IdleDecoder:
         """The decoder holds pictures back, and was drained for the last keyframe, so it restarts there."""
         self._decoder: VideoCodecContext
         self._allowed = self._keyframe_due = False
+        self._comparing = False
+        """Once idling has been allowed, keyframes are always looked at, so that it can resume at the next."""
         self._waiting: deque[_Waiting] = deque()
         self._held_bytes = self._t_ns = self._inspected_ns = 0
         self._key_ns: int | None = None
@@ -70,9 +72,11 @@ class IdleDecoder:
         """Say whether the video may idle: nobody is in view, and nobody needs its frames."""
         if allowed != self._allowed:
             self._allowed = allowed
-            self._change.discard()
             self._growth.discard()
-            self.wake()
+            if not (allowed and self._comparing):
+                self._comparing = True
+                self._change.discard()
+                self.wake()
 
     def wake(self) -> None:
         """Decode every frame for a while, beginning with those that are held."""
@@ -109,13 +113,16 @@ class IdleDecoder:
 
     def inspect(self, picture: av.VideoFrame, frame: Frame) -> float:
         """Begin or end idling. Returns the most seconds until the next frame if idle, and otherwise 0."""
-        if not self._allowed:
+        if not self._comparing:
             return 0.0
         # With intra refresh, what is marked as a keyframe is predicted, and cannot be decoded alone.
         whole = picture.key_frame and picture.pict_type == PictureType.I
         if self.idle or (whole and self._t_ns - self._inspected_ns >= _MIN_INTERVAL_NS):
             self._inspected_ns = self._t_ns
-            if self._change.changed(frame, self._t_ns) or not whole:
+            if not self._allowed:
+                self._change.discard()
+                self._change.changed(frame, self._t_ns)
+            elif self._change.changed(frame, self._t_ns) or not whole:
                 self.wake()
             elif self._awake_until_ns is not None and self._t_ns >= self._awake_until_ns:
                 self.idle = bool(self._intervals_ns) and self._interval_ns <= MAX_INTERVAL_NS

@@ -65,6 +65,10 @@ class EptzLoop(ControlLoop):
             for camera, message in super().tick(now_ns)
         ]
 
+    def needs_frames(self, camera: str) -> bool:
+        """A crop that gives up on its subject does not move the picture, so the camera may idle meanwhile."""
+        return super().needs_frames(camera) and self.controllers[camera].mode not in ("widen", "home")
+
     def _set_whole(self, whole: View) -> None:
         self._whole = whole
         self._widest = PictureSize(whole.width, whole.height, whole.pixel_aspect).shares_for(self._aspect)
