@@ -1,7 +1,8 @@
 """Start-up time, processor time and memory for 1, 10 and 20 cameras, each with a person in view.
 
-Both detectors run. The pictures are small, so that two cores have room for all; `--height 1080` shows how
-many large ones a box holds. Costs are linear if each further camera takes as much at 20 as at 10.
+Both detectors run. The video is small and slow, so that two cores have room for all; `--height 1080 --fps 30`
+shows how many large ones a box holds. Costs are linear if each further camera takes as much at 20
+as at 10.
 """
 
 import argparse
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 from foveate.bus.messages import Tracks
 from support.daemon import Daemon, fresh_places
-from support.full_hd import FPS, clip
+from support.full_hd import clip
 from support.usage import cpu_s, cpu_shares, memory_mb, tree
 
 WATCH_S = 8
@@ -34,15 +35,16 @@ def await_frame(daemon, names, number):
         daemon.wait(Tracks, lambda message, name=name: message.sender == name and message.frame >= number)
 
 
-def measure(cameras, path):
+def measure(cameras, path, fps):
     with fresh_places() as runtime:
         names, config = [f"cam{n}" for n in range(cameras)], runtime.with_name("foveate.toml")
-        config.write_text("".join(f"[cameras.{name}]\nsource = '{path}'\nptz = 'none'\n" for name in names))
+        table = f"source = '{path}'\nptz = 'none'\nvideo.timestamps = false\nvideo.fps = {fps}\n"
+        config.write_text("".join(f"[cameras.{name}]\n{table}" for name in names))
         began = time.monotonic()
         with Daemon("run", config, "--loop", "--console-port", 0, topics=[b"track/"]) as daemon:
             await_frame(daemon, names, 0)
             start = time.monotonic() - began, sum(map(cpu_s, tree(daemon.process.pid)))
-            await_frame(daemon, names, 2 * FPS)
+            await_frame(daemon, names, 3 * fps)
             processes, before = tree(daemon.process.pid), len(daemon.messages)
             cores, tracks = sum(cpu_shares(processes, WATCH_S)), daemon.seen(Tracks, since=before)
             cost = Cost(*start, cores, memory_mb(processes))
@@ -55,11 +57,11 @@ def measure(cameras, path):
     return cost
 
 
-def main(counts, height):
+def main(counts, height, fps):
     path = clip("walk", 2, height)
-    print(f"{height}p30 on {len(os.sched_getaffinity(0))} cores")
+    print(f"{height}p{fps} on {len(os.sched_getaffinity(0))} cores")
     print("      cameras  start s  start cpu s  cores    MB  tracks/s  skipped  followed  restarts")
-    costs = [(count, measure(count, path)) for count in counts]
+    costs = [(count, measure(count, path, fps)) for count in counts]
     print("Each further camera")
     for (few, less), (many, more) in pairwise(costs):
         each = Cost(*((b - a) / (many - few) for a, b in zip(less, more, strict=True)))
@@ -69,5 +71,6 @@ def main(counts, height):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("counts", nargs="*", type=int, default=[1, 10, 20])
-    parser.add_argument("--height", type=int, default=270)
+    parser.add_argument("--height", type=int, default=360)
+    parser.add_argument("--fps", type=int, default=10)
     main(**vars(parser.parse_args()))

@@ -98,20 +98,21 @@ class RingWriter:
     def __init__(self, reserve: Callable[[int], tuple[str, int]]) -> None:
         self._reserve = reserve
         self._mapping: _Mapping | None = None
-        self._generation = 0
+        self._generation, self._path = 0, b""
 
     def write(self, frame: Frame) -> Placed:
         layout, mapping = _Layout.of(frame), self._mapping
-        if mapping is None or mapping.layout != layout or not os.access(f"{SHM}/{mapping.name}", os.F_OK):
+        if mapping is None or mapping.layout != layout or not os.access(self._path, os.F_OK):
             mapping = self._mapping = None  # The old generation's memory may be needed for the new.
             name, self._generation = self._reserve(layout.segment_bytes)
+            self._path = bytes(SHM / name)
             with (SHM / name).open("r+b") as file:
                 memory = mmap.mmap(file.fileno(), 0)
             layout.write(memory)
             mapping = self._mapping = _Mapping(name, memory)
         ticket = mapping.counter[0] + 1
         for target, plane in zip(mapping.slots[ticket % SLOTS], frame.planes, strict=True):
-            np.copyto(target, plane)
+            target[...] = plane
         mapping.counter[0] = ticket
         return Placed(mapping.name, self._generation, ticket)
 

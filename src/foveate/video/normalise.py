@@ -33,10 +33,12 @@ class Normaliser:
         self._deinterlace, self._rotate = deinterlace, rotate
         self._shape: tuple[object, ...] = ()
         self._graph: av.filter.Graph | None = None
+        self._coding: tuple[Colours, tuple[int, int]] | None = None
         self.turns = 0
         """The quarter turns against the clock that the last picture was given."""
 
     def __call__(self, picture: av.VideoFrame, pixel_aspect: float = 1.0) -> Frame:
+        transfer = picture.color_trc
         interlaced = picture.interlaced_frame if self._deinterlace is None else self._deinterlace
         shape = (
             picture.width,
@@ -44,14 +46,14 @@ class Normaliser:
             picture.format.name,
             picture.colorspace,
             picture.color_range,
-            picture.color_trc,
+            transfer,
             interlaced,
         )
         if shape != self._shape:
             self.turns = round((picture.rotation - self._rotate) / 90) % 4
             self._graph = _graph_for(picture, bool(interlaced), self.turns)
-            self._shape = shape
-        transfer, aspect = picture.color_trc, 1 / pixel_aspect if self.turns % 2 else pixel_aspect
+            self._shape, self._coding = shape, None
+        aspect = 1 / pixel_aspect if self.turns % 2 else pixel_aspect
         if self._graph:
             self._graph.vpush(picture)
             picture = self._graph.vpull()
@@ -61,18 +63,12 @@ class Normaliser:
             deep = [_view(plane).view(np.uint16)[: plane.height, : plane.width] for plane in picture.planes]
             planes = tone_mapped(deep, hlg=transfer == _HLG)
             return Frame(planes, picture.width, picture.height, "bt709", (1, 1), aspect)
-        return Frame(
-            tuple(map(_view, picture.planes)),
-            picture.width,
-            picture.height,
-            _colours(picture),
-            _CHROMA_SHIFTS[picture.format.name],
-            aspect,
-        )
+        self._coding = self._coding or (_colours(picture), _CHROMA_SHIFTS[picture.format.name])
+        return Frame(tuple(map(_view, picture.planes)), picture.width, picture.height, *self._coding, aspect)
 
 
 def _view(plane: VideoPlane) -> Pixels:
-    return np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
+    return np.ndarray((plane.height, plane.line_size), np.uint8, memoryview(plane))
 
 
 def _colours(picture: av.VideoFrame) -> Colours:
