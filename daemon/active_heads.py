@@ -52,7 +52,7 @@ class ActiveHeads:
             return None
         heads = ", ".join(f"{entry.camera} ({entry.head})" for entry in self._unstopped.values())
         return (
-            f"could not stop the head of camera {heads}. Mend the link, and run `foveate ptz stop`. "
+            f"could not stop the head of camera {heads}. Fix the link, and run `foveate ptz stop`. "
             f"If the head is gone for good, delete {active_heads_file.path(self._folder)}."
         )
 

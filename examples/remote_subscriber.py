@@ -1,4 +1,4 @@
-"""Print tracks from another box, with the keys that `foveate bus keys` made.
+"""Print tracks from another machine, with the keys that `foveate bus keys` made.
 
 python remote_subscriber.py tcp://192.0.2.7:5570 daemon.key subscriber.key_secret
 """

@@ -42,7 +42,7 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def _hide_arguments() -> None:
-    """Every user of the box can read a command line, so one with a secret in a URL is overwritten."""
+    """Every user of the machine can read a command line, so one with a secret in a URL is overwritten."""
     if any("://" in argument for argument in sys.argv):
         from setproctitle import setproctitle
 

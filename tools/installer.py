@@ -113,7 +113,7 @@ def _model_step(model: ModelFile, path: Path) -> InstallStep:
         try:
             write_for_service(path, model.path.read_bytes() if at_hand else download.download(model))
         except FoveateError as error:
-            print(download.not_installed(model, error), download.how_to_mend([model], sudo=True))
+            print(download.not_installed(model, error), download.how_to_fix([model], sudo=True))
 
     if at_hand:
         return InstallStep(f"copy {model.path} to {path}", install)
@@ -125,6 +125,6 @@ def _model_step(model: ModelFile, path: Path) -> InstallStep:
 def _command_step(*command: str) -> InstallStep:
     def run() -> None:
         if subprocess.run(command, check=False).returncode:
-            raise FoveateError(f"`{' '.join(command)}` failed. Mend what it reports, and run this again.")
+            raise FoveateError(f"`{' '.join(command)}` failed. Fix what it reports, and run this again.")
 
     return InstallStep(f"run `{' '.join(command)}`", run)

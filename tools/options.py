@@ -43,7 +43,7 @@ def with_console(config: "Config", no_console: bool, port: int | None) -> "Confi
         config.console,
         enabled=config.console.enabled and not no_console,
         port=config.console.port if port is None else port,
-        # Any user of the box can reach loopback, and the service admits only its groups.
+        # Any user of the machine can reach loopback, and the service admits only its groups.
         token_required=config.console.token_required or under_systemd(),
     )
     return replace(config, console=console)

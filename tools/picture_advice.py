@@ -1,4 +1,4 @@
-"""Names the setting that would mend a picture which is squeezed, on its side or upside down."""
+"""Names the setting that would fix a picture which is squeezed, on its side or upside down."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -71,8 +71,8 @@ def turn_advice(
     likely = {turn: sum(found) for turn, found in gains.items() if np.median(found) > _BETTER}
     if likely:
         turn = max(likely, key=likely.__getitem__)
-        mend = spell("rotate", (settings.rotate + turn) % 360)
-        yield f"the picture seems to be {_TURNED[turn]}. Give {mend}."
+        fix = spell("rotate", (settings.rotate + turn) % 360)
+        yield f"the picture seems to be {_TURNED[turn]}. Give {fix}."
 
 
 def _small(frame: Frame) -> Frame:

@@ -63,10 +63,8 @@ def run_simulator(
     try:
         server = serve(address, Chain(cameras) if count > 1 else cameras[0], faults, address.port, link)
     except OSError as error:
-        place, mend = (link, "--link") if link else (f"port {address.port}", "--port")
-        raise FoveateError(
-            f"cannot serve at {place}: {error.strerror}. Choose another with {mend}."
-        ) from None
+        place, fix = (link, "--link") if link else (f"port {address.port}", "--port")
+        raise FoveateError(f"cannot serve at {place}: {error.strerror}. Choose another with {fix}.") from None
 
     def say(line: str, **fields: object) -> None:
         print(json.dumps(fields) if as_json else line, flush=True)

@@ -32,8 +32,8 @@ def describe(status: DaemonStatus) -> str:
 def describe_site(site: dict[str, Any]) -> str:
     boxes = site["boxes"]
     if not boxes:
-        return f"No box has joined {site['broker']}. Each needs a table [mqtt] in its config."
-    rows: list[tuple[str, ...]] = [("BOX", "CAMERA", "STATE", "RATE", "PEOPLE", "TARGET")]
+        return f"No machine has joined {site['broker']}. Each needs a table [mqtt] in its config."
+    rows: list[tuple[str, ...]] = [("MACHINE", "CAMERA", "STATE", "RATE", "PEOPLE", "TARGET")]
     notes = []
     for box in boxes:
         rows += [(box["box"], *_camera_row(camera, box["online"])) for camera in box["cameras"]]
@@ -41,7 +41,7 @@ def describe_site(site: dict[str, Any]) -> str:
             rows.append((box["box"], "-", "online" if box["online"] else "offline", "-", "-", "-"))
         if box["online"]:
             notes += [f"{box['box']}/{c['name']}: {c['fault']}" for c in box["cameras"] if c["fault"]]
-    title = f"{site['broker']}: {sum(box['online'] for box in boxes)} of {len(boxes)} boxes online"
+    title = f"{site['broker']}: {sum(box['online'] for box in boxes)} of {len(boxes)} machines online"
     lines = [title, "", *aligned(rows), *([""] if notes else []), *notes]
     # Whoever can publish to the broker wrote this text, and it must not steer the terminal.
     return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)

@@ -127,7 +127,7 @@ def listen_endpoint(text: str, example: str) -> tuple[IpAddress, int]:
         parts = urlsplit("//" + text.strip().lower().removeprefix("tcp://"))
         if parts.port:
             return listen_address(parts.hostname or ""), parts.port
-    raise ValueError(f"listen must be an IP address of this box and a port, such as {example}")
+    raise ValueError(f"listen must be an IP address of this machine and a port, such as {example}")
 
 
 def looks_like_url(text: str) -> bool:

@@ -257,7 +257,7 @@ def test_storing_a_preset_asks_and_nothing_stays_armed(box, lobby):
 
 def test_settings_show_the_value_in_force_and_whose_it_is(box, page):
     page.click("#tabs [value=tuning]")
-    expect(page.locator("#tuning h2")).to_have_text(["This camera: main", "The whole box: all 2 cameras"])
+    expect(page.locator("#tuning h2")).to_have_text(["This camera: main", "The whole machine: all 2 cameras"])
     expect(page.locator("#set-failure_threshold")).to_have_value("0.35")
     expect(page.locator("#set-threshold")).to_have_value("0.75")
     tab_to(page, "#set-threshold")

@@ -56,7 +56,7 @@ def status(broker, *options):
 def test_every_box_and_camera_is_in_one_status(broker, boxes):
     listed = json.loads(status(broker, "--json"))["boxes"]
     assert [(box["box"], box["cameras"][0]["name"]) for box in listed] == [(n, f"{n}-door") for n in boxes]
-    assert "3 of 3 boxes online" in status(broker)
+    assert "3 of 3 machines online" in status(broker)
 
 
 def test_tracks_are_limited_in_rate(broker, boxes):

@@ -131,7 +131,7 @@ OPEN = "visca_port = {listen = '0.0.0.0:52381', allow = ['10.0.0.1']}"
     ("camera", "message"),
     [
         ("ptz = 'digital'\nvisca_port.listen = '0.0.0.0:52381'", "list the controllers in `allow`"),
-        ("ptz = 'digital'\nvisca_port.listen = '52381'", "an IP address of this box and a port"),
+        ("ptz = 'digital'\nvisca_port.listen = '52381'", "an IP address of this machine and a port"),
         ("ptz = 'digital'\nvisca_port.allow = ['joystick.local']", "joystick.local"),
         ("ptz = 'digital'\nvisca_port.allow = ['0.0.0.0/0']", "Give a controller's IP address"),
         (OPEN, "needs a head"),

@@ -1,4 +1,4 @@
-"""`foveate doctor`: what would keep the daemon from working, and how to mend it."""
+"""`foveate doctor`: what would keep the daemon from working, and how to fix it."""
 
 import json
 import os
@@ -55,7 +55,7 @@ def doctor(
 ) -> None:
     """Check the config, video, head, permissions, shared memory, model and calibration.
 
-    Each finding says how to mend it. A serial head that does not answer is looked for at other baud rates
+    Each finding says how to fix it. A serial head that does not answer is looked for at other baud rates
     and addresses, and a network head with other protocols and ports. Nothing is moved without --move, and
     what a running daemon holds is judged by what the daemon says.
     The exit status is 0 if nothing failed, 2 if the config did, and otherwise 1.
@@ -87,7 +87,7 @@ def doctor(
             if counts[state]
         )
         typer.echo(
-            f"\n{totals}. {'Mend what failed, and run this again.' if failed else checker.next_step}".rstrip()
+            f"\n{totals}. {'Fix what failed, and run this again.' if failed else checker.next_step}".rstrip()
         )
     if report:
         write_report(report, findings, checker.transcripts)

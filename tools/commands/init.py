@@ -71,7 +71,7 @@ def init(
         template.clips = keep_clips
     config_file.write(config, config_text(templates), overwrite)
     if failed := download.install_each([model for model in MODELS if not is_ready(model)], say):
-        for line in download.how_to_mend(failed).splitlines():
+        for line in download.how_to_fix(failed).splitlines():
             say(line)
     cameras = [
         {

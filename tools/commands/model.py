@@ -52,7 +52,7 @@ def fetch(
     if service := offer_to_service([model for model in models if model not in failed]):
         say(service)
     if failed:
-        raise FoveateError(download.how_to_mend(failed))
+        raise FoveateError(download.how_to_fix(failed))
     if as_json:
         rows = [{"name": model.name, "path": str(model.path), "fetched": model in needed} for model in models]
         print_json({"path": rows[0]["path"], "fetched": bool(needed), "models": rows})

@@ -1,4 +1,4 @@
-"""`foveate status`: how the running daemon is, or every box of a site."""
+"""`foveate status`: how the running daemon is, or every machine of a site."""
 
 import json
 import time
@@ -23,7 +23,7 @@ def status(
     watch: Annotated[bool, typer.Option("--watch", help="Keep it up to date until Ctrl-C.")] = False,
     broker: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="List every box of the site at this broker: mqtt://user@host."),
+        typer.Option(metavar="URL", help="List every machine of the site at this broker: mqtt://user@host."),
     ] = None,
     password_file: Annotated[Path | None, typer.Option(help="Holds the broker's password.")] = None,
     ca_file: Annotated[str | None, typer.Option(help="The authority of an mqtts:// broker.")] = None,

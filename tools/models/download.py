@@ -47,10 +47,10 @@ def not_installed(model: ModelFile, error: FoveateError) -> str:
     return f"{model.title} was not installed: {str(error).rstrip('.')}."
 
 
-def how_to_mend(failed: list[ModelFile], sudo: bool = False) -> str:
+def how_to_fix(failed: list[ModelFile], sudo: bool = False) -> str:
     fetch = f"{'sudo ' * sudo}foveate model fetch"
     return (
-        f"{model_files.what_is_missed(failed)} Run `{fetch}` later, or bring the file to this box and run "
+        f"{model_files.what_is_missed(failed)} Run `{fetch}` later, or copy the file here and run "
         f"`{fetch} --from FILE`:" + "".join(f"\n  {model.url}" for model in failed)
     )
 

@@ -36,7 +36,7 @@ def offer_models(detection: DetectionSettings, *tracking: TrackingSettings) -> N
     if not wanted:
         say("You will not be asked again. `foveate model fetch` gets them at any time.")
     elif failed := download.install_each(missing, say):
-        say(download.how_to_mend(failed))
+        say(download.how_to_fix(failed))
 
 
 def can_offer() -> bool:

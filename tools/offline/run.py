@@ -74,7 +74,7 @@ class TrackRun:
                 yield count
 
     def advice(self) -> list[str]:
-        """On options that would mend the picture."""
+        """On options that would fix the picture."""
         video, detection = self._settings.video, self._settings.detection
         if self._people:
             return [

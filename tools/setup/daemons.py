@@ -70,7 +70,7 @@ def same_head(first: PtzAddress, second: PtzAddress) -> bool:
 
 
 def _interfere(first: PtzAddress, second: PtzAddress) -> bool:
-    """One camera may answer to several protocols, and cameras over UDP all reply to one port of this box."""
+    """One camera may answer to several protocols, and cameras over UDP all reply to one local port."""
     return bool(first.host and first.host == second.host) or (
         first.link_key("first") == second.link_key("second")
     )

@@ -1,4 +1,4 @@
-"""The video devices and serial ports of this box, listed without opening any."""
+"""The video devices and serial ports of this machine, listed without opening any."""
 
 import os
 from contextlib import suppress

@@ -72,7 +72,7 @@ class Discovery:
             if source.kind == "device" and not (device := v4l2.inspect(source.location)):
                 self._say(f"{source} gives no pictures. A USB camera's first /dev/video node does.")
         except FoveateError as error:
-            self._say(f"Mend this before the first run: {error}")
+            self._say(f"Fix this before the first run: {error}")
         return ConfigTemplate(DEFAULT_CAMERA, _config_source(source), device)
 
     def _plugged_in(self, one: bool) -> list[ConfigTemplate]:
@@ -85,7 +85,7 @@ class Discovery:
             except FoveateError as error:
                 self._say(f"Left out: {error}")
         if not found:
-            self._say(f"Found no camera on this box, so the source is a placeholder, {PLACEHOLDER}.")
+            self._say(f"Found no camera on this machine, so the source is a placeholder, {PLACEHOLDER}.")
             self.complete = False
         elif one and len(found) > 1:
             raise UsageError("there are several cameras. Name the one on that head with --source.")

@@ -1,4 +1,4 @@
-"""All the checks of a config, in the order in which a newcomer would mend them."""
+"""All the checks of a config, in the order in which a newcomer would fix them."""
 
 import os
 import shlex

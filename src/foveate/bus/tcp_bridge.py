@@ -100,7 +100,7 @@ def _listen(settings: PublishSettings) -> socket.socket:
             (str(host), port), family=family, backlog=socket.SOMAXCONN, dualstack_ipv6=host.version == 6
         )
     except (OSError, ValueError) as error:
-        reason = os.strerror(error.errno or 0) if isinstance(error, OSError) else "this box has no IPv6"
+        reason = os.strerror(error.errno or 0) if isinstance(error, OSError) else "this machine has no IPv6"
         raise FoveateError(
             f"cannot listen on {settings.endpoint}: {reason}. Change `publish.listen`."
         ) from None

@@ -175,7 +175,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
                 for other, head in self.heads().items():
                     if head.driver.transport == "udp" and head.port == number and not host.is_loopback:
                         raise ValueError(
-                            f"the head of camera {other} may answer to port {number} of this box, "
+                            f"the head of camera {other} may answer to port {number} of this machine, "
                             f"so `cameras.{name}.visca_port.listen` needs another, such as {number - 1}"
                         )
 

@@ -31,7 +31,7 @@ UNSET = "unset"
 _ADJUSTABLE = re.compile(
     r"detection\.[a-z_]+|cameras\.(?P<camera>[^.]+)\.((?P<zones>zones)|(tracking|control)\.[a-z_]+)"
 )
-_ADVICE = "Mend it, or delete it to use the config alone."
+_ADVICE = "Fix it, or delete it to use the config alone."
 
 
 class _StoredOverrides(msgspec.Struct):

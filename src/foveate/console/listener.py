@@ -17,7 +17,7 @@ def listen(settings: ConsoleSettings, last_port: int | None = None) -> socket.so
             return socket.create_server((str(settings.address), port), family=family)
         except OSError as error:
             number = error.errno or errno.EINVAL
-    advice = {errno.EADDRNOTAVAIL: "Set `console.host` to an address of this box."}.get(
+    advice = {errno.EADDRNOTAVAIL: "Set `console.host` to an address of this machine."}.get(
         number, "Choose another port with --console-port or `console.port`."
     )
     raise FoveateError(f"cannot listen on port {port} of {settings.address}: {os.strerror(number)}. {advice}")

@@ -17,7 +17,7 @@ _HOST_NAME = re.compile(r"[a-z0-9_]([a-z0-9_.-]{0,251}[a-z0-9])?", re.IGNORECASE
 class ConsoleSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     enabled: bool = True
     host: str = "127.0.0.1"
-    """An IP address of this box, or `0.0.0.0` for all of them."""
+    """An IP address of this machine, or `0.0.0.0` for all of them."""
     port: Annotated[int, Meta(ge=0, le=65535)] | None = None
     """Unset: 8470, or a free port if that is taken. 0: a free port. Any other is waited for while taken."""
     token: str | None = None
@@ -26,20 +26,24 @@ class ConsoleSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     token_required: bool = False
     """Ask for a token even on loopback. If none is set, one is made and kept in the state folder."""
     names: tuple[str, ...] = ()
-    """Host names by which browsers reach the console, besides `localhost` and this box's own."""
+    """Host names by which browsers reach the console, besides `localhost` and this machine's own."""
 
     def __post_init__(self) -> None:
         try:
             self.address  # noqa: B018
         except ValueError:
-            raise ValueError("host must be an IP address of this box, such as 127.0.0.1 or 0.0.0.0") from None
+            raise ValueError(
+                "host must be an IP address of this machine, such as 127.0.0.1 or 0.0.0.0"
+            ) from None
         if self.token is not None:
             force_setattr(self, "token", self.token.strip())
             if not is_token(self.token):
                 raise ValueError("the token must be 16 to 256 ASCII letters, digits or signs, without spaces")
         for name in self.names:
             if not _HOST_NAME.fullmatch(name):
-                raise ValueError(f"names must be bare host names, such as box.example.org, not {name[:60]!r}")
+                raise ValueError(
+                    f"names must be bare host names, such as cameras.example.org, not {name[:60]!r}"
+                )
 
     def __repr__(self) -> str:
         return "ConsoleSettings(...)"  # Its fields hold the token.

@@ -34,7 +34,7 @@ def load(camera: str) -> Shots:
     except (FileNotFoundError, NotADirectoryError):
         return ()
     except (OSError, ValueError, RecursionError) as error:
-        raise FoveateError(f"cannot read the shots in {path}: {error}. Mend or delete the file.") from None
+        raise FoveateError(f"cannot read the shots in {path}: {error}. Fix or delete the file.") from None
 
 
 def store(camera: str, shot: NamedShot, *, overwrite: bool) -> Shots:

@@ -164,7 +164,7 @@ class Bridge:
     def _disconnected(self, *_: Any) -> None:
         self.error = self.error or (
             f"the broker {self._broker} ended the connection. If it goes on so, check whether it wants "
-            f"TLS, and that no other box is called {self._settings.box_name}"
+            f"TLS, and that no other machine is called {self._settings.box_name}"
         )
         while self._gate.is_waiting() and not self._closed.wait(1):
             pass  # paho connects again when this returns.

@@ -7,7 +7,7 @@ WINDOW_S = 3.0
 _SLOW_SHARE, _WELL_SHARE = 0.25, 0.05
 _SLOW_WINDOWS = 2
 _SLOW = (
-    "frames are left out, as the receiver, the network or this box is too slow: "
+    "frames are left out, as the receiver, the network or this machine is too slow: "
     "lower `program.bit_rate_kbps` or `program.size`"
 )
 

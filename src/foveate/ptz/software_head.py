@@ -43,7 +43,7 @@ class SoftwareHead:
                 self.motors.presets = msgspec.json.decode(path.read_bytes(), type=_PresetFile).presets
         except (OSError, msgspec.DecodeError) as error:
             self._unreadable = (
-                f"cannot read the presets in {path}: {error}. Mend or delete the file, and restart"
+                f"cannot read the presets in {path}: {error}. Fix or delete the file, and restart"
             )
         self._saved = dict(self.motors.presets)
 

@@ -40,5 +40,5 @@ def _why_no_links(settings: AlertSettings, config: Config) -> str | None:
     if not config.console.enabled:
         return "it has no links to pictures and clips, since the console is off."
     if config.console.address.is_loopback and not settings.console_url:
-        return 'its links open only on this box. Set `console.host = "0.0.0.0"`, or `console_url`.'
+        return 'its links open only on this machine. Set `console.host = "0.0.0.0"`, or `console_url`.'
     return None

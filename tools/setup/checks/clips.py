@@ -110,8 +110,8 @@ def _clips(name: str, config: Config, bytes_per_s: float, traffic: _Traffic | No
         lasts_s = min(video_s * 24, age_s)
         text += f" With few past visits to go by: at an hour of clips a day, they last {_spoken(lasts_s)}."
     if lasts_s < age_s and (on_disk < cap or lasts_s < _DAY_S):
-        mend = "Free some space" if on_disk < cap else "Raise `clips.max_mb`"
-        return Finding("clips", "warning", f"{text} {mend}, or lower the camera's bit rate.")
+        fix = "Free some space" if on_disk < cap else "Raise `clips.max_mb`"
+        return Finding("clips", "warning", f"{text} {fix}, or lower the camera's bit rate.")
     return Finding("clips", "ok", text)
 
 

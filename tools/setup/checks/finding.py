@@ -10,5 +10,5 @@ class Finding(NamedTuple):
     check: str
     state: State
     message: str
-    """What was found and, unless it is fine, how to mend it."""
+    """What was found and, unless it is fine, how to fix it."""
     camera: str | None = None

@@ -36,7 +36,9 @@ def check_head(
         check_reachable(head)
     except FoveateError as error:
         ports = [port.path for port in devices.serial_devices()] if head.baud else []
-        hint = f" This box has {', '.join(ports[:8])}." if ports and "does not exist" in str(error) else ""
+        hint = (
+            f" This machine has {', '.join(ports[:8])}." if ports and "does not exist" in str(error) else ""
+        )
         return [_finding("failed", f"{error}.{hint}")], None
     try:
         found = probe(head, transcripts)

@@ -149,4 +149,4 @@ def _device_hint(source: Source) -> str:
     if device and (mode := device.best_mode()):
         return f' It offers format = "{mode.format}" at {mode.width}×{mode.height} and {mode.fps:g} fps.'
     others = [] if device else devices.video_paths()
-    return f" This box has {', '.join(others)}." if others else ""
+    return f" This machine has {', '.join(others)}." if others else ""

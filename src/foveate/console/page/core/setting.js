@@ -71,7 +71,7 @@ export function settingGroup(controls, { wholeBox = false } = {}) {
     const count = cameraNames().length;
     show(
       heading,
-      wholeBox ? `The whole box${count > 1 ? `: all ${count} cameras` : ""}` : `This camera: ${state.camera}`,
+      wholeBox ? `The whole machine${count > 1 ? `: all ${count} cameras` : ""}` : `This camera: ${state.camera}`,
     );
     for (const control of controls) control.update();
   }

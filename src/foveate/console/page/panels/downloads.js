@@ -15,7 +15,7 @@ const scope = element(
   "select",
   { id: "scope", ariaLabel: "What to download" },
   new Option("", "camera"),
-  new Option("The whole box", "box"),
+  new Option("The whole machine", "box"),
 );
 
 async function download(kind, button) {

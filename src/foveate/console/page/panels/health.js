@@ -36,7 +36,7 @@ export function mount() {
   const about = element("p", { className: "faint", id: "about" });
   const troubles = element("ul", {
     id: "troubles",
-    ariaLabel: "All that is wrong on the box",
+    ariaLabel: "All that is wrong on the machine",
     dataset: { tone: "bad" },
   });
   function update() {

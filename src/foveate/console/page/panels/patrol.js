@@ -110,7 +110,7 @@ export function mount() {
     offer(shots?.map(({ name }) => name) ?? []);
     adding.hidden = !shots?.length;
     for (const [key, field] of Object.entries(fields)) field.showValue(control[key]);
-    show(help, `Hours are the box's (${boxZone()}), such as “mon-fri 18:00-07:00; sat-sun”.`);
+    show(help, `Hours are the machine's (${boxZone()}), such as “mon-fri 18:00-07:00; sat-sun”.`);
     back.hidden = !adjusted().length;
   }
   const labelled = (words, input, className = "field") => element("label", { className }, words, input);

@@ -101,7 +101,7 @@ function showAdvice() {
   const lacking = cameraNames().filter((name) => (!camera || name === camera) && !configOf(name).pictures.save && !configOf(name).clips.save);
   const code = (text) => element("code", {}, text);
   const words = [];
-  if (camera && !cameraNames().includes(camera)) words.push(`This box has no camera “${camera}” now. `);
+  if (camera && !cameraNames().includes(camera)) words.push(`This machine has no camera “${camera}” now. `);
   if (!state.status.config.visits.store) words.push("New visits are not stored: set ", code("store = true"), " under ", code("[visits]"), " in the config. ");
   else if (answer?.total === 0 && !filterQuery()) words.push("A visit appears here as soon as someone walks into view. ");
   if (lacking.length && answer && !answer.error && !days.classList.contains("pictured")) {
@@ -130,7 +130,7 @@ function update() {
   const visits = answer?.visits ?? [];
   filter.update(visits.flatMap(({ zones }) => Object.keys(zones)));
   show(summary, summaryWords(), answer?.error || state.outage ? "bad" : "plain");
-  show(byId("visits-zone-name"), `Box time, now ${boxZone()}`);
+  show(byId("visits-zone-name"), `Machine's time, now ${boxZone()}`);
   exportButton.hidden = !answer?.total;
   showDays(visits);
   showAdvice();
