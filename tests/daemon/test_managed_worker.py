@@ -29,3 +29,13 @@ def test_a_fault_ends_only_with_the_recovery_of_its_own_camera_and_cause(camera,
         assert managed.fault == "a link"
         report("recovered", "a", "link")
         assert managed.fault is None
+
+
+def test_a_heartbeat_that_is_read_late_gives_the_worker_no_more_time():
+    ours, theirs = socket.socketpair()
+    with closing(ours), closing(theirs):
+        managed = ManagedWorker(spec := specs(single_camera("/clip.mp4"))["tracking/main"], {})
+        managed.process = SimpleNamespace(channel=link.Channel(ours, link.ToSupervisor))
+        link.Channel(theirs, link.ToWorker).send(link.Heartbeat("running", sent_at=100.0))
+        managed.receive(100.1)
+        assert managed.watchdog.due == pytest.approx(100 + spec.kind.deadline_s)
