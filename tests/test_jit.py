@@ -79,3 +79,11 @@ print("numba.np.linalg" in sys.modules, kernels.cut_code(100))
 """
     run("whole")
     assert run(script=script) == ["100", "False 104"]
+
+
+def test_stored_code_that_uses_numpy_imports_none_of_the_compiler(run, tmp_path):
+    source = "import numpy as np\n@kernel\ndef least(x):\n    return np.full(2, np.arange(x, 200).min())\n"
+    (tmp_path / "install/kernels.py").write_text(KERNELS + source)
+    script = RUN + "print('numba.np.arraymath' in sys.modules, kernels.least(np.int8(7)))"
+    run("least")
+    assert run("least", script="import numpy as np" + script) == ["[100 100] cached", "False [7 7]"]

@@ -4,6 +4,7 @@ Machine code is kept on disk for later runs. That cache only saves time: a kerne
 cannot be written is compiled afresh, where numba's own cache would raise or run the damaged code.
 """
 
+import io
 import pickle
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from functools import cache
 from typing import Any, ParamSpec, TypeVar
 
 import numba
-from numba.core import caching, serialize
+from numba.core import caching, environment, serialize
 from numba.core.runtime import nrt
 
 _P = ParamSpec("_P")
@@ -60,6 +61,21 @@ class _CacheLayout(caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (caching.UserProvidedCacheLocator, caching.InTreeCacheLocator, _OwnFolderLocator)
 
 
+class _EntryUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return _environment if found is environment._rebuild_env else found
+
+
+def _environment(module: str, constants: list[object], name: str) -> object:
+    """numba's own imports each part of its compiler that wrote some of the code, for globals that only its
+    object mode reads."""
+    if (found := environment.lookup_environment(name)) is None:
+        found = environment.Environment._memo[name] = environment.Environment({"__name__": module})
+        found.consts[:], found.env_name = constants, name
+    return found
+
+
 class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
     """Each entry has a checksum, and says what it was compiled from.
 
@@ -74,7 +90,7 @@ class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
         with suppress(Exception):  # Unpickling damaged bytes may raise anything.
             checksum, entry = super().load(key)
             if checksum == zlib.crc32(entry):
-                origin, data = pickle.loads(entry)
+                origin, data = _EntryUnpickler(io.BytesIO(entry)).load()
                 if origin == self._origin(key):
                     return data
         return None

@@ -1,5 +1,6 @@
 """`foveate track`: track through a video file."""
 
+import gc
 import json
 import signal
 import sys
@@ -116,6 +117,9 @@ def track(
 
     The table has a row for each track in each frame. With no other output chosen, it is printed.
     """
+    # Nothing that start-up loads is garbage, and walking it takes a tenth of a second.
+    gc.disable()
+    context.call_on_close(gc.enable)
     import cv2
 
     from foveate.tools.box_option import parse_box
@@ -169,6 +173,8 @@ def track(
         run = TrackRun(file, settings, start, sizes)
         results = stack.enter_context(closing(run.tracks(video_draft)))
         first = next(results)
+        gc.freeze()
+        gc.enable()
         if tracking.method == "face" or not start:
             print(describe(detection, *([] if start else [tracking])), file=sys.stderr)
         progress = stack.enter_context(_progress(hidden=printed and sys.stdout.isatty()))
