@@ -55,10 +55,19 @@ def test_padded_read_only_yuv_gives_the_colours_that_it_encodes(colours, shift):
     assert abs(found - patch(Frame.from_bgr(image), box, 50, 40).astype(int)).max() <= 4
 
 
+@given(st.floats(-50, 100), st.floats(-50, 100), st.floats(-200, 200), st.floats(-200, 200))
+def test_a_grey_yuv_picture_gives_the_very_pixels_of_its_bgr_twin(x, y, w, h):
+    grey, neutral, box = NOISE[:, :, 0].copy(), np.full((30, 40), 128, np.uint8), Box(x, y, w, h)
+    found = patch(Frame((grey, neutral, neutral), 80, 60, "bt601-full"), box, 20, 15)
+    assert np.array_equal(found, patch(Frame.from_bgr(grey), box, 20, 15))
+
+
 @pytest.mark.parametrize("value", [float("nan"), float("inf"), -1e30, 1e30, 0, -5])
 def test_no_box_reads_outside_the_picture(value):
     plane = np.pad(np.full((6, 8, 3), 9, np.uint8), ((0, 2), (0, 2), (0, 0)))
+    yuv = plane[:, :, 0].copy(), *[np.pad(np.full((3, 4), 128, np.uint8), (0, 1))] * 2
     for box in (Box(value, value, 4, 4), Box(1, 1, value, value)):
+        assert (patch(Frame(yuv, 8, 6, "bt601-full"), box, 5, 5) == 9).all()
         assert (patch(Frame((plane,), 8, 6, "bgr"), box, 5, 5) == 9).all()
 
 

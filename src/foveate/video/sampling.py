@@ -1,6 +1,9 @@
-"""Small colour patches cut from a frame, at a cost that depends on the patch and not on the frame."""
+"""Small colour patches cut from a frame, at a cost that depends on the patch and hardly on the frame."""
 
 import numpy as np
+from numpy import uint16 as u16
+from numpy import uint32 as u32
+from numpy import uint64 as u64
 from numpy.typing import NDArray
 
 from foveate.geometry.box import Box
@@ -82,6 +85,23 @@ def _sample_bgr(
 
 
 @kernel
+def _resample(plane: Pixels, columns: NDArray[np.uint32], rows: NDArray[np.uint32], out: Pixels) -> None:
+    """`_blend` for a whole plane in two steps. The first mixes two runs of memory, which is vectorised."""
+    first, last = u32(columns[:, :2].min()), u32(columns[:, :2].max())
+    lefts, rights, weights = columns[:, 0] - first, columns[:, 1] - first, columns[:, 2].copy()
+    mixed = np.empty(int(last) - int(first) + 1, np.uint16)
+    for j in range(len(rows)):
+        top, bottom = u64(rows[j, 0] + first), u64(rows[j, 1] + first)
+        down, up = u16(rows[j, 2]), u16(_ONE - rows[j, 2])
+        for k in range(len(mixed)):
+            mixed[k] = u16(plane[top + u64(k)]) * up + u16(plane[bottom + u64(k)]) * down
+        line = out[j * len(columns) :]
+        for i in range(len(columns)):
+            total = u32(mixed[lefts[i]]) * u32(_ONE - weights[i]) + u32(mixed[rights[i]]) * weights[i]
+            line[i] = u32(total + u32(_ONE * _ONE // 2)) >> 16
+
+
+@kernel
 def _sample_yuv(
     y: Pixels,
     u: Pixels,
@@ -99,12 +119,7 @@ def _sample_yuv(
         wide, tall = (1, 1) if c == 0 else (1 << shift[0], 1 << shift[1])
         columns = _taps(area[0] / wide, area[2] / wide, width, -(-size[0] // wide), plane.strides[1])
         rows = _taps(area[1] / tall, area[3] / tall, height, -(-size[1] // tall), plane.strides[0])
-        source = plane.reshape(plane.size)
-        for j in range(height):
-            top, bottom, down = rows[j, 0], rows[j, 1], rows[j, 2]
-            line = planar[c, j * width : (j + 1) * width]
-            for i in range(width):
-                line[i] = _blend(source, top, bottom, down, columns[i, 0], columns[i, 1], columns[i, 2])
+        _resample(plane.reshape(plane.size), columns, rows, planar[c])
     transform(planar, matrix)
     packed = out.reshape(out.size)
     for i in range(height * width):

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.geometry.box import Box
-from foveate.video.frame import Frame
+from foveate.jit import kernel
+from foveate.video.frame import Frame, Pixels
 from foveate.video.sampling import patch
 from foveate.vision.detectors.nms import in_frame
 from foveate.vision.detectors.session import open_session
@@ -41,8 +42,7 @@ class YoloxDetector:
         """
         image = patch(frame, region, width, height)
         wide, tall = (-(-side // STRIDES[-1]) * STRIDES[-1] for side in (width, height))
-        batch = np.full((1, 3, tall, wide), PADDING, np.float32)
-        batch[0, :, :height, :width] = (image[:, ::-1] if mirrored else image).transpose(2, 0, 1)
+        batch = _as_input(image, wide, tall, mirrored)
         corners, scores = _decode(self._run(batch), _cells(wide, tall))
         if mirrored:
             corners[:, [0, 2]] = width - corners[:, [2, 0]]
@@ -55,6 +55,24 @@ class YoloxDetector:
     def _run(self, batch: NDArray[np.float32]) -> NDArray[np.float32]:
         rows: NDArray[np.float32] = self._session.run(None, {self._input: batch})[0][0]
         return rows
+
+
+@kernel
+def _as_input(image: Pixels, wide: int, tall: int, mirrored: bool) -> NDArray[np.float32]:
+    """One plane for each channel, padded on the right and below."""
+    height, width, _ = image.shape
+    batch = np.full((1, 3, tall, wide), PADDING, np.float32)
+    source = image.reshape(height, 3 * width)
+    for y in range(height):
+        line, blue, green, red = source[y], batch[0, 0, y], batch[0, 1, y], batch[0, 2, y]
+        if mirrored:
+            for x in range(width):
+                to = np.uint64(width - 1 - x)
+                blue[to], green[to], red[to] = line[3 * x], line[3 * x + 1], line[3 * x + 2]
+        else:
+            for x in range(width):
+                blue[x], green[x], red[x] = line[3 * x], line[3 * x + 1], line[3 * x + 2]
+    return batch
 
 
 @lru_cache(maxsize=32)
