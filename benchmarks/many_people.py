@@ -29,15 +29,16 @@ WIDTH, HEIGHT = 1920 // COLUMNS, 1080 // ROWS
 WALKER, FRAME = 13, 68
 
 
-def walker_tiles():
+def walker_tiles(width=WIDTH, height=HEIGHT, count=FRAMES + COLUMNS * ROWS):
+    """Pictures of one person who sways, each with the box of their body."""
     folder = Path(os.environ["FOVEATE_FOOTAGE"], "crowds/PETS09-S2L1")
     body = read_mot(folder / "gt.txt")[FRAME][WALKER].box
     ((image, _),) = timed_images(folder / "video.mp4", [FRAME])
-    region = Box.around(*body.centre, 1.25 * body.h * WIDTH / HEIGHT, 1.25 * body.h)
-    sways = 0.06 * body.h * np.sin(np.arange(FRAMES + COLUMNS * ROWS) / 8)
-    scale, frame = HEIGHT / region.h, Frame.from_bgr(image)
-    middle = Box.around(WIDTH / 2, HEIGHT / 2, body.w * scale, body.h * scale)
-    return [(patch(frame, region.shifted(x, 0), WIDTH, HEIGHT), middle.shifted(-x * scale, 0)) for x in sways]
+    region = Box.around(*body.centre, 1.25 * body.h * width / height, 1.25 * body.h)
+    sways = 0.06 * body.h * np.sin(np.arange(count) / 8)
+    scale, frame = height / region.h, Frame.from_bgr(image)
+    middle = Box.around(width / 2, height / 2, body.w * scale, body.h * scale)
+    return [(patch(frame, region.shifted(x, 0), width, height), middle.shifted(-x * scale, 0)) for x in sways]
 
 
 class Informed:

@@ -3,19 +3,17 @@
 With `--hour`: its memory and the lag of its sound over an hour, in a tiny picture.
 """
 
-import os
 import runpy
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from track_file import SCENES, timed
 
 from foveate.video.encoding import CRF, PRESET
 from support.full_hd import FPS, FRAMES, clip
 
 REPEATS = 2
-SCENES = {"walk": "a walker before a fixed camera", "handheld": "a face before a moving camera"}
 TRANSCODE = f"""
 import av, sys
 with av.open(sys.argv[1]) as source, av.open(sys.argv[2], "w") as copy:
@@ -30,16 +28,6 @@ with av.open(sys.argv[1]) as source, av.open(sys.argv[2], "w") as copy:
 """
 
 
-def timed(*command):
-    """Seconds on the clock and of the processor, and the peak memory in MB."""
-    start_s = time.monotonic()
-    with subprocess.Popen([sys.executable, *map(str, command)], stderr=subprocess.PIPE) as process:
-        said = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, said
-    return time.monotonic() - start_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def reframe(path, folder, *options):
     return timed("-m", "foveate", "track", path, "--reframe", "--video", folder / "framed.mp4", *options)
 
@@ -47,11 +35,10 @@ def reframe(path, folder, *options):
 def speed(folder, scenes):
     for name in scenes:
         path, shows = clip(name, REPEATS), SCENES[name]
-        floor_s, floor_cpu_s, _ = timed("-c", TRANSCODE, path, folder / "plain.mp4")
-        took_s, cpu_s, peak_mb = reframe(path, folder)
-        print(f"{REPEATS * FRAMES // FPS} s of {shows}: transcode {floor_s:.1f} s, CPU {floor_cpu_s:.1f} s")
-        cpu = f"CPU {cpu_s:.1f} s = {cpu_s / floor_cpu_s:.2f}×"
-        print(f"  reframe {took_s:.1f} s = {took_s / floor_s:.2f}×, {cpu}, {peak_mb:.0f} MB", flush=True)
+        floor = timed("-c", TRANSCODE, path, folder / "plain.mp4")
+        seconds = REPEATS * FRAMES // FPS
+        print(f"{seconds} s of {shows}: transcode {floor.clock_s:.1f} s, CPU {floor.cpu_s:.1f} s")
+        print(f"  reframe {reframe(path, folder).beside(floor)}", flush=True)
 
 
 def hour(folder):
@@ -61,7 +48,7 @@ def hour(folder):
         source = sound["write_beeps"](
             folder / "a.mov", seconds, range(1, seconds, 299), codec, rate=8000, fps=5
         )
-        _, cpu_s, peak_mb = reframe(source, folder, "--box", "8,8,8,8")
+        _, cpu_s, peak_mb, _ = reframe(source, folder, "--box", "8,8,8,8")
         lags_ms = 1000 * sound["lags_s"](folder / "framed.mp4")
         lag = f"{len(lags_ms)} beeps lag by {lags_ms.min():.1f} to {lags_ms.max():.1f} ms"
         print(f"{minutes} min of {codec}: {lag}, {peak_mb:.0f} MB, CPU {cpu_s:.0f} s", flush=True)
