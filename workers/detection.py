@@ -8,6 +8,7 @@ from foveate.bus.messages import WATCHING, Event, FrameNotice, Pose
 from foveate.bus.ring import RingReader
 from foveate.tracking.detection_scheduler import DetectionScheduler
 from foveate.tracking.exclusion import Exclusions
+from foveate.tracking.steady_scene import load_kernel
 from foveate.tracking.warm_up import warm_up_frames
 from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import body_detector_for, detector_for
@@ -52,6 +53,7 @@ def _serve(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -
     with worker.extended_deadline(_LOAD_S):
         faces, bodies = detector_for(settings), body_detector_for(settings) if people else None
         DetectionScheduler(faces, bodies).search(warm_up_frames()[0], 0, 0)
+        load_kernel()
 
     def new_scheduler(camera: str) -> DetectionScheduler:
         return DetectionScheduler(faces, bodies if camera in people else None)

@@ -15,7 +15,7 @@ from foveate.vision.tracker import Detection
 Cells = NDArray[np.float32]
 
 _CELLS = 64 * 36
-_CHANGE_LEVELS = 7
+CHANGE_LEVELS = 7
 """Less change in a cell's brightness is taken for noise."""
 _ZOOM_STEP, _MIN_ZOOM_STEP, _MAX_SCALE = 3.0, 1.5, 1.1
 """Each zoom is this many times the last, up to the scale beyond which the source has no more to show."""
@@ -25,7 +25,7 @@ _NEW_PICTURE_SHARE = 0.3
 """If more of the cells change, the camera is moving or the scene has changed."""
 _CLEAR_PX, _CLEAR_SCORE = 90, 0.6
 """Someone who is this tall in the overview gains nothing from a closer look. One this sure gains little."""
-_FOUND_PX = 55
+FOUND_PX = 55
 """From this height in the detector's picture, most people are found."""
 _CERTAIN_SCORE = 0.78
 _WHOLE_RATIO = 2.0
@@ -48,7 +48,7 @@ def brightness(frame: Frame) -> Cells:
 
 
 def changed(before: Cells, after: Cells) -> NDArray[np.bool_]:
-    return np.asarray(np.abs(after - before) > _CHANGE_LEVELS)
+    return np.asarray(np.abs(after - before) > CHANGE_LEVELS)
 
 
 def cells_under(box: Box, picture: Box, shape: tuple[int, ...]) -> tuple[slice, slice]:
@@ -98,8 +98,15 @@ class Attention:
         """The size of the whole picture at the first zoom."""
         return self._picture.area * min(self._maps, default=0.0) ** 2
 
-    def __bool__(self) -> bool:
-        return any(interest.any() for interest in self._maps.values())
+    @property
+    def wanted(self) -> bool:
+        """Whether any cell is of interest."""
+        return any(interest.max() > 0 for interest in self._maps.values())
+
+    @property
+    def urgent(self) -> bool:
+        """Whether more is wanted than the sweep at a further zoom, which finds only the tiny and still."""
+        return any(interest.max() > _SWEEP_INTEREST / 2 for interest in self._maps.values())
 
     def note_change(self, cells: NDArray[np.bool_], bodies: Sequence[Detection]) -> None:
         """These cells have changed. That is of interest where no clearly seen person explains it."""
@@ -118,7 +125,7 @@ class Attention:
         """Those who are small in the overview want the least zoom that shows them well, the doubtful most."""
         for box, score in bodies if self._maps else ():
             if box.h * self._overview_scale < _CLEAR_PX:
-                scale = next((s for s in self._maps if box.h * s >= _FOUND_PX), max(self._maps))
+                scale = next((s for s in self._maps if box.h * s >= FOUND_PX), max(self._maps))
                 self._add(box, scale, 1.0 if score < _CLEAR_SCORE else 0.5)
         for box, scale in self._revisits:
             self._add(box, scale, 1.0)
@@ -131,13 +138,13 @@ class Attention:
         for box, score in bodies:
             if closer and score < _CERTAIN_SCORE and box.h * look.scale < _CLEAR_PX:
                 self._add(box, closer, 1.0)
-            elif score >= _CLEAR_SCORE and box.h * self._overview_scale < _FOUND_PX:
+            elif score >= _CLEAR_SCORE and box.h * self._overview_scale < FOUND_PX:
                 self._revisits.append((box, look.scale))
 
     def note_cut_off(self, look: CloseLook, bodies: Sequence[Detection]) -> None:
         """Someone too small for the overview, of whom the look saw only a part, wants one that holds them."""
         for box, score in bodies:
-            if score >= _CLEAR_SCORE and _WHOLE_RATIO * box.h * self._overview_scale < _FOUND_PX:
+            if score >= _CLEAR_SCORE and _WHOLE_RATIO * box.h * self._overview_scale < FOUND_PX:
                 self._add(box.scaled(_WHOLE_RATIO), look.scale, 1.0)
 
     def _add(self, box: Box, scale: float, interest: float) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from foveate.geometry.box import Box
 from foveate.tracking.occlusion import Bodies
 from foveate.tracking.reid import Gallery, signature_of
+from foveate.tracking.scene_cut import layout_of
 from foveate.tracking.template import Template
 from foveate.tracking.track import TrackState
 from foveate.tracking.tracklet import Tracklet, normalised_distance, overlap
@@ -33,6 +34,7 @@ def load_kernels(frame: Frame, faces: Detector) -> None:
     box = Box(0.0, 0.0, frame.width / 2, frame.height / 2)
     faces.near(frame, box.scaled(0.5), _PROBE_SPAN)
     Template(frame, box).find(frame, 0.0, 0.0)
+    layout_of(frame)
     signature = signature_of(frame, box)
     Gallery(signature, 0.0).log_odds([signature])
 

@@ -12,6 +12,7 @@ from foveate.geometry.zones import Zone
 from foveate.tracking.attention import Attention, brightness, cells_under, changed, hull
 from foveate.tracking.exclusion import Exclusions, without_excluded
 from foveate.tracking.scan import SURE_SCORE
+from foveate.tracking.steady_scene import SteadyScene
 from foveate.video.frame import Frame
 from foveate.vision.detector import BodyDetector, Detector
 from foveate.vision.detectors.preprocess import MAX_ENLARGEMENT
@@ -19,6 +20,8 @@ from foveate.vision.tracker import Detection
 
 OVERVIEW_PIXELS, OVERVIEW_S = 90_000, 0.125
 """The size of the whole picture in an overview, and their interval. Often beats large, for keeping ids."""
+STEADY_S = 0.375
+"""Their interval in a steady scene. Association takes someone who is undetected for 0.5 s to be hidden."""
 STILL_S, WHOLE_S = 0.5, 2.0
 """How often the people in a still picture are searched for, and how often all of any picture is."""
 IDLE_WHOLE_S = 5.9
@@ -30,6 +33,8 @@ CLOSE_PIXELS_PER_S, CLOSE_PIXELS = 120_000, 60_000
 MAX_SAVED_PIXELS = 1_200_000
 """Unspent budget is kept for one sweep of the picture, but no more than this, which is enough for 1080p."""
 _SWEEP_OVERLAP = 1.4
+_STEADY_SWEEP_S = 2.0
+"""While someone is steady, the interval of close looks that are not urgent."""
 
 _CALL_PIXELS = 5_000
 """What a call of the detector costs, whatever the size."""
@@ -131,7 +136,11 @@ class DetectionScheduler:
         self._picture = frame.bounds
         self._scale = min(sqrt(OVERVIEW_PIXELS / (self._picture.area * frame.pixel_aspect)), MAX_ENLARGEMENT)
         self._attention = Attention(self._cells.shape, self._picture, self._scale)
+        self._scene = SteadyScene(self._picture, self._scale)
         self._time_s = self._overview_due_s = time_s
+        self._steady_due_s = self._close_look_s = -inf
+        self._wanted_s = inf
+        """From when a close look is wanted, if the budget allows."""
         self._close_due_s = self._faces_due_s = self._refresh_due_s = self._whole_due_s = -inf
         self._occupied: list[tuple[Box, float]] = []
         self._overviews = self._close_looks = 0
@@ -145,6 +154,8 @@ class DetectionScheduler:
         whole_due_s = self._whole_due_s + self._idle * (IDLE_WHOLE_S - WHOLE_S)
         if not (moving.any() or time_s >= (whole_due_s if self._idle else self._refresh_due_s)):
             return []
+        if time_s < min(self._steady_due_s, self._faces_due_s) and self._scene.explains(self._cells, cells):
+            return []
         with_faces = time_s >= self._faces_due_s
         if not (self._bodies or with_faces):
             return []
@@ -152,7 +163,7 @@ class DetectionScheduler:
         bodies = self._detect(frame, region, self._scale, self._overviews)
         faces = self._faces.search(frame, region) if with_faces else None
 
-        self._cells = cells
+        self._cells, self._steady_due_s = cells, time_s + STEADY_S - OVERVIEW_S / 2
         self._overviews += 1
         self._occupied = [(box, s) for box, s in self._occupied if time_s - s < _OCCUPIED_S]
         self._occupied += [(box, time_s) for box, score in bodies if score >= _OCCUPIED_SCORE]
@@ -164,8 +175,10 @@ class DetectionScheduler:
             self._faces_due_s = time_s + 1.5 * OVERVIEW_S * (region.area > _SMALL_SHARE * self._picture.area)
         elif with_faces:
             self._faces_due_s = time_s + FACE_SEARCH_S - OVERVIEW_S / 2
-        self._attention.note_change(moving, bodies)
+        self._attention.note_change(moving, bodies + self._scene.people)
         self._attention.note_people(bodies)
+        self._scene.note_overview(bodies, time_s)
+        self._plan_close_look()
         return [_Search(bodies, faces, self._scale)]
 
     def _region(self, moving: NDArray[np.bool_]) -> Box:
@@ -176,7 +189,15 @@ class DetectionScheduler:
         return hull(marked, self._picture, _MARGIN_PX / self._scale) if marked.any() else self._picture
 
     def _close_look_due(self, time_s: float) -> bool:
-        return self._bodies is not None and time_s >= self._close_due_s and bool(self._attention)
+        return self._bodies is not None and time_s >= max(self._close_due_s, self._wanted_s)
+
+    def _plan_close_look(self) -> None:
+        if not self._attention.wanted:
+            self._wanted_s = inf
+        elif self._scene.people and not self._attention.urgent:
+            self._wanted_s = self._close_look_s + _STEADY_SWEEP_S
+        else:
+            self._wanted_s = -inf
 
     def _close_look(self, frame: Frame, time_s: float) -> _Search:
         region, scale, _ = look = self._attention.best_look(CLOSE_PIXELS)
@@ -185,9 +206,11 @@ class DetectionScheduler:
         whole = [body for body in found if body not in cut_off]
         bodies = [Detection(box, score**_CLOSE_DISCOUNT) for box, score in whole]
 
+        self._scene.note_close_look(whole, time_s)
         self._attention.note_look(look, whole)
         self._attention.note_cut_off(look, cut_off)
-        self._close_looks += 1
+        self._close_looks, self._close_look_s = self._close_looks + 1, time_s
+        self._plan_close_look()
         across, down = (ceil(side / _BLOCK_PX) for side in _size(frame, region, scale))
         saved = min(_SWEEP_OVERLAP * self._attention.sweep_pixels, MAX_SAVED_PIXELS)
         cost_s = (across * down * _BLOCK_PX**2 + _CALL_PIXELS) / CLOSE_PIXELS_PER_S

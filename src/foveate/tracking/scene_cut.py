@@ -1,17 +1,19 @@
 """Detects a scene cut: an edit in the video, or a jump of the head that no pose reported."""
 
-from math import exp
+from math import exp, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.video.frame import Frame
-from foveate.video.sampling import patch
+from foveate.jit import kernel
+from foveate.video.frame import Frame, Pixels
+from foveate.video.sampling import read_only
 
 Layout = NDArray[np.float32]
 """A picture's coarse pattern of light and dark, with no mean and of unit length, so exposure drops out."""
 
-_COLUMNS, _ROWS = 16, 10
+_COLUMNS, _ROWS, _SAMPLES = 16, 10, 2
+"""Each cell is the mean of `_SAMPLES`² pixels."""
 _BLANK_LEVELS = 4.0
 """A picture with a smaller standard deviation has no layout: a flash, a black frame or a bare wall."""
 _ALIKE = 0.45
@@ -24,11 +26,30 @@ _MAX_INTERVAL_S = 0.3
 
 
 def layout_of(frame: Frame) -> Layout | None:
-    green = patch(frame, frame.bounds, _COLUMNS, _ROWS)[:, :, 1]
-    layout = green.ravel().astype(np.float32)
-    layout -= layout.sum() / layout.size
-    length = float(layout @ layout) ** 0.5
-    return layout / np.float32(length) if length > _BLANK_LEVELS * layout.size**0.5 else None
+    """Of the luma, or of a BGR picture's green. Raises TornFrameError."""
+    plane, layout = frame.planes[0], np.zeros(_ROWS * _COLUMNS, np.float32)
+    lines = read_only(plane.reshape(len(plane), -1))
+    deviation = _fill_layout(lines, frame.width, frame.height, plane.strides[1], layout)
+    frame.verify()
+    return layout if deviation > _BLANK_LEVELS else None
+
+
+@kernel
+def _fill_layout(lines: Pixels, width: int, height: int, channels: int, out: Layout) -> float:
+    """(x − x̄) / ‖x − x̄‖ for the cells' means x of evenly spaced pixels. Returns the deviation of x."""
+    across, down = _COLUMNS * _SAMPLES, _ROWS * _SAMPLES
+    for j in range(down):
+        line = lines[(2 * j + 1) * height // (2 * down)]
+        for i in range(across):
+            value = line[(2 * i + 1) * width // (2 * across) * channels + channels // 2]
+            out[j // _SAMPLES * _COLUMNS + i // _SAMPLES] += value / _SAMPLES**2
+    total = squares = 0.0
+    for value in out:
+        total, squares = total + value, squares + np.float64(value) ** 2
+    length = sqrt(max(squares - total * total / len(out), 1e-6))
+    for k in range(len(out)):
+        out[k] = (out[k] - total / len(out)) / length
+    return length / sqrt(len(out))
 
 
 class CutDetector:
@@ -47,7 +68,7 @@ class CutDetector:
         before, self._layout = self._layout, layout
         if before is None:
             return False
-        change = 1 - float(before @ layout)
+        change = 1 - float(before.dot(layout))
         sudden = elapsed_s <= _MAX_INTERVAL_S and change > max(_MIN_CHANGE, _SUDDEN * self._usual)
         if sudden or 1 - change < _ALIKE:
             return True
