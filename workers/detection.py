@@ -2,11 +2,12 @@
 
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from foveate.bus.messages import WATCHING, Event, FrameNotice, Pose
 from foveate.bus.ring import RingReader
-from foveate.tracking.detection_scheduler import DetectionScheduler
+from foveate.tracking.detection_scheduler import OVERVIEW_S, DetectionScheduler
 from foveate.tracking.exclusion import Exclusions
 from foveate.tracking.steady_scene import load_kernel
 from foveate.tracking.warm_up import warm_up_frames
@@ -39,10 +40,10 @@ def main(worker: Worker[DetectionConfig]) -> None:
 
 
 def _apply_zones(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -> None:
-    """Only a camera with zones has its poses heard, since each one wakes this worker."""
+    """Only a camera with zones has its poses heard."""
     for name in worker.config.zones.keys() - exclusions.keys():
         exclusions[name] = Exclusions()
-        worker.subscribe("pose", name)
+        worker.subscribe("pose", name, wakes=False)
     for name, each in exclusions.items():
         each.zones = worker.config.zones.get(name, ())
 
@@ -63,7 +64,9 @@ def _serve(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -
     """The newest frame of each camera that is due. A newer one keeps its camera's place in the queue."""
     worker.set_state("running")
     while worker.running and (worker.config.detection, worker.config.people) == (settings, people):
-        for item in worker.wait(0 if waiting else math.inf):
+        rest_s = _rest_s(cameras.values())
+        timeout_s = 0 if waiting else rest_s or math.inf
+        for item in worker.wait(timeout_s, for_messages=not rest_s):
             if isinstance(item, FrameNotice):
                 if item.sender not in cameras:
                     cameras[item.sender] = _CameraState(new_scheduler(item.sender))
@@ -83,6 +86,12 @@ def _serve(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -
         else:
             since_ns = time.monotonic_ns() - _FORGET_NS
             cameras = {name: camera for name, camera in cameras.items() if camera.last_frame_ns > since_ns}
+
+
+def _rest_s(cameras: Iterable[_CameraState]) -> float:
+    """How long no frame will be due, so that its notice need not wake this worker."""
+    due_s = min((camera.scheduler.due_s for camera in cameras), default=0.0)
+    return min(max(due_s - time.monotonic(), 0.0), OVERVIEW_S)
 
 
 def _search(

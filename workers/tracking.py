@@ -73,8 +73,9 @@ class _Tracking:
             self._configure_best_shots()
             self._configure_pictures()
         gc.freeze()  # A full collection would otherwise walk all of numba's objects between two frames.
-        for kind in "frame", "detections", "pose":
+        for kind in "frame", "detections":
             worker.subscribe(kind, self._name)
+        worker.subscribe("pose", self._name, wakes=False)
         worker.set_state("running")
         announced = False
         while worker.running:

@@ -25,8 +25,9 @@ def test_someone_who_walks_alone_is_searched_for_a_third_as_often(pan_px_per_s):
     assert len(overviews(Street(STROLLER), 2, 5, pan_px_per_s)) in (8, 9)
 
 
-def test_they_are_tracked_under_one_id_meanwhile():
-    run = Street(STROLLER, late_frames=2).run(0, 6)
+def test_they_are_tracked_under_one_id_meanwhile_and_their_face_is_seen():
+    run = Street(STROLLER._replace(facing=True), late_frames=2).run(0, 6)
+    assert all(track.face for t, tracks in run.items() if t > 0.2 for track in tracks)
     assert {id_on(tracks, STROLLER.body(t)) for t, tracks in run.items() if t > 0.2} == {1}
 
 

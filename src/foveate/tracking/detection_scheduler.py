@@ -46,6 +46,8 @@ _CLOSE_DISCOUNT = 1.35
 _EDGE_PX = 3
 _MARGIN_PX = 20
 """Around a change, in the detector's pixels. Only a part of a person may have changed."""
+_HEAD_WIDTHS = 1.2
+"""A face ends within this many of the body's widths from its top."""
 _OCCUPIED_S, _OCCUPIED_SCORE = 0.6, 0.3
 _SMALL_SHARE = 0.2
 """Without bodies, more of the picture than this is searched half as often."""
@@ -70,10 +72,14 @@ class DetectionScheduler:
         self._idle = False
         self._time_s = self._overview_due_s = self._refresh_due_s = self._whole_due_s = inf
 
+    @property
+    def due_s(self) -> float:
+        """The time of the first frame that `search` would read."""
+        return -inf if self._time_s == inf else min(self._overview_due_s, self._close_look_due_s)
+
     def due(self, t_ns: int) -> bool:
         """Whether `search` would read the frame of this time."""
-        time_s = t_ns / 1e9
-        return time_s < self._time_s or time_s >= self._overview_due_s or self._close_look_due(time_s)
+        return not self._time_s <= t_ns / 1e9 < self.due_s
 
     def search(
         self,
@@ -123,7 +129,7 @@ class DetectionScheduler:
         if time_s >= self._overview_due_s:
             searches += self._overview(frame, time_s)
             self._overview_due_s = max(self._overview_due_s + OVERVIEW_S, time_s + OVERVIEW_S / 2)
-        if self._close_look_due(time_s) and (searches or not self._idle):
+        if time_s >= self._close_look_due_s and (searches or not self._idle):
             searches.append(self._close_look(frame, time_s))
         if any(found.faces or any(body.score >= SURE_SCORE for body in found.bodies) for found in searches):
             self._refresh_due_s = min(self._refresh_due_s, time_s + STILL_S)
@@ -154,14 +160,14 @@ class DetectionScheduler:
         whole_due_s = self._whole_due_s + self._idle * (IDLE_WHOLE_S - WHOLE_S)
         if not (moving.any() or time_s >= (whole_due_s if self._idle else self._refresh_due_s)):
             return []
-        if time_s < min(self._steady_due_s, self._faces_due_s) and self._scene.explains(self._cells, cells):
-            return []
+        steady = self._scene.explains(self._cells, cells, time_s)
         with_faces = time_s >= self._faces_due_s
-        if not (self._bodies or with_faces):
+        if not with_faces and (self._bodies is None or (steady and time_s < self._steady_due_s)):
             return []
         region = self._region(moving) if time_s < whole_due_s else self._picture
         bodies = self._detect(frame, region, self._scale, self._overviews)
-        faces = self._faces.search(frame, region) if with_faces else None
+        heads = self._around_heads(bodies, frame.pixel_aspect) if steady and region != self._picture else None
+        faces = self._faces.search(frame, heads or region) if with_faces else None
 
         self._cells, self._steady_due_s = cells, time_s + STEADY_S - OVERVIEW_S / 2
         self._overviews += 1
@@ -188,8 +194,18 @@ class DetectionScheduler:
             marked[cells_under(box, self._picture, marked.shape)] = True
         return hull(marked, self._picture, _MARGIN_PX / self._scale) if marked.any() else self._picture
 
-    def _close_look_due(self, time_s: float) -> bool:
-        return self._bodies is not None and time_s >= max(self._close_due_s, self._wanted_s)
+    def _around_heads(self, bodies: list[Detection], pixel_aspect: float) -> Box | None:
+        """Where these people's faces can be."""
+        marked = np.zeros(self._cells.shape, np.bool_)
+        for box, score in bodies:
+            if score >= SURE_SCORE:
+                top = box._replace(h=min(box.h, _HEAD_WIDTHS * box.w * pixel_aspect))
+                marked[cells_under(top, self._picture, marked.shape)] = True
+        return hull(marked, self._picture, _MARGIN_PX / 2 / self._scale) if marked.any() else None
+
+    @property
+    def _close_look_due_s(self) -> float:
+        return max(self._close_due_s, self._wanted_s) if self._bodies else inf
 
     def _plan_close_look(self) -> None:
         if not self._attention.wanted:

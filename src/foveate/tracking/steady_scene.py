@@ -16,9 +16,11 @@ from foveate.vision.tracker import Detection
 _STEADY_SCORE, _STEADY_OVERVIEWS = 0.65, 6
 """Someone is steady who has scored this in so many overviews in a row. By then they have an id and a pace."""
 _SAME_IOU = 0.3
-_REACH_WIDTHS, _REACH_HEIGHTS, _MAX_REACH_SHARE = 0.5, 0.1, 0.08
-"""A change this near someone's box is theirs, up to this share of the picture's width. If they move further,
-they are searched for."""
+_WIDTHS_PER_S, _HEIGHTS_PER_S, _MAX_SHARE_PER_S = 1.3, 0.25, 0.22
+"""A change is someone's if they could have reached it at this pace, which is a walk, and at most this share
+of the picture's width. Whoever moves faster is searched for."""
+_CLEAR_S = 0.4
+"""People are clear of each other if they cannot meet in this time."""
 _EDGE_SHARE = 0.01
 """Someone this near a side of the picture may be leaving, or only partly in."""
 _MAX_PEOPLE = 5
@@ -41,12 +43,14 @@ class SteadyScene:
         self._picture, self._least_height_px = picture, FOUND_PX / overview_scale
         self._runs: dict[Box, int] = {}
         """For everyone in the last overview, in how many in a row they were sure and clear of all else."""
-        self._distant_s = -inf
+        self._overview_s = self._distant_s = -inf
+        self._alone = False
         self.people: list[Detection] = []
         """Those who are steady."""
 
     def note_overview(self, bodies: Sequence[Detection], time_s: float) -> None:
         found = [body for body in bodies if body.score >= SURE_SCORE]
+        self._overview_s = time_s
         before, self._runs = self._runs, dict.fromkeys((body.box for body in found), 0)
         if len(found) <= _MAX_PEOPLE and time_s > self._distant_s + _DISTANT_S:
             for box, score in found:
@@ -54,25 +58,29 @@ class SteadyScene:
                     same = (run for old, run in before.items() if box.iou(old) > _SAME_IOU)
                     self._runs[box] = 1 + max(same, default=0)
         self.people = [body for body in found if self._runs[body.box] >= _STEADY_OVERVIEWS]
+        self._alone = len(self.people) == len(found) and not any(self._is_other(body.box) for body in bodies)
 
     def note_close_look(self, bodies: Sequence[Detection], time_s: float) -> None:
         """Someone whom only close looks find needs them often, and they follow the overviews."""
         for box, score in bodies:
-            if score >= SURE_SCORE and not any(overlap(box, known) > _SAME_IOU for known in self._runs):
+            if score >= SURE_SCORE and self._is_other(box):
                 self._distant_s, self.people = time_s, []
 
-    def explains(self, before: Cells, after: Cells) -> bool:
+    def explains(self, before: Cells, after: Cells, time_s: float) -> bool:
         """Whether the steady people account for the change since the last overview.
 
-        If nobody else is in view, a slight turn of the camera may account for the rest.
+        If nothing else was detected, a slight turn of the camera may account for the rest.
         """
-        if not self.people:
+        if not self.people or time_s - self._overview_s > 2 * _CLEAR_S:
             return False
         background = np.ones(after.shape, np.bool_)
         for box, _ in self.people:
-            background[cells_under(self._reach(box), self._picture, after.shape)] = False
-        may_turn = len(self.people) == len(self._runs)
-        return unexplained_cells(before, after, background, may_turn) <= _STRAY_CELLS
+            reach = self._reach(box, time_s - self._overview_s)
+            background[cells_under(reach, self._picture, after.shape)] = False
+        return unexplained_cells(before, after, background, self._alone) <= _STRAY_CELLS
+
+    def _is_other(self, box: Box) -> bool:
+        return not any(overlap(box, known) > _SAME_IOU for known in self._runs)
 
     def _is_clear(self, box: Box) -> bool:
         """Of the picture's sides, and of everyone else."""
@@ -80,9 +88,9 @@ class SteadyScene:
         reach = self._reach(box)
         return inside and sum(reach.shared_area(self._reach(other)) > 0 for other in self._runs) == 1
 
-    def _reach(self, box: Box) -> Box:
-        across = min(_REACH_WIDTHS * box.w, _MAX_REACH_SHARE * self._picture.w)
-        return Box.around(*box.centre, box.w + 2 * across, box.h * (1 + 2 * _REACH_HEIGHTS))
+    def _reach(self, box: Box, elapsed_s: float = _CLEAR_S) -> Box:
+        across = min(_WIDTHS_PER_S * box.w, _MAX_SHARE_PER_S * self._picture.w) * elapsed_s
+        return Box.around(*box.centre, box.w + 2 * across, box.h * (1 + 2 * _HEIGHTS_PER_S * elapsed_s))
 
 
 def load_kernel() -> None:

@@ -35,6 +35,8 @@ def patch(frame: Frame, box: Box, width: int, height: int) -> Pixels:
 
 def read_only(plane: Pixels) -> Pixels:
     """Numba would compile a second copy of each kernel for writable planes."""
+    if not plane.flags.writeable:
+        return plane
     view = plane.view()
     view.setflags(write=False)
     return view
