@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import foveate
-from foveate.atomic_write import replace_file
+from foveate.atomic_write import ordinary_file, replace_file
 from foveate.config import load
-from foveate.daemon.sd_notify import systemd_module
 from foveate.errors import FoveateError, UsageError
 from foveate.tools.models import download
 from foveate.tools.models.inventory import is_ready
 from foveate.tools.models.service import write_for_service
+from foveate.tools.named_files import NamedFile, named_files
 from foveate.tools.service_files import SERVICE_CONFIG, SERVICE_MODELS_DIR
 from foveate.vision.detectors.model_files import MODELS, ModelFile
 
@@ -46,8 +46,6 @@ def unit_text(python: Path, installation: list[Path]) -> str:
 def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[InstallStep]:
     """Below any `root` but /, files are written and nothing is run."""
     live = root == Path("/")
-    if live:
-        systemd_module("daemon")
     if config is not None:
         load(config)
     installation = [Path(sys.prefix), Path(sys.base_prefix), Path(foveate.__file__).parent]
@@ -65,17 +63,26 @@ def steps(root: Path, config: Path | None, *, overwrite: bool) -> list[InstallSt
     found.append(
         InstallStep(f"make {passwords}, for root alone", partial(passwords.mkdir, 0o700, exist_ok=True))
     )
+    models = root / SERVICE_MODELS_DIR.relative_to("/")
+    files = list(named_files(config)) if config else []
+    copies = {root / CONFIG.parent / file.beside_config: file.path for file in files if file.beside_config}
+    found += [_copy_step(source, path, overwrite) for path, source in copies.items()]
     if live:
-        found += [
-            _command_step("systemd-sysusers", str(users)),
-            # The group may watch, but the config can hold passwords.
-            InstallStep(
-                f"give {root / CONFIG} to the user {USER}", partial(shutil.chown, root / CONFIG, USER)
-            ),
-            _command_step("systemctl", "daemon-reload"),
+        # The group may watch, but these can hold passwords. Those in `passwords` arrive as credentials.
+        private = [
+            root / CONFIG,
+            *(path for path, source in copies.items() if source.exists() and passwords not in path.parents),
         ]
-    folder = root / SERVICE_MODELS_DIR.relative_to("/")
-    return found + [_model_step(model, folder / model.file_name) for model in MODELS]
+        found.append(_command_step("systemd-sysusers", str(users)))
+        found += [
+            InstallStep(f"give {path} to the user {USER}", partial(shutil.chown, path, USER))
+            for path in private
+        ]
+        found.append(_command_step("systemctl", "daemon-reload"))
+    found += [_model_step(model, models / model.file_name) for model in MODELS]
+    for source in dict.fromkeys(file.path for file in files if file.in_models_dir):
+        found.append(_copy_step(source, models / source.name, overwrite, write_for_service))
+    return found + [_left_in_place(file) for file in files if not (file.beside_config or file.in_models_dir)]
 
 
 def _shipped(name: str) -> bytes:
@@ -100,6 +107,39 @@ def _write_step(path: Path, content: bytes, mode: int, overwrite: bool) -> Insta
         )
     return InstallStep(
         f"{'replace' if path.exists() else 'write'} {path}", partial(replace_file, path, content, mode)
+    )
+
+
+def _write_private(path: Path, content: bytes) -> None:
+    replace_file(path, content, 0o600)
+
+
+def _copy_step(
+    source: Path,
+    path: Path,
+    overwrite: bool,
+    write: Callable[[Path, bytes], object] = _write_private,
+) -> InstallStep:
+    if not source.exists():  # As when sudo looks for a user's own model in root's models folder.
+        return InstallStep(
+            f"keep {path}"
+            if path.exists()
+            else f"NOT write {path}, as there is no {source}. Copy it yourself",
+            None,
+        )
+    try:
+        content = ordinary_file(source).read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {source}, which the config names: {error.strerror}.") from None
+    step = _write_step(path, content, 0o600, overwrite)
+    return InstallStep(f"copy {source} to {path}", partial(write, path, content)) if step.action else step
+
+
+def _left_in_place(file: NamedFile) -> InstallStep:
+    return InstallStep(
+        f"NOT copy {file.path}. In /{CONFIG}, `{file.setting}` must be a full path that the user {USER} can"
+        " read, outside home folders and /tmp",
+        None,
     )
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from foveate.errors import FoveateError
+from foveate.errors import FoveateError, UsageError
 
 app = typer.Typer()
 
@@ -21,12 +21,20 @@ def install_service(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that differ.")] = False,
     root: Annotated[Path, typer.Option(help="Only write the files, below this folder.")] = Path("/"),
 ) -> None:
-    """Install the systemd unit, its user and groups, a config, and the detectors' models."""
+    """Install the systemd unit, its user and groups, a config with its files, and the models."""
+    from foveate.daemon.sd_notify import systemd_module
     from foveate.tools import installer
 
     try:
         steps = installer.steps(root.resolve(), config, overwrite=overwrite)
         typer.echo("This will:\n" + "\n".join(f"  {step.text}" for step in steps))
+        if root.resolve() == Path("/"):
+            try:
+                systemd_module("daemon")
+            except UsageError as error:
+                if not dry_run:
+                    raise
+                typer.echo(f"Before that: {error}")
         if dry_run:
             return
         if not yes:

@@ -49,6 +49,11 @@ def load(path: Path) -> Config:
     return config
 
 
+def load_as_written(path: Path) -> Config:
+    """Of a file that `load` accepts. Its paths stay as they were typed, and no file that it names is read."""
+    return convert(_parsed(read_text(_expanded(path), "the config")), Config)
+
+
 def single_camera(source: str, ptz: str = "none") -> Config:
     parse_source(source)
     parse_ptz(ptz)
