@@ -55,8 +55,10 @@ def test_the_operator_steers_and_a_hold_or_a_pause_survives_a_crash(runtime, tmp
                 epoch = daemon.next(Pose).epoch
                 os.kill(daemon.running("control/cam0")["pid"], signal.SIGKILL)
                 assert daemon.next(Pose, lambda pose, epoch=epoch: pose.epoch != epoch).mode == mode
+            wait_for(lambda: "is paused" in command("follow", "--auto").stdout, "word of the pause")
             assert command("resume").returncode == 0
             daemon.next(Pose, lambda pose: pose.mode == "idle")
+            wait_for(lambda: "chooses its own target." in command("follow", "--auto").stdout, "its end")
             daemon.wait(Event, lambda event: event.event == "resumed")
 
 

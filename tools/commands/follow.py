@@ -10,6 +10,9 @@ from foveate.tools.options import CameraName
 
 app = typer.Typer()
 
+_NOT_FOLLOWING = ("paused", "manual", "off_schedule", "offline", "fault")
+"""The states in which a head stays where it is, whoever the target is."""
+
 
 @app.command()
 def follow(
@@ -27,10 +30,10 @@ def follow(
     """Choose the target of the running daemon: a track by its id, several together, or anything in a box.
 
     The camera waits for whom you chose while they are hidden.
-    Your choice overrides zones. `foveate bus echo track` and the console show the ids.
+    Your choice overrides zones, but ends no pause. `foveate bus echo track` and the console show the ids.
     """
     from foveate.bus.client import ask
-    from foveate.bus.requests import Follow
+    from foveate.bus.requests import Follow, Status
     from foveate.tools.box_option import parse_box
 
     if bool(tracks) + (box is not None) + auto != 1:
@@ -44,8 +47,13 @@ def follow(
     )
     if as_json:
         print(json.dumps(answer))
+        return
+    name, ids = answer["camera"], answer["targets"]
+    named = f"track{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
+    head = ask(Status())["heads"].get(name)
+    if head and head["state"] in _NOT_FOLLOWING:
+        doing = "will choose its own target" if auto else f"will follow {named}"
+        advice = " Run `foveate resume`." if head["state"] == "paused" else ""
+        print(f"Camera {name} {doing}, but not yet: {head['text'].rstrip('.')}.{advice}")
     else:
-        ids = answer["targets"]
-        named = f"track{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
-        doing = "chooses its own target" if auto else f"follows {named}"
-        print(f"Camera {answer['camera']} {doing}.")
+        print(f"Camera {name} {'chooses its own target' if auto else f'follows {named}'}.")

@@ -99,10 +99,8 @@ def _control(template: ConfigTemplate) -> list[str]:
     return [
         "",
         f"[cameras.{template.name}.control]",
-        _comment(
-            "Zoom to keep the face at this share of the picture's height. Unset, the zoom is left alone."
-        ),
-        _comment(_setting("face_size", 0.15)),
+        _comment("How much of a person to show: close, medium or full. Unset, a real head keeps its zoom."),
+        _comment(_setting("shot", "medium")),
     ]
 
 

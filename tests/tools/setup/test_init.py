@@ -106,6 +106,12 @@ def test_a_bare_port_is_searched_and_a_full_address_is_believed(command):
     assert written()["main"].ptz == "pelco-d:///dev/ttyAbsent?address=9"
 
 
+def test_the_suggested_shot_works_once_its_comment_sign_is_removed(command):
+    command("init", "--source", "clip.mp4", "--ptz", "digital")
+    CONFIG.write_text(CONFIG.read_text().replace("# shot = ", "shot = "))
+    assert written()["main"].control.shot == "medium"
+
+
 def test_a_file_is_found_from_wherever_the_config_lies(command, tmp_path):
     name = 'a "b" \\ #1 é.mp4'
     command("init", "elsewhere/foveate.toml", "--source", name)
