@@ -1,5 +1,6 @@
 """The daemon's main loop. It only waits in one place, and leaves whatever may block to other threads."""
 
+import ctypes
 import faulthandler
 import logging
 import math
@@ -33,6 +34,7 @@ from foveate.daemon.state_store import WorkerStateStore
 from foveate.daemon.threads import Threads, explain
 from foveate.errors import FoveateError
 from foveate.vision import detectors
+from foveate.workers.runtime import release_free_memory
 from foveate.workers.supervisor_link import ForwardedRequest
 
 log = logging.getLogger(__name__)
@@ -42,6 +44,8 @@ _ALERT_S = TIMEOUT_S + 1  # Ticks stay short for this long after a request or an
 _STALL_S = 0.2  # A tick this much later than planned means that the whole box stood still.
 _SWITCH_INTERVAL_S = 0.0005  # How long a thread that checks a config may keep the gateway or a Stop waiting.
 _NOTIFY_S = 0.5
+_TRIM_S = 5.0  # Messages that queued for a stalled subscriber would otherwise keep their pages for good.
+_M_ARENA_MAX = -8
 _DRAIN_S = 0.3  # After a file's last frame, for its tracks to get out.
 _READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
 
@@ -62,6 +66,7 @@ def run(
     """
     faulthandler.enable()  # The watchdog's SIGABRT then shows where we hung.
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)  # Or each thread keeps a heap as large as its worst burst.
     config, notifier = load_config(), Notifier()
     preflight(overrides.load_applied(config)[0])
     with ExitStack() as stack:
@@ -105,11 +110,15 @@ class _Supervisor:
         log.info("%s", detectors.describe(config.detection, *(c.tracking for c in config.cameras.values())))
         self.manager.apply(self.configs.settings.specs)
         ready, end_at, video_end_at, notified_at = False, math.inf, math.inf, -math.inf
+        trimmed_at = self._now
         while self.stop_reason is None:
             self._tick(min(end_at, video_end_at))
             if self._now - notified_at >= _NOTIFY_S:
                 notified_at = self._now
                 notifier.alive(status.summary(self.manager, self.configs.settings.status))
+            if self._now - trimmed_at >= _TRIM_S:
+                trimmed_at = self._now
+                release_free_memory()
             if not ready and self.manager.all_started:
                 ready, end_at = True, self._now + (math.inf if seconds is None else seconds)
                 notifier.send("READY=1")

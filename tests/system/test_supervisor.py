@@ -5,13 +5,16 @@ import shutil
 import signal
 import sys
 import time
+from contextlib import closing
 
 import psutil
 import pytest
+import zmq
 
 from foveate.bus import requests
 from foveate.bus.client import ask
 from foveate.bus.messages import Event, Tracks
+from foveate.bus.sockets import OUTBOX, Publisher, address, open_socket
 from foveate.errors import FoveateError
 from support.console import Console
 from support.daemon import Daemon, fresh_places
@@ -171,6 +174,29 @@ def test_the_log_shows_each_event_even_if_it_reads_like_the_last(daemon):
     for _ in range(3):
         ask(requests.Reload())
     wait_for(lambda: daemon.output.count("reloaded: changed: nothing") >= before + 3, "three lines", 10)
+
+
+def test_the_memory_that_a_stalled_subscriber_took_is_given_back(daemon):
+    def memory_mb():
+        return psutil.Process(daemon.process.pid).memory_info().rss / 1e6
+
+    def queue_is_long():
+        for _ in range(100):
+            publisher.forward(b"big/", bytes(4000))
+        return memory_mb() > before_mb + 25
+
+    before_mb = memory_mb()
+    with closing(Publisher(daemon.folder)) as publisher, open_socket(zmq.SUB) as stalled:
+        stalled.hwm = 1
+        stalled.subscribe(b"big/")
+        stalled.connect(address(daemon.folder, OUTBOX))
+        wait_for(queue_is_long, "a long queue")
+        with open_socket(zmq.SUB) as later:  # What is allocated for it lies above the queue in the heap.
+            later.subscribe(b"track/")
+            later.connect(address(daemon.folder, OUTBOX))
+            assert later.poll(60_000)
+            stalled.close()
+            wait_for(lambda: memory_mb() < before_mb + 8, "the memory", 30)
 
 
 def test_a_pause_outlasts_a_clean_restart_until_it_is_resumed(daemon, room):
