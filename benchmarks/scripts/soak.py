@@ -6,21 +6,22 @@ unless every check in its table passes. It needs mediamtx, mosquitto and the mod
 
 import argparse
 import re
+import shutil
+import signal
 import statistics
 import sys
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext, suppress
+from pathlib import Path
 from random import Random
 
 import numpy as np
 import psutil
 
 from foveate.bus.messages import Event
-from foveate.control.estimation.scene_estimator import STALE_S
 from foveate.errors import FoveateError
-from foveate.visca_port.drives import MOVE_S
 from support.soak import checks
 from support.soak.checks import Check
 from support.soak.faults import Target, draw, kinds
@@ -33,9 +34,13 @@ START_S, RECOVERY_S = 180, 60
 OVERLAP_S = 0.4
 """The second fault of a round starts at most this long after the first."""
 STOP_S = 1.0
-"""From a fault until the head must have its Stop. A joystick's last move may first have to run out."""
-REOPEN_S = 1.0
-"""What a port that has come back may take on top of that."""
+"""From a fault until the head must have its Stop. No limit is imported, or it would grow with the code's."""
+JOYSTICK_STOP_S = 1.5
+"""Where the joystick's last move, of one second, must first run out."""
+PORT_STOP_S = 2.0
+"""From when a dead port is back."""
+STALE_S = 0.45
+"""A head may be steered on through a shorter gap in the tracks."""
 SAMPLE_EVERY = 3
 MISSES = AssertionError, FoveateError, OSError, psutil.Error
 
@@ -81,23 +86,27 @@ class Soak:
         parts = {part: t_ns for fault, t_ns in zip(faults, ended_ns, strict=True) for part in fault.parts}
         from_ns, limit_s = began_ns, STOP_S
         if "port" in parts:
-            from_ns, limit_s = parts["port"], STOP_S + REOPEN_S
+            from_ns, limit_s = parts["port"], PORT_STOP_S
         elif {"supervisor", "control/stage"} <= parts.keys():
             from_ns = parts["supervisor"]
         elif parts.keys() & {"supervisor", "visca_port/stage"}:
-            limit_s += MOVE_S / 2
+            limit_s = JOYSTICK_STOP_S
         due_ns = from_ns + limit_s * 1e9
         wait_for(lambda: time.monotonic_ns() > due_ns or self.head.stopped_ns(began_ns))
-        if (stopped_ns := self.head.stopped_ns(began_ns)) and stopped_ns <= due_ns:
+        stopped_ns = self.head.stopped_ns(began_ns) or np.inf
+        # A worker can be back so soon that tracks never go stale.
+        until_ns = min(stopped_ns, due_ns)
+        tracks_ns = [t_ns for t_ns in self.outputs.stage_tracks_ns.copy() if began_ns < t_ns < until_ns]
+        fresh = tracks_ns and np.diff([began_ns, *tracks_ns, until_ns]).max() < STALE_S * 1e9
+        if fresh and faults[0].cuts == "pursuit" and until_ns - began_ns > 2 * STALE_S * 1e9:
+            verdict = "steered throughout"
+        elif stopped_ns <= due_ns:
             verdict = "stopped"
             self.stops_s.append(max(0, stopped_ns - from_ns) / 1e9)
         else:
-            # A worker can be back so soon that tracks never go stale.
-            tracks_ns = [t_ns for t_ns in self.outputs.stage_tracks_ns.copy() if began_ns < t_ns < due_ns]
-            fresh = np.diff([began_ns, *tracks_ns, due_ns]).max() < STALE_S * 1e9
-            verdict = "steered throughout" if fresh and faults[0].cuts == "pursuit" else "LEFT TURNING"
+            verdict = "LEFT TURNING"
         self.stops[verdict] += 1
-        return verdict + (f" {(stopped_ns - from_ns) / 1e9:.2f}" if stopped_ns else "")
+        return f"stopped after {self.stops_s[-1]:.2f} s" if verdict == "stopped" else verdict
 
     def run(self, rounds, rng):
         """Returns samples of what the daemon uses."""
@@ -176,7 +185,7 @@ class Soak:
         yield from checks.visits_kept(site, self.outputs)
 
 
-def main(faults, seed, only, log):
+def main(faults, seed, only, keep):
     rng = Random(seed)
     with (
         running_site() as site,
@@ -188,8 +197,9 @@ def main(faults, seed, only, log):
         chosen = [fault for fault in kinds(sorted(site.daemon.workers())) if re.search(only, fault.name)]
         samples = soak.run(list(draw(chosen, faults, rng)), rng)
         table = [*soak.finish(faults), *checks.flat(samples or [checks.usage(site)])]
-        if log:
-            log.write(site.daemon.output)
+        if keep:
+            shutil.copytree(site.state_dir, keep, dirs_exist_ok=True)
+            (keep / "daemon.log").write_text(site.daemon.output)
     for check in table:
         print(f"{'ok' if check.passed else 'FAILED':8}{check.name:30}{check.measured}")
     return not all(check.passed for check in table)
@@ -200,5 +210,6 @@ if __name__ == "__main__":
     parser.add_argument("--faults", type=int, default=400)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="", help="a regular expression for the names of the faults to draw")
-    parser.add_argument("--log", type=argparse.FileType("w"), help="a file for the daemon's log")
+    parser.add_argument("--keep", type=Path, help="a folder for the daemon's log, black box and visits")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its servers are ended too.
     sys.exit(main(**vars(parser.parse_args())))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foveate.bus.messages import Visit
+from support.soak.head import LONGEST_TURN_S, WIDEST_PAN_DEG
 from support.soak.outputs import open_store
 from support.usage import memory_mb, tree
 
@@ -14,8 +15,6 @@ _MEMORY_SLACK = 0.05
 _BRIEF_S = 0.2
 _MOST_CLIPS = 12
 """Each of the three cameras writes at most four at a time."""
-_LONGEST_TURN_S, _WIDEST_PAN_DEG = 30, 75
-"""People pause and leave more often than that, and stay within 40°."""
 
 
 class Check(NamedTuple):
@@ -60,7 +59,7 @@ def flat(samples):
 
 
 def never_ran_away(head):
-    passed = head.longest_turn_s < _LONGEST_TURN_S and head.widest_pan_deg < _WIDEST_PAN_DEG
+    passed = head.longest_turn_s < LONGEST_TURN_S and head.widest_pan_deg < WIDEST_PAN_DEG
     measured = f"longest turn {head.longest_turn_s:.1f} s, widest pan {head.widest_pan_deg:.0f}°"
     return Check("No runaway", passed, measured)
 

@@ -8,6 +8,9 @@ from contextlib import closing, contextmanager
 from foveate.ptz.drivers.visca import codec
 from support.waiting import wait_for
 
+LONGEST_TURN_S, WIDEST_PAN_DEG = 30, 75
+"""People pause and leave more often than that, and stay within 40°."""
+
 _SHOWN_S, _HIDDEN_S = 7, 4
 """Hidden for this long, people end their visits and the patrol sets out."""
 _SAMPLE_S = 0.05
@@ -43,6 +46,8 @@ class HeadWatcher:
             if not truth.moving:
                 self._rests_ns.append(rested_ns := truth.t_ns)
             self.longest_turn_s = max(self.longest_turn_s, (truth.t_ns - rested_ns) / 1e9)
+            if self.widest_pan_deg < WIDEST_PAN_DEG <= abs(truth.pan_deg):
+                print(f"RUNAWAY at {time.strftime('%T')}", flush=True)
             self.widest_pan_deg = max(self.widest_pan_deg, abs(truth.pan_deg))
             if now_s > self._hide_at_s + _HIDDEN_S:
                 self._hide_at_s = now_s + _SHOWN_S
