@@ -2,7 +2,7 @@
 
 Both detectors run. The video is small and slow, so that two cores have room for all; `--height 1080 --fps 30`
 shows how many large ones a box holds. Costs are linear if each further camera takes as much at 20
-as at 10.
+as at 10, and tracks and searches keep their rates.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import time
 from itertools import pairwise
 from typing import NamedTuple
 
-from foveate.bus.messages import Tracks
+from foveate.bus.messages import Detections, Tracks
 from support.daemon import Daemon, fresh_places
 from support.full_hd import clip
 from support.usage import cpu_s, cpu_shares, memory_mb, tree
@@ -41,26 +41,31 @@ def measure(cameras, path, fps):
         table = f"source = '{path}'\nptz = 'none'\nvideo.timestamps = false\nvideo.fps = {fps}\n"
         config.write_text("".join(f"[cameras.{name}]\n{table}" for name in names))
         began = time.monotonic()
-        with Daemon("run", config, "--loop", "--console-port", 0, topics=[b"track/"]) as daemon:
+        with Daemon(
+            "run", config, "--loop", "--console-port", 0, topics=[b"track/", b"detections/"]
+        ) as daemon:
             await_frame(daemon, names, 0)
             start = time.monotonic() - began, sum(map(cpu_s, tree(daemon.process.pid)))
             await_frame(daemon, names, 3 * fps)
             processes, before = tree(daemon.process.pid), len(daemon.messages)
             cores, tracks = sum(cpu_shares(processes, WATCH_S)), daemon.seen(Tracks, since=before)
+            searches_hz = len(daemon.seen(Detections, since=before)) / cameras / WATCH_S
             cost = Cost(*start, cores, memory_mb(processes))
             restarts = sum(row["restarts"] for row in daemon.workers().values())
     by_camera = [[message.frame for message in tracks if message.sender == name] for name in names]
     skipped = 1 - len(tracks) / sum(frames[-1] - frames[0] + 1 for frames in by_camera)
     followed = sum(message.target is not None for message in tracks) / len(tracks)
     rate_hz = len(tracks) / cameras / WATCH_S
-    print(f"{cameras:13}{cost}{rate_hz:10.1f}{skipped:9.1%}{followed:10.0%}{restarts:10}")
+    print(f"{cameras:13}{cost}{rate_hz:10.1f}{searches_hz:12.1f}{skipped:9.1%}{followed:10.0%}{restarts:10}")
     return cost
 
 
 def main(counts, height, fps):
     path = clip("walk", 2, height)
     print(f"{height}p{fps} on {len(os.sched_getaffinity(0))} cores")
-    print("      cameras  start s  start cpu s  cores    MB  tracks/s  skipped  followed  restarts")
+    print(
+        "      cameras  start s  start cpu s  cores    MB  tracks/s  searches/s  skipped  followed  restarts"
+    )
     costs = [(count, measure(count, path, fps)) for count in counts]
     print("Each further camera")
     for (few, less), (many, more) in pairwise(costs):
