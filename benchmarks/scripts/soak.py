@@ -196,7 +196,7 @@ def main(faults, seed, only, keep):
         soak.await_outputs(FREQUENT + RARE, START_S)
         chosen = [fault for fault in kinds(sorted(site.daemon.workers())) if re.search(only, fault.name)]
         samples = soak.run(list(draw(chosen, faults, rng)), rng)
-        table = [*soak.finish(faults), *checks.flat(samples or [checks.usage(site)])]
+        table = [*soak.finish(faults), *checks.flat(samples)]
         if keep:
             shutil.copytree(site.state_dir, keep, dirs_exist_ok=True)
             (keep / "daemon.log").write_text(site.daemon.output)

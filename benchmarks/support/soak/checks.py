@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foveate.bus.messages import Visit
+from support.daemon import alive
 from support.soak.head import LONGEST_TURN_S, WIDEST_PAN_DEG
 from support.soak.outputs import open_store
 from support.usage import memory_mb, tree
@@ -34,7 +35,7 @@ def _descriptors(processes):
 
 def usage(site):
     """Descriptors count if they outlast the measuring. Clips come and go with people, so they count apart."""
-    processes = tree(site.daemon.process.pid)
+    processes = alive(with_zombies := tree(site.daemon.process.pid))
     before = _descriptors(processes)
     memory = {"MB, all": memory_mb(processes), "MB, supervisor": memory_mb(processes[:1])}
     time.sleep(_BRIEF_S)
@@ -44,13 +45,15 @@ def usage(site):
         "Descriptors, all": len(lasting) - clips,
         "Descriptors, supervisor": sum(pid == processes[0].pid for pid, *_ in lasting),
         "Open clips": clips,
-        "Processes": len(processes),
+        "Processes": len(with_zombies),
     }
 
 
 def flat(samples):
     """Compares the medians of the first and the last quarter."""
-    quarter = max(1, len(samples) // 4)
+    if not (quarter := len(samples) // 4):
+        yield Check("Memory and descriptors", False, f"{len(samples)} samples are too few: make more faults")
+        return
     for what in samples[0]:
         values = [sample[what] for sample in samples]
         first, last = statistics.median(values[:quarter]), statistics.median(values[-quarter:])
