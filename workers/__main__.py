@@ -1,6 +1,5 @@
 """The start of the fork server, `python -m foveate.workers FD WAKE_FD`, and of every worker that it forks."""
 
-import ctypes
 import faulthandler
 import importlib
 import logging
@@ -18,7 +17,6 @@ from foveate.workers import supervisor_link as link
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import WorkerConfig
 
-_PR_SET_PDEATHSIG = 1
 _MAX_LOG_CHARACTERS = 20_000
 
 
@@ -33,13 +31,9 @@ class _SupervisorLogHandler(logging.Handler):
         self._channel.send(link.Logged(record.levelno, self.format(record)[-_MAX_LOG_CHARACTERS:]))
 
 
-def _signal_when_orphaned(number: int) -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
-
-
 def main(kind: str, fileno: int, wake_fd: int) -> int:
     # Control must outlive the supervisor to stop its heads: it is only thawed, and then sees the channel end.
-    _signal_when_orphaned(signal.SIGCONT if kind == "control" else signal.SIGKILL)
+    fork_server.signal_when_orphaned(signal.SIGCONT if kind == "control" else signal.SIGKILL)
     faulthandler.enable()
     channel: link.Channel[link.ToWorker] = link.Channel(socket.socket(fileno=fileno), link.ToWorker, wake_fd)
     logging.basicConfig(format="%(message)s", handlers=[_SupervisorLogHandler(channel)], force=True)
@@ -66,7 +60,7 @@ def main(kind: str, fileno: int, wake_fd: int) -> int:
 
 
 if __name__ == "__main__":
-    _signal_when_orphaned(signal.SIGKILL)
+    fork_server.signal_when_orphaned(signal.SIGKILL)
     setproctitle("foveate fork server")
     requests_fd, wake_fd = map(int, sys.argv[1:])
     sys.exit(main(*fork_server.serve(socket.socket(fileno=requests_fd)), wake_fd))

@@ -13,6 +13,7 @@ from foveate.tracking.steady_scene import load_kernel
 from foveate.tracking.warm_up import warm_up_frames
 from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import body_detector_for, detector_for
+from foveate.workers.compiling import load_or_compile
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import DetectionConfig
 from foveate.workers.supervisor_link import Reconfigured
@@ -53,8 +54,8 @@ def _serve(worker: Worker[DetectionConfig], exclusions: dict[str, Exclusions]) -
     settings, people = worker.config.detection, worker.config.people
     with worker.extended_deadline(_LOAD_S):
         faces, bodies = detector_for(settings), body_detector_for(settings) if people else None
-        DetectionScheduler(faces, bodies).search(warm_up_frames()[0], 0, 0)
-        load_kernel()
+        load_or_compile(lambda: DetectionScheduler(faces, bodies).search(warm_up_frames()[0], 0, 0))
+        load_or_compile(load_kernel)
 
     def new_scheduler(camera: str) -> DetectionScheduler:
         return DetectionScheduler(faces, bodies if camera in people else None)

@@ -22,6 +22,7 @@ import msgspec
 from foveate.vision.settings import DetectorName, Method, TrackingSettings
 from foveate.workers.runtime import release_free_memory
 
+_PR_SET_PDEATHSIG = 1
 _MAX_REQUEST_BYTES = 4096
 _REPARENT_POLL_S = 0.0005
 _CODE_MAPPING = re.compile(rb"^(\w+)-(\w+) r-xp \S+ \S+ [1-9].*?^Anonymous: +(\d+)", re.MULTILINE | re.DOTALL)
@@ -34,6 +35,10 @@ class ForkRequest(msgspec.Struct):
     niceness: int
     trackers: tuple[Method, DetectorName] | None = None
     """For tracking, what to load before the fork."""
+
+
+def signal_when_orphaned(number: int) -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
 
 
 def serve(supervisor: socket.socket) -> tuple[str, int]:
@@ -65,10 +70,10 @@ def _preload(kind: str, trackers: tuple[Method, DetectorName] | None) -> None:
     gc.collect()
     gc.freeze()  # A worker's collections would write to every shared page, and so copy it.
     release_free_memory()
-    _unmap_code()
+    unmap_code()
 
 
-def _unmap_code() -> None:
+def unmap_code() -> None:
     """Let go of the code that loading ran through, most of it LLVM's, which is never run again.
 
     Only unchanged code is unmapped, so a page that is needed comes back from its file.

@@ -20,6 +20,7 @@ from foveate.tracking.reacquire import SavedTargets
 from foveate.tracking.visits import view_of
 from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import detector_for
+from foveate.workers.compiling import load_or_compile
 from foveate.workers.runtime import Worker
 from foveate.workers.settings import TrackingConfig
 from foveate.workers.supervisor_link import ForwardedRequest, Reconfigured
@@ -69,7 +70,7 @@ class _Tracking:
     def run(self) -> None:
         worker, pipeline = self._worker, self._pipeline
         with worker.extended_deadline(_COMPILE_S):
-            pipeline.warm_up()
+            load_or_compile(pipeline.warm_up)
             self._configure_best_shots()
             self._configure_pictures()
         gc.freeze()  # A full collection would otherwise walk all of numba's objects between two frames.
