@@ -69,4 +69,4 @@ def test_the_count_of_changed_cells_leaves_out_people_and_a_slight_shift(seed):
     assert unexplained_cells(before, after, background, False) == changed.sum()
     assert unexplained_cells(before, after, background, True) == 0
     background[10:20, 10:20], after[14:17, 14:16] = True, 300
-    assert unexplained_cells(before, after, background, True) == 6
+    assert unexplained_cells(before, after, background, True) == 4

@@ -32,6 +32,7 @@ _STRAY_CELLS = 2
 _SPREAD_SHARE = 0.5
 """Changes that span more of the picture's width or height may be the camera's turn. Those of a small
 newcomer do not, and a large one shows through any shift."""
+_RUN_CELLS = 2
 _MAX_COLUMNS, _MAX_ROWS = 3, 2
 """After a greater turn, in cells, the part of the picture that is new could hold someone."""
 
@@ -103,7 +104,8 @@ def unexplained_cells(before: Cells, after: Cells, background: NDArray[np.bool_]
     """How many background cells have changed, less those that a shift explains if the camera `may_turn`.
 
     A shifted cell may have any brightness between those of its eight neighbours, which allows for the
-    fraction of a cell, for parallax and for a little zoom.
+    fraction of a cell, for parallax and for a little zoom. Fine detail still changes scattered cells, so
+    after a shift a cell counts only if the one above it has changed too, as it would on a person.
     """
     rows, columns = after.shape
     count, left, top, right, bottom = 0, columns, rows, 0, 0
@@ -117,15 +119,16 @@ def unexplained_cells(before: Cells, after: Cells, background: NDArray[np.bool_]
     dx, dy = _best_shift(before, after, background)
     if abs(dx) > _MAX_COLUMNS or abs(dy) > _MAX_ROWS:
         return count
-    count = 0
+    count, runs = 0, np.zeros(columns, np.int64)
     for y in range(max(1 - dy, 0), min(rows - 1 - dy, rows)):
         for x in range(max(1 - dx, 0), min(columns - 1 - dx, columns)):
-            if background[y, x] and background[y + dy, x + dx]:
-                least = most = before[y + dy, x + dx]
-                for j in range(y + dy - 1, y + dy + 2):
-                    for i in range(x + dx - 1, x + dx + 2):
-                        least, most = min(least, before[j, i]), max(most, before[j, i])
-                count += not least - CHANGE_LEVELS <= after[y, x] <= most + CHANGE_LEVELS
+            least = most = before[y + dy, x + dx]
+            for j in range(y + dy - 1, y + dy + 2):
+                for i in range(x + dx - 1, x + dx + 2):
+                    least, most = min(least, before[j, i]), max(most, before[j, i])
+            fits = least - CHANGE_LEVELS <= after[y, x] <= most + CHANGE_LEVELS
+            runs[x] = runs[x] + 1 if background[y, x] and background[y + dy, x + dx] and not fits else 0
+            count += runs[x] >= _RUN_CELLS
     return count
 
 
