@@ -11,6 +11,7 @@ import numpy as np
 from foveate.bus import requests
 from foveate.bus.client import ask, subscribe
 from foveate.bus.messages import Event, Tracks
+from foveate.control.estimation.scene_estimator import STALE_S
 from foveate.daemon.watchdog import SETTLED_S
 from foveate.sim.live import Setup, VirtualCamera
 from support.daemon import Daemon, fresh_places
@@ -61,12 +62,14 @@ def fail(daemon, camera, name, number):
         turn(camera, name)
     before, since_ns = len(daemon.messages) - 30, time.monotonic_ns()
     os.kill(pid, number)
-    stopped_ms = stop_ms(camera, since_ns) if steers else np.nan
     daemon.wait(Event, lambda event: (event.event, event.worker) == ("restart", name), before)
     daemon.running(name)
     back_s = (time.monotonic_ns() - since_ns) / 1e9
     daemon.next(Tracks)
-    return stopped_ms, back_s, np.diff([m.ready_ns for m in daemon.seen(Tracks, since=before)]).max() / 1e9
+    gap_s = np.diff([m.ready_ns for m in daemon.seen(Tracks, since=before)]).max() / 1e9
+    # No Stop is due where a worker is back before the tracks go stale.
+    due = name.startswith("control") or (steers and gap_s > STALE_S)
+    return stop_ms(camera, since_ns) if due else np.nan, back_s, gap_s
 
 
 def worker_failures(daemon, camera):
@@ -77,7 +80,7 @@ def worker_failures(daemon, camera):
         time.sleep(SETTLED_S)  # Or the next failures would count as a crash loop, and be backed off.
     print(f"\n{f'Worst of {ROUNDS}':24}{'Stop after ms':>14}{'running after s':>17}{'gap in tracks s':>17}")
     for case, rounds in sorted(results.items()):
-        stopped_ms, back_s, gap_s = np.max(rounds, axis=0)
+        stopped_ms, back_s, gap_s = np.fmax.reduce(rounds)
         print(f"{case:24}{stopped_ms:14.0f}{back_s:17.2f}{gap_s:17.2f}".replace("nan", "  -"))
 
 

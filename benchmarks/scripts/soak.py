@@ -194,7 +194,11 @@ def main(faults, seed, only, keep):
     ):
         soak = Soak(site, outputs, head)
         soak.await_outputs(FREQUENT + RARE, START_S)
-        chosen = [fault for fault in kinds(sorted(site.daemon.workers())) if re.search(only, fault.name)]
+        every = {fault.name: fault for fault in kinds(sorted(site.daemon.workers()))}
+        # Workers that had to compile their kernels are larger than later ones, which would hide growth.
+        every["fork server killed"].act(Target(site, head, site.processes(), rng))
+        soak.await_outputs(FREQUENT + RARE)
+        chosen = [fault for name, fault in every.items() if re.search(only, name)]
         samples = soak.run(list(draw(chosen, faults, rng)), rng)
         table = [*soak.finish(faults), *checks.flat(samples)]
         if keep:
