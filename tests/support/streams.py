@@ -24,7 +24,7 @@ from foveate.video.source import parse_source
 from support.needs import need
 from support.video import add_encoder, card, encode
 
-USER, PASSWORD = "viewer", "a@b:/#?%41 &z"
+USER, PASSWORD = "viewer", "Quartz@Walnut:/#?%41Juniper &Velvet"
 RTSP_PASSWORD = PASSWORD.replace(":", "")
 """mediamtx refuses any password with a colon."""
 FPS = 30

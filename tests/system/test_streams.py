@@ -107,8 +107,8 @@ def test_doctor_asks_the_daemon_and_leaves_its_port_and_stream_alone(site):
 
 
 def leaks(text):
-    """Both passwords hold these, as typed or percent-encoded."""
-    return [part for part in ("a@b", "?%41", "a%40b", "%2541") if part in text]
+    """The words of the password. Each is too long to turn up by chance in the bytes of a recording."""
+    return [part for part in ("Quartz", "Walnut", "Juniper", "Velvet") if part in text]
 
 
 def test_the_password_is_nowhere_and_cameras_that_stay_away_do_not_flood_the_log(site):
