@@ -65,7 +65,7 @@ def test_past_visits_tell_the_days_and_people_who_came_together_count_once(check
     store_visits([ago_s for half_hours in range(1, 97) for ago_s in [half_hours * 1800] * 2], seconds=67)
     found = check(BOTH + "pictures.max_mb = 10")
     assert "96 visits a day, or 60 minutes of clips, they last 6 days." in found["clips"]
-    assert "holds about 400. At 96 visits a day they last 4 days." in found["pictures"]
+    assert "holds about 400 pictures. At 96 visits a day they last 4 days." in found["pictures"]
     assert "2 days, which is `clips.max_age_days`" in check(BOTH + "clips.max_age_days = 2")["clips"]
     assert "Raise `clips.max_mb`" in check(BOTH + "clips.max_mb = 1000")["clips"]
 

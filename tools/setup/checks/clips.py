@@ -87,7 +87,7 @@ def _pictures(name: str, camera: Camera, traffic: _Traffic | None) -> Finding:
     return Finding(
         "pictures",
         "warning" if days < min(settings.max_age_days, 1) else "ok",
-        f"`pictures.max_mb` holds about {count:,.0f}. "
+        f"`pictures.max_mb` holds about {float(f'{count:.2g}'):,.0f} pictures. "
         + (f"At {traffic.visits:,.0f} visits a day they last" if traffic else "They last at most")
         + f" {_spoken(days * _DAY_S)}.",
     )
