@@ -21,10 +21,6 @@ MAX_RATE_HZ = 100
 IDLE_STOP_S = 2.0
 """Some joysticks repeat their stop while at rest. One that follows the last this closely holds nothing."""
 
-_STANDARD_ZOOM = {
-    bytes([1, 4, 7, code]): commands.ZoomDrive(sign, 3) for code, sign in ((0, 0), (2, 1), (3, -1))
-}
-"""Stop, tele and wide, which name no speed."""
 _RESET = bytes.fromhex("01 06 05")
 _ASK_POWER = bytes.fromhex("09 04 00")
 _ASK_AUTO_FRAMING = bytes.fromhex("09 7E 04 3A")
@@ -56,7 +52,7 @@ class ViscaInterpreter:
 
     def handle(self, command: PortCommand) -> None:
         body = command.body
-        parsed = _STANDARD_ZOOM.get(body) or commands.parse_command(body)
+        parsed = commands.parse_command(body)
         if body == codec.ADDRESS_SET:
             command.reply(0x30, 2)
         elif body == codec.IF_CLEAR:

@@ -10,12 +10,15 @@ UNITS_PER_DEG = 14.4
 ZOOM_UNITS = 0x4000
 TOP_SPEEDS = 0x18, 0x14
 TOP_ZOOM_SPEED = 7
+STANDARD_ZOOM_SPEED = 3
+"""Of the tele and wide commands that name none."""
 
 
 def drive_shares(drive: PanTiltDrive | ZoomDrive) -> tuple[float, ...]:
     """Shares of the head's top speeds. Pan and tilt rise with the code's square, for fine slow moves."""
     if isinstance(drive, ZoomDrive):
-        return (drive.sign * (min(drive.speed, TOP_ZOOM_SPEED) + 1) / (TOP_ZOOM_SPEED + 1),)
+        speed = STANDARD_ZOOM_SPEED if drive.speed is None else min(drive.speed, TOP_ZOOM_SPEED)
+        return (drive.sign * (speed + 1) / (TOP_ZOOM_SPEED + 1),)
     axes = zip(drive.signs, drive.speeds, TOP_SPEEDS, strict=True)
     return tuple(sign * (min(max(code, 1), top) / top) ** 2 for sign, code, top in axes)
 

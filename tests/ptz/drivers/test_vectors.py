@@ -50,6 +50,8 @@ raw = bytes.fromhex
         (Zoom(6), "81 01 04 07 27 FF", "zoom in 7"),
         (Zoom(-1), "81 01 04 07 32 FF", "zoom out 2"),
         (Zoom(0), "81 01 04 07 00 FF", "stop zoom"),
+        (bytes([1, 4, 7, 2]), "81 01 04 07 02 FF", "zoom in"),
+        (bytes([1, 4, 7, 3]), "81 01 04 07 03 FF", "zoom out"),
         (ZoomTo(1), "81 01 04 47 00 03 0F 0F FF", "zoom to 1023"),
         (UsePreset(0, store=True), "81 01 04 3F 01 00 FF", "store preset 0"),
         (UsePreset(5), "81 01 04 3F 02 05 FF", "recall preset 5"),

@@ -39,7 +39,9 @@ def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -
             if 1 <= pan <= top_pan and 1 <= tilt <= top_tilt:
                 move = partial(_move, head, units.to_degrees(model, position), relative, pan, tilt)
                 return ViscaCommand(Motors.TURN, move, takes_time=True)
-        case commands.ZoomDrive(sign, speed) if model.slowest_zoom <= speed <= 7:
+        case commands.ZoomDrive(sign, None):
+            return doing(Zoom(sign * (len(model.profile.zoom_speeds) // 2)))
+        case commands.ZoomDrive(sign, int(speed)) if model.slowest_zoom <= speed <= 7:
             return doing(Zoom(sign * (speed - model.slowest_zoom + 1)))
         case commands.ZoomDirect(zoom_units):
             return doing(ZoomTo(zoom_units / model.zoom_units))
@@ -54,10 +56,6 @@ def interpret(body: bytes, model: ViscaModel, head: VirtualHead, strict: bool) -
             return ViscaCommand(Motors.NONE, lambda t_ns: _limit(head, bool(upper), limits_deg))
         case [1, 6, 4 | 5]:
             return doing(GoHome())
-        case [1, 4, 7, 0]:
-            return doing(Zoom(0))
-        case [1, 4, 7, 2 | 3 as way]:
-            return doing(Zoom(len(model.profile.zoom_speeds) // 2 * (1 if way == 2 else -1)))
         case [1, 7, 1 | 8, 2 | 3] if model.tracking_off == codec.AUTO_TRACKING_OFF:
             return ViscaCommand(Motors.NONE)
         case [1, 0x7E, *_] | [1, 4, 0x08 | 0x18 | 0x35 | 0x38 | 0x39, _]:

@@ -32,8 +32,9 @@ class PanTiltMove(NamedTuple):
 
 class ZoomDrive(NamedTuple):
     sign: int
-    """1 is tele."""
-    speed: int
+    """1 is tele, and 0 stops."""
+    speed: int | None = None
+    """None leaves it to the camera."""
 
 
 class ZoomDirect(NamedTuple):
@@ -51,6 +52,8 @@ def parse_command(body: bytes) -> PanTiltDrive | PanTiltMove | ZoomDrive | ZoomD
             return PanTiltDrive((pan, tilt), ((-1, 1, 0)[pan_way - 1], (1, -1, 0)[tilt_way - 1]))
         case [1, 6, 2 | 3 as kind, pan, tilt, *_] if position := codec.parse_position(body[5:]):
             return PanTiltMove((pan, tilt), position, relative=kind == 3)
+        case [1, 4, 7, 0 | 2 | 3 as code]:
+            return ZoomDrive({0: 0, 2: 1, 3: -1}[code])
         case [1, 4, 7, code] if code >> 4 in (2, 3):
             return ZoomDrive(1 if code >> 4 == 2 else -1, code & 0xF)
         case [1, 4, 0x47, *nibbles] if len(nibbles) == 4 and max(nibbles) <= 0xF:

@@ -18,7 +18,6 @@ _FIXED_BODIES = {
     codec.ASK_VERSION: "version?",
     codec.ASK_POSITION: "position?",
     codec.ASK_ZOOM: "zoom?",
-    codec.zoom(0): "stop zoom",
     codec.cancel(1): "cancel socket 1",
     codec.cancel(2): "cancel socket 2",
 }
@@ -49,8 +48,10 @@ def _request(body: bytes) -> str | None:
             return ", ".join(describe_speeds(pan * pan_sign, tilt * tilt_sign)) or "stop pan and tilt"
         case commands.PanTiltMove((speed, _), position, relative):
             return f"{'move by' if relative else 'go to'} pan {position.pan}, tilt {position.tilt} at {speed}"
+        case commands.ZoomDrive(sign=0):
+            return "stop zoom"
         case commands.ZoomDrive(sign, speed):
-            return f"zoom {'in' if sign > 0 else 'out'} {speed}"
+            return f"zoom {'in' if sign > 0 else 'out'}" + ("" if speed is None else f" {speed}")
         case commands.ZoomDirect(units):
             return f"zoom to {units}"
         case commands.Memory(action, number):
