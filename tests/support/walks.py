@@ -14,6 +14,7 @@ from foveate.ptz.drivers.panasonic.codec import AW_HEAD
 from foveate.ptz.drivers.visca.models import EVI_D30
 from foveate.ptz.motion import Drive
 from foveate.ptz.profile import even_speeds
+from foveate.sim.gait import WALKING
 from foveate.sim.head import VirtualHead
 from foveate.sim.rig import Rig
 from foveate.sim.scenarios import scenario
@@ -68,19 +69,19 @@ WAYS = {
 LOSSY = WAYS["VISCA, UDP with 10% loss and reordering"]
 
 
-def rig_for(way, seed, pace=1.0):
+def rig_for(way, seed, pace=1.0, gait=WALKING):
     """`pace` is how fast the head truly turns, as a share of its speed table."""
     pan, tilt = (
         replace(axis, speeds_dps=tuple(pace * speed for speed in axis.speeds_dps))
         for axis in (way.truth.pan, way.truth.tilt)
     )
     head = VirtualHead(replace(way.truth, pan=pan, tilt=tilt), exact=True)
-    return Rig(scenario("walk", seed), head=head, video_delay_s=VIDEO_DELAY_S, seed=seed)
+    return Rig(scenario("walk", seed, gait), head=head, video_delay_s=VIDEO_DELAY_S, seed=seed)
 
 
-def walk(way, seed=0, calibrated=True, seconds=None, pace=1.0, style="tight"):
+def walk(way, seed=0, calibrated=True, seconds=None, pace=1.0, style="tight", gait=WALKING):
     """By default in the tight style, whose errors show what the link costs."""
-    rig = rig_for(way, seed, pace)
+    rig = rig_for(way, seed, pace, gait)
     link = memory_link(rig.head, way.kind, faults=dataclasses.replace(way.faults), seed=seed)
     calibration = calibration_for(way) if calibrated else None
     stage = ClosedLoop.following(rig, NoisyGroundTruth(seed), calibration, ControlSettings(style=style), link)

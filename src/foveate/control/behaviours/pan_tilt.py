@@ -36,6 +36,9 @@ LONGEST_GAP_S = 0.6
 
 FEED_FORWARD_S = 0.18
 """The head takes a while to reach a speed, so it is asked for the one that the subject will have by then."""
+FEED_FORWARD_PER_QUEUE = 3.0
+"""That lead shrinks by this many times a command's wait for the link. A slow link has a low gain, which is
+late in taking away the error that the lead makes."""
 TRUSTED_PACE_S = 0.5
 """Beyond this, the smooth law's forecast counts on only half the pace."""
 SIZES_PER_VIEW = 11.0
@@ -159,7 +162,8 @@ class PanTiltController(Struct):
                 # Someone who has stood for a while is swaying, and predicting that would only exaggerate it.
                 lead = 1 - self.tight.settled
                 goal_deg = subject.predict(axis, subject.exposed_s + lead * ahead_s)[0]
-                velocity_dps = lead * subject.predict(axis, t_s + FEED_FORWARD_S)[1]
+                forward_s = max(FEED_FORWARD_S - FEED_FORWARD_PER_QUEUE * head.queue_s, 0.0)
+                velocity_dps = lead * subject.predict(axis, t_s + forward_s)[1]
             else:
                 velocity_dps = pursuit.going_dps(GAINS_BY_STYLE[context.settings.style][axis], unit_deg)
                 goal_deg = seen_deg + velocity_dps * min(ahead_s, (ahead_s + TRUSTED_PACE_S) / 2)

@@ -61,7 +61,8 @@ class SceneEstimator(Struct):
         arrived_s, seen, latency = observation.arrived_ns / 1e9, observation.subject, self.latency
         if arrived_s <= self.frame_s:
             return
-        self._time_frame(arrived_s - self.frame_s)
+        if self.frame_s:
+            self._time_frame(arrived_s - self.frame_s)
         self.frame_s, self.idle_s = arrived_s, 0.0 if seen else observation.idle_s
         self.shape = observation.height / observation.width / observation.pixel_aspect
         if head.profile.reports_position:
