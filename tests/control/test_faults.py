@@ -103,6 +103,17 @@ def test_a_target_stuck_to_the_picture_does_not_run_the_head_away(offset_px, wob
     assert "frozen" in loop.event("fault").reason
 
 
+@pytest.mark.parametrize("seed", [1, 3])
+def test_the_tight_style_does_not_drift_on_after_a_target_that_sticks_near_the_centre(seed):
+    def stuck(observation):
+        wobble = (observation.arrived_ns % 7 / 3 - 1) / 2
+        return replace(observation, subject=frame_face(1, Box.around(323 + wobble, 180, 40, 50)))
+
+    loop = Loop(person().stand(6).walk_to(40, 10), style="tight", rig={"seed": seed})
+    assert not loop.until(7.5).distort(stuck).until(11).moving
+    assert "frozen" in loop.event("fault").reason
+
+
 @pytest.mark.parametrize("box", [Box(nan, 0, 9, 9), Box(0, inf, 9, 9), Box(9, 9, 0, 0), Box(9, 9, 9, -9)])
 def test_a_senseless_box_counts_as_unseen(box):
     loop = (

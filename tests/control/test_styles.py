@@ -9,7 +9,7 @@ from foveate.bus.messages import Command, Event
 from foveate.calibration import Calibration
 from foveate.control.settings import ControlSettings
 from foveate.ptz.motion import Drive
-from foveate.sim.gait import Gait
+from foveate.sim.gait import GLIDING, Gait
 from foveate.sim.reference import presenter_setup, rig_from, stroll_setup
 from foveate.sim.scenarios import STEP_AT_S, STEP_DEG, scenario
 from foveate.tools.rehearsal.closed_loop import ClosedLoop
@@ -38,6 +38,10 @@ def test_the_tight_style_does_not_nod_either():
     samples = Loop(scenario("walk", 7), style="tight").until(16).scored()
     assert np.ptp([sample.tilt_deg for sample in samples]) > 0.5
     assert np.ptp([sample.aim.tilt_deg for sample in samples]) < 0.1
+
+
+def test_someone_who_glides_and_is_followed_closely_is_not_taken_for_a_frozen_picture():
+    assert Loop(scenario("presenter", 0, GLIDING), 0.07, style="tight").until(30).events() == []
 
 
 @pytest.mark.parametrize("known", [..., None], ids=["calibrated", "uncalibrated"])

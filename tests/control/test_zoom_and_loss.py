@@ -71,6 +71,16 @@ def test_on_a_loss_it_coasts_stops_widens_and_goes_home_each_on_its_timer():
     assert loop.pose == pytest.approx((-20, 5, 0), abs=0.1) and not loop.moving
 
 
+def test_it_coasts_onward_even_if_the_slipping_box_has_changed_the_estimate_of_the_delay():
+    def slipping(observation):
+        box = observation.subject.extent_px.shifted(-200 * (observation.arrived_ns / 1e9 - 7), 0)
+        return replace(observation, subject=frame_face(1, box))
+
+    loop = Loop(person().stand(5).walk_to(60, 10), style="tight", rig={"seed": 1}).until(7)
+    before_deg = loop.pose.pan_deg
+    assert loop.distort(slipping).until(7.25).hide().until(8.5).pose.pan_deg > before_deg + 2
+
+
 @each_style
 def test_it_coasts_the_way_the_person_went_although_the_box_slipped_back_as_they_vanished(style):
     def slipping(observation):

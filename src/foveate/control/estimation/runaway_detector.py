@@ -5,6 +5,7 @@ from msgspec import Struct, field
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.subject_estimator import Measurement
 from foveate.control.settings import FOVEA
+from foveate.ptz.kinematics import PAN, TILT
 
 FROZEN, FROZEN_TRAVEL = 0.0005, 0.2
 """A subject that moves less than this in the picture while the head turns by that is frozen. In views."""
@@ -17,6 +18,8 @@ STUCK, STUCK_SPEED_CHANGE = 0.005, 0.7
 """No person can keep as still as this in the picture while the head's speed changes by that, per second."""
 CENTRED_SPEED_CHANGE = 1.5
 """But good pursuit comes close, so near the centre it takes this much, or nearly the head's top speed."""
+PINNED, PINNED_S, PINNED_SPEED_CHANGE = 0.002, 2.0, 0.2
+"""But no pursuit holds anyone as still as this, for this long, through a change of speed of that much."""
 GENTLE_TRAVEL = 0.8
 """Smooth pursuit hardly changes speed, but nor does it hold anyone that still for this many views."""
 CHASE_VIEWS, CHASE_DEG = 2.5, 100.0
@@ -30,8 +33,10 @@ FREED = 0.03
 class RunawayDetector(Struct):
     anchors: list[Measurement] = field(default_factory=list)
     """The observations since which the subject has been frozen, and has been stuck."""
+    pinned: Measurement | None = None
+    """And the one since which it has been pinned, which lies between those in strictness."""
     stuck_from_deg: tuple[float, float] = (0.0, 0.0)
-    """The head's direction at the second of them. A slow drift outlasts the head's remembered path."""
+    """The head's direction when it got stuck. A slow drift outlasts the head's remembered path."""
     checked_s: float = 0.0
     chased_from_deg: float | None = None
     side: float = 0.0
@@ -49,38 +54,53 @@ class RunawayDetector(Struct):
             # An endless chase may have reached an end stop, and is over only once the subject changes side.
             crossed = measurement.right * self.side < 2 * FOVEA
             if crossed if self.endless_chase else _moved(measurement, self.detected) > FREED:
-                self.detected, self.anchors, self.chased_from_deg = None, [], None
+                self.detected, self.anchors, self.pinned, self.chased_from_deg = None, [], None, None
             return
+        frozen, stuck = self.anchors or (measurement, measurement)
         frozen, stuck = self.anchors = [
-            anchor if _moved(measurement, anchor) < still else measurement
-            for anchor, still in zip(self.anchors or (measurement, measurement), (FROZEN, STUCK), strict=True)
+            _anchor(frozen, measurement, FROZEN),
+            _anchor(stuck, measurement, STUCK),
         ]
         exposed_s = measurement.arrived_s - delay_s
-        view_deg = head.view_deg(exposed_s)
-        if stuck is measurement or exposed_s > self.checked_s + LONGEST_GAP_S:
-            self.stuck_from_deg = head.direction(exposed_s)
-        self.checked_s = exposed_s
-        for motor, stuck_from_deg in zip(head.motors, self.stuck_from_deg, strict=False):
-            since_s = max(frozen.arrived_s - delay_s, exposed_s - 10)
+        view_deg, direction = head.view_deg(exposed_s), head.direction(exposed_s)
+        interrupted, self.checked_s = exposed_s > self.checked_s + LONGEST_GAP_S, exposed_s
+        self.pinned = (
+            _anchor(self.pinned, measurement, PINNED) if self.pinned and not interrupted else measurement
+        )
+        if stuck is measurement or interrupted:
+            self.stuck_from_deg = direction
+        for axis in (PAN, TILT):
+            motor, since_s = head.motors[axis], frozen.arrived_s - delay_s
             if since_s + 2 * EDGE_S < exposed_s:
+                since_s = max(since_s, exposed_s - 10)
                 slowest, fastest = motor.path.velocity_range(since_s + EDGE_S, exposed_s - EDGE_S)
                 travel = FROZEN_TRAVEL if fastest - slowest > motor.speeds[0] else STEADY_TRAVEL
-                if abs(motor.position(exposed_s) - motor.position(since_s)) > travel * view_deg:
+                if abs(direction[axis] - motor.position(since_s)) > travel * view_deg:
+                    self.detected, self.endless_chase = measurement, False
+            if self.pinned.arrived_s < measurement.arrived_s - PINNED_S:
+                slowest, fastest = motor.path.velocity_range(exposed_s - PINNED_S, exposed_s)
+                changed = fastest - slowest > max(PINNED_SPEED_CHANGE * view_deg, 2.5 * motor.speeds[0])
+                travel_deg = abs(direction[axis] - motor.position(exposed_s - PINNED_S))
+                if changed and travel_deg > FROZEN_TRAVEL * view_deg:
                     self.detected, self.endless_chase = measurement, False
             if stuck.arrived_s < exposed_s:
                 slowest, fastest = motor.path.velocity_range(stuck.arrived_s, exposed_s)
                 enough = max(STUCK_SPEED_CHANGE * view_deg, 5 * motor.speeds[0])
                 if max(abs(measurement.right), abs(measurement.up)) < FOVEA:
                     enough = max(enough, min(CENTRED_SPEED_CHANGE * view_deg, 0.9 * motor.speeds[-1]))
-                travel_deg = abs(motor.position(exposed_s) - stuck_from_deg)
+                travel_deg = abs(direction[axis] - self.stuck_from_deg[axis])
                 if fastest - slowest > enough or (gentle and travel_deg > GENTLE_TRAVEL * view_deg):
                     self.detected, self.endless_chase = measurement, False
 
-        pan_deg = head.direction(exposed_s)[0]
         if self.chased_from_deg is None or measurement.right * self.side < 2 * FOVEA:
-            self.chased_from_deg, self.side = pan_deg, 1.0 if measurement.right > 0 else -1.0
-        elif abs(pan_deg - self.chased_from_deg) > max(CHASE_VIEWS * view_deg, CHASE_DEG):
+            self.chased_from_deg, self.side = direction[PAN], 1.0 if measurement.right > 0 else -1.0
+        elif abs(direction[PAN] - self.chased_from_deg) > max(CHASE_VIEWS * view_deg, CHASE_DEG):
             self.detected, self.endless_chase = measurement, True
+
+
+def _anchor(anchor: Measurement, measurement: Measurement, still: float) -> Measurement:
+    """The observation since which the subject has kept that still."""
+    return anchor if _moved(measurement, anchor) < still else measurement
 
 
 def _moved(one: Measurement, other: Measurement) -> float:

@@ -130,12 +130,16 @@ class SubjectEstimator(Struct):
             self.paired = (delay_s, *latency.scales)
             for kept in self.measurements[:-1]:
                 self._pair(kept, head, delay_s, sigma_s)
+                self._checkpoint()
             self.filters = [
                 replace(new, peak_speed=old.peak_speed, mean_abs_accel=old.mean_abs_accel)
                 for new, old in zip(self.filters, previous, strict=False)
             ]
         pose_delay_s = latency.longest_s if latency.plausible_s and not gentle else self.paired[0]
         self._measure_jitter(self._pair(measurement, head, pose_delay_s, sigma_s))
+        self._checkpoint()
+
+    def _checkpoint(self) -> None:
         if not self.checkpoints or self.exposed_s > self.checkpoints[-1].exposed_s + CHECKPOINT_EVERY_S:
             oldest_s = self.exposed_s - FADING_S - CHECKPOINT_EVERY_S
             recent = (kept for kept in self.checkpoints if kept.exposed_s > oldest_s)
