@@ -7,7 +7,7 @@ from contextlib import closing
 import msgspec
 
 from foveate import calibration
-from foveate.bus.messages import Event, Message, Step, Tracks
+from foveate.bus.messages import Event, Message, Step, Tracks, Wire
 from foveate.bus.requests import STOP_UNCONFIRMED, ControlRequest, HeadRequest
 from foveate.calibration.store import store_identity_in_background
 from foveate.control import inputs
@@ -28,6 +28,8 @@ _LAST_STOP_S = 1.0
 """How long the head may take to confirm the last Stop."""
 _HOURS_NS = 500_000_000
 """How often the schedules are held against the wall clock."""
+_UNSENT_NS = 100_000_000
+"""How long `step` and `wire` messages may wait for one of another kind, as each wakening of the bus costs."""
 
 
 class _Runner:
@@ -45,7 +47,8 @@ class _Runner:
         self._requests: dict[int, ForwardedRequest] = {}
         self._reported_stopped: set[str] = set()
         self._unsent: list[tuple[str, Message]] = []
-        """Wire messages wait for the next step, as each wakening of the bus has its cost."""
+        self._flushed_ns = 0
+        self._persisted: dict[str, tuple[object, ...]] = {}
         self._setup = ControlSetup(worker, self._loop)
         self._head_requests = HeadRequests(worker, self._loop, link)
         self._hours = dict.fromkeys(self._settings, inputs.Hours())
@@ -58,7 +61,8 @@ class _Runner:
     def serve(self) -> None:
         worker, loop = self._worker, self._loop
         while worker.running:
-            for item in worker.wait((loop.wake_ns() - time.monotonic_ns()) / 1e9, self._link.filenos()):
+            items = worker.wait((loop.wake_ns() - time.monotonic_ns()) / 1e9, self._link.filenos())
+            for item in items:
                 if isinstance(item, Tracks) and item.sender in loop.controllers:
                     loop.enqueue(item.sender, inputs.Observation.of(item))
                 elif isinstance(item, Tracks):
@@ -74,7 +78,9 @@ class _Runner:
                     self._reconfigure()
             self._setup.poll()
             self._check_hours()
-            self._tick()
+            # If the link needs a tick as well, the next wait ends at once.
+            if not items or loop.step_due(time.monotonic_ns()) or not isinstance(items[-1], Tracks):
+                self._tick()
 
     def stop_heads(self) -> list[str]:
         """Returns the cameras whose heads have not confirmed it, each of which gets a fault."""
@@ -114,28 +120,40 @@ class _Runner:
 
     def _tick(self) -> None:
         worker, now_ns = self._worker, time.monotonic_ns()
-        messages = self._loop.tick(now_ns)
-        self._unsent += messages
+        steps, urgent = 0, False
+        for camera, message in self._loop.tick(now_ns):
+            self._unsent.append((camera, message))
+            if isinstance(message, Step):
+                steps += 1
+            elif not isinstance(message, Wire):
+                urgent = True
         for camera in self._loop.connected - self._reported_stopped:
             self._reported_stopped.add(camera)
             worker.report_head_stopped(camera)
-        if steps := sum(isinstance(message, Step) for _, message in messages):
+        if steps:
             worker.record_work(time.monotonic_ns() - now_ns, steps)
-            self._flush()
-            for name, controller in self._loop.controllers.items():  # Before a pause is answered.
-                worker.persist("hold", msgspec.to_builtins(controller.hold), name)
-                worker.persist("engaged", controller.engaged, name)
-                worker.persist("patrol_place", controller.patrol_place, name)
-                worker.persist("activity", msgspec.to_builtins(controller.activity), name, lasting=False)
+            if urgent or now_ns >= self._flushed_ns + _UNSENT_NS:
+                self._flushed_ns = now_ns
+                self._flush()
+            for name, controller in self._loop.controllers.items():
+                self._persist(name, controller)  # Before a pause is answered.
                 worker.take_frames(name, self._loop.needs_frames(name))
             worker.set_idle(self._loop.resting)
-            _bind_calibrations(self._unbound)
+            if self._unbound:
+                _bind_calibrations(self._unbound)
         self._head_requests.poll()
         for number, error in self._loop.answers():
             if error:
                 worker.refuse(self._requests.pop(number), error)
             else:
                 worker.answer(self._requests.pop(number))
+
+    def _persist(self, name: str, controller: Controller) -> None:
+        values = controller.hold, controller.engaged, controller.patrol_place, controller.activity
+        if values != self._persisted.get(name):
+            self._persisted[name] = values
+            for key, value in zip(("hold", "engaged", "patrol_place", "activity"), values, strict=True):
+                self._worker.persist(key, msgspec.to_builtins(value), name, lasting=key != "activity")
 
     def _flush(self) -> None:
         unsent, self._unsent = self._unsent, []

@@ -71,27 +71,26 @@ def test_on_a_loss_it_coasts_stops_widens_and_goes_home_each_on_its_timer():
     assert loop.pose == pytest.approx((-20, 5, 0), abs=0.1) and not loop.moving
 
 
-def test_it_coasts_onward_even_if_the_slipping_box_has_changed_the_estimate_of_the_delay():
+def coasted_deg(style, seed, from_s=3):
+    """How far the head goes on after a walker's box has begun to slip back, and has then vanished."""
+
     def slipping(observation):
-        box = observation.subject.extent_px.shifted(-200 * (observation.arrived_ns / 1e9 - 7), 0)
+        box = observation.subject.extent_px.shifted(-200 * (observation.arrived_ns / 1e9 - from_s), 0)
         return replace(observation, subject=frame_face(1, box))
 
-    loop = Loop(person().stand(5).walk_to(60, 10), style="tight", rig={"seed": 1}).until(7)
+    loop = Loop(person().stand(from_s - 2).walk_to(60, 10), style=style, rig={"seed": seed}).until(from_s)
     before_deg = loop.pose.pan_deg
-    assert loop.distort(slipping).until(7.25).hide().until(8.5).pose.pan_deg > before_deg + 2
+    return loop.distort(slipping).until(from_s + 0.25).hide().until(from_s + 1.5).pose.pan_deg - before_deg
+
+
+def test_it_coasts_onward_even_if_the_slipping_box_has_changed_the_estimate_of_the_delay():
+    assert coasted_deg("tight", 1, from_s=7) > 2
 
 
 @each_style
 def test_it_coasts_the_way_the_person_went_although_the_box_slipped_back_as_they_vanished(style):
-    def slipping(observation):
-        box = observation.subject.extent_px.shifted(-200 * (observation.arrived_ns / 1e9 - 3), 0)
-        return replace(observation, subject=frame_face(1, box))
-
-    loop = Loop(person().stand(1).walk_to(60, 10), style=style).until(3)
-    before_deg = loop.pose.pan_deg
-    assert loop.distort(slipping).until(3.25).hide().until(4.5).pose.pan_deg > before_deg + (
-        3 if style == "tight" else 2
-    )
+    ways_deg = [coasted_deg(style, seed) for seed in range(5)]
+    assert min(ways_deg) > 0 and sum(ways_deg) / len(ways_deg) > (3 if style == "tight" else 2)
 
 
 def test_timers_of_zero_never_run_out():

@@ -7,9 +7,10 @@ import msgspec
 
 from foveate.bus.messages import Command, Snapshot, Step
 from foveate.calibration import Calibration
-from foveate.control.controller import STATE_VERSION, Controller
+from foveate.control.controller import Controller
 from foveate.control.loop import SNAPSHOT_NS
 from foveate.control.settings import ControlSettings
+from foveate.control.state import STATE_VERSION
 from foveate.errors import FoveateError
 from foveate.ptz.link import Ready
 from foveate.ptz.profile import HeadProfile

@@ -16,8 +16,10 @@ At each step the first row that holds has the head, and its behaviour's motions 
 Outside following's hours the controller is shown no subject, and no cue holds. Without a loss, as after a
 move by hand, the head goes home only if `home` is set.
 
-The faults below the operator bar only automatic motion. `Arbiter.decide` has the same rows.
+The faults below the operator bar only automatic motion. `Arbiter._owner` has the same rows.
 """
+
+from collections.abc import Callable
 
 from msgspec import Struct, field
 
@@ -107,17 +109,7 @@ class Arbiter(Struct):
         if reason := self.cue.give_up(context.now_s):
             self._send(context, out, Decision(StopAll(), "cued", reason))
             out.emit("missed", reason)
-        has_target = self.auto.has_target(context) and not self.cue.handing_over(context)
-        rows = (
-            (self.operator_active, self._steer_by_hand),
-            (context.scene.latency.reversed_axis is not None, self._pause_reversed),
-            (self.faults.limits, self._stop_for_limits),
-            (has_target, self._follow),
-            (self.cue.person or self.cue.next_person(context), self._take_cue),
-            (not has_target and self.auto.is_free(context) and tour(context), self._tour),
-            (True, self._stay_home),
-        )
-        behaviour = next(behaviour for holds, behaviour in rows if holds)
+        behaviour = self._owner(context)
         if self.patrol.shot and behaviour != self._tour:
             self.position_move = None
             self._send(context, out, Decision(StopAll(), "patrol", "the tour is broken off"))
@@ -133,6 +125,20 @@ class Arbiter(Struct):
         out.needs_frames = self._moves(context)
         out.resting = context.scene.idle_s > 0 and not out.needs_frames
         return True
+
+    def _owner(self, context: Context) -> Callable[[Context, StepOutput], None]:
+        has_target = self.auto.has_target(context) and not self.cue.handing_over(context)
+        if self.operator_active:
+            return self._steer_by_hand
+        if context.scene.latency.reversed_axis is not None:
+            return self._pause_reversed
+        if self.faults.limits:
+            return self._stop_for_limits
+        if has_target:
+            return self._follow
+        if self.cue.person or self.cue.next_person(context):
+            return self._take_cue
+        return self._tour if tour(context) and self.auto.is_free(context) else self._stay_home
 
     def _moves(self, context: Context) -> bool:
         steered = self.manual_move or self.position_move or self.patrol.travelling or self.cue.person
@@ -355,6 +361,7 @@ class Arbiter(Struct):
         self.patrol.interrupt()
 
     def _send(self, context: Context, out: StepOutput, *wanted: Decision) -> None:
+        limits = context.limits
         for decision in wanted:
-            if allowed := self.output.apply(decision, context.limits):
+            if allowed := self.output.apply(decision, limits):
                 out.decisions.append(allowed)

@@ -3,9 +3,10 @@
 Lengths are tangents: sizes in the plane at a distance of 1, which stay the same when the lens zooms.
 """
 
-from collections.abc import Sequence
 from math import atan, degrees
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from foveate.control.framing import Member, Subject, rise_deg
 from foveate.control.settings import ControlSettings
@@ -23,7 +24,7 @@ THIRD = 1 / 3
 """In a view that is wider than the shot needs, the highest face lies this far down the picture."""
 
 
-class AimOffset(NamedTuple):
+class AimOffset(Struct, frozen=True):
     rise_deg: float
     """How far above the picture's centre the aim point belongs."""
     slack_deg: tuple[float, float]
@@ -42,7 +43,8 @@ class Outline(NamedTuple):
 
     @classmethod
     def of(cls, subject: Subject, view: View) -> "Outline":
-        across, down = map(abs, view.focal_px)
+        across, down = view.focal_px
+        across, down = abs(across), abs(down)
         face, y = subject.scale_px / down, subject.aim_px[1]
         half_height = subject.extent_px.h / 2 / down
         return cls(
@@ -50,13 +52,22 @@ class Outline(NamedTuple):
             side=subject.extent_px.w / 2 / across + EAR * face,
             hair=half_height + HAIR * face,
             chin=half_height + NECK * face,
-            feet=(_feet_px(subject.in_sight) - y) / down,
+            feet=(max(map(_feet_px, subject.in_sight)) - y) / down,
         )
 
     @classmethod
     def of_face(cls, face: float) -> "Outline":
         """Of someone standing, of whom only the face's height is known."""
         return cls(face, *((0.5 + share) * face for share in (EAR, HAIR, NECK, STANDING)))
+
+    def toward(self, other: "Outline", share: float) -> "Outline":
+        return Outline(
+            self.face + share * (other.face - self.face),
+            self.side + share * (other.side - self.side),
+            self.hair + share * (other.hair - self.hair),
+            self.chin + share * (other.chin - self.chin),
+            self.feet + share * (other.feet - self.feet),
+        )
 
     def shot_half_width(self, settings: ControlSettings, shape: float) -> float | None:
         """Half the width of the view that the settings ask for, if they do. `shape` is height over width."""
@@ -79,7 +90,7 @@ class Outline(NamedTuple):
             rise = degrees(atan(height / 2 - above - self.hair))
         else:
             rise = rise_deg(settings, view_deg, shape)
-        across, up = (degrees(atan(room)) for room in (half - self.side, height / 2 - self.hair))
+        across, up = degrees(atan(half - self.side)), degrees(atan(height / 2 - self.hair))
         return AimOffset(rise, (max(across, 0.0), max(up - rise, 0.0)))
 
     def _depth(self, settings: ControlSettings) -> float:
@@ -88,10 +99,7 @@ class Outline(NamedTuple):
         return self.hair + (max(below, self.feet) if settings.shot == "full" else below)
 
 
-def _feet_px(people: Sequence[Member]) -> float:
-    return max(
-        person.body.y + person.body.h
-        if person.body and person.whole
-        else person.head_box.y + (1 + STANDING) * person.head_box.h
-        for person in people
-    )
+def _feet_px(person: Member) -> float:
+    if person.body and person.whole:
+        return person.body.y + person.body.h
+    return person.head_box.y + (1 + STANDING) * person.head_box.h

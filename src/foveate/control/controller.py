@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from msgspec import Struct, field
 from msgspec.structs import replace
 
 from foveate.bus import requests
-from foveate.bus.messages import Activity, Command, Pose, Step
+from foveate.bus.messages import Activity, Command, Step
 from foveate.bus.status import HeadPosition
 from foveate.calibration import Calibration
 from foveate.control import inputs
@@ -22,58 +21,21 @@ from foveate.control.behaviours.auto_track import AutoTracker
 from foveate.control.behaviours.context import Context
 from foveate.control.behaviours.patrol import Patrol
 from foveate.control.decision import Mode, StepOutput
-from foveate.control.estimation.axis_monitor import AxisFault
-from foveate.control.estimation.goto_check import IGNORED
-from foveate.control.estimation.head_estimator import HeadEstimator
-from foveate.control.estimation.latency_estimator import LatencyEstimator
-from foveate.control.estimation.position_check import PositionCheck
-from foveate.control.estimation.scene_estimator import SceneEstimator
-from foveate.control.framer import Framer
+from foveate.control.poses import pose_due, pose_of
 from foveate.control.settings import ControlSettings
-from foveate.control.shots import NamedShot
+from foveate.control.state import STATE_VERSION, ControllerState, new_scene
 from foveate.errors import FoveateError
 from foveate.geometry.view import View, field_of_view_deg, half_width, wrap_deg
-from foveate.ptz.kinematics import PAN, TILT, ZOOM
+from foveate.ptz.kinematics import ZOOM
 from foveate.ptz.link import LinkError, Reading, Ready, Sent
 from foveate.ptz.position_map import PositionMap
 from foveate.ptz.profile import HeadProfile
 
-STATE_VERSION = 3
-
-POSE_EVERY_S = 0.5
-"""For a head that is still and gives no readings."""
 HISTORY_S = 1.5
 """The head's path is kept for this long beyond the longest video delay."""
+FORGET_EVERY_S = 0.25
 STILL_S = 0.3
 """A head that readings have shown at rest for this long has ended its move."""
-
-
-class ControllerState(Struct):
-    """All that a controller remembers. Every version keeps `settings`, `calibration` and `head.profile`."""
-
-    settings: ControlSettings
-    calibration: Calibration | None
-    scene: SceneEstimator
-    arbiter: Arbiter
-    version: int = STATE_VERSION
-    head: HeadEstimator | None = None
-    """None while the head is out of reach."""
-    framer: Framer = field(default_factory=Framer)
-    pose_published_s: float = 0.0
-    ignored_calibration: Calibration | None = None
-    """That of another head, kept in case that head comes back."""
-    position_check: PositionCheck | None = None
-    """For a head whose position no calibration has compared with the picture."""
-    shots: tuple[NamedShot, ...] = ()
-    hours: inputs.Hours = inputs.Hours()
-    activity: Activity | None = None
-    """As of the last step."""
-
-
-def _new_scene(settings: ControlSettings, calibration: Calibration | None) -> SceneEstimator:
-    if calibration:
-        return SceneEstimator(LatencyEstimator.start(calibration.video_delay_s), calibration.flipped)
-    return SceneEstimator(LatencyEstimator.start(None), settings.flipped)
 
 
 def _framed(observation: inputs.Observation, context: Context) -> inputs.Observation:
@@ -86,10 +48,11 @@ def _framed(observation: inputs.Observation, context: Context) -> inputs.Observa
     if not (seen and seen.plausible and arrived_s > scene.frame_s):
         return observation
     exposed_s = arrived_s - scene.latency.delay_s
-    view_deg = field_of_view_deg(half_width(head.view_deg(exposed_s)) / scene.latency.scales[0])
+    half = half_width(head.view_deg(exposed_s))
+    view_deg = field_of_view_deg(half / scene.latency.scales[0])
     (pan, tilt), width, height = head.direction(exposed_s), observation.width, observation.height
     view = View(pan, tilt, view_deg, width, height, observation.pixel_aspect, scene.flipped)
-    widest_px = width * (1.0 if context.settings.fixed_zoom else head.magnification(exposed_s))
+    widest_px = width * (1.0 if context.settings.fixed_zoom else half_width(head.profile.view_at(0.0)) / half)
     return replace(observation, subject=context.framer.update(seen, view, arrived_s, widest_px))
 
 
@@ -103,10 +66,15 @@ class Controller:
         *,
         engaged: bool = False,
         patrol_place: int = 0,
+        every_pose: bool = False,
     ) -> None:
-        """`engaged` and `patrol_place` are those of a predecessor that crashed."""
+        """`engaged` and `patrol_place` are those of a predecessor that crashed.
+
+        With `every_pose`, each step of a turning head gives a pose, for a reader that does not interpolate.
+        """
+        self._interpolated = not every_pose
         arbiter = Arbiter(AutoTracker("wait" if engaged else "idle"), patrol=Patrol(patrol_place))
-        self._state = ControllerState(settings, calibration, _new_scene(settings, calibration), arbiter)
+        self._state = ControllerState(settings, calibration, new_scene(settings, calibration), arbiter)
 
     @classmethod
     def restore(cls, snapshot: dict[str, Any], settings: ControlSettings | None = None) -> "Controller":
@@ -116,7 +84,7 @@ class Controller:
         state = msgspec.convert(snapshot, ControllerState)
         controller = cls(state.settings)
         controller._state = state
-        controller._change_settings(settings or state.settings)
+        state.change_settings(settings or state.settings)
         return controller
 
     @property
@@ -131,11 +99,11 @@ class Controller:
     @property
     def position_map(self) -> PositionMap:
         """Inputs are in the driver's degrees, and decisions in true ones."""
-        return calibration.position_map if (calibration := self._state.calibration) else PositionMap()
+        return self._state.position_map
 
     @property
     def mode(self) -> Mode:
-        return self._state.arbiter.status(self._context())[0]
+        return self._state.arbiter.status(self._state.context())[0]
 
     @property
     def hold(self) -> requests.Pause | requests.Stop | None:
@@ -177,7 +145,8 @@ class Controller:
         arbiter = self._state.arbiter
         if arbiter.ending:
             return "control is ending."
-        return manual.stale_renewal(request, arbiter.manual_move) or manual.refusal(request, self._context())
+        stale = manual.stale_renewal(request, arbiter.manual_move)
+        return stale or manual.refusal(request, self._state.context())
 
     def position(self, now_ns: int) -> HeadPosition:
         """Raises FoveateError while the head is out of reach."""
@@ -203,7 +172,7 @@ class Controller:
             raise FoveateError("this head does not report where it points.")
         if self._state.arbiter.position_move and now_s < head.moved_s + STILL_S:
             raise FoveateError("the head is still on its way. Wait until it has arrived.")
-        pose = self._pose(now_ns, self._context(now_s))
+        pose = pose_of(self._state, now_ns, self._state.context(now_s))
         return View.of(pose, 1, 1, 1 / scene.shape), head.zoom_position(now_s)
 
     def snapshot(self) -> dict[str, Any]:
@@ -217,27 +186,32 @@ class Controller:
     def step(self, now_ns: int, items: Sequence[inputs.Input]) -> StepOutput:
         state, now_s, out = self._state, now_ns / 1e9, StepOutput()
         ran_away = state.arbiter.auto.phase == "runaway"
-        # Observations come last, to be paired with all that is known of the head.
-        for item in sorted(items, key=lambda item: isinstance(item, inputs.Observation)):
-            self._handle(item, self._context(now_s), out)
+        context, observations, read = state.context(now_s), [], False
+        for item in items:
+            if isinstance(item, inputs.Observation):
+                observations.append(item)
+            else:
+                self._handle(item, context, out)
+                context, read = state.context(now_s), read or isinstance(item, Reading)
+        for observation in observations:  # Last, to be paired with all that is known of the head.
+            self._observe(observation, context)
         if state.head:
             state.head.follow_zoom(now_s)
-        context = self._context(now_s)
         steered = state.arbiter.decide(context, out)
         before, state.activity = state.activity, describe(state.arbiter, context)
         if state.arbiter.patrol.travelling or state.arbiter.cue.person:
-            state.scene.lose_path(
-                now_s
-            )  # The slightest error in such a swing would pass for a wrong delay or sign.
+            # The slightest error in such a swing would pass for a wrong delay or sign.
+            state.scene.lose_path(now_s)
         if steered:
             head = context.head
             for decision in out.decisions:
                 head.on_queued(now_s, decision.motion)
-            read = any(isinstance(item, Reading) for item in items)
-            turning = state.pose_published_s < max(motor.path.rest_s for motor in head.motors)
-            if read or turning or state.activity != before or now_s > state.pose_published_s + POSE_EVERY_S:
-                out.pose, state.pose_published_s = self._pose(now_ns, context), now_s
-            head.forget(now_s - state.scene.latency.horizon_s - HISTORY_S)
+            changed = read or out.decisions or state.activity != before
+            if changed or pose_due(state, context, self._interpolated):
+                out.pose, state.pose_published_s = pose_of(state, now_ns, context), now_s
+            old_s = now_s - state.scene.latency.horizon_s - HISTORY_S
+            if old_s > head.forgotten_s + FORGET_EVERY_S:
+                head.forget(old_s)
         if ran_away and state.arbiter.auto.phase != "runaway":
             reason = "the head no longer chases a target that is stuck"
             out.emit("recovered", reason, state.scene.track, "runaway")
@@ -245,30 +219,19 @@ class Controller:
             event.t_ns = now_ns
         return out
 
-    def _context(self, now_s: float = 0.0) -> Context:
-        state = self._state
-        return Context(
-            now_s,
-            state.settings,
-            state.scene,
-            state.head,
-            state.framer,
-            state.shots,
-            state.hours,
-            self.position_map,
-        )
+    def _observe(self, observation: inputs.Observation, context: Context) -> None:
+        arbiter, head, scene = self._state.arbiter, context.connected_head, context.scene
+        if head and head.located:
+            observation, before = _framed(observation, context), scene.subject
+            scene.update(observation, head, not arbiter.operator_active, arbiter.auto.pan_tilt.abrupt_s)
+            if scene.subject is not before:
+                arbiter.auto.on_new_subject()
 
     def _handle(self, item: inputs.Input, context: Context, out: StepOutput) -> None:
         arbiter, head, scene = self._state.arbiter, context.connected_head, context.scene
         match item:
-            case inputs.Observation() if head and head.located:
-                item = _framed(item, context)
-                before = scene.subject
-                scene.update(item, head, not arbiter.operator_active, arbiter.auto.pan_tilt.abrupt_s)
-                if scene.subject is not before:
-                    arbiter.auto.on_new_subject()
             case Reading() if head:
-                for axis, fault in self._read(item, head, out):
+                for axis, fault in self._state.read(item, head, out):
                     if axis != ZOOM:
                         scene.latency.interrupt()
                     handle = arbiter.faults.on_stall if fault == "stalled" else arbiter.on_external_motion
@@ -282,11 +245,11 @@ class Controller:
                 if out.refusal is None:
                     arbiter.on_request(item.request, context, out)
                     if resumes and scene.latency.reversed_axis is not None:
-                        self._reset_scene()
+                        self._state.reset_scene()
             case inputs.Unconfirmed() if head:
                 arbiter.abort(item.reason, context, out)
             case Ready():
-                self._connect(item.profile, context.now_s, out)
+                self._state.connect(item.profile, context.now_s, out)
             case LinkError(down=True):
                 self._state.head = None
                 arbiter.on_link_down(item.reason, context, out)
@@ -295,7 +258,7 @@ class Controller:
             case LinkError():
                 out.emit("refused", item.reason)
             case inputs.SettingsChanged():
-                self._change_settings(item.settings)
+                self._state.change_settings(item.settings)
                 arbiter.on_new_settings(item.settings, context, out)
             case inputs.Cues():
                 arbiter.cue.update(item)
@@ -306,90 +269,8 @@ class Controller:
                 if context.hours.following and not item.following:
                     scene.drop_subject()
                     context.framer.waiting = False
-                    arbiter.on_off_schedule(self._context(context.now_s), out)
+                    arbiter.on_off_schedule(self._state.context(context.now_s), out)
                 elif item.following and not context.hours.following:
                     out.emit("on_schedule", "following is within its hours again")
             case inputs.Shutdown():
                 arbiter.on_shutdown(out)
-
-    def _read(self, reading: Reading, head: HeadEstimator, out: StepOutput) -> list[tuple[int, AxisFault]]:
-        """Give the head's estimator what can be believed of a reading."""
-        state = self._state
-        if not (check := state.position_check):
-            return (
-                head.on_reading(self.position_map.reading(reading)) if head.profile.reports_position else []
-            )
-        fault, stepped = check.fault, head.goto_check.works is not False
-        faults = check.on_reading(reading, head, state.scene, state.settings.limited)
-        if check.fault != fault:
-            out.emit(
-                "fault" if check.fault else "recovered",
-                check.fault or "the position is believed again",
-                cause="position",
-            )
-        if stepped and head.goto_check.works is False:
-            out.emit("refused", IGNORED)
-        return faults
-
-    def _reset_scene(self) -> None:
-        """Forget what was learnt from the video."""
-        state = self._state
-        state.scene = _new_scene(state.settings, state.calibration)
-        state.arbiter.reset_following()
-
-    def _change_settings(self, settings: ControlSettings) -> None:
-        before, self._state.settings = self._state.settings, settings
-        if settings.flipped != before.flipped:
-            self._reset_scene()
-
-    def _connect(self, profile: HeadProfile, now_s: float, out: StepOutput) -> None:
-        state = self._state
-        self._match_calibration(profile, out)
-        if state.calibration:
-            profile = state.calibration.applied_to(profile)
-        state.head = HeadEstimator.of(profile, state.calibration is not None)
-        checked = state.calibration and state.calibration.position_checked
-        before = state.position_check
-        state.position_check = None if checked else PositionCheck.resumed(before, state.head)
-        if before and before.fault and state.position_check is not before:
-            out.emit("recovered", "another head has connected", cause="position")
-        state.scene.reconnect(now_s, engaged=state.arbiter.auto.phase != "idle")
-        state.arbiter.on_link_up(out)
-
-    def _match_calibration(self, profile: HeadProfile, out: StepOutput) -> None:
-        """Use the calibration only on its own head. One that names no head is bound to the first."""
-        state = self._state
-        if not (stored := state.calibration or state.ignored_calibration):
-            return
-        mismatch = stored.mismatch(profile)
-        if not (mismatch or stored.profile.identity):
-            stored = stored.bound_to(profile.identity)
-        changed = bool(mismatch) != bool(state.ignored_calibration)
-        state.calibration, state.ignored_calibration = (None, stored) if mismatch else (stored, None)
-        if changed:
-            self._reset_scene()
-            reason = mismatch or "the calibrated head is back"
-            out.emit("fault" if mismatch else "recovered", reason, cause="calibration")
-
-    def _pose(self, now_ns: int, context: Context) -> Pose:
-        now_s, head, scene = context.now_s, context.head, context.scene
-        pan, tilt = head.direction(now_s)
-        arbiter = self._state.arbiter
-        mode, reason = arbiter.status(context)
-        return Pose(
-            t_ns=now_ns,
-            pan=wrap_deg(pan),
-            tilt=tilt,
-            zoom=head.magnification(now_s),
-            pan_dps=head.motors[PAN].path.state(now_s)[1],
-            tilt_dps=head.motors[TILT].path.state(now_s)[1],
-            view_deg=field_of_view_deg(half_width(head.view_deg(now_s)) / scene.latency.scales[0]),
-            video_delay_s=scene.latency.delay_s,
-            flipped=scene.flipped,
-            measured=head.profile.reports_position,
-            mode=mode,
-            reason=reason,
-            activity=self._state.activity,
-            settling=arbiter.patrol.travelling or arbiter.cue.settling,
-            cue=arbiter.cue.gate(now_s),
-        )

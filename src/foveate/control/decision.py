@@ -1,6 +1,6 @@
 """What one step of the controller produces."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 from msgspec import Struct, field
@@ -13,7 +13,7 @@ StandbyMode = Literal["idle", "coast", "wait", "widen", "home", "blind", "runawa
 Mode = PanTiltMode | StandbyMode | Literal["manual", "paused", "offline", "cued", "patrol", "off_schedule"]
 
 
-class Decision(NamedTuple):
+class Decision(Struct, frozen=True):
     motion: Motion
     mode: Mode
     reason: str

@@ -46,7 +46,8 @@ class _MemberState(Struct, array_like=True):
     def framed(self, view: View) -> Member | None:
         """As that view shows them, if they have stayed where they were. None if that is behind the camera."""
         member, box = self.member, self.member.head_box
-        box = box.shifted(self.offset[0] * box.h, self.offset[1] * box.h)
+        if self.offset != (0.0, 0.0):
+            box = box.shifted(self.offset[0] * box.h, self.offset[1] * box.h)
         if view == self.view:
             return replace(member, head_box=box)
         head_box, body = self.view.warp(box, view), member.body and self.view.warp(member.body, view)
@@ -84,14 +85,13 @@ class Framer(Struct):
             states.setdefault(member.id, _MemberState(member, view)).update(member, view, now_s, elapsed_s)
         self.states = list(states.values())
         people = [person for state in self.states if (person := state.framed(view))]
-        subject = Subject.of(tuple(sorted(person.id for person in people)), people)
+        subject = Subject.of(tuple(sorted([person.id for person in people])), people)
 
         outline = Outline.of(subject, view)
         if subject.members == self.members:
             share = 1 - exp(-elapsed_s / OUTLINE_S)
             self.spread_per_s += share * ((outline.side - self.outline.side) / OUTLINE_S - self.spread_per_s)
-            sizes = zip(self.outline, outline, strict=True)
-            self.outline = Outline(*(old + share * (new - old) for old, new in sizes))
+            self.outline = self.outline.toward(outline, share)
         else:
             self.outline, self.spread_per_s = outline, 0.0
         if len(people) > 1:

@@ -52,14 +52,19 @@ class Subject(Struct, frozen=True, array_like=True):
 
     @classmethod
     def of(cls, members: tuple[int, ...], people: Sequence[Member], findable_px: float = 0.0) -> "Subject":
-        extent = people[0].head_box if len(people) == 1 else _hull([person.head_box for person in people])
-        scale_px = max(person.head_box.h for person in people)
+        if len(people) == 1:
+            extent, scale_px = people[0].head_box, people[0].head_box.h
+        else:
+            boxes = [person.head_box for person in people]
+            extent, scale_px = _hull(boxes), max(box.h for box in boxes)
         return cls(members, extent.centre, extent, scale_px, tuple(people), findable_px)
 
     @property
     def plausible(self) -> bool:
-        boxes = self.extent_px, *(box for each in self.in_sight for box in (each.head_box, each.body) if box)
-        return self.scale_px > 0 and all(box.h > 0 and all(abs(n) < 1e6 for n in box) for box in boxes)
+        for each in self.in_sight:
+            if not _plausible(each.head_box) or (each.body and not _plausible(each.body)):
+                return False
+        return self.scale_px > 0 and _plausible(self.extent_px)
 
     def in_crop(self, whole: View, crop: View) -> "Subject | None":
         """The subject as a crop of the picture shows it. The detectors still see the whole picture."""
@@ -69,7 +74,7 @@ class Subject(Struct, frozen=True, array_like=True):
         dx, dy = extent.x - self.extent_px.x * factor, extent.y - self.extent_px.y * factor
 
         def moved(box: Box) -> Box:
-            return Box(*(side * factor for side in box)).shifted(dx, dy)
+            return Box(box.x * factor + dx, box.y * factor + dy, box.w * factor, box.h * factor)
 
         people = [
             replace(person, head_box=moved(person.head_box), body=person.body and moved(person.body))
@@ -85,11 +90,12 @@ def frame_face(track: int, box: Box) -> Subject:
 def frame_tracks(message: Tracks) -> Subject | None:
     """None while no target is seen. Coasting tracks are left out, as control makes its own forecasts."""
     members = message.targets or (() if message.target is None else (message.target,))
-    seen = [track for track in message.tracks if track.id in members and track.state == "tracked"]
-    if not seen:
-        return None
-    people = [_member(track, message.height) for track in seen]
-    return Subject.of(members, people, _findable_px(message, any(track.body for track in seen)))
+    people, has_body = [], False
+    for track in message.tracks:
+        if track.id in members and track.state == "tracked":
+            people.append(_member(track, message.height))
+            has_body |= track.body is not None
+    return Subject.of(members, people, _findable_px(message, has_body)) if people else None
 
 
 def rise_deg(settings: ControlSettings, view_deg: float, shape: float) -> float:
@@ -111,6 +117,11 @@ def _findable_px(message: Tracks, has_body: bool) -> float:
     if has_body:
         return max(FINDABLE_PERSON * side_px, FINDABLE_PERSON_PX)
     return FINDABLE_FACE.get(message.detector, max(FINDABLE_FACE.values())) * side_px
+
+
+def _plausible(box: Box) -> bool:
+    x, y, w, h = box
+    return -1e6 < x < 1e6 and -1e6 < y < 1e6 and -1e6 < w < 1e6 and 0.0 < h < 1e6
 
 
 def _hull(boxes: Sequence[Box]) -> Box:

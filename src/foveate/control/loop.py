@@ -8,11 +8,12 @@ from foveate.bus.messages import Message, Snapshot, Step, Wire
 from foveate.control import inputs
 from foveate.control.answers import PendingAnswers, RequestResult
 from foveate.control.controller import Controller
-from foveate.ptz.link import Exchange, Link, LinkError, Reading, Ready, Receipt, Sent
+from foveate.ptz.link import NEVER, Exchange, Link, LinkError, Reading, Ready, Receipt, Sent
 
 ACTIVE_STEP_NS = 40_000_000
 """While the head moves, a step follows each frame or, failing that, comes this often."""
-IDLE_STEP_NS = 100_000_000
+IDLE_STEP_NS, _EARLY_STEP_NS = 110_000_000, 30_000_000
+"""Otherwise this often. An empty frame that comes up to that much sooner takes it, which saves a wake-up."""
 RESTING_STEP_NS = 300_000_000
 """While the head is still and its camera decodes only keyframes."""
 SNAPSHOT_NS = 10_000_000_000
@@ -54,8 +55,10 @@ class ControlLoop:
         """Queue an input. Unless it can wait, the next tick takes a step."""
         slot = self._slots[camera]
         slot.queued.append(item)
-        empty = isinstance(item, inputs.Observation) and not (item.subject or slot.controller.active)
-        if not (empty or isinstance(item, Reading | Sent)):
+        if isinstance(item, inputs.Observation):
+            if item.subject or slot.controller.active or item.arrived_ns > slot.step_due_ns - _EARLY_STEP_NS:
+                slot.step_due_ns = 0
+        elif not isinstance(item, (Reading, Sent)):
             slot.step_due_ns = 0
 
     def submit(self, camera: str, number: int, request: requests.ControlRequest) -> None:
@@ -89,8 +92,13 @@ class ControlLoop:
 
     def wake_ns(self) -> int:
         """When the next tick is due even if nothing arrives."""
-        due_ns = (min(slot.step_due_ns, slot.pending.deadline_ns()) for slot in self._slots.values())
-        return min(self._link.wake_ns(), *due_ns)
+        wake_ns = self._link.wake_ns()
+        for slot in self._slots.values():
+            wake_ns = min(wake_ns, slot.step_due_ns, slot.pending.deadline_ns() if slot.pending else NEVER)
+        return wake_ns
+
+    def step_due(self, now_ns: int) -> bool:
+        return any(now_ns >= slot.step_due_ns for slot in self._slots.values())
 
     def tick(self, now_ns: int) -> list[tuple[str, Message]]:
         """Serve the link, step the controllers that are due, and return what to publish for which camera."""
@@ -130,7 +138,8 @@ class ControlLoop:
             self._link.send(camera, motion, slot.pending.ticket_for(decision.motion))
             messages.append((camera, decision.message(now_ns)))
         messages.append((camera, Step(t_ns=now_ns, inputs=inputs.encode(items))))
-        messages += [(camera, event) for event in output.events]
+        for event in output.events:
+            messages.append((camera, event))
         return bool(output.decisions)
 
     def _poll(self, now_ns: int) -> list[tuple[str, Message]]:

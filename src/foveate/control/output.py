@@ -122,7 +122,7 @@ class OutputStage(Struct):
 
     def apply(self, wanted: Decision, limits: Limits) -> Decision | None:
         """As much of a motion as the limits allow. None if the head is doing just that."""
-        motion, mode, reason = wanted
+        motion, mode, reason = wanted.motion, wanted.mode, wanted.reason
         match motion:
             case StopAll():
                 # A camera at rest gets no command at all, if each motor has been told to stop already.

@@ -17,8 +17,7 @@ def clamp(value: float, bounds: Range) -> float:
 
 def narrowed(travel: Range, limits: Range | None) -> Range:
     """The part of an axis' travel that lies within the user's limits."""
-    low, high = limits or travel
-    return clamp(low, travel), clamp(high, travel)
+    return (clamp(limits[0], travel), clamp(limits[1], travel)) if limits else travel
 
 
 def next_waypoint_deg(here_deg: float, goal_deg: float) -> float:

@@ -29,6 +29,15 @@ def focal_px(view_deg: float, width: int) -> float:
     return width / 2 / half_width(view_deg)
 
 
+def signed_focal_px(
+    view_deg: float, width: int, pixel_aspect: float, flipped: tuple[bool, bool]
+) -> tuple[float, float]:
+    """`View.focal_px` of such a picture."""
+    across = focal_px(view_deg, width)
+    down = across * pixel_aspect
+    return -across if flipped[0] else across, down if flipped[1] else -down
+
+
 def room_direction(pan_deg: float, tilt_deg: float, right: float, up: float) -> tuple[float, float]:
     """The pan and tilt of the ray that passes `right` and `up` of the optical axis at a distance of 1.
 
@@ -79,9 +88,7 @@ class View(NamedTuple):
     @property
     def focal_px(self) -> tuple[float, float]:
         """Pixels across and down per unit to the right and up, so the second is negative unless flipped."""
-        across = focal_px(self.view_deg, self.width)
-        down = across * self.pixel_aspect
-        return -across if self.flipped[0] else across, down if self.flipped[1] else -down
+        return signed_focal_px(self.view_deg, self.width, self.pixel_aspect, self.flipped)
 
     def direction(self, x: float, y: float) -> tuple[float, float]:
         """The (pan, tilt) of a point in the picture."""

@@ -69,9 +69,10 @@ class PortLink(Generic[Message]):
     def wake_ns(self) -> int:
         if not self._open:
             return self._retry_ns
-        heads = self._heads
-        due_ns = max(min(head.due_ns() for head in heads), self._free_ns)
-        return min(due_ns, self._port.wake_ns(), *(head.deadline_ns() for head in heads))
+        wake_ns = self._port.wake_ns()
+        for head in self._heads:
+            wake_ns = min(wake_ns, head.deadline_ns(), max(head.due_ns(), self._free_ns))
+        return wake_ns
 
     def filenos(self) -> list[int]:
         return self._port.filenos() if self._open else []

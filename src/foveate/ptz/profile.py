@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -96,12 +97,13 @@ class HeadProfile(Struct, frozen=True):
     def view_at(self, zoom_position: float) -> float:
         """The horizontal field of view in degrees. Focal length grows geometrically between table rows."""
         rows = self.view_deg
-        after = bisect_left(rows, (zoom_position,))
-        if after in (0, len(rows)):
-            return rows[min(after, len(rows) - 1)][1]
+        if zoom_position <= rows[0][0]:
+            return rows[0][1]
+        if (after := bisect_left(rows, (zoom_position,))) == len(rows):
+            return rows[-1][1]
         (start, wider), (end, narrower) = rows[after - 1], rows[after]
         share = (zoom_position - start) / (end - start)
-        return field_of_view_deg(half_width(wider) ** (1 - share) * half_width(narrower) ** share)
+        return _view_between(wider, narrower, share)
 
     def magnification_at(self, zoom_position: float) -> float:
         return half_width(self.view_deg[0][1]) / half_width(self.view_at(zoom_position))
@@ -114,6 +116,11 @@ class HeadProfile(Struct, frozen=True):
                 span = math.log(half_width(wide) / half_width(narrow))
                 return low + (high - low) * math.log(half_width(wide) / wanted) / span
         return self.view_deg[-1][0]
+
+
+@lru_cache(maxsize=8)  # A step of control asks for the same view a dozen times.
+def _view_between(wider_deg: float, narrower_deg: float, share: float) -> float:
+    return field_of_view_deg(half_width(wider_deg) ** (1 - share) * half_width(narrower_deg) ** share)
 
 
 def lens(wide_deg: float, magnifications: dict[float, float]) -> tuple[tuple[float, float], ...]:
@@ -140,4 +147,7 @@ def unknown_head(name: str, pan: Axis, tilt: Axis, zoom_codes: int, command_dela
 
 def speed_of(code: int, speeds: Sequence[float]) -> float:
     """The signed speed of a signed code. A code past the table gives the top speed."""
-    return math.copysign(speeds[min(abs(code), len(speeds)) - 1], code) if code and speeds else 0.0
+    if not (code and speeds):
+        return 0.0
+    speed = speeds[abs(code) - 1] if abs(code) < len(speeds) else speeds[-1]
+    return math.copysign(speed, code)

@@ -17,7 +17,9 @@ class Trajectory(Struct):
         """Position and velocity."""
         span = self.spans[-1]
         if t_s < span[0]:
-            span = self.spans[(bisect_right(self.spans, t_s, key=_start) or 1) - 1]
+            for span in reversed(self.spans):  # Nearly every time that is asked for is a recent one.
+                if span[0] <= t_s:
+                    break
         start_s, position, velocity, acceleration = span
         elapsed_s = t_s - start_s if t_s > start_s else 0.0
         gained = acceleration * elapsed_s
@@ -28,9 +30,18 @@ class Trajectory(Struct):
         spans = self.spans
         if start_s >= spans[-1][0]:
             return spans[-1][2], spans[-1][2]
-        within = spans[bisect_right(spans, start_s, key=_start) : bisect_right(spans, end_s, key=_start)]
-        velocities = [self.state(start_s)[1], self.state(end_s)[1], *(span[2] for span in within)]
-        return min(velocities), max(velocities)
+        lowest, highest = self.state(start_s)[1], self.state(end_s)[1]
+        if lowest > highest:
+            lowest, highest = highest, lowest
+        for t_s, _, velocity, _ in reversed(spans):
+            if t_s <= start_s:
+                break
+            if t_s <= end_s:
+                if velocity < lowest:
+                    lowest = velocity
+                elif velocity > highest:
+                    highest = velocity
+        return lowest, highest
 
     @property
     def end_s(self) -> float:
@@ -40,7 +51,7 @@ class Trajectory(Struct):
     @property
     def rest_s(self) -> float:
         """When the axis comes, or came, to rest."""
-        return inf if self.spans[-1][2] else self.end_s
+        return inf if self.spans[-1][2] else self.spans[-1][0]
 
     def cut(self, t_s: float, position: float | None = None) -> None:
         """Drop what was planned after `t_s`. A known `position` replaces the integrated one."""

@@ -7,6 +7,7 @@ nobody goes up and down fast but by their gait.
 from math import copysign, hypot, inf
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from foveate.control.behaviours.context import Context
 from foveate.control.behaviours.saccade import Saccade
@@ -94,30 +95,32 @@ class PanTiltController(Struct):
         if dt >= LONGEST_GAP_S:
             dt, self.smooth, self.saccade, self.seen_deg = 0.0, (SmoothPursuit(), SmoothPursuit()), None, []
         points = self._setpoints(context, subject, last or Drive(0, 0), dt)
-        self.error_deg = hypot(*(point.error_deg for point in points))
-        self.speed_dps = hypot(*(pursuit.pace_dps for pursuit in self.smooth[: len(points)]))
+        tilts = len(points) > TILT
+        self.error_deg = hypot(points[PAN].error_deg, points[TILT].error_deg if tilts else 0.0)
+        self.speed_dps = hypot(self.smooth[PAN].pace_dps, self.smooth[TILT].pace_dps if tilts else 0.0)
         jumped = self._jumped(points)
 
         slowest = context.head.motors[PAN].velocity_of(1)
         slow_subject = self.speed_dps < (0.8 if self.mode == "step" else 0.5) * slowest
         pulses = context.head.motors[PAN].one_speed and context.settings.style == "tight"
         crossing_s = PULSE_ABOVE_S if pulses else STEP_BELOW_S
-        if context.head.can_step and slowest * crossing_s > points[PAN].view_deg and slow_subject:
+        if slow_subject and slowest * crossing_s > points[PAN].view_deg and context.head.can_step:
             return self._step(context, points, last)
         if jumped:
             self.saccade = self._plan(context, points)
         elif self.saccade and self.saccade.over(context.now_s):
             self.saccade = None
-        if self.saccade or _pursues_tightly(context):
+        tightly = _pursues_tightly(context)
+        if self.saccade or tightly:
             self.abrupt_s = context.now_s
 
         codes, hysteresis = [0, 0], CODE_HYSTERESIS[context.settings.style]
         for axis, point in enumerate(points):
-            motor = context.head.motors[axis]
-            top = _top_speed(motor, context, point.view_deg)
-            velocity = clamp(self._velocity(axis, context, point, dt), (-top, top))
-            codes[axis] = speed_code(motor, velocity, point.head_dps, hysteresis) if velocity else 0
-        lingers = _pursues_tightly(context) and self.tight.settled < 1 and self.mode != "rest"
+            if velocity := self._velocity(axis, context, point, dt):
+                motor = context.head.motors[axis]
+                top = _top_speed(motor, context, point.view_deg)
+                codes[axis] = speed_code(motor, clamp(velocity, (-top, top)), point.head_dps, hysteresis)
+        lingers = tightly and self.tight.settled < 1 and self.mode != "rest"
         self.mode = "saccade" if self.saccade else "pursuit" if any(codes) or lingers else "rest"
         return Drive(*codes)
 
@@ -144,8 +147,8 @@ class PanTiltController(Struct):
         view_deg = head.view_deg(context.now_s) / scene.latency.scales[0]
         unit_deg = clamp(SIZES_PER_VIEW * subject.size_deg, (view_deg, MAX_UNIT * view_deg))
         command_s = max(FRAME_S, scene.period_s) + head.queue_s
-        rise_deg, slacks_deg = context.placement(view_deg)
-        offsets_deg = 0.0, rise_deg if scene.flipped[1] else -rise_deg
+        placement = context.placement(view_deg)
+        offsets_deg = 0.0, placement.rise_deg if scene.flipped[1] else -placement.rise_deg
         ahead_s = t_s - subject.exposed_s
         stale = scene.latency.plausible_s is not None and ahead_s > UNKNOWN_LATENCY_FORECAST_S
         ahead_s = UNKNOWN_LATENCY_FORECAST_S if stale else ahead_s
@@ -178,7 +181,7 @@ class PanTiltController(Struct):
                     error_deg=error_deg,
                     velocity_dps=0.0 if stale or error_deg != goal_deg - head_deg else velocity_dps,
                     room_deg=room_deg,
-                    slack_deg=max(slacks_deg[axis], LEAST_SLACK * view_deg),
+                    slack_deg=max(placement.slack_deg[axis], LEAST_SLACK * view_deg),
                     view_deg=view_deg,
                     unit_deg=unit_deg,
                     near_deg=1.2 * motor.velocity_of(1) * command_s,
@@ -191,9 +194,11 @@ class PanTiltController(Struct):
         """Whether the subject is far outside the fovea, and did not go there under pursuit."""
         before_deg = self.seen_deg or [point.head_deg for point in points]
         self.seen_deg = [point.seen_deg for point in points]
+        if self.error_deg <= FAR * points[PAN].view_deg:
+            return False
         jump_deg = hypot(*(now - then for now, then in zip(self.seen_deg, before_deg, strict=False)))
         walked_deg = self.speed_dps * points[PAN].ahead_s
-        return min(jump_deg - walked_deg, self.error_deg) > FAR * points[PAN].view_deg
+        return jump_deg - walked_deg > FAR * points[PAN].view_deg
 
     def _plan(self, context: Context, points: list[Setpoint]) -> Saccade:
         head, view_deg = context.head, points[PAN].view_deg
@@ -240,7 +245,7 @@ class PanTiltController(Struct):
             lead_deg = min(
                 max(pace_dps * copysign(STEP_LEAD_S, error_deg), 0), MOST_STEP_LEAD * point.view_deg
             )
-            at_least = point._replace(near_deg=max(lead_deg, 2 * motor.resolution))
+            at_least = replace(point, near_deg=max(lead_deg, 2 * motor.resolution))
             if pursuit.may_start(gains, at_least, error_deg):
                 pursuit.begin(point, error_deg)
                 ways_deg[axis] = clamp(error_deg + copysign(1.5 * lead_deg, error_deg), point.room_deg)
@@ -266,4 +271,8 @@ def _top_speed(motor: AxisEstimator, context: Context, view_deg: float) -> float
     top = context.settings.max_speed_dps or inf
     if context.scene.latency.plausible_s:
         top = min(top, UNKNOWN_LATENCY_SPEED * view_deg)
-    return max([motor.speeds[0], *(speed for speed in motor.speeds if speed <= top)])
+    fastest = motor.speeds[0]
+    for speed in motor.speeds:
+        if fastest < speed <= top:
+            fastest = speed
+    return fastest

@@ -1,6 +1,6 @@
 """What the laws of pan and tilt are given, and how their velocities become speed codes."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from foveate.control.estimation.axis_estimator import AxisEstimator
 from foveate.geometry.limits import Range
@@ -8,7 +8,7 @@ from foveate.geometry.limits import Range
 FRAME_S = 1 / 30
 
 
-class Setpoint(NamedTuple):
+class Setpoint(Struct, frozen=True):
     """One axis, at the time when a command that is decided now takes effect."""
 
     head_deg: float
@@ -37,7 +37,8 @@ class Setpoint(NamedTuple):
 def speed_code(motor: AxisEstimator, wanted_dps: float, present_dps: float, hysteresis: float) -> int:
     """The code nearest to `wanted_dps`, if it is better than the present one by that share of their gap."""
     code = motor.code_for(wanted_dps)
-    nearest_dps = motor.velocity_of(code)
+    if (nearest_dps := motor.velocity_of(code)) == present_dps:
+        return code
     margin_dps = hysteresis * abs(present_dps - nearest_dps)
     stays = abs(wanted_dps - present_dps) < abs(wanted_dps - nearest_dps) + margin_dps
     return motor.code_for(present_dps) if stays else code

@@ -3,9 +3,8 @@
 Pan and tilt are in degrees, and zoom in shares of its travel.
 """
 
-from bisect import bisect_right, insort
+from bisect import insort
 from math import copysign, exp
-from operator import itemgetter
 
 from msgspec import Struct, field
 
@@ -27,8 +26,6 @@ SPEED_LEARNING_REACH = 4.0
 """In codes. What is learnt about one speed code says much about its neighbours."""
 UNTRIED_WEIGHT = 0.6
 """And, in a table that may be wrong as a whole, this much about codes that have not been tried."""
-
-_time = itemgetter(0)
 
 
 class AxisEstimator(Struct):
@@ -68,21 +65,36 @@ class AxisEstimator(Struct):
         return self.speeds[0] == self.speeds[-1]
 
     def position(self, t_s: float) -> float:
-        return self.path.state(t_s)[0] + self._offset(t_s)
+        """The reckoned one, plus the offset between the readings on either side."""
+        reckoned, after = self.path.state(t_s)[0], None
+        for before in reversed(self.offsets):  # Nearly every time that is asked for is a recent one.
+            if before[0] <= t_s:
+                if after is None or after[1] == before[1]:
+                    return reckoned + before[1]
+                change = (after[1] - before[1]) * (t_s - before[0]) / (after[0] - before[0])
+                return reckoned + (before[1] + change)
+            after = before
+        return reckoned + after[1] if after else reckoned
 
     def possible_velocity_range(self, start_s: float, end_s: float) -> tuple[float, float]:
         """The lowest and highest velocity, even if lost commands left an earlier one in force."""
-        requested = (velocity for t_s, velocity in self.targets if start_s <= t_s <= end_s)
-        velocities = [*self.path.velocity_range(start_s, end_s), *requested]
-        return min(velocities), max(velocities)
+        lowest, highest = self.path.velocity_range(start_s, end_s)
+        for t_s, velocity in self.targets:
+            if start_s <= t_s <= end_s and not lowest <= velocity <= highest:
+                lowest, highest = min(lowest, velocity), max(highest, velocity)
+        return lowest, highest
 
     def velocity_of(self, code: int) -> float:
         return speed_of(code, self.speeds)
 
     def code_for(self, velocity: float) -> int:
         """The signed code whose speed is nearest, which may be 0."""
-        residuals = [abs(speed - abs(velocity)) for speed in (0.0, *self.speeds)]
-        return int(copysign(residuals.index(min(residuals)), velocity))
+        wanted = least = abs(velocity)
+        nearest = 0
+        for code, speed in enumerate(self.speeds, 1):  # Learnt speeds need not be in order.
+            if -least < speed - wanted < least:
+                nearest, least = code, abs(speed - wanted)
+        return nearest if velocity > 0 else -nearest
 
     def drive(self, t_s: float, code: int) -> None:
         self.code = code
@@ -143,7 +155,8 @@ class AxisEstimator(Struct):
 
     def forget(self, before_s: float) -> None:
         for history in (self.path.spans, self.offsets, self.targets):
-            del history[: max(bisect_right(history, before_s, key=_time) - 1, 0)]
+            while len(history) > 1 and history[1][0] <= before_s:
+                del history[0]
 
     def _learn(self, code: int, share: float, t_s: float) -> None:
         change = SPEED_LEARNING_RATE * min(max(share, -0.5), 1.0)
@@ -159,12 +172,3 @@ class AxisEstimator(Struct):
         ]
         if self.code:
             self.drive(max(t_s, self.path.spans[-2][0]), self.code)
-
-    def _offset(self, t_s: float) -> float:
-        index = bisect_right(self.offsets, t_s, key=_time)
-        if index == len(self.offsets):
-            return self.offsets[-1][1] if self.offsets else 0.0
-        if index == 0:
-            return self.offsets[0][1]
-        (before_s, before), (after_s, after) = self.offsets[index - 1 : index + 1]
-        return before + (after - before) * (t_s - before_s) / (after_s - before_s)

@@ -81,12 +81,13 @@ class GaitEstimator(Struct):
         phasor = self._track(dt, complex(*self.phasor) * turn, LARGEST * size_deg * abs(stage) ** 2, size_deg)
 
         rightward = (1 + tanh(2 * pan_dps / size_deg)) / 2
-        left, right = (fit.ratio(size_deg) for fit in self.fits)
+        left_fit, right_fit = self.fits
+        left, right = left_fit.ratio(size_deg), right_fit.ratio(size_deg)
         ratio, reference = left + rightward * (right - left), phasor * stage
         residual = self.pan[2] - (ratio * reference).real
-        for fit, share in zip(self.fits, (1 - rightward, rightward), strict=True):
-            fit.add(share * dt, reference, residual, ratio, size_deg)
-        bob = phasor / stage**2
+        left_fit.add((1 - rightward) * dt, reference, residual, ratio, size_deg)
+        right_fit.add(rightward * dt, reference, residual, ratio, size_deg)
+        bob = phasor / (stage * stage)
         return (ratio * bob).real, bob.real
 
     def restart(self) -> None:

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from foveate.control.estimation.axis_estimator import AxisEstimator
 from foveate.control.estimation.axis_monitor import AxisFault, AxisMonitor
 from foveate.control.estimation.goto_check import GotoCheck
-from foveate.geometry.limits import UNBOUNDED, Range
+from foveate.geometry.limits import UNBOUNDED, Range, clamp
 from foveate.geometry.view import wrap_deg
 from foveate.ptz.kinematics import PAN, TILT, ZOOM, ZOOM_ACCELERATION
 from foveate.ptz.link import Reading
@@ -86,7 +86,7 @@ class HeadEstimator(Struct):
         return self.motors[PAN].position(t_s), self.motors[TILT].position(t_s)
 
     def zoom_position(self, t_s: float) -> float:
-        return min(max(self.motors[ZOOM].position(t_s), 0.0), 1.0)
+        return clamp(self.motors[ZOOM].position(t_s), (0.0, 1.0))
 
     def view_deg(self, t_s: float) -> float:
         return self.profile.view_at(self.zoom_position(t_s))
@@ -101,9 +101,11 @@ class HeadEstimator(Struct):
         ends = (self.profile.pan, self.profile.tilt)[axis]
         if ends.endless or not self.profile.reports_position:
             return UNBOUNDED
-        beyond_deg = max(ends.min_deg - (at := self.monitors[axis].moved_to), at - ends.max_deg)
-        guessed = self.profile.scale_guessed and not self.calibrated
-        return UNBOUNDED if guessed and beyond_deg > BEYOND_TRAVEL_DEG else (ends.min_deg, ends.max_deg)
+        if self.profile.scale_guessed and not self.calibrated:
+            at_deg = self.monitors[axis].moved_to
+            if max(ends.min_deg - at_deg, at_deg - ends.max_deg) > BEYOND_TRAVEL_DEG:
+                return UNBOUNDED
+        return ends.min_deg, ends.max_deg
 
     def forget_readings(self, axis: int) -> None:
         """Of pan or tilt, whose next reading will not continue the last."""
@@ -184,7 +186,8 @@ class HeadEstimator(Struct):
         self_steered = t_s < self.self_steered_until_s
         faults = []
         values = (self._unwrapped(reading.pan_deg, t_s), reading.tilt_deg, reading.zoom_position)
-        for axis, (motor, monitor, value) in enumerate(zip(self.motors, self.monitors, values, strict=True)):
+        for axis, value in enumerate(values):
+            motor, monitor = self.motors[axis], self.monitors[axis]
             if fault := monitor.check(motor, t_s, value, self_steered, axis == ZOOM):
                 faults.append((axis, fault))
             motor.correct(t_s, value, learn=not (self_steered or axis == ZOOM) and monitor.moved_s == t_s)
@@ -196,7 +199,8 @@ class HeadEstimator(Struct):
     @property
     def moved_s(self) -> float:
         """When a reading last showed any motor turning."""
-        return max(monitor.moved_s for monitor in self.monitors)
+        pan, tilt, zoom = self.monitors
+        return max(pan.moved_s, tilt.moved_s, zoom.moved_s)
 
     @property
     def read_s(self) -> float:

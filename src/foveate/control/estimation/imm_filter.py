@@ -10,6 +10,8 @@ from math import cos, exp, pi, sin
 
 from msgspec import Struct
 
+from foveate.geometry.limits import clamp
+
 STEADY_DRIFT = 0.25
 """Sizes per second that a steady velocity wanders in a second. A walker's sway is part of that."""
 BURST_ACCELERATION = 14.0
@@ -37,21 +39,19 @@ KalmanState = tuple[float, float, float, float, float, float, float, float, floa
 
 def _blend(one: KalmanState, other: KalmanState, share: float) -> KalmanState:
     """The mean and covariance of a mixture that has `share` of `other`."""
-    x, v, a, xx, xv, xa, vv, va, aa = [
-        mine + share * (theirs - mine) for mine, theirs in zip(one, other, strict=True)
-    ]
-    dx, dv, da = other[0] - one[0], other[1] - one[1], other[2] - one[2]
+    x, v, a, xx, xv, xa, vv, va, aa = one
+    dx, dv, da = other[0] - x, other[1] - v, other[2] - a
     w = share * (1 - share)
     return (
-        x,
-        v,
-        a,
-        xx + w * dx * dx,
-        xv + w * dx * dv,
-        xa + w * dx * da,
-        vv + w * dv * dv,
-        va + w * dv * da,
-        aa + w * da * da,
+        x + share * dx,
+        v + share * dv,
+        a + share * da,
+        xx + share * (other[3] - xx) + w * dx * dx,
+        xv + share * (other[4] - xv) + w * dx * dv,
+        xa + share * (other[5] - xa) + w * dx * da,
+        vv + share * (other[6] - vv) + w * dv * dv,
+        va + share * (other[7] - va) + w * dv * da,
+        aa + share * (other[8] - aa) + w * da * da,
     )
 
 
@@ -68,15 +68,15 @@ def _predict(state: KalmanState, dt: float, drift: float, jerk: float) -> Kalman
     p, q, r = _fading(dt, BURST_FADE_S)
     new_xa, new_va = xa + dt * va + p * aa, va + q * aa
     half_xv = xv + dt * vv + p * va
-    drift, jerk = drift * dt, jerk * dt
+    drift, jerk, dt2 = drift * dt, jerk * dt, dt * dt
     return (
         x + dt * v + p * a,
         v + q * a,
         r * a,
-        xx + dt * xv + p * xa + dt * half_xv + p * new_xa + drift * dt**2 / 3 + jerk * dt**4 / 20,
-        half_xv + q * new_xa + drift * dt / 2 + jerk * dt**3 / 8,
-        r * new_xa + jerk * dt**2 / 6,
-        vv + q * va + q * new_va + drift + jerk * dt**2 / 3,
+        xx + dt * xv + p * xa + dt * half_xv + p * new_xa + drift * dt2 / 3 + jerk * dt2 * dt2 / 20,
+        half_xv + q * new_xa + drift * dt / 2 + jerk * dt2 * dt / 8,
+        r * new_xa + jerk * dt2 / 6,
+        vv + q * va + q * new_va + drift + jerk * dt2 / 3,
         r * new_va + jerk * dt / 2,
         r * r * aa + jerk,
     )
@@ -130,7 +130,7 @@ class ImmFilter(Struct, frozen=True):
             _predict(burst, dt, drift, (BURST_JERK * size) ** 2), measured, noise
         )
         odds = bursting * burst_likelihood / ((1 - bursting) * steady_likelihood)
-        bursting, kept = min(max(odds / (1 + odds), 1e-4), 1 - 1e-4), exp(-dt / MANOEUVRE_WINDOW_S)
+        bursting, kept = clamp(odds / (1 + odds), (1e-4, 1 - 1e-4)), exp(-dt / MANOEUVRE_WINDOW_S)
         peak_speed = max(
             kept * self.peak_speed, abs(steady[1] + bursting * (burst[1] - steady[1])), MIN_PEAK_SPEED * size
         )
@@ -138,7 +138,7 @@ class ImmFilter(Struct, frozen=True):
         return ImmFilter(steady, burst, bursting, peak_speed, mean_abs_accel)
 
     def shifted(self, by: float) -> "ImmFilter":
-        steady, burst = ((state[0] + by, *state[1:]) for state in (self.steady, self.burst))
+        steady, burst = (self.steady[0] + by, *self.steady[1:]), (self.burst[0] + by, *self.burst[1:])
         return ImmFilter(steady, burst, self.bursting, self.peak_speed, self.mean_abs_accel)
 
     def coasting(self, manoeuvre_share: float) -> "ImmFilter":
@@ -153,6 +153,8 @@ class ImmFilter(Struct, frozen=True):
         share = self.bursting
         x = self.steady[0] + share * (self.burst[0] - self.steady[0])
         v = self.steady[1] + share * (self.burst[1] - self.steady[1])
+        if not ahead_s:
+            return x, v
         a = share * self.burst[2]
         to_position, to_velocity, _ = _fading(ahead_s, FORECAST_FADE_S)
         rate = (VELOCITY_DECAY_PER_S * self.mean_abs_accel / self.peak_speed) ** 0.5 + 1e-6

@@ -6,7 +6,9 @@ to the other's by least squares at every lag. The subject's own innovations cann
 of the head, so the closed loop does not bias the fit.
 """
 
-from math import ceil
+from functools import lru_cache
+from math import ceil, inf
+from operator import add
 
 from msgspec import Struct, field
 
@@ -24,6 +26,7 @@ MEMORY_TICKS = 600
 """Ticks with the head in motion, over which evidence fades."""
 PROBE_TICKS = 90
 """With this much evidence and still no answer, crisp starts are no longer worth their jolt."""
+SOLVE_TICKS = 3
 GAP_S = 0.3
 WARM_UP_TICKS = 4
 ALPHA_BETA_GAINS = (0.7, 0.35)
@@ -84,7 +87,8 @@ class LagCorrelation(Struct):
 
     def add_head(self, position_deg: float) -> None:
         self.head, residual = _innovation(self.head, position_deg)
-        self.lagged = [residual, *self.lagged[:-1]]
+        self.lagged.insert(0, residual)
+        self.lagged.pop()
 
     def add_picture(self, offset_deg: float, view_deg: float) -> bool:
         """Returns whether this was evidence."""
@@ -102,20 +106,39 @@ class LagCorrelation(Struct):
 
     def explained(self, sign: float) -> float:
         """How much of `total` the best lag explains with a scale of that sign."""
-        return max(sign * c * abs(c) / (p + 1e-9) for c, p in zip(self.cross, self.power, strict=True))
+        opposite, same = self._explained_range()
+        return same if sign > 0 else -opposite
 
     def noise(self, view_deg: float) -> float:
         """The variance that the best lag leaves unexplained."""
-        explained = max(self.explained(1.0), self.explained(-1.0))
-        return max(self.total - explained, 0.0) / max(self.count - 1, 1.0) + (NOISE_FLOOR * view_deg) ** 2
+        opposite, same = self._explained_range()
+        unexplained = max(self.total - max(same, -opposite), 0.0)
+        return unexplained / max(self.count - 1, 1.0) + (NOISE_FLOOR * view_deg) ** 2
 
     def chi2s(self, noise: float, sign: float, sigma: float) -> list[float]:
         """χ² for each lag, but for a constant, for a scale of that sign within about `sigma` of 1."""
         prior = noise / sigma**2
         return [
-            -(max(sign * cross + prior, 0.0) ** 2) / (power + prior) / noise
+            -fit * fit / (power + prior) / noise if (fit := sign * cross + prior) > 0.0 else 0.0
             for cross, power in zip(self.cross, self.power, strict=True)
         ]
+
+    def _explained_range(self) -> tuple[float, float]:
+        """The least and the most that any lag explains, where a negative scale counts as negative."""
+        least, most = inf, -inf
+        for cross, power in zip(self.cross, self.power, strict=True):
+            explained = (cross if cross > 0.0 else -cross) * cross / (power + 1e-9)
+            if explained < least:
+                least = explained
+            if explained > most:
+                most = explained
+        return least, most
+
+
+@lru_cache(maxsize=16)
+def _prior_chi2s(first_delay_s: float, sigma_s: float, lags: int) -> tuple[float, ...]:
+    """Beyond a few sigmas the first delay stops pulling: a camera's delay can change for good."""
+    return tuple(min(((lag * TICK_S - first_delay_s) / sigma_s) ** 2, 25.0) for lag in range(lags))
 
 
 class LatencyEstimator(Struct):
@@ -199,9 +222,10 @@ class LatencyEstimator(Struct):
         Of the lags that cannot be ruled out, the one whose scale is nearest to 1 counts.
         """
         fit = self.fits[0]
-        noise, best = fit.noise(view_deg), fit.explained(1.0)
-        enough = max(EVIDENT_CHI2 * noise, MIN_EVIDENT_SHARE * fit.total, fit.explained(-1.0))
-        if best < enough or fit.count < MIN_EVIDENT_TICKS:
+        if fit.count < MIN_EVIDENT_TICKS or (best := fit.explained(1.0)) < MIN_EVIDENT_SHARE * fit.total:
+            return None
+        noise = fit.noise(view_deg)
+        if best < max(EVIDENT_CHI2 * noise, fit.explained(-1.0)):
             return None
         least = best - PLAUSIBLE_CHI2 * noise
         scales = [c / p for c, p in zip(fit.cross, fit.power, strict=True) if c * abs(c) > least * p > 0]
@@ -224,27 +248,33 @@ class LatencyEstimator(Struct):
         self.waiting.append((arrived_s, *offsets_deg))
 
     def learn(self, head: HeadEstimator, now_s: float) -> None:
-        while self.waiting and self.waiting[0][0] <= max(head.read_s, now_s - MAX_READING_WAIT_S):
-            self._learn_from(head, *self.waiting.pop(0))
+        until_s, evidence_s = max(head.read_s, now_s - MAX_READING_WAIT_S), None
+        while self.waiting and self.waiting[0][0] <= until_s:
+            observed = self.waiting.pop(0)
+            # Once the delay is known it changes slowly, and solving is most of the cost.
+            if self._learn_from(head, *observed) and (self.plausible_s or self.tick % SOLVE_TICKS == 0):
+                evidence_s = observed[0]
+        if evidence_s is not None:
+            self._solve(head.view_deg(evidence_s))
 
-    def _learn_from(self, head: HeadEstimator, arrived_s: float, pan_deg: float, tilt_deg: float) -> None:
+    def _learn_from(self, head: HeadEstimator, arrived_s: float, pan_deg: float, tilt_deg: float) -> bool:
+        """Returns whether this was evidence."""
         offsets_deg, view_deg = (pan_deg, tilt_deg), head.view_deg(arrived_s)
         tick = int(arrived_s / TICK_S)
         last, self.last = self.last, (arrived_s, *offsets_deg)
         if last is None or arrived_s - last[0] > GAP_S:
             self._catch_up(head, tick)
-            return
+            return False
         evidence = False
         while self.tick < tick:
             self.tick += 1
             t_s = self.tick * TICK_S
             share = (t_s - last[0]) / (arrived_s - last[0])
-            for fit, motor, before, after in zip(self.fits, head.motors, last[1:], offsets_deg, strict=False):
-                fit.add_head(motor.position(t_s))
+            for axis, fit in enumerate(self.fits):
+                before, after = last[1 + axis], offsets_deg[axis]
+                fit.add_head(head.motors[axis].position(t_s))
                 evidence |= fit.add_picture(before + share * (after - before), view_deg)
-        # Once the delay is known it changes slowly, and solving is most of the cost.
-        if evidence and (self.plausible_s or tick % 3 == 0):
-            self._solve(view_deg)
+        return evidence
 
     def _catch_up(self, head: HeadEstimator, tick: int) -> None:
         for fit, motor in zip(self.fits, head.motors, strict=False):
@@ -259,27 +289,18 @@ class LatencyEstimator(Struct):
         delay_sigma_s, scale_sigma = self.sigmas
         noises = [fit.noise(view_deg) for fit in self.fits]
         forward = [fit.chi2s(noise, 1.0, scale_sigma) for fit, noise in zip(self.fits, noises, strict=True)]
-        # Beyond a few sigmas the first delay stops pulling: a camera's delay can change for good.
-        priors = [
-            min(((lag * TICK_S - self.first_delay_s) / delay_sigma_s) ** 2, 25.0)
-            for lag in range(len(forward[0]))
-        ]
+        priors = _prior_chi2s(self.first_delay_s, delay_sigma_s, len(forward[0]))
+        chi2s = list(map(add, *forward))
+        scores = list(map(add, chi2s, priors))
+        as_is = min(scores)
         leads = []
         for axis, fit in enumerate(self.fits):
             backward = fit.chi2s(noises[axis], -1.0, scale_sigma)
-            other = [sum(pair) for pair in zip(forward[1 - axis], priors, strict=True)]
-            as_is, opposite = (
-                min(map(sum, zip(own, other, strict=True))) for own in (forward[axis], backward)
-            )
+            opposite = min(map(add, map(add, backward, forward[1 - axis]), priors))
             leads.append(opposite - as_is)
-            # Until the longest lag has evidence, the true response to a move may be still to come.
-            observable = not self.plausible_s or fit.power[-1] > MIN_LAG_EVIDENCE * max(fit.power)
-            clear = self.sigmas == MEASURED_SIGMAS or fit.explained(-1.0) > MIN_REVERSED_SHARE * fit.total
-            if observable and clear and opposite < as_is - REVERSED_CHI2:
+            if opposite < as_is - REVERSED_CHI2 and self._shows_reversal(fit):
                 self.reversed_axis = axis
-        chi2s = [pan + tilt for pan, tilt in zip(*forward, strict=True)]
-        scores = [sum(pair) for pair in zip(chi2s, priors, strict=True)]
-        best = scores.index(min(scores))
+        best = scores.index(as_is)
         if self.plausible_s:
             lags = [lag for lag, score in enumerate(scores) if score < scores[best] + PLAUSIBLE_CHI2]
             likely = [lag * TICK_S for lag in lags if scores[lag] < scores[best] + LIKELY_CHI2]
@@ -301,6 +322,12 @@ class LatencyEstimator(Struct):
             for fit, noise in zip(self.fits, noises, strict=True)
         )
         self.scales = (pan, tilt)
+
+    def _shows_reversal(self, fit: LagCorrelation) -> bool:
+        # Until the longest lag has evidence, the true response to a move may be still to come.
+        observable = not self.plausible_s or fit.power[-1] > MIN_LAG_EVIDENCE * max(fit.power)
+        clear = self.sigmas == MEASURED_SIGMAS or fit.explained(-1.0) > MIN_REVERSED_SHARE * fit.total
+        return observable and clear
 
     def _doubt_sign(self, lead: float, fit: LagCorrelation) -> None:
         """`lead` is the χ² by which that axis' present sign fits better than the opposite."""

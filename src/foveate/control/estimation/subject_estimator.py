@@ -11,7 +11,9 @@ from foveate.control.estimation.imm_filter import ImmFilter
 from foveate.control.estimation.latency_estimator import LatencyEstimator
 from foveate.control.framing import Subject
 from foveate.control.inputs import Observation
-from foveate.geometry.view import View, half_width, room_direction
+from foveate.geometry.limits import clamp
+from foveate.geometry.view import half_width, room_direction, signed_focal_px
+from foveate.ptz.kinematics import TILT
 
 KEPT_S = 0.7
 """Observations are kept this long, to be paired again when the delay or the scale turns out different."""
@@ -58,7 +60,7 @@ class Measurement(Struct, frozen=True, array_like=True):
 
     @classmethod
     def of(cls, frame: Observation, subject: Subject, flipped: tuple[bool, bool]) -> "Measurement":
-        across, down = View(0, 0, 90, frame.width, frame.height, frame.pixel_aspect, flipped).focal_px
+        across, down = signed_focal_px(90.0, frame.width, frame.pixel_aspect, flipped)
         x, y = subject.aim_px
         right, up = (x - frame.width / 2) / across, (y - frame.height / 2) / down
         return cls(frame.arrived_ns / 1e9, right, up, subject.scale_px / abs(down))
@@ -68,8 +70,8 @@ class Measurement(Struct, frozen=True, array_like=True):
     ) -> tuple[float, float]:
         """How far the head was from pointing at the subject."""
         exposed_s = self.arrived_s - delay_s
-        half, tilt = half_width(head.view_deg(exposed_s)), head.direction(exposed_s)[1]
-        level = tilt if head.profile.reports_position else 0.0
+        half = half_width(head.view_deg(exposed_s))
+        level = head.motors[TILT].position(exposed_s) if head.profile.reports_position else 0.0
         right, up = room_direction(0.0, level, self.right * half / scales[0], self.up * half / scales[1])
         return right, up - level
 
@@ -113,19 +115,18 @@ class SubjectEstimator(Struct):
         gentle: bool,
     ) -> None:
         """`sigma_s` is how far off the time of exposure may be. A guess will do for a `gentle` head."""
-        oldest_s = measurement.arrived_s - KEPT_S
-        self.measurements = [kept for kept in self.measurements if kept.arrived_s > oldest_s] + [measurement]
+        self.measurements.append(measurement)
+        while self.measurements[0].arrived_s <= measurement.arrived_s - KEPT_S:
+            del self.measurements[0]
         self._apply_head_correction(head)
         if self.filters and not (gentle or latency.can_pair(head, measurement.arrived_s)):
             return
-        paired_s, *scales = self.paired
+        paired_s, pan_scale, tilt_scale = self.paired
         delay_s = latency.delay_s
         if latency.plausible_s and self.filters:
             delay_s = latency.likely_s if gentle else paired_s
-        rescaled = any(
-            abs(new / old - 1) > REFIT_SCALE for new, old in zip(latency.scales, scales, strict=True)
-        )
-        if rescaled or abs(delay_s - paired_s) > REFIT_DELAY_S:
+        rescaled = max(abs(latency.scales[0] / pan_scale - 1), abs(latency.scales[1] / tilt_scale - 1))
+        if rescaled > REFIT_SCALE or abs(delay_s - paired_s) > REFIT_DELAY_S:
             previous, self.filters, self.checkpoints = self.filters, [], []
             self.paired = (delay_s, *latency.scales)
             for kept in self.measurements[:-1]:
@@ -170,7 +171,7 @@ class SubjectEstimator(Struct):
         view_deg = head.view_deg(exposed_s) / scales[0]
         size_deg = degrees(measurement.scale * half_width(view_deg))
         self.size_deg += (SIZE_MEMORY if self.size_deg else 1.0) * (size_deg - self.size_deg)
-        size = min(max(self.size_deg, SIZE_RANGE[0] * view_deg), SIZE_RANGE[1] * view_deg)
+        size = clamp(self.size_deg, (SIZE_RANGE[0] * view_deg, SIZE_RANGE[1] * view_deg))
         noise = size**2 * (NOISE_FLOOR**2 + self.jitter**2)
         dt = measurement.arrived_s - self.paired[0] - self.exposed_s
         self.exposed_s = measurement.arrived_s - self.paired[0]
@@ -210,6 +211,7 @@ class SubjectEstimator(Struct):
         """A person's path is smooth, so its third differences are the tracker's noise, √20 times over."""
         self.trail = [*self.trail[-3:], direction]
         if len(self.trail) == 4:
-            pan, tilt = (abs(a - 3 * b + 3 * c - d) for a, b, c, d in zip(*self.trail, strict=True))
+            a, b, c, d = self.trail
+            pan, tilt = abs(a[0] - 3 * b[0] + 3 * c[0] - d[0]), abs(a[1] - 3 * b[1] + 3 * c[1] - d[1])
             jitter = (pan + tilt) / 2 / self.size_deg / (0.8 * 20**0.5)
             self.jitter += JITTER_MEMORY * (min(jitter, 4 * self.jitter + NOISE_FLOOR) - self.jitter)

@@ -17,7 +17,8 @@ VIEW_DEG = 60.0
 """The whole picture counts as this wide, whatever the lens. Nothing depends on its being true."""
 MAX_MAGNIFICATION = 4.0
 """It leaves 480×270 pixels of a 1080p picture."""
-READING_NS = 100_000_000
+READING_NS, LATE_READING_NS = 90_000_000, 60_000_000
+"""A reading may wait that much longer for a poll that comes anyway, which saves a wake-up."""
 
 _SPEEDS_DPS = even_speeds(0.25, 30, 120)
 PROFILE = HeadProfile(
@@ -83,7 +84,7 @@ class DigitalLink:
         return reports
 
     def wake_ns(self) -> int:
-        return self._reading_ns if self._announced and not self._queue else 0
+        return self._reading_ns + LATE_READING_NS if self._announced and not self._queue else 0
 
     def filenos(self) -> list[int]:
         return []

@@ -7,6 +7,7 @@ from foveate.ptz.drivers.visca import codec, models, units
 from foveate.ptz.drivers.visca.codec import Ack, Done, Error, ErrorCode, PanTiltPosition, Reply, ZoomPosition
 from foveate.ptz.drivers.visca.identify import identify
 from foveate.ptz.drivers.visca.pass_through import PassThroughQueue
+from foveate.ptz.drivers.visca.readings import READING_NS, RESTING_ZOOM_NS, ViscaReadings
 from foveate.ptz.drivers.visca.transactions import (
     FIELD_NS,
     MAX_TIMEOUT_NS,
@@ -15,7 +16,7 @@ from foveate.ptz.drivers.visca.transactions import (
     Received,
     ViscaTransactions,
 )
-from foveate.ptz.link import NEVER, Reading
+from foveate.ptz.link import NEVER
 from foveate.ptz.motion import Drive, GoHome, Motion, StopAll, TurnTo, UsePreset, Verbatim, Zoom, ZoomTo
 
 STOP_TIMEOUT_NS = 60 * MS
@@ -25,10 +26,6 @@ SILENCE_NS = 1000 * MS
 DOWN_PAUSE_NS = 200 * MS
 HANDSHAKE_TIMEOUT_NS = 3000 * MS
 """The first inquiry waits this long, so that a very late answer is never taken for that of a later one."""
-READING_NS = 100 * MS
-"""Between readings. Half will do just after a command, which is when the next command is furthest off."""
-RESTING_ZOOM_NS = 1000 * MS
-"""Between readings of a zoom that seems to be at rest: the remote control may move it."""
 EXTRA_WAIT_S = 0.08
 """A change of speed may wait behind a zoom command and two inquiries."""
 STORING_NS = 600 * MS
@@ -50,17 +47,11 @@ class ViscaDriver(Driver[bytes]):
         self.protocol, self._framing = framing.protocol, framing(self)
         self._wire = ViscaTransactions(self, self._framing)
         self._passing = PassThroughQueue(self, self._wire)
-        self._reading_ns = READING_NS * max(2, heads_on_line) // 2
-        self._early_ns = self._reading_ns // (2 if heads_on_line == 1 else 1)
-        """On a shared line an early reading would be at a neighbour's cost."""
+        self._readings = ViscaReadings(camera, heads_on_line)
         self._named_model = str(address.options["profile"])
         self._model = models.MODELS[self._named_model or "generic"]
         self._reads_position = self._reads_zoom = False
-        self._read_ns = self._zoom_due_ns = 0
-        self._zoom = (0, 0.0, 0.0)
-        """The time, position and speed of the last zoom reading."""
-        self._zooming = self._out_of_step = False
-        self._last: Reading | None = None
+        self._out_of_step = False
         self._failing_since_ns: dict[str, int] = {}
         self._to_repeat = Motors.NONE
         """Motors whose stop goes out once more, after the next reading: a late or doubled packet can hide
@@ -68,6 +59,7 @@ class ViscaDriver(Driver[bytes]):
 
     def send(self, motion: Motion, ticket: int | None = None) -> None:
         if not isinstance(motion, Verbatim):
+            self._readings.moved_ns = self.now_ns
             super().send(motion, ticket)
         elif ticket is not None:
             self._passing.put(motion.body, ticket)
@@ -106,7 +98,7 @@ class ViscaDriver(Driver[bytes]):
     def _stop_head(self) -> Coroutine[None]:
         """Stop twice over: the first may meet a position move, or be credited with another's ACK."""
         self._stop_confirmed = False
-        self._expect_zoom()
+        self._readings.expect_zoom()
         yield from self._stop_all(StopAll())
         yield from self._wire.release(Motors.ALL, Priority.STOP)
         yield from self._stop_all(None)
@@ -187,10 +179,8 @@ class ViscaDriver(Driver[bytes]):
         self._wire.cancel_pause_ns = round(self._model.cancel_pause_s * 1e9)
         self._reads_position = isinstance(position, PanTiltPosition)
         self._reads_zoom = isinstance(zoom, ZoomPosition)
-        if isinstance(zoom, ZoomPosition):
-            self._zoom = (self.now_ns, self._zoom_share(zoom), 0.0)
-        self._last, self._failing_since_ns, self._read_ns = None, {}, self.now_ns - self._reading_ns
-        self._zoom_due_ns = self.now_ns + RESTING_ZOOM_NS
+        self._readings.restart(self._model, zoom if isinstance(zoom, ZoomPosition) else None, self.now_ns)
+        self._failing_since_ns = {}
         self._set_ready(
             self._model.profile, description, reports_position=self._reads_position, extra_wait_s=EXTRA_WAIT_S
         )
@@ -209,7 +199,8 @@ class ViscaDriver(Driver[bytes]):
         return reply
 
     def _serve_once(self) -> Coroutine[None]:
-        yield Wait(self._read_ns + self._reading_ns if self._reads_position else self._heartbeat_ns(), True)
+        readings = self._readings
+        yield Wait(readings.due_ns if self._reads_position else self._heartbeat_ns(), True)
         if self._wire.chain_changed and self.address.device:
             self._set_down("the head has restarted, or its chain has changed")
             yield from self._number_chain()
@@ -219,12 +210,12 @@ class ViscaDriver(Driver[bytes]):
             yield from self._passing.send_next()
             if self._wire.misses:  # A late answer must not pass for a zoom reading.
                 yield from self._drain_replies()
-            if not self._queue and self.now_ns - self._read_ns < self._reading_ns:
+            if not self._queue and self.now_ns - readings.read_ns < readings.period_ns:
                 return
         if motion := self._queue.take():
             yield from self._execute(motion)
-            since_ns = self.now_ns - self._read_ns
-            if since_ns < self._early_ns or (self._queue and since_ns < self._reading_ns):
+            since_ns = self.now_ns - readings.read_ns
+            if since_ns < readings.early_ns or (self._queue and since_ns < readings.period_ns):
                 return
         if self.up and self._reads_position:
             yield from self._read()
@@ -260,7 +251,7 @@ class ViscaDriver(Driver[bytes]):
         if motion in AT_REST.values():
             self._to_repeat |= motors
         if Motors.ZOOM in motors:
-            self._expect_zoom()
+            self._readings.expect_zoom()
         holds = motors if isinstance(motion, TurnTo | ZoomTo | GoHome | UsePreset) else Motors.NONE
         reply = yield from self._wire.ask(body, motion, holds=holds) if motors else self._store(body, motion)
         if isinstance(reply, Error):
@@ -316,10 +307,11 @@ class ViscaDriver(Driver[bytes]):
         return reply
 
     def _read(self) -> Coroutine[None]:
+        readings = self._readings
         # After an inquiry that went unanswered, a zoom reading shows that no late position is still to come.
-        if self._reads_zoom and (self._out_of_step or self.now_ns >= self._zoom_due_ns):
+        if self._reads_zoom and (self._out_of_step or self.now_ns >= readings.zoom_due_ns):
             yield from self._read_zoom()
-            if self._out_of_step or (self._queue and self.now_ns - self._read_ns < 2 * self._reading_ns):
+            if self._out_of_step or (self._queue and self.now_ns - readings.read_ns < 2 * readings.period_ns):
                 if self._out_of_step:
                     self._check_reply("inquiry", None)
                 return
@@ -333,40 +325,18 @@ class ViscaDriver(Driver[bytes]):
         if position:
             self._report(position, self._wire.sampled_ns())
         if reply:
-            self._read_ns = self.now_ns
+            readings.read_ns = self.now_ns
         self._check_reply("inquiry", position)
-
-    def _expect_zoom(self) -> None:
-        """The zoom is about to change its speed."""
-        self._zooming, self._zoom_due_ns, self._zoom = True, 0, (*self._zoom[:2], 0.0)
 
     def _read_zoom(self) -> Coroutine[None]:
         reply = yield from self._wire.ask(codec.ASK_ZOOM)
         self._out_of_step = self._out_of_step and reply is None
         if isinstance(reply, ZoomPosition):
-            self._update_zoom(reply, self._wire.sampled_ns())
-
-    def _update_zoom(self, zoom: ZoomPosition, t_ns: int) -> None:
-        share, (before_ns, before, _) = self._zoom_share(zoom), self._zoom
-        steady = not self._zooming and self._reading_ns // 4 < t_ns - before_ns < RESTING_ZOOM_NS
-        self._zoom = (t_ns, share, (share - before) / (t_ns - before_ns) if steady else 0.0)
-        moving, self._zooming = self._zooming or share != before, False
-        self._zoom_due_ns = self.now_ns + (self._reading_ns // 2 if moving else RESTING_ZOOM_NS)
-
-    def _zoom_share(self, zoom: ZoomPosition) -> float:
-        return min(zoom.units / self._model.zoom_units, 1.0)
+            self._readings.on_zoom(self._model, reply, self._wire.sampled_ns(), self.now_ns)
 
     def _report(self, position: PanTiltPosition, t_ns: int) -> None:
-        zoom_ns, zoom, zoom_speed = self._zoom
-        zoom = min(max(zoom + zoom_speed * min(t_ns - zoom_ns, self._reading_ns), 0.0), 1.0)
-        reading = Reading(self.camera, t_ns, *units.to_degrees(self._model, position), zoom)
-        last, self._last = self._last, reading
-        # VISCA has no checksum. A leap that no head could make is believed only if the next reading agrees.
-        if last and not self._model.profile.scale_guessed:
-            reach_deg = 2 + 2 * self._model.profile.pan.speeds_dps[-1] * (t_ns - last.t_ns) / 1e9
-            if max(abs(reading.pan_deg - last.pan_deg), abs(reading.tilt_deg - last.tilt_deg)) > reach_deg:
-                return
-        self.reports.append(reading)
+        if reading := self._readings.on_position(self._model, position, t_ns):
+            self.reports.append(reading)
 
     def _check_reply(self, kind: str, answer: Reply | None) -> None:
         """Declare the head down once one kind of exchange has failed for too long."""

@@ -11,7 +11,8 @@ from foveate.ptz.command_queue import Motors, motors_of
 from foveate.ptz.driver import MS, Coroutine, Wait
 from foveate.ptz.drivers.visca import codec, units
 from foveate.ptz.drivers.visca.codec import Ack, Done, Error, ErrorCode, PanTiltPosition, ZoomPosition
-from foveate.ptz.drivers.visca.driver import AT_REST, READING_NS, RESTING_ZOOM_NS, SILENCE_NS, ViscaDriver
+from foveate.ptz.drivers.visca.driver import AT_REST, SILENCE_NS, ViscaDriver
+from foveate.ptz.drivers.visca.readings import READING_NS, RESTING_ZOOM_NS
 from foveate.ptz.drivers.visca.transactions import Framing, Received
 from foveate.ptz.motion import Drive, Motion, Zoom
 
@@ -56,9 +57,10 @@ class ViscaUdpDriver(ViscaDriver):
             self._wire.round_trips_ns.append(self.now_ns - asked_ns)
         # Of a round trip, the wait for the next video field comes before the head samples its position.
         sampled_ns = min((asked_ns + self.now_ns) // 2 + 4 * MS, self.now_ns)
+        last = self._readings.last
         if isinstance(reply, ZoomPosition):
-            self._update_zoom(reply, sampled_ns)
-        elif reply.nibbles == self._model.nibbles and not (self._last and sampled_ns <= self._last.t_ns):
+            self._readings.on_zoom(self._model, reply, sampled_ns, self.now_ns)
+        elif reply.nibbles == self._model.nibbles and not (last and sampled_ns <= last.t_ns):
             self._position_ns = self.now_ns
             self._report(reply, sampled_ns)
 
@@ -78,12 +80,12 @@ class ViscaUdpDriver(ViscaDriver):
             yield from super()._serve_once()
             return
         copies_left = any(left for _, left in self._copies.values())
-        yield Wait(0 if copies_left or self._refused else self._read_ns + READING_NS, or_motion=True)
+        yield Wait(0 if copies_left or self._refused else self._readings.read_ns + READING_NS, or_motion=True)
         if self.now_ns - max(self._replied_ns, self._position_ns) > SILENCE_NS:
             self._set_down(self._timeout_reason())
         elif self.now_ns - self._position_ns > NO_POSITION_NS:
             self._set_down(f"the head at {self.address} answers, but no longer tells its position")
-        elif self.now_ns >= self._read_ns + READING_NS * (3 if self._queue else 2) // 2:
+        elif self.now_ns >= self._readings.read_ns + READING_NS * (3 if self._queue else 2) // 2:
             yield from self._poll_position()
         elif self._passing.has_turn(bool(self._queue) or copies_left):
             yield from self._pass_through()
@@ -116,7 +118,7 @@ class ViscaUdpDriver(ViscaDriver):
         if not (yield from self._free_motors(motion)):
             return
         if isinstance(motion, Zoom):
-            self._expect_zoom()
+            self._readings.expect_zoom()
         self._copies[motors] = motion, COPIES - 1 + (2 if motion in AT_REST.values() else 0)
         yield from self._post(units.body_of(self._model, motion), motion)
 
@@ -131,10 +133,12 @@ class ViscaUdpDriver(ViscaDriver):
             yield from self._steer(motion)
 
     def _poll_position(self) -> Coroutine[None]:
-        self._read_ns = self.now_ns
+        self._readings.read_ns = self.now_ns
         yield from self._post(codec.ASK_POSITION)
-        if self._reads_zoom and self.now_ns >= self._zoom_due_ns:
-            self._zoom_due_ns = self.now_ns + (READING_NS if self._zooming else RESTING_ZOOM_NS // 2)
+        if self._reads_zoom and self.now_ns >= self._readings.zoom_due_ns:
+            self._readings.zoom_due_ns = self.now_ns + (
+                READING_NS if self._readings.zooming else RESTING_ZOOM_NS // 2
+            )
             yield from self._post(codec.ASK_ZOOM)
 
     def _post(self, body: bytes, motion: Motion | None = None) -> Coroutine[None]:

@@ -1,0 +1,36 @@
+"""Poses and readings are few, and still tell where the head points."""
+
+from foveate.bus.messages import Pose, Wire
+from foveate.bus.requests import Move
+from foveate.geometry.pose_history import PoseHistory
+from foveate.ptz.drivers.visca import codec
+from foveate.ptz.motion import Drive
+from foveate.sim.scenarios import scenario
+from support.loop import Loop, each_style, person
+
+
+def inquiries(loop, from_s):
+    return sum(wire.data == codec.packet(1, codec.ASK_POSITION) for wire in loop.seen(Wire, from_s))
+
+
+def test_a_steady_turn_gives_a_pose_with_each_reading_and_few_more():
+    loop = Loop(person()).until(1).order(Move(pan=0.1, seconds=4)).until(4)
+    assert loop.moving and 2 * 7 <= len(loop.seen(Pose, 2)) <= 2 * 12
+
+
+@each_style
+def test_between_poses_the_head_is_where_interpolation_puts_it(style):
+    loop, history = Loop(scenario("walk", 3), style=style).until(8), PoseHistory()
+    for pose in loop.seen(Pose):
+        history.add(pose)
+    errors_deg = [abs(history.at(round(each.t_s * 1e9)).pan - each.aim.pan_deg) for each in loop.scored()]
+    assert max(map(abs, loop.pans())) > 10 and max(errors_deg) < 0.5
+
+
+def test_a_head_that_has_long_been_at_rest_is_read_less_often_until_a_joystick_moves_it():
+    loop = Loop(person())
+    assert inquiries(loop.until(4), 2) >= 14
+    assert 6 <= inquiries(loop.until(9), 7) <= 8
+    loop.head.apply(Drive(3, 0), loop.rig.now_ns)
+    assert loop.until(9.5).events() == ["yielded"]
+    assert inquiries(loop.until(11.5), 9.5) >= 14
