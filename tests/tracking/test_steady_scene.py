@@ -54,6 +54,11 @@ def test_others_are_searched_for_as_often_as_ever(walkers):
     assert len(overviews(Street(*walkers), 2, 4)) >= 15
 
 
+def test_for_a_second_after_someone_has_gone_they_are_searched_for_as_often_as_ever():
+    street = Street(STROLLER, Walker(BLUE, lambda t: 500 if t < 2 else None))
+    assert len(overviews(street, 2.4, 3.1)) >= 5
+
+
 def test_a_quick_turn_of_the_camera_is_searched_as_often_as_ever():
     street = Street(Walker(RED, lambda t: 300 + 500 * t))
     assert len(overviews(street, 1, 2, pan_px_per_s=500)) == 8

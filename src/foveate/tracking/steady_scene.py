@@ -25,8 +25,8 @@ _EDGE_SHARE = 0.01
 """Someone this near a side of the picture may be leaving, or only partly in."""
 _MAX_PEOPLE = 5
 """Among more, nobody stays clear for long."""
-_DISTANT_S = 1.0
-"""Nobody is steady for this long after a close look has found someone whom the overview did not."""
+_UNSURE_S = 1.0
+"""Nobody is steady for this long after someone sure has gone, or a close look has found someone else."""
 _STRAY_CELLS = 2
 """So many changed cells are less than the smallest person that an overview finds."""
 _SPREAD_SHARE = 0.5
@@ -44,8 +44,10 @@ class SteadyScene:
         self._picture, self._least_height_px = picture, FOUND_PX / overview_scale
         self._runs: dict[Box, int] = {}
         """For everyone in the last overview, in how many in a row they were sure and clear of all else."""
-        self._overview_s = self._distant_s = -inf
+        self._overview_s = self._unsure_s = -inf
         self._alone = False
+        self._sure: list[Box] = []
+        """Those of the last overview who have at some time scored well."""
         self.people: list[Detection] = []
         """Those who are steady."""
 
@@ -53,19 +55,27 @@ class SteadyScene:
         found = [body for body in bodies if body.score >= SURE_SCORE]
         self._overview_s = time_s
         before, self._runs = self._runs, dict.fromkeys((body.box for body in found), 0)
-        if len(found) <= _MAX_PEOPLE and time_s > self._distant_s + _DISTANT_S:
+        if any(not any(overlap(old, box) > _SAME_IOU for box in self._runs) for old in self._sure):
+            self._unsure_s = time_s
+        self._sure = [
+            box
+            for box, score in found
+            if score >= _STEADY_SCORE or any(box.iou(old) > _SAME_IOU for old in self._sure)
+        ]
+        if len(found) <= _MAX_PEOPLE:
             for box, score in found:
                 if score >= _STEADY_SCORE and box.h >= self._least_height_px and self._is_clear(box):
                     same = (run for old, run in before.items() if box.iou(old) > _SAME_IOU)
                     self._runs[box] = 1 + max(same, default=0)
-        self.people = [body for body in found if self._runs[body.box] >= _STEADY_OVERVIEWS]
+        settled = time_s > self._unsure_s + _UNSURE_S
+        self.people = [body for body in found if settled and self._runs[body.box] >= _STEADY_OVERVIEWS]
         self._alone = len(self.people) == len(found) and not any(self._is_other(body.box) for body in bodies)
 
     def note_close_look(self, bodies: Sequence[Detection], time_s: float) -> None:
         """Someone whom only close looks find needs them often, and they follow the overviews."""
         for box, score in bodies:
             if score >= SURE_SCORE and self._is_other(box):
-                self._distant_s, self.people = time_s, []
+                self._unsure_s, self.people = time_s, []
 
     def explains(self, before: Cells, after: Cells, time_s: float) -> bool:
         """Whether the steady people account for the change since the last overview.
