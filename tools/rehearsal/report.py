@@ -67,9 +67,12 @@ def _name(row: Row) -> str:
 
 
 def verdict(rows: Sequence[Row]) -> str:
-    shares = [f"{fmean(each):.2f} of {controller}'s" for controller, each in ratios(rows).items()]
+    shares = [f"{fmean(each):.2f} times {controller}'s" for controller, each in ratios(rows).items()]
     names = " and ".join(name for name in MOVING if any(row.scenario == name for row in rows))
-    return f"On {names}, Foveate's error averages {', '.join(shares)}." if shares else ""
+    text = f"On {names}, Foveate's error averages {', '.join(shares)}."
+    if all(row.style != "tight" for row in rows):
+        text += " The style smooth accepts error for calm motion. Give `--style tight` for the least error."
+    return text if shares else ""
 
 
 def frames_out(rows: Sequence[Row]) -> int:

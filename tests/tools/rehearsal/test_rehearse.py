@@ -51,7 +51,9 @@ def test_on_a_walker_each_baseline_works_and_foveate_beats_it():
     assert shares["move-and-wait"] < 0.25 and shares["pid"] < 0.4 and shares["pid-oracle"] < 0.65
     assert shares["predictive"] < 0.9 and stages["predictive"].rms_deg() < 1.3
     assert stages["pid-oracle"].rms_deg() < 1.5 and stages["move-and-wait"].rms_deg() < 9
-    assert f"{shares['pid']:.2f} of pid's" in verdict(rows)
+    assert f"{shares['pid']:.2f} times pid's" in verdict(rows)
+    smooth = [replace(row, style=row.style and "smooth") for row in rows]
+    assert "--style tight" in verdict(smooth) and "--style tight" not in verdict(rows)
 
 
 def test_a_stored_calibration_is_rehearsed_repeatably_with_rows_and_plots(runtime):
