@@ -44,7 +44,7 @@ def test_people_who_meet_and_turn_back_are_told_apart_by_their_clothes():
 @pytest.mark.parametrize(("away_s", "colour", "number"), [(8, RED, 1), (8, GREEN, 2), (25, RED, 2)])
 def test_an_id_returns_only_to_someone_alike_who_is_back_soon(away_s, colour, number):
     back = Walker(colour, lambda t: 400 if t > 2 + away_s else None)
-    run = Street(Walker(RED, lambda t: 150 if t < 2 else None), back).run(0, 3 + away_s, fps=5)
+    run = Street(Walker(RED, lambda t: 100 if t < 2 else None), back).run(0, 3 + away_s, fps=5)
     assert [track.head.lost for track in run[4]] == [True]
     assert run[6] == []
     assert ids_on(run, back, 3 + away_s) == {number}
