@@ -41,6 +41,11 @@ def stored_code_only() -> Iterator[None]:
         _NoCache.may_compile = True
 
 
+def require_storing() -> None:
+    """From now on, a kernel whose code cannot be stored raises OSError once it is compiled."""
+    _NoCache.must_store = True
+
+
 @cache
 def _export_runtime() -> None:
     """Stored code calls these C functions of numba's, to allocate arrays."""
@@ -105,11 +110,15 @@ class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
 
 
 class _NoCache(caching.NullCache):  # type: ignore[misc]
-    may_compile = True
+    may_compile, must_store = True, False
 
     def load_overload(self, signature: object, _context: object) -> None:
         if not self.may_compile:
             raise LookupError(f"no machine code is stored for {signature}")
+
+    def save_overload(self, signature: object, _result: object) -> None:
+        if self.must_store:
+            raise OSError(f"the machine code for {signature} cannot be stored")
 
 
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
@@ -130,5 +139,7 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
         return None
 
     def save_overload(self, signature: object, result: object) -> None:
-        with suppress(OSError):
+        try:
             super().save_overload(signature, result)
+        except OSError:
+            _NoCache().save_overload(signature, result)
