@@ -2,11 +2,13 @@
 
 import select
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import msgspec
 
 from foveate import calibration
+from foveate.bus.codec import topic
+from foveate.bus.demand import Demand
 from foveate.bus.messages import Event, Message, Step, Tracks, Wire
 from foveate.bus.requests import STOP_UNCONFIRMED, ControlRequest, HeadRequest
 from foveate.calibration.store import store_identity_in_background
@@ -39,6 +41,8 @@ class _Runner:
         self._worker, self._link = worker, link
         self._loop = _create_loop(worker, link)
         self._settings = worker.config.control
+        self.pose_demands: dict[str, Demand] = {}
+        """Only subscribers outside the daemon declare one. Workers interpolate, and need few poses."""
         self._unbound = {
             name: controller
             for name, controller in self._loop.controllers.items()
@@ -87,14 +91,14 @@ class _Runner:
         link, loop = self._link, self._loop
         loop.end()
         deadline_ns = time.monotonic_ns() + round(_LAST_STOP_S * 1e9)
-        with self._worker.extended_deadline(_LAST_STOP_S):
+        with self._worker.extended_deadline(_LAST_STOP_S), ExitStack() as stack:
+            stack.callback(self._flush)  # Even if a step raises: the black box needs those that led to it.
             self._tick()
             while loop.unstopped() or not link.stopped():
                 if (now_ns := time.monotonic_ns()) >= deadline_ns:
                     break
                 select.select(link.filenos(), [], [], max(min(link.wake_ns(), deadline_ns) - now_ns, 0) / 1e9)
                 self._tick()
-        self._flush()
         for forwarded in self._requests.values():
             self._worker.refuse(forwarded, "control ended before the head had confirmed it.")
         for camera in loop.unstopped():
@@ -136,6 +140,8 @@ class _Runner:
                 self._flushed_ns = now_ns
                 self._flush()
             for name, controller in self._loop.controllers.items():
+                if urgent and (demand := self.pose_demands.get(name)):
+                    controller.every_pose = demand.taken()
                 self._persist(name, controller)  # Before a pause is answered.
                 worker.take_frames(name, self._loop.needs_frames(name))
             worker.set_idle(self._loop.resting)
@@ -162,8 +168,11 @@ class _Runner:
 
 
 def main(worker: Worker[ControlConfig]) -> None:
-    with closing(open_link(worker.config.heads | worker.config.to_stop)) as link:
+    with closing(open_link(worker.config.heads | worker.config.to_stop)) as link, ExitStack() as stack:
         runner = _Runner(worker, link)
+        for name in () if isinstance(link, DigitalLink) else worker.config.control:
+            demand = Demand(worker.runtime_dir, topic("pose", name))
+            runner.pose_demands[name] = stack.enter_context(closing(demand))
         worker.set_state("running")
         try:
             runner.serve()

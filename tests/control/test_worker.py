@@ -8,7 +8,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from foveate.bus.messages import Event, Pose, Tracks
+from foveate.bus.messages import Event, Pose, Step, Tracks
 from foveate.bus.requests import Pair, PointPair
 from foveate.control.cueing import pairing
 from foveate.control.settings import ControlSettings, CueSettings
@@ -76,6 +76,28 @@ def test_following_opens_and_closes_as_the_clock_jumps_forward_and_back(monkeypa
     control._Runner(worker, DigitalLink("main")).serve()
     assert changes() == ["off_schedule", "on_schedule"] * 2
     assert any("until Mon 18:00" in pose.reason for pose in published(worker, Pose))
+
+
+def test_the_steps_before_a_crash_of_the_controller_are_still_published(monkeypatch):
+    worker = worker_with()
+    runner, real_step = control._Runner(worker, DigitalLink("main")), control.Controller.step
+    taken, crashes = [], []
+
+    def step(controller, now_ns, items):
+        if crashes or len(taken) > len(published(worker, Step)):
+            crashes.append(now_ns)
+            raise ZeroDivisionError
+        taken.append(now_ns)
+        return real_step(controller, now_ns, items)
+
+    worker.wait = lambda *_: time.sleep(0.005) or []
+    monkeypatch.setattr(control, "_UNSENT_NS", 10**18)
+    monkeypatch.setattr(control.Controller, "step", step)
+    monkeypatch.setattr("foveate.control.loop.IDLE_STEP_NS", 1)
+    for run in runner.serve, runner.stop_heads:
+        with pytest.raises(ZeroDivisionError):
+            run()
+    assert [each.t_ns for each in published(worker, Step)] == taken
 
 
 def test_a_pairing_is_stored_with_the_scale_of_the_degrees_that_it_was_made_in(made):

@@ -5,12 +5,16 @@
 import os
 import signal
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 from foveate import paths
-from foveate.bus.messages import Event, Pose
+from foveate.bus.client import ask
+from foveate.bus.messages import Event, Pose, Step
+from foveate.bus.requests import Move
+from foveate.bus.sockets import Subscriber
 from foveate.config import load
 from foveate.daemon import active_heads_file
 from foveate.ptz.motion import Drive
@@ -60,6 +64,26 @@ def test_the_operator_steers_and_a_hold_or_a_pause_survives_a_crash(runtime, tmp
             daemon.next(Pose, lambda pose: pose.mode == "idle")
             wait_for(lambda: "chooses its own target." in command("follow", "--auto").stdout, "its end")
             daemon.wait(Event, lambda event: event.event == "resumed")
+
+
+def test_a_subscriber_gets_a_pose_for_each_step_of_a_steady_turn(runtime, tmp_path):
+    write_clip(tmp_path / "wall.mp4", [np.full((90, 160, 3), 128, np.uint8)] * 10, fps=5)
+    heard = []
+
+    def each_step_has_a_pose():
+        ask(Move(camera="cam0", pan=0.01, seconds=2))
+        time.sleep(1)
+        heard.extend(bus.messages())
+        poses_ns = {each.t_ns for each in heard if isinstance(each, Pose) and each.pan_dps}
+        steps_ns = [each.t_ns for each in heard if isinstance(each, Step)][-20:]
+        return len(steps_ns) == 20 and poses_ns.issuperset(steps_ns)
+
+    with serve("visca", ViscaCamera(VirtualHead())) as server:
+        config = config_for(tmp_path, server.url)
+        with Daemon("run", config, "--loop", topics=[b"step/"]) as daemon:
+            daemon.wait(Step, lambda step: any(item["input"] == "reading" for item in step.inputs))
+            with closing(Subscriber(daemon.folder, [b"pose/cam0/", b"step/"])) as bus:
+                wait_for(each_step_has_a_pose, "a pose for each step", 30)
 
 
 @pytest.mark.parametrize("how", ["config", "after a crash", "left by a crash"])

@@ -57,7 +57,7 @@ def _framed(observation: inputs.Observation, context: Context) -> inputs.Observa
 
 
 class Controller:
-    """The same settings, calibration, state and inputs always give the same output."""
+    """The same settings, calibration, state and inputs always give the same commands."""
 
     def __init__(
         self,
@@ -66,13 +66,10 @@ class Controller:
         *,
         engaged: bool = False,
         patrol_place: int = 0,
-        every_pose: bool = False,
     ) -> None:
-        """`engaged` and `patrol_place` are those of a predecessor that crashed.
-
-        With `every_pose`, each step of a turning head gives a pose, for a reader that does not interpolate.
-        """
-        self._interpolated = not every_pose
+        """`engaged` and `patrol_place` are those of a predecessor that crashed."""
+        self.every_pose = False
+        """Whether each step of a turning head gives a pose, for a reader that may not interpolate."""
         arbiter = Arbiter(AutoTracker("wait" if engaged else "idle"), patrol=Patrol(patrol_place))
         self._state = ControllerState(settings, calibration, new_scene(settings, calibration), arbiter)
 
@@ -207,7 +204,8 @@ class Controller:
             for decision in out.decisions:
                 head.on_queued(now_s, decision.motion)
             changed = read or out.decisions or state.activity != before
-            if changed or pose_due(state, context, self._interpolated):
+            # After a resting step, the next may be too late for two poses a second.
+            if changed or out.resting or pose_due(state, context, self.every_pose):
                 out.pose, state.pose_published_s = pose_of(state, now_ns, context), now_s
             old_s = now_s - state.scene.latency.horizon_s - HISTORY_S
             if old_s > head.forgotten_s + FORGET_EVERY_S:

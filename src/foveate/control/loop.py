@@ -35,6 +35,9 @@ class _CameraSlot:
     needs_frames: bool = False
     resting: bool = False
     """These two are those of the last step."""
+    reading: Reading | None = None
+    still: bool = False
+    """Whether the last reading was the same as the one before."""
     steps: int = 0
     step_due_ns: int = 0
     snapshots: int = 0
@@ -58,7 +61,14 @@ class ControlLoop:
         if isinstance(item, inputs.Observation):
             if item.subject or slot.controller.active or item.arrived_ns > slot.step_due_ns - _EARLY_STEP_NS:
                 slot.step_due_ns = 0
-        elif not isinstance(item, (Reading, Sent)):
+        elif isinstance(item, Reading):
+            still = slot.reading is not None and item.pose == slot.reading.pose
+            if slot.still and not (still or slot.controller.active):
+                slot.step_due_ns = (
+                    0  # Someone else moves the head. Until a pose says so, zones are misplaced.
+                )
+            slot.reading, slot.still = item, still
+        elif not isinstance(item, Sent):
             slot.step_due_ns = 0
 
     def submit(self, camera: str, number: int, request: requests.ControlRequest) -> None:

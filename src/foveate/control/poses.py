@@ -6,19 +6,20 @@ from foveate.control.state import ControllerState
 from foveate.geometry.view import field_of_view_deg, half_width, wrap_deg
 from foveate.ptz.kinematics import PAN, TILT
 
-STEADY_POSE_S, STILL_POSE_S = 0.15, 0.5
-"""The longest time between poses while the head turns at a steady speed, and while it is still."""
+STEADY_POSE_S, STILL_POSE_S = 0.15, 0.38
+"""The next step after this long gives a pose, while the head turns at a steady speed and while it is still.
+With the wait for that step, there are at least two a second."""
 
 
-def pose_due(state: ControllerState, context: Context, interpolated: bool) -> bool:
-    """Whether the head's motion calls for one. If poses are `interpolated`, a steady turn needs few."""
+def pose_due(state: ControllerState, context: Context, every_pose: bool) -> bool:
+    """Whether the head's motion calls for one. Without `every_pose`, a steady turn gives few."""
     (pan, tilt, zoom), last_s = context.head.motors, state.pose_published_s
     if last_s < zoom.path.rest_s:
         return True
     if last_s >= pan.path.rest_s and last_s >= tilt.path.rest_s:
         return context.now_s > last_s + STILL_POSE_S
     steady = last_s >= pan.path.end_s and last_s >= tilt.path.end_s and not state.arbiter.cue.person
-    return not (steady and interpolated) or context.now_s > last_s + STEADY_POSE_S
+    return every_pose or not steady or context.now_s > last_s + STEADY_POSE_S
 
 
 def pose_of(state: ControllerState, now_ns: int, context: Context) -> Pose:

@@ -45,7 +45,8 @@ class EptzLoop(ControlLoop):
         self._head, self._settings, self._aspect = link, settings, aspect
         self._set_whole(View(0.0, 0.0, VIEW_DEG, 16, 9))
         calibration = Calibration(profile=PROFILE, video_delay_s=LEAD_S)
-        super().__init__(link, {camera: Controller(self._crop_settings(), calibration, every_pose=True)})
+        super().__init__(link, {camera: Controller(self._crop_settings(), calibration)})
+        self.controllers[camera].every_pose = True
 
     def enqueue(self, camera: str, item: inputs.Input) -> None:
         if isinstance(item, inputs.SettingsChanged):
