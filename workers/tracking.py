@@ -17,7 +17,7 @@ from foveate.errors import FoveateError
 from foveate.tracking.frame_demand import FrameDemand
 from foveate.tracking.pipeline import Pipeline
 from foveate.tracking.reacquire import SavedTargets
-from foveate.tracking.visits import view_of
+from foveate.tracking.visits.tracker import view_of
 from foveate.video.frame import TornFrameError
 from foveate.vision.detectors import detector_for
 from foveate.workers.compiling import load_or_compile
@@ -28,7 +28,7 @@ from foveate.workers.visit_reporter import VisitReporter
 
 if TYPE_CHECKING:
     from foveate.tracking.best_shots import BestShotWriter
-    from foveate.tracking.visit_pictures import VisitPictures
+    from foveate.tracking.visits.pictures import VisitPictures
 
 _COMPILE_S = 180.0
 """A method that has never run on this box must be compiled first, perhaps on a slow and busy core."""
@@ -200,7 +200,7 @@ class _Tracking:
         if self._pictures:
             self._pictures.settings = settings
         elif settings.save:
-            from foveate.tracking.visit_pictures import VisitPictures
+            from foveate.tracking.visits.pictures import VisitPictures
 
             folder = pictures_folder(paths.state_dir(), self._name)
             pictures = VisitPictures(folder, settings, self._worker.restore(_PICTURES, self._name))

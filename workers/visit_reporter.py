@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from foveate import paths
 from foveate.bus.messages import Event, Tracks, Visit
 from foveate.geometry.view import View
-from foveate.tracking.stay import Stay
-from foveate.tracking.visits import VisitNews, VisitTracker
+from foveate.tracking.visits.stay import Stay
+from foveate.tracking.visits.tracker import VisitNews, VisitTracker
 from foveate.visits.store import VisitStore
 from foveate.visits.writer import VisitWriter
 from foveate.workers.runtime import Worker

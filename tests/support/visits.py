@@ -3,7 +3,7 @@
 from foveate.bus.messages import Event, PathPoint, Track, Tracks, Visit
 from foveate.geometry.box import Box
 from foveate.geometry.view import View
-from foveate.tracking.visits import VisitTracker
+from foveate.tracking.visits.tracker import VisitTracker
 from foveate.visits.ids import visit_id
 from foveate.visits.settings import VisitSettings
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from foveate.bus.messages import Tracks, Visit
 from foveate.errors import FoveateError, UsageError
 from foveate.tools.offline.settings import TrackSettings
-from foveate.tracking.visits import VisitNews, VisitTracker
+from foveate.tracking.visits.tracker import VisitNews, VisitTracker
 
 _COLUMNS = ("visit", "id", "start_s", "end_s", "seconds", "start_x", "start_y", "end_x", "end_y", "zones")
 

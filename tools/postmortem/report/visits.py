@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from foveate.bus.messages import Event, Message, Pose, Tracks, Visit
 from foveate.geometry.pose_history import PoseHistory
-from foveate.tracking.visits import VisitTracker, view_of
+from foveate.tracking.visits.tracker import VisitTracker, view_of
 
 MAX_LISTED = 1000
 

@@ -8,9 +8,9 @@ from msgspec import Struct, field
 from foveate.bus.messages import Track
 from foveate.geometry.box import Box
 from foveate.tracking.frame_geometry import FrameGeometry
-from foveate.tracking.gestures import Gestures
-from foveate.tracking.visit_path import VisitPath
-from foveate.tracking.zone_presence import ZonePresence
+from foveate.tracking.visits.gestures import Gestures
+from foveate.tracking.visits.path import VisitPath
+from foveate.tracking.visits.zone_presence import ZonePresence
 
 _PACE_S = 0.7
 """A velocity is measured over once to twice this long."""

@@ -8,7 +8,7 @@ from foveate.geometry.box import Box
 from foveate.geometry.zones import Zone
 from foveate.tracking import best_shots
 from foveate.tracking.exclusion import Exclusions
-from foveate.tracking.visit_pictures import VisitPictures
+from foveate.tracking.visits.pictures import VisitPictures
 from foveate.video.frame import Frame
 from support.clips import S, visit_id
 from support.waiting import wait_for

@@ -9,10 +9,10 @@ from foveate.geometry.pose_history import PoseHistory
 from foveate.geometry.view import View
 from foveate.geometry.zones import Spot, Zone
 from foveate.tracking.frame_geometry import FrameGeometry
-from foveate.tracking.stay import PersonPlace, Stay
-from foveate.tracking.visit_evidence import VisitEvidence
-from foveate.tracking.visit_path import VisitPath
-from foveate.tracking.zone_presence import Crossing
+from foveate.tracking.visits.evidence import VisitEvidence
+from foveate.tracking.visits.path import VisitPath
+from foveate.tracking.visits.stay import PersonPlace, Stay
+from foveate.tracking.visits.zone_presence import Crossing
 from foveate.visits.ids import visit_id
 from foveate.visits.settings import VisitSettings
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from foveate.bus.messages import Track
 from foveate.geometry.box import Box
 from foveate.tracking.frame_geometry import FrameGeometry
-from foveate.tracking.stay import PersonPlace, Stay
+from foveate.tracking.visits.stay import PersonPlace, Stay
 
 _SURE_SCORE, _MOVING_S, _STILL_S = 0.65, 1.5, 2.0
 """A person needs this mean score, and for how long: if the tracker has seen them move, and if it has not."""

@@ -8,8 +8,8 @@ import pytest
 from foveate.bus.messages import Track
 from foveate.clips.files import VISIT_ID
 from foveate.geometry.box import Box
-from foveate.tracking.visit_path import MAX_POINTS
-from foveate.tracking.visits import MAX_ABSENCE_S
+from foveate.tracking.visits.path import MAX_POINTS
+from foveate.tracking.visits.tracker import MAX_ABSENCE_S
 from foveate.visits.ids import start_ms_of
 from support.visits import Scene, person, view_at
 
