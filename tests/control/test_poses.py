@@ -35,7 +35,7 @@ def test_between_poses_the_head_is_where_interpolation_puts_it(style):
 def test_a_head_that_has_long_been_at_rest_is_read_less_often_until_a_joystick_moves_it():
     loop = Loop(person())
     assert inquiries(loop.until(4), 2) >= 14
-    assert 6 <= inquiries(loop.until(9), 7) <= 8
+    assert 10 <= inquiries(loop.until(9), 7) <= 12
     loop.head.apply(Drive(3, 0), loop.rig.now_ns)
     assert loop.until(9.5).events() == ["yielded"]
     assert inquiries(loop.until(11.5), 9.5) >= 14
@@ -60,11 +60,11 @@ def test_a_still_head_that_is_never_read_gives_two_poses_a_second(idle_s):
 @pytest.mark.parametrize("idle_s", [0.0, 2.0])
 def test_a_pose_tells_at_the_next_reading_that_a_joystick_has_moved_a_resting_head(idle_s):
     """Until then, exclusion zones lie in the wrong part of the picture."""
-    for rest_s in 6.0, 6.1, 6.2, 6.3, 6.4:
+    for rest_s in 6.0, 6.04, 6.08, 6.12, 6.16:
         control = VirtualControl("visca")
         control.idle_s, control.frame_interval_ns = idle_s, 10**9
         control.run(rest_s)
         control.head.apply(Drive(12, 0), control.now_ns)
         control.messages.clear()
-        control.run(0.33)
+        control.run(0.23)
         assert any(each.pan > 0 for each in control.messages if isinstance(each, Pose))

@@ -8,8 +8,9 @@ from foveate.ptz.link import Reading
 
 READING_NS = 100 * MS
 """Between readings. Half will do just after a command, which is when the next command is furthest off."""
-RESTING_AFTER_NS, RESTING_READING_NS = 5000 * MS, 250 * MS
-"""A head that has neither moved nor been told to for this long is read only that often."""
+RESTING_AFTER_NS, RESTING_READING_NS = 5000 * MS, 150 * MS
+"""A head that has neither moved nor been told to for this long is read only that often. Any rarer, and
+exclusion zones would lag further behind a head that its remote control begins to turn."""
 RESTING_ZOOM_NS = 1000 * MS
 """Between readings of a zoom that seems to be at rest: the remote control may move it."""
 
