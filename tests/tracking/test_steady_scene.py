@@ -8,11 +8,11 @@ from support.walkers import BLUE, RED, Street, Walker, id_on
 STROLLER = Walker(RED, lambda t: 150 + 30 * t)
 
 
-def overviews(street, start_s, end_s, pan_px_per_s=0):
+def overviews(street, start_s, end_s, pan_px_per_s=0, fps=24):
     """The times of those between these times, in a run from 0, each with the count of people found."""
     found = {}
-    for number in range(round(end_s * 24)):
-        time_s = number / 24
+    for number in range(round(end_s * fps)):
+        time_s = number / fps
         street.pan_px = round(pan_px_per_s * time_s)
         for search in street.scheduler.search(street.shoot(time_s), number, round(time_s * 1e9) + 1):
             if search.region is None and time_s >= start_s:
@@ -23,6 +23,11 @@ def overviews(street, start_s, end_s, pan_px_per_s=0):
 @pytest.mark.parametrize("pan_px_per_s", [0, 40])
 def test_someone_who_walks_alone_is_searched_for_a_third_as_often(pan_px_per_s):
     assert len(overviews(Street(STROLLER), 2, 5, pan_px_per_s)) in (8, 9)
+
+
+@pytest.mark.parametrize("fps", [3.3, 4, 5, 7.5, 10, 12.5, 25])
+def test_at_any_frame_rate_they_are_found_again_before_they_count_as_hidden(fps):
+    assert max(np.diff(list(overviews(Street(STROLLER), 2, 6, fps=fps)))) < 0.49
 
 
 def test_they_are_tracked_under_one_id_meanwhile_and_their_face_is_seen():

@@ -20,8 +20,9 @@ from foveate.vision.tracker import Detection
 
 OVERVIEW_PIXELS, OVERVIEW_S = 90_000, 0.125
 """The size of the whole picture in an overview, and their interval. Often beats large, for keeping ids."""
-STEADY_S = 0.375
-"""Their interval in a steady scene. Association takes someone who is undetected for 0.5 s to be hidden."""
+STEADY_S, _MAX_STEADY_S = 0.375, 0.48
+"""Their interval in a steady scene, and its limit when frames are few. Association takes someone who is
+undetected for 0.5 s to be hidden."""
 STILL_S, WHOLE_S = 0.5, 2.0
 """How often the people in a still picture are searched for, and how often all of any picture is."""
 IDLE_WHOLE_S = 5.9
@@ -144,7 +145,7 @@ class DetectionScheduler:
         self._attention = Attention(self._cells.shape, self._picture, self._scale)
         self._scene = SteadyScene(self._picture, self._scale)
         self._time_s = self._overview_due_s = time_s
-        self._steady_due_s = self._close_look_s = -inf
+        self._overview_s = self._close_look_s = -inf
         self._wanted_s = inf
         """From when a close look is wanted, if the budget allows."""
         self._close_due_s = self._faces_due_s = self._refresh_due_s = self._whole_due_s = -inf
@@ -162,14 +163,14 @@ class DetectionScheduler:
             return []
         steady = self._scene.explains(self._cells, cells, time_s)
         with_faces = time_s >= self._faces_due_s
-        if not with_faces and (self._bodies is None or (steady and time_s < self._steady_due_s)):
+        if not with_faces and (self._bodies is None or (steady and self._can_wait(time_s))):
             return []
         region = self._region(moving) if time_s < whole_due_s else self._picture
         bodies = self._detect(frame, region, self._scale, self._overviews)
         heads = self._around_heads(bodies, frame.pixel_aspect) if steady and region != self._picture else None
         faces = self._faces.search(frame, heads or region) if with_faces else None
 
-        self._cells, self._steady_due_s = cells, time_s + STEADY_S - OVERVIEW_S / 2
+        self._cells, self._overview_s = cells, time_s
         self._overviews += 1
         self._occupied = [(box, s) for box, s in self._occupied if time_s - s < _OCCUPIED_S]
         self._occupied += [(box, time_s) for box, score in bodies if score >= _OCCUPIED_SCORE]
@@ -186,6 +187,11 @@ class DetectionScheduler:
         self._scene.note_overview(bodies, time_s)
         self._plan_close_look()
         return [_Search(bodies, faces, self._scale)]
+
+    def _can_wait(self, time_s: float) -> bool:
+        """Whether a steady scene's overview can be left to a later frame."""
+        waited_s, interval_s = time_s - self._overview_s, time_s - self._time_s
+        return waited_s < min(STEADY_S - OVERVIEW_S / 2, _MAX_STEADY_S - interval_s)
 
     def _region(self, moving: NDArray[np.bool_]) -> Box:
         """Where someone was lately, or something has changed. The rest was empty, and still is."""
