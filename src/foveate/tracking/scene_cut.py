@@ -27,7 +27,7 @@ _BLACK_LEVEL = 32.0
 """Darker cells are left out of that share, since bars around the picture and a dark stage outlast a cut."""
 
 
-class Layout(NamedTuple):
+class PictureLayout(NamedTuple):
     """A picture's coarse light and dark."""
 
     levels: NDArray[np.float32]
@@ -35,10 +35,10 @@ class Layout(NamedTuple):
     """The levels with no mean and of unit length, so that exposure drops out."""
 
 
-def layout_of(frame: Frame) -> Layout | None:
+def layout_of(frame: Frame) -> PictureLayout | None:
     """Of the luma, or of a BGR picture's green. Raises TornFrameError."""
     plane = frame.planes[0]
-    layout = Layout(np.zeros(_ROWS * _COLUMNS, np.float32), np.empty(_ROWS * _COLUMNS, np.float32))
+    layout = PictureLayout(np.zeros(_ROWS * _COLUMNS, np.float32), np.empty(_ROWS * _COLUMNS, np.float32))
     lines = read_only(plane.reshape(len(plane), -1))
     deviation = _fill_layout(lines, frame.width, frame.height, plane.strides[1], *layout)
     frame.verify()
@@ -72,14 +72,14 @@ def _fill_layout(
 
 class CutDetector:
     def __init__(self) -> None:
-        self._layout: Layout | None = None
+        self._layout: PictureLayout | None = None
         self._usual = _MIN_CHANGE / 4
 
     def reset(self) -> None:
         """The camera is known to have moved, so the next frame is not to be compared with the last."""
         self._layout = None
 
-    def is_cut(self, layout: Layout | None, elapsed_s: float) -> bool:
+    def is_cut(self, layout: PictureLayout | None, elapsed_s: float) -> bool:
         """Take the next frame's layout. A frame with none is passed over."""
         if layout is None:
             return False
@@ -94,7 +94,7 @@ class CutDetector:
         return False
 
 
-def _mostly_same(before: Layout, after: Layout) -> bool:
+def _mostly_same(before: PictureLayout, after: PictureLayout) -> bool:
     lit = np.maximum(before.levels, after.levels) > _BLACK_LEVEL
     same = lit & (np.abs(after.levels - before.levels) <= _SAME_LEVELS)
     return bool(same.sum() > _SAME_SHARE * lit.sum())
