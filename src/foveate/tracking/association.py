@@ -21,6 +21,8 @@ _LOST_S, _HIDDEN_ODDS, _LEFT_ODDS = 0.5, 1.5, -3.0
 """Once lost for this long: what counts for someone who is hidden in the picture, and for one who has left."""
 _ANYWHERE_ODDS, _AFTER_CUT_ODDS = -3.0, -1.0
 """The least that a place counts for someone who is gone, and the most after a cut. Colours then decide."""
+_LONE_FACE_ODDS = 3.0
+"""The most that a place counts for a face without a body that is gone. Other clothes count more against."""
 _NO_ODDS = -100.0
 _YOUNG_S, _MERGE_ODDS = 1.5, 1.5
 """Up to this age a track may turn out to be someone lost, if the odds are these."""
@@ -108,7 +110,7 @@ def _place_odds(track: TrackState, seen: Sighting, time_s: float) -> float:
         return odds
     # Nobody vanishes or appears in the middle of the picture, but at its edges people come and go.
     odds += _LEFT_ODDS if track.has_left else _HIDDEN_ODDS * (not seen.clipped)
-    return max(odds, _ANYWHERE_ODDS)
+    return max(odds if track.has_body else min(odds, _LONE_FACE_ODDS), _ANYWHERE_ODDS)
 
 
 def _is_gone(track: TrackState, time_s: float) -> bool:

@@ -57,6 +57,17 @@ def renew_template(track: TrackState, frame: Frame, others: Bodies) -> None:
         track.template, track.template_s = template if usable else None, now_s
 
 
+def update_tracklet(track: TrackState, frame: Frame, time_s: float) -> None:
+    """A tracker that has long been lost may find someone else, and then it ends."""
+    if (tracklet := track.tracklet) is None:
+        return
+    gone = tracklet.result.lost and not track.has_body and not track.evidence.recent(time_s)
+    tracklet.update(frame, time_s)
+    found = gone and not tracklet.result.lost
+    if found and track.gallery.log_odds([signature_of(frame, None, tracklet.box)])[0] < _MIN_LIKENESS:
+        track.tracklet = None
+
+
 def start_tracklet(
     track: TrackState,
     frame: Frame,

@@ -6,7 +6,7 @@ from math import inf
 
 from foveate.geometry.box import Box
 from foveate.tracking.association import associate, former_selves, is_duplicate
-from foveate.tracking.carrying import hides, renew_template, start_tracklet
+from foveate.tracking.carrying import hides, renew_template, start_tracklet, update_tracklet
 from foveate.tracking.occlusion import as_bodies
 from foveate.tracking.recognition import Recogniser
 from foveate.tracking.saved_person import SavedPerson
@@ -89,8 +89,7 @@ class PeopleTracker:
         if elapsed_s > _MAX_CARRY_GAP_S:
             self.restart_trackers()
         for track in self._tracks:
-            if track.tracklet:
-                track.tracklet.update(frame, time_s)
+            update_tracklet(track, frame, time_s)
         # Someone whose face is followed needs no template. If everyone's is, the test for a cut can wait.
         others = [track for track in self._tracks if not track.follows_face(time_s)]
         shifts = {t: t.template.find(frame, *t.motion.expected_shift(time_s)) for t in others if t.template}
