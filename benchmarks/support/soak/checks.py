@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from foveate.bus.messages import Visit
 from support.daemon import alive
-from support.soak.head import LONGEST_TURN_S, WIDEST_PAN_DEG
+from support.soak.head import LONGEST_TURN_S
 from support.soak.outputs import open_store
 from support.usage import memory_mb, tree
 
@@ -62,8 +62,9 @@ def flat(samples):
 
 
 def never_ran_away(head):
-    passed = head.longest_turn_s < LONGEST_TURN_S and head.widest_pan_deg < WIDEST_PAN_DEG
+    passed = head.watching and head.longest_turn_s < LONGEST_TURN_S and not head.too_far
     measured = f"longest turn {head.longest_turn_s:.1f} s, widest pan {head.widest_pan_deg:.0f}°"
+    measured += f", widest tilt {head.widest_tilt_deg:.0f}°{'' if head.watching else '; sampling broke off'}"
     return Check("No runaway", passed, measured)
 
 

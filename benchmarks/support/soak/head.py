@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from foveate.ptz.drivers.visca import codec
 from support.waiting import wait_for
 
-LONGEST_TURN_S, WIDEST_PAN_DEG = 30, 75
-"""People pause and leave more often than that, and stay within 40°."""
+LONGEST_TURN_S, WIDEST_PAN_DEG, WIDEST_TILT_DEG = 30, 75, 20
+"""People pause and leave more often than that, and stay within 40° of pan and 10° of tilt."""
 
 _SHOWN_S, _HIDDEN_S = 7, 4
 """Hidden for this long, people end their visits and the patrol sets out."""
@@ -26,7 +26,7 @@ class HeadWatcher:
         self._rests_ns = deque(maxlen=10_000)
         self._hide_at_s = time.monotonic() + _SHOWN_S
         self._staging, self._closed = threading.Lock(), threading.Event()
-        self.longest_turn_s = self.widest_pan_deg = 0.0
+        self.longest_turn_s = self.widest_pan_deg = self.widest_tilt_deg = 0.0
         self.joystick = None
         self._thread = threading.Thread(target=self._watch)
         self._thread.start()
@@ -34,6 +34,14 @@ class HeadWatcher:
     def close(self):
         self._closed.set()
         self._thread.join()
+
+    @property
+    def watching(self):
+        return self._thread.is_alive()
+
+    @property
+    def too_far(self):
+        return self.widest_pan_deg >= WIDEST_PAN_DEG or self.widest_tilt_deg >= WIDEST_TILT_DEG
 
     def stage(self, **faults):
         with self._staging:
@@ -46,9 +54,11 @@ class HeadWatcher:
             if not truth.moving:
                 self._rests_ns.append(rested_ns := truth.t_ns)
             self.longest_turn_s = max(self.longest_turn_s, (truth.t_ns - rested_ns) / 1e9)
-            if self.widest_pan_deg < WIDEST_PAN_DEG <= abs(truth.pan_deg):
-                print(f"RUNAWAY at {time.strftime('%T')}", flush=True)
+            told = self.too_far
             self.widest_pan_deg = max(self.widest_pan_deg, abs(truth.pan_deg))
+            self.widest_tilt_deg = max(self.widest_tilt_deg, abs(truth.tilt_deg))
+            if self.too_far and not told:
+                print(f"RUNAWAY at {time.strftime('%T')}", flush=True)
             if now_s > self._hide_at_s + _HIDDEN_S:
                 self._hide_at_s = now_s + _SHOWN_S
             if hidden != (hidden := now_s > self._hide_at_s):
