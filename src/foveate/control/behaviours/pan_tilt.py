@@ -69,6 +69,8 @@ PROBE_SPEED = {"smooth": 0.21, "tight": 0.38}
 UNKNOWN_LATENCY_SPEED = 1.0
 UNKNOWN_LATENCY_FORECAST_S = 0.7
 """While the video delay is unknown: views per second at most, and how far a path is carried forward."""
+RELEARNING_SPEED = 0.35
+"""In views per second: the most after a picture that ignored the head, as it may be seconds late."""
 
 
 class PanTiltController(Struct):
@@ -270,7 +272,8 @@ def _top_speed(motor: AxisEstimator, context: Context, view_deg: float) -> float
     """The motor's fastest speed that following may use."""
     top = context.settings.max_speed_dps or inf
     if context.scene.latency.plausible_s:
-        top = min(top, UNKNOWN_LATENCY_SPEED * view_deg)
+        views_per_s = RELEARNING_SPEED if context.scene.latency.relearning else UNKNOWN_LATENCY_SPEED
+        top = min(top, views_per_s * view_deg)
     fastest = motor.speeds[0]
     for speed in motor.speeds:
         if fastest < speed <= top:

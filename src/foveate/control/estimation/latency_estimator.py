@@ -7,6 +7,7 @@ of the head, so the closed loop does not bias the fit.
 """
 
 from functools import lru_cache
+from itertools import compress, zip_longest
 from math import ceil, inf
 from operator import add
 
@@ -56,6 +57,11 @@ MIN_LOST_SHARE, MIN_LOST_CHI2, LOST_SCALES = 0.65, 20.0, (0.6, 1.6)
 EVIDENT_CHI2, MIN_EVIDENT_SHARE, MIN_EVIDENT_TICKS = 40.0, 0.3, 20
 """What a scale must explain to be believed, however far it is from 1."""
 SCALE_RANGE = (0.3, 3.0)
+LEAST_SCALES = (0.5, 0.5)
+"""Until the delay is known: the weakest response that is expected of the picture."""
+UNANSWERED_DOUBT = 3.0
+"""With this much evidence that the picture ignores the head, the scale and the noise stay as they were. The
+scale would shrink, which raises the gain of pursuit, and the noise would grow, which hides the evidence."""
 REGRESSION_DILUTION = 0.94
 """The head's path is known only roughly, which can shrink the fitted scale to this share of the truth."""
 STILL = 0.005
@@ -80,6 +86,10 @@ class LagCorrelation(Struct):
     head: tuple[float, float] = (0.0, 0.0)
     picture: tuple[float, float] = (0.0, 0.0)
     warm: int = 0
+    unanswered: list[float] = field(default_factory=list)
+    """By lag, a CUSUM of the log-likelihood ratio of a picture that ignores the head to one that fits."""
+    variance: float = 0.0
+    """`noise`, as it was when the picture last fitted."""
 
     @classmethod
     def empty(cls, lags: int) -> "LagCorrelation":
@@ -90,14 +100,26 @@ class LagCorrelation(Struct):
         self.lagged.insert(0, residual)
         self.lagged.pop()
 
-    def add_picture(self, offset_deg: float, view_deg: float) -> bool:
-        """Returns whether this was evidence."""
+    def add_picture(self, offset_deg: float, view_deg: float, scale: float) -> bool:
+        """Returns whether this was evidence. `scale` is the one expected."""
         self.picture, residual = _innovation(self.picture if self.warm else (offset_deg, 0.0), offset_deg)
         strongest = max(map(abs, self.lagged))
         jumped = abs(residual) > SCALE_RANGE[1] * strongest + 0.02 * view_deg
         self.warm = 0 if jumped else self.warm + 1
-        if self.warm <= WARM_UP_TICKS or strongest < NOISE_FLOOR * view_deg:
+        if strongest < NOISE_FLOOR * view_deg:
+            self.unanswered = []
             return False
+        if self.warm <= WARM_UP_TICKS:
+            return False
+        if self.variance:
+            # A subject that sweeps to the centre is no runaway, but then a frame's jitter is a wrong place.
+            offset, step = self.picture
+            variance = self.variance + (step * step if offset * step < 0 else 0.0)
+            square, cross = scale * scale / (2 * variance), scale * residual / variance
+            self.unanswered = [
+                after if (after := before + head * (square * head + cross)) > 0.0 else 0.0
+                for before, head in zip_longest(self.unanswered, self.lagged, fillvalue=0.0)
+            ]
         keep = 1 - 1 / MEMORY_TICKS
         self.cross = [keep * c - residual * head for c, head in zip(self.cross, self.lagged, strict=True)]
         self.power = [keep * p + head * head for p, head in zip(self.power, self.lagged, strict=True)]
@@ -155,6 +177,8 @@ class LatencyEstimator(Struct):
     """Until the delay is known: the first guess if it fits. Of the two errors, too long is the stable one."""
     doubted_s: float | None = None
     """Since when the opposite sign has fitted better, while the delay is unknown."""
+    relearning: bool = False
+    """The picture has ignored the head, and the delay is not yet known again."""
     tick: int = 0
     last: tuple[float, float, float] | None = None
     """The time and offsets of the last observation that was learnt from."""
@@ -212,6 +236,23 @@ class LatencyEstimator(Struct):
             max(angles) - min(angles) < STILL * head.view_deg(late_s) for angles in zip(*poses, strict=True)
         )
 
+    def unanswered(self, axis: int) -> float:
+        """The evidence that the picture has lately ignored this axis, at every plausible lag."""
+        shortest_s, longest_s = self.plausible_s or (self.delay_s, self.delay_s)
+        lags = slice(round(shortest_s / TICK_S), round(longest_s / TICK_S) + 1)
+        return min(self.fits[axis].unanswered[lags], default=0.0)
+
+    def relearn(self) -> None:
+        """The delay may have changed, and a picture that ignored the head has shrunk the scales."""
+        self.interrupt()
+        for axis, before in enumerate(self.fits):
+            self.forget(axis)
+            self.fits[axis].variance = before.variance
+        self.scales = 1.0, 1.0
+        if self.sigmas == GUESSED_SIGMAS:
+            self.plausible_s, self.likely_s = (0.0, self.horizon_s), self.first_delay_s
+            self.relearning = True
+
     def interrupt(self) -> None:
         """The next observation does not continue the last."""
         self.last, self.waiting = None, []
@@ -265,7 +306,7 @@ class LatencyEstimator(Struct):
         if last is None or arrived_s - last[0] > GAP_S:
             self._catch_up(head, tick)
             return False
-        evidence = False
+        evidence, scales = False, (LEAST_SCALES if self.plausible_s else self.scales)
         while self.tick < tick:
             self.tick += 1
             t_s = self.tick * TICK_S
@@ -273,7 +314,7 @@ class LatencyEstimator(Struct):
             for axis, fit in enumerate(self.fits):
                 before, after = last[1 + axis], offsets_deg[axis]
                 fit.add_head(head.motors[axis].position(t_s))
-                evidence |= fit.add_picture(before + share * (after - before), view_deg)
+                evidence |= fit.add_picture(before + share * (after - before), view_deg, scales[axis])
         return evidence
 
     def _catch_up(self, head: HeadEstimator, tick: int) -> None:
@@ -288,6 +329,9 @@ class LatencyEstimator(Struct):
     def _solve(self, view_deg: float) -> None:
         delay_sigma_s, scale_sigma = self.sigmas
         noises = [fit.noise(view_deg) for fit in self.fits]
+        answering = [self.unanswered(axis) < UNANSWERED_DOUBT for axis in range(2)]
+        for fit, noise in compress(zip(self.fits, noises, strict=True), answering):
+            fit.variance = min(noise, fit.variance or inf) if self.relearning else noise
         forward = [fit.chi2s(noise, 1.0, scale_sigma) for fit, noise in zip(self.fits, noises, strict=True)]
         priors = _prior_chi2s(self.first_delay_s, delay_sigma_s, len(forward[0]))
         chi2s = list(map(add, *forward))
@@ -309,7 +353,7 @@ class LatencyEstimator(Struct):
             self._doubt_sign(min(leads), self.fits[leads.index(min(leads))])
             known = lags[-1] - lags[0] <= 2 and max(leads) > REVERSED_CHI2 and min(leads) > -PLAUSIBLE_CHI2
             if known:
-                self.plausible_s = None
+                self.plausible_s, self.relearning = None, False
             elif max(leads) > PLAUSIBLE_CHI2:  # Lags that were found with the wrong sign mean nothing.
                 self.plausible_s = (lags[0] * TICK_S, lags[-1] * TICK_S)
         if self.plausible_s:
@@ -321,7 +365,7 @@ class LatencyEstimator(Struct):
             self._scale(fit, lag, share, noise / scale_sigma**2)
             for fit, noise in zip(self.fits, noises, strict=True)
         )
-        self.scales = (pan, tilt)
+        self.scales = pan if answering[0] else self.scales[0], tilt if answering[1] else self.scales[1]
 
     def _shows_reversal(self, fit: LagCorrelation) -> bool:
         # Until the longest lag has evidence, the true response to a move may be still to come.

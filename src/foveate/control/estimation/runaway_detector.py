@@ -3,8 +3,11 @@
 from msgspec import Struct, field
 
 from foveate.control.estimation.head_estimator import HeadEstimator
+from foveate.control.estimation.latency_estimator import LatencyEstimator
+from foveate.control.estimation.response_check import LONGEST_GAP_S, ResponseCheck
 from foveate.control.estimation.subject_estimator import Measurement
 from foveate.control.settings import FOVEA
+from foveate.geometry.limits import clamp
 from foveate.ptz.kinematics import PAN, TILT
 
 FROZEN, FROZEN_TRAVEL = 0.0005, 0.2
@@ -24,10 +27,10 @@ GENTLE_TRAVEL = 0.8
 """Smooth pursuit hardly changes speed, but nor does it hold anyone that still for this many views."""
 CHASE_VIEWS, CHASE_DEG = 2.5, 100.0
 """Travel towards a subject that stays outside the fovea all the while."""
-LONGEST_GAP_S = 1.0
-"""Travel is not counted across a longer time without a check, as the operator may have steered."""
 FREED = 0.03
 """In views: a subject that has moved this far in the picture is not stuck to it."""
+HOLD_S, LONGEST_HOLD_S, HOLD_MEMORY_S = 1.5, 6.0, 20.0
+"""A late picture goes on moving, so the head stands at least this long. It doubles with each repeat."""
 
 
 class RunawayDetector(Struct):
@@ -43,6 +46,9 @@ class RunawayDetector(Struct):
     detected: Measurement | None = None
     """The observation at which a runaway was noticed, until it is over."""
     endless_chase: bool = False
+    response: ResponseCheck = field(default_factory=ResponseCheck)
+    hold_s: float = 0.0
+    held_until_s: float = 0.0
 
     def suspect(self, measurement: Measurement) -> bool:
         """Whether the picture may have frozen, so that nothing is learnt from it."""
@@ -51,6 +57,8 @@ class RunawayDetector(Struct):
     def check(self, measurement: Measurement, head: HeadEstimator, delay_s: float, gentle: bool) -> None:
         """`delay_s` is the longest that the video delay may be. `gentle` tells of smooth pursuit."""
         if self.detected:
+            if measurement.arrived_s < self.held_until_s:
+                return
             # An endless chase may have reached an end stop, and is over only once the subject changes side.
             crossed = measurement.right * self.side < 2 * FOVEA
             if crossed if self.endless_chase else _moved(measurement, self.detected) > FREED:
@@ -96,6 +104,18 @@ class RunawayDetector(Struct):
             self.chased_from_deg, self.side = direction[PAN], 1.0 if measurement.right > 0 else -1.0
         elif abs(direction[PAN] - self.chased_from_deg) > max(CHASE_VIEWS * view_deg, CHASE_DEG):
             self.detected, self.endless_chase = measurement, True
+
+    def check_response(
+        self, measurement: Measurement, head: HeadEstimator, latency: LatencyEstimator, gentle: bool
+    ) -> None:
+        """If the picture ignores the head, hold it still, and have the video delay learnt again."""
+        if self.detected or not self.response.fails(measurement, head, latency, gentle):
+            return
+        again = measurement.arrived_s < self.held_until_s + HOLD_MEMORY_S
+        self.hold_s = clamp(2 * self.hold_s if again else 0.0, (HOLD_S, LONGEST_HOLD_S))
+        self.detected, self.endless_chase = measurement, False
+        self.held_until_s = measurement.arrived_s + self.hold_s
+        latency.relearn()
 
 
 def _anchor(anchor: Measurement, measurement: Measurement, still: float) -> Measurement:

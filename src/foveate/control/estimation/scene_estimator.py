@@ -80,6 +80,8 @@ class SceneEstimator(Struct):
         gentle = following and arrived_s - latency.longest_s > abrupt_s
         if following and arrived_s >= self.learn_from_s:
             self.runaway.check(measurement, head, latency.longest_s, gentle)
+            if not latency.doubted_s:  # A mirrored picture has a verdict of its own.
+                self.runaway.check_response(measurement, head, latency, gentle)
             if not (self.runaway.detected or self.runaway.suspect(measurement)):
                 latency.observe(arrived_s, measurement.offsets_deg(head, latency.delay_s, (1.0, 1.0)))
         unmeasured_s = 0.0 if head.calibrated else UNCALIBRATED_SIGMA * latency.delay_s
