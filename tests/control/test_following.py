@@ -127,6 +127,11 @@ def test_someone_who_dodges_before_the_delay_is_known_is_not_taken_for_a_mirror(
     assert "fault" not in Loop(scenario("dodge", seed), 0.5, known=None, style=style).until(7).events()
 
 
+@pytest.mark.parametrize("seed", [102, 121, 146])
+def test_someone_who_darts_off_before_a_calibrated_head_is_not_taken_for_a_mirror(seed):
+    assert "fault" not in Loop(scenario("dodge", seed), 0.07).until(5).events()
+
+
 def test_the_calibration_of_another_head_is_ignored():
     loop = Loop(step(), known=Calibration(profile=replace(UNLIKE, name="other"), video_delay_s=1)).until(7)
     assert "foveate calibrate" in loop.event("fault").reason and loop.fovea_share(6) == 1

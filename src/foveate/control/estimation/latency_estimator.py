@@ -7,13 +7,14 @@ of the head, so the closed loop does not bias the fit.
 """
 
 from functools import lru_cache
-from itertools import compress, zip_longest
+from itertools import compress
 from math import ceil, inf
 from operator import add
 
 from msgspec import Struct, field
 
 from foveate.control.estimation.head_estimator import HeadEstimator
+from foveate.control.estimation.lag_correlation import SCALE_RANGE, LagCorrelation
 
 TICK_S = 1 / 30
 GUESSED_DELAY_S = 0.25
@@ -23,16 +24,10 @@ REACH_S = 1.0
 
 MAX_READING_WAIT_S = 0.8
 """An observation waits for a reading of where the head really went, but no longer than this."""
-MEMORY_TICKS = 600
-"""Ticks with the head in motion, over which evidence fades."""
 PROBE_TICKS = 90
 """With this much evidence and still no answer, crisp starts are no longer worth their jolt."""
 SOLVE_TICKS = 3
 GAP_S = 0.3
-WARM_UP_TICKS = 4
-ALPHA_BETA_GAINS = (0.7, 0.35)
-NOISE_FLOOR = 0.001
-"""In views."""
 
 MEASURED_SIGMAS = (0.01, 0.02)
 GUESSED_SIGMAS = (0.5, 0.3)
@@ -45,6 +40,8 @@ LIKELY_MARGIN_S = 0.1
 """While a move is still unanswered, the delay is taken to be this much longer than the wait so far."""
 REVERSED_CHI2 = 40.0
 """The χ² by which the opposite sign must fit better."""
+MIN_REVERSED_TICKS = 10
+"""With a calibration, the evidence that it takes. Someone who darts off mimics a reversal for a moment."""
 MIN_LAG_EVIDENCE = 0.2
 """The share of the best informed lag's evidence that the longest must have."""
 MIN_REVERSED_SHARE = 0.6
@@ -56,7 +53,6 @@ MIN_LOST_SHARE, MIN_LOST_CHI2, LOST_SCALES = 0.65, 20.0, (0.6, 1.6)
 """What it must explain, and at which scales, to be believed once the subject is lost."""
 EVIDENT_CHI2, MIN_EVIDENT_SHARE, MIN_EVIDENT_TICKS = 40.0, 0.3, 20
 """What a scale must explain to be believed, however far it is from 1."""
-SCALE_RANGE = (0.3, 3.0)
 LEAST_SCALES = (0.5, 0.5)
 """Until the delay is known: the weakest response that is expected of the picture."""
 UNANSWERED_DOUBT = 3.0
@@ -66,95 +62,6 @@ REGRESSION_DILUTION = 0.94
 """The head's path is known only roughly, which can shrink the fitted scale to this share of the truth."""
 STILL = 0.005
 """In views."""
-
-
-def _innovation(state: tuple[float, float], value: float) -> tuple[tuple[float, float], float]:
-    expected = state[0] + state[1]
-    residual = value - expected
-    return (expected + ALPHA_BETA_GAINS[0] * residual, state[1] + ALPHA_BETA_GAINS[1] * residual), residual
-
-
-class LagCorrelation(Struct):
-    """The sums of one axis' least squares: picture = −scale × head, in innovations, for each lag."""
-
-    lagged: list[float]
-    """The head's innovations, newest first."""
-    cross: list[float]
-    power: list[float]
-    total: float = 0.0
-    count: float = 0.0
-    head: tuple[float, float] = (0.0, 0.0)
-    picture: tuple[float, float] = (0.0, 0.0)
-    warm: int = 0
-    unanswered: list[float] = field(default_factory=list)
-    """By lag, a CUSUM of the log-likelihood ratio of a picture that ignores the head to one that fits."""
-    variance: float = 0.0
-    """`noise`, as it was when the picture last fitted."""
-
-    @classmethod
-    def empty(cls, lags: int) -> "LagCorrelation":
-        return cls([0.0] * lags, [0.0] * lags, [0.0] * lags)
-
-    def add_head(self, position_deg: float) -> None:
-        self.head, residual = _innovation(self.head, position_deg)
-        self.lagged.insert(0, residual)
-        self.lagged.pop()
-
-    def add_picture(self, offset_deg: float, view_deg: float, scale: float) -> bool:
-        """Returns whether this was evidence. `scale` is the one expected."""
-        self.picture, residual = _innovation(self.picture if self.warm else (offset_deg, 0.0), offset_deg)
-        strongest = max(map(abs, self.lagged))
-        jumped = abs(residual) > SCALE_RANGE[1] * strongest + 0.02 * view_deg
-        self.warm = 0 if jumped else self.warm + 1
-        if strongest < NOISE_FLOOR * view_deg:
-            self.unanswered = []
-            return False
-        if self.warm <= WARM_UP_TICKS:
-            return False
-        if self.variance:
-            # A subject that sweeps to the centre is no runaway, but then a frame's jitter is a wrong place.
-            offset, step = self.picture
-            variance = self.variance + (step * step if offset * step < 0 else 0.0)
-            square, cross = scale * scale / (2 * variance), scale * residual / variance
-            self.unanswered = [
-                after if (after := before + head * (square * head + cross)) > 0.0 else 0.0
-                for before, head in zip_longest(self.unanswered, self.lagged, fillvalue=0.0)
-            ]
-        keep = 1 - 1 / MEMORY_TICKS
-        self.cross = [keep * c - residual * head for c, head in zip(self.cross, self.lagged, strict=True)]
-        self.power = [keep * p + head * head for p, head in zip(self.power, self.lagged, strict=True)]
-        self.total, self.count = keep * self.total + residual * residual, keep * self.count + 1
-        return True
-
-    def explained(self, sign: float) -> float:
-        """How much of `total` the best lag explains with a scale of that sign."""
-        opposite, same = self._explained_range()
-        return same if sign > 0 else -opposite
-
-    def noise(self, view_deg: float) -> float:
-        """The variance that the best lag leaves unexplained."""
-        opposite, same = self._explained_range()
-        unexplained = max(self.total - max(same, -opposite), 0.0)
-        return unexplained / max(self.count - 1, 1.0) + (NOISE_FLOOR * view_deg) ** 2
-
-    def chi2s(self, noise: float, sign: float, sigma: float) -> list[float]:
-        """χ² for each lag, but for a constant, for a scale of that sign within about `sigma` of 1."""
-        prior = noise / sigma**2
-        return [
-            -fit * fit / (power + prior) / noise if (fit := sign * cross + prior) > 0.0 else 0.0
-            for cross, power in zip(self.cross, self.power, strict=True)
-        ]
-
-    def _explained_range(self) -> tuple[float, float]:
-        """The least and the most that any lag explains, where a negative scale counts as negative."""
-        least, most = inf, -inf
-        for cross, power in zip(self.cross, self.power, strict=True):
-            explained = (cross if cross > 0.0 else -cross) * cross / (power + 1e-9)
-            if explained < least:
-                least = explained
-            if explained > most:
-                most = explained
-        return least, most
 
 
 @lru_cache(maxsize=16)
@@ -176,7 +83,7 @@ class LatencyEstimator(Struct):
     likely_s: float = GUESSED_DELAY_S
     """Until the delay is known: the first guess if it fits. Of the two errors, too long is the stable one."""
     doubted_s: float | None = None
-    """Since when the opposite sign has fitted better, while the delay is unknown."""
+    """Since when the opposite sign has fitted better, though not yet well enough for a verdict."""
     relearning: bool = False
     """The picture has ignored the head, and the delay is not yet known again."""
     tick: int = 0
@@ -356,7 +263,9 @@ class LatencyEstimator(Struct):
                 self.plausible_s, self.relearning = None, False
             elif max(leads) > PLAUSIBLE_CHI2:  # Lags that were found with the wrong sign mean nothing.
                 self.plausible_s = (lags[0] * TICK_S, lags[-1] * TICK_S)
-        if self.plausible_s:
+        elif self.sigmas == MEASURED_SIGMAS and (self.doubted_s or min(leads) < -REVERSED_CHI2):
+            self._doubt_sign(min(leads), self.fits[leads.index(min(leads))])
+        if self.plausible_s or self.doubted_s:
             return
         self.delay_s = self._between_lags(chi2s, best)
         lag = min(int(self.delay_s / TICK_S), len(scores) - 2)
@@ -368,10 +277,11 @@ class LatencyEstimator(Struct):
         self.scales = pan if answering[0] else self.scales[0], tilt if answering[1] else self.scales[1]
 
     def _shows_reversal(self, fit: LagCorrelation) -> bool:
+        if self.sigmas == MEASURED_SIGMAS:
+            return fit.count > MIN_REVERSED_TICKS
         # Until the longest lag has evidence, the true response to a move may be still to come.
         observable = not self.plausible_s or fit.power[-1] > MIN_LAG_EVIDENCE * max(fit.power)
-        clear = self.sigmas == MEASURED_SIGMAS or fit.explained(-1.0) > MIN_REVERSED_SHARE * fit.total
-        return observable and clear
+        return observable and fit.explained(-1.0) > MIN_REVERSED_SHARE * fit.total
 
     def _doubt_sign(self, lead: float, fit: LagCorrelation) -> None:
         """`lead` is the χ² by which that axis' present sign fits better than the opposite."""
