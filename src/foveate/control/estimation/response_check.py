@@ -26,9 +26,9 @@ class Limit(NamedTuple):
     """In views: how far the subject may have moved in the picture meanwhile."""
 
 
-LIMITS = ((Limit(40.0, 0.2), Limit(6.0, 0.4, 0.03)), (Limit(8.0, 0.12),))
+LIMITS = ((Limit(40.0, 0.2), Limit(6.0, 0.4, 0.03)), (Limit(16.0, 0.12),))
 """Of pan and tilt. Someone who runs to and fro gives evidence of up to 30 in pan, but crosses much of the
-picture in doing so. Nobody gives much in tilt."""
+picture in doing so. Real walkers, seen from above, gave up to 10 in tilt."""
 
 
 class _Anchor(Struct, array_like=True):
