@@ -17,6 +17,7 @@ from foveate.ptz.link import LinkError, Ready
 from foveate.ptz.motion import Drive, StopAll
 from foveate.sim.head import EVI_D30
 from foveate.sim.optics import Optics
+from foveate.sim.scenarios import scenario
 from foveate.sim.servers.channel_model import LineFaults
 from foveate.sim.servers.memory import memory_link
 from foveate.tools.rehearsal.closed_loop import CAMERA, ClosedLoop
@@ -56,6 +57,13 @@ def test_if_the_error_grows_under_correction_it_stops_and_says_why(optics, calib
     assert loop.last_pose.mode == "paused" and "foveate calibrate" in loop.last_pose.reason
     assert not loop.moving and max(map(abs, loop.pans())) < 60
     assert loop.order(Resume()).until(8.2).events(8) == ["recovered", "resumed"]
+
+
+@pytest.mark.parametrize(("style", "most_deg"), [("smooth", 20), ("tight", 45)])
+def test_a_calibrated_head_does_not_dash_on_while_its_picture_may_be_mirrored(style, most_deg):
+    loop = Loop(scenario("step"), 0.07, rig={"optics": Optics(mirror=True)}, style=style).until(7)
+    assert "mirrored or upside down" in loop.event("fault").reason
+    assert max(map(abs, loop.pans())) < most_deg
 
 
 @each_style

@@ -214,17 +214,17 @@ class PanTiltController(Struct):
         return Saccade.plan(context.now_s, points, most_dps2, _top_speed(motor, context, view_deg))
 
     def _velocity(self, axis: int, context: Context, point: Setpoint, dt: float) -> float:
-        pursuit, style = self.smooth[axis], context.settings.style
+        pursuit, style, latency = self.smooth[axis], context.settings.style, context.scene.latency
+        if latency.doubts_sign(context.now_s):
+            pursuit.end()
+            return 0.0
         if self.saccade and axis < len(self.saccade.errors_deg):
             pursuit.velocity_dps = self.saccade.velocity(axis, context.now_s, point)
             return pursuit.velocity_dps
         if axis == PAN and _pursues_tightly(context):
             pursuit.end()
             return self.tight.velocity(context, point)
-        latency, rested = context.scene.latency, not pursuit.moving
-        if latency.doubts_sign(context.now_s):
-            pursuit.end()
-            return 0.0
+        rested = not pursuit.moving
         velocity_dps = pursuit.velocity(
             GAINS_BY_STYLE[style][axis], point, dt, context.head.motors[axis].velocity_of(1)
         )
