@@ -46,8 +46,8 @@ class LagCorrelation(Struct):
         self.lagged.insert(0, residual)
         self.lagged.pop()
 
-    def add_picture(self, offset_deg: float, view_deg: float, scale: float) -> bool:
-        """Returns whether this was evidence. `scale` is the one expected."""
+    def add_picture(self, offset_deg: float, view_deg: float, scale: float, weight: float) -> bool:
+        """Returns whether this was evidence. `scale` is the one expected, and `weight` is at most 1."""
         self.picture, residual = _innovation(self.picture if self.warm else (offset_deg, 0.0), offset_deg)
         strongest = max(map(abs, self.lagged))
         jumped = abs(residual) > SCALE_RANGE[1] * strongest + 0.02 * view_deg
@@ -61,15 +61,15 @@ class LagCorrelation(Struct):
             # A subject that sweeps to the centre is no runaway, but then a frame's jitter is a wrong place.
             offset, step = self.picture
             variance = self.variance + (step * step if offset * step < 0 else 0.0)
-            square, cross = scale * scale / (2 * variance), scale * residual / variance
+            square, cross = weight * scale * scale / (2 * variance), weight * scale * residual / variance
             self.unanswered = [
                 after if (after := before + head * (square * head + cross)) > 0.0 else 0.0
                 for before, head in zip_longest(self.unanswered, self.lagged, fillvalue=0.0)
             ]
-        keep = 1 - 1 / MEMORY_TICKS
-        self.cross = [keep * c - residual * head for c, head in zip(self.cross, self.lagged, strict=True)]
-        self.power = [keep * p + head * head for p, head in zip(self.power, self.lagged, strict=True)]
-        self.total, self.count = keep * self.total + residual * residual, keep * self.count + 1
+        keep, weighted = 1 - 1 / MEMORY_TICKS, weight * residual
+        self.cross = [keep * c - weighted * head for c, head in zip(self.cross, self.lagged, strict=True)]
+        self.power = [keep * p + weight * head * head for p, head in zip(self.power, self.lagged, strict=True)]
+        self.total, self.count = keep * self.total + weighted * residual, keep * self.count + weight
         return True
 
     def explained(self, sign: float) -> float:

@@ -28,10 +28,16 @@ PROBE_TICKS = 90
 """With this much evidence and still no answer, crisp starts are no longer worth their jolt."""
 SOLVE_TICKS = 3
 GAP_S = 0.3
+FULL_WEIGHT_S = 0.05
+"""Frames that are further apart give no more evidence each, however many ticks are interpolated between."""
 
 MEASURED_SIGMAS = (0.01, 0.02)
 GUESSED_SIGMAS = (0.5, 0.3)
 """How wrong the first delay (in seconds) and the first scale may be, with a calibration and without."""
+CHANGED_CHI2 = 25.0
+"""The χ² by which a distant lag must fit better than the calibrated one."""
+HELD, HELD_CHANGED_CHI2 = 0.06, 100.0
+"""And that while the subject is this near the centre, in views. A walker's steps fit other lags by chance."""
 PLAUSIBLE_CHI2 = 12.0
 """A lag whose χ² is within this of the best cannot be ruled out."""
 LIKELY_CHI2 = 4.0
@@ -65,9 +71,9 @@ STILL = 0.005
 
 
 @lru_cache(maxsize=16)
-def _prior_chi2s(first_delay_s: float, sigma_s: float, lags: int) -> tuple[float, ...]:
+def _prior_chi2s(first_delay_s: float, sigma_s: float, lags: int, most: float) -> tuple[float, ...]:
     """Beyond a few sigmas the first delay stops pulling: a camera's delay can change for good."""
-    return tuple(min(((lag * TICK_S - first_delay_s) / sigma_s) ** 2, 25.0) for lag in range(lags))
+    return tuple(min(((lag * TICK_S - first_delay_s) / sigma_s) ** 2, most) for lag in range(lags))
 
 
 class LatencyEstimator(Struct):
@@ -214,6 +220,7 @@ class LatencyEstimator(Struct):
             self._catch_up(head, tick)
             return False
         evidence, scales = False, (LEAST_SCALES if self.plausible_s else self.scales)
+        weight = FULL_WEIGHT_S / max(arrived_s - last[0], FULL_WEIGHT_S)
         while self.tick < tick:
             self.tick += 1
             t_s = self.tick * TICK_S
@@ -221,7 +228,8 @@ class LatencyEstimator(Struct):
             for axis, fit in enumerate(self.fits):
                 before, after = last[1 + axis], offsets_deg[axis]
                 fit.add_head(head.motors[axis].position(t_s))
-                evidence |= fit.add_picture(before + share * (after - before), view_deg, scales[axis])
+                offset_deg = before + share * (after - before)
+                evidence |= fit.add_picture(offset_deg, view_deg, scales[axis], weight)
         return evidence
 
     def _catch_up(self, head: HeadEstimator, tick: int) -> None:
@@ -240,7 +248,8 @@ class LatencyEstimator(Struct):
         for fit, noise in compress(zip(self.fits, noises, strict=True), answering):
             fit.variance = min(noise, fit.variance or inf) if self.relearning else noise
         forward = [fit.chi2s(noise, 1.0, scale_sigma) for fit, noise in zip(self.fits, noises, strict=True)]
-        priors = _prior_chi2s(self.first_delay_s, delay_sigma_s, len(forward[0]))
+        most = HELD_CHANGED_CHI2 if self._holds_subject(view_deg) else CHANGED_CHI2
+        priors = _prior_chi2s(self.first_delay_s, delay_sigma_s, len(forward[0]), most)
         chi2s = list(map(add, *forward))
         scores = list(map(add, chi2s, priors))
         as_is = min(scores)
@@ -275,6 +284,11 @@ class LatencyEstimator(Struct):
             for fit, noise in zip(self.fits, noises, strict=True)
         )
         self.scales = pan if answering[0] else self.scales[0], tilt if answering[1] else self.scales[1]
+
+    def _holds_subject(self, view_deg: float) -> bool:
+        """Whether pursuit with the first delay has the subject near the centre."""
+        as_first = abs(self.delay_s - self.first_delay_s) < 5 * self.sigmas[0]
+        return as_first and self.last is not None and abs(self.last[1]) < HELD * view_deg
 
     def _shows_reversal(self, fit: LagCorrelation) -> bool:
         if self.sigmas == MEASURED_SIGMAS:
