@@ -1,14 +1,20 @@
-"""Pictures in which the subject moves, but not in answer to the head."""
+"""Pictures in which the subject moves, but not in answer to the head, and people who look like that."""
 
 from collections import deque
+from itertools import pairwise
+from math import remainder, sin
 from random import Random
 
 import pytest
 from msgspec.structs import replace
 
 from foveate.control.framing import frame_face
+from foveate.geometry.box import Box
+from foveate.sim.head import EVI_D30
 from foveate.sim.scenarios import scenario
 from support.loop import Loop, each_style, person
+
+ENDLESS = replace(EVI_D30, pan=replace(EVI_D30.pan, min_deg=-180, max_deg=180))
 
 
 def pacing():
@@ -63,6 +69,36 @@ def test_following_goes_on_once_the_backlog_has_drained():
 def test_a_stuck_box_that_wobbles_and_creeps_does_not_run_the_head_away(wobble_px, creep_px_per_s):
     loop = Loop(pacing(), 0.1, known=None).until(10).distort(stuck(wobble_px, 0, creep_px_per_s)).until(17)
     assert max(map(abs, loop.pans())) < 60 and "fault" in loop.events()
+
+
+def travel_deg(pans):
+    return sum(abs(remainder(after - before, 360)) for before, after in pairwise(pans))
+
+
+@pytest.mark.parametrize("from_s", [3, 10])
+@pytest.mark.parametrize(("wobble_px", "creep_px_per_s"), [(2, 0), (1, 3)])
+def test_an_endless_head_stops_for_good_on_a_stuck_box_that_wobbles(wobble_px, creep_px_per_s, from_s):
+    loop = Loop(pacing(), 0.1, profile=ENDLESS).until(from_s).distort(stuck(wobble_px, 0, creep_px_per_s))
+    assert not loop.until(from_s + 30).moving and travel_deg(loop.pans(from_s)) < 200
+    assert loop.events() == ["fault"]
+
+
+@each_style
+@pytest.mark.parametrize("known", [None, ...], ids=["uncalibrated", "calibrated"])
+@pytest.mark.parametrize("pace_dps", [14, 23, 28])
+def test_someone_who_walks_far_at_one_pace_is_followed_to_the_end(pace_dps, known, style):
+    route = person(-70).stand(2).walk_to(80, pace_dps).stand(2)
+    loop = Loop(route, 0.3, known=known, style=style).until(route.seconds)
+    assert "fault" not in loop.events() and loop.samples[-1].held
+
+
+def test_a_box_that_swings_beside_the_centre_turns_an_endless_head_only_once_round():
+    def swinging(observation):
+        box = Box.around(450 + 30 * sin(observation.arrived_ns / 3e8), 180, 40, 50)
+        return replace(observation, subject=frame_face(1, box))
+
+    loop = Loop(pacing(), 0.1, profile=ENDLESS).until(3).distort(swinging).until(40)
+    assert not loop.moving and travel_deg(loop.pans(3)) < 450
 
 
 def test_a_wobbling_box_that_sticks_above_the_aim_does_not_tilt_the_head_to_the_ceiling():

@@ -172,6 +172,8 @@ class PanTiltController(Struct):
             else:
                 velocity_dps = pursuit.going_dps(GAINS_BY_STYLE[context.settings.style][axis], unit_deg)
                 goal_deg = seen_deg + velocity_dps * min(ahead_s, (ahead_s + TRUSTED_PACE_S) / 2)
+            if axis == PAN:
+                goal_deg += scene.runaway.pace.lead * view_deg
             room_deg = limits.room(axis)
             error_deg = clamp(goal_deg - head_deg, room_deg)
             points.append(

@@ -61,14 +61,18 @@ class LagCorrelation(Struct):
             # A subject that sweeps to the centre is no runaway, but then a frame's jitter is a wrong place.
             offset, step = self.picture
             variance = self.variance + (step * step if offset * step < 0 else 0.0)
-            square, cross = weight * scale * scale / (2 * variance), weight * scale * residual / variance
+            # Sparse frames are also blind to the head's quicker changes, which then look unanswered.
+            variance /= weight * weight
+            square, cross = scale * scale / (2 * variance), scale * residual / variance
             self.unanswered = [
                 after if (after := before + head * (square * head + cross)) > 0.0 else 0.0
                 for before, head in zip_longest(self.unanswered, self.lagged, fillvalue=0.0)
             ]
         keep, weighted = 1 - 1 / MEMORY_TICKS, weight * residual
         self.cross = [keep * c - weighted * head for c, head in zip(self.cross, self.lagged, strict=True)]
-        self.power = [keep * p + weight * head * head for p, head in zip(self.power, self.lagged, strict=True)]
+        self.power = [
+            keep * p + weight * head * head for p, head in zip(self.power, self.lagged, strict=True)
+        ]
         self.total, self.count = keep * self.total + weighted * residual, keep * self.count + weight
         return True
 

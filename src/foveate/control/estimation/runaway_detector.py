@@ -4,6 +4,7 @@ from msgspec import Struct, field
 
 from foveate.control.estimation.head_estimator import HeadEstimator
 from foveate.control.estimation.latency_estimator import LatencyEstimator
+from foveate.control.estimation.pace_check import PaceCheck
 from foveate.control.estimation.response_check import LONGEST_GAP_S, ResponseCheck
 from foveate.control.estimation.subject_estimator import Measurement
 from foveate.control.settings import FOVEA
@@ -25,10 +26,10 @@ PINNED, PINNED_S, PINNED_SPEED_CHANGE = 0.002, 2.0, 0.2
 """But no pursuit holds anyone as still as this, for this long, through a change of speed of that much."""
 GENTLE_TRAVEL = 0.8
 """Smooth pursuit hardly changes speed, but nor does it hold anyone that still for this many views."""
-CHASE_VIEWS, CHASE_DEG = 2.5, 100.0
-"""Travel towards a subject that stays outside the fovea all the while."""
-FREED = 0.03
-"""In views: a subject that has moved this far in the picture is not stuck to it."""
+CHASE_DEG = 360.0
+"""Travel towards a subject that stays outside the fovea all the while, as a brisk walker may for long."""
+FREED, FREED_S = 0.03, 3.0
+"""A subject that moves this many views in this time is not stuck to the picture. A stuck box may creep."""
 HOLD_S, LONGEST_HOLD_S, HOLD_MEMORY_S = 1.5, 6.0, 20.0
 """A late picture goes on moving, so the head stands at least this long. It doubles with each repeat."""
 
@@ -44,9 +45,10 @@ class RunawayDetector(Struct):
     chased_from_deg: float | None = None
     side: float = 0.0
     detected: Measurement | None = None
-    """The observation at which a runaway was noticed, until it is over."""
+    """While a runaway lasts: the observation at which it was noticed, or a later one just like it."""
     endless_chase: bool = False
     response: ResponseCheck = field(default_factory=ResponseCheck)
+    pace: PaceCheck = field(default_factory=PaceCheck)
     hold_s: float = 0.0
     held_until_s: float = 0.0
 
@@ -63,6 +65,8 @@ class RunawayDetector(Struct):
             crossed = measurement.right * self.side < 2 * FOVEA
             if crossed if self.endless_chase else _moved(measurement, self.detected) > FREED:
                 self.detected, self.anchors, self.pinned, self.chased_from_deg = None, [], None, None
+            elif measurement.arrived_s > self.detected.arrived_s + FREED_S:
+                self.detected = measurement
             return
         frozen, stuck = self.anchors or (measurement, measurement)
         frozen, stuck = self.anchors = [
@@ -100,9 +104,11 @@ class RunawayDetector(Struct):
                 if fastest - slowest > enough or (gentle and travel_deg > GENTLE_TRAVEL * view_deg):
                     self.detected, self.endless_chase = measurement, False
 
+        if self.pace.fails(measurement.arrived_s, measurement.right / 2, direction[PAN], view_deg, delay_s):
+            self.detected, self.endless_chase = measurement, False
         if self.chased_from_deg is None or measurement.right * self.side < 2 * FOVEA:
             self.chased_from_deg, self.side = direction[PAN], 1.0 if measurement.right > 0 else -1.0
-        elif abs(direction[PAN] - self.chased_from_deg) > max(CHASE_VIEWS * view_deg, CHASE_DEG):
+        elif abs(direction[PAN] - self.chased_from_deg) > CHASE_DEG:
             self.detected, self.endless_chase = measurement, True
 
     def check_response(
