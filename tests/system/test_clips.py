@@ -32,19 +32,26 @@ _SHOW = """async ([address, times, within]) => {
         video.addEventListener(event, done, {once: true});
         video.onerror = () => fail(new Error(video.error.message));
     });
+    const shown = () => {
+        try {
+            return new VideoFrame(video);
+        } catch (error) {
+            if (error.name !== "InvalidStateError") throw error;
+        }
+    };
     Object.assign(video, {muted: true, src: address});
     await next("loadeddata");
     const pictures = [];
     for (const time of times) {
         video.currentTime = time;
         await next("seeked");
-        // The event can come before the picture does, while the element still holds the last one.
-        let frame = new VideoFrame(video), tries = 0;
-        while (Math.abs(time - frame.timestamp / 1e6) > within) {
-            if (++tries > 2000) throw new Error(`at ${time} s it shows ${frame.timestamp} µs`);
-            frame.close();
+        // The event can come before the picture does, while the element holds the last one, or none.
+        let frame = shown(), tries = 0;
+        while (!frame || Math.abs(time - frame.timestamp / 1e6) > within) {
+            if (++tries > 2000) throw new Error(`at ${time} s it shows ${frame?.timestamp} µs`);
+            frame?.close();
             await new Promise((done) => setTimeout(done, 10));
-            frame = new VideoFrame(video);
+            frame = shown();
         }
         const canvas = Object.assign(document.createElement("canvas"), {width: 192, height: 108});
         canvas.getContext("2d").drawImage(frame, 0, 0, 192, 108);
