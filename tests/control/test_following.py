@@ -132,6 +132,13 @@ def test_someone_who_darts_off_before_a_calibrated_head_is_not_taken_for_a_mirro
     assert "fault" not in Loop(scenario("dodge", seed), 0.07).until(5).events()
 
 
+@pytest.mark.parametrize("seed", [1, 13])
+def test_a_video_delay_shorter_than_the_calibrated_one_is_not_taken_for_a_mirror(seed):
+    known = Calibration(profile=EVI_D30, video_delay_s=0.3)
+    loop = Loop(scenario("walk", seed), 0.15, style="tight", known=known, rig={"seed": seed}).until(8)
+    assert "fault" not in loop.events()
+
+
 def test_the_calibration_of_another_head_is_ignored():
     loop = Loop(step(), known=Calibration(profile=replace(UNLIKE, name="other"), video_delay_s=1)).until(7)
     assert "foveate calibrate" in loop.event("fault").reason and loop.fovea_share(6) == 1

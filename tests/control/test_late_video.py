@@ -76,7 +76,7 @@ def travel_deg(pans):
 
 
 @pytest.mark.parametrize("from_s", [3, 10])
-@pytest.mark.parametrize(("wobble_px", "creep_px_per_s"), [(2, 0), (1, 3)])
+@pytest.mark.parametrize(("wobble_px", "creep_px_per_s"), [(2, 0), (5, 0), (8, 0), (1, 3)])
 def test_an_endless_head_stops_for_good_on_a_stuck_box_that_wobbles(wobble_px, creep_px_per_s, from_s):
     loop = Loop(pacing(), 0.1, profile=ENDLESS).until(from_s).distort(stuck(wobble_px, 0, creep_px_per_s))
     assert not loop.until(from_s + 30).moving and travel_deg(loop.pans(from_s)) < 200
@@ -92,13 +92,22 @@ def test_someone_who_walks_far_at_one_pace_is_followed_to_the_end(pace_dps, know
     assert "fault" not in loop.events() and loop.samples[-1].held
 
 
-def test_a_box_that_swings_beside_the_centre_turns_an_endless_head_only_once_round():
-    def swinging(observation):
-        box = Box.around(450 + 30 * sin(observation.arrived_ns / 3e8), 180, 40, 50)
+def swinging(x_px, amplitude_px, radians_per_s):
+    def swing(observation):
+        box = Box.around(x_px + amplitude_px * sin(radians_per_s * observation.arrived_ns / 1e9), 180, 40, 50)
         return replace(observation, subject=frame_face(1, box))
 
-    loop = Loop(pacing(), 0.1, profile=ENDLESS).until(3).distort(swinging).until(40)
+    return swing
+
+
+def test_a_box_that_swings_beside_the_centre_turns_an_endless_head_only_once_round():
+    loop = Loop(pacing(), 0.1, profile=ENDLESS).until(3).distort(swinging(450, 30, 10 / 3)).until(40)
     assert not loop.moving and travel_deg(loop.pans(3)) < 450
+
+
+def test_a_box_that_swings_the_head_both_ways_stops_it_after_one_turn_and_back():
+    loop = Loop(pacing(), 0.1, profile=ENDLESS).until(3).distort(swinging(520, 50, 10)).until(40)
+    assert not loop.moving and travel_deg(loop.pans(3)) < 900
 
 
 def test_a_wobbling_box_that_sticks_above_the_aim_does_not_tilt_the_head_to_the_ceiling():

@@ -248,8 +248,7 @@ class LatencyEstimator(Struct):
         for fit, noise in compress(zip(self.fits, noises, strict=True), answering):
             fit.variance = min(noise, fit.variance or inf) if self.relearning else noise
         forward = [fit.chi2s(noise, 1.0, scale_sigma) for fit, noise in zip(self.fits, noises, strict=True)]
-        most = HELD_CHANGED_CHI2 if self._holds_subject(view_deg) else CHANGED_CHI2
-        priors = _prior_chi2s(self.first_delay_s, delay_sigma_s, len(forward[0]), most)
+        priors = _prior_chi2s(self.first_delay_s, delay_sigma_s, len(forward[0]), CHANGED_CHI2)
         chi2s = list(map(add, *forward))
         scores = list(map(add, chi2s, priors))
         as_is = min(scores)
@@ -260,7 +259,10 @@ class LatencyEstimator(Struct):
             leads.append(opposite - as_is)
             if opposite < as_is - REVERSED_CHI2 and self._shows_reversal(fit):
                 self.reversed_axis = axis
-        best = scores.index(as_is)
+        if self._holds_subject(view_deg):
+            priors = _prior_chi2s(self.first_delay_s, delay_sigma_s, len(chi2s), HELD_CHANGED_CHI2)
+            scores = list(map(add, chi2s, priors))
+        best = scores.index(min(scores))
         if self.plausible_s:
             lags = [lag for lag, score in enumerate(scores) if score < scores[best] + PLAUSIBLE_CHI2]
             likely = [lag * TICK_S for lag in lags if scores[lag] < scores[best] + LIKELY_CHI2]
