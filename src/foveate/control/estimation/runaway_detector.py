@@ -73,18 +73,18 @@ class RunawayDetector(Struct):
             if crossed if self.endless_chase else _moved(smoothed, self.detected) > FREED:
                 self.detected, self.anchors, self.pinned = None, [], None
                 if self.endless_chase:
-                    self.chased_deg = None
+                    self.chased_deg, self.endless_chase = None, False
             elif measurement.arrived_s > self.detected.arrived_s + FREED_S:
                 self.detected = smoothed
             return
         exposed_s = measurement.arrived_s - delay_s
-        view_deg, pan_deg = head.view_deg(exposed_s), head.direction(exposed_s)[PAN]
-        if self._keeps_too_still(measurement, head, delay_s, gentle):
+        view_deg, direction = head.view_deg(exposed_s), head.direction(exposed_s)
+        pan_deg = direction[PAN]
+        if self._keeps_too_still(measurement, head, view_deg, direction, delay_s, gentle):
             # So still a box has no jitter, and the smoothed one may not have caught up with it.
             self.detected = self.smoothed = measurement
-            self.endless_chase = False
         if self.pace.fails(measurement.arrived_s, smoothed.right / 2, pan_deg, view_deg, delay_s):
-            self.detected, self.endless_chase = smoothed, False
+            self.detected = smoothed
         if self.chased_deg is None or measurement.right * self.side < 2 * FOVEA:
             self.chased_deg, self.side = (pan_deg, pan_deg), 1.0 if measurement.right > 0 else -1.0
         self.chased_deg = min(*self.chased_deg, pan_deg), max(*self.chased_deg, pan_deg)
@@ -99,12 +99,18 @@ class RunawayDetector(Struct):
             return
         again = measurement.arrived_s < self.held_until_s + HOLD_MEMORY_S
         self.hold_s = clamp(2 * self.hold_s if again else 0.0, (HOLD_S, LONGEST_HOLD_S))
-        self.detected, self.endless_chase = self.smoothed, False
+        self.detected = self.smoothed
         self.held_until_s = measurement.arrived_s + self.hold_s
         latency.relearn()
 
     def _keeps_too_still(
-        self, measurement: Measurement, head: HeadEstimator, delay_s: float, gentle: bool
+        self,
+        measurement: Measurement,
+        head: HeadEstimator,
+        view_deg: float,
+        direction: tuple[float, float],
+        delay_s: float,
+        gentle: bool,
     ) -> bool:
         """Whether the subject has kept stiller in the picture than a person can while the head turns so."""
         frozen, stuck = self.anchors or (measurement, measurement)
@@ -113,7 +119,6 @@ class RunawayDetector(Struct):
             _anchor(stuck, measurement, STUCK),
         ]
         exposed_s = measurement.arrived_s - delay_s
-        view_deg, direction = head.view_deg(exposed_s), head.direction(exposed_s)
         interrupted, self.checked_s = exposed_s > self.checked_s + LONGEST_GAP_S, exposed_s
         self.pinned = (
             _anchor(self.pinned, measurement, PINNED) if self.pinned and not interrupted else measurement
